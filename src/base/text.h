@@ -1,0 +1,21 @@
+/* Keeping text from a trace plain text wherever it goes. */
+#ifndef USP_BASE_TEXT_H
+#define USP_BASE_TEXT_H
+
+#include "base/buffer.h"
+
+/* The length of the valid UTF-8 character at `bytes`, or 0. `size` is 1 or more. */
+size_t usp_utf8_length(const void *bytes, size_t size);
+/* Invalid UTF-8 becomes U+FFFD. */
+void usp_append_utf8(usp_buffer *buffer, const void *bytes, size_t size);
+/* For a terminal: control characters and invalid UTF-8 become \xNN. */
+void usp_append_printable(usp_buffer *buffer, const void *bytes, size_t size);
+/* A JSON string with its quotes; invalid UTF-8 becomes U+FFFD. */
+void usp_append_json(usp_buffer *buffer, const void *bytes, size_t size);
+/* The same, into room for 6 * size + 2 bytes. Returns the end. */
+char *usp_put_json(char *out, const void *bytes, size_t size);
+
+/* How many insertions, deletions and changes turn one name into the other, for "did you mean". */
+size_t usp_edit_distance(const char *a, const char *b);
+
+#endif

@@ -1,0 +1,95 @@
+/* A chunk: some bytes, and the records that point into them. Sources fill chunks on worker
+ * threads; the reader merges their records. */
+#ifndef USP_MODEL_CHUNK_H
+#define USP_MODEL_CHUNK_H
+
+#include "model/trace.h"
+
+/* Bytes that may be read, and mean nothing, past the end of any event's data. */
+#define USP_SLACK 64
+
+/* What the events of one packet, or of the piece of it in one chunk, share. A source without
+ * packets makes one for each stream in a chunk, and sets `stream` and `data`. */
+typedef struct usp_packet {
+    const unspool_stream *stream;
+    /* Records count their offsets from here, and alignment too. */
+    const uint8_t *data;
+    /* The packet from its first byte through its context, which starts at bit `context_offset`. */
+    const uint8_t *head;
+    uint64_t context_offset;
+    const uint64_t *keys; /* indexed by a key without USP_KEY_IN_PACKET */
+    /* Of the first event in this piece, selected or not; UNSPOOL_NO_TIME if it has none. */
+    int64_t first_time;
+    const void *detail; /* the format's own facts, for its writer */
+} usp_packet;
+
+/* A record that is no event has one of these in place of a class index. */
+enum usp_mark {
+    USP_MARK_FIRST = 0x7FFFFF00,
+    /* Nothing of this feed comes before `time`. Never delivered; `packet` may be NULL. A source
+     * also turns an event into this to take it back. */
+    USP_MARK_HORIZON = USP_MARK_FIRST,
+    USP_MARK_NOTICE, /* see usp_record_notice() */
+    USP_MARK_PACKET_BEGIN,
+    USP_MARK_PACKET_END,
+    /* Events of packet->stream are missing from `time` on, up to the `first_time` of its next
+     * packet that has one: the tracer discarded them, or damage took them. */
+    USP_MARK_GAP
+};
+
+/* A record. Its fields were validated when it was made, so decoding them cannot fail. */
+struct unspool_event {
+    int64_t time; /* UNSPOOL_NO_TIME if the stream has no clock */
+    uint64_t cycles;
+    union {
+        const usp_packet *packet;
+        const unspool_notice *notice;
+    };
+    uint32_t class_index; /* or a usp_mark */
+    uint32_t offset;      /* in bits from packet->data; a multiple of the class's `align` */
+};
+
+typedef struct usp_chunk {
+    /* The source appends records, and stops when there is no room. Capacities are 256 records and
+     * 4 KiB or more. `bytes` is 64-byte aligned, and has USP_SLACK past its capacity. */
+    unspool_event *records;
+    size_t count, capacity;
+    uint8_t *bytes;
+    size_t byte_capacity;
+    usp_arena arena;      /* for packets and notices; emptied with the chunk */
+    uint64_t input_bytes; /* how much input it stands for, to show progress */
+    void *detail;         /* passes from a job's fill() to its feed's join() */
+
+    struct usp_chunk *next; /* the reader's */
+} usp_chunk;
+
+USP_INLINE bool usp_record_is_event(const unspool_event *record)
+{
+    return record->class_index < USP_MARK_FIRST;
+}
+
+USP_INLINE const unspool_notice *usp_record_notice(const unspool_event *record)
+{
+    return record->class_index == USP_MARK_NOTICE ? record->notice : NULL;
+}
+
+USP_INLINE const unspool_class *usp_event_class(const unspool_event *event)
+{
+    return usp_trace_class(event->packet->stream->info.source->trace, event->class_index);
+}
+
+usp_chunk *usp_chunk_create(size_t byte_capacity, size_t record_capacity);
+void usp_chunk_destroy(usp_chunk *chunk);
+/* Makes room for one huge event. The bytes are lost, so no record may point to them. */
+bool usp_chunk_grow_bytes(usp_chunk *chunk, size_t byte_capacity);
+/* Makes room for `more` records past the count, as a join() that inserts some needs. */
+bool usp_chunk_grow_records(usp_chunk *chunk, size_t more);
+
+/* These grow the records if they must. When out of memory they set arena.failed, which the reader
+ * checks, and the second gives NULL. The caller may fill in more of the notice. */
+void usp_chunk_mark(usp_chunk *chunk, enum usp_mark mark, int64_t time, const usp_packet *packet);
+unspool_notice *usp_chunk_notice(usp_chunk *chunk, unspool_notice_kind kind, int64_t time,
+                                 const unspool_stream *stream, usp_place place, const char *format,
+                                 ...) USP_PRINTF(6, 7);
+
+#endif

@@ -1,0 +1,57 @@
+/* Reading one field of an event through a handle. The inline readers are for hot loops: they
+ * trust that the handle is not NULL and was made for the event's class. */
+#ifndef USP_MODEL_FIELD_H
+#define USP_MODEL_FIELD_H
+
+#include "model/bits.h"
+#include "model/chunk.h"
+
+/* One step of a path: a member's name, or with a NULL name an element's index. */
+typedef struct usp_path_step {
+    const char *name;
+    uint64_t index;
+} usp_path_step;
+
+struct unspool_field {
+    /* An integer that one little-endian load at `byte` from the event's start holds. */
+    bool direct;
+    bool is_signed;
+    uint8_t spare_bits; /* of that load, above the integer */
+    uint32_t byte;
+
+    const unspool_type *type; /* NULL if it depends on the event */
+    size_t class_index;
+    bool in_packet;
+    /* `plan` leads to the field of type `reached`; from there `rest` depends on the event. */
+    const struct usp_plan *plan;
+    const unspool_type *reached;
+    const usp_path_step *rest;
+    size_t rest_count;
+
+    const char *path; /* what it was looked up by */
+    struct unspool_field *next;
+};
+
+/* The slow part of usp_read_integer(). */
+uint64_t usp_find_integer(const unspool_event *event, const unspool_field *field);
+
+/* An integer, boolean or bit field, sign-extended if signed; 0 if it is absent or no such kind. */
+USP_INLINE uint64_t usp_read_integer(const unspool_event *event, const unspool_field *field)
+{
+    if (USP_UNLIKELY(!field->direct))
+        return usp_find_integer(event, field);
+    const uint8_t *at = event->packet->data + event->offset / 8 + field->byte;
+    uint64_t raised = usp_load_le64(at) << field->spare_bits;
+    return field->is_signed ? (uint64_t)((int64_t)raised >> field->spare_bits)
+                            : raised >> field->spare_bits;
+}
+
+typedef struct usp_text {
+    const char *bytes; /* not terminated; valid as long as the event */
+    size_t size;
+} usp_text;
+
+/* A UTF-8 string or a BLOB; empty if it is absent or no such kind. */
+usp_text usp_read_text(const unspool_event *event, const unspool_field *field);
+
+#endif

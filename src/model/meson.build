@@ -1,0 +1,1 @@
+sources += files('clock.c', 'type.c')

@@ -1,0 +1,86 @@
+/* What an opened trace knows: its sources, streams, event classes and feeds. All of it is only
+ * appended to, by the thread that opens the trace or pulls its live cursor. */
+#ifndef USP_MODEL_TRACE_H
+#define USP_MODEL_TRACE_H
+
+#include <pthread.h>
+
+#include "base/error.h"
+#include "base/list.h"
+#include "model/clock.h"
+#include "model/type.h"
+
+#define USP_SCOPE_COUNT (UNSPOOL_SCOPE_PAYLOAD + 1)
+
+typedef struct usp_source_ops {
+    /* Frees the source and whatever it added to the trace outside the trace's arena. */
+    void (*close)(unspool_source *source);
+    /* Only for a live source. Takes in what has arrived, waiting up to `timeout_ms` (0 to 100) if
+     * nothing has; it may add streams, classes and feeds. Called before each batch, and whenever a
+     * feed says "not yet". UNSPOOL_END says that no feed will be added any more. */
+    unspool_status (*poll)(unspool_source *source, int timeout_ms, const usp_listener *listener,
+                           unspool_error *error);
+} usp_source_ops;
+
+/* A format embeds this in its own state. */
+struct unspool_source {
+    unspool_source_info info;
+    const usp_source_ops *ops;
+    const char *name_space; /* or NULL; with info.name and info.uid it breaks ties in time */
+    unspool_trace *trace;   /* set by usp_trace_add_source(), as is the index */
+    size_t index;
+};
+
+struct unspool_stream {
+    unspool_stream_info info;
+    const usp_clock *clock; /* NULL if its events have no time */
+};
+
+struct unspool_class {
+    unspool_class_info info;
+    bool unnamed;
+    /* Sealed structures, or NULL. The three after the packet's lie one after the other. */
+    unspool_type *scopes[USP_SCOPE_COUNT];
+    /* The event header, only if the scopes use a key from it. Events then start at the header. */
+    unspool_type *header;
+    /* Optional members that JSON Lines leaves out when absent, in place of writing null; text
+     * also leaves them out, and shows present ones without braces. */
+    bool omit_absent;
+
+    /* Set by usp_trace_add_class(). */
+    uint32_t align; /* of an event's start */
+    const struct usp_plan *skip;
+    struct unspool_field *fields; /* the handles made so far, under the trace's lock */
+};
+
+struct unspool_trace {
+    usp_arena arena; /* for the appending thread */
+    usp_list sources, streams, classes, feeds;
+    size_t jobs;
+    bool live;
+    atomic_bool cancelled;
+    pthread_mutex_t lock; /* guards field handles and their arena */
+    usp_arena handles;
+};
+
+unspool_trace *usp_trace_create(size_t jobs);
+
+/* The trace closes the source from now on, also if this fails. */
+unspool_status usp_trace_add_source(unspool_trace *trace, unspool_source *source,
+                                    unspool_error *error);
+/* These set info.source and info.index. The source keeps the objects alive. */
+unspool_status usp_trace_add_stream(unspool_source *source, unspool_stream *stream,
+                                    unspool_error *error);
+unspool_status usp_trace_add_class(unspool_source *source, unspool_class *event_class,
+                                   unspool_error *error);
+
+USP_INLINE const unspool_class *usp_trace_class(const unspool_trace *trace, size_t index)
+{
+    return usp_list_at(&trace->classes, index);
+}
+
+/* An environment entry of the right kind, or NULL and `fallback`. */
+const char *usp_source_text(const unspool_source *source, const char *name);
+int64_t usp_source_number(const unspool_source *source, const char *name, int64_t fallback);
+
+#endif

@@ -1,0 +1,31 @@
+/* What the library's own consumers get from a cursor, beyond the public interface. */
+#ifndef USP_READER_CURSOR_H
+#define USP_READER_CURSOR_H
+
+#include "base/pool.h"
+#include "model/chunk.h"
+
+typedef struct usp_cursor_extras {
+    /* Batches also hold notices and the marks for packets and gaps, each in its place. Notices
+     * still reach the selection's callback. Marks come whatever classes are selected. */
+    bool marks;
+    /* Says, once for each class, whether the consumer has any use for it. NULL takes all. */
+    bool (*takes)(void *context, const unspool_class *event_class);
+    /* Names more state classes than the selection's globs do. May be NULL. */
+    bool (*is_state)(void *context, const unspool_class *event_class);
+    void *context;
+} usp_cursor_extras;
+
+/* unspool_cursor_open(), with `extras`, which may be NULL. Classes are bound, and the callbacks
+ * above called, in index order and before any batch that holds an event of theirs. */
+unspool_status usp_cursor_open(unspool_trace *trace, const unspool_selection *selection,
+                               const usp_cursor_extras *extras, unspool_cursor **cursor,
+                               unspool_error *error);
+
+/* Whether a delivered event is selected in its own right, and not only as state. */
+bool usp_cursor_selects(const unspool_cursor *cursor, const unspool_event *event);
+
+/* The cursor's copy of the selection: never NULL, and of this version's size. */
+const unspool_selection *usp_cursor_selection(const unspool_cursor *cursor);
+
+#endif
