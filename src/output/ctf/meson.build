@@ -1,0 +1,1 @@
+sources += files('../../base/staging.c', 'file.c')
