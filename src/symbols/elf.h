@@ -1,0 +1,107 @@
+/* An ELF file of any architecture: its code, functions and source lines.
+ *
+ * Addresses are the file's own, as linked. Opening reads only the headers; the rest is read when
+ * first asked for, from local files alone. Any thread may call any function but usp_elf_close(),
+ * and what they hand out lives until then. Damaged symbols or DWARF read as absent. */
+#ifndef USP_SYMBOLS_ELF_H
+#define USP_SYMBOLS_ELF_H
+
+#include <stdatomic.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+#define USP_MAX_BUILD_ID 64
+
+typedef struct usp_elf usp_elf;
+
+typedef struct usp_build_id {
+    size_t size; /* 0 if there is none */
+    uint8_t bytes[USP_MAX_BUILD_ID];
+} usp_build_id;
+
+/* Where separate debug files are, besides next to the binary. Both may be NULL. */
+typedef struct usp_debug_search {
+    const char *sysroot;
+    const char *debug_folder; /* in place of /usr/lib/debug, under the sysroot and here */
+} usp_debug_search;
+
+typedef struct usp_segment {
+    uint64_t address, memory_size;
+    uint64_t offset, size; /* in the file; cut to what the file holds */
+    bool executable;
+} usp_segment;
+
+typedef struct usp_elf_info {
+    const char *path;
+    unsigned machine; /* EM_ARM, EM_AARCH64 and so on */
+    bool is_64_bit, big_endian;
+    bool position_independent;
+    uint64_t entry;
+    usp_build_id build_id;
+    const usp_segment *segments; /* the loadable ones, by address */
+    size_t segment_count;
+    uint64_t low, high; /* the addresses that they span; `high` is past the end */
+} usp_elf_info;
+
+/* `search` may be NULL, and is copied. */
+unspool_status usp_elf_open(const char *path, const usp_debug_search *search, usp_elf **elf,
+                            unspool_error *error);
+/* Opens the separate debug file that has this build ID, or gives NULL. It holds no code. */
+usp_elf *usp_elf_open_by_build_id(const usp_build_id *build_id, const usp_debug_search *search);
+/* Takes NULL. */
+void usp_elf_close(usp_elf *elf);
+const usp_elf_info *usp_elf_describe(const usp_elf *elf);
+/* Fails if some lookup so far gave nothing only for lack of memory. */
+unspool_status usp_elf_status(const usp_elf *elf, unspool_error *error);
+
+/* Reads the `size` bytes of one of the file's segments, once. */
+unspool_status usp_elf_segment_bytes(usp_elf *elf, const usp_segment *segment,
+                                     const uint8_t **bytes, unspool_error *error);
+/* The address at which a byte of the file is linked. False if no segment loads it. */
+bool usp_elf_address_of_offset(const usp_elf *elf, uint64_t offset, uint64_t *address);
+
+bool usp_build_ids_equal(const usp_build_id *a, const usp_build_id *b);
+/* Writes it in hexadecimal, and returns `text`. */
+char *usp_build_id_text(const usp_build_id *build_id, char text[2 * USP_MAX_BUILD_ID + 1]);
+
+typedef struct usp_function {
+    uint64_t address, size; /* without the Thumb bit */
+    const char *symbol;     /* as in the file */
+    bool thumb;
+    _Atomic(const char *) name; /* see usp_elf_function_name() */
+} usp_function;
+
+/* Sorted by address, with one name for each address, and none overlapping. */
+const usp_function *usp_elf_functions(usp_elf *elf, size_t *count);
+/* The one of those that holds the address, or NULL. */
+const usp_function *usp_elf_function_at(usp_elf *elf, uint64_t address);
+/* Demangled if it is C++. Never NULL. */
+const char *usp_elf_function_name(usp_elf *elf, const usp_function *function);
+
+/* The code from `address` up to `end` comes from this line, which is 1 or more. */
+typedef struct usp_line {
+    uint64_t address, end;
+    const char *file; /* joined to the compiler's folder; one pointer for each path */
+    uint32_t line;
+} usp_line;
+
+/* The whole line table, sorted by address. */
+const usp_line *usp_elf_lines(usp_elf *elf, size_t *count);
+/* Or NULL. Reads only the compilation unit that holds the address. */
+const usp_line *usp_elf_line_at(usp_elf *elf, uint64_t address);
+
+/* An address in the terms of the source that the programmer wrote: inlined code counts as the
+ * place that called it. */
+typedef struct usp_origin {
+    const char *function; /* without scope or parameters; a symbol if there is no DWARF; or NULL */
+    uint64_t function_address;
+    const char *file; /* as the compiler gave it; or NULL */
+    uint32_t line;
+    bool inlined;
+    bool starts_line; /* the address is that of a row of the line table */
+} usp_origin;
+
+usp_origin usp_elf_origin(usp_elf *elf, uint64_t address);
+
+#endif

@@ -1,0 +1,174 @@
+/* Functions, from the symbol table. */
+#include <stdlib.h>
+
+#include "symbols/internal.h"
+
+/* Of the Itanium C++ ABI, whose header is for C++ only. */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+char *__cxa_demangle(const char *symbol, char *buffer, size_t *size, int *status);
+
+typedef struct candidate {
+    uint64_t address, size;
+    uint64_t section_end;
+    const char *symbol;
+    unsigned rank; /* the lowest names its address */
+    bool thumb;
+} candidate;
+
+typedef USP_VECTOR(candidate) candidates;
+
+static Elf_Scn *find_section(const usp_elf *elf, GElf_Word type)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf->file, section));)
+        if (gelf_getshdr(section, &header) && header.sh_type == type)
+            return section;
+    return NULL;
+}
+
+/* Of several names for one address, people know `malloc` better than `__libc_malloc`. */
+static unsigned rank_of(const GElf_Sym *symbol, const char *name)
+{
+    unsigned underscores = (unsigned)USP_MIN(strspn(name, "_"), 3);
+    unsigned binding = GELF_ST_BIND(symbol->st_info);
+    return (symbol->st_size == 0) << 5 | (GELF_ST_TYPE(symbol->st_info) == STT_NOTYPE) << 4 |
+           (binding == STB_LOCAL) << 3 | underscores << 1 | (binding == STB_WEAK);
+}
+
+/* Code in assembly language often has a global label with no type. */
+static bool may_name_code(const GElf_Sym *symbol)
+{
+    unsigned type = GELF_ST_TYPE(symbol->st_info);
+    return symbol->st_shndx != SHN_UNDEF &&
+           (type == STT_FUNC || type == STT_GNU_IFUNC ||
+            (type == STT_NOTYPE && GELF_ST_BIND(symbol->st_info) != STB_LOCAL));
+}
+
+static bool collect(const usp_elf *holder, Elf_Scn *table, candidates *found)
+{
+    GElf_Shdr header, section;
+    Elf_Data *data = elf_getdata(table, NULL);
+    if (!data || !gelf_getshdr(table, &header))
+        return true;
+    GElf_Sym symbol;
+    for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
+        if (!may_name_code(&symbol))
+            continue;
+        const char *name = elf_strptr(holder->file, header.sh_link, symbol.st_name);
+        if (!name || !*name)
+            continue;
+        bool typed = GELF_ST_TYPE(symbol.st_info) != STT_NOTYPE;
+        bool thumb = typed && holder->info.machine == EM_ARM && (symbol.st_value & 1);
+        candidate next = {symbol.st_value - thumb, symbol.st_size, 0, name,
+                          rank_of(&symbol, name),  thumb};
+        if (!typed || !next.size) {
+            if (!gelf_getshdr(elf_getscn(holder->file, symbol.st_shndx), &section) ||
+                !(section.sh_flags & SHF_EXECINSTR) ||
+                next.address - section.sh_addr >= section.sh_size)
+                continue;
+            next.section_end = section.sh_addr + section.sh_size;
+        }
+        if (!USP_PUSH(found, next))
+            return false;
+    }
+    return true;
+}
+
+static int compare_candidates(const void *a, const void *b)
+{
+    const candidate *x = a, *y = b;
+    if (x->address != y->address)
+        return USP_COMPARE(x->address, y->address);
+    return x->rank != y->rank ? USP_COMPARE(x->rank, y->rank) : strcmp(x->symbol, y->symbol);
+}
+
+/* A symbol with no size runs to the next, unless it is only a label inside a function. */
+static bool choose(usp_elf *elf, const candidates *found)
+{
+    uint64_t sized_end = 0;
+    for (size_t i = 0; i < found->count; i++) {
+        const candidate *next = &found->items[i];
+        if ((i && next->address == next[-1].address) || (!next->size && next->address < sized_end))
+            continue;
+        size_t count = elf->functions.count;
+        if (!USP_RESIZE(&elf->functions, count + 1))
+            return false;
+        usp_function *function = &elf->functions.items[count];
+        function->address = next->address;
+        function->size = next->size ? next->size : next->section_end - next->address;
+        function->symbol = next->symbol;
+        function->thumb = next->thumb;
+        if (count)
+            function[-1].size = USP_MIN(function[-1].size, next->address - function[-1].address);
+        sized_end = usp_add_saturating(next->address, next->size);
+    }
+    return true;
+}
+
+static void load_functions(usp_elf *elf)
+{
+    const usp_elf *holder = elf;
+    Elf_Scn *table = find_section(holder, SHT_SYMTAB);
+    if (!table) {
+        holder = usp_elf_debug_file(elf);
+        table = find_section(holder, SHT_SYMTAB);
+    }
+    if (!table) {
+        holder = elf;
+        table = find_section(holder, SHT_DYNSYM);
+        elf->only_exports = true;
+    }
+    candidates found = {0};
+    bool complete = !table || collect(holder, table, &found);
+    usp_sort(found.items, found.count, sizeof *found.items, compare_candidates);
+    if (!complete || !choose(elf, &found))
+        elf->out_of_memory = true;
+    free(found.items);
+}
+
+const usp_function *usp_elf_functions(usp_elf *elf, size_t *count)
+{
+    if (!elf->has_functions) {
+        pthread_mutex_lock(&elf->lock);
+        if (!elf->has_functions)
+            load_functions(elf);
+        elf->has_functions = true;
+        pthread_mutex_unlock(&elf->lock);
+    }
+    *count = elf->functions.count;
+    return elf->functions.items;
+}
+
+const usp_function *usp_elf_function_at(usp_elf *elf, uint64_t address)
+{
+    size_t count;
+    const usp_function *functions = usp_elf_functions(elf, &count);
+    const usp_function *found = usp_last_at_or_below(functions, count, sizeof *found, address);
+    return found && address - found->address < found->size ? found : NULL;
+}
+
+static const char *readable_name(usp_elf *elf, const char *symbol)
+{
+    /* Without the prefix, the demangler would take a function named `f` for the type `float`. */
+    if (strncmp(symbol, "_Z", 2) != 0)
+        return symbol;
+    int status;
+    char *demangled = __cxa_demangle(symbol, NULL, NULL, &status);
+    const char *name = demangled ? usp_arena_string(&elf->arena, demangled) : NULL;
+    if (status == -1 || (demangled && !name))
+        elf->out_of_memory = true;
+    free(demangled);
+    return name ? name : symbol;
+}
+
+const char *usp_elf_function_name(usp_elf *elf, const usp_function *function)
+{
+    usp_function *own = &elf->functions.items[function - elf->functions.items];
+    if (!own->name) {
+        pthread_mutex_lock(&elf->lock);
+        if (!own->name)
+            own->name = readable_name(elf, own->symbol);
+        pthread_mutex_unlock(&elf->lock);
+    }
+    return own->name;
+}
