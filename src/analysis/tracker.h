@@ -1,0 +1,154 @@
+/* The machines, CPUs, processes and threads of a trace, shared by all analyses of a pass. They
+ * stay where they are until the pass is closed. */
+#ifndef USP_ANALYSIS_TRACKER_H
+#define USP_ANALYSIS_TRACKER_H
+
+#include "analysis/table.h"
+#include "model/field.h"
+
+typedef struct usp_pass usp_pass;
+typedef struct usp_thread usp_thread;
+
+/* Who keeps state of its own on a thread, a process or a CPU; see usp_part(). */
+typedef enum usp_part_owner {
+    USP_PART_CPU,
+    USP_PART_SCHED,
+    USP_PART_SYSCALLS,
+    USP_PART_IRQ,
+    USP_PART_IO,
+    USP_PART_STACKS,
+    USP_PART_MAPPINGS,
+    USP_PART_CALLS,
+    USP_PART_MEMORY,
+    USP_PART_SPANS,
+    USP_PART_OBSERVER,
+    USP_PART_COUNT
+} usp_part_owner;
+
+/* One boot of one machine. Its kernel trace and its user-space traces share it. */
+typedef struct usp_host {
+    const char *name; /* unique in the pass */
+    size_t index;     /* here and below: the place in the tracker's list */
+    usp_map threads, processes, cpus;
+    const char *hostname, *boot;
+    const unspool_source *kernel; /* or NULL */
+} usp_host;
+
+typedef struct usp_process {
+    int64_t pid;
+    size_t index;
+    usp_host *host;
+    usp_thread *leader;         /* the thread whose ID is `pid`, or else the first one seen */
+    struct usp_process *parent; /* if a kernel trace shows the fork */
+    uint32_t execs;             /* how many a kernel trace has shown so far */
+    void *parts[USP_PART_COUNT];
+} usp_process;
+
+typedef enum usp_thread_state {
+    USP_STATE_UNKNOWN,
+    USP_STATE_RUNNING,
+    USP_STATE_RUNNABLE,
+    USP_STATE_ASLEEP,  /* interruptible, idle, parked or stopped */
+    USP_STATE_BLOCKED, /* uninterruptible */
+    USP_STATE_DEAD
+} usp_thread_state;
+
+typedef struct usp_cpu {
+    int64_t number;
+    size_t index;
+    usp_host *host;
+    usp_thread *current;         /* NULL before the first switch, and after a gap */
+    usp_thread *idle;            /* each CPU has a tid 0 of its own */
+    int64_t since;               /* when `current` was switched in */
+    const struct usp_lane *lane; /* that holds its switches */
+    uint64_t switches;           /* selected ones */
+    void *parts[USP_PART_COUNT];
+} usp_cpu;
+
+/* A reused ID gives a new thread. */
+struct usp_thread {
+    int64_t tid;
+    size_t index;
+    usp_host *host;
+    usp_process *process; /* NULL while unknown */
+    const char *name;     /* the last one, or NULL; the text lasts as long as the pass */
+    size_t name_size;
+    bool idle;
+    bool exiting;
+    bool replaced; /* its ID now names another thread */
+
+    /* The rest is kept only if an analysis follows CPUs. */
+    usp_thread_state state;
+    int64_t since;
+    usp_cpu *cpu;      /* where it runs or last ran, or NULL */
+    usp_thread *waker; /* on whose time its last wake-up happened; NULL after a preemption */
+    bool preempted;
+    uint64_t switches_in, voluntary, involuntary; /* selected ones */
+    void *parts[USP_PART_COUNT];
+};
+
+/* What the pass knows about one source. */
+typedef struct usp_origin {
+    usp_host *host;
+    bool is_kernel;   /* its events happen on behalf of their CPU's current thread */
+    uint32_t users;   /* a bit for each analysis of the pass that has hooked a class of it */
+    size_t open_gaps; /* among its streams */
+    int64_t gap_end;  /* of the latest closed one */
+} usp_origin;
+
+/* What the pass knows about one stream. */
+typedef struct usp_lane {
+    const unspool_stream *stream;
+    usp_origin *origin;
+    usp_cpu *cpu;       /* from the packet's cpu_id, or else CPU 0; see usp_event_cpu() */
+    usp_thread *recent; /* of the last usp_event_thread() in this packet */
+    /* Of its latest gap. The end is INT64_MAX while it lasts, and INT64_MIN if there was none. */
+    int64_t gap_begin, gap_end;
+    size_t loss; /* the pass's */
+} usp_lane;
+
+/* In order of appearance. */
+typedef struct usp_tracker {
+    USP_VECTOR(usp_host *) hosts;
+    USP_VECTOR(usp_cpu *) cpus;
+    USP_VECTOR(usp_process *) processes;
+    USP_VECTOR(usp_thread *) threads;
+} usp_tracker;
+
+/* Whether events of this stream, or of any stream of this source, were lost since a time. */
+USP_INLINE bool usp_lane_lost_since(const usp_lane *lane, int64_t time)
+{
+    return lane->gap_end > time;
+}
+
+USP_INLINE bool usp_origin_lost_since(const usp_origin *origin, int64_t time)
+{
+    return origin->open_gaps || origin->gap_end > time;
+}
+
+/* The contexts that tell whose event it is. Each may be NULL. */
+typedef struct usp_thread_fields {
+    const unspool_field *tid, *pid, *name, *name_space;
+} usp_thread_fields;
+
+usp_thread_fields usp_bind_thread(const unspool_class *event_class);
+
+/* These find or add, and give NULL when out of memory. */
+usp_thread *usp_thread_of(usp_pass *pass, usp_host *host, int64_t tid);
+usp_process *usp_process_of(usp_pass *pass, usp_host *host, int64_t pid);
+void usp_name_thread(usp_pass *pass, usp_thread *thread, usp_text name);
+
+/* The slow parts of usp_event_thread() and usp_event_cpu(). */
+usp_thread *usp_find_event_thread(usp_pass *pass, const usp_thread_fields *fields,
+                                  const unspool_event *event);
+usp_cpu *usp_find_event_cpu(usp_pass *pass, const unspool_event *event);
+
+/* Each is a NULL cell if the thread is NULL or the fact unknown. */
+unspool_cell usp_tid_cell(const usp_thread *thread);
+unspool_cell usp_pid_cell(const usp_thread *thread);
+unspool_cell usp_comm_cell(const usp_thread *thread);
+unspool_cell usp_host_cell(const usp_host *host);
+
+const char *usp_state_name(usp_thread_state state);
+
+#endif
