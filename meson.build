@@ -52,16 +52,24 @@ internal_unspool = declare_dependency(
     dependencies: dependencies,
 )
 
-if fs.exists('cli/meson.build')
+if get_option('command')
     subdir('cli')
+    # Linked statically, so that it starts quickly and runs wherever it is installed.
+    unspool_command = executable(
+        'unspool',
+        cli_sources,
+        include_directories: [public_includes, cli_includes],
+        link_whole: static_unspool,
+        link_args: ['-Wl,--warn-unresolved-symbols'],
+        dependencies: dependencies + cli_dependencies,
+        install: true,
+    )
 endif
 
-cmocka = dependency('cmocka')
-foreach folder : [
-    'core', 'metadata', 'property', 'cli', 'symbols', 'coresight', 'coresight_answers', 'kernel',
-    'user', 'mctf', 'write', 'live', 'arrow', 'sql', 'viewer', 'report', 'damage',
-]
-    if fs.exists('tests' / folder / 'meson.build')
-        subdir('tests' / folder)
-    endif
-endforeach
+cmocka = dependency('cmocka', required: get_option('tests'))
+if cmocka.found() and get_option('command')
+    subdir('tests')
+endif
+if get_option('fuzz')
+    subdir('fuzz')
+endif

@@ -1,0 +1,50 @@
+/* The list of commands. */
+#include <string.h>
+
+#include "framework.h"
+
+static const cli_command *const commands[] = {
+    &cli_print_command,    &cli_info_command,     &cli_check_command,    &cli_metadata_command,
+    &cli_cpu_command,      &cli_sched_command,    &cli_syscalls_command, &cli_irq_command,
+    &cli_io_command,       &cli_calls_command,    &cli_memory_command,   &cli_spans_command,
+    &cli_coverage_command, &cli_sql_command,      &cli_report_command,   &cli_convert_command,
+    &cli_index_command,    &cli_assemble_command, &cli_deformat_command, &cli_ptm2human_command,
+    &cli_help_command,
+};
+
+static const cli_command *current;
+
+const cli_command *cli_current_command(void)
+{
+    return current;
+}
+
+void cli_set_current_command(const cli_command *command)
+{
+    current = command;
+}
+
+const cli_command *cli_command_at(size_t index)
+{
+    for (size_t i = 0; i < CLI_COUNT(commands); i++)
+        if (commands[i] && !index--)
+            return commands[i];
+    return NULL;
+}
+
+const cli_command *cli_find_command(const char *name)
+{
+    const cli_command *command;
+    for (size_t i = 0; (command = cli_command_at(i)); i++)
+        if (!strcmp(command->name, name))
+            break;
+    return command;
+}
+
+const char *cli_nearest_command(const char *word)
+{
+    cli_nearest nearest = {.wrong = word};
+    for (size_t i = 0; cli_command_at(i); i++)
+        cli_offer_name(&nearest, cli_command_at(i)->name);
+    return nearest.name;
+}

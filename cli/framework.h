@@ -1,0 +1,66 @@
+/* What the files behind cli.h share among themselves. */
+#ifndef CLI_FRAMEWORK_H
+#define CLI_FRAMEWORK_H
+
+#include "cli.h"
+
+/* commands.c: the commands in the order of the help. Gives NULL past the last. */
+const cli_command *cli_command_at(size_t index);
+const cli_command *cli_find_command(const char *name);
+/* The command that `word` is a slip for, or NULL. */
+const char *cli_nearest_command(const char *word);
+void cli_set_current_command(const cli_command *command);
+
+/* options.c */
+extern const cli_group cli_general_group;
+/* Goes through a command's groups, the general one last. Gives NULL past the last. */
+const cli_group *cli_group_at(const cli_command *command, size_t index);
+/* The option that counts for a name. */
+const cli_option *cli_find_option(const cli_command *command, const char *name);
+/* The index of the first operand as this command would read the arguments, or `count`. */
+int cli_first_operand(const cli_command *command, int count, char **arguments);
+cli_list cli_parse_options(const cli_command *command, int count, char **arguments);
+
+/* nearest.c: offer it every right name; `name` is then the nearest, or NULL if none is near. */
+typedef struct cli_nearest {
+    const char *wrong, *name;
+    size_t distance;
+} cli_nearest;
+void cli_offer_name(cli_nearest *nearest, const char *name);
+
+/* help.c */
+#define CLI_SUMMARY "print, filter, convert and analyse CTF and Arm CoreSight traces"
+extern const char cli_overview[];
+bool cli_is_shown(const cli_command *command, const cli_option *option);
+void cli_show_overview(void);
+void cli_show_help(const cli_command *command);
+
+/* messages.c */
+void cli_sum_up_notices(void);
+uint64_t cli_fault_count(void);
+
+/* progress.c */
+void cli_clear_progress(void);
+
+/* interrupt.c: `trace` may be NULL. */
+void cli_cancel_on_interrupt(unspool_trace *trace);
+void cli_die_on_interrupt(void);
+bool cli_interrupted(void);
+/* If there was an interrupt, dies of it, so that a calling script stops too. */
+void cli_pass_interrupt_on(void);
+
+/* output.c: gives false, having said why, if some output was lost. */
+bool cli_close_output(bool keep);
+/* Whether cli_write() has failed; cli_close_output() reports that. */
+bool cli_output_failed(void);
+
+/* For `print`: babeltrace.c and metadata.c */
+extern const cli_group cli_babeltrace_group;
+unspool_status cli_write_metadata(cli_job *job);
+
+/* selection.c */
+void cli_select_times(cli_job *job);
+/* input.c */
+bool cli_is_strict(void);
+
+#endif

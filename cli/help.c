@@ -1,0 +1,119 @@
+/* The help that the terminal shows. */
+#include <stdio.h>
+#include <string.h>
+
+#include "framework.h"
+
+#define WIDTH 80
+#define HELP_COLUMN 30
+
+/* Writes one line of text, from `column` on, wrapped to start again at `indent`. Gives its end. */
+static const char *wrap(const char *text, int column, int indent)
+{
+    for (bool first = true; *text && *text != '\n'; first = false) {
+        int length = (int)strcspn(text, " \n");
+        if (!first && column + 1 + length > WIDTH)
+            column = printf("\n%*s", indent, "") - 1;
+        else if (!first)
+            column += printf(" ");
+        column += printf("%.*s", length, text);
+        text += length + strspn(text + length, " ");
+    }
+    putchar('\n');
+    return text;
+}
+
+static void show_paragraphs(const char *text)
+{
+    while (*text) {
+        if (*text == ' ')
+            text += printf("%.*s\n", (int)strcspn(text, "\n"), text) - 1;
+        else
+            text = wrap(text, 0, 0);
+        text += *text == '\n';
+    }
+}
+
+static void show_option(const cli_option *option)
+{
+    int column = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
+    column += printf("--%s", option->name);
+    if (option->value)
+        column += printf(" %s", option->value);
+    if (column + 2 > HELP_COLUMN)
+        column = printf("\n") - 1;
+    printf("%*s", HELP_COLUMN - column, "");
+    wrap(option->help, HELP_COLUMN, HELP_COLUMN);
+}
+
+void cli_show_help(const cli_command *command)
+{
+    printf("unspool %s: %s\n\nUsage: unspool %s [OPTIONS] %s\n", command->name, command->summary,
+           command->name, command->operands);
+    if (command->description) {
+        putchar('\n');
+        show_paragraphs(command->description);
+    }
+    const cli_group *group;
+    for (size_t i = 0; (group = cli_group_at(command, i)); i++) {
+        bool first = true;
+        for (const cli_option *option = group->options; option->name; option++) {
+            if (!cli_is_shown(command, option))
+                continue;
+            if (first)
+                printf("\n%s:\n", group->title);
+            first = false;
+            show_option(option);
+        }
+    }
+}
+
+bool cli_is_shown(const cli_command *command, const cli_option *option)
+{
+    return option->help && cli_find_option(command, option->name) == option;
+}
+
+const char cli_overview[] =
+    "A TRACE is a folder that is searched for CTF traces, a CoreSight snapshot folder or raw "
+    "buffer, a perf.data file, a .mctf file, or the net:// URL of a live LTTng session. With no "
+    "command, unspool prints the events. Options may stand anywhere.\n"
+    "\n"
+    "The exit status is 0 if everything was read, 1 after a failure, 2 for wrong usage, and 3 if "
+    "the input is damaged and all that could be read was delivered.\n";
+
+void cli_show_overview(void)
+{
+    printf("unspool: %s\n\nUsage: unspool [COMMAND] [OPTIONS] TRACE...\n\nCommands:\n",
+           CLI_SUMMARY);
+    const cli_command *command;
+    for (size_t i = 0; (command = cli_command_at(i)); i++) {
+        int column = printf("  %-11s", command->name);
+        wrap(command->summary, column, column);
+    }
+    putchar('\n');
+    show_paragraphs(cli_overview);
+    puts("\nStart with 'unspool info TRACE'. 'unspool COMMAND --help' lists a command's options.");
+}
+
+static int run(cli_list operands)
+{
+    if (!operands.count) {
+        cli_show_overview();
+        return CLI_SUCCESS;
+    }
+    const char *name = operands.items[0];
+    const cli_command *command = cli_find_command(name);
+    if (!command && cli_nearest_command(name))
+        cli_fail_usage("unknown command '%s'; did you mean '%s'?", name, cli_nearest_command(name));
+    if (!command)
+        cli_fail_usage("unknown command '%s'", name);
+    cli_show_help(command);
+    return CLI_SUCCESS;
+}
+
+const cli_command cli_help_command = {
+    .name = "help",
+    .summary = "show the commands, or one command's options",
+    .operands = "[COMMAND]",
+    .run = run,
+};

@@ -1,0 +1,66 @@
+/* The start and the end that all commands share. */
+#include <stdlib.h>
+
+#include "framework.h"
+
+void cli_prepare(cli_job *job)
+{
+    *job = (cli_job){
+        .options = {.size = sizeof job->options, .on_notice = cli_notice},
+        .selection = {.size = sizeof job->selection,
+                      .on_notice = cli_notice,
+                      .on_progress = cli_progress},
+    };
+    const cli_group *group;
+    for (size_t i = 0; (group = cli_group_at(cli_current_command(), i)); i++)
+        if (group->before_open)
+            group->before_open(job);
+    cli_cancel_on_interrupt(NULL);
+}
+
+void cli_open(cli_job *job, cli_list paths)
+{
+    if (!paths.count)
+        cli_fail_usage("name a trace");
+    cli_prepare(job);
+    cli_die_on_interrupt(); /* there are no results yet, and nothing to cancel */
+    unspool_status status =
+        unspool_open(paths.items, paths.count, &job->options, &job->trace, &job->error);
+    if (status != UNSPOOL_OK) {
+        job->trace = NULL;
+        exit(cli_finish(job, status));
+    }
+    if (cli_is_strict() && cli_fault_count())
+        cli_fail("stopped at the first fault, as --strict asks");
+    cli_select_times(job);
+    cli_cancel_on_interrupt(job->trace);
+}
+
+int cli_finish(cli_job *job, unspool_status status)
+{
+    cli_clear_progress();
+    /* Ctrl-C is the usual way to end a live session, but it cuts a stored trace short. */
+    bool cut_short = status == UNSPOOL_CANCELLED && !(job->trace && unspool_is_live(job->trace));
+    bool explained = cli_output_failed();
+    bool written = cli_close_output(status >= 0);
+    cli_sum_up_notices();
+    cli_cancel_on_interrupt(NULL);
+    if (job->trace)
+        unspool_close(job->trace);
+    job->trace = NULL;
+
+    if (status < 0 && !explained) {
+        char text[sizeof job->error.file + sizeof job->error.message];
+        unspool_error_text(&job->error, text, sizeof text);
+        if (status == UNSPOOL_ERROR_USAGE)
+            cli_fail_usage("%s", text);
+        cli_error("%s", text);
+    }
+    if (status < 0 || !written)
+        return CLI_FAILURE;
+    if (cut_short) {
+        cli_warn("interrupted; the results cover only what was read so far");
+        cli_pass_interrupt_on();
+    }
+    return cli_fault_count() ? CLI_DAMAGE : CLI_SUCCESS;
+}

@@ -1,0 +1,13 @@
+# Each folder adds to these.
+cli_sources = files(
+    'babeltrace.c', 'commands.c', 'help.c', 'input.c', 'interrupt.c', 'job.c', 'main.c', 'memory.c',
+    'messages.c', 'metadata.c', 'nearest.c', 'options.c', 'output.c', 'print.c', 'progress.c',
+    'selection.c', 'times.c', 'values.c',
+)
+cli_dependencies = []
+foreach folder : ['analysis', 'coresight', 'live', 'report', 'sql', 'user', 'write']
+    if fs.exists(folder / 'meson.build')
+        subdir(folder)
+    endif
+endforeach
+cli_includes = include_directories('.')

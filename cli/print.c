@@ -1,0 +1,170 @@
+/* unspool print */
+#include <stdlib.h>
+#include <string.h>
+
+#include "framework.h"
+
+static unspool_print_options style = {.size = sizeof style};
+static const char *output_path;
+
+static enum {
+    COLOR_AUTO,
+    COLOR_NEVER,
+    COLOR_ALWAYS
+} color;
+
+static enum {
+    OUTPUT_TEXT,
+    OUTPUT_CTF,
+    OUTPUT_DUMMY,
+    OUTPUT_METADATA
+} output_kind;
+
+/* Adds up the flags for a list of words. `flags` has one entry for each of the choices. */
+static unsigned parse_words(const cli_option *option, const char *text, const char *choices,
+                            const unsigned *flags)
+{
+    unsigned sum = 0;
+    for (char *rest = cli_keep_text(text, strlen(text)); rest;) {
+        char *word = strsep(&rest, ", ");
+        if (*word)
+            sum |= flags[cli_parse_choice(option, choices, word)];
+    }
+    return sum;
+}
+
+static void add_names(const cli_option *option, const char *text)
+{
+    enum {
+        PAYLOAD = UNSPOOL_NAMES_PAYLOAD,
+        CONTEXT = UNSPOOL_NAMES_CONTEXT,
+        ALL = PAYLOAD | CONTEXT | UNSPOOL_NAMES_SCOPE | UNSPOOL_NAMES_HEADER
+    };
+    static const unsigned flags[] = {
+        PAYLOAD, PAYLOAD, PAYLOAD, CONTEXT, CONTEXT, UNSPOOL_NAMES_SCOPE, UNSPOOL_NAMES_HEADER,
+        ALL,     0};
+    style.names |=
+        UNSPOOL_NAMES_NONE |
+        parse_words(option, text, "payload|args|arg|context|ctx|scope|header|all|none", flags);
+}
+
+static void add_fields(const cli_option *option, const char *text)
+{
+    static const unsigned flags[] = {UNSPOOL_FIELDS_TRACE,
+                                     UNSPOOL_FIELDS_HOSTNAME,
+                                     UNSPOOL_FIELDS_DOMAIN,
+                                     UNSPOOL_FIELDS_PROCNAME,
+                                     UNSPOOL_FIELDS_VPID,
+                                     UNSPOOL_FIELDS_LOG_LEVEL,
+                                     UNSPOOL_FIELDS_EMF,
+                                     0, /* babeltrace2 takes "callsite" and prints nothing for it */
+                                     UNSPOOL_FIELDS_TRACE | UNSPOOL_FIELDS_HOSTNAME |
+                                         UNSPOOL_FIELDS_DOMAIN | UNSPOOL_FIELDS_PROCNAME |
+                                         UNSPOOL_FIELDS_VPID | UNSPOOL_FIELDS_LOG_LEVEL |
+                                         UNSPOOL_FIELDS_EMF,
+                                     0};
+    style.fields |= UNSPOOL_FIELDS_NONE |
+                    parse_words(option, text,
+                                "trace|trace:hostname|trace:domain|trace:procname|trace:vpid|"
+                                "loglevel|emf|callsite|all|none",
+                                flags);
+}
+
+static bool wants_color(void)
+{
+    const char *setting = getenv("BABELTRACE_TERM_COLOR");
+    const char *terminal = getenv("TERM");
+    const char *refusal = getenv("NO_COLOR");
+    if (color != COLOR_AUTO)
+        return color == COLOR_ALWAYS;
+    if (setting && !strcasecmp(setting, "always"))
+        return true;
+    if ((setting && !strcasecmp(setting, "never")) || (refusal && *refusal))
+        return false;
+    return cli_output_is_terminal() && terminal && strcmp(terminal, "dumb") != 0;
+}
+
+static unspool_status print_events(cli_job *job)
+{
+    unspool_status status;
+    if (cli_print_coresight && cli_print_coresight(job, &status))
+        return status;
+    style.clock_gmt = cli_times_are_utc();
+    style.color = style.format == UNSPOOL_PRINT_TEXT && wants_color();
+    style.debug_info = cli_debug_info ? cli_debug_info(job) : NULL;
+    cli_report_losses(&style);
+    return unspool_print(job->trace, &job->selection, &style, cli_write, NULL, &job->error);
+}
+
+static int discard(void *context, const void *bytes, size_t size)
+{
+    (void)context, (void)bytes, (void)size;
+    return 0;
+}
+
+static int run(cli_list operands)
+{
+    cli_job job;
+    unspool_status status;
+    if (output_kind == OUTPUT_CTF && !output_path)
+        cli_fail_usage("-o ctf needs a folder to write to: add -w DIR");
+    if (operands.count == 1 && cli_list_sessions) {
+        cli_prepare(&job);
+        if (cli_list_sessions(&job, operands.items[0], &status))
+            return cli_finish(&job, status);
+    }
+    cli_open(&job, operands);
+    if (output_kind == OUTPUT_CTF)
+        return cli_finish(&job, cli_write_ctf(&job, output_path));
+    cli_redirect_output(&job, output_path, false);
+    if (output_kind == OUTPUT_METADATA)
+        status = cli_write_metadata(&job);
+    else if (output_kind == OUTPUT_DUMMY)
+        status = unspool_print(job.trace, &job.selection, NULL, discard, NULL, &job.error);
+    else
+        status = print_events(&job);
+    return cli_finish(&job, status);
+}
+
+static const cli_option options[] = {
+    {"format", 0, "text|jsonl", "print Babeltrace's text, the default, or JSON Lines",
+     cli_set_choice, &style.format},
+    {"output", 'w', "FILE", "write to this file, or with -o ctf to this folder", cli_set_text,
+     &output_path},
+    {"output-format", 'o', "text|ctf|dummy|ctf-metadata",
+     "as in babeltrace2: print the events, write them as CTF 1.8, only read them, or print the "
+     "metadata",
+     cli_set_choice, &output_kind},
+    {"clock-date", 0, NULL, "print the date before the time", cli_set_flag, &style.clock_date},
+    {"clock-seconds", 0, NULL, "print times as seconds from the clock's origin", cli_set_flag,
+     &style.clock_seconds},
+    {"clock-cycles", 0, NULL, "print times as the clock's raw cycles", cli_set_flag,
+     &style.clock_cycles},
+    {"no-delta", 0, NULL, "leave out the time since the previous event", cli_set_flag,
+     &style.no_delta},
+    {"names", 'n', "LIST", "print the names of these: payload, context, scope, header, all or none",
+     add_names, NULL},
+    {"fields", 'f', "LIST",
+     "print these before the event's name: trace, trace:hostname, trace:domain, trace:procname, "
+     "trace:vpid, loglevel, emf, all or none",
+     add_fields, NULL},
+    {"color", 0, "auto|never|always", "when to colour the text; auto means on a terminal",
+     cli_set_choice, &color},
+    {0},
+};
+
+static const cli_group group = {.title = "Printing", .options = options};
+
+const cli_command cli_print_command = {
+    .name = "print",
+    .summary = "print the events in time order (the default)",
+    .operands = "TRACE...",
+    .description = "The text is Babeltrace's, and so are the options that shape it.\n"
+                   "\n"
+                   "  unspool TRACE | less\n"
+                   "  unspool TRACE --event 'sched_*' --where 'next_tid == 181' --limit 10\n"
+                   "  unspool TRACE --begin +1.5 --end +2 --format jsonl\n",
+    .groups = {&group, &cli_debug_info_group, &cli_coresight_print_group, CLI_TRACE_GROUPS,
+               &cli_babeltrace_group},
+    .run = run,
+};
