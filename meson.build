@@ -52,6 +52,13 @@ internal_unspool = declare_dependency(
     dependencies: dependencies,
 )
 
+if (get_option('wheel') or get_option('python') != '') and fs.exists('python/meson.build')
+    subdir('python')
+endif
+if get_option('wheel')
+    subdir_done()
+endif
+
 if get_option('command')
     subdir('cli')
     # Linked statically, so that it starts quickly and runs wherever it is installed.
@@ -60,7 +67,7 @@ if get_option('command')
         cli_sources,
         include_directories: [public_includes, cli_includes],
         link_whole: static_unspool,
-        link_args: ['-Wl,--warn-unresolved-symbols'],
+        link_args: ['-no-pie', '-Wl,--warn-unresolved-symbols'],
         dependencies: dependencies + cli_dependencies,
         install: true,
     )

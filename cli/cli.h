@@ -146,9 +146,9 @@ void cli_report_losses(const unspool_print_options *style);
 /* Writes to the output, unbuffered, after whatever waits in stdout; `context` is not used. */
 unspool_write_fn cli_write;
 /* Makes a file the output in place of standard output, unless `path` is NULL or "-". Call it after
- * cli_open(): it refuses a file that belongs to the input. A `whole` file appears only when
- * cli_finish() is given no failure. */
-void cli_redirect_output(const cli_job *job, const char *path, bool whole);
+ * cli_open(): it refuses a file that belongs to the input. What must appear whole or not at
+ * all goes through an unspool_file instead. */
+void cli_redirect_output(const cli_job *job, const char *path);
 bool cli_output_is_terminal(void);
 
 /* ---- The commands and the groups ---- */

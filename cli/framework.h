@@ -50,7 +50,7 @@ bool cli_interrupted(void);
 void cli_pass_interrupt_on(void);
 
 /* output.c: gives false, having said why, if some output was lost. */
-bool cli_close_output(bool keep);
+bool cli_close_output(void);
 /* Whether cli_write() has failed; cli_close_output() reports that. */
 bool cli_output_failed(void);
 

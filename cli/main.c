@@ -61,7 +61,7 @@ int main(int count, char **arguments)
     bool asks_help = has_option(count, arguments, "--help") || has_option(count, arguments, "-h");
     if (!command && (count < 2 || asks_help)) {
         cli_show_overview();
-        if (!cli_close_output(true))
+        if (!cli_close_output())
             return CLI_FAILURE;
         if (!asks_help)
             cli_fail_usage("name a command or a trace");
@@ -77,5 +77,5 @@ int main(int count, char **arguments)
     static cli_list operands;
     operands = cli_parse_options(command, count, arguments);
     int status = command->run(operands);
-    return cli_close_output(status != CLI_FAILURE) ? status : CLI_FAILURE;
+    return cli_close_output() ? status : CLI_FAILURE;
 }

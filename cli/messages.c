@@ -43,7 +43,6 @@ void cli_error(const char *format, ...)
 void cli_fail(const char *format, ...)
 {
     SAY_ARGUMENTS("error", format);
-    cli_close_output(false);
     exit(CLI_FAILURE);
 }
 
@@ -53,7 +52,6 @@ void cli_fail_usage(const char *format, ...)
     const cli_command *command = cli_current_command();
     fprintf(stderr, "See 'unspool %s%s--help'.\n", command ? command->name : "",
             command ? " " : "");
-    cli_close_output(false);
     exit(CLI_USAGE);
 }
 

@@ -10,14 +10,14 @@ static void show_help(const cli_option *option, const char *text)
 {
     (void)option, (void)text;
     cli_show_help(cli_current_command());
-    exit(cli_close_output(true) ? CLI_SUCCESS : CLI_FAILURE);
+    exit(cli_close_output() ? CLI_SUCCESS : CLI_FAILURE);
 }
 
 static void show_version(const cli_option *option, const char *text)
 {
     (void)option, (void)text;
     printf("unspool %s\n", unspool_version());
-    exit(cli_close_output(true) ? CLI_SUCCESS : CLI_FAILURE);
+    exit(cli_close_output() ? CLI_SUCCESS : CLI_FAILURE);
 }
 
 static const cli_option general_options[] = {

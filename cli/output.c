@@ -7,16 +7,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "framework.h"
 
 static struct {
     int descriptor;
-    const char *path;     /* as the user wrote it; NULL for standard output */
-    char draft[PATH_MAX]; /* where a whole file is written until it is complete, or "" */
-    char place[PATH_MAX]; /* and where it goes then */
+    const char *path; /* as the user wrote it; NULL for standard output */
     int error;
     bool closed;
 } output = {.descriptor = STDOUT_FILENO};
@@ -89,40 +86,21 @@ static bool belongs_to_input(const cli_job *job, const char *file)
     return false;
 }
 
-static int open_draft(mode_t mode)
-{
-    int size =
-        snprintf(output.draft, sizeof output.draft, "%s.%ld.part", output.place, (long)getpid());
-    errno = ENAMETOOLONG;
-    int descriptor = (size_t)size < sizeof output.draft
-                         ? open(output.draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode)
-                         : -1;
-    if (descriptor < 0)
-        output.draft[0] = '\0';
-    return descriptor;
-}
-
-void cli_redirect_output(const cli_job *job, const char *path, bool whole)
+void cli_redirect_output(const cli_job *job, const char *path)
 {
     if (!path || !strcmp(path, "-"))
         return;
-    struct stat old;
-    bool exists = !stat(path, &old);
-    bool is_file = exists && S_ISREG(old.st_mode) && realpath(path, output.place);
-    if (is_file && belongs_to_input(job, output.place))
-        cli_fail("%s: will not overwrite a file of the input", path);
-    if (!exists)
-        snprintf(output.place, sizeof output.place, "%s", path);
-    int descriptor = whole && (is_file || !exists)
-                         ? open_draft(is_file ? old.st_mode & 0777 : 0666)
-                         : open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    char real[PATH_MAX];
+    if (realpath(path, real) && belongs_to_input(job, real))
+        cli_fail("%s: the output would overwrite a file of the input", path);
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     if (descriptor < 0)
         cli_fail("%s: cannot write: %s", path, strerror(errno));
     output.descriptor = descriptor;
     output.path = path;
 }
 
-bool cli_close_output(bool keep)
+bool cli_close_output(void)
 {
     if (output.closed)
         return !output.error;
@@ -131,10 +109,6 @@ bool cli_close_output(bool keep)
         note_failure(errno ? errno : EIO);
     if (output.path && close(output.descriptor))
         note_failure(errno);
-    if (*output.draft && keep && !output.error && rename(output.draft, output.place))
-        note_failure(errno);
-    if (*output.draft && (!keep || output.error))
-        unlink(output.draft);
     if (output.error)
         cli_error("%s: cannot write: %s", output.path ? output.path : "standard output",
                   strerror(output.error));

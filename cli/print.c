@@ -116,7 +116,7 @@ static int run(cli_list operands)
     cli_open(&job, operands);
     if (output_kind == OUTPUT_CTF)
         return cli_finish(&job, cli_write_ctf(&job, output_path));
-    cli_redirect_output(&job, output_path, false);
+    cli_redirect_output(&job, output_path);
     if (output_kind == OUTPUT_METADATA)
         status = cli_write_metadata(&job);
     else if (output_kind == OUTPUT_DUMMY)
