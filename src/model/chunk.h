@@ -18,6 +18,7 @@ typedef struct usp_packet {
     const uint8_t *head;
     uint64_t context_offset;
     const uint64_t *keys; /* indexed by a key without USP_KEY_IN_PACKET */
+    size_t key_count;     /* the highest index in `keys` */
     /* Of the first event in this piece, selected or not; UNSPOOL_NO_TIME if it has none. */
     int64_t first_time;
     const void *detail; /* the format's own facts, for its writer */
@@ -49,9 +50,17 @@ struct unspool_event {
     uint32_t offset;      /* in bits from packet->data; a multiple of the class's `align` */
 };
 
+/* Events that were counted in place of being recorded. */
+struct usp_counted {
+    const unspool_stream *stream;
+    uint64_t events;
+    int64_t first, last; /* the least and the greatest time, or UNSPOOL_NO_TIME */
+};
+
 typedef struct usp_chunk {
-    /* The source appends records, and stops when there is no room. Capacities are 256 records and
-     * 4 KiB or more. `bytes` is 64-byte aligned, and has USP_SLACK past its capacity. */
+    /* The source appends records, and stops when there is no room. A feed without time gets 256
+     * records and 4 KiB or more. `bytes` is 64-byte aligned, and has USP_SLACK past its capacity.
+     */
     unspool_event *records;
     size_t count, capacity;
     uint8_t *bytes;
@@ -60,7 +69,9 @@ typedef struct usp_chunk {
     uint64_t input_bytes; /* how much input it stands for, to show progress */
     void *detail;         /* passes from a job's fill() to its feed's join() */
 
-    struct usp_chunk *next; /* the reader's */
+    /* The reader's. */
+    struct usp_chunk *next;
+    struct usp_counted counted;
 } usp_chunk;
 
 USP_INLINE bool usp_record_is_event(const unspool_event *record)

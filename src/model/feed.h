@@ -24,11 +24,7 @@ typedef struct usp_fill {
     /* If not NULL, the consumer only counts. The source may then add an event to
      * counts[class index] and `counted`, in place of making a record. */
     uint64_t *counts;
-    struct usp_counted {
-        const unspool_stream *stream;
-        uint64_t events;
-        int64_t first, last; /* the least and the greatest time, or UNSPOOL_NO_TIME */
-    } counted;
+    struct usp_counted counted;
     size_t worker; /* below the request's `jobs`; no two calls at once share it */
     unspool_error *error;
 } usp_fill;

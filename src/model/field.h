@@ -27,9 +27,6 @@ struct unspool_field {
     const unspool_type *reached;
     const usp_path_step *rest;
     size_t rest_count;
-
-    const char *path; /* what it was looked up by */
-    struct unspool_field *next;
 };
 
 /* The slow part of usp_read_integer(). */

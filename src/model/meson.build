@@ -1,1 +1,4 @@
-sources += files('clock.c', 'type.c')
+sources += files(
+    'chunk.c', 'clock.c', 'field.c', 'interpreter.c', 'lookup.c', 'plan.c', 'trace.c', 'type.c',
+    'value.c', 'walk.c',
+)

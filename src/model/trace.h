@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/list.h"
+#include "base/map.h"
 #include "model/clock.h"
 #include "model/type.h"
 
@@ -34,6 +35,10 @@ struct unspool_source {
 struct unspool_stream {
     unspool_stream_info info;
     const usp_clock *clock; /* NULL if its events have no time */
+    /* The tracer's info.end cannot be trusted: the stream ends with the last event of its last
+     * part, or at `last_part_begin` if that part is empty. */
+    bool end_unreliable;
+    int64_t last_part_begin;
 };
 
 struct unspool_class {
@@ -50,7 +55,6 @@ struct unspool_class {
     /* Set by usp_trace_add_class(). */
     uint32_t align; /* of an event's start */
     const struct usp_plan *skip;
-    struct unspool_field *fields; /* the handles made so far, under the trace's lock */
 };
 
 struct unspool_trace {
@@ -59,7 +63,8 @@ struct unspool_trace {
     size_t jobs;
     bool live;
     atomic_bool cancelled;
-    pthread_mutex_t lock; /* guards field handles and their arena */
+    pthread_mutex_t lock; /* guards the field handles and their arena */
+    usp_name_map fields;
     usp_arena handles;
 };
 

@@ -1,0 +1,15 @@
+/* The plain decoder: it follows a type field by field. It serves visitors and whatever the plans
+ * cannot prove safe, and the plans are tested against it. */
+#ifndef USP_MODEL_INTERPRETER_H
+#define USP_MODEL_INTERPRETER_H
+
+#include "model/walk.h"
+
+/* Aligns and decodes one field. `type` and `visitor` may be NULL. On failure, see walk->problem. */
+bool usp_interpret(usp_walk *walk, const unspool_type *type, const char *name,
+                   const unspool_visitor *visitor);
+
+/* The content that a variant or an optional has at the walk's place, or NULL. */
+const unspool_type *usp_chosen_content(const usp_walk *walk, const unspool_type *type);
+
+#endif

@@ -1,0 +1,196 @@
+#include "model/trace.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+#include "model/feed.h"
+#include "model/plan.h"
+
+unspool_trace *usp_trace_create(size_t jobs)
+{
+    unspool_trace *trace = calloc(1, sizeof *trace);
+    if (trace) {
+        trace->jobs = jobs;
+        pthread_mutex_init(&trace->lock, NULL);
+    }
+    return trace;
+}
+
+void unspool_close(unspool_trace *trace)
+{
+    if (!trace)
+        return;
+    for (size_t i = usp_list_count(&trace->sources); i--;) {
+        unspool_source *source = usp_list_at(&trace->sources, i);
+        source->ops->close(source);
+    }
+    pthread_mutex_destroy(&trace->lock);
+    usp_name_map_free(&trace->fields);
+    usp_arena_free(&trace->handles);
+    usp_arena_free(&trace->arena);
+    free(trace);
+}
+
+static unspool_status append(unspool_trace *trace, usp_list *list, void *item, unspool_error *error)
+{
+    return usp_list_append(list, &trace->arena, item) ? UNSPOOL_OK : usp_fail_memory(error);
+}
+
+unspool_status usp_trace_add_source(unspool_trace *trace, unspool_source *source,
+                                    unspool_error *error)
+{
+    source->trace = trace;
+    source->index = usp_list_count(&trace->sources);
+    trace->live |= source->ops->poll != NULL;
+    unspool_status status = append(trace, &trace->sources, source, error);
+    if (status < 0)
+        source->ops->close(source);
+    return status;
+}
+
+unspool_status usp_trace_add_stream(unspool_source *source, unspool_stream *stream,
+                                    unspool_error *error)
+{
+    stream->info.source = source;
+    stream->info.index = usp_list_count(&source->trace->streams);
+    if (stream->info.index >= USP_MAX_STREAMS)
+        return usp_fail(error, UNSPOOL_ERROR_LIMIT, USP_IN_FILE(source->info.path),
+                        "there are more streams than the limit of %d", USP_MAX_STREAMS);
+    return append(source->trace, &source->trace->streams, stream, error);
+}
+
+static uint32_t start_alignment(const unspool_class *event_class)
+{
+    const unspool_type *first = event_class->header;
+    for (size_t i = UNSPOOL_SCOPE_COMMON_CONTEXT; !first && i < USP_SCOPE_COUNT; i++)
+        first = event_class->scopes[i];
+    return first ? first->align : 1;
+}
+
+unspool_status usp_trace_add_class(unspool_source *source, unspool_class *event_class,
+                                   unspool_error *error)
+{
+    unspool_trace *trace = source->trace;
+    event_class->info.source = source;
+    event_class->info.index = usp_list_count(&trace->classes);
+    event_class->align = start_alignment(event_class);
+    usp_plan_builder builder = usp_plan_begin(&trace->arena, event_class->align);
+    builder.notes_roles = true;
+    usp_plan_add_event(&builder, event_class, USP_SCOPE_COUNT);
+    event_class->skip = usp_plan_end(&builder);
+    if (!event_class->skip)
+        return usp_fail_memory(error);
+    return append(trace, &trace->classes, event_class, error);
+}
+
+unspool_status usp_trace_add_feed(unspool_source *source, usp_feed *feed, unspool_error *error)
+{
+    feed->source = source;
+    return append(source->trace, &source->trace->feeds, feed, error);
+}
+
+static bool is_within(const char *path, const char *folder)
+{
+    char real_path[PATH_MAX], real_folder[PATH_MAX];
+    if (!realpath(path, real_path) || !realpath(folder, real_folder))
+        return strcmp(path, folder) == 0; /* a URL */
+    size_t size = strlen(real_folder);
+    return strncmp(real_path, real_folder, size) == 0 &&
+           (size == 1 || real_path[size] == '\0' || real_path[size] == '/');
+}
+
+int64_t usp_opening_shift(const usp_opening *opening, const char *path)
+{
+    const unspool_open_options *options = opening->options;
+    int64_t shift = options->clock_offset_ns;
+    for (size_t i = 0; i < options->shift_count; i++)
+        if (is_within(path, options->shifts[i].path) &&
+            __builtin_add_overflow(shift, options->shifts[i].ns, &shift))
+            shift = options->shifts[i].ns < 0 ? INT64_MIN : INT64_MAX;
+    return shift;
+}
+
+void unspool_cancel(unspool_trace *trace)
+{
+    atomic_store(&trace->cancelled, true);
+}
+
+bool unspool_is_live(const unspool_trace *trace)
+{
+    return trace->live;
+}
+
+static void *item_at(const usp_list *list, size_t index)
+{
+    return index < usp_list_count(list) ? usp_list_at(list, index) : NULL;
+}
+
+size_t unspool_source_count(const unspool_trace *trace)
+{
+    return usp_list_count(&trace->sources);
+}
+
+size_t unspool_stream_count(const unspool_trace *trace)
+{
+    return usp_list_count(&trace->streams);
+}
+
+size_t unspool_class_count(const unspool_trace *trace)
+{
+    return usp_list_count(&trace->classes);
+}
+
+const unspool_source *unspool_source_at(const unspool_trace *trace, size_t index)
+{
+    return item_at(&trace->sources, index);
+}
+
+const unspool_stream *unspool_stream_at(const unspool_trace *trace, size_t index)
+{
+    return item_at(&trace->streams, index);
+}
+
+const unspool_class *unspool_class_at(const unspool_trace *trace, size_t index)
+{
+    return item_at(&trace->classes, index);
+}
+
+const unspool_source_info *unspool_source_describe(const unspool_source *source)
+{
+    return &source->info;
+}
+
+const unspool_stream_info *unspool_stream_describe(const unspool_stream *stream)
+{
+    return &stream->info;
+}
+
+const unspool_class_info *unspool_class_describe(const unspool_class *event_class)
+{
+    return &event_class->info;
+}
+
+const unspool_type *unspool_class_scope(const unspool_class *event_class, unspool_scope scope)
+{
+    return (size_t)scope < USP_SCOPE_COUNT ? event_class->scopes[scope] : NULL;
+}
+
+const unspool_env_entry *unspool_source_env(const unspool_source *source, const char *name)
+{
+    for (size_t i = 0; i < source->info.env_count; i++)
+        if (strcmp(source->info.env[i].name, name) == 0)
+            return &source->info.env[i];
+    return NULL;
+}
+
+const char *usp_source_text(const unspool_source *source, const char *name)
+{
+    const unspool_env_entry *entry = unspool_source_env(source, name);
+    return entry ? entry->text : NULL;
+}
+
+int64_t usp_source_number(const unspool_source *source, const char *name, int64_t fallback)
+{
+    const unspool_env_entry *entry = unspool_source_env(source, name);
+    return entry && !entry->text ? entry->number : fallback;
+}
