@@ -1,0 +1,1 @@
+sources += files('advice.c', 'bind.c', 'compare.c', 'parse.c')
