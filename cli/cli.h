@@ -164,7 +164,7 @@ extern const cli_group cli_coresight_group CLI_PART;
 
 #define CLI_TRACE_GROUPS &cli_selection_group, &cli_input_group, &cli_coresight_group
 
-extern const cli_command cli_print_command, cli_check_command CLI_PART, cli_info_command CLI_PART,
+extern const cli_command cli_print_command, cli_check_command, cli_info_command,
     cli_metadata_command, cli_help_command;
 extern const cli_command cli_cpu_command CLI_PART, cli_sched_command CLI_PART,
     cli_syscalls_command CLI_PART, cli_irq_command CLI_PART, cli_io_command CLI_PART,

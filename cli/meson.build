@@ -2,7 +2,7 @@
 cli_sources = files(
     'babeltrace.c', 'commands.c', 'help.c', 'input.c', 'interrupt.c', 'job.c', 'main.c', 'memory.c',
     'messages.c', 'metadata.c', 'nearest.c', 'options.c', 'output.c', 'print.c', 'progress.c',
-    'selection.c', 'times.c', 'values.c',
+    'selection.c', 'summary.c', 'times.c', 'values.c',
 )
 cli_dependencies = []
 foreach folder : ['analysis', 'coresight', 'live', 'report', 'sql', 'user', 'write']

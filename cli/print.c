@@ -1,6 +1,7 @@
 /* unspool print */
 #include <stdlib.h>
 #include <string.h>
+#include <unspool/summary.h>
 
 #include "framework.h"
 
@@ -102,6 +103,11 @@ static int discard(void *context, const void *bytes, size_t size)
     return 0;
 }
 
+static unspool_status only_read(cli_job *job)
+{
+    return unspool_check(job->trace, &job->selection, NULL, discard, NULL, &job->error);
+}
+
 static int run(cli_list operands)
 {
     cli_job job;
@@ -120,7 +126,7 @@ static int run(cli_list operands)
     if (output_kind == OUTPUT_METADATA)
         status = cli_write_metadata(&job);
     else if (output_kind == OUTPUT_DUMMY)
-        status = unspool_print(job.trace, &job.selection, NULL, discard, NULL, &job.error);
+        status = only_read(&job);
     else
         status = print_events(&job);
     return cli_finish(&job, status);

@@ -1,0 +1,1 @@
+sources += files('json.c', 'survey.c', 'text.c')
