@@ -2,6 +2,7 @@
 #ifndef USP_READER_WHERE_SYNTAX_H
 #define USP_READER_WHERE_SYNTAX_H
 
+#include "base/buffer.h"
 #include "model/field.h"
 #include "reader/where/where.h"
 
