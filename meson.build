@@ -4,7 +4,10 @@ project(
     version: '0.1.0',
     license: 'MIT',
     meson_version: '>= 1.0.0',
-    default_options: ['c_std=c11', 'buildtype=release', 'optimization=2', 'warning_level=2'],
+    default_options: [
+        'c_std=c11', 'buildtype=release', 'optimization=2', 'warning_level=2', 'libdir=lib',
+        'pkgconfig.relocatable=true',
+    ],
 )
 
 fs = import('fs')
@@ -44,6 +47,7 @@ static_unspool = static_library(
     dependencies: dependencies,
     gnu_symbol_visibility: 'hidden',
     pic: true,
+    install: not get_option('wheel'),
 )
 # For tests and fuzzers, which may reach inside.
 internal_unspool = declare_dependency(
@@ -59,6 +63,15 @@ if get_option('wheel')
     subdir_done()
 endif
 
+shared_unspool = shared_library(
+    'unspool',
+    link_whole: static_unspool,
+    link_args: ['-Wl,--warn-unresolved-symbols'],
+    dependencies: dependencies,
+    version: meson.project_version(),
+    install: true,
+)
+
 if get_option('command')
     subdir('cli')
     # Linked statically, so that it starts quickly and runs wherever it is installed.
@@ -72,6 +85,8 @@ if get_option('command')
         install: true,
     )
 endif
+
+subdir('packaging')
 
 cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found() and get_option('command')

@@ -17,6 +17,13 @@ extern const cli_group cli_general_group;
 const cli_group *cli_group_at(const cli_command *command, size_t index);
 /* The option that counts for a name. */
 const cli_option *cli_find_option(const cli_command *command, const char *name);
+/* Goes through the options that the help shows; start it zeroed. */
+typedef struct cli_shown_option {
+    const cli_group *group;
+    const cli_option *option;
+    size_t next_group;
+} cli_shown_option;
+bool cli_next_shown(const cli_command *command, cli_shown_option *at);
 /* The index of the first operand as this command would read the arguments, or `count`. */
 int cli_first_operand(const cli_command *command, int count, char **arguments);
 cli_list cli_parse_options(const cli_command *command, int count, char **arguments);
@@ -31,9 +38,16 @@ void cli_offer_name(cli_nearest *nearest, const char *name);
 /* help.c */
 #define CLI_SUMMARY "print, filter, convert and analyse CTF and Arm CoreSight traces"
 extern const char cli_overview[];
-bool cli_is_shown(const cli_command *command, const cli_option *option);
 void cli_show_overview(void);
 void cli_show_help(const cli_command *command);
+
+/* manual.c: `command` is NULL for unspool(1). */
+void cli_write_man_page(const cli_command *command);
+
+/* completion.c */
+void cli_write_bash_completion(void);
+void cli_write_zsh_completion(void);
+void cli_write_fish_completion(void);
 
 /* messages.c */
 void cli_sum_up_notices(void);

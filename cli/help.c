@@ -54,23 +54,12 @@ void cli_show_help(const cli_command *command)
         putchar('\n');
         show_paragraphs(command->description);
     }
-    const cli_group *group;
-    for (size_t i = 0; (group = cli_group_at(command, i)); i++) {
-        bool first = true;
-        for (const cli_option *option = group->options; option->name; option++) {
-            if (!cli_is_shown(command, option))
-                continue;
-            if (first)
-                printf("\n%s:\n", group->title);
-            first = false;
-            show_option(option);
-        }
+    const cli_group *last = NULL;
+    for (cli_shown_option at = {0}; cli_next_shown(command, &at); last = at.group) {
+        if (at.group != last)
+            printf("\n%s:\n", at.group->title);
+        show_option(at.option);
     }
-}
-
-bool cli_is_shown(const cli_command *command, const cli_option *option)
-{
-    return option->help && cli_find_option(command, option->name) == option;
 }
 
 const char cli_overview[] =
@@ -95,25 +84,56 @@ void cli_show_overview(void)
     puts("\nStart with 'unspool info TRACE'. 'unspool COMMAND --help' lists a command's options.");
 }
 
-static int run(cli_list operands)
+static enum {
+    AS_TEXT,
+    AS_MAN_PAGE,
+    FOR_BASH,
+    FOR_ZSH,
+    FOR_FISH
+} format;
+
+static const cli_command *require_command(const char *name)
 {
-    if (!operands.count) {
-        cli_show_overview();
-        return CLI_SUCCESS;
-    }
-    const char *name = operands.items[0];
     const cli_command *command = cli_find_command(name);
     if (!command && cli_nearest_command(name))
         cli_fail_usage("unknown command '%s'; did you mean '%s'?", name, cli_nearest_command(name));
     if (!command)
         cli_fail_usage("unknown command '%s'", name);
-    cli_show_help(command);
+    return command;
+}
+
+static int run(cli_list operands)
+{
+    if (operands.count > 1)
+        cli_fail_usage("name one command at most");
+    const cli_command *command = operands.count ? require_command(operands.items[0]) : NULL;
+    if (format == FOR_BASH)
+        cli_write_bash_completion();
+    else if (format == FOR_ZSH)
+        cli_write_zsh_completion();
+    else if (format == FOR_FISH)
+        cli_write_fish_completion();
+    else if (format == AS_MAN_PAGE)
+        cli_write_man_page(command);
+    else if (command)
+        cli_show_help(command);
+    else
+        cli_show_overview();
     return CLI_SUCCESS;
 }
+
+static const cli_option options[] = {
+    {"format", 0, "text|man|bash|zsh|fish", "write the help, a man page, or a shell's completions",
+     cli_set_choice, &format},
+    {0},
+};
+
+static const cli_group group = {.title = "Output", .options = options};
 
 const cli_command cli_help_command = {
     .name = "help",
     .summary = "show the commands, or one command's options",
     .operands = "[COMMAND]",
+    .groups = {&group},
     .run = run,
 };

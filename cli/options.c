@@ -56,6 +56,20 @@ const cli_option *cli_find_option(const cli_command *command, const char *name)
     return option;
 }
 
+bool cli_next_shown(const cli_command *command, cli_shown_option *at)
+{
+    for (;;) {
+        if (at->option && at->option->name)
+            at->option++;
+        else if ((at->group = cli_group_at(command, at->next_group++)))
+            at->option = at->group->options;
+        else
+            return false;
+        if (at->option->help && cli_find_option(command, at->option->name) == at->option)
+            return true;
+    }
+}
+
 static const cli_option *find_letter(const cli_command *command, int letter)
 {
     const cli_option *option;

@@ -15,7 +15,7 @@ test_environment = environment({
 foreach folder : [
     'core', 'metadata', 'property', 'where', 'cli', 'symbols', 'coresight', 'coresight_answers',
     'kernel', 'user', 'mctf', 'write', 'live', 'arrow', 'sql', 'python', 'viewer', 'report',
-    'damage',
+    'damage', 'install',
 ]
     if fs.exists(folder / 'meson.build')
         subdir(folder)

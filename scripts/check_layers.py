@@ -1,0 +1,83 @@
+"""Holds every #include to the table of folders in docs/architecture.md.
+
+usage: check_layers.py [ROOT]
+
+A row names its folders in its first cell, and in its last the folders that they may use, each by
+its last name. A folder may also use whatever those may, and always the public headers.
+"""
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+CHECKED = ("include", "src", "cli", "python", "web")
+PUBLIC = "include/unspool/"
+INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]')
+INTERNAL_NAME = re.compile(r"\busp_\w+")
+
+Layers = dict[str, set[str]]
+
+
+def read_layers(page: Path) -> Layers:
+    """Gives each folder with all the folders that it may use."""
+    names: dict[str, list[str]] = {}
+    for line in page.read_text(encoding="utf-8").splitlines():
+        cells = line.split("|")[1:-1]
+        if len(cells) == 3:
+            for folder in re.findall(r"`([\w/]+/)`", cells[0]):
+                listed = (name.strip(" `/") for name in cells[2].split(","))
+                names[folder] = [name for name in listed if name and "public API" not in name]
+    by_name = {Path(folder).name: folder for folder in names}
+
+    def reach(folder: str, path: tuple[str, ...]) -> set[str]:
+        if folder in path:
+            sys.exit(f"{page}: the folders use each other: {', '.join(path)}")
+        allowed = {folder, PUBLIC}
+        for name in names[folder]:
+            if Path(name).name not in by_name:
+                sys.exit(f"{page}: {folder} may use '{name}', which is no folder of the table")
+            allowed |= reach(by_name[Path(name).name], (*path, folder))
+        return allowed
+
+    return {folder: reach(folder, ()) for folder in names}
+
+
+def layer_of(file: Path, layers: Layers) -> str | None:
+    holders = (folder for folder in layers if file.is_relative_to(folder))
+    return max(holders, key=len, default=None)
+
+
+def find_header(root: Path, file: Path, name: str) -> Path | None:
+    for folder in (file.parent, "include", "src", "cli"):
+        header = (root / folder / name).resolve()
+        if header.is_file() and header.is_relative_to(root):
+            return header.relative_to(root)
+    return None
+
+
+def breaches(root: Path, file: Path, layers: Layers) -> Iterator[str]:
+    layer = layer_of(file, layers)
+    if not layer:
+        yield f"{file}: its folder is not in the table"
+        return
+    for number, line in enumerate((root / file).read_text(encoding="utf-8").splitlines(), 1):
+        include = INCLUDE.match(line)
+        header = find_header(root, file, include[1]) if include else None
+        if header and layer_of(header, layers) not in layers[layer]:
+            yield f"{file}:{number}: {layer} may not use {header}"
+        if not file.is_relative_to("src") and (internal := INTERNAL_NAME.search(line)):
+            yield f"{file}:{number}: {internal[0]} is not public"
+
+
+def main() -> int:
+    root = (Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parent.parent).resolve()
+    layers = read_layers(root / "docs" / "architecture.md")
+    files = sorted(file.relative_to(root) for folder in CHECKED
+                   for file in (root / folder).rglob("*.[ch]") if "node_modules" not in file.parts)
+    found = [breach for file in files for breach in breaches(root, file, layers)]
+    print("\n".join(found) or f"{len(files)} files keep to their layers")
+    return 1 if found else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
