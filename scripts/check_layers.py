@@ -43,12 +43,12 @@ def read_layers(page: Path) -> Layers:
 
 
 def layer_of(file: Path, layers: Layers) -> str | None:
-    holders = (folder for folder in layers if file.is_relative_to(folder))
-    return max(holders, key=len, default=None)
+    holders = [folder for folder in layers if file.is_relative_to(folder)]
+    return max(holders) if holders else None  # the innermost
 
 
 def find_header(root: Path, file: Path, name: str) -> Path | None:
-    for folder in (file.parent, "include", "src", "cli"):
+    for folder in (str(file.parent), "include", "src", "cli"):
         header = (root / folder / name).resolve()
         if header.is_file() and header.is_relative_to(root):
             return header.relative_to(root)

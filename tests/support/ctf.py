@@ -62,8 +62,8 @@ def resolve(kind):
     bits = int(kind[1:])
     if kind[0] == "f":
         exponent, code = {32: (8, "<f"), 64: (11, "<d")}[bits]
-        tsdl = f"floating_point {{ exp_dig = {exponent}; mant_dig = {bits - exponent}; align = 8; }}"
-        return Type(tsdl, struct.Struct(code).pack, 0.0)
+        digits = f"exp_dig = {exponent}; mant_dig = {bits - exponent};"
+        return Type(f"floating_point {{ {digits} align = 8; }}", struct.Struct(code).pack, 0.0)
     signed, base = int(kind[0] == "s"), 16 if kind[0] == "x" else 10
     return Type(f"integer {{ size = {bits}; align = 8; signed = {signed}; base = {base}; }}",
                 lambda value: value.to_bytes(bits // 8, "little", signed=bool(signed)), 0)
