@@ -6,6 +6,8 @@
 #include "model/trace.h"
 
 #define CTF_MAX_METADATA_BYTES (256u << 20)
+#define CTF_MAX_DECLARATIONS (1u << 22) /* names, types, members, labels and entries as written */
+#define CTF_MAX_FIELDS (1u << 22)       /* in all classes, with aliases expanded */
 #define CTF_MAGIC 0xC1FC1FC1u
 
 typedef struct ctf_stream_class {
@@ -20,9 +22,10 @@ typedef struct ctf_stream_class {
 
 /* Every type is sealed, and no deeper, more aligned or heavier than model/bounds.h allows.
  * Keys are numbered in the order in which the metadata first needs them, so that text which is
- * appended later leaves the earlier numbers as they are. */
+ * appended later leaves the earlier numbers as they are. Fields that are alike may share one type.
+ */
 typedef struct ctf_schema {
-    usp_arena arena;  /* holds everything here */
+    usp_arena arena;  /* holds everything here but the text */
     const char *text; /* unpacked and terminated */
     size_t text_size;
     unsigned version;      /* 1 or 2 */
