@@ -36,7 +36,8 @@ enum {
     UNSPOOL_SHOW_ON_REQUEST = 1 << 0, /* only if the table was asked for by name */
     UNSPOOL_SHOW_IF_VARIED = 1 << 1,  /* a column: only if its rows differ */
     UNSPOOL_SHOW_BAR = 1 << 2,        /* a column: with a bar beside it */
-    UNSPOOL_SHOW_ALL_ROWS = 1 << 3    /* a table: its first rows alone would mislead */
+    UNSPOOL_SHOW_ALL_ROWS = 1 << 3,   /* a table: its first rows alone would mislead */
+    UNSPOOL_SHOW_INDENTED = 1 << 4    /* a column: as deep as the row's `depth` says */
 };
 
 typedef struct unspool_column {
@@ -73,6 +74,7 @@ UNSPOOL_API bool unspool_analysis_applies(const unspool_trace *trace, const char
 /* An analysis ignores the members that are not its own. */
 typedef struct unspool_analysis_options {
     size_t size;
+    const char *table;      /* the other tables may be left empty, to save time; NULL fills all */
     size_t worst;           /* rows kept in tables of the slowest cases; 0 is 100 */
     int64_t chain_tid;      /* sched: the thread whose wakers are followed back; 0 is none */
     const char *from, *to;  /* spans: globs for the events that begin and end one */
@@ -81,6 +83,7 @@ typedef struct unspool_analysis_options {
     size_t elf_count;
     int64_t at; /* calls: the time of the stacks; sched: a time in the wait that is followed */
     bool has_at;
+    bool brief; /* without `table`: those that are shown only on request may be left empty */
 } unspool_analysis_options;
 
 /* The selection narrows the answer, while every event up to its end still counts as state. Gives

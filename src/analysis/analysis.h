@@ -24,9 +24,9 @@ typedef enum usp_following {
 /* `state` is `state_size` zeroed bytes. Only uses(), bind() and finish() are required. */
 typedef struct usp_analysis {
     unspool_analysis_info info;
-    /* Completes "NAME needs ": the events, and the lttng command that records them. */
+    /* Completes "NAME, which needs ": the events, and the lttng command that records them. */
     const char *needs;
-    /* Completes "N events were lost ...; ": what that does to the figures. */
+    /* Completes "N events lost in M gaps; ": what that does to the figures. */
     const char *loss_effect;
     usp_following follows;
     bool unordered; /* it has no use for the order between streams */
@@ -90,6 +90,9 @@ void *usp_require(usp_pass *pass, const usp_analysis *part);
 void *usp_pass_alloc(usp_pass *pass, size_t size);
 const char *usp_intern(usp_pass *pass, usp_text text);
 
+/* For finish(): whether the caller will look at the table, if filling it is costly. */
+bool usp_wants_table(const usp_pass *pass, const unspool_table *table);
+
 /* Ends the pass after this batch, with an error that the caller has put in pass->error. */
 void usp_pass_fail(usp_pass *pass, unspool_status status);
 #define usp_warn(pass, ...)                                                                        \
@@ -135,6 +138,12 @@ USP_INLINE uint64_t usp_clip(const usp_pass *pass, int64_t begin, int64_t end)
     return usp_elapsed(USP_MAX(begin, pass->begin), USP_MIN(end, pass->end));
 }
 
+/* For finish(): how long the host was traced within the time range. */
+USP_INLINE uint64_t usp_host_span(const usp_host *host)
+{
+    return usp_elapsed(host->first_time, host->last_time);
+}
+
 USP_INLINE bool usp_wants(const usp_pass *pass, usp_interval_kind kind)
 {
     return pass->wanted_kinds & USP_INTERVAL_BIT(kind);
@@ -155,7 +164,7 @@ USP_INLINE usp_thread *usp_event_thread(usp_pass *pass, const usp_thread_fields 
                                         const unspool_event *event)
 {
     usp_thread *recent = pass->lane->recent;
-    if (USP_LIKELY(recent && fields->tid && !fields->name_space && !recent->replaced &&
+    if (USP_LIKELY(recent && fields->tid && !fields->scoped && !recent->replaced &&
                    (int64_t)usp_read_integer(event, fields->tid) == recent->tid))
         return recent;
     return usp_find_event_thread(pass, fields, event);

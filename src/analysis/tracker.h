@@ -12,6 +12,10 @@ typedef struct usp_thread usp_thread;
 /* Who keeps state of its own on a thread, a process or a CPU; see usp_part(). */
 typedef enum usp_part_owner {
     USP_PART_CPU,
+    USP_PART_CHAIN,
+    USP_PART_OPEN_SYSCALL,
+    USP_PART_OPEN_INTERRUPTS,
+    USP_PART_DESCRIPTORS,
     USP_PART_SCHED,
     USP_PART_SYSCALLS,
     USP_PART_IRQ,
@@ -31,7 +35,10 @@ typedef struct usp_host {
     size_t index;     /* here and below: the place in the tracker's list */
     usp_map threads, processes, cpus;
     const char *hostname, *boot;
-    const unspool_source *kernel; /* or NULL */
+    const unspool_source *kernel;  /* or NULL */
+    int64_t first_time, last_time; /* for finish(): the pass's, for this host's sources alone */
+    bool has_switches;             /* among its events so far */
+    bool tells_preemption;         /* its switches say whether a thread is still runnable */
 } usp_host;
 
 typedef struct usp_process {
@@ -41,6 +48,7 @@ typedef struct usp_process {
     usp_thread *leader;         /* the thread whose ID is `pid`, or else the first one seen */
     struct usp_process *parent; /* if a kernel trace shows the fork */
     uint32_t execs;             /* how many a kernel trace has shown so far */
+    size_t live_threads;        /* that are known, and have not begun to exit */
     void *parts[USP_PART_COUNT];
 } usp_process;
 
@@ -80,9 +88,13 @@ struct usp_thread {
     /* The rest is kept only if an analysis follows CPUs. */
     usp_thread_state state;
     int64_t since;
-    usp_cpu *cpu;      /* where it runs or last ran, or NULL */
-    usp_thread *waker; /* on whose time its last wake-up happened; NULL after a preemption */
-    bool preempted;
+    usp_cpu *cpu;                    /* where it runs or last ran, or NULL */
+    const struct usp_origin *origin; /* whose events gave it that state */
+    int64_t waking_at;               /* of a sched_waking since it last ran, if `waking` */
+    bool waking;
+    bool preempted;   /* it is runnable because it was switched out so */
+    bool counted_out; /* its last switch out was selected */
+    bool active;      /* it ran, or was switched, in the selection */
     uint64_t switches_in, voluntary, involuntary; /* selected ones */
     void *parts[USP_PART_COUNT];
 };
@@ -90,8 +102,10 @@ struct usp_thread {
 /* What the pass knows about one source. */
 typedef struct usp_origin {
     usp_host *host;
-    bool is_kernel;   /* its events happen on behalf of their CPU's current thread */
+    bool is_kernel; /* its events happen on behalf of their CPU's current thread */
+    bool has_wakeups, has_switches_out; /* among its events so far */
     uint32_t users;   /* a bit for each analysis of the pass that has hooked a class of it */
+    uint32_t applies; /* likewise, for each that applies to it */
     size_t open_gaps; /* among its streams */
     int64_t gap_end;  /* of the latest closed one */
 } usp_origin;
@@ -104,7 +118,12 @@ typedef struct usp_lane {
     usp_thread *recent; /* of the last usp_event_thread() in this packet */
     /* Of its latest gap. The end is INT64_MAX while it lasts, and INT64_MIN if there was none. */
     int64_t gap_begin, gap_end;
-    size_t loss; /* the pass's */
+
+    /* The pass's own. */
+    usp_cpu *last_cpu;
+    int64_t first_time, last_time;
+    size_t gap;                         /* its latest, counted from 1 */
+    uint64_t lost_events, lost_packets; /* that no gap has claimed yet */
 } usp_lane;
 
 /* In order of appearance. */
@@ -129,9 +148,15 @@ USP_INLINE bool usp_origin_lost_since(const usp_origin *origin, int64_t time)
 /* The contexts that tell whose event it is. Each may be NULL. */
 typedef struct usp_thread_fields {
     const unspool_field *tid, *pid, *name, *name_space;
+    int64_t source_pid; /* of a trace that holds one process, or 0 */
+    bool by_pthread;    /* `tid` is a pthread_id, which only its process knows it by */
+    bool scoped;        /* for that or for `name_space`, `tid` alone does not name the thread */
 } usp_thread_fields;
 
 usp_thread_fields usp_bind_thread(const unspool_class *event_class);
+
+/* The field that names the CPU of the class's events, or NULL. */
+const unspool_field *usp_bind_cpu(const unspool_class *event_class);
 
 /* These find or add, and give NULL when out of memory. */
 usp_thread *usp_thread_of(usp_pass *pass, usp_host *host, int64_t tid);

@@ -6,6 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "output/table/cell.h"
 
 typedef struct usp_row_writer usp_row_writer;
 
@@ -23,7 +24,8 @@ unspool_status usp_row_writer_finish(usp_row_writer *writer, unspool_error *erro
 /* Takes NULL. */
 void usp_row_writer_close(usp_row_writer *writer);
 
-/* A cell as text shows it: "1.25 ms", "8.00 MiB", "12,000". Safe on a terminal. */
-void usp_append_cell(usp_buffer *buffer, const unspool_cell *cell, unspool_unit unit);
+/* Hands the buffer's content to `write`, and empties it. */
+unspool_status usp_write_buffer(usp_buffer *buffer, unspool_write_fn *write, void *context,
+                                unspool_error *error);
 
 #endif

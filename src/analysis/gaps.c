@@ -1,0 +1,149 @@
+/* Lost events: where each stream has holes, and telling the user of them. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "analysis/engine.h"
+#include "base/file.h"
+
+static const unspool_column gap_columns[] = {
+    USP_TIME_COLUMN("begin", 0),         USP_TIME_COLUMN("end", UNSPOOL_SHOW_ON_REQUEST),
+    USP_NS_COLUMN("duration_ns", 0),     USP_COUNT_COLUMN("lost_events", 0),
+    USP_COUNT_COLUMN("lost_packets", 0), USP_ID_COLUMN("cpu", 0),
+    USP_TEXT_COLUMN("stream", 0),        USP_HOST_COLUMN,
+};
+
+const unspool_table_info usp_gaps_table =
+    USP_TABLE("gaps", "Gaps, in which events are missing", gap_columns, 0);
+
+/* The counts wait for the lane's next gap, since a notice comes before the gap that it explains. */
+void usp_note_loss(usp_engine *engine, const unspool_notice *notice)
+{
+    usp_lane *lane = notice->stream ? usp_lane_of(&engine->pass, notice->stream) : NULL;
+    if (!lane || engine->looking_ahead)
+        return;
+    if (notice->kind == UNSPOOL_NOTICE_LOST_EVENTS)
+        lane->lost_events = usp_add_saturating(lane->lost_events, notice->count);
+    else if (notice->kind == UNSPOOL_NOTICE_LOST_PACKETS)
+        lane->lost_packets = usp_add_saturating(lane->lost_packets, notice->count);
+}
+
+static void claim_counts(usp_engine *engine, usp_lane *lane)
+{
+    if (!lane->gap)
+        return;
+    usp_gap *gap = &engine->gaps.items[lane->gap - 1];
+    gap->events = usp_add_saturating(gap->events, lane->lost_events);
+    gap->packets = usp_add_saturating(gap->packets, lane->lost_packets);
+    lane->lost_events = lane->lost_packets = 0;
+}
+
+void usp_open_gap(usp_engine *engine, usp_lane *lane, int64_t time)
+{
+    if (lane->gap_end != INT64_MAX) {
+        lane->gap_begin = time;
+        lane->gap_end = INT64_MAX;
+        lane->origin->open_gaps++;
+        usp_gap gap = {lane, lane->cpu ? lane->cpu : lane->last_cpu, time, time, 0, 0};
+        engine->pass.out_of_memory |= !USP_PUSH(&engine->gaps, gap);
+        lane->gap = engine->gaps.count;
+        for (size_t i = 0; i < engine->member_count; i++) {
+            const usp_pass_member *member = &engine->members[i];
+            bool listens = !engine->looking_ahead || member->state == engine->scheduling;
+            if (listens && member->analysis->gap && lane->origin->users & member->family)
+                member->analysis->gap(member->state, lane);
+        }
+    }
+    claim_counts(engine, lane);
+}
+
+void usp_close_gap(usp_engine *engine, usp_lane *lane, int64_t time)
+{
+    if (lane->gap_end != INT64_MAX)
+        return;
+    time = USP_CLAMP(time, lane->gap_begin, INT64_MAX - 1);
+    lane->gap_end = time;
+    lane->origin->open_gaps--;
+    lane->origin->gap_end = USP_MAX(lane->origin->gap_end, time);
+    if (!lane->gap)
+        return;
+    usp_gap *gap = &engine->gaps.items[lane->gap - 1];
+    gap->end = time;
+    if (usp_wants(&engine->pass, USP_INTERVAL_GAP))
+        usp_emit(&engine->pass, &(usp_interval){.kind = USP_INTERVAL_GAP,
+                                                .begin = gap->begin,
+                                                .end = time,
+                                                .cpu = gap->cpu,
+                                                .stream = lane->stream});
+}
+
+static void append_count(usp_buffer *text, uint64_t count, const char *noun)
+{
+    usp_append_format(text, "%" PRIu64 " %s%s", count, noun, count == 1 ? "" : "s");
+}
+
+static void append_time(usp_buffer *text, const char *before, int64_t time)
+{
+    uint64_t size = time < 0 ? -(uint64_t)time : (uint64_t)time;
+    usp_append_format(text, "%s%s%" PRIu64 ".%09" PRIu64, before, time < 0 ? "-" : "",
+                      size / USP_NS_PER_SECOND, size % USP_NS_PER_SECOND);
+}
+
+static void warn_of_gaps(usp_pass *pass, const usp_analysis *analysis, const usp_gap *sum,
+                         size_t count)
+{
+    usp_buffer text = {0};
+    if (sum->events)
+        append_count(&text, sum->events, "event");
+    if (sum->events && sum->packets)
+        usp_append_string(&text, " and ");
+    if (sum->packets)
+        append_count(&text, sum->packets, "packet");
+    usp_append_string(&text, text.size ? " lost in " : "events lost in ");
+    append_count(&text, count, "gap");
+    if (sum->begin != UNSPOOL_NO_TIME) {
+        append_time(&text, " between ", sum->begin);
+        append_time(&text, " and ", sum->end);
+    }
+    usp_warn(pass, "%s: %s; %s", analysis->info.name, usp_buffer_string(&text),
+             analysis->loss_effect ? analysis->loss_effect : "its figures may be too low");
+    usp_buffer_free(&text);
+}
+
+static unspool_cell count_cell(uint64_t count)
+{
+    return count ? usp_amount_cell(count) : usp_null_cell();
+}
+
+void usp_report_gaps(usp_engine *engine, size_t index)
+{
+    usp_pass *pass = &engine->pass;
+    const usp_pass_member *member = &engine->members[index];
+    unspool_table *table = &member->results->tables[member->results->info->table_count - 1];
+    for (size_t i = 0; i < engine->lanes.count; i++)
+        if (engine->lanes.items[i])
+            claim_counts(engine, engine->lanes.items[i]);
+
+    usp_gap sum = {.begin = INT64_MAX, .end = INT64_MIN};
+    size_t count = 0;
+    for (size_t i = 0; i < engine->gaps.count; i++) {
+        const usp_gap *gap = &engine->gaps.items[i];
+        if (gap->begin > pass->end || !usp_origin_concerns(engine, gap->lane->origin, index))
+            continue;
+        count++;
+        sum.begin = USP_MIN(sum.begin, gap->begin);
+        sum.end = USP_MAX(sum.end, gap->end);
+        sum.events = usp_add_saturating(sum.events, gap->events);
+        sum.packets = usp_add_saturating(sum.packets, gap->packets);
+        if (table->info == &usp_gaps_table)
+            USP_ADD_ROW(table, usp_time_cell(gap->begin), usp_time_cell(gap->end),
+                        usp_amount_cell(usp_elapsed(gap->begin, gap->end)), count_cell(gap->events),
+                        count_cell(gap->packets),
+                        gap->cpu ? usp_integer_cell(gap->cpu->number) : usp_null_cell(),
+                        usp_text_cell(usp_file_name(gap->lane->stream->info.name)),
+                        usp_host_cell(gap->lane->origin->host));
+    }
+    if (table->info == &usp_gaps_table)
+        usp_table_sort(table, "-duration_ns");
+    if (count)
+        warn_of_gaps(pass, member->analysis, &sum, count);
+}

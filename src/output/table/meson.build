@@ -1,0 +1,1 @@
+sources += files('cell.c', 'results.c', 'writer.c')
