@@ -17,9 +17,9 @@ typedef struct usp_request {
     size_t jobs;
 } usp_request;
 
-/* What one call of fill() works with. */
+/* What one call of fill() or join() works with. */
 typedef struct usp_fill {
-    usp_chunk *chunk;    /* empty */
+    usp_chunk *chunk;    /* empty, for fill() */
     void *const *wanted; /* by class index: NULL if no event of the class is selected */
     /* If not NULL, the consumer only counts. The source may then add an event to
      * counts[class index] and `counted`, in place of making a record. */
@@ -41,6 +41,7 @@ typedef struct usp_run {
 typedef struct usp_feed {
     const struct usp_feed_ops *ops;
     const unspool_source *source;
+    size_t index;
     /* Its only stream, whose class ID and ID break ties in time; or NULL if it has several. */
     const unspool_stream *stream;
     bool timed;     /* feeds without time are read first, one after the other */
@@ -59,13 +60,13 @@ typedef struct usp_feed_ops {
      * UNSPOOL_END. Damage is a notice in the chunk; a failure ends the cursor after the chunk. */
     unspool_status (*fill)(usp_job *job, usp_fill *fill);
     /* Optional. Sees every chunk in order, before selection, and may rewrite it with what only
-     * the chunks before it could tell. */
-    unspool_status (*join)(usp_job *job, usp_chunk *chunk, unspool_error *error);
+     * the chunks before it could tell. `counted` is as fill() left it. */
+    unspool_status (*join)(usp_job *job, usp_fill *fill);
     void (*close_job)(usp_job *job);
     void (*close)(usp_run *run);
 } usp_feed_ops;
 
-/* The source keeps the feed alive. Sets feed->source. */
+/* The source keeps the feed alive. Sets its source and index. */
 unspool_status usp_trace_add_feed(unspool_source *source, usp_feed *feed, unspool_error *error);
 
 /* What a format is given to open one of the user's paths. */

@@ -86,6 +86,7 @@ unspool_status usp_trace_add_class(unspool_source *source, unspool_class *event_
 unspool_status usp_trace_add_feed(unspool_source *source, usp_feed *feed, unspool_error *error)
 {
     feed->source = source;
+    feed->index = usp_list_count(&source->trace->feeds);
     return append(source->trace, &source->trace->feeds, feed, error);
 }
 

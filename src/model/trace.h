@@ -61,8 +61,9 @@ struct unspool_trace {
     usp_arena arena; /* for the appending thread */
     usp_list sources, streams, classes, feeds;
     size_t jobs;
+    const char *sysroot; /* or NULL */
     bool live;
-    atomic_bool cancelled;
+    atomic_bool cancelled, was_read;
     pthread_mutex_t lock; /* guards the field handles and their arena */
     usp_name_map fields;
     usp_arena handles;

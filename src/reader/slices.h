@@ -11,6 +11,7 @@ typedef struct usp_slices usp_slices;
  * for later batches, so it can keep its buffers. */
 typedef struct usp_slice_ops {
     size_t slice_size;
+    size_t batch_size; /* the most events in a batch; 0 suits text */
     /* Optional. On the cursor's thread and in order, before work(). */
     unspool_status (*prepare)(void *context, void *slice, const unspool_batch *batch,
                               unspool_error *error);
