@@ -3,6 +3,9 @@ sources += files(
     'builder.c',
     'draft.c',
     'finish.c',
+    'json_fragments.c',
+    'json_types.c',
+    'json_values.c',
     'schema.c',
     'tsdl_blocks.c',
     'tsdl_lexer.c',
@@ -11,3 +14,4 @@ sources += files(
     'tsdl_types.c',
     'unpack.c',
 )
+dependencies += dependency('json-c', version: '>= 0.15')

@@ -16,7 +16,7 @@ static unspool_status parse_text(ctf_schema *schema, const char *path, const usp
     schema->max_align = 8;
     ctf_builder builder = {.schema = schema, .path = path, .listener = listener, .error = error};
     unspool_status status =
-        schema->version == 1 ? ctf_parse_tsdl(&builder) : UNSPOOL_ERROR_UNSUPPORTED;
+        schema->version == 1 ? ctf_parse_tsdl(&builder) : ctf_parse_json(&builder);
     if (status == UNSPOOL_OK)
         status = ctf_finish(&builder);
     ctf_builder_free(&builder);

@@ -128,7 +128,7 @@ static dimension read_dimension(tsdl_parser *parser)
     if (parser->token.kind == TSDL_WORD)
         read.location = read_location(parser);
     else
-        read.length = tsdl_unsigned(parser, tsdl_read_value(parser), "an array's length");
+        read.length = tsdl_unsigned(parser, tsdl_read_value(parser), "length");
     tsdl_expect(parser, ']');
     return read;
 }
