@@ -23,19 +23,19 @@ install_symlink('ptm2human', pointing_to: 'unspool', install_dir: get_option('bi
 if meson.is_cross_build()
     subdir_done()
 endif
-custom_target(
+packaged_pages = [custom_target(
     'man-pages',
     output: 'man1',
     command: [find_program('write-man-pages'), unspool_command, '@OUTPUT@'],
     install: true,
     install_dir: get_option('mandir'),
-)
+)]
 foreach shell, place : {
     'bash': ['bash-completion/completions', 'unspool'],
     'zsh': ['zsh/site-functions', '_unspool'],
     'fish': ['fish/vendor_completions.d', 'unspool.fish'],
 }
-    custom_target(
+    packaged_pages += custom_target(
         shell + '-completion',
         output: place[1],
         command: [unspool_command, 'help', '--format', shell],
