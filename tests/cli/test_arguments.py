@@ -68,9 +68,11 @@ class Arguments(CommandTest):
     def test_babeltraces_logging_options_change_nothing(self):
         extras = ["-v", "-d", "-l", "WARN", "--retry-duration=5", "--omit-home-plugin-path",
                   "--omit-system-plugin-path", "-m", "1", "-i", "ctf", "--wait"]
-        self.assertEqual(self.lines(*extras, KERNEL, "--limit", 2), self.lines(KERNEL, "--limit", 2))
+        self.assertEqual(self.lines(*extras, KERNEL, "--limit", 2),
+                         self.lines(KERNEL, "--limit", 2))
 
     def test_babeltraces_graph_gets_the_nearest_thing(self):
-        self.assert_refused("--format jsonl for sink.text.details", KERNEL, "-c", "sink.text.details")
+        self.assert_refused("--format jsonl for sink.text.details", KERNEL, "-c",
+                            "sink.text.details")
         self.assert_refused("--clock-shift", KERNEL, "--params=clock-class-offset-s=1")
         self.assert_refused("nearest commands", "list-plugins", cwd=self.scratch)

@@ -20,7 +20,8 @@ class Faults(CommandTest):
     def test_a_fault_is_named_and_the_rest_is_delivered(self):
         result = self.unspool(self.build([2]), status=3)
         self.assertEqual(result.stdout.count("\n"), 39)
-        self.assertRegex(result.stderr, f"^unspool: damage: .*channel_0: offset {self.offsets[0]}: ")
+        self.assertRegex(result.stderr,
+                         f"^unspool: damage: .*channel_0: offset {self.offsets[0]}: ")
 
     def test_every_reading_command_gives_status_3(self):
         trace = self.build([2])

@@ -11,7 +11,8 @@ class Help(CommandTest):
         return re.findall(r"^  (\w+)", listing, re.MULTILINE)
 
     def options(self, command):
-        return re.findall(r"^  (?:-., |    )(--[\w-]+)", self.unspool(command, "--help").stdout, re.M)
+        return re.findall(r"^  (?:-., |    )(--[\w-]+)", self.unspool(command, "--help").stdout,
+                          re.M)
 
     def complete(self, shell, *command):
         script = self.scratch / "_unspool"
@@ -70,5 +71,6 @@ class Help(CommandTest):
         script = ('_arguments() { print -l -- "$@" }; words=(unspool info --); CURRENT=3;'
                   " . ./_unspool")
         offered = self.complete("zsh", "zsh", "-f", "-c", script)
-        self.assertEqual(re.findall(r"^\*(--[\w-]+)", "\n".join(offered), re.M), self.options("info"))
+        self.assertEqual(re.findall(r"^\*(--[\w-]+)", "\n".join(offered), re.M),
+                         self.options("info"))
         self.assertRegex(offered[0], r"^\*--format=\[[^]]*\]:value:\(text json\)$")

@@ -31,7 +31,8 @@ class PrintOptions(CommandTest):
 
     def test_zone(self):
         self.assertRegex(self.lines(self.trace, env={"TZ": "X-2"})[0], r"^\[02:01:40")
-        self.assertRegex(self.lines(self.trace, "--clock-gmt", env={"TZ": "X-2"})[0], r"^\[00:01:40")
+        self.assertRegex(self.lines(self.trace, "--clock-gmt", env={"TZ": "X-2"})[0],
+                         r"^\[00:01:40")
 
     def test_names(self):
         head = f"{TIME} box:app:(9) e:"
@@ -76,7 +77,8 @@ class PrintOptions(CommandTest):
 
     def test_metadata(self):
         for arguments in (["metadata"], ["-o", "ctf-metadata"], ["--output-format=ctf-metadata"]):
-            self.assertEqual(self.unspool(*arguments, self.trace).stdout, self.built.metadata() + "\n")
+            self.assertEqual(self.unspool(*arguments, self.trace).stdout,
+                             self.built.metadata() + "\n")
 
     def test_metadata_is_unpacked_from_its_packets(self):
         text = self.unspool("metadata", TRACES / "kernel").stdout

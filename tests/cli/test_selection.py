@@ -9,7 +9,8 @@ NOON = 1709208000  # 2024-02-29 12:00:00 UTC
 class Selection(CommandTest):
     def ticks(self, name, *streams, offset_seconds=NOON):
         """A trace with an event at each of the given seconds, which its field `n` repeats."""
-        trace = Trace(offset_seconds=offset_seconds).declare("even", n="u32").declare("odd", n="u32")
+        trace = Trace(offset_seconds=offset_seconds).declare("even", n="u32").declare("odd",
+                                                                                      n="u32")
         for seconds in streams:
             stream = trace.stream()
             for n in seconds:

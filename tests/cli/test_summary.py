@@ -68,7 +68,8 @@ class Summary(CommandTest):
 
     def test_info_as_json(self):
         facts = self.facts("info", self.troubled(), status=3)
-        self.assertEqual((facts["begin_ts"], facts["end_time"]), (86400 * 10**9 + 10, "86402.000000010"))
+        self.assertEqual((facts["begin_ts"], facts["end_time"]),
+                         (86400 * 10**9 + 10, "86402.000000010"))
         self.assertEqual(facts["cpus"], [0, 1, 2, 5])
         self.assertEqual([stream["cpu"] for stream in facts["streams"]], [0, 1, 2, 5])
         self.assertEqual(facts["event_names"], [
@@ -76,11 +77,13 @@ class Summary(CommandTest):
             {"name": "once", "events": 1, "fields": []},
             {"name": "never", "events": 0, "fields": []}])
         trace, = facts["traces"]
-        self.assertEqual((trace["format"], trace["tracer"], trace["events"]), ("CTF 1.8", "tool 3.1", 5))
+        self.assertEqual((trace["format"], trace["tracer"], trace["events"]),
+                         ("CTF 1.8", "tool 3.1", 5))
         self.assertEqual(trace["env"]["hostname"], "box\033[2J")
 
     def test_the_analyses_that_apply(self):
-        kernel, shop = (set(self.facts("info", TRACES / name)["analyses"]) for name in ("kernel", "shop"))
+        kernel, shop = (set(self.facts("info", TRACES / name)["analyses"]) for name in ("kernel",
+                                                                                        "shop"))
         self.assertEqual(kernel - shop, {"cpu", "sched", "syscalls", "irq", "io"})
         self.assertEqual(shop - kernel, {"calls", "memory"})
 

@@ -20,7 +20,8 @@ class Threads(CommandTest):
         self.assert_same_for_any_jobs("--format", "jsonl")
 
     def test_a_selection(self):
-        self.assert_same_for_any_jobs("--where", 'cpu_id == 1 || prev_comm ~ "*p*"', "--limit", 17000)
+        self.assert_same_for_any_jobs("--where", 'cpu_id == 1 || prev_comm ~ "*p*"', "--limit",
+                                      17000)
 
     def test_debug_info(self):
         self.assert_same_for_any_jobs("--debug-info")

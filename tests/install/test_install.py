@@ -27,7 +27,8 @@ class Installed(unittest.TestCase):
         cls.libraries = next(cls.scratch.rglob("libunspool.so")).parent
 
     def flags(self, *options):
-        return shlex.split(run("pkg-config", "--with-path", self.libraries / "pkgconfig", "--cflags",
+        return shlex.split(run("pkg-config", "--with-path", self.libraries / "pkgconfig",
+                               "--cflags",
                                "--libs", *options, "unspool"))
 
     def assert_example_runs(self, compiler, flags):
@@ -37,7 +38,8 @@ class Installed(unittest.TestCase):
         lines = run(program, KERNEL, env=environment).splitlines()
         self.assertEqual(len(lines), 610)
         self.assertRegex(lines[-1], r"^\d{19} 185$")
-        failed = subprocess.run([program, "nowhere"], env=environment, capture_output=True, text=True)
+        failed = subprocess.run([program, "nowhere"], env=environment, capture_output=True,
+                                text=True)
         self.assertEqual(failed.returncode, 1)
         self.assertIn("nowhere", failed.stderr)
         return run("readelf", "--dynamic", program)
@@ -48,13 +50,15 @@ class Installed(unittest.TestCase):
         self.assertNotIn(str(BUILD), run("readelf", "--dynamic", self.prefix / "bin/unspool"))
 
     def test_pages_and_completions(self):
-        for name in ("man/man1/unspool.1", "man/man1/unspool-check.1", "doc/unspool/docs/commands.md",
+        for name in ("man/man1/unspool.1", "man/man1/unspool-check.1",
+                     "doc/unspool/docs/commands.md",
                      "bash-completion/completions/unspool", "zsh/site-functions/_unspool",
                      "fish/vendor_completions.d/unspool.fish"):
             self.assertIn("check", (self.prefix / "share" / name).read_text(encoding="utf-8"), name)
 
     def test_the_example_as_c(self):
-        self.assertIn("libunspool.so.0]", self.assert_example_runs(["cc", "-std=c11"], self.flags()))
+        self.assertIn("libunspool.so.0]",
+                      self.assert_example_runs(["cc", "-std=c11"], self.flags()))
 
     def test_the_example_as_cpp(self):
         self.assert_example_runs(["c++", "-std=c++20", "-x", "c++"], self.flags())

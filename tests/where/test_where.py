@@ -45,7 +45,8 @@ class Kinds(WhereTest):
 
     def test_labels(self):
         self.assert_selects(KINDS, {
-            'mode == "low"': [0, 1], 'mode == "odd"': [1], 'mode != "odd"': [0, 2], "mode == 2": [2],
+            'mode == "low"': [0, 1], 'mode == "odd"': [1], 'mode != "odd"': [0, 2],
+            "mode == 2": [2],
             'mode ~ "*"': [0, 1], 'mode == "none"': [], 'mode != "none"': [0, 1, 2],
             'mode < "z"': [], 'bits == "write"': [2], 'bits == "read"': [1, 2], "bits == 3": [2],
         })
@@ -53,7 +54,8 @@ class Kinds(WhereTest):
     def test_paths_and_what_may_be_missing(self):
         self.assert_selects(KINDS, {
             "list[0].x == 9": [1], "list[1].x == 9": [2], "list[1].x != 9": [],
-            "!(list[1].x == 9)": [0, 1], "maybe != 4": [1], "maybe == n": [], "`odd name` == 5": [1],
+            "!(list[1].x == 9)": [0, 1], "maybe != 4": [1], "maybe == n": [],
+            "`odd name` == 5": [1],
             'either == "seven"': [0, 1], 'either != "seven"': [2], "either == 2": [2],
             "either != 2": [1], "absent != 1": [], "!(absent == 1)": [0, 1, 2],
             "absent == 1 || n == 1": [1], "text != 1": [], 'n != "x"': [],
@@ -83,7 +85,8 @@ class Built(WhereTest):
         })
 
     def test_long_and_fixed_text(self):
-        trace = Trace().declare("e", n="u8", long="string", comm=text(4), e=enum("s8", NEG=(-9, -1)))
+        trace = Trace().declare("e", n="u8", long="string", comm=text(4),
+                                e=enum("s8", NEG=(-9, -1)))
         trace.stream().emit(1, "e", n=0, long="x" * 5000 + "y", comm="full", e=-3)
         trace.streams[0].emit(2, "e", n=1, long='\t"', comm="ab")
         self.assert_selects(trace.write(self.scratch), {
