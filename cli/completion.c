@@ -104,7 +104,7 @@ static void put_zsh_option(const cli_option *option)
 void cli_write_zsh_completion(void)
 {
     const cli_command *command;
-    printf("#compdef unspool\nlocal -a commands=(\n");
+    printf("#compdef unspool\nlocal -a subcommands=(\n");
     for (size_t i = 0; (command = cli_command_at(i)); i++) {
         printf("    '%s:", command->name);
         put_gist(command->summary);
@@ -112,7 +112,7 @@ void cli_write_zsh_completion(void)
     }
     printf(")\nlocal chosen=${${words[2,CURRENT-1]}[(r)(");
     put_command_names("|");
-    printf(")]}\n[[ -z $chosen && $PREFIX != -* ]] && _describe command commands\n"
+    printf(")]}\n[[ -z $chosen && $PREFIX != -* ]] && _describe command subcommands\n"
            "case ${chosen:-print} in\n");
     for (size_t i = 0; (command = cli_command_at(i)); i++) {
         printf("%s) _arguments \\\n", command->name);

@@ -32,7 +32,7 @@ static int run(cli_list operands)
 
 const cli_command cli_metadata_command = {
     .name = "metadata",
-    .summary = "print a CTF trace's metadata as text, unpacked from its packets",
+    .summary = "print a CTF trace's metadata as text",
     .operands = "TRACE...",
     .groups = {&cli_input_group},
     .run = run,

@@ -57,7 +57,8 @@ class Help(CommandTest):
     def test_bash_completion(self):
         for words, expected in [("che", ["check"]), ("check --li", ["--limit"]),
                                 ("--format j", ["jsonl"]), ("info --format = j", ["json"])]:
-            script = (f". ./_unspool; COMP_WORDS=(unspool {words}); COMP_CWORD={len(words.split())};"
+            script = (f". ./_unspool; COMP_WORDS=(unspool {words});"
+                      f" COMP_CWORD={len(words.split())};"
                       ' _unspool; printf "%s\\n" "${COMPREPLY[@]}"')
             self.assertEqual(self.complete("bash", "bash", "-c", script), expected)
 
