@@ -114,6 +114,14 @@ USP_INLINE void *usp_part(usp_pass *pass, void **parts, usp_part_owner owner, si
     return parts[owner];
 }
 
+/* Likewise for the value of `key` in a map. */
+void *usp_add_entry(usp_pass *pass, usp_map *map, uint64_t key, size_t size);
+USP_INLINE void *usp_entry(usp_pass *pass, usp_map *map, uint64_t key, size_t size)
+{
+    void *value = usp_map_get(map, key);
+    return USP_LIKELY(value) ? value : usp_add_entry(pass, map, key, size);
+}
+
 /* Whether the event passes --event and --where. */
 USP_INLINE bool usp_matches(const usp_pass *pass, const unspool_event *event)
 {

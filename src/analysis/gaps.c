@@ -109,11 +109,6 @@ static void warn_of_gaps(usp_pass *pass, const usp_analysis *analysis, const usp
     usp_buffer_free(&text);
 }
 
-static unspool_cell count_cell(uint64_t count)
-{
-    return count ? usp_amount_cell(count) : usp_null_cell();
-}
-
 void usp_report_gaps(usp_engine *engine, size_t index)
 {
     usp_pass *pass = &engine->pass;
@@ -136,8 +131,9 @@ void usp_report_gaps(usp_engine *engine, size_t index)
         sum.packets = usp_add_saturating(sum.packets, gap->packets);
         if (table->info == &usp_gaps_table)
             USP_ADD_ROW(table, usp_time_cell(gap->begin), usp_time_cell(gap->end),
-                        usp_amount_cell(usp_elapsed(gap->begin, gap->end)), count_cell(gap->events),
-                        count_cell(gap->packets),
+                        usp_amount_cell(usp_elapsed(gap->begin, gap->end)),
+                        usp_amount_cell_if(gap->events, gap->events),
+                        usp_amount_cell_if(gap->packets, gap->packets),
                         gap->cpu ? usp_integer_cell(gap->cpu->number) : usp_null_cell(),
                         usp_text_cell(usp_file_name(gap->lane->stream->info.name)),
                         usp_host_cell(gap->lane->origin->host));

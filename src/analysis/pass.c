@@ -12,6 +12,15 @@ void *usp_pass_alloc(usp_pass *pass, size_t size)
     return memory;
 }
 
+void *usp_add_entry(usp_pass *pass, usp_map *map, uint64_t key, size_t size)
+{
+    void *value = usp_pass_alloc(pass, size);
+    if (value && usp_map_put(map, key, value))
+        return value;
+    pass->out_of_memory = true;
+    return NULL;
+}
+
 const char *usp_intern(usp_pass *pass, usp_text text)
 {
     usp_name_map *texts = &usp_engine_of(pass)->texts;

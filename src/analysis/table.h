@@ -52,6 +52,11 @@ static inline unspool_cell usp_amount_cell(uint64_t value)
     return usp_integer_cell((int64_t)USP_MIN(value, (uint64_t)INT64_MAX));
 }
 
+static inline unspool_cell usp_amount_cell_if(bool known, uint64_t value)
+{
+    return known ? usp_amount_cell(value) : usp_null_cell();
+}
+
 static inline unspool_cell usp_time_cell(int64_t time)
 {
     return time == UNSPOOL_NO_TIME ? usp_null_cell() : usp_integer_cell(time);

@@ -12,7 +12,7 @@ typedef struct usp_thread usp_thread;
 /* Who keeps state of its own on a thread, a process or a CPU; see usp_part(). */
 typedef enum usp_part_owner {
     USP_PART_CPU,
-    USP_PART_CHAIN,
+    USP_PART_STALLS,
     USP_PART_OPEN_SYSCALL,
     USP_PART_OPEN_INTERRUPTS,
     USP_PART_DESCRIPTORS,

@@ -107,11 +107,6 @@ static void bind_class(void *state, const unspool_class *event_class)
                                    USP_INTEGER_FIELD(event_class, "fields.runtime")};
 }
 
-static unspool_cell count_if(bool known, uint64_t count)
-{
-    return known ? usp_amount_cell(count) : usp_null_cell();
-}
-
 static void add_threads(usp_pass *pass, unspool_table *table)
 {
     for (size_t i = 0; i < pass->tracker.threads.count; i++) {
@@ -122,10 +117,11 @@ static void add_threads(usp_pass *pass, unspool_table *table)
             continue;
         const usp_host *host = thread->host;
         USP_ADD_ROW(table, usp_tid_cell(thread), usp_comm_cell(thread), usp_amount_cell(time),
-                    count_if(host->has_switches, thread->switches_in),
-                    count_if(host->tells_preemption, thread->voluntary),
-                    count_if(host->tells_preemption, thread->involuntary), usp_pid_cell(thread),
-                    usp_percent_cell(time, usp_host_span(host)), usp_host_cell(host));
+                    usp_amount_cell_if(host->has_switches, thread->switches_in),
+                    usp_amount_cell_if(host->tells_preemption, thread->voluntary),
+                    usp_amount_cell_if(host->tells_preemption, thread->involuntary),
+                    usp_pid_cell(thread), usp_percent_cell(time, usp_host_span(host)),
+                    usp_host_cell(host));
         usage *of_process = thread->process ? usage_in(pass, thread->process->parts) : NULL;
         if (of_process) {
             of_process->busy += time;
@@ -158,7 +154,7 @@ static void add_cpus(usp_pass *pass, unspool_table *table)
             continue;
         uint64_t span = usp_host_span(cpu->host), known = used->busy + used->idle;
         USP_ADD_ROW(table, usp_integer_cell(cpu->number), usp_amount_cell(used->busy),
-                    usp_amount_cell(used->idle), count_if(span >= known, span - known),
+                    usp_amount_cell(used->idle), usp_amount_cell_if(span >= known, span - known),
                     usp_amount_cell(cpu->switches), usp_percent_cell(used->busy, known),
                     usp_host_cell(cpu->host));
     }
