@@ -72,6 +72,12 @@ void ctf_warn(ctf_builder *builder, size_t at, const char *format, ...)
                builder->warnings == MAX_WARNINGS ? " (later warnings are left out)" : "");
 }
 
+void ctf_report_cut(ctf_builder *builder, size_t at)
+{
+    usp_notify(builder->listener, UNSPOOL_NOTICE_FAULT, ctf_place(builder, at),
+               "the metadata breaks off in this declaration, which is left out");
+}
+
 void *ctf_allocate(ctf_builder *builder, size_t count, size_t size)
 {
     void *memory = usp_arena_alloc(&builder->schema->arena, count, size);

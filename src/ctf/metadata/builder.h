@@ -133,6 +133,8 @@ _Noreturn void ctf_refuse(ctf_builder *builder, unspool_status code, size_t at, 
 #define ctf_invalid(builder, ...) ctf_refuse((builder), UNSPOOL_ERROR_FORMAT, __VA_ARGS__)
 _Noreturn void ctf_out_of_memory(ctf_builder *builder);
 void ctf_warn(ctf_builder *builder, size_t at, const char *format, ...) USP_PRINTF(3, 4);
+/* Reports that the text ends inside the declaration at `at`, which is left out. */
+void ctf_report_cut(ctf_builder *builder, size_t at);
 /* This counts lines, so it is for messages only. */
 usp_place ctf_place(const ctf_builder *builder, size_t at);
 
@@ -194,7 +196,7 @@ const char *ctf_role_name(usp_role role);
 const char *ctf_uuid_text(ctf_builder *builder, const uint8_t uuid[16]);
 
 /* The parsers. They leave each event with its stream. */
-unspool_status ctf_parse_tsdl(ctf_builder *builder);
+unspool_status ctf_parse_tsdl(ctf_builder *builder, bool packetized);
 unspool_status ctf_parse_json(ctf_builder *builder);
 /* Turns the locations in one scope into keys, and returns the roles found in it. */
 unsigned ctf_bind(ctf_builder *builder, ctf_stream_draft *stream, ctf_event_draft *event,

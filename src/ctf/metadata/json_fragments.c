@@ -239,7 +239,8 @@ static void check_value_count(ctf_builder *builder, size_t at, size_t end)
     }
 }
 
-static void parse_json(parser *p, size_t at, size_t end)
+/* Gives false for a last fragment that is cut short, if the others are of use without it. */
+static bool parse_json(parser *p, size_t at, size_t end)
 {
     ctf_builder *builder = p->builder;
     check_value_count(builder, at, end);
@@ -250,12 +251,16 @@ static void parse_json(parser *p, size_t at, size_t end)
     size_t stop = at + json_tokener_get_parse_end(p->tokener);
     if (problem == json_tokener_error_depth)
         ctf_check_depth(builder, USP_MAX_NESTING + 1, stop);
+    if (problem == json_tokener_continue && end == builder->schema->text_size &&
+        builder->events.count)
+        return false;
     if (problem == json_tokener_continue)
         ctf_invalid(builder, at, "this fragment is cut short");
     if (problem != json_tokener_success)
         ctf_invalid(builder, stop, "invalid JSON: %s", json_tokener_error_desc(problem));
     if (stop < end)
         ctf_invalid(builder, stop, "expected the byte 0x1E before more text");
+    return true;
 }
 
 static void parse(void *context)
@@ -266,8 +271,10 @@ static void parse(void *context)
     for (size_t at = 0; (at += strspn(text + at, JSON_SPACE "\x1E")) < size;) {
         const char *next = memchr(text + at, CTF_RECORD_SEPARATOR, size - at);
         size_t end = next ? (size_t)(next - text) : size;
-        parse_json(p, at, end);
-        read_fragment(p, at);
+        if (parse_json(p, at, end))
+            read_fragment(p, at);
+        else
+            ctf_report_cut(p->builder, at);
         at = end;
     }
     if (!p->builder->streams.count)

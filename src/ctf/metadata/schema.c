@@ -2,8 +2,8 @@
 
 #include "ctf/metadata/builder.h"
 
-static unspool_status parse_text(ctf_schema *schema, const char *path, const usp_listener *listener,
-                                 unspool_error *error)
+static unspool_status parse_text(ctf_schema *schema, bool packetized, const char *path,
+                                 const usp_listener *listener, unspool_error *error)
 {
     char first = schema->text[strspn(schema->text, " \t\r\n")];
     if (!first)
@@ -16,7 +16,7 @@ static unspool_status parse_text(ctf_schema *schema, const char *path, const usp
     schema->max_align = 8;
     ctf_builder builder = {.schema = schema, .path = path, .listener = listener, .error = error};
     unspool_status status =
-        schema->version == 1 ? ctf_parse_tsdl(&builder) : ctf_parse_json(&builder);
+        schema->version == 1 ? ctf_parse_tsdl(&builder, packetized) : ctf_parse_json(&builder);
     if (status == UNSPOOL_OK)
         status = ctf_finish(&builder);
     ctf_builder_free(&builder);
@@ -42,7 +42,7 @@ unspool_status ctf_schema_parse(const void *bytes, size_t size, const char *path
     }
     made->text = text.data;
     made->text_size = text.size;
-    status = parse_text(made, path, listener, error);
+    status = parse_text(made, ctf_metadata_is_packetized(bytes, size), path, listener, error);
     if (status < 0)
         ctf_schema_free(made);
     else

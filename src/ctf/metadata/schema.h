@@ -45,11 +45,14 @@ typedef struct ctf_schema {
     uint32_t max_align;      /* in bits, over all the types; 8 or more */
 } ctf_schema;
 
+bool ctf_metadata_is_packetized(const void *bytes, size_t size);
 /* Appends the text in a metadata stream, plain or packetized, to `text`. `path` is for messages. */
 unspool_status ctf_metadata_unpack(const void *bytes, size_t size, const char *path,
                                    const usp_listener *listener, usp_buffer *text,
                                    unspool_error *error);
-/* Parses a metadata stream of either version, plain or packetized. Warnings go to `listener`. */
+/* Parses a metadata stream of either version, plain or packetized. Warnings go to `listener`.
+ * So does a fault, if packetized TSDL or any CTF 2 breaks off after one event class or more: the
+ * schema then has all that is whole. */
 unspool_status ctf_schema_parse(const void *bytes, size_t size, const char *path,
                                 const usp_listener *listener, ctf_schema **schema,
                                 unspool_error *error);

@@ -97,6 +97,8 @@ typedef struct tsdl_parser {
     USP_VECTOR(ctf_draft *) native;
     USP_VECTOR(tsdl_env_length) env_lengths;
     bool has_trace;
+
+    size_t declaration_at, whole_events; /* as at the start of the latest top-level declaration */
 } tsdl_parser;
 
 /* tsdl_lexer.c */

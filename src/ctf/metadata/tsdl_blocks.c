@@ -121,7 +121,6 @@ static void read_trace(tsdl_parser *parser)
     if (parser->has_trace)
         ctf_invalid(builder, b.at, "there is already a `trace` block on line %" PRIu32,
                     ctf_place(builder, builder->trace_at).line);
-    parser->has_trace = true;
     builder->trace_at = b.at;
     uint64_t major = 1, minor = 8;
     bool has_order = false;
@@ -144,6 +143,7 @@ static void read_trace(tsdl_parser *parser)
                    major, minor);
     if (!has_order)
         ctf_invalid(builder, b.at, "the `trace` block needs a `byte_order` of le or be");
+    parser->has_trace = true;
 }
 
 static void read_env(tsdl_parser *parser)
@@ -369,12 +369,31 @@ static void settle_identities(ctf_builder *builder)
             builder->clocks.items[i]->from_epoch = true;
 }
 
-static void parse(void *context)
+static void read_declarations(void *context)
 {
     tsdl_parser *parser = context;
     tsdl_start(parser);
-    while (parser->token.kind != TSDL_END)
+    while (parser->token.kind != TSDL_END) {
+        parser->declaration_at = parser->token.at;
+        parser->whole_events = parser->builder->events.count;
         read_declaration(parser);
+    }
+}
+
+/* After a syntax error: leaves the last declaration out, if the text ends inside it. */
+static bool drop_cut_declaration(tsdl_parser *parser)
+{
+    if (!parser->has_trace || !parser->whole_events ||
+        memchr(parser->next, ';', (size_t)(parser->end - parser->next)))
+        return false;
+    parser->builder->events.count = parser->whole_events;
+    ctf_report_cut(parser->builder, parser->declaration_at);
+    return true;
+}
+
+static void settle(void *context)
+{
+    tsdl_parser *parser = context;
     if (!parser->has_trace)
         ctf_invalid(parser->builder, parser->token.at, "the metadata has no `trace` block");
     settle_types(parser);
@@ -383,10 +402,15 @@ static void parse(void *context)
     tsdl_assign_roles(parser->builder);
 }
 
-unspool_status ctf_parse_tsdl(ctf_builder *builder)
+unspool_status ctf_parse_tsdl(ctf_builder *builder, bool packetized)
 {
     tsdl_parser parser = {.builder = builder};
-    unspool_status status = ctf_guard(builder, parse, &parser);
+    unspool_status status = ctf_guard(builder, read_declarations, &parser);
+    /* Tracers write packets, and may be stopped at any point. Plain text may be a person's, who
+     * is better served by the error. */
+    if (status == UNSPOOL_OK ||
+        (status == UNSPOOL_ERROR_FORMAT && packetized && drop_cut_declaration(&parser)))
+        status = ctf_guard(builder, settle, &parser);
     usp_buffer_free(&parser.literal);
     usp_buffer_free(&parser.joined);
     usp_name_map_free(&parser.integers);

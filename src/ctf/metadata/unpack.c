@@ -96,10 +96,12 @@ static unspool_status unpack_packets(const packets *stream, usp_buffer *text)
         packet_sizes sizes = {0};
         USP_TRY(read_header(stream, at, &sizes));
         if (sizes.content > left)
-            return usp_fail(stream->error, UNSPOOL_ERROR_FORMAT, place,
-                            "the metadata is cut short: its last packet has %zu of %zu bytes", left,
-                            sizes.content);
-        usp_append(text, stream->bytes + at + sizes.header, sizes.content - sizes.header);
+            usp_notify(stream->listener, UNSPOOL_NOTICE_FAULT, place,
+                       "the metadata is cut short: its last packet has %zu of %zu bytes", left,
+                       sizes.content);
+        size_t end = USP_MIN(sizes.content, used - at);
+        if (end > sizes.header)
+            usp_append(text, stream->bytes + at + sizes.header, end - sizes.header);
         at += sizes.total;
     }
     return UNSPOOL_OK;
@@ -124,6 +126,12 @@ static unspool_status unpack_plain(const packets *stream, usp_buffer *text)
     return UNSPOOL_OK;
 }
 
+bool ctf_metadata_is_packetized(const void *bytes, size_t size)
+{
+    return size >= 4 &&
+           (usp_load_le32(bytes) == PACKET_MAGIC || usp_load_be32(bytes) == PACKET_MAGIC);
+}
+
 unspool_status ctf_metadata_unpack(const void *bytes, size_t size, const char *path,
                                    const usp_listener *listener, usp_buffer *text,
                                    unspool_error *error)
@@ -133,9 +141,9 @@ unspool_status ctf_metadata_unpack(const void *bytes, size_t size, const char *p
                         "the metadata is past the limit of %u MiB", CTF_MAX_METADATA_BYTES >> 20);
     if (!usp_buffer_reserve(text, size + 1))
         return usp_fail_memory(error);
-    bool big_endian = size >= 4 && usp_load_be32(bytes) == PACKET_MAGIC;
-    packets stream = {bytes, size, big_endian, path, listener, error};
-    if (size >= 4 && load_word(&stream, 0) == PACKET_MAGIC)
-        return unpack_packets(&stream, text);
-    return unpack_plain(&stream, text);
+    packets stream = {bytes, size, false, path, listener, error};
+    if (!ctf_metadata_is_packetized(bytes, size))
+        return unpack_plain(&stream, text);
+    stream.big_endian = usp_load_be32(bytes) == PACKET_MAGIC;
+    return unpack_packets(&stream, text);
 }
