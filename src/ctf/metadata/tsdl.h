@@ -84,8 +84,9 @@ typedef struct tsdl_parser {
     ctf_builder *builder;
     const char *text, *next, *end;
     tsdl_token token;
-    usp_buffer literal; /* the value of the last TSDL_TEXT token */
-    usp_buffer joined;  /* a name of several words being put together */
+    ctf_name *recent_words[512]; /* saves most of the hashing */
+    usp_buffer literal;          /* the value of the last TSDL_TEXT token */
+    usp_buffer joined;           /* a name of several words being put together */
 
     USP_VECTOR(tsdl_binding) bindings;
     uint32_t body, bodies; /* the number of the innermost braces, and of the latest */

@@ -70,6 +70,21 @@ static const char *skip_blanks(tsdl_parser *parser, const char *next)
     }
 }
 
+static const char *scan_word(tsdl_parser *parser, const char *start)
+{
+    const char *next = start;
+    size_t sum = 0;
+    for (; is_letter(*next) || is_digit(*next); next++)
+        sum = sum * 5 + (unsigned char)*next;
+    size_t size = (size_t)(next - start);
+    ctf_name **recent = &parser->recent_words[sum % USP_COUNT(parser->recent_words)];
+    if (!*recent || (*recent)->size != size || memcmp((*recent)->text, start, size) != 0)
+        *recent = ctf_intern(parser->builder, start, size, parser->token.at);
+    parser->token.kind = TSDL_WORD;
+    parser->token.word = *recent;
+    return next;
+}
+
 static const char *scan_number(tsdl_parser *parser, const char *next)
 {
     unsigned base = *next == '0' ? 8 : 10;
@@ -168,12 +183,7 @@ void tsdl_advance(tsdl_parser *parser)
     if (*next == 'L' && (next[1] == '"' || next[1] == '\''))
         next++;
     if (is_letter(*next)) {
-        const char *start = next;
-        while (is_letter(*next) || is_digit(*next))
-            next++;
-        parser->token.kind = TSDL_WORD;
-        parser->token.word =
-            ctf_intern(parser->builder, start, (size_t)(next - start), parser->token.at);
+        next = scan_word(parser, next);
     } else if (is_digit(*next)) {
         next = scan_number(parser, next);
     } else if (*next == '"' || *next == '\'') {
