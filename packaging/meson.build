@@ -3,9 +3,21 @@ install_subdir('../include/unspool', install_dir: get_option('includedir'))
 
 # A program finds the library without LD_LIBRARY_PATH also where the loader does not look.
 run_path = get_option('prefix') in ['/usr', '/usr/local'] ? [] : ['-Wl,-rpath,${libdir}']
+# As flags, since Requires.private would make every user install our dependencies' headers.
+pkg_config = find_program('pkg-config', 'pkgconf', native: true)
+static_flags = []
+foreach needed : dependencies
+    if needed.type_name() == 'pkgconfig'
+        flags = run_command(pkg_config, '--libs', needed.name(), check: false)
+        static_flags += flags.stdout().split()
+    else
+        static_flags += needed
+    endif
+endforeach
 import('pkgconfig').generate(
     shared_unspool,
     libraries: run_path,
+    libraries_private: static_flags,
     description: 'CTF and Arm CoreSight traces as one stream of events',
 )
 

@@ -27,9 +27,9 @@ class Installed(unittest.TestCase):
         cls.libraries = next(cls.scratch.rglob("libunspool.so")).parent
 
     def flags(self, *options):
-        return shlex.split(run("pkg-config", "--with-path", self.libraries / "pkgconfig",
-                               "--cflags",
-                               "--libs", *options, "unspool"))
+        return shlex.split(run(
+            "pkg-config", f"--define-variable=prefix={self.prefix}", "--cflags", "--libs", *options,
+            self.libraries / "pkgconfig/unspool.pc"))
 
     def assert_example_runs(self, compiler, flags):
         program = self.scratch / "switches"
