@@ -21,7 +21,7 @@ typedef struct usp_packet {
     size_t key_count;     /* the highest index in `keys` */
     /* Of the first event in this piece, selected or not; UNSPOOL_NO_TIME if it has none. */
     int64_t first_time;
-    int64_t last_time; /* likewise, of the packet's last event up to the end of this piece */
+    int64_t last_time;  /* likewise, of the packet's last event up to the end of this piece */
     const void *detail; /* the format's own facts, for its writer */
 } usp_packet;
 

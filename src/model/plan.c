@@ -2,15 +2,15 @@
 
 #include <stdlib.h>
 
-unsigned usp_type_bit_orders(const unspool_type *type)
+unsigned usp_type_orders(const unspool_type *type)
 {
     if (!type)
         return 0;
     if (usp_type_is_number(type))
-        return type->bits % 8 ? USP_ORDER(type->big_endian) : 0;
-    unsigned orders = usp_type_bit_orders(type->element);
+        return USP_ORDER(type->big_endian);
+    unsigned orders = usp_type_orders(type->element);
     for (size_t i = 0; i < type->member_count; i++)
-        orders |= usp_type_bit_orders(type->members[i].type);
+        orders |= usp_type_orders(type->members[i].type);
     return orders;
 }
 
@@ -87,7 +87,7 @@ static void add_array(usp_plan_builder *builder, const unspool_type *type)
     uint32_t known = usp_layout_alignment(builder->layout);
     usp_step step = {.kind = element->plain ? USP_STEP_RUN : USP_STEP_ARRAY, .type = type};
     /* An element may follow another, so its own orders count among those before it. */
-    unsigned orders = (known < 8 ? builder->orders : 0) | usp_type_bit_orders(element);
+    unsigned orders = element->align >= 8 ? 0 : builder->orders | usp_type_orders(element);
     const usp_plan *child = compile_child(builder, element, element->align, orders, &known);
     if (type->plain) {
         usp_layout_pass(&builder->layout, type);

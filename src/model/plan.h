@@ -46,8 +46,8 @@ typedef struct usp_plan_builder {
     USP_VECTOR(usp_step) steps;
 } usp_plan_builder;
 
-/* The byte orders of the numbers in a type, which may be NULL, that can end inside a byte. */
-unsigned usp_type_bit_orders(const unspool_type *type);
+/* The byte orders of the numbers in a type, which may be NULL. */
+unsigned usp_type_orders(const unspool_type *type);
 
 /* The plan will be run at a multiple of `align`. */
 usp_plan_builder usp_plan_begin(usp_arena *arena, uint32_t align);

@@ -1,0 +1,88 @@
+/* From the user's paths to a trace's sources. */
+#include <stdlib.h>
+
+#include "base/buffer.h"
+#include "base/pool.h"
+#include "ctf/stream/source.h"
+#include "model/feed.h"
+
+usp_open_fn ctf_live_open __attribute__((weak));
+usp_open_fn ctf_mctf_open __attribute__((weak));
+usp_open_fn cs_open __attribute__((weak));
+
+static unspool_status open_alone(const usp_opening *opening, const char *path)
+{
+    static usp_open_fn *const kinds[] = {ctf_live_open, ctf_mctf_open, cs_open};
+    unspool_status status = UNSPOOL_END;
+    for (size_t i = 0; status == UNSPOOL_END && i < USP_COUNT(kinds); i++)
+        if (kinds[i])
+            status = kinds[i](opening, path);
+    return status;
+}
+
+/* CTF folders are opened together, since the chunks of one trace may be separate arguments. */
+static unspool_status open_all(const usp_opening *opening, const char *const *paths, size_t count)
+{
+    USP_VECTOR(const char *) folders = {0};
+    unspool_status status = UNSPOOL_OK;
+    for (size_t i = 0; status >= 0 && i < count; i++) {
+        status = open_alone(opening, paths[i]);
+        if (status == UNSPOOL_END && !USP_PUSH(&folders, paths[i]))
+            status = usp_fail_memory(opening->error);
+    }
+    if (status >= 0 && folders.count)
+        status = ctf_open_folders(opening, folders.items, folders.count);
+    free(folders.items);
+    return status;
+}
+
+static void warn_of_unlike_clocks(const usp_opening *opening)
+{
+    const unspool_stream *first = unspool_stream_at(opening->trace, 0);
+    for (size_t i = 1; i < unspool_stream_count(opening->trace); i++) {
+        const unspool_stream *stream = unspool_stream_at(opening->trace, i);
+        if (usp_clocks_correlate(first->clock, stream->clock))
+            continue;
+        const char *other = first->info.source->info.path;
+        usp_place place = USP_IN_FILE(stream->info.source->info.path);
+        if (!first->clock || !stream->clock)
+            usp_notify(&opening->listener, UNSPOOL_NOTICE_WARNING, place,
+                       "of this and %s only one has a clock; events without one come first", other);
+        else if (!opening->options->force_correlate)
+            usp_notify(&opening->listener, UNSPOOL_NOTICE_WARNING, place,
+                       "its clock is not known to share an origin with that of %s; the events are "
+                       "merged as if it did",
+                       other);
+        return;
+    }
+}
+
+unspool_status unspool_open(const char *const *paths, size_t path_count,
+                            const unspool_open_options *options, unspool_trace **trace,
+                            unspool_error *error)
+{
+    *trace = NULL;
+    unspool_open_options own;
+    USP_TRY(usp_copy_options(&own, sizeof own, options, error));
+    if (!path_count)
+        return usp_fail(error, UNSPOOL_ERROR_USAGE, USP_NOWHERE, "no trace was named");
+    unspool_error unread;
+    usp_opening opening = {.trace = usp_trace_create(own.jobs ? USP_MIN(own.jobs, USP_MAX_JOBS)
+                                                              : usp_processor_count()),
+                           .options = &own,
+                           .listener = {own.on_notice, own.context},
+                           .error = error ? error : &unread};
+    if (!opening.trace)
+        return usp_fail_memory(error);
+    if (own.sysroot)
+        opening.trace->sysroot = usp_arena_string(&opening.trace->arena, own.sysroot);
+    unspool_status status = opening.trace->arena.failed ? usp_fail_memory(error)
+                                                        : open_all(&opening, paths, path_count);
+    if (status < 0) {
+        unspool_close(opening.trace);
+        return status;
+    }
+    warn_of_unlike_clocks(&opening);
+    *trace = opening.trace;
+    return UNSPOOL_OK;
+}

@@ -1,0 +1,28 @@
+/* The inside of a cursor, for the reader's own consumers that hold several batches at once. */
+#ifndef USP_READER_PULL_H
+#define USP_READER_PULL_H
+
+#include "reader/traffic.h"
+
+struct unspool_cursor {
+    usp_selector selector;
+    usp_traffic traffic;
+    usp_batch batch;   /* the one that unspool_cursor_next() gave */
+    uint64_t selected; /* so far, if there is a limit */
+    uint64_t bytes_done;
+    unspool_status ending; /* UNSPOOL_OK while there may be more */
+    bool poll_failed;      /* `error` then waits until all that arrived is delivered */
+    unspool_error error;
+};
+
+bool usp_batch_init(usp_batch *batch, size_t capacity);
+void usp_batch_free(usp_batch *batch);
+
+/* Fills a released batch. With UNSPOOL_OK it may still hold no event. Any other status comes with
+ * an untouched batch, and but for UNSPOOL_AGAIN comes again from then on. */
+unspool_status usp_cursor_pull(unspool_cursor *cursor, int timeout_ms, usp_batch *batch,
+                               unspool_error *error);
+/* Reports the batch's notice and the progress, and frees its chunks for further use. */
+void usp_cursor_release(unspool_cursor *cursor, usp_batch *batch);
+
+#endif

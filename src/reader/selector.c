@@ -1,0 +1,229 @@
+#include "reader/selector.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "reader/intersection.h"
+
+typedef struct verdict {
+    const usp_predicate *predicate;
+    usp_time_range range; /* of the class's source */
+    bool selected, state;
+} verdict;
+
+static const usp_time_range ALL_TIME = {INT64_MIN, INT64_MAX};
+
+static const char *const *copy_strings(usp_arena *arena, const char *const *strings, size_t count)
+{
+    const char **copies = USP_NEW_ARRAY(arena, const char *, count);
+    for (size_t i = 0; copies && i < count; i++)
+        copies[i] = usp_arena_string(arena, strings[i]);
+    return copies;
+}
+
+static bool matches_any(const char *const *globs, size_t count, const char *name)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(globs[i], name) == 0 || fnmatch(globs[i], name, 0) == 0)
+            return true;
+    return false;
+}
+
+static void warn_of_idle_glob(const usp_selector *selector, const char *glob)
+{
+    const char *nearest = NULL;
+    size_t least = SIZE_MAX;
+    for (size_t i = 0; i < unspool_class_count(selector->trace); i++) {
+        const char *name = usp_trace_class(selector->trace, i)->info.name;
+        if (matches_any(&glob, 1, name))
+            return;
+        size_t distance = strstr(name, glob) ? 1 : usp_edit_distance(glob, name);
+        if (distance < least) {
+            least = distance;
+            nearest = name;
+        }
+    }
+    if (nearest)
+        usp_notify(&selector->listener, UNSPOOL_NOTICE_WARNING, USP_NOWHERE,
+                   "no event name matches '%s'; the nearest is '%s'", glob, nearest);
+}
+
+static void warn_of_mistakes(const usp_selector *selector)
+{
+    const unspool_selection *selection = &selector->selection;
+    for (size_t i = 0; i < selection->event_count; i++)
+        warn_of_idle_glob(selector, selection->events[i]);
+    if (selector->where)
+        usp_where_warn_unknown(selector->where, selector->trace, &selector->listener);
+    if (!selection->has_begin && !selection->has_end)
+        return;
+    for (size_t i = 0; i < unspool_stream_count(selector->trace); i++) {
+        const unspool_stream *stream = unspool_stream_at(selector->trace, i);
+        if (!stream->clock) {
+            usp_notify(&selector->listener, UNSPOOL_NOTICE_WARNING,
+                       USP_IN_FILE(stream->info.source->info.path),
+                       "events without a clock are in no time range, and are left out");
+            return;
+        }
+    }
+}
+
+static unspool_status find_intersections(usp_selector *selector, unspool_error *error)
+{
+    if (selector->trace->live)
+        return usp_fail(error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
+                        "the streams of a live source have no known intersection");
+    if (!USP_RESIZE(&selector->intersections, unspool_source_count(selector->trace)))
+        return usp_fail_memory(error);
+    return usp_intersect_streams(selector->trace, &selector->listener,
+                                 selector->intersections.items, error);
+}
+
+unspool_status usp_selector_init(usp_selector *selector, unspool_trace *trace,
+                                 const unspool_selection *selection,
+                                 const usp_cursor_extras *extras, unspool_error *error)
+{
+    *selector = (usp_selector){.trace = trace, .range = ALL_TIME};
+    unspool_selection *own = &selector->selection;
+    USP_TRY(usp_copy_options(own, sizeof *own, selection, error));
+    own->events = copy_strings(&selector->arena, own->events, own->event_count);
+    own->state_events = copy_strings(&selector->arena, own->state_events, own->state_event_count);
+    own->where = own->where ? usp_arena_string(&selector->arena, own->where) : NULL;
+    if (selector->arena.failed)
+        return usp_fail_memory(error);
+    if (extras)
+        selector->extras = *extras;
+    selector->listener = (usp_listener){own->on_notice, own->context};
+
+    if (own->has_begin || own->has_end)
+        selector->range.begin = USP_MAX(own->has_begin ? own->begin : INT64_MIN, INT64_MIN + 1);
+    if (own->has_end)
+        selector->range.end = own->end;
+    if (selector->range.begin > selector->range.end)
+        return usp_fail(error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
+                        "the time range ends before it begins");
+    if (own->where)
+        USP_TRY(usp_where_parse(own->where, &selector->where, error));
+    if (own->stream_intersection)
+        USP_TRY(find_intersections(selector, error));
+    USP_TRY(usp_selector_bind(selector, error));
+    if (!trace->live)
+        warn_of_mistakes(selector);
+    return UNSPOOL_OK;
+}
+
+void usp_selector_free(usp_selector *selector)
+{
+    usp_where_free(selector->where);
+    free(selector->intersections.items);
+    usp_arena_free(&selector->arena);
+}
+
+static usp_time_range source_range(const usp_selector *selector, const unspool_source *source)
+{
+    return selector->intersections.count ? selector->intersections.items[source->index] : ALL_TIME;
+}
+
+static unspool_status judge(usp_selector *selector, const unspool_class *event_class,
+                            verdict *result, unspool_error *error)
+{
+    const unspool_selection *selection = &selector->selection;
+    const usp_cursor_extras *extras = &selector->extras;
+    const char *name = event_class->info.name;
+    *result = (verdict){.range = source_range(selector, event_class->info.source)};
+    bool taken = !extras->takes || extras->takes(extras->context, event_class);
+    result->state = (extras->is_state && extras->is_state(extras->context, event_class)) ||
+                    matches_any(selection->state_events, selection->state_event_count, name);
+    result->selected = taken && (!selection->event_count ||
+                                 matches_any(selection->events, selection->event_count, name));
+    if (selector->where) {
+        USP_TRY(usp_where_bind(selector->where, event_class, &result->predicate, error));
+        result->selected &= result->predicate != NULL;
+    }
+    return UNSPOOL_OK;
+}
+
+unspool_status usp_selector_bind(usp_selector *selector, unspool_error *error)
+{
+    for (size_t index = usp_list_count(&selector->verdicts);
+         index < usp_list_count(&selector->trace->classes); index++) {
+        verdict made;
+        USP_TRY(judge(selector, usp_trace_class(selector->trace, index), &made, error));
+        bool wanted = made.selected || made.state;
+        selector->has_state |= made.state;
+        if (!wanted)
+            atomic_store(&selector->drops_classes, true);
+        verdict *kept = wanted ? usp_arena_copy(&selector->arena, &made, sizeof made) : NULL;
+        if (selector->arena.failed || !usp_list_append(&selector->verdicts, &selector->arena, kept))
+            return usp_fail_memory(error);
+    }
+    return UNSPOOL_OK;
+}
+
+static usp_time_range narrowed(usp_time_range a, usp_time_range b)
+{
+    return (usp_time_range){USP_MAX(a.begin, b.begin), USP_MIN(a.end, b.end)};
+}
+
+usp_time_range usp_selector_needs(const usp_selector *selector, const unspool_source *source)
+{
+    usp_time_range range = narrowed(selector->range, source_range(selector, source));
+    if (selector->has_state)
+        range.begin = INT64_MIN;
+    return range;
+}
+
+bool usp_selector_keeps_all(const usp_selector *selector)
+{
+    return selector->range.begin == INT64_MIN && !selector->where &&
+           !selector->intersections.count &&
+           !atomic_load(&((usp_selector *)selector)->drops_classes);
+}
+
+USP_INLINE bool passes(const usp_selector *selector, const verdict *rule,
+                       const unspool_event *event, bool as_state)
+{
+    if (!rule)
+        return false;
+    usp_time_range range = narrowed(selector->range, rule->range);
+    if (event->time > range.end)
+        return false;
+    if (as_state && rule->state)
+        return true;
+    return rule->selected && event->time >= range.begin &&
+           (!rule->predicate || usp_predicate_holds(rule->predicate, event));
+}
+
+bool usp_selector_selects(const usp_selector *selector, const unspool_event *event)
+{
+    return usp_record_is_event(event) &&
+           passes(selector, usp_list_at(&selector->verdicts, event->class_index), event, false);
+}
+
+static bool keeps_mark(const usp_selector *selector, const unspool_event *record)
+{
+    const unspool_notice *notice = usp_record_notice(record);
+    if (!notice || !notice->stream || notice->begin == UNSPOOL_NO_TIME)
+        return true;
+    const unspool_source *source = notice->stream->info.source;
+    usp_time_range range = narrowed(selector->range, source_range(selector, source));
+    return USP_MAX(notice->begin, notice->end) >= range.begin && notice->begin <= range.end;
+}
+
+void usp_selector_apply(const usp_selector *selector, usp_chunk *chunk)
+{
+    if (usp_selector_keeps_all(selector))
+        return;
+    void *const *verdicts = usp_list_items(&selector->verdicts);
+    size_t kept = 0;
+    for (size_t i = 0; i < chunk->count; i++) {
+        const unspool_event *record = &chunk->records[i];
+        bool keeps = usp_record_is_event(record)
+                         ? passes(selector, verdicts[record->class_index], record, true)
+                         : keeps_mark(selector, record);
+        if (keeps && kept++ != i)
+            chunk->records[kept - 1] = *record;
+    }
+    chunk->count = kept;
+}

@@ -1,0 +1,44 @@
+/* Decides which records of a chunk a cursor keeps. */
+#ifndef USP_READER_SELECTOR_H
+#define USP_READER_SELECTOR_H
+
+#include "base/buffer.h"
+#include "reader/cursor.h"
+#include "reader/where/where.h"
+
+typedef struct usp_time_range {
+    int64_t begin, end;
+} usp_time_range;
+
+typedef struct usp_selector {
+    unspool_trace *trace;
+    unspool_selection selection; /* with its own copies of the strings */
+    usp_cursor_extras extras;
+    usp_listener listener;
+    usp_arena arena;
+    usp_where *where;
+    usp_time_range range;
+    USP_VECTOR(usp_time_range) intersections; /* by source index, if asked for */
+    usp_list verdicts;                        /* by class index; NULL for a class not wanted */
+    bool has_state;
+    atomic_bool drops_classes;
+} usp_selector;
+
+/* Free the selector whatever the result. It must not move afterwards. */
+unspool_status usp_selector_init(usp_selector *selector, unspool_trace *trace,
+                                 const unspool_selection *selection,
+                                 const usp_cursor_extras *extras, unspool_error *error);
+void usp_selector_free(usp_selector *selector);
+
+/* Takes in the classes that the trace has gained. Only on the cursor's thread. */
+unspool_status usp_selector_bind(usp_selector *selector, unspool_error *error);
+
+/* The times that a source has to read, state included. */
+usp_time_range usp_selector_needs(const usp_selector *selector, const unspool_source *source);
+
+/* These are safe on any thread. */
+bool usp_selector_keeps_all(const usp_selector *selector);
+bool usp_selector_selects(const usp_selector *selector, const unspool_event *event);
+void usp_selector_apply(const usp_selector *selector, usp_chunk *chunk);
+
+#endif
