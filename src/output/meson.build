@@ -1,0 +1,4 @@
+sources += files(
+    'head.c', 'labels.c', 'page.c', 'print.c', 'render.c', 'scalars.c', 'stamp.c', 'style.c',
+    'template.c',
+)

@@ -1,0 +1,127 @@
+#include "output/page.h"
+
+#include "base/text.h"
+#include "output/render.h"
+
+/* All the pages in flight together stay within a few times this. */
+#define TEXT_BYTES_PER_EVENT 1024
+#define LEAST_TEXT_BYTES ((size_t)128 << 10)
+
+void usp_press_init(usp_press *press, const unspool_trace *trace,
+                    const unspool_print_options *options, bool annotated)
+{
+    *press = (usp_press){.trace = trace, .style = usp_style_of(options)};
+    press->style.annotated = annotated;
+    press->composer.style = &press->style;
+    pthread_mutex_init(&press->lock, NULL);
+}
+
+void usp_press_free(usp_press *press)
+{
+    pthread_mutex_destroy(&press->lock);
+    usp_composer_free(&press->composer);
+    usp_map_free(&press->lines);
+}
+
+static USP_NOINLINE const usp_line *find_line(usp_press *press, uint32_t class_index)
+{
+    pthread_mutex_lock(&press->lock);
+    const usp_line *line = usp_map_get(&press->lines, class_index);
+    if (!line) {
+        line = usp_compose_line(&press->composer, usp_trace_class(press->trace, class_index));
+        if (line && !usp_map_put(&press->lines, class_index, (void *)line))
+            line = NULL;
+    }
+    pthread_mutex_unlock(&press->lock);
+    return line;
+}
+
+void usp_page_begin(usp_page *page, usp_press *press, const unspool_event *const *events,
+                    size_t count, usp_stamp_history history)
+{
+    page->events = events;
+    page->count = count;
+    page->done = 0;
+    if (!page->stamper.style)
+        usp_stamper_init(&page->stamper, &press->style);
+    page->stamper.history = history;
+}
+
+void usp_page_free(usp_page *page)
+{
+    usp_buffer_free(&page->text);
+    for (size_t i = 0; i < USP_COUNT(page->packets); i++)
+        usp_buffer_free(&page->packets[i].text);
+}
+
+static USP_NOINLINE void write_packet(struct usp_packet_text *cached, usp_renderer *renderer,
+                                      const usp_line *line, const usp_packet *packet)
+{
+    usp_buffer *page_text = renderer->text, *text = &cached->text;
+    text->size = 0;
+    if (renderer->style->json) {
+        usp_append_string(text, ",\"stream\":");
+        usp_append_json(text, packet->stream->info.name, strlen(packet->stream->info.name));
+    }
+    renderer->text = text;
+    usp_walk_packet(&renderer->walk, packet);
+    if (line->packet)
+        usp_render(renderer, line->packet);
+    renderer->text = page_text;
+    page_text->failed |= !usp_buffer_reserve(text, USP_LITERAL_BLOCK) || text->failed;
+    cached->packet = packet;
+}
+
+USP_INLINE bool write_line(usp_page *page, usp_press *press, usp_renderer *renderer,
+                           const unspool_event *event)
+{
+    size_t slot = event->class_index % USP_COUNT(page->lines);
+    if (USP_UNLIKELY(page->lines[slot].class_index != event->class_index ||
+                     !page->lines[slot].line)) {
+        page->lines[slot].class_index = event->class_index;
+        if (!(page->lines[slot].line = find_line(press, event->class_index)))
+            return false;
+    }
+    const usp_line *line = page->lines[slot].line;
+    const usp_packet *packet = event->packet;
+    struct usp_packet_text *cached =
+        &page->packets[packet->stream->info.index % USP_COUNT(page->packets)];
+    if (USP_UNLIKELY(cached->packet != packet))
+        write_packet(cached, renderer, line, packet);
+
+    usp_literal head = line->head;
+    char *out = usp_buffer_reserve(&page->text, USP_STAMP_ROOM + head.size + cached->text.size);
+    if (USP_UNLIKELY(!out || page->text.failed))
+        return false;
+    char *stamped = usp_put_stamp(&page->stamper, out, event);
+    if (USP_UNLIKELY(stamped == out) && press->style.options.names & UNSPOOL_NAMES_HEADER)
+        head = (usp_literal){head.bytes + 2, head.size - 2}; /* no ", " without a time */
+    out = usp_put_literal(stamped, head);
+    usp_buffer_commit(&page->text,
+                      usp_put_literal(out, (usp_literal){cached->text.data, cached->text.size}));
+    usp_walk_event(&renderer->walk, event);
+    usp_render(renderer, line->body);
+    return true;
+}
+
+bool usp_page_write(usp_page *page, usp_press *press)
+{
+    size_t enough = USP_MAX(page->count * TEXT_BYTES_PER_EVENT, LEAST_TEXT_BYTES);
+    if (page->text.capacity > 4 * enough + ((size_t)1 << 20))
+        usp_buffer_free(&page->text);
+    page->text.size = 0;
+    /* A packet's address means nothing once its batch has gone. */
+    for (size_t i = 0; i < USP_COUNT(page->packets); i++)
+        page->packets[i].packet = NULL;
+    usp_renderer renderer;
+    renderer.style = &press->style;
+    renderer.text = &page->text;
+    size_t done = page->done;
+    for (; done < page->count && page->text.size < enough; done++) {
+        renderer.annotation = page->annotations ? page->annotations[done] : NULL;
+        if (!write_line(page, press, &renderer, page->events[done]))
+            return false;
+    }
+    page->done = done;
+    return !page->text.failed;
+}

@@ -1,0 +1,38 @@
+/* Numbers, strings and BLOBs in Babeltrace's text and in JSON. */
+#ifndef USP_OUTPUT_SCALARS_H
+#define USP_OUTPUT_SCALARS_H
+
+#include "output/template.h"
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+#define USP_TEXT_BLOCK 16
+
+/* With its quotes. */
+void usp_append_quoted(usp_buffer *text, const usp_style *style, const char *bytes, size_t size);
+/* Any scalar, without its labels. */
+void usp_append_scalar(usp_buffer *text, const usp_style *style, const unspool_value *value);
+
+/* Copies a block, and gives how many of its first bytes need no escape in either format. */
+USP_INLINE size_t usp_copy_plain_text(char *out, const uint8_t *bytes)
+{
+    typedef int8_t block __attribute__((vector_size(USP_TEXT_BLOCK)));
+    block text;
+    memcpy(&text, bytes, sizeof text);
+    memcpy(out, &text, sizeof text);
+    /* Bytes from 0x80 on are negative here. */
+    block special = (text < ' ') | (text == 0x7F) | (text == '"') | (text == '\'') | (text == '?') |
+                    (text == '\\');
+#ifdef __SSE2__
+    return (size_t)__builtin_ctz((unsigned)_mm_movemask_epi8((__m128i)special) | 1u << sizeof text);
+#else
+    uint64_t low = usp_load_le64(&special), high = usp_load_le64((const char *)&special + 8);
+    return low    ? (size_t)__builtin_ctzll(low) / 8
+           : high ? 8 + (size_t)__builtin_ctzll(high) / 8
+                  : 16;
+#endif
+}
+
+#endif

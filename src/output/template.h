@@ -1,0 +1,110 @@
+/* Format plans: a class's line compiled to literals and the few operations between them. The same
+ * operations serve Babeltrace's text and JSON Lines; the compiler picks the literals. */
+#ifndef USP_OUTPUT_TEMPLATE_H
+#define USP_OUTPUT_TEMPLATE_H
+
+#include "base/map.h"
+#include "model/plan.h"
+#include "output/annotator.h"
+
+/* Literals are copied in blocks of this size, so they are followed by as many readable bytes. */
+#define USP_LITERAL_BLOCK 32
+
+typedef struct usp_literal {
+    const char *bytes;
+    size_t size;
+} usp_literal;
+
+typedef enum usp_op_code {
+    USP_OP_END, /* moves the base by `offset` */
+    /* The usual fields, each read and written at once. A number lies within one load. */
+    USP_OP_UNSIGNED,
+    USP_OP_SIGNED,
+    USP_OP_HEXADECIMAL,
+    USP_OP_FIXED_TEXT,
+    USP_OP_TERMINATED_TEXT,
+    /* Any other scalar is first loaded, and then written by the operations that follow. */
+    USP_OP_LOAD_NUMBER,
+    USP_OP_LOAD_SCALAR,
+    USP_OP_VALUE,
+    USP_OP_LABELS,
+    USP_OP_ALIGN,
+    USP_OP_SKIP,
+    USP_OP_ARRAY,
+    USP_OP_CHOICE,
+    USP_OP_SEPARATOR, /* before a member that may turn out to be the first */
+    USP_OP_ANNOTATION
+} usp_op_code;
+
+/* Writes its literal, and then does what its code says at `offset` bits from the base. */
+typedef struct usp_op {
+    usp_op_code code;
+    uint32_t spare_bits; /* 64 less the number's size */
+    usp_literal literal;
+    uint64_t offset;
+    const unspool_type *type;
+    union {
+        uint32_t align;
+        const usp_plan *plan;
+        const struct usp_label_table *labels;
+        /* An array's element; each option of a variant; an optional's absence and content. */
+        const struct usp_template **children;
+        bool shows_names;
+    };
+    bool shows_indexes;
+} usp_op;
+
+typedef struct usp_template {
+    size_t room; /* enough for all that it writes but strings, labels, BLOBs and children */
+    usp_op ops[];
+} usp_template;
+
+/* Escape sequences, or empty strings. */
+typedef struct usp_palette {
+    const char *name, *field, *value, *unknown, *event, *time, *reset;
+} usp_palette;
+
+typedef struct usp_style {
+    unspool_print_options options; /* with the defaults of `names` and `fields` filled in */
+    bool json;
+    bool annotated;
+    usp_palette colors;
+} usp_style;
+
+usp_style usp_style_of(const unspool_print_options *options);
+
+/* An event's line after its time: `head`, what `packet` gives for its packet, and `body`. */
+typedef struct usp_line {
+    usp_literal head;
+    const usp_template *packet; /* NULL if there is nothing to show */
+    const usp_template *body;
+} usp_line;
+
+/* Compiles lines. Not thread-safe; zero it, and set the style. */
+typedef struct usp_composer {
+    const usp_style *style;
+    usp_arena arena;
+    usp_map label_tables; /* by type */
+} usp_composer;
+
+/* Gives NULL when out of memory. */
+const usp_line *usp_compose_line(usp_composer *composer, const unspool_class *event_class);
+void usp_composer_free(usp_composer *composer);
+
+/* Moves the text into the arena, and empties the buffer. */
+usp_literal usp_keep_literal(usp_arena *arena, usp_buffer *text);
+/* `name = `, coloured. */
+void usp_append_name(usp_buffer *text, const usp_style *style, const char *color, const char *name);
+/* A name from the trace, in a line of text. */
+void usp_append_word(usp_buffer *text, const usp_style *style, const char *word);
+
+USP_INLINE char *usp_put_literal(char *out, usp_literal literal)
+{
+    size_t at = 0;
+    do
+        memcpy(out + at, literal.bytes + at, USP_LITERAL_BLOCK);
+    while (USP_UNLIKELY((at += USP_LITERAL_BLOCK) < literal.size));
+    return out + literal.size;
+}
+
+#endif
