@@ -173,6 +173,9 @@ static void enter_packet(ctf_pass *pass, const ctf_packet *parsed)
     if (scan->has_previous && ctf_packet_has_range(&scan->previous))
         scan->now = ctf_time(scan, scan->previous.end);
 
+    if (packet->has_other_uuid && !(scan->has_previous && scan->previous.has_other_uuid))
+        ctf_report(pass, UNSPOOL_NOTICE_WARNING, packet->offset,
+                   "the packet's UUID is not the metadata's: it may belong to another trace");
     bool has_begin = ctf_packet_has(packet, USP_ROLE_CLOCK);
     if (has_begin)
         check_begin_time(pass);

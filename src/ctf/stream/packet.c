@@ -37,8 +37,10 @@ static ctf_head check_header(const ctf_decoder *decoder, const usp_walk *walk, c
     if (ctf_packet_has(packet, USP_ROLE_MAGIC) && walk->roles[USP_ROLE_MAGIC] != CTF_MAGIC)
         return bad(cause, "the packet's magic number is 0x%" PRIX64 ", not 0x%X",
                    walk->roles[USP_ROLE_MAGIC], CTF_MAGIC);
-    if (ctf_packet_has(packet, USP_ROLE_METADATA_UUID) && schema->has_uuid &&
-        memcmp(walk->data + walk->roles[USP_ROLE_METADATA_UUID] / 8, schema->uuid, 16) != 0)
+    packet->has_other_uuid =
+        ctf_packet_has(packet, USP_ROLE_METADATA_UUID) && schema->has_uuid &&
+        memcmp(walk->data + walk->roles[USP_ROLE_METADATA_UUID] / 8, schema->uuid, 16) != 0;
+    if (packet->has_other_uuid && schema->version > 1)
         return bad(cause, "the packet's UUID is not the metadata's");
     uint64_t id = role_value(walk, USP_ROLE_STREAM_CLASS_ID);
     bool is_sole = schema->stream_count == 1 && !ctf_packet_has(packet, USP_ROLE_STREAM_CLASS_ID);

@@ -10,8 +10,9 @@ typedef struct ctf_packet {
     const ctf_file *file;
     uint64_t offset; /* of the packet in the file, in bytes */
     const ctf_stream_decoder *stream;
-    uint16_t roles;   /* those that it has; see ctf_packet_has() */
-    bool end_is_wide; /* `end` has all 64 bits */
+    uint16_t roles;      /* those that it has; see ctf_packet_has() */
+    bool end_is_wide;    /* `end` has all 64 bits */
+    bool has_other_uuid; /* than the metadata's, which CTF 1.8 readers have always let pass */
     uint64_t stream_id;
     /* From the packet's start. Without sizes, the packet reaches to the end of its file. */
     uint64_t context_offset, head_bits, content_bits, total_bits;
