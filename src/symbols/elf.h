@@ -93,15 +93,15 @@ const usp_line *usp_elf_line_at(usp_elf *elf, uint64_t address);
 
 /* An address in the terms of the source that the programmer wrote: inlined code counts as the
  * place that called it. */
-typedef struct usp_origin {
+typedef struct usp_written_at {
     const char *function; /* without scope or parameters; a symbol if there is no DWARF; or NULL */
     uint64_t function_address;
     const char *file; /* as the compiler gave it; or NULL */
     uint32_t line;
     bool inlined;
     bool starts_line; /* the address is that of a row of the line table */
-} usp_origin;
+} usp_written_at;
 
-usp_origin usp_elf_origin(usp_elf *elf, uint64_t address);
+usp_written_at usp_elf_written_at(usp_elf *elf, uint64_t address);
 
 #endif

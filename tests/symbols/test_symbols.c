@@ -123,19 +123,19 @@ static void demangles(void **state)
     usp_elf *elf = open_elf("cxx.so", NULL);
     const usp_function *price = named(elf, "shop::price(char const*, unsigned int)");
     assert_non_null(price);
-    assert_string_equal(usp_elf_origin(elf, price->address).function, "price");
+    assert_string_equal(usp_elf_written_at(elf, price->address).function, "price");
     usp_elf_close(elf);
 }
 
-static void inlined_code_has_its_caller_as_origin(void **state)
+static void inlined_code_counts_as_its_call(void **state)
 {
     (void)state;
     usp_elf *elf = open_elf("plain.so", NULL);
-    usp_origin origin = usp_elf_origin(elf, row_of(elf, INLINED_BODY)->address);
-    assert_string_equal(origin.function, "twice");
-    assert_int_equal(origin.function_address, named(elf, "twice")->address);
-    assert_true(origin.inlined);
-    assert_int_equal(origin.line, TWICE_BODY);
+    usp_written_at place = usp_elf_written_at(elf, row_of(elf, INLINED_BODY)->address);
+    assert_string_equal(place.function, "twice");
+    assert_int_equal(place.function_address, named(elf, "twice")->address);
+    assert_true(place.inlined);
+    assert_int_equal(place.line, TWICE_BODY);
     usp_elf_close(elf);
 }
 
@@ -197,7 +197,7 @@ static void survives_damage(void **state)
         if (usp_elf_open("damaged.elf", NULL, &elf, NULL) < 0)
             continue;
         const usp_line *row = row_of(elf, ENTRY_BODY);
-        readable += row && named(elf, "entry") && usp_elf_origin(elf, row->address).function;
+        readable += row && named(elf, "entry") && usp_elf_written_at(elf, row->address).function;
         usp_elf_close(elf);
     }
     assert_in_range(readable, whole.size / 6, whole.size / 3 - 1);
@@ -242,7 +242,7 @@ int main(int count, char **arguments)
         cmocka_unit_test(reads_thumb_code),
         cmocka_unit_test(leaves_out_discarded_code_of_a_big_endian_file),
         cmocka_unit_test(demangles),
-        cmocka_unit_test(inlined_code_has_its_caller_as_origin),
+        cmocka_unit_test(inlined_code_counts_as_its_call),
         cmocka_unit_test(finds_separate_debug_files),
         cmocka_unit_test(refuses_a_debug_file_with_another_checksum),
         cmocka_unit_test(refuses_what_is_not_elf),

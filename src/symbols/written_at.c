@@ -34,7 +34,7 @@ static uint64_t start_of_part(Dwarf_Die *function, uint64_t address)
     return address;
 }
 
-static bool read_call_site(Dwarf_Die *unit, Dwarf_Die *call, usp_origin *origin)
+static bool read_call_site(Dwarf_Die *unit, Dwarf_Die *call, usp_written_at *place)
 {
     Dwarf_Attribute attribute;
     Dwarf_Word file, line;
@@ -43,20 +43,20 @@ static bool read_call_site(Dwarf_Die *unit, Dwarf_Die *call, usp_origin *origin)
         dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &line) ||
         dwarf_getsrcfiles(unit, &files, NULL))
         return false;
-    origin->file = dwarf_filesrc(files, file, NULL, NULL);
-    origin->line = (uint32_t)line;
-    origin->inlined = true;
+    place->file = dwarf_filesrc(files, file, NULL, NULL);
+    place->line = (uint32_t)line;
+    place->inlined = true;
     return true;
 }
 
-static void read_origin(Dwarf_Die *unit, uint64_t address, usp_origin *origin)
+static void read_place(Dwarf_Die *unit, uint64_t address, usp_written_at *place)
 {
     Dwarf_Die function, call;
     if (find_below(unit, DW_TAG_subprogram, address, 0, &function)) {
-        origin->function = dwarf_diename(&function);
-        origin->function_address = start_of_part(&function, address);
+        place->function = dwarf_diename(&function);
+        place->function_address = start_of_part(&function, address);
         if (find_below(&function, DW_TAG_inlined_subroutine, address, 0, &call) &&
-            read_call_site(unit, &call, origin))
+            read_call_site(unit, &call, place))
             return;
     }
     Dwarf_Line *line = dwarf_getsrc_die(unit, address);
@@ -64,25 +64,25 @@ static void read_origin(Dwarf_Die *unit, uint64_t address, usp_origin *origin)
     int number;
     if (!line || dwarf_lineaddr(line, &start) || dwarf_lineno(line, &number))
         return;
-    origin->file = dwarf_linesrc(line, NULL, NULL);
-    origin->line = (uint32_t)number;
-    origin->starts_line = start == address;
+    place->file = dwarf_linesrc(line, NULL, NULL);
+    place->line = (uint32_t)number;
+    place->starts_line = start == address;
 }
 
-usp_origin usp_elf_origin(usp_elf *elf, uint64_t address)
+usp_written_at usp_elf_written_at(usp_elf *elf, uint64_t address)
 {
-    usp_origin origin = {0};
+    usp_written_at place = {0};
     usp_unit *unit = usp_elf_unit_at(elf, address);
     if (unit) {
         pthread_mutex_lock(&elf->lock);
-        read_origin(&unit->die, address, &origin);
+        read_place(&unit->die, address, &place);
         pthread_mutex_unlock(&elf->lock);
     } else if (!elf->dwarf) {
         const usp_function *function = usp_elf_function_at(elf, address);
         if (function && !elf->only_exports) {
-            origin.function = function->symbol;
-            origin.function_address = function->address;
+            place.function = function->symbol;
+            place.function_address = function->address;
         }
     }
-    return origin;
+    return place;
 }
