@@ -1,0 +1,14 @@
+sources += files(
+    'binaries.c',
+    'call_tree.c',
+    'calls.c',
+    'heaps.c',
+    'history.c',
+    'mappings.c',
+    'memory.c',
+    'open_spans.c',
+    'space.c',
+    'spans.c',
+    'stacks.c',
+    '../../output/debug_info.c',
+)

@@ -1,0 +1,15 @@
+/* Babeltrace's `debug_info` context: the binary, function and source line of an event's `ip`. */
+#ifndef USP_OUTPUT_DEBUG_INFO_H
+#define USP_OUTPUT_DEBUG_INFO_H
+
+#include <unspool/debug_info.h>
+
+#include "output/annotator.h"
+
+/* The listener is copied. The options' texts outlive the annotator. */
+unspool_status usp_debug_info_open(unspool_trace *trace,
+                                   const struct unspool_debug_info_options *options,
+                                   const usp_listener *listener, usp_annotator **annotator,
+                                   unspool_error *error);
+
+#endif

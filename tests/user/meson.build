@@ -1,0 +1,8 @@
+command_tests += files(
+    'test_calls.py',
+    'test_debug_info.py',
+    'test_mappings.py',
+    'test_memory.py',
+    'test_recording.py',
+    'test_spans.py',
+)

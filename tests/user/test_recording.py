@@ -1,0 +1,71 @@
+"""Programs recorded with Debian's LTTng, and the commands of docs/user-space.md."""
+import re
+import shlex
+
+from lttng_daemon import SessionDaemon
+from support import ROOT, CommandTest
+
+PAGE = (ROOT / "docs" / "user-space.md").read_text()
+
+# Built with optimisation, so that some of its functions are inlined.
+JUMPING = """
+#include <csetjmp>
+#define APART __attribute__((noinline))
+static std::jmp_buf start;
+namespace work {
+APART void fail() { std::longjmp(start, 1); }
+APART void leaf(int) { asm(""); }
+inline __attribute__((always_inline)) void step(int n) { leaf(n); }
+APART void attempt(int n) { step(n); fail(); }
+}
+int main() {
+    for (volatile int n = 0; n < 5; n = n + 1)
+        if (!setjmp(start))
+            work::attempt(n);
+    work::leaf(0);
+}
+"""
+
+
+def blocks(language):
+    return re.findall(rf"^```{language}\n(.*?)^```", PAGE, re.M | re.S)
+
+
+class Recording(CommandTest):
+    @classmethod
+    def setUpClass(cls):
+        cls.daemon = cls.enterClassContext(SessionDaemon())
+
+    def write(self, name, text):
+        (self.daemon.home / name).write_text(text)
+        (self.daemon.home / name).chmod(0o644)
+
+    def test_the_walk_finds_the_leak(self):
+        self.write("leaky.c", blocks("c")[0])
+        self.daemon.run(["sh", "-e", "-c", blocks("sh")[0]])
+        command, *shown = blocks("console")[0].splitlines()
+        self.assertEqual(self.lines(*shlex.split(command)[2:], cwd=self.daemon.home), shown)
+
+    def test_longjmp_in_optimised_cxx(self):
+        self.write("jumping.cpp", JUMPING)
+        daemon = self.daemon
+        daemon.run("g++ -O2 -finstrument-functions jumping.cpp -o jumping".split())
+        daemon.lttng("create", "jumping", f"--output={daemon.home}/jumping-trace")
+        daemon.lttng("enable-event", "--userspace", "lttng_ust_*")
+        daemon.lttng("add-context", "--userspace", "--type=vpid", "--type=vtid")
+        daemon.lttng("start")
+        daemon.run(["./jumping"], env={"LD_PRELOAD": "liblttng-ust-cyg-profile.so"})
+        daemon.lttng("destroy")
+        rows = self.rows("calls", "--table", "stacks", daemon.home / "jumping-trace")
+        attempt = "main;work::attempt(int)"
+        self.assertEqual({row["stack"]: int(row["calls"]) for row in rows}, {
+            "main": 1, attempt: 5, f"{attempt};work::step(int)": 5,
+            f"{attempt};work::step(int);work::leaf(int)": 5, f"{attempt};work::fail()": 5,
+            "main;work::leaf(int)": 1})
+
+    def test_the_other_commands_of_the_page_run(self):
+        commands = "".join(blocks("sh")[1:]).replace("\\\n", "").splitlines()
+        self.assertTrue(commands)
+        for command in commands:
+            with self.subTest(command):
+                self.assertTrue(self.lines(*shlex.split(command)[1:], cwd=ROOT))
