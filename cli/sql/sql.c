@@ -1,0 +1,145 @@
+/* unspool sql */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "prompt.h"
+
+static unspool_table_format format;
+static const char *output_path;
+
+static const cli_option options[] = {
+    {"format", 0, "text|csv|json", "how to write the rows", cli_set_choice, &format},
+    {"output", 'o', "FILE", "write to this file", cli_set_text, &output_path},
+    {0},
+};
+static const cli_group group = {.title = "Rows", .options = options};
+
+static void put_literal(FILE *query, const char *text, size_t size)
+{
+    fputc('\'', query);
+    for (size_t i = 0; i < size; i++)
+        fprintf(query, text[i] == '\'' ? "'%c" : "%c", text[i]);
+    fputc('\'', query);
+}
+
+static void put_tables_query(FILE *query, const unspool_sql *session)
+{
+    fputs("SELECT column1 AS name FROM (VALUES ", query);
+    const char *name;
+    for (size_t i = 0; (name = unspool_sql_table_at(session, i)); i++) {
+        fputs(i ? ", (" : "(", query);
+        put_literal(query, name, strlen(name));
+        fputc(')', query);
+    }
+    fputc(')', query);
+}
+
+/* The first statement makes no rows; it is there to refuse a wrong name. */
+static void put_schema_query(FILE *query, const char *name, size_t size)
+{
+    if (size > 1 && name[0] == '"' && name[size - 1] == '"') {
+        name++;
+        size -= 2;
+    }
+    fputs("CREATE TEMP TABLE \".schema\" AS SELECT 1 FROM ", query);
+    put_literal(query, name, size);
+    fputs(" LIMIT 0; DROP TABLE \".schema\"; SELECT name, type FROM pragma_table_info(", query);
+    put_literal(query, name, size);
+    fputc(')', query);
+}
+
+/* The dot commands are queries too, so that they come in every format. */
+static char *expand(const unspool_sql *session, const char *text)
+{
+    text += strspn(text, " \t\r\n");
+    size_t size = strlen(text);
+    while (size && strchr(" \t\r\n;", text[size - 1]))
+        size--;
+    bool tables = size == strlen(".tables") && strncmp(text, ".tables", size) == 0;
+    bool schema = size > strlen(".schema ") && strncmp(text, ".schema ", strlen(".schema ")) == 0;
+    if (!tables && !schema)
+        return NULL;
+    char *expanded = NULL;
+    size_t expanded_size;
+    FILE *query = open_memstream(&expanded, &expanded_size);
+    if (!query)
+        cli_fail("out of memory");
+    if (tables) {
+        put_tables_query(query, session);
+    } else {
+        size_t start = strlen(".schema") + strspn(text + strlen(".schema"), " ");
+        put_schema_query(query, text + start, size - start);
+    }
+    if (fclose(query) != 0)
+        cli_fail("out of memory");
+    return expanded;
+}
+
+unspool_status cli_sql_run(cli_sql *sql, const char *text)
+{
+    char *expanded = expand(sql->session, text);
+    unspool_status status = unspool_sql_run(sql->session, expanded ? expanded : text, &sql->table,
+                                            cli_write, NULL, &sql->job.error);
+    free(expanded);
+    return status;
+}
+
+static char *read_script(void)
+{
+    char *text = NULL;
+    size_t capacity = 0;
+    ssize_t size = getdelim(&text, &capacity, '\0', stdin);
+    if (ferror(stdin))
+        cli_fail("cannot read standard input: %s", strerror(errno));
+    if (size <= 0)
+        cli_fail_usage("give a query, as an argument or on standard input");
+    if (strlen(text) < (size_t)size)
+        cli_fail_usage("the query on standard input holds a zero byte; save it as UTF-8");
+    char *kept = cli_keep_text(text, (size_t)size);
+    free(text);
+    return kept;
+}
+
+/* A lone word that names no file is more likely a mistyped trace than a query. */
+static bool starts_with_query(cli_list operands)
+{
+    if (!operands.count || access(operands.items[0], F_OK) == 0)
+        return false;
+    return operands.count > 1 || strchr(operands.items[0], ' ');
+}
+
+static int run(cli_list operands)
+{
+    const char *query = NULL;
+    if (starts_with_query(operands)) {
+        query = *operands.items++;
+        operands.count--;
+    } else if (operands.count && !isatty(STDIN_FILENO)) {
+        query = read_script();
+    }
+    cli_sql sql = {.table = {.size = sizeof sql.table, .format = format}};
+    cli_open(&sql.job, operands);
+    cli_redirect_output(&sql.job, output_path);
+    unspool_status status =
+        unspool_sql_open(sql.job.trace, &sql.job.selection, NULL, &sql.session, &sql.job.error);
+    if (status == UNSPOOL_OK)
+        status = query ? cli_sql_run(&sql, query) : cli_sql_prompt(&sql);
+    unspool_sql_close(sql.session);
+    return cli_finish(&sql.job, status);
+}
+
+const cli_command cli_sql_command = {
+    .name = "sql",
+    .summary = "query events and analyses with SQL",
+    .operands = "[QUERY] TRACE...",
+    .description = "Each event name is a table, `events` holds all events, and each table of an "
+                   "analysis is named COMMAND_TABLE. The query `.tables` lists them, and "
+                   "`.schema TABLE` the columns of one. Without a query, statements come from "
+                   "standard input, with a prompt if that is a terminal.\n\n"
+                   "  unspool sql 'SELECT name, count(*) FROM events GROUP BY 1' TRACE",
+    .groups = {&group, CLI_TRACE_GROUPS},
+    .run = run,
+};

@@ -1,0 +1,126 @@
+/* The library's Arrow streams in PyCapsules. A consumer may call a stream from any thread, with
+ * the GIL or without, so each is wrapped in one that keeps its owner alive and lets go of the GIL.
+ */
+#include "core.h"
+
+#include <errno.h>
+
+typedef struct wrapper {
+    struct ArrowArrayStream inner;
+    PyObject *owner;
+    core_job job;
+} wrapper;
+
+static int get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *out)
+{
+    wrapper *self = stream->private_data;
+    return self->inner.get_schema(&self->inner, out);
+}
+
+static const char *get_last_error(struct ArrowArrayStream *stream)
+{
+    wrapper *self = stream->private_data;
+    const char *message = self->inner.get_last_error(&self->inner);
+    if (self->job.failed)
+        return "interrupted by Ctrl-C, or by a warning that is treated as an error";
+    return message;
+}
+
+static int get_next(struct ArrowArrayStream *stream, struct ArrowArray *out)
+{
+    wrapper *self = stream->private_data;
+    PyThreadState *thread = PyGILState_Check() ? PyEval_SaveThread() : NULL;
+    int code = self->inner.get_next(&self->inner, out);
+    if (thread)
+        PyEval_RestoreThread(thread);
+    if (!self->job.failed)
+        return code;
+    if (code == 0 && out->release)
+        out->release(out);
+    return ECANCELED;
+}
+
+/* Needs the GIL. */
+static void destroy(wrapper *self)
+{
+    if (self->inner.release)
+        self->inner.release(&self->inner);
+    core_job_clear(&self->job);
+    Py_DECREF(self->owner);
+    PyMem_Free(self);
+}
+
+static void release(struct ArrowArrayStream *stream)
+{
+    if (Py_IsInitialized()) {
+        PyGILState_STATE gil = PyGILState_Ensure();
+        destroy(stream->private_data);
+        PyGILState_Release(gil);
+    }
+    stream->release = NULL;
+}
+
+static void free_stream(PyObject *capsule)
+{
+    struct ArrowArrayStream *stream = PyCapsule_GetPointer(capsule, CORE_STREAM_CAPSULE);
+    if (stream->release)
+        stream->release(stream);
+    PyMem_Free(stream);
+}
+
+/* Exports the events named `name` if `owner` is a trace, and else that table of its results. */
+static PyObject *export(PyObject *owner, const char *name, PyObject *columns, PyObject *request)
+{
+    wrapper *self = PyMem_Calloc(1, sizeof *self);
+    struct ArrowArrayStream *stream = PyMem_Malloc(sizeof *stream);
+    if (!self || !stream) {
+        PyMem_Free(self);
+        PyMem_Free(stream);
+        return PyErr_NoMemory();
+    }
+    self->owner = Py_NewRef(owner);
+    *stream = (struct ArrowArrayStream){get_schema, get_next, get_last_error, release, self};
+    unspool_arrow_options options = {.size = sizeof options,
+                                     .columns = core_strings(columns),
+                                     .column_count = (size_t)PyTuple_GET_SIZE(columns)};
+    PyObject *capsule = NULL;
+    if (options.columns && (!request || core_job_init(&self->job, request))) {
+        unspool_error error;
+        unspool_status status =
+            request ? unspool_arrow_events(((core_trace *)owner)->trace, name, &self->job.selection,
+                                           &options, &self->inner, &error)
+                    : unspool_arrow_table(unspool_results_table(core_results(owner), name),
+                                          &options, &self->inner, &error);
+        if (core_job_check(&self->job, status, &error))
+            capsule = PyCapsule_New(stream, CORE_STREAM_CAPSULE, free_stream);
+    }
+    PyMem_Free((void *)options.columns);
+    if (!capsule) {
+        destroy(self);
+        PyMem_Free(stream);
+    }
+    return capsule;
+}
+
+PyObject *core_event_stream(PyObject *trace, PyObject *arguments)
+{
+    const char *name;
+    PyObject *columns, *request;
+    if (!PyArg_ParseTuple(arguments, "zO!O!", &name, &PyTuple_Type, &columns, &PyTuple_Type,
+                          &request))
+        return NULL;
+    return export(trace, name, columns, request);
+}
+
+PyObject *core_table_stream(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    const char *name;
+    PyObject *results, *columns;
+    if (!PyArg_ParseTuple(arguments, "OsO!", &results, &name, &PyTuple_Type, &columns) ||
+        !core_results(results))
+        return NULL;
+    if (!unspool_results_table(core_results(results), name))
+        return PyErr_Format(core_usage_error, "no such table: %s", name);
+    return export(results, name, columns, NULL);
+}

@@ -1,0 +1,200 @@
+/* An opened trace: what it holds, and its analyses. It is closed with its last reference. */
+#include "core.h"
+
+#define RESULTS_CAPSULE "unspool.results"
+
+static PyObject *open_trace(PyTypeObject *type, PyObject *arguments, PyObject *keywords)
+{
+    (void)keywords;
+    PyObject *paths, *request;
+    Py_ssize_t jobs;
+    long long clock_offset;
+    const char *sysroot;
+    if (!PyArg_ParseTuple(arguments, "O!O!nLy", &PyTuple_Type, &paths, &PyTuple_Type, &request,
+                          &jobs, &clock_offset, &sysroot))
+        return NULL;
+    core_job job;
+    const char **names = core_job_init(&job, request) ? core_strings(paths) : NULL;
+    core_trace *self = names ? (core_trace *)type->tp_alloc(type, 0) : NULL;
+    if (self) {
+        unspool_open_options options = {.size = sizeof options,
+                                        .on_notice = job.selection.on_notice,
+                                        .context = &job,
+                                        .jobs = (size_t)jobs,
+                                        .clock_offset_ns = clock_offset,
+                                        .sysroot = *sysroot ? sysroot : NULL};
+        size_t count = (size_t)PyTuple_GET_SIZE(paths);
+        unspool_trace *trace;
+        unspool_error error;
+        PyThreadState *thread = PyEval_SaveThread();
+        unspool_status status = unspool_open(names, count, &options, &trace, &error);
+        PyEval_RestoreThread(thread);
+        self->trace = status == UNSPOOL_OK ? trace : NULL;
+        if (!core_job_check(&job, status, &error))
+            Py_CLEAR(self);
+    }
+    PyMem_Free(names);
+    core_job_clear(&job);
+    return (PyObject *)self;
+}
+
+static unspool_trace *trace_of(PyObject *self)
+{
+    return ((core_trace *)self)->trace;
+}
+
+static void close_trace(PyObject *self)
+{
+    if (trace_of(self))
+        unspool_close(trace_of(self));
+    Py_TYPE(self)->tp_free(self);
+}
+
+/* Takes the item over. On a failure the list is dropped too. */
+static void append(PyObject **list, PyObject *item)
+{
+    if (!item || PyList_Append(*list, item) < 0)
+        Py_CLEAR(*list);
+    Py_XDECREF(item);
+}
+
+static PyObject *list_environment(const unspool_source_info *source)
+{
+    PyObject *list = PyList_New(0);
+    for (size_t i = 0; list && i < source->env_count; i++) {
+        const unspool_env_entry *entry = &source->env[i];
+        PyObject *value = entry->text ? core_text(entry->text) : PyLong_FromLongLong(entry->number);
+        append(&list, Py_BuildValue("NN", core_text(entry->name), value));
+    }
+    return list;
+}
+
+static PyObject *list_sources(PyObject *self, PyObject *unused)
+{
+    (void)unused;
+    PyObject *list = PyList_New(0);
+    const unspool_source *source;
+    for (size_t i = 0; list && (source = unspool_source_at(trace_of(self), i)); i++) {
+        const unspool_source_info *info = unspool_source_describe(source);
+        append(&list, Py_BuildValue("NNNNN", core_text(info->name), core_path(info->path),
+                                    core_text(info->format), core_text(info->uid),
+                                    list_environment(info)));
+    }
+    return list;
+}
+
+static PyObject *list_streams(PyObject *self, PyObject *unused)
+{
+    (void)unused;
+    PyObject *list = PyList_New(0);
+    const unspool_stream *stream;
+    for (size_t i = 0; list && (stream = unspool_stream_at(trace_of(self), i)); i++) {
+        const unspool_stream_info *info = unspool_stream_describe(stream);
+        append(&list, Py_BuildValue("NNKKNNK", core_text(info->name),
+                                    core_text(unspool_source_describe(info->source)->name),
+                                    (unsigned long long)info->bytes,
+                                    (unsigned long long)info->packets, core_time(info->begin),
+                                    core_time(info->end), (unsigned long long)info->parts));
+    }
+    return list;
+}
+
+static PyObject *list_class_names(PyObject *self, PyObject *unused)
+{
+    (void)unused;
+    PyObject *list = PyList_New(0);
+    const unspool_class *event_class;
+    for (size_t i = 0; list && (event_class = unspool_class_at(trace_of(self), i)); i++)
+        append(&list, core_text(unspool_class_describe(event_class)->name));
+    return list;
+}
+
+static PyObject *applies(PyObject *self, PyObject *name)
+{
+    const char *text = PyUnicode_AsUTF8(name);
+    return text ? PyBool_FromLong(unspool_analysis_applies(trace_of(self), text)) : NULL;
+}
+
+static PyObject *list_table_names(const unspool_analysis_info *analysis)
+{
+    PyObject *list = PyList_New(0);
+    for (size_t i = 0; list && i < analysis->table_count; i++)
+        append(&list, core_text(analysis->tables[i]->name));
+    return list;
+}
+
+PyObject *core_analyses(PyObject *module, PyObject *unused)
+{
+    (void)module, (void)unused;
+    PyObject *list = PyList_New(0);
+    const unspool_analysis_info *analysis;
+    for (size_t i = 0; list && (analysis = unspool_analysis_at(i)); i++)
+        append(&list, Py_BuildValue("sN", analysis->name, list_table_names(analysis)));
+    return list;
+}
+
+const unspool_results *core_results(PyObject *capsule)
+{
+    return PyCapsule_GetPointer(capsule, RESULTS_CAPSULE);
+}
+
+static void free_results(PyObject *capsule)
+{
+    unspool_results_free(PyCapsule_GetPointer(capsule, RESULTS_CAPSULE));
+}
+
+PyObject *core_analyze(PyObject *trace, PyObject *arguments)
+{
+    const char *name;
+    PyObject *request, *elf;
+    Py_ssize_t worst;
+    long long chain_tid;
+    core_optional at;
+    unspool_analysis_options options = {.size = sizeof options};
+    if (!PyArg_ParseTuple(arguments, "sO!nLzzzO!O&", &name, &PyTuple_Type, &request, &worst,
+                          &chain_tid, &options.from, &options.to, &options.key, &PyTuple_Type, &elf,
+                          core_to_optional, &at))
+        return NULL;
+    options.worst = (size_t)worst;
+    options.chain_tid = chain_tid;
+    options.elf_count = (size_t)PyTuple_GET_SIZE(elf);
+    options.at = at.value;
+    options.has_at = at.given;
+    core_job job;
+    PyObject *capsule = NULL;
+    if (core_job_init(&job, request) && (options.elf = core_strings(elf))) {
+        unspool_results *results = NULL;
+        unspool_error error;
+        PyThreadState *thread = PyEval_SaveThread();
+        unspool_status status =
+            unspool_analyze(trace_of(trace), name, &job.selection, &options, &results, &error);
+        PyEval_RestoreThread(thread);
+        if (core_job_check(&job, status, &error))
+            capsule = PyCapsule_New(results, RESULTS_CAPSULE, free_results);
+        if (!capsule && status >= 0)
+            unspool_results_free(results);
+    }
+    PyMem_Free((void *)options.elf);
+    core_job_clear(&job);
+    return capsule;
+}
+
+static PyMethodDef methods[] = {
+    {"sources", list_sources, METH_NOARGS, NULL},
+    {"streams", list_streams, METH_NOARGS, NULL},
+    {"class_names", list_class_names, METH_NOARGS, NULL},
+    {"applies", applies, METH_O, NULL},
+    {"analyze", core_analyze, METH_VARARGS, NULL},
+    {"cursor", core_cursor_open, METH_VARARGS, NULL},
+    {"stream", core_event_stream, METH_VARARGS, NULL},
+    {0},
+};
+
+PyTypeObject core_trace_type = {
+    .ob_base = {PyObject_HEAD_INIT(NULL) 0},
+    .tp_name = "unspool._core.Trace",
+    .tp_basicsize = sizeof(core_trace),
+    .tp_new = open_trace,
+    .tp_dealloc = close_trace,
+    .tp_methods = methods,
+};

@@ -1,0 +1,11 @@
+sources += files(
+    'array.c',
+    'events.c',
+    'fill.c',
+    'layout.c',
+    'names.c',
+    'results.c',
+    'shape.c',
+    'stream.c',
+    'values.c',
+)

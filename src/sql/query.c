@@ -1,0 +1,210 @@
+/* Running statements: their rows go to the table writer, and their mistakes get a hint. */
+#include <stdlib.h>
+
+#include "output/arrow/names.h"
+#include "output/table/writer.h"
+#include "sql/plan.h"
+
+typedef struct output {
+    unspool_table_options options;
+    unspool_write_fn *write;
+    void *context;
+    bool has_table; /* an earlier statement wrote one */
+} output;
+
+static const char *after_prefix(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
+}
+
+static void hint_table(const unspool_sql *sql, const char *name, unspool_error *error)
+{
+    usp_nearest nearest = {.wanted = name};
+    for (size_t i = 0; i < sql->listed; i++)
+        usp_nearest_offer(&nearest, sql->tables.items[i]->name);
+    usp_nearest_fail(&nearest, "table", error);
+}
+
+/* Offers the columns of the tables that the text mentions. */
+static void hint_column(const unspool_sql *sql, const char *text, const char *name,
+                        unspool_error *error)
+{
+    const char *dot = strrchr(name, '.');
+    usp_nearest nearest = {.wanted = dot ? dot + 1 : name};
+    for (size_t i = 0; i < sql->tables.count; i++) {
+        const sql_table *table = sql->tables.items[i];
+        for (size_t j = 0; j < table->columns.count && strcasestr(text, table->name); j++) {
+            const sql_column *column = &table->columns.items[j];
+            if (column->source && column->source->hidden && strcasecmp(column->name, name) == 0) {
+                usp_fail(error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
+                         "no such column: %s; did you mean \"%s\", in double quotes?", name, name);
+                return;
+            }
+            if (!column->source || !column->source->hidden)
+                usp_nearest_offer(&nearest, column->name);
+        }
+    }
+    nearest.wanted = name;
+    usp_nearest_fail(&nearest, "column", error);
+}
+
+static usp_place place_in_query(const char *text, const char *at)
+{
+    usp_place place = USP_AT_LINE("query", 1, 1);
+    for (; text < at && *text; text++) {
+        place.line += *text == '\n';
+        place.column = *text == '\n' ? 1 : place.column + ((*text & 0xC0) != 0x80);
+    }
+    return place;
+}
+
+/* Why the statement that starts at `statement`, within `text`, failed with `code`. */
+static unspool_status explain(const unspool_sql *sql, int code, const char *text,
+                              const char *statement, unspool_error *error)
+{
+    if (sql->status < 0 && error)
+        *error = sql->error;
+    if (sql->status != UNSPOOL_OK)
+        return sql->status;
+    if (code == SQLITE_INTERRUPT)
+        return UNSPOOL_CANCELLED;
+    if (code == SQLITE_NOMEM)
+        return usp_fail_memory(error);
+    const char *message = sqlite3_errmsg(sql->db), *name;
+    if (code == SQLITE_IOERR || code == SQLITE_FULL || code == SQLITE_CANTOPEN)
+        return usp_fail(error, UNSPOOL_ERROR_IO, USP_NOWHERE, "%s", message);
+
+    unspool_error hinted;
+    if ((name = after_prefix(message, "no such table: ")))
+        hint_table(sql, name, &hinted);
+    else if ((name = after_prefix(message, "no such column: ")))
+        hint_column(sql, text, name, &hinted);
+    else if (after_prefix(message, "near \":") || after_prefix(message, "unrecognized token: \":"))
+        usp_fail(&hinted, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
+                 "%s; a name with a colon goes in double quotes", message);
+    else
+        usp_fail(&hinted, UNSPOOL_ERROR_USAGE, USP_NOWHERE, "%s", message);
+    int offset = sqlite3_error_offset(sql->db);
+    return usp_fail(error, UNSPOOL_ERROR_USAGE,
+                    offset < 0 ? USP_NOWHERE : place_in_query(text, statement + offset), "%s",
+                    hinted.message);
+}
+
+/* A BLOB becomes hexadecimal text in `scratch`. A NULL text means that memory ran out. */
+static unspool_cell read_cell(sqlite3_stmt *statement, int column, usp_arena *scratch)
+{
+    switch (sqlite3_column_type(statement, column)) {
+    case SQLITE_INTEGER:
+        return (unspool_cell){UNSPOOL_CELL_INTEGER, {.i = sqlite3_column_int64(statement, column)}};
+    case SQLITE_FLOAT:
+        return (unspool_cell){UNSPOOL_CELL_FLOAT, {.f = sqlite3_column_double(statement, column)}};
+    case SQLITE_TEXT:
+        return (unspool_cell){UNSPOOL_CELL_TEXT,
+                              {.text = (const char *)sqlite3_column_text(statement, column)}};
+    case SQLITE_BLOB: {
+        const uint8_t *bytes = sqlite3_column_blob(statement, column);
+        size_t size = (size_t)sqlite3_column_bytes(statement, column);
+        char *digits = usp_arena_alloc(scratch, size + 1, 2);
+        for (size_t i = 0; digits && i < 2 * size; i++)
+            digits[i] = "0123456789abcdef"[bytes[i / 2] >> (i % 2 ? 0 : 4) & 15];
+        return (unspool_cell){UNSPOOL_CELL_TEXT, {.text = digits}};
+    }
+    default:
+        return (unspool_cell){.kind = UNSPOOL_CELL_NULL};
+    }
+}
+
+static unspool_status write_row(sqlite3_stmt *statement, int count, unspool_cell *cells,
+                                usp_row_writer *writer, unspool_error *error)
+{
+    usp_arena scratch = {0};
+    bool whole = true;
+    for (int i = 0; i < count; i++) {
+        cells[i] = read_cell(statement, i, &scratch);
+        whole &= cells[i].kind != UNSPOOL_CELL_TEXT || cells[i].as.text;
+    }
+    unspool_status status =
+        whole ? usp_row_writer_add(writer, cells, error) : usp_fail_memory(error);
+    usp_arena_free(&scratch);
+    return status;
+}
+
+/* `*code` is the outcome of the last step, and the first has been taken. */
+static unspool_status write_rows(sqlite3_stmt *statement, int *code, output *out, usp_arena *arena,
+                                 unspool_error *error)
+{
+    int count = sqlite3_column_count(statement);
+    unspool_column *columns = USP_NEW_ARRAY(arena, unspool_column, (size_t)count);
+    unspool_cell *cells = USP_NEW_ARRAY(arena, unspool_cell, (size_t)count);
+    if (!columns || !cells)
+        return usp_fail_memory(error);
+    /* A JSON object would keep only one of two columns with the same name. */
+    usp_name_map keys = {0};
+    bool named = true;
+    for (int i = 0; named && i < count; i++) {
+        const char *name = sqlite3_column_name(statement, i);
+        bool unique = name && out->options.format == UNSPOOL_TABLE_JSON;
+        columns[i].name = unique ? usp_claim_name(&keys, arena, name, columns) : name;
+        named = columns[i].name != NULL;
+    }
+    usp_name_map_free(&keys);
+    if (!named)
+        return usp_fail_memory(error);
+
+    bool set_apart = out->has_table && out->options.format == UNSPOOL_TABLE_TEXT;
+    int failure = set_apart ? out->write(out->context, "\n", 1) : 0;
+    if (failure)
+        return usp_fail_system(error, failure, NULL, "write");
+    out->has_table = true;
+    usp_row_writer *writer;
+    USP_TRY(usp_row_writer_open(out->options.format, columns, (size_t)count, out->write,
+                                out->context, &writer, error));
+    unspool_status status = UNSPOOL_OK;
+    for (size_t rows = 1; *code == SQLITE_ROW && status == UNSPOOL_OK; rows++) {
+        status = write_row(statement, count, cells, writer, error);
+        *code = rows == out->options.top ? SQLITE_DONE : sqlite3_step(statement);
+    }
+    if (status == UNSPOOL_OK)
+        status = usp_row_writer_finish(writer, error);
+    usp_row_writer_close(writer);
+    return status;
+}
+
+/* Runs the statement at `*next`, within `text`, and moves past it. */
+static unspool_status run_one(unspool_sql *sql, const char *text, const char **next, output *out,
+                              unspool_error *error)
+{
+    const char *start = *next;
+    sqlite3_stmt *statement;
+    sql->status = UNSPOOL_OK;
+    int code = sqlite3_prepare_v2(sql->db, start, -1, &statement, next);
+    unspool_status status = UNSPOOL_OK;
+    if (statement) {
+        code = sqlite3_step(statement);
+        usp_arena arena = {0};
+        if (sqlite3_column_count(statement) && (code == SQLITE_ROW || code == SQLITE_DONE))
+            status = write_rows(statement, &code, out, &arena, error);
+        usp_arena_free(&arena);
+    }
+    if (status == UNSPOOL_OK && code != SQLITE_OK && code != SQLITE_DONE)
+        status = explain(sql, code, text, start, error);
+    sqlite3_finalize(statement);
+    sql_plans_clear(sql);
+    return status;
+}
+
+unspool_status unspool_sql_run(unspool_sql *sql, const char *statements,
+                               const unspool_table_options *options, unspool_write_fn *write,
+                               void *context, unspool_error *error)
+{
+    output out = {.write = write, .context = context};
+    USP_TRY(usp_copy_options(&out.options, sizeof out.options, options, error));
+    if (out.options.format > UNSPOOL_TABLE_JSON)
+        return usp_fail(error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
+                        "the rows of a query are written as text, CSV or JSON");
+    atomic_store(&sql->interrupted, false);
+    unspool_status status = UNSPOOL_OK;
+    for (const char *next = statements; status == UNSPOOL_OK && *next;)
+        status = run_one(sql, statements, &next, &out, error);
+    return status;
+}

@@ -1,0 +1,178 @@
+#include "sql/scan.h"
+
+#include "output/arrow/values.h"
+#include "reader/cursor.h"
+
+static bool takes(void *context, const unspool_class *event_class)
+{
+    const sql_scan *scan = context;
+    for (size_t i = 0; scan->skips && i < scan->condition_count; i++)
+        if (scan->conditions[i].name &&
+            strcmp(scan->conditions[i].name, event_class->info.name) != 0)
+            return false;
+    return usp_layout_has_class(&scan->table->layout, event_class);
+}
+
+/* Hands the reader the conditions that save it work. Returns whether there were any. */
+static bool narrow(const sql_scan *scan, unspool_selection *selection)
+{
+    bool narrowed = false;
+    for (size_t i = 0; i < scan->condition_count; i++) {
+        const sql_condition *condition = &scan->conditions[i];
+        narrowed |= condition->name != NULL;
+        if (condition->column != 0 || !scan->table->layout.timed)
+            continue;
+        narrowed = true;
+        if (condition->low > (selection->has_begin ? selection->begin : INT64_MIN)) {
+            selection->begin = condition->low;
+            selection->has_begin = true;
+        }
+        if (condition->high < (selection->has_end ? selection->end : INT64_MAX)) {
+            selection->end = condition->high;
+            selection->has_end = true;
+        }
+    }
+    return narrowed;
+}
+
+unspool_status sql_scan_open(sql_scan *scan, sql_table *table, const sql_condition *conditions,
+                             size_t count, bool numbered)
+{
+    unspool_sql *sql = table->sql;
+    *scan = (sql_scan){.table = table, .conditions = conditions, .condition_count = count};
+    if (table->info) {
+        const unspool_results *results;
+        unspool_status status = sql_results(sql, table->analysis, &results);
+        if (status == UNSPOOL_OK)
+            scan->results = unspool_results_table(results, table->info->name);
+        return status;
+    }
+    unspool_selection selection = sql->selection;
+    scan->skips = !numbered && narrow(scan, &selection);
+    if (scan->skips && selection.has_begin && selection.has_end && selection.begin > selection.end)
+        return UNSPOOL_OK;
+    sql->scans++;
+    usp_cursor_extras extras = {.takes = takes, .context = scan};
+    return usp_cursor_open(sql->trace, &selection, &extras, &scan->cursor, &sql->error);
+}
+
+void sql_scan_close(sql_scan *scan)
+{
+    if (scan->cursor)
+        unspool_cursor_close(scan->cursor);
+    usp_buffer_free(&scan->text);
+    *scan = (sql_scan){0};
+}
+
+static unspool_status advance(sql_scan *scan)
+{
+    scan->row++;
+    if (scan->results) {
+        scan->cells = unspool_table_row(scan->results, (size_t)scan->row - 1);
+        return scan->cells ? UNSPOOL_OK : UNSPOOL_END;
+    }
+    if (scan->next == scan->end) {
+        const unspool_batch *batch;
+        unspool_status status =
+            scan->cursor ? unspool_cursor_next(scan->cursor, -1, &batch, &scan->table->sql->error)
+                         : UNSPOOL_END;
+        if (status != UNSPOOL_OK)
+            return status;
+        scan->next = batch->events;
+        scan->end = batch->events + batch->count;
+    }
+    scan->event = *scan->next++;
+    return UNSPOOL_OK;
+}
+
+static bool meets(sql_scan *scan, const sql_condition *condition)
+{
+    if (condition->name)
+        return scan->skips || strcmp(usp_event_class(scan->event)->info.name, condition->name) == 0;
+    sql_value value;
+    return sql_scan_value(scan, condition->column, &value) == UNSPOOL_OK &&
+           value.type == SQLITE_INTEGER && value.integer >= condition->low &&
+           value.integer <= condition->high;
+}
+
+unspool_status sql_scan_next(sql_scan *scan)
+{
+    for (;;) {
+        unspool_status status = advance(scan);
+        size_t met = 0;
+        while (status == UNSPOOL_OK && met < scan->condition_count &&
+               meets(scan, &scan->conditions[met]))
+            met++;
+        if (status != UNSPOOL_OK || met == scan->condition_count)
+            return status;
+    }
+}
+
+static sql_value integer_value(uint64_t bits)
+{
+    return (sql_value){.type = SQLITE_INTEGER, .integer = (int64_t)bits};
+}
+
+static sql_value cell_value(const unspool_cell *cell)
+{
+    switch (cell->kind) {
+    case UNSPOOL_CELL_NULL:
+        return (sql_value){.type = SQLITE_NULL};
+    case UNSPOOL_CELL_FLOAT:
+        return (sql_value){.type = SQLITE_FLOAT, .real = cell->as.f};
+    case UNSPOOL_CELL_TEXT:
+        return (sql_value){SQLITE_TEXT, .bytes = cell->as.text, .size = strlen(cell->as.text)};
+    default:
+        return integer_value(cell->as.u);
+    }
+}
+
+/* Gives false for a field that SQL holds as JSON. */
+static bool field_value(sql_scan *scan, const unspool_field *field, sql_value *value)
+{
+    unspool_value read;
+    if (field && usp_type_is_integer(field->reached)) {
+        *value = integer_value(usp_read_integer(scan->event, field));
+    } else if (!unspool_read(scan->event, field, &read)) {
+        *value = (sql_value){.type = SQLITE_NULL};
+    } else if (read.kind == UNSPOOL_FLOAT) {
+        *value = (sql_value){.type = SQLITE_FLOAT, .real = read.as.f};
+    } else if (read.kind == UNSPOOL_BLOB) {
+        *value = (sql_value){SQLITE_BLOB, .bytes = read.as.bytes, .size = read.size};
+    } else if (read.kind == UNSPOOL_STRING) {
+        usp_append_value_utf8(&scan->text, &read);
+        *value = (sql_value){.type = SQLITE_TEXT};
+    } else if (read.kind < UNSPOOL_STRUCT) {
+        *value = integer_value(read.kind == UNSPOOL_BOOLEAN ? read.as.u != 0 : read.as.u);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+unspool_status sql_scan_value(sql_scan *scan, int column, sql_value *value)
+{
+    const usp_layout *layout = &scan->table->layout;
+    const usp_event_column *source = scan->table->columns.items[column].source;
+    if (!source) {
+        *value = cell_value(&scan->cells[column]);
+        return UNSPOOL_OK;
+    }
+    if (source->role == USP_COLUMN_TIME) {
+        int64_t time = scan->event->time;
+        *value =
+            (sql_value){time == UNSPOOL_NO_TIME ? SQLITE_NULL : SQLITE_INTEGER, .integer = time};
+        return UNSPOOL_OK;
+    }
+    scan->text.size = 0;
+    if (source->role != USP_COLUMN_FIELD ||
+        !field_value(scan, usp_layout_field(layout, source, scan->event), value)) {
+        bool present = usp_append_column_text(&scan->text, layout, source, scan->event);
+        *value = (sql_value){.type = present ? SQLITE_TEXT : SQLITE_NULL};
+    }
+    if (value->type != SQLITE_TEXT)
+        return UNSPOOL_OK;
+    value->bytes = usp_buffer_string(&scan->text);
+    value->size = scan->text.size;
+    return scan->text.failed ? usp_fail_memory(&scan->table->sql->error) : UNSPOOL_OK;
+}

@@ -1,0 +1,49 @@
+/* One pass over a table's rows. A column is decoded only when it is asked for. */
+#ifndef USP_SQL_SCAN_H
+#define USP_SQL_SCAN_H
+
+#include "sql/table.h"
+
+/* What a row must meet. SQLite tests each row again, so a scan may let too many through. */
+typedef struct sql_condition {
+    int column;
+    int64_t low, high; /* inclusive, for an integer column */
+    const char *name;  /* or, for the event's name, what it must be */
+} sql_condition;
+
+/* Text and bytes are valid until the next call on the scan. */
+typedef struct sql_value {
+    int type; /* SQLITE_INTEGER and so on */
+    int64_t integer;
+    double real;
+    const void *bytes;
+    size_t size;
+} sql_value;
+
+typedef struct sql_scan {
+    sql_table *table;
+    const sql_condition *conditions;
+    size_t condition_count;
+    /* The reader was told to skip events, so `row` is not a row's number in the whole table. */
+    bool skips;
+    int64_t row; /* from 1 */
+
+    unspool_cursor *cursor;
+    const unspool_event *const *next, *const *end;
+    const unspool_event *event;
+    const unspool_table *results;
+    const unspool_cell *cells;
+    usp_buffer text;
+} sql_scan;
+
+/* The conditions outlive the scan. With `numbered` it skips nothing. Errors go to the session.
+ * Close the scan whatever the result; closing a zeroed one does nothing. */
+unspool_status sql_scan_open(sql_scan *scan, sql_table *table, const sql_condition *conditions,
+                             size_t count, bool numbered);
+void sql_scan_close(sql_scan *scan);
+
+/* Moves to the first or the next row, or gives UNSPOOL_END. */
+unspool_status sql_scan_next(sql_scan *scan);
+unspool_status sql_scan_value(sql_scan *scan, int column, sql_value *value);
+
+#endif

@@ -1,0 +1,207 @@
+#include "sql/session.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "output/arrow/names.h"
+#include "sql/module.h"
+
+/* How many of SQLite's instructions run between two looks at the flags. */
+#define WATCH_PERIOD 10000
+/* Past this many, notices are passed on without being remembered. */
+#define MAX_REMEMBERED_NOTICES 100000
+
+static int should_stop(void *context)
+{
+    unspool_sql *sql = context;
+    return atomic_load(&sql->interrupted) || atomic_load(&sql->trace->cancelled);
+}
+
+void sql_watch(unspool_sql *sql, sqlite3 *db)
+{
+    sqlite3_progress_handler(db, WATCH_PERIOD, should_stop, sql);
+}
+
+static bool pass_progress(void *context, uint64_t done, uint64_t total)
+{
+    unspool_sql *sql = context;
+    return !should_stop(sql) &&
+           (!sql->given.on_progress || sql->given.on_progress(sql->given.context, done, total));
+}
+
+static void pass_new_notice(void *context, const unspool_notice *notice)
+{
+    unspool_sql *sql = context;
+    usp_buffer key = {0};
+    usp_append_format(&key, "%p %" PRId64 " %" PRId64 " %" PRId64 " %s %s",
+                      (const void *)notice->stream, notice->offset, notice->begin, notice->end,
+                      notice->file ? notice->file : "", notice->message);
+    if (key.failed || !usp_name_map_get(&sql->noticed, key.data, key.size)) {
+        if (!key.failed && sql->noticed.by_hash.count < MAX_REMEMBERED_NOTICES)
+            usp_name_map_put(&sql->noticed, key.data, key.size, sql);
+        sql->given.on_notice(sql->given.context, notice);
+    }
+    usp_buffer_free(&key);
+}
+
+unspool_status sql_results(unspool_sql *sql, const unspool_analysis_info *analysis,
+                           const unspool_results **results)
+{
+    for (size_t i = 0; i < sql->results.count; i++) {
+        *results = sql->results.items[i];
+        if (strcmp(unspool_results_describe(*results)->name, analysis->name) == 0)
+            return UNSPOOL_OK;
+    }
+    unspool_results *made = NULL;
+    unspool_status status = unspool_analyze(sql->trace, analysis->name, &sql->selection,
+                                            &sql->analysis_options, &made, &sql->error);
+    USP_TRY(status);
+    if (status == UNSPOOL_OK && !USP_PUSH(&sql->results, made))
+        status = usp_fail_memory(&sql->error);
+    if (status != UNSPOOL_OK)
+        unspool_results_free(made);
+    *results = made;
+    return status;
+}
+
+/* A table costs nothing more until a statement names it. */
+static bool add_table(unspool_sql *sql, const char *name, sql_table kind)
+{
+    sql_table *table = usp_arena_copy(&sql->arena, &kind, sizeof kind);
+    if (!table || !name)
+        return false;
+    table->sql = sql;
+    table->name = usp_claim_name(&sql->taken, &sql->arena, name, table);
+    return table->name && USP_PUSH(&sql->tables, table) &&
+           sqlite3_create_module(sql->db, table->name, &sql_module, table) == SQLITE_OK;
+}
+
+static bool add_analysis_tables(unspool_sql *sql, bool applicable)
+{
+    const unspool_analysis_info *analysis;
+    for (size_t i = 0; (analysis = unspool_analysis_at(i)); i++) {
+        if (unspool_analysis_applies(sql->trace, analysis->name) != applicable)
+            continue;
+        for (size_t j = 0; j < analysis->table_count; j++) {
+            const unspool_table_info *info = analysis->tables[j];
+            const char *name = usp_arena_format(&sql->arena, "%s_%s", analysis->name, info->name);
+            if (!add_table(sql, name, (sql_table){.analysis = analysis, .info = info}))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool add_event_tables(unspool_sql *sql)
+{
+    usp_name_map seen = {0};
+    bool added = true;
+    const unspool_class *event_class;
+    for (size_t i = 0; added && (event_class = unspool_class_at(sql->trace, i)); i++) {
+        const char *name = event_class->info.name;
+        if (!usp_name_map_get(&seen, name, strlen(name)))
+            added = usp_name_map_put(&seen, name, strlen(name), sql) &&
+                    add_table(sql, name, (sql_table){.event_name = name});
+    }
+    usp_name_map_free(&seen);
+    return added;
+}
+
+/* An analysis that does not apply keeps its tables, so that using one says what to record. */
+static bool add_tables(unspool_sql *sql)
+{
+    if (!add_table(sql, "events", (sql_table){0}) || !add_analysis_tables(sql, true) ||
+        !add_event_tables(sql))
+        return false;
+    sql->listed = sql->tables.count;
+    return add_analysis_tables(sql, false);
+}
+
+static void unsigned_text(sqlite3_context *context, int count, sqlite3_value **arguments)
+{
+    (void)count;
+    if (sqlite3_value_type(arguments[0]) != SQLITE_INTEGER) {
+        sqlite3_result_value(context, arguments[0]);
+        return;
+    }
+    char digits[24];
+    snprintf(digits, sizeof digits, "%" PRIu64, (uint64_t)sqlite3_value_int64(arguments[0]));
+    sqlite3_result_text(context, digits, -1, SQLITE_TRANSIENT);
+}
+
+static unspool_status start(unspool_sql *sql, const unspool_selection *selection,
+                            const unspool_analysis_options *options, unspool_error *error)
+{
+    USP_TRY(usp_refuse_live(sql->trace, error));
+    USP_TRY(usp_copy_options(&sql->given, sizeof sql->given, selection, error));
+    USP_TRY(usp_copy_options(&sql->analysis_options, sizeof *options, options, error));
+    if (sql->given.limit)
+        return usp_fail(error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
+                        "a limit on events does not apply to SQL; put LIMIT in the query");
+    sql->selection = sql->given;
+    sql->selection.on_notice = sql->given.on_notice ? pass_new_notice : NULL;
+    sql->selection.on_progress = pass_progress;
+    sql->selection.context = sql;
+    sql->selection.state_event_count = 0;
+
+    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
+    if (sqlite3_open_v2("", &sql->db, flags, NULL) != SQLITE_OK ||
+        sqlite3_create_function(sql->db, "unsigned", 1, SQLITE_UTF8 | SQLITE_DETERMINISTIC, NULL,
+                                unsigned_text, NULL, NULL) != SQLITE_OK ||
+        !add_tables(sql))
+        return usp_fail_memory(error);
+    /* Otherwise a misspelt "column" would pass for a string. */
+    sqlite3_db_config(sql->db, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
+    sql_watch(sql, sql->db);
+    return UNSPOOL_OK;
+}
+
+unspool_status unspool_sql_open(unspool_trace *trace, const unspool_selection *selection,
+                                const unspool_analysis_options *options, unspool_sql **sql,
+                                unspool_error *error)
+{
+    *sql = calloc(1, sizeof **sql);
+    if (!*sql)
+        return usp_fail_memory(error);
+    (*sql)->trace = trace;
+    unspool_status status = start(*sql, selection, options, error);
+    if (status < 0) {
+        unspool_sql_close(*sql);
+        *sql = NULL;
+    }
+    return status;
+}
+
+void unspool_sql_close(unspool_sql *sql)
+{
+    if (!sql)
+        return;
+    sqlite3_close(sql->db);
+    for (size_t i = 0; i < sql->tables.count; i++)
+        sql_table_unload(sql->tables.items[i]);
+    for (size_t i = 0; i < sql->results.count; i++)
+        unspool_results_free(sql->results.items[i]);
+    free(sql->tables.items);
+    free(sql->results.items);
+    free(sql->plans.items);
+    usp_name_map_free(&sql->taken);
+    usp_name_map_free(&sql->noticed);
+    usp_arena_free(&sql->arena);
+    free(sql);
+}
+
+void unspool_sql_interrupt(unspool_sql *sql)
+{
+    atomic_store(&sql->interrupted, true);
+}
+
+const char *unspool_sql_table_at(const unspool_sql *sql, size_t index)
+{
+    return index < sql->listed ? sql->tables.items[index]->name : NULL;
+}
+
+bool unspool_sql_is_complete(const char *text)
+{
+    return sqlite3_complete(text) == 1;
+}

@@ -1,0 +1,50 @@
+/* An SQL session: a connection whose virtual tables read one trace. */
+#ifndef USP_SQL_SESSION_H
+#define USP_SQL_SESSION_H
+
+#include <sqlite3.h>
+#include <stdatomic.h>
+#include <unspool/sql.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "base/map.h"
+
+struct unspool_sql {
+    sqlite3 *db;
+    unspool_trace *trace;
+    unspool_selection selection; /* the caller's, with the session's callbacks */
+    unspool_selection given;
+    unspool_analysis_options analysis_options;
+    usp_arena arena;
+    usp_name_map taken;                    /* the tables' names */
+    usp_name_map noticed;                  /* the notices passed on so far */
+    USP_VECTOR(struct sql_table *) tables; /* those that are listed come first */
+    size_t listed;
+    USP_VECTOR(unspool_results *) results; /* of the analyses that have run */
+    atomic_bool interrupted;
+    uint64_t scans; /* passes over the trace's events, analyses aside */
+
+    /* Of the statement that is running. */
+    USP_VECTOR(struct sql_plan *) plans;
+    unspool_status status; /* why a table stopped it, or UNSPOOL_OK */
+    unspool_error error;
+};
+
+/* Makes the connection's statements stop when the session is interrupted or the trace cancelled. */
+void sql_watch(unspool_sql *sql, sqlite3 *db);
+
+/* Runs an analysis the first time it is needed. */
+unspool_status sql_results(unspool_sql *sql, const unspool_analysis_info *analysis,
+                           const unspool_results **results);
+
+/* Turns the outcome of a table's work into SQLite's, and keeps it for the statement's end. */
+static inline int sql_outcome(unspool_sql *sql, unspool_status status)
+{
+    if (status == UNSPOOL_OK || status == UNSPOOL_END)
+        return SQLITE_OK;
+    sql->status = status;
+    return SQLITE_ERROR;
+}
+
+#endif

@@ -1,0 +1,34 @@
+/* The columns of a virtual table: those of an event name, of all events, or of an analysis. */
+#ifndef USP_SQL_TABLE_H
+#define USP_SQL_TABLE_H
+
+#include "output/arrow/layout.h"
+#include "sql/session.h"
+
+typedef struct sql_column {
+    const char *name;
+    int type; /* SQLITE_INTEGER and so on, or SQLITE_NULL if it differs from row to row */
+    const usp_event_column *source; /* NULL in an analysis's table */
+} sql_column;
+
+typedef struct sql_table {
+    unspool_sql *sql;
+    const char *name;
+    const char *event_name; /* NULL for `events` and for analyses */
+    const unspool_analysis_info *analysis;
+    const unspool_table_info *info;
+
+    /* Empty until sql_table_load(). */
+    usp_layout layout;
+    USP_VECTOR(sql_column) columns;
+} sql_table;
+
+unspool_status sql_table_load(sql_table *table);
+void sql_table_unload(sql_table *table);
+
+/* The CREATE TABLE statement, for sqlite3_free(); NULL when out of memory. */
+char *sql_table_declaration(const sql_table *table);
+/* How a column of this type is declared. */
+const char *sql_type_name(int type);
+
+#endif
