@@ -9,6 +9,7 @@
 
 static unspool_table_format format;
 static const char *output_path;
+static unspool_analysis_options asking = {.size = sizeof asking};
 
 static const cli_option options[] = {
     {"format", 0, "text|csv|json", "how to write the rows", cli_set_choice, &format},
@@ -16,6 +17,15 @@ static const cli_option options[] = {
     {0},
 };
 static const cli_group group = {.title = "Rows", .options = options};
+
+static const cli_option span_options[] = {
+    {"from", 0, "EVENT", "the events that begin a span", cli_set_text, &asking.from},
+    {"to", 0, "EVENT", "the events that end one", cli_set_text, &asking.to},
+    {"key", 0, "FIELD", "the field that pairs them, in place of the thread", cli_set_text,
+     &asking.key},
+    {0},
+};
+static const cli_group span_group = {.title = "The tables of spans", .options = span_options};
 
 static void put_literal(FILE *query, const char *text, size_t size)
 {
@@ -124,7 +134,7 @@ static int run(cli_list operands)
     cli_open(&sql.job, operands);
     cli_redirect_output(&sql.job, output_path);
     unspool_status status =
-        unspool_sql_open(sql.job.trace, &sql.job.selection, NULL, &sql.session, &sql.job.error);
+        unspool_sql_open(sql.job.trace, &sql.job.selection, &asking, &sql.session, &sql.job.error);
     if (status == UNSPOOL_OK)
         status = query ? cli_sql_run(&sql, query) : cli_sql_prompt(&sql);
     unspool_sql_close(sql.session);
@@ -140,6 +150,6 @@ const cli_command cli_sql_command = {
                    "`.schema TABLE` the columns of one. Without a query, statements come from "
                    "standard input, with a prompt if that is a terminal.\n\n"
                    "  unspool sql 'SELECT name, count(*) FROM events GROUP BY 1' TRACE",
-    .groups = {&group, CLI_TRACE_GROUPS},
+    .groups = {&group, &span_group, CLI_TRACE_GROUPS},
     .run = run,
 };

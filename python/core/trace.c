@@ -115,11 +115,20 @@ static PyObject *applies(PyObject *self, PyObject *name)
     return text ? PyBool_FromLong(unspool_analysis_applies(trace_of(self), text)) : NULL;
 }
 
-static PyObject *list_table_names(const unspool_analysis_info *analysis)
+static PyObject *list_columns(const unspool_table_info *table)
+{
+    PyObject *list = PyList_New(0);
+    for (size_t i = 0; list && i < table->column_count; i++)
+        append(&list, Py_BuildValue("si", table->columns[i].name, (int)table->columns[i].kind));
+    return list;
+}
+
+static PyObject *list_tables(const unspool_analysis_info *analysis)
 {
     PyObject *list = PyList_New(0);
     for (size_t i = 0; list && i < analysis->table_count; i++)
-        append(&list, core_text(analysis->tables[i]->name));
+        append(&list,
+               Py_BuildValue("sN", analysis->tables[i]->name, list_columns(analysis->tables[i])));
     return list;
 }
 
@@ -129,7 +138,7 @@ PyObject *core_analyses(PyObject *module, PyObject *unused)
     PyObject *list = PyList_New(0);
     const unspool_analysis_info *analysis;
     for (size_t i = 0; list && (analysis = unspool_analysis_at(i)); i++)
-        append(&list, Py_BuildValue("sN", analysis->name, list_table_names(analysis)));
+        append(&list, Py_BuildValue("sN", analysis->name, list_tables(analysis)));
     return list;
 }
 

@@ -12,8 +12,8 @@ from ._table import Table
 
 PathLike = Union[str, "os.PathLike[str]"]
 
-# The names of each analysis's tables, the main one first.
-ANALYSES = dict(_core.analyses())
+# Each analysis's tables, the main one first, with the name and the kind of each column.
+ANALYSES = {name: dict(tables) for name, tables in _core.analyses()}
 
 
 def as_paths(paths: PathLike | Iterable[PathLike]) -> list[str]:

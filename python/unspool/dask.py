@@ -23,6 +23,7 @@ from ._trace import ANALYSES, PathLike, Trace, as_paths, open_with
 __all__ = ["analyze", "read"]
 
 _WHOLE = (0, 0, 0)
+_CELL_TYPES = ("string", "int64", "uint64", "double", "string")  # by unspool_cell_kind
 
 
 @dataclass(frozen=True)
@@ -125,7 +126,7 @@ def read(paths: PathLike | Iterable[PathLike], name: str, columns: Iterable[str]
     paths = _absolute(paths)
     partitions: list[_Partition] = []
     examples: dict[tuple[object, ...], str] = {}  # a path for each layout of the table
-    idle = None
+    spare: list[_Partition] = []  # Dask needs a partition even if no stream is in range
     for path in paths:
         trace = _open_to_plan(path, strict)
         if name != "events" and name not in trace.event_names:
@@ -133,16 +134,17 @@ def read(paths: PathLike | Iterable[PathLike], name: str, columns: Iterable[str]
         own = None if wanted is None else [c for c in wanted if _has_column(trace, name, c)]
         table = trace.table(name, None if own is None else own or ["ts"])
         examples.setdefault(tuple(pyarrow.schema(table)), path)
-        idle = _Partition(path, _WHOLE, tuple(table.columns))
-        partitions += (_Partition(path, run, idle.columns)
+        spare = [_Partition(path, _WHOLE, tuple(table.columns))]
+        partitions += (_Partition(path, run, tuple(table.columns))
                        for run in _runs(trace, begin, end, partition_bytes))
 
     # With no example, the first trace is there to say which name might have been meant.
     together = _open_to_plan(list(examples.values()) or paths[:1])
-    schema = pyarrow.schema(together._event_table(name, wanted, together._request(begin, end, where)))
+    request = together._request(begin, end, where)
+    schema = pyarrow.schema(together._event_table(name, wanted, request))
     with dask.config.set({"dataframe.convert-string": False}):
         return dask.dataframe.from_map(
-            _read_partition, partitions or [idle], args=(name, schema, (begin, end, where), strict),
+            _read_partition, partitions or spare, args=(name, schema, (begin, end, where), strict),
             meta=pandas_frame(schema.empty_table()), label="unspool-read", enforce_metadata=False)
 
 
@@ -167,12 +169,10 @@ def analyze(paths: PathLike | Iterable[PathLike], name: str, table: str | None =
     paths = _absolute(paths)
     if name not in ANALYSES:
         raise _core.UsageError(f"no such analysis: {name}; there are {', '.join(ANALYSES)}")
-    table = table or ANALYSES[name][0]
+    table = table or next(iter(ANALYSES[name]))
     if table not in ANALYSES[name]:
         raise _core.UsageError(f"no such table: {table}; {name} has {', '.join(ANALYSES[name])}")
-    # A time range before every event gives the columns, and finds wrong options, at no cost.
-    nothing = {**options, "begin": None, "end": -(1 << 63) + 1}
-    schema = pyarrow.schema(_open_to_plan(paths[0]).analyze(name, **nothing)[table])
+    schema = pyarrow.schema((column, _CELL_TYPES[kind]) for column, kind in ANALYSES[name][table])
     opening = {"sysroot": os.path.abspath(sysroot) if sysroot else "", "strict": strict}
     with dask.config.set({"dataframe.convert-string": False}):
         return dask.dataframe.from_map(

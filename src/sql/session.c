@@ -139,6 +139,8 @@ static unspool_status start(unspool_sql *sql, const unspool_selection *selection
     if (sql->given.limit)
         return usp_fail(error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
                         "a limit on events does not apply to SQL; put LIMIT in the query");
+    sql->analysis_options.table = NULL;
+    sql->analysis_options.brief = false;
     sql->selection = sql->given;
     sql->selection.on_notice = sql->given.on_notice ? pass_new_notice : NULL;
     sql->selection.on_progress = pass_progress;

@@ -5,11 +5,14 @@
 #include "output/arrow/stream.h"
 #include "reader/slices.h"
 
+#define SLICE_ROWS 4096
+
 typedef struct event_stream {
     usp_arrow_stream base;
     usp_layout layout;
     const usp_event_column **columns; /* beside base.row.children */
     unspool_cursor *cursor;
+    usp_slice_ops ops;
     usp_slices *slices;
 } event_stream;
 
@@ -36,10 +39,9 @@ static void free_slice(void *context, void *slice)
 
 static unspool_status add_rows(usp_arrow_stream *base, usp_array *batch, unspool_error *error)
 {
-    static const usp_slice_ops ops = {sizeof(usp_array), NULL, fill_slice, free_slice};
     event_stream *stream = USP_CONTAINER(base, event_stream, base);
     if (!stream->slices)
-        USP_TRY(usp_slices_open(stream->cursor, &ops, stream, &stream->slices, error));
+        USP_TRY(usp_slices_open(stream->cursor, &stream->ops, stream, &stream->slices, error));
     void *slice;
     unspool_status status = usp_slices_next(stream->slices, -1, &slice, error);
     if (status == UNSPOOL_OK)
@@ -94,6 +96,11 @@ static unspool_status prepare(event_stream *stream, unspool_trace *trace, const 
     USP_TRY(usp_copy_options(&stream->base.options, sizeof *options, options, error));
     USP_TRY(usp_layout_init(&stream->layout, trace, name, error));
     USP_TRY(choose_columns(stream, error));
+    size_t rows = stream->base.options.batch_rows;
+    stream->ops = (usp_slice_ops){.slice_size = sizeof(usp_array),
+                                  .batch_size = rows ? USP_MIN(rows, SLICE_ROWS) : SLICE_ROWS,
+                                  .work = fill_slice,
+                                  .destroy = free_slice};
     unspool_selection stateless;
     USP_TRY(usp_copy_options(&stateless, sizeof stateless, selection, error));
     stateless.state_event_count = 0;

@@ -1,0 +1,195 @@
+"""The package with no other installed."""
+import gc
+import pickle
+import sys
+import threading
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+
+import samples
+import unspool
+from support import TRACES, CommandTest
+from support.ctf import Trace
+
+KERNEL = TRACES / "kernel"
+
+
+def plain(value):
+    """A value of JSON Lines, with each enumeration as its number."""
+    if isinstance(value, dict):
+        if value.keys() == {"value", "labels"}:
+            return value["value"]
+        return {name: plain(member) for name, member in value.items()}
+    return list(map(plain, value)) if isinstance(value, list) else value
+
+
+class Events(CommandTest):
+    def test_information(self):
+        trace = unspool.open(samples.numbered(self.scratch / "t", streams=2))
+        source, = trace.sources
+        self.assertEqual((source.format, source.env), ("CTF 1.8", {"hostname": "one"}))
+        self.assertEqual([stream.packets for stream in trace.streams], [5, 5])
+        self.assertEqual((trace.begin, trace.end, trace.event_names), (0, 99, ["e"]))
+        self.assertNotIn("cpu", trace.analyses)
+
+    def test_events_are_those_of_the_command_whether_read_at_once_or_kept(self):
+        def flat(event):
+            return {key: getattr(event, key) for key in
+                    ("ts", "name", "trace", "stream", "packet", "context", "fields")}
+
+        expected = [plain({"context": {}, **event}) for event in self.events(KERNEL)]
+        for event in expected:
+            del event["time"]
+        self.assertTrue([flat(event) for event in unspool.open(KERNEL)] == expected)
+        kept = list(unspool.open(KERNEL))
+        gc.collect()
+        self.assertTrue([flat(event) for event in kept] == expected)
+
+    def test_every_type(self):
+        first, second = unspool.open(samples.every_type(self.scratch / "t"))
+        variants = [{"shape": {"r": 4}, "inner": {"v": {}}},
+                    {"shape": {"w": "q"}, "inner": {"v": 2}, "any": [6]}]
+        for event, row, own in zip((first, second), samples.ROWS, variants):
+            self.assertEqual(dict(event), {**{name: row[name] for name in samples.FIELDS}, **own})
+        self.assertEqual((first.ts, first.labels("tag"), second.labels("tag")), (None, [], ["ONE"]))
+
+    def test_mapping(self):
+        trace = Trace(context={"tid": "u8", "pid": "u8"}).declare("e", tid="u8")
+        trace.stream(3).emit(9, "e", tid=1, context={"tid": 2, "pid": 4})
+        event, = unspool.open(trace.write(self.scratch))
+        self.assertEqual(dict(event), {"tid": 1, "context.tid": 2, "pid": 4, "cpu_id": 3})
+        self.assertEqual((event["packet.cpu_id"], event.get("no"), "no" in event), (3, None, False))
+        self.assertRaises(KeyError, event.labels, "no")
+
+    def test_selection(self):
+        trace = unspool.open(samples.numbered(self.scratch, streams=2))
+        chosen = trace.events("e*", begin=10, end=20, where="cpu_id == 0", limit=4)
+        self.assertEqual([event["n"] for event in chosen], [10, 12, 14, 16])
+        self.assertEqual([*trace.events([]), *trace.events(limit=0)], [])
+
+    def test_readers_outlive_a_closed_trace(self):
+        with unspool.open(samples.numbered(self.scratch)) as trace:
+            events, table = trace.events(), trace.table("e")
+            first = next(events)
+        self.assertRaisesRegex(unspool.UsageError, "closed", trace.events)
+        self.assertEqual((len(list(events)), len(list(table))), (49, 50))
+        del events, table, trace
+        self.assertEqual(first["n"], 0)
+
+    def test_threads_share_a_trace(self):
+        trace = unspool.open(KERNEL)
+        expected = [event.ts for event in trace]
+        readers = [lambda: [event.ts for event in trace],
+                   lambda: [row["ts"] for row in trace.table("events", ["ts"])]] * 2
+        with ThreadPoolExecutor(4) as pool:
+            self.assertTrue(list(pool.map(lambda read: read(), readers)) == [expected] * 4)
+
+    def test_the_gil_is_released_while_decoding(self):
+        """With the switch interval out of reach, only a release lets the other thread run."""
+        trace = unspool.open(KERNEL, jobs=1)
+        self.addCleanup(sys.setswitchinterval, sys.getswitchinterval())
+        sys.setswitchinterval(1000)
+        for read in (lambda: list(trace.events(where="cpu_id == 9")),
+                     lambda: list(trace.table("events", where="cpu_id == 9")),
+                     lambda: trace.analyze("cpu")):
+            go, ran = threading.Event(), []
+            other = threading.Thread(target=lambda: go.wait() and ran.append(True))
+            other.start()
+            go.set()
+            released = any(read() is None or ran for _ in range(2000))
+            other.join()
+            self.assertTrue(released)
+
+
+class Tables(CommandTest):
+    def test_every_type_over_many_batches(self):
+        trace = unspool.open(samples.every_type(self.scratch / "t", repeats=5000), jobs=3)
+        table = trace.table("e")
+        self.assertEqual(table.columns, list(samples.ROWS[0]))
+        rows = list(table)
+        self.assertEqual(rows[:2], samples.ROWS)
+        self.assertTrue(rows == samples.ROWS * 5000)
+
+    def test_paths_as_columns(self):
+        trace = unspool.open(samples.every_type(self.scratch / "t"))
+        self.assertEqual([list(row.values()) for row in
+                          trace.table("e", ["items[0].b[0]", "nest.o.p", "shape.r"])],
+                         [[None, None, 4], ["x", 3, None]])
+
+    def test_classes_of_one_name_are_united(self):
+        for folder, kind, value in ("a", "u8", 200), ("b", "s16", -300):
+            trace = Trace().declare("e", n=kind, **{folder: "string"})
+            trace.stream().emit(abs(value), "e", n=value, **{folder: "x"})
+            trace.write(self.scratch / folder)
+        self.assertEqual(list(unspool.open(self.scratch).table("e", ["n", "a", "b"])),
+                         [{"n": 200, "a": "x", "b": None}, {"n": -300, "a": None, "b": "x"}])
+
+    def test_selection(self):
+        trace = unspool.open(samples.numbered(self.scratch))
+        self.assertEqual(list(trace.table("e", ["n"], begin=8, end=11, where="n != 9")),
+                         [{"n": 8}, {"n": 10}, {"n": 11}])
+
+    def test_analyses_are_those_of_the_command(self):
+        trace = unspool.open(KERNEL)
+        for table in trace.analyze("cpu")["threads"], trace.table("cpu_threads"):
+            self.assertEqual([(str(row["tid"]), row["comm"], str(row["cpu_ns"])) for row in table],
+                             [(row["tid"], row["comm"], row["cpu_ns"])
+                              for row in self.rows("cpu", KERNEL)])
+
+    def test_the_manual(self):
+        samples.run_manual(self, up_to="## pandas")
+
+
+class Failures(CommandTest):
+    READERS = (list, lambda trace: list(trace.table("e")))
+
+    def test_damage_is_a_warning_and_a_fault(self):
+        folder = samples.numbered(self.scratch, damaged=True)
+        for read in self.READERS:
+            trace = unspool.open(folder)
+            for _ in range(2):
+                with self.assertWarnsRegex(unspool.DamageWarning, "channel_0: offset") as caught:
+                    self.assertEqual(len(read(trace)), 49)
+            self.assertEqual(caught.filename, __file__)
+            fault, = trace.faults
+            self.assertEqual(fault.file, str(folder / "channel_0"))
+            self.assertIn(f"offset {fault.offset}:", fault.message)
+
+    def test_damage_can_be_an_exception(self):
+        folder = samples.numbered(self.scratch, damaged=True)
+        for read in self.READERS:
+            with self.assertRaisesRegex(unspool.Error, "channel_0: offset"):
+                read(unspool.open(folder, strict=True))
+            with warnings.catch_warnings(), self.assertRaises(unspool.DamageWarning):
+                warnings.simplefilter("error")
+                read(unspool.open(folder))
+
+    def test_losses(self):
+        written = Trace().declare("e", n="u8")
+        written.stream().emit(1, "e").end_packet().emit(5, "e").end_packet(discarded=3)
+        trace = unspool.open(written.write(self.scratch))
+        with self.assertWarns(unspool.LossWarning):
+            list(trace)
+        self.assertEqual([(loss.events, loss.begin, loss.end) for loss in trace.losses],
+                         [(3, 1, 5)])
+
+    def test_an_error_names_its_place_also_after_pickling(self):
+        (self.scratch / "metadata").write_text("/* CTF 1.8 */\ntrace { ?")
+        with self.assertRaisesRegex(unspool.Error, "metadata:2:") as caught:
+            unspool.open(self.scratch)
+        error = pickle.loads(pickle.dumps(caught.exception))
+        self.assertEqual((error.file, error.line), (str(self.scratch / "metadata"), 2))
+        self.assertRaisesRegex(unspool.Error, "missing", unspool.open, self.scratch / "missing")
+
+    def test_wrong_usage(self):
+        trace = unspool.open(KERNEL)
+        for pattern, call in [
+            ("did you mean sched_switch", lambda: trace.table("sched_swich")),
+            ("did you mean .*next_tid", lambda: trace.table("sched_switch", ["next_tdi"])),
+            ("did you mean cpu_ns", lambda: trace.table("cpu_threads", ["cpu_n"])),
+            ("each once", lambda: trace.table("sched_switch", [])),
+            ("", lambda: trace.events(where="a ==")),
+            ("cpus", lambda: trace.analyze("cpus")),
+            ("jobs", lambda: unspool.open(KERNEL, jobs=-1)),
+        ]:
+            self.assertRaisesRegex(unspool.UsageError, pattern, call)

@@ -1,0 +1,7 @@
+command_tests += files('test_joins.py', 'test_prompt.py', 'test_tables.py')
+
+test(
+    'sql/scans',
+    executable('test_sql_scans', 'test_scans.c', dependencies: [internal_unspool, cmocka]),
+    env: test_environment,
+)

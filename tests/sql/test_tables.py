@@ -1,0 +1,133 @@
+"""The tables, their columns and values, and what wrong queries are told."""
+import json
+import re
+import shlex
+
+from support import ROOT, TRACES, CommandTest
+from support.ctf import Trace, array, enum
+
+KERNEL = TRACES / "kernel"
+
+
+class Tables(CommandTest):
+    def query(self, text, *arguments, **options):
+        result = self.unspool("sql", "--format", "json", text, *arguments, **options)
+        return json.loads(result.stdout)
+
+    def one_event(self, event, fields, values, folder="trace", time=5, **options):
+        trace = Trace(**options).declare(event, **fields)
+        trace.stream(3).emit(time, event, **values)
+        return trace.write(self.scratch / folder)
+
+    def test_events_holds_what_json_lines_does(self):
+        rows = self.query("SELECT ts, name, trace, stream, fields, cpu_id FROM events", KERNEL)
+        self.assertEqual(
+            [{**row, "fields": json.loads(row["fields"])} for row in rows],
+            [{"cpu_id": event["packet"]["cpu_id"],
+              **{key: event[key] for key in ("ts", "name", "trace", "stream", "fields")}}
+             for event in self.events(KERNEL)])
+
+    def test_analysis_tables_hold_what_their_commands_write(self):
+        for analysis, table in ("cpu", "threads"), ("syscalls", "threads"), ("irq", "irqs"):
+            self.assertEqual(self.rows("sql", f"SELECT * FROM {analysis}_{table}", KERNEL),
+                             self.rows(analysis, "--table", table, KERNEL))
+
+    def test_an_analysis_that_does_not_apply_says_so(self):
+        self.assert_refused("sched_switch", "sql", "SELECT * FROM cpu_threads", TRACES / "shop",
+                            status=1)
+
+    def test_values(self):
+        trace = self.one_event(
+            "e", dict(big="u64", low="s64", x="f64", nan="f32", text="string",
+                      mode=enum("u8", A=(0, 5), B=2), odd=enum("u8", A=0),
+                      at={"y": "u8", "in": {"z": "s8"}}, pair=array("u8", 2)),
+            dict(big=2**64 - 2, low=-2**63, x=0.1, nan=float("nan"), text=b"a\xff'\"", mode=2,
+                 odd=9, at={"y": 1, "in": {"z": -2}}, pair=[3, 4]))
+        self.assertEqual(list(self.query("SELECT * FROM e", trace)[0].items()), [
+            ("ts", 5), ("big", -2), ("low", -2**63), ("x", 0.1), ("nan", None),
+            ("text", "a\ufffd'\""), ("mode", 2), ("mode_label", "A|B"), ("odd", 9),
+            ("odd_label", None), ("at", '{"y":1,"in":{"z":-2}}'), ("pair", "[3,4]"), ("cpu_id", 3)])
+        self.assertEqual(
+            self.query("SELECT unsigned(big) u, \"at.in.z\" z, pair ->> 1 p, x'00ff' b FROM e"
+                       " WHERE big = 0xfffffffffffffffe", trace),
+            [{"u": str(2**64 - 2), "z": -2, "p": 4, "b": "00ff"}])
+
+    def test_names_that_clash(self):
+        trace = self.one_event(
+            "events",
+            dict(ts="u8", tid="u8", TID="u8", m=enum("u8", A=0), m_label="u8", stream="u8"),
+            dict(ts=1, tid=2, TID=3, m_label=4, stream=8, context={"tid": 6, "pid": 7}),
+            context={"tid": "u8", "pid": "u8"})
+        self.assertEqual(self.query('SELECT *, "packet.cpu_id" AS c FROM events_2', trace), [{
+            "ts": 5, "fields.ts": 1, "tid": 2, "TID_2": 3, "m": 0, "m_label_2": "A", "m_label": 4,
+            "stream": 8, "context.tid": 6, "pid": 7, "cpu_id": 3, "c": 3}])
+
+    def test_names_from_a_trace_stay_names(self):
+        name = "x\"); DROP TABLE 'y'; --"
+        trace = self.one_event(name, dict(a="u8"), dict(a=1))
+        self.assertIn({"name": name}, self.query(".tables", trace))
+        self.assertIn({"name": "a", "type": "INTEGER"}, self.query(f".schema {name}", trace))
+        quoted = name.replace('"', '""')
+        self.assertEqual(self.query(f'SELECT a FROM "{quoted}"', trace), [{"a": 1}])
+
+    def test_a_table_is_the_union_of_its_classes(self):
+        self.one_event("e", dict(a="u8", b="u8"), dict(a=1, b=2), "one", time=1)
+        self.one_event("e", dict(b="string", c="s8"), dict(b="two", c=-3), "two", time=2)
+        self.assertEqual(self.query("SELECT a, b, c FROM e", self.scratch),
+                         [{"a": 1, "b": 2, "c": None}, {"a": None, "b": "two", "c": -3}])
+
+    def test_the_selection_narrows_every_table(self):
+        rows = self.query("SELECT DISTINCT name, cpu_id FROM events", KERNEL,
+                          "--event", "sched_sw*", "--where", "cpu_id == 2")
+        self.assertEqual(rows, [{"name": "sched_switch", "cpu_id": 2}])
+        self.assert_refused("LIMIT", "sql", "--limit", 3, "SELECT 1", KERNEL)
+
+    def damaged(self):
+        trace = Trace().declare("e", a="u8")
+        stream = trace.stream()
+        for time in range(100, 600, 100):
+            stream.emit(time, "e").emit(time + 1, "e").end_packet()
+        packet = stream.packets[2]
+        stream.packets[2] = packet[:-13] + b"\x63" + packet[-12:]  # an unknown event ID
+        return trace.write(self.scratch / "trace")
+
+    def test_bounds_on_ts_skip_packets(self):
+        trace = self.damaged()
+        for bound in "ts < 250", "ts BETWEEN 400 AND 900", "ts > (SELECT 350.5)":
+            self.assertEqual(self.query(f"SELECT count(*) n FROM e WHERE {bound}", trace),
+                             [{"n": 4}])
+
+    def test_damage_is_reported_once_and_the_rest_is_read(self):
+        result = self.unspool("sql", "--format", "csv",
+                              "SELECT count(*) n FROM e x JOIN e y USING (a)", self.damaged(),
+                              status=3)
+        self.assertEqual(result.stdout, "n\n81\n")
+        self.assertEqual(result.stderr.count("channel_0: offset"), 1)
+
+    def test_wrong_queries(self):
+        for query, pattern in [
+            ("SELECT * FROM sched_swich", "no such table: sched_swich; did you mean sched_switch"),
+            (".schema cpu_thread", "did you mean cpu_threads"),
+            ("SELECT s.next_tdi FROM sched_switch s", r"query:1:8: .*next_tdi; did.* next_tid"),
+            ('SELECT "nxt_comm" FROM sched_switch', "did you mean next_comm"),
+            ("SELECT packet.cpu_id FROM sched_switch", '"packet.cpu_id", in double quotes'),
+            ("SELECT 1;\nSELECT * FROM a:b", "query:2:16: .*double quotes"),
+            ("DELETE FROM sched_switch", "may not be modified"),
+        ]:
+            self.assert_refused(pattern, "sql", query, KERNEL)
+        self.assert_refused("name a trace", "sql", "SELECT 1")
+        self.assert_refused("give a query", "sql", KERNEL)
+
+    def test_a_script_as_an_editor_saves_it(self):
+        script = ("\ufeff-- a view\r\nCREATE VIEW v AS SELECT 7 AS n FROM sched_switch;\r\n"
+                  "SELECT max(n) AS n FROM v;\r\n\r\n")
+        self.assertEqual(self.rows("sql", KERNEL, input=script), [{"n": "7"}])
+        wide = self.unspool("sql", KERNEL, input=script.encode("utf-16"), encoding=None, status=2)
+        self.assertIn(b"UTF-8", wide.stderr)
+
+    def test_the_manual(self):
+        page = (ROOT / "docs" / "sql.md").read_text(encoding="utf-8")
+        examples = re.findall(r"^\$ unspool (.*)\n((?:[^$`].*\n)*)", page, re.MULTILINE)
+        self.assertEqual(len(examples), page.count("$ unspool"))
+        for command, output in examples:
+            self.assertEqual(self.unspool(*shlex.split(command), cwd=ROOT).stdout, output)
