@@ -47,6 +47,8 @@ static void take_mark(usp_engine *engine, const unspool_event *record)
     engine->pass.lane = lane;
     if (record->class_index == USP_MARK_PACKET_BEGIN)
         begin_packet(engine, lane, record->packet);
+    else if (record->class_index == USP_MARK_PACKET_END)
+        lane->last_time = USP_MAX(lane->last_time, record->packet->last_time);
     else if (record->class_index == USP_MARK_GAP)
         usp_open_gap(engine, lane, record->time);
 }

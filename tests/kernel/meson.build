@@ -1,0 +1,11 @@
+command_tests += files(
+    'test_cpu.py', 'test_io.py', 'test_irq.py', 'test_recorded.py', 'test_sched.py',
+    'test_syscalls.py', 'test_tables.py',
+)
+foreach name : ['distribution', 'pass', 'writer']
+    test(
+        'analysis_' + name,
+        executable('test_analysis_' + name, 'test_' + name + '.c', dependencies: [internal_unspool, cmocka]),
+        env: test_environment,
+    )
+endforeach
