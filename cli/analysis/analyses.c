@@ -27,7 +27,9 @@ static void set_lcov(const cli_option *option, const char *text)
 
 static void set_top(const cli_option *option, const char *text)
 {
-    writing.top = (size_t)cli_parse_count(option, text, 1, UINT32_MAX);
+    uint64_t count = cli_parse_count(option, text, 0, UINT32_MAX);
+    writing.top = count ? (size_t)count : SIZE_MAX;
+    asking.worst = count > DEFAULT_WORST ? (size_t)count : 0;
 }
 
 static void set_chain(const cli_option *option, const char *text)
@@ -78,7 +80,6 @@ static int run(cli_list operands)
     cli_open(&job, operands);
     cli_redirect_output(&job, output_path);
     cli_report_losses(NULL);
-    asking.worst = writing.top > DEFAULT_WORST ? writing.top : DEFAULT_WORST;
     asking.elf = binaries.items;
     asking.elf_count = binaries.count;
     asking.has_at = at;
@@ -117,7 +118,7 @@ static int run_spans(cli_list operands)
     {"format", 0, formats, help, set_format, NULL},                                                \
     {"table", 0, "NAME", "write this table alone, with all its rows and columns; without it, "     \
      "CSV has the first table, and text and JSON have several", cli_set_text, &writing.table},     \
-    {"top", 0, "N", "write the first N rows of each table", set_top, NULL},                        \
+    {"top", 0, "N", "write the first N rows of each table; 0 is all", set_top, NULL},                        \
     {"output", 'o', "FILE", "write to FILE", cli_set_text, &output_path}
 #define PLAIN_TABLE_OPTIONS TABLE_OPTIONS("text|csv|json", "text is for people, and the default")
 #define ELF_OPTION                                                                                 \

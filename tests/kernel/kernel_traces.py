@@ -28,6 +28,14 @@ class Cpu(Stream):
                  for name, value in values.items()}
         return self.emit(time, event, context=context or {}, **plain)
 
+    def lose(self, count, end=None):
+        """Ends the packet with a loss, which only a packet before it can show to be new."""
+        if not self.packets:
+            times, events, self.times, self.events = self.times, self.events, [], []
+            self.end_packet()
+            self.times, self.events = times, events
+        return self.end_packet(end=end, discarded=count)
+
     def switch(self, time, to, state=ASLEEP, prev=None, name=None, prev_name=None):
         prev, self.current = self.current if prev is None else prev, to
         return self.log(time, "sched_switch", prev_comm=prev_name or name_of(prev), prev_tid=prev,

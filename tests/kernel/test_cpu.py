@@ -46,7 +46,7 @@ class CpuTime(AnalysisTest):
         self.assertEqual(self.threads("tid comm cpu_ns"), [(2, "t2", 20), (1, "ls", 5)])
 
     def test_time_across_a_gap_is_charged_to_nobody(self):
-        self.cpu.switch(10, 1).switch(20, 2).log(25, "other").end_packet(end=60, discarded=7)
+        self.cpu.switch(10, 1).switch(20, 2).log(25, "other").lose(7, end=60)
         self.cpu.log(70, "other").switch(100, 1).switch(103, 0)
         self.kernel.cpu().switch(10, 3).switch(90, 0)
         self.assertEqual(self.threads(), [(3, 80), (1, 13), (2, 0)])
@@ -61,8 +61,8 @@ class CpuTime(AnalysisTest):
         self.assertEqual(self.table("cpu", "gaps", "begin end lost_packets"), [(20, 100, 2)])
 
     def test_each_loss_goes_with_its_own_gap(self):
-        self.cpu.switch(10, 1).end_packet(discarded=0).switch(20, 2).end_packet(discarded=3)
-        self.cpu.switch(40, 1).end_packet(discarded=4).switch(50, 0).end_packet()
+        self.cpu.switch(10, 1).switch(20, 2).lose(3)
+        self.cpu.switch(40, 1).lose(4).switch(50, 0).end_packet()
         self.assertEqual(self.table("cpu", "gaps", "begin lost_events"), [(20, 3), (40, 4)])
 
     def test_a_time_range_cuts_the_runs(self):
@@ -73,7 +73,7 @@ class CpuTime(AnalysisTest):
 
     def test_the_end_of_a_range_charges_nothing_that_the_whole_does_not(self):
         self.cpu.switch(10, 1).log(200, "other")
-        self.kernel.cpu().switch(10, 2).log(150, "other").end_packet(discarded=1).switch(190, 0)
+        self.kernel.cpu().switch(10, 2).log(150, "other").lose(1).switch(190, 0)
         self.assertEqual(self.threads(end=100), [(1, 0), (2, 0)])
         self.assertEqual(self.warnings, "")
 

@@ -26,8 +26,7 @@ class Interrupts(AnalysisTest):
         self.assertEqual(self.irqs(), [("hard", 236, 1, 7, "local_timer")])
 
     def test_an_interrupt_across_a_gap_is_counted_but_not_timed(self):
-        self.cpu.log(0, "other").end_packet()
-        self.cpu.log(1, "irq_handler_entry", irq=1, name="x").end_packet(discarded=2)
+        self.cpu.log(1, "irq_handler_entry", irq=1, name="x").lose(2)
         self.cpu.log(900, "irq_handler_exit", irq=1)
         self.assertEqual(self.irqs(), [("hard", 1, 1, 0, "x")])
 

@@ -30,7 +30,7 @@ class Waits(AnalysisTest):
 
     def test_a_wait_across_a_gap_is_dropped(self):
         self.cpu.switch(0, 1).wake(10, 2).wake(11, 3).wake(90, 3).switch(100, 2).switch(110, 3)
-        self.kernel.cpu().log(20, "other").end_packet(discarded=1).log(80, "other")
+        self.kernel.cpu().log(20, "other").lose(1).log(80, "other")
         self.assertEqual(self.threads("tid wait_ns")[:2], [(3, 20), (1, 0)])
 
     def test_a_time_range_cuts_waits_and_sleeps(self):

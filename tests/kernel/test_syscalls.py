@@ -66,7 +66,7 @@ class Syscalls(AnalysisTest):
     def test_a_gap_drops_the_calls_that_it_may_hide_the_end_of(self):
         self.cpu.switch(0, 1).enter(5, "poll").switch(6, 2).enter(10, "read").leave(90, "read")
         self.cpu.switch(95, 1).leave(96, "poll")
-        self.kernel.cpu().log(20, "other").end_packet(discarded=1).log(80, "other")
+        self.kernel.cpu().log(20, "other").lose(1).log(80, "other")
         self.assertEqual(self.threads(), [(2, "read", 1, 0, 80)])
 
     def test_a_call_is_selected_by_its_end_in_time_and_by_either_event(self):

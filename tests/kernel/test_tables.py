@@ -17,8 +17,8 @@ class Tables(AnalysisTest):
         self.assertEqual(self.lines("cpu", self.run_threads(2))[:5], [
             "CPU time by thread [threads]",
             "tid  comm      cpu  switches_in  voluntary  involuntary  percent",
-            "  2  t2    2.50 ms            1          1            0    66.7% ####################",
-            "  1  t1    1.25 ms            1          1            0    33.3% ##########",
+            "  2  t2    2.50 ms            1          1            0    66.7% #############",
+            "  1  t1    1.25 ms            1          1            0    33.3% #######",
             ""])
 
     def test_text_is_cut_and_says_so(self):
@@ -76,7 +76,7 @@ class Tables(AnalysisTest):
         trace = self.run_threads(1)
         self.assert_refused("it has threads, processes, cpus, gaps", "cpu", "--table", "x", trace)
         self.assert_refused("text", "cpu", "--format", "folded", trace)
-        self.assert_refused("--top", "cpu", "--top", 0, trace)
+        self.assert_refused("--top", "cpu", "--top", "x", trace)
         self.assert_refused("--chain", "sched", "--at", "0.1", trace)
         self.assert_refused("--chain", "sched", "--table", "chain", trace)
         self.assert_refused("--from", "spans", trace)

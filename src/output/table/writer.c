@@ -86,6 +86,8 @@ static void hold_headings(usp_row_writer *writer)
             size -= 3;
         usp_append_printable(&writer->held_text, name, size);
         hold_cell(writer, i, start, 0);
+        if (writer->columns[i].unit == UNSPOOL_UNIT_PERCENT)
+            writer->layouts[i].greatest = 100;
     }
 }
 
