@@ -213,6 +213,18 @@ static bool search_outwards(search *s)
     return false;
 }
 
+/* Remembered, since an alias may bring the same long name here many times. */
+static const ctf_name *shown_name(const search *s, const usp_member *option)
+{
+    ctf_builder *builder = s->binder->builder;
+    ctf_name *name = ctf_related(builder, option->name, NULL);
+    if (!name) {
+        name = ctf_intern(builder, option->name, strlen(option->name), s->location->at);
+        ctf_relate(builder, option->name, NULL, name);
+    }
+    return name;
+}
+
 /* A TSDL option is chosen by the label of its name, as spelled or else as shown. */
 static void select_by_labels(const search *s, ctf_draft *variant)
 {
@@ -223,8 +235,7 @@ static void select_by_labels(const search *s, ctf_draft *variant)
         usp_member *option = &variant->type.members[i];
         size_t label = ctf_find_name(builder, s->target, variant->names[i]);
         if (label == SIZE_MAX) {
-            ctf_name *shown =
-                ctf_intern(builder, option->name, strlen(option->name), s->location->at);
+            const ctf_name *shown = shown_name(s, option);
             if (ctf_find_name(builder, variant, shown) == SIZE_MAX)
                 label = ctf_find_name(builder, s->target, shown);
         }

@@ -9,6 +9,7 @@
 #define CTF_MAX_DECLARATIONS (1u << 22) /* names, types, members, labels and entries as written */
 #define CTF_MAX_FIELDS (1u << 22)       /* in all classes, with aliases expanded */
 #define CTF_MAX_FRAGMENT_VALUES (1u << 21) /* JSON values in one CTF 2 fragment */
+#define CTF_MAX_PATH_BYTES 4096            /* in a TSDL path, or a type name of several words */
 #define CTF_MAGIC 0xC1FC1FC1u
 
 typedef struct ctf_stream_class {

@@ -241,6 +241,9 @@ ctf_name *tsdl_joined(tsdl_parser *parser)
     if (parser->joined.failed)
         ctf_out_of_memory(parser->builder);
     size_t size = parser->joined.size;
+    if (size > CTF_MAX_PATH_BYTES)
+        ctf_refuse(parser->builder, UNSPOOL_ERROR_LIMIT, parser->token.at,
+                   "this path or type name is past the limit of %d bytes", CTF_MAX_PATH_BYTES);
     parser->joined.size = 0;
     return ctf_intern(parser->builder, parser->joined.data, size, parser->token.at);
 }
