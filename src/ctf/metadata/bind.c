@@ -109,6 +109,35 @@ static void take_target(search *s, unspool_type **slot, site *where)
     s->target->type.stores = where->key;
 }
 
+static ctf_draft *frame_draft(const binder *b, size_t level)
+{
+    return ctf_draft_of(*b->frames[level].slot);
+}
+
+static bool choose_alike(const unspool_type *a, const unspool_type *b, size_t option_count)
+{
+    for (size_t i = 0; i < option_count; i++)
+        if (a->members[i].ranges.items != b->members[i].ranges.items)
+            return false;
+    return true;
+}
+
+/* Whether a variant around the dependent field proves that `variant` took `option`. */
+static bool is_known_choice(const search *s, const unspool_type *variant, size_t option)
+{
+    const binder *b = s->binder;
+    for (size_t level = 0; level < b->depth; level++) {
+        const unspool_type *around = *b->frames[level].slot;
+        if (around->kind != UNSPOOL_VARIANT || around->key != variant->key ||
+            b->frames[level].child != option)
+            continue;
+        ctf_count_fields(b->builder, option, s->location->at);
+        if (choose_alike(around, variant, option + 1))
+            return true;
+    }
+    return false;
+}
+
 static bool follow(search *s, unspool_type **slot, size_t level, size_t step, site *where);
 
 static bool follow_variant(search *s, ctf_draft *variant, size_t level, size_t step, site *where)
@@ -122,6 +151,8 @@ static bool follow_variant(search *s, ctf_draft *variant, size_t level, size_t s
         size_t named = ctf_find_name(b->builder, variant, s->location->steps[step++]);
         if (named == SIZE_MAX || (level != OUTSIDE && named != b->frames[level].child))
             return false;
+        if (level == OUTSIDE && is_known_choice(s, &variant->type, named))
+            return follow(s, &options[named].type, OUTSIDE, step, where);
     }
     if (level != OUTSIDE)
         return follow(s, &options[b->frames[level].child].type, level + 1, step, where);
@@ -167,11 +198,6 @@ static bool search_scope(search *s, ctf_scope scope)
         return false;
     s->scope = scope;
     return follow(s, root, scope == b->scope ? 0 : OUTSIDE, 0, root_site(s));
-}
-
-static ctf_draft *frame_draft(const binder *b, size_t level)
-{
-    return ctf_draft_of(*b->frames[level].slot);
 }
 
 static bool search_frame(search *s, size_t level)

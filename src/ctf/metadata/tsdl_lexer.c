@@ -106,7 +106,8 @@ static const char *scan_number(tsdl_parser *parser, const char *next)
     return next;
 }
 
-/* `next` follows the backslash. Numeric escapes take at most three digits. */
+/* `next` follows the backslash. Numeric escapes take at most three digits, and give
+ * their low byte. */
 static const char *scan_escape(tsdl_parser *parser, const char *next)
 {
     static const char letters[] = "abfnrtv\\'\"?";
@@ -122,7 +123,7 @@ static const char *scan_escape(tsdl_parser *parser, const char *next)
     size_t count = 0;
     for (; count < 3 && tsdl_digit(digits[count]) < base; count++)
         value = value * base + tsdl_digit(digits[count]);
-    if (!count || value > 255)
+    if (!count)
         ctf_invalid(parser->builder, offset_of(parser, next - 1),
                     "this is not a valid escape sequence");
     usp_append_char(&parser->literal, (char)value);

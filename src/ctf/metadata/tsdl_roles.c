@@ -109,7 +109,8 @@ static void mark_member(const walk *w, const unspool_type *parent, usp_member *m
         mark_uuid(w, &member->type);
     else if (special && usp_type_is_integer(member->type))
         mark_special(w, &member->type, special);
-    else if (special && !depth && !usp_type_is_compound(member->type))
+    else if (special && !depth && special->role != USP_ROLE_CLOCK &&
+             !usp_type_is_compound(member->type))
         ctf_invalid(w->builder, w->at, "`%s` in the %s must be an integer", special->name,
                     ctf_scope_name(w->scope));
     else

@@ -235,11 +235,10 @@ ctf_draft *tsdl_string(tsdl_parser *parser)
     return parser->string;
 }
 
-static uint64_t read_bound(tsdl_parser *parser, const ctf_name *label, bool is_signed)
+/* Tracers label values that the container cannot hold; those just never apply. */
+static uint64_t read_bound(tsdl_parser *parser, const ctf_name *label)
 {
-    tsdl_value value = tsdl_read_value(parser);
-    return is_signed ? (uint64_t)tsdl_signed(parser, value, label->text)
-                     : tsdl_unsigned(parser, value, label->text);
+    return (uint64_t)tsdl_signed(parser, tsdl_read_value(parser), label->text);
 }
 
 static ctf_name *read_label(tsdl_parser *parser)
@@ -262,9 +261,9 @@ ctf_draft *tsdl_enumerators(tsdl_parser *parser, const ctf_draft *container)
         ctf_name *label = read_label(parser);
         usp_range range = {next, next};
         if (tsdl_accept(parser, '=')) {
-            range.low = range.high = read_bound(parser, label, is_signed);
+            range.low = range.high = read_bound(parser, label);
             if (tsdl_accept(parser, TSDL_ELLIPSIS))
-                range.high = read_bound(parser, label, is_signed);
+                range.high = read_bound(parser, label);
         }
         if (is_signed ? (int64_t)range.low > (int64_t)range.high : range.low > range.high)
             ctf_invalid(parser->builder, at, "the range of `%s` ends before it starts",

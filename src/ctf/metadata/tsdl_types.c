@@ -284,7 +284,8 @@ static uint32_t read_struct_alignment(tsdl_parser *parser)
     tsdl_expect(parser, '(');
     tsdl_value value = tsdl_read_value(parser);
     tsdl_expect(parser, ')');
-    return ctf_check_alignment(parser->builder, tsdl_unsigned(parser, value, "align"), value.at);
+    uint64_t least = tsdl_unsigned(parser, value, "align");
+    return least ? ctf_check_alignment(parser->builder, least, value.at) : 1;
 }
 
 static ctf_draft *read_struct(tsdl_parser *parser, ctf_name *name, size_t at)
