@@ -120,8 +120,7 @@ static const usp_annotation *describe(debug_info *self, const usp_mapping *mappi
     if (written.function)
         annotation->members[1].text = usp_arena_format(arena, "%s+%#" PRIx64, written.function,
                                                        address - written.function_address);
-    /* Babeltrace gives no line for an address in the middle of a row of the line table. */
-    if (written.file && (written.inlined || written.starts_line))
+    if (written.file)
         annotation->members[2].text =
             usp_arena_format(arena, "%s:%" PRIu32, shown_path(self, written.file), written.line);
     return annotation;

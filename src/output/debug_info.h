@@ -8,7 +8,7 @@
 
 /* The listener is copied. The options' texts outlive the annotator. */
 unspool_status usp_debug_info_open(unspool_trace *trace,
-                                   const struct unspool_debug_info_options *options,
+                                   const struct unspool_debug_info_options *given,
                                    const usp_listener *listener, usp_annotator **annotator,
                                    unspool_error *error);
 

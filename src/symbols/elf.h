@@ -45,7 +45,7 @@ typedef struct usp_elf_info {
 } usp_elf_info;
 
 /* `search` may be NULL, and is copied. */
-unspool_status usp_elf_open(const char *path, const usp_debug_search *search, usp_elf **elf,
+unspool_status usp_elf_open(const char *path, const usp_debug_search *search, usp_elf **opened,
                             unspool_error *error);
 /* Opens the separate debug file that has this build ID, or gives NULL. It holds no code. */
 usp_elf *usp_elf_open_by_build_id(const usp_build_id *build_id, const usp_debug_search *search);
@@ -98,8 +98,6 @@ typedef struct usp_written_at {
     uint64_t function_address;
     const char *file; /* as the compiler gave it; or NULL */
     uint32_t line;
-    bool inlined;
-    bool starts_line; /* the address is that of a row of the line table */
 } usp_written_at;
 
 usp_written_at usp_elf_written_at(usp_elf *elf, uint64_t address);

@@ -45,7 +45,6 @@ static bool read_call_site(Dwarf_Die *unit, Dwarf_Die *call, usp_written_at *pla
         return false;
     place->file = dwarf_filesrc(files, file, NULL, NULL);
     place->line = (uint32_t)line;
-    place->inlined = true;
     return true;
 }
 
@@ -60,13 +59,11 @@ static void read_place(Dwarf_Die *unit, uint64_t address, usp_written_at *place)
             return;
     }
     Dwarf_Line *line = dwarf_getsrc_die(unit, address);
-    Dwarf_Addr start;
     int number;
-    if (!line || dwarf_lineaddr(line, &start) || dwarf_lineno(line, &number))
+    if (!line || dwarf_lineno(line, &number))
         return;
     place->file = dwarf_linesrc(line, NULL, NULL);
     place->line = (uint32_t)number;
-    place->starts_line = start == address;
 }
 
 usp_written_at usp_elf_written_at(usp_elf *elf, uint64_t address)

@@ -134,7 +134,6 @@ static void inlined_code_counts_as_its_call(void **state)
     usp_written_at place = usp_elf_written_at(elf, row_of(elf, INLINED_BODY)->address);
     assert_string_equal(place.function, "twice");
     assert_int_equal(place.function_address, named(elf, "twice")->address);
-    assert_true(place.inlined);
     assert_int_equal(place.line, TWICE_BODY);
     usp_elf_close(elf);
 }

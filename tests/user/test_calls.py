@@ -93,7 +93,8 @@ class Calls(ProgramTest):
         self.assertIn("main;clerk;take_order;fib 5", self.stacks())
 
     def test_calls_across_a_gap_have_no_time(self):
-        cpu = self.begin().dump(1).enter(10, "main").call(20, 30, "fib").enter(40, "clerk").lose(7)
+        cpu = self.begin().dump(1).enter(10, "main").call(20, 30, "fib")
+        cpu.enter(40, "clerk", "main").lose(7)
         cpu.leave(1000, "take_order").enter(1010, "fib", "main").leave(1015, "fib")
         cpu.leave(1100, "main")
         self.cpu().call(5, 2000, "grow_basket", vtid=2)
@@ -103,6 +104,18 @@ class Calls(ProgramTest):
         self.assertIn("main;fib 15", self.stacks())
         self.assertEqual(self.at(500), [(2, "grow_basket")])
         self.assertRegex(self.warnings("calls"), "7 events lost")
+
+    def test_recursion_inside_an_untimed_call_counts(self):
+        self.begin().dump(1).enter(10, "fib").call(20, 30, "fib").lose(1).leave(99, "fib")
+        self.assertEqual(self.functions(), [("fib", 2, 10, 10)])
+
+    def test_an_exit_lost_on_another_cpu_is_no_longjmp(self):
+        self.begin().dump(1).enter(10, "main").enter(20, "fib").leave(90, "main")
+        other = self.cpu()
+        other.stream.end_packet()
+        other.libc(30, "free", vtid=2).lose(1).libc(50, "free", vtid=2)
+        self.assertIn(("fib", 0, 1), self.functions(columns="function total_ns untimed_calls"))
+        self.assertNotIn("longjmp", self.warnings("calls"))
 
     def test_a_call_from_a_lost_frame_is_not_put_under_an_old_one(self):
         cpu = self.begin().dump(1).enter(10, "main").enter(20, "clerk").lose(3)

@@ -23,12 +23,17 @@ class DebugInfo(ProgramTest):
             theirs = subprocess.check_output(["babeltrace2", *options], env=environment(),
                                              text=True, stderr=subprocess.DEVNULL)
             self.assertIn('shop.c:14"', theirs)
-            self.assertEqual(self.printed(*options), annotations(theirs))
+            pairs = zip(self.printed(*options), annotations(theirs), strict=True)
+            for ours, expected in set(pairs):
+                if expected.endswith('src = "" }'):
+                    ours = re.sub('src = ".*"', 'src = ""', ours)
+                self.assertEqual(ours, expected)
 
     def test_state_comes_from_before_the_selection(self):
         events = self.events("--debug-info", "--sysroot", SYSROOT, "--event", "*:calloc", "--where",
                              "size == 111", "--limit", 1, SHOP)
         self.assertRegex(events[0]["context"]["debug_info"]["func"], r"^leak_label\+0x")
+        self.assertEqual(events[0]["context"]["debug_info"]["src"], "shop.c:18")
 
     def test_another_build_gives_nothing(self):
         cpu = self.begin(contexts=("vpid", "ip")).dump(1, identity=b"\x12\x34")

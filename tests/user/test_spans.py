@@ -27,10 +27,10 @@ class Spans(ProgramTest):
         self.assertIn("beginning is not in the trace: 1", self.warnings("spans", *PAIR))
 
     def test_a_key_pairs_across_threads(self):
-        one, two = dict(id=-1, name="a,b", pair={"a": 10}), dict(id=2, name="", pair={"a": 11})
+        one, two = dict(id=1, name="a,b", pair={"a": 10}), dict(id=2, name="", pair={"a": 11})
         cpu = self.begin().emit(10, "app:begin", **one).emit(11, "app:begin", **two)
         cpu.emit(20, "app:end", vtid=2, **one).emit(40, "app:end", vtid=2, **two)
-        for key, first, second in (("id", "-1", 2), ("name", "a,b", ""), ("pair.a", "0xA", "0xB")):
+        for key, first, second in (("id", 1, 2), ("name", "a,b", ""), ("pair.a", "0xA", "0xB")):
             self.assertEqual(self.slowest("--key", key), [(11, 29, second, 1), (10, 10, first, 1)])
 
     def test_the_same_key_in_two_processes(self):
@@ -46,7 +46,7 @@ class Spans(ProgramTest):
                          [(1, 50, 90, 99, 100)])
         self.assertEqual(self.table("spans", "histogram", "from_ns count", *PAIR)[-1], (64, 37))
         self.assertEqual(self.table("spans", "threads", "tid count", *PAIR), [(1, 100)])
-        self.assertEqual([row[1] for row in self.slowest("--worst", 2)], [100, 99])
+        self.assertEqual([row[1] for row in self.slowest("--top", 2)], [100, 99])
 
     def test_one_event_measures_its_period(self):
         self.begin().emit(10, "app:begin").emit(13, "app:begin").emit(20, "app:begin")

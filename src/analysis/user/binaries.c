@@ -150,13 +150,20 @@ usp_elf *usp_binary_elf(usp_binaries *binaries, usp_binary *binary)
     return binary->elf;
 }
 
+/* Nobody needs the names of the tracer's own functions. */
+static bool is_tracer(const usp_binary *binary)
+{
+    return strncmp(usp_file_name(binary->path), "liblttng-ust", strlen("liblttng-ust")) == 0;
+}
+
 void usp_warn_of_missing_binaries(const usp_binaries *binaries, const char *option)
 {
     usp_buffer names = {0};
     size_t count = 0;
     for (size_t i = 0; i < binaries->all.count; i++) {
         const usp_binary *binary = binaries->all.items[i];
-        if (binary->state == USP_BINARY_MISSING && count++ < MAX_NAMES_IN_WARNING)
+        if (binary->state == USP_BINARY_MISSING && !is_tracer(binary) &&
+            count++ < MAX_NAMES_IN_WARNING)
             usp_append_format(&names, "%s%s", count > 1 ? ", " : "", binary->path);
     }
     if (count > MAX_NAMES_IN_WARNING)

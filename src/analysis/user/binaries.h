@@ -53,7 +53,7 @@ unspool_status usp_binaries_status(const usp_binaries *binaries, unspool_error *
 usp_binary *usp_binary_of(usp_binaries *binaries, usp_text path, const usp_build_id *build_id);
 /* Opens a file that the user named. From now on it stands in for the binaries with its build ID,
  * and for those with its name and no known build ID. */
-unspool_status usp_binaries_add_file(usp_binaries *binaries, const char *file, usp_binary **binary,
+unspool_status usp_binaries_add_file(usp_binaries *binaries, const char *file, usp_binary **added,
                                      unspool_error *error);
 /* Opens it the first time, and warns if the file is not the one that was traced. May give NULL. */
 usp_elf *usp_binary_elf(usp_binaries *binaries, usp_binary *binary);

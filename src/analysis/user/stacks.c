@@ -44,19 +44,31 @@ USP_INLINE void pop(usp_stacks *stacks, usp_stack *stack, int64_t time)
     uint64_t self = elapsed - USP_MIN(frame->inner_ns, elapsed);
     callee->self_ns += self;
     frame->node->self_ns += self;
-    callee->total_ns += --callee->timed ? 0 : elapsed;
+    /* This takes back what the calls of the same function inside it have added. */
+    callee->total_ns = frame->total_before + elapsed;
     callee->max_ns = USP_MAX(callee->max_ns, elapsed);
     if (USP_UNLIKELY(stacks->emits))
         emit(stacks, stack, frame, time);
 }
 
+static void drop_time(const usp_stacks *stacks, usp_frame *frame, int64_t time)
+{
+    frame->callee->dropped += frame->timed && time >= stacks->pass->begin;
+    frame->timed = false;
+}
+
 /* Keeps the lowest `depth` frames. If some of those were in doubt, they are taken to be there. */
 static void unwind(usp_stacks *stacks, usp_stack *stack, size_t depth, int64_t time)
 {
-    if (depth > stack->doubtful || !stack->doubtful)
-        stacks->skipped_frames += stack->frames.count - depth;
-    while (stack->frames.count > depth)
+    while (stack->frames.count > depth) {
+        /* The thread may have visited a CPU whose events were lost, and have returned there. */
+        usp_frame *frame = &stack->frames.items[stack->frames.count - 1];
+        if (usp_origin_lost_since(stack->lane->origin, frame->begin))
+            drop_time(stacks, frame, time);
+        else
+            stacks->skipped_frames++;
         pop(stacks, stack, time);
+    }
     if (depth <= stack->doubtful)
         stack->doubtful = 0;
 }
@@ -71,12 +83,8 @@ static void close_all(usp_stacks *stacks, usp_stack *stack, int64_t time)
 /* Events of the thread may be missing: no open call can be timed, or trusted to be still open. */
 static void cast_doubt(usp_stacks *stacks, usp_stack *stack, int64_t time)
 {
-    for (size_t i = stack->doubtful; i < stack->frames.count; i++) {
-        usp_frame *frame = &stack->frames.items[i];
-        frame->callee->dropped += frame->timed && time >= stacks->pass->begin;
-        frame->callee->timed = 0;
-        frame->timed = false;
-    }
+    for (size_t i = stack->doubtful; i < stack->frames.count; i++)
+        drop_time(stacks, &stack->frames.items[i], time);
     /* The frames of an earlier doubt reach further out, and so make the better context. */
     while (stack->doubtful && stack->frames.count > stack->doubtful)
         pop(stacks, stack, time);
@@ -127,7 +135,7 @@ static bool was_replaced(usp_stacks *stacks, const usp_stack *stack)
         return false;
     const usp_symbol *now = usp_function_in(stacks->mappings, stack->image, first->address);
     return now &&
-           (!now->binary || strcmp(now->binary->path, first->callee->function->binary->path));
+           (!now->binary || strcmp(now->binary->path, first->callee->function->binary->path) != 0);
 }
 
 usp_stack *usp_update_stack(usp_stacks *stacks, usp_thread *thread, int64_t time)
@@ -269,11 +277,10 @@ static void on_entry(void *state, void *bound, const unspool_event *event)
     }
     bool timed = usp_matches(pass, event), counted = timed && event->time >= pass->begin;
     callee->open++;
-    callee->timed += timed;
     callee->calls += counted;
     node->calls += counted;
     stack->frames.items[stack->frames.count++] =
-        (usp_frame){address, call_site, callee, node, event->time, 0, timed};
+        (usp_frame){address, call_site, callee, node, event->time, 0, callee->total_ns, timed};
 }
 
 static void on_exit_event(void *state, void *bound, const unspool_event *event)

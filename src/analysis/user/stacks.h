@@ -15,8 +15,8 @@ extern const usp_analysis usp_stacks_part;
 typedef struct usp_callee {
     const usp_symbol *function;
     uint64_t calls, total_ns, self_ns, max_ns;
-    uint64_t dropped;     /* calls with no time, since events were lost while they ran */
-    uint32_t open, timed; /* its frames on the stack, and those of them that are being timed */
+    uint64_t dropped; /* calls with no time, since events were lost while they ran */
+    size_t open;      /* its frames on the stack */
 } usp_callee;
 
 typedef struct usp_frame {
@@ -24,7 +24,8 @@ typedef struct usp_frame {
     usp_callee *callee;
     usp_call_node *node;
     int64_t begin;
-    uint64_t inner_ns; /* spent in the calls that it made */
+    uint64_t inner_ns;     /* spent in the calls that it made */
+    uint64_t total_before; /* the callee's, at the entry */
     bool timed;
 } usp_frame;
 
