@@ -1,7 +1,25 @@
 /* unspool metadata */
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unspool/summary.h>
 
 #include "framework.h"
+
+#define SIGNATURE "/* CTF 1.8"
+
+/* As babeltrace2 does, adds a line end, and to TSDL the first line that a plain file must have. */
+static int write_text(void *context, const void *text, size_t size)
+{
+    static const char first_line[] = SIGNATURE " */\n\n";
+    bool is_json = size && *(const char *)text == '\x1E';
+    bool is_signed = memmem(text, size < 16 ? size : 16, SIGNATURE, strlen(SIGNATURE));
+    int error = is_json || is_signed ? 0 : cli_write(context, first_line, strlen(first_line));
+    if (!error)
+        error = cli_write(context, text, size);
+    return error ? error : cli_write(context, "\n", 1);
+}
 
 unspool_status cli_write_metadata(cli_job *job)
 {
@@ -10,8 +28,7 @@ unspool_status cli_write_metadata(cli_job *job)
         const char *text = unspool_source_describe(unspool_source_at(job->trace, i))->metadata;
         if (!text)
             continue;
-        /* babeltrace2 adds a line end too. */
-        if (cli_write(NULL, text, strlen(text)) || cli_write(NULL, "\n", 1))
+        if (write_text(NULL, text, strlen(text)))
             return UNSPOOL_ERROR_IO;
         written++;
     }
@@ -23,9 +40,25 @@ unspool_status cli_write_metadata(cli_job *job)
     return UNSPOOL_OK;
 }
 
+/* Whether `path` is one trace's folder or metadata file. */
+static bool find_file(const char *path, char file[PATH_MAX])
+{
+    struct stat about;
+    bool is_folder = !stat(path, &about) && S_ISDIR(about.st_mode);
+    snprintf(file, PATH_MAX, "%s%s", path, is_folder ? "/metadata" : "");
+    return !strcmp(basename(file), "metadata") && !stat(file, &about) && S_ISREG(about.st_mode);
+}
+
 static int run(cli_list operands)
 {
     cli_job job;
+    char file[PATH_MAX];
+    /* The text is needed most when an error names one of its lines, so it is not parsed. */
+    if (operands.count == 1 && find_file(operands.items[0], file)) {
+        cli_prepare(&job);
+        return cli_finish(
+            &job, unspool_unpack_metadata(file, &job.options, write_text, NULL, &job.error));
+    }
     cli_open(&job, operands);
     return cli_finish(&job, cli_write_metadata(&job));
 }
@@ -34,6 +67,7 @@ const cli_command cli_metadata_command = {
     .name = "metadata",
     .summary = "print a CTF trace's metadata as text",
     .operands = "TRACE...",
+    .description = "Given one trace's own folder, it prints the text even if that has errors.\n",
     .groups = {&cli_input_group},
     .run = run,
 };

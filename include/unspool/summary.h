@@ -1,4 +1,4 @@
-/* Reading a whole trace to say whether it is sound, and what it holds. */
+/* Saying whether a trace is sound, and what it holds. */
 #ifndef UNSPOOL_SUMMARY_H
 #define UNSPOOL_SUMMARY_H
 
@@ -35,6 +35,14 @@ UNSPOOL_API unspool_status unspool_info(unspool_trace *trace, const unspool_sele
                                         const unspool_summary_options *options,
                                         unspool_write_fn *write, void *context,
                                         unspool_error *error);
+
+/* Writes the text in a CTF `metadata` file, unpacked from its packets but not parsed, so that it
+ * can be read when unspool_open() refuses it. `write` is called once. Of the options only the
+ * notices' callback counts. */
+UNSPOOL_API unspool_status unspool_unpack_metadata(const char *file,
+                                                   const unspool_open_options *options,
+                                                   unspool_write_fn *write, void *context,
+                                                   unspool_error *error);
 
 #ifdef __cplusplus
 }

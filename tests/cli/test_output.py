@@ -102,6 +102,14 @@ class Output(CommandTest):
         self.assertRegex(shown, rb"\r *\d+% \[#* *\] \d+ of \d+ MiB")
         self.assertTrue(shown.endswith(b"\r\033[K"))
 
+    def test_names_from_the_trace_cannot_steer_a_terminal(self):
+        trace = Trace(env={"hostname": "a\033[2Jb"}).declare("e")
+        trace.stream().emit(1, "e")
+        ours, theirs = pty.openpty()
+        self.start(trace.write(self.scratch), "--color=never", stdout=theirs)
+        os.close(theirs)
+        self.assertRegex(read_terminal(ours), rb"^[^\033]*\[2Jb e: [^\033]*$")
+
     def test_a_terminal_gets_colour_unless_it_is_unwanted(self):
         for env, coloured in [({"TERM": "xterm"}, True), ({"TERM": "dumb"}, False),
                               ({"TERM": "xterm", "NO_COLOR": "1"}, False)]:

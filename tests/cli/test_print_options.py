@@ -30,8 +30,8 @@ class PrintOptions(CommandTest):
         })
 
     def test_zone(self):
-        self.assertRegex(self.lines(self.trace, env={"TZ": "X-2"})[0], r"^\[02:01:40")
-        self.assertRegex(self.lines(self.trace, "--clock-gmt", env={"TZ": "X-2"})[0],
+        self.assertRegex(self.lines(self.trace, env={"TZ": "XYZ-2"})[0], r"^\[02:01:40")
+        self.assertRegex(self.lines(self.trace, "--clock-gmt", env={"TZ": "XYZ-2"})[0],
                          r"^\[00:01:40")
 
     def test_names(self):
@@ -82,9 +82,15 @@ class PrintOptions(CommandTest):
 
     def test_metadata_is_unpacked_from_its_packets(self):
         text = self.unspool("metadata", TRACES / "kernel").stdout
-        self.assertTrue(text.startswith("/* CTF 1.8 */"))
+        self.assertRegex(text, r"^/\* CTF 1\.8 \*/\n\ntypealias")
         self.assertNotIn("\0", text)
         self.assertIn('name = "sched_switch"', text)
+
+    def test_metadata_with_an_error_can_still_be_read(self):
+        (self.trace / "metadata").write_text("/* CTF 1.8 */ trace { oops")
+        self.assert_refused("metadata:1:", self.trace, status=1)
+        for path in (self.trace, self.trace / "metadata"):
+            self.assertEqual(self.lines("metadata", path), ["/* CTF 1.8 */ trace { oops"])
 
     def test_the_metadata_of_several_traces(self):
         result = self.unspool("metadata", self.trace, TRACES / "shop")

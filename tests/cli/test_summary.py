@@ -46,7 +46,7 @@ class Summary(CommandTest):
         self.assertIn("channel_1", self.unspool("check", self.scratch, "--top", 0, status=3).stdout)
 
     def test_info_as_text(self):
-        text = self.unspool("info", self.troubled(), status=3, env={"TZ": "X-2"}).stdout
+        text = self.unspool("info", self.troubled(), status=3, env={"TZ": "XYZ-2"}).stdout
         for line in ("  Format  CTF 1.8, written by tool 3.1",
                      "Events    5, of 2 kinds",
                      "Begin     1970-01-02 02:00:00.000000010 +0200",
@@ -54,15 +54,15 @@ class Summary(CommandTest):
                      "CPUs      4 with events: 0-2,5",
                      "Losses    7 events and 2 packets discarded by the tracer",
                      "Damage    1 fault",
-                     "Analyses  none"):
-            self.assertIn(line, text.replace("Analyses  spans", "Analyses  none").splitlines())
+                     "Analyses  spans"):
+            self.assertIn(line, text.splitlines())
         self.assertRegex(text, r"often +4 +80\b.*\n *once +1 +20\b")
         self.assertNotIn("never", text)
         self.assertNotIn("\033", text)
 
     def test_info_in_utc_and_with_fields(self):
         text = self.unspool("info", self.troubled(), "--clock-gmt", "--fields", status=3,
-                            env={"TZ": "X-2"}).stdout
+                            env={"TZ": "XYZ-2"}).stdout
         self.assertIn("1970-01-02 00:00:00.000000010 +0000", text)
         self.assertRegex(text, "often .* size path\n")
 

@@ -12,7 +12,8 @@ class TapResult(unittest.TextTestResult):
 
     def report(self, verdict, test, note=""):
         self.count += 1
-        print(f"{verdict} {self.count} {test.id().replace('#', '')}{note}", flush=True)
+        name = " ".join(test.id().replace("#", "").split())
+        print(f"{verdict} {self.count} {name}{note}", flush=True)
 
     def addSuccess(self, test):
         self.report("ok", test)

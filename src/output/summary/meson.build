@@ -1,1 +1,1 @@
-sources += files('json.c', 'survey.c', 'text.c')
+sources += files('json.c', 'metadata.c', 'survey.c', 'text.c')
