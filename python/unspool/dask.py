@@ -56,18 +56,13 @@ def _absolute(paths: PathLike | Iterable[PathLike]) -> list[str]:
     return absolute
 
 
-def _runs(trace: Trace, begin: int | None, end: int | None,
-          partition_bytes: int) -> Iterator[tuple[int, int, int]]:
-    """Cuts each stream that reaches into the time range into runs of about equal length."""
+def _runs(trace: Trace, partition_bytes: int) -> Iterator[tuple[int, int, int]]:
+    """Cuts each stream into runs of about equal length."""
     streams = trace.streams
-    if any(not stream.parts and (stream.bytes or stream.begin is None) for stream in streams):
+    if not streams or not all(stream.parts for stream in streams):
         yield _WHOLE
         return
     for index, stream in enumerate(streams):
-        if begin is not None and stream.end is not None and stream.end < begin:
-            continue
-        if end is not None and stream.begin is not None and stream.begin > end:
-            continue
         count = min(stream.parts, max(1, -(-stream.bytes // partition_bytes)))
         for i in range(count):
             first = stream.parts * i // count
@@ -126,7 +121,6 @@ def read(paths: PathLike | Iterable[PathLike], name: str, columns: Iterable[str]
     paths = _absolute(paths)
     partitions: list[_Partition] = []
     examples: dict[tuple[object, ...], str] = {}  # a path for each layout of the table
-    spare: list[_Partition] = []  # Dask needs a partition even if no stream is in range
     for path in paths:
         trace = _open_to_plan(path, strict)
         if name != "events" and name not in trace.event_names:
@@ -134,9 +128,8 @@ def read(paths: PathLike | Iterable[PathLike], name: str, columns: Iterable[str]
         own = None if wanted is None else [c for c in wanted if _has_column(trace, name, c)]
         table = trace.table(name, None if own is None else own or ["ts"])
         examples.setdefault(tuple(pyarrow.schema(table)), path)
-        spare = [_Partition(path, _WHOLE, tuple(table.columns))]
         partitions += (_Partition(path, run, tuple(table.columns))
-                       for run in _runs(trace, begin, end, partition_bytes))
+                       for run in _runs(trace, partition_bytes))
 
     # With no example, the first trace is there to say which name might have been meant.
     together = _open_to_plan(list(examples.values()) or paths[:1])
@@ -144,7 +137,7 @@ def read(paths: PathLike | Iterable[PathLike], name: str, columns: Iterable[str]
     schema = pyarrow.schema(together._event_table(name, wanted, request))
     with dask.config.set({"dataframe.convert-string": False}):
         return dask.dataframe.from_map(
-            _read_partition, partitions or spare, args=(name, schema, (begin, end, where), strict),
+            _read_partition, partitions, args=(name, schema, (begin, end, where), strict),
             meta=pandas_frame(schema.empty_table()), label="unspool-read", enforce_metadata=False)
 
 

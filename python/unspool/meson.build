@@ -3,8 +3,8 @@ python_extension = interpreter.extension_module(
     files('../core/events.c', '../core/job.c', '../core/module.c', '../core/rows.c',
           '../core/stream.c', '../core/trace.c', '../core/values.c'),
     include_directories: public_includes,
-    link_with: static_unspool,
-    link_args: ['-Wl,--exclude-libs,ALL'],
+    link_whole: static_unspool,
+    link_args: ['-Wl,--exclude-libs,ALL'], # so that it never binds to an installed libunspool
     dependencies: dependencies + [interpreter.dependency().as_system()],
     install: get_option('wheel'),
     subdir: 'unspool',

@@ -49,7 +49,8 @@ unspool_status sql_scan_open(sql_scan *scan, sql_table *table, const sql_conditi
     }
     unspool_selection selection = sql->selection;
     scan->skips = !numbered && narrow(scan, &selection);
-    if (scan->skips && selection.has_begin && selection.has_end && selection.begin > selection.end)
+    int64_t earliest = selection.has_begin ? selection.begin : UNSPOOL_NO_TIME + 1;
+    if (scan->skips && selection.has_end && selection.end < earliest)
         return UNSPOOL_OK;
     sql->scans++;
     usp_cursor_extras extras = {.takes = takes, .context = scan};

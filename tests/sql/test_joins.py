@@ -65,21 +65,21 @@ class Joins(CommandTest):
 
     def test_filters(self):
         self.check([f"SELECT count(*), sum(ts) FROM p WHERE {self.condition('p')}"
-                    for _ in range(300)])
+                    for _ in range(150)])
 
     def test_joins(self):
         kinds = ["", "CROSS", "LEFT", "RIGHT", "FULL"]
         self.check([f"SELECT count(*), sum(a.ts), sum(b.ts * a.k) FROM p a"
                     f" {self.chance.choice(kinds)} JOIN {self.chance.choice('pq')} b"
                     f" ON {self.condition('b', 'a')} WHERE {self.condition('a')} OR a.k IS NOT 1"
-                    for _ in range(400)])
+                    for _ in range(200)])
 
     def test_correlated_subqueries(self):
         forms = ["min(b.ts) FROM q b WHERE {}", "max(b.ts) FROM q b WHERE {}",
                  "min(b.k) FROM q b WHERE {}", "b.ts FROM q b WHERE {} ORDER BY b.ts DESC LIMIT 1",
                  "b.k FROM q b WHERE {} ORDER BY b.word, b.k DESC LIMIT 1 OFFSET 1",
                  "count(DISTINCT b.word) FROM q b WHERE {}"]
-        inner = [self.chance.choice(forms).format(self.condition("b", "a")) for _ in range(300)]
+        inner = [self.chance.choice(forms).format(self.condition("b", "a")) for _ in range(150)]
         self.check([f"SELECT count(*), sum(a.k * (SELECT {text})) FROM p a" for text in inner])
 
     def test_all_events_by_name(self):

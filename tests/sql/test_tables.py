@@ -93,9 +93,9 @@ class Tables(CommandTest):
 
     def test_bounds_on_ts_skip_packets(self):
         trace = self.damaged()
-        for bound in "ts < 250", "ts BETWEEN 400 AND 900", "ts > (SELECT 350.5)":
+        for bound in "ts < 150", "ts BETWEEN 500 AND 900", "ts > (SELECT 450.5)":
             self.assertEqual(self.query(f"SELECT count(*) n FROM e WHERE {bound}", trace),
-                             [{"n": 4}])
+                             [{"n": 2}])
 
     def test_damage_is_reported_once_and_the_rest_is_read(self):
         result = self.unspool("sql", "--format", "csv",

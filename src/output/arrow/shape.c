@@ -101,6 +101,24 @@ static bool merge(usp_shape *shape, const unspool_type *type, usp_arena *arena, 
     return true;
 }
 
+/* Widens `shape` by every type that a path may lead to from `type`. */
+static bool merge_path(usp_shape *shape, const unspool_type *type, const usp_path_step *steps,
+                       size_t count, usp_arena *arena)
+{
+    type = usp_type_content(type);
+    if (!count)
+        return merge(shape, type, arena, 0);
+    if (type->kind == UNSPOOL_VARIANT) {
+        bool merged = true;
+        for (size_t i = 0; merged && i < type->member_count; i++)
+            merged = merge_path(shape, type->members[i].type, steps, count, arena);
+        return merged;
+    }
+    const usp_member *member = steps->name ? usp_type_member(type, steps->name) : NULL;
+    const unspool_type *next = member ? member->type : steps->name ? NULL : type->element;
+    return !next || merge_path(shape, next, steps + 1, count - 1, arena);
+}
+
 bool usp_shape_of_column(usp_shape *shape, const usp_layout *layout, const usp_event_column *column,
                          usp_arena *arena)
 {
@@ -116,9 +134,7 @@ bool usp_shape_of_column(usp_shape *shape, const usp_layout *layout, const usp_e
          slot++) {
         const unspool_field *field = column->fields[slot];
         shape->nullable |= !field || field->rest_count || field->reached != field->type;
-        if (field && !field->type && field->rest_count)
-            merge_kind(shape, USP_SHAPE_MIXED, 0);
-        else if (field && !merge(shape, field->type ? field->type : field->reached, arena, 0))
+        if (field && !merge_path(shape, field->reached, field->rest, field->rest_count, arena))
             return false;
     }
     return true;

@@ -1,10 +1,8 @@
 #include "output/arrow/values.h"
 
-#include <inttypes.h>
-#include <math.h>
-
 #include "base/text.h"
 #include "model/value.h"
+#include "output/scalars.h"
 
 void usp_append_value_utf8(usp_buffer *buffer, const unspool_value *value)
 {
@@ -19,17 +17,15 @@ static void append_json_string(usp_buffer *out, const char *text)
     usp_append_json(out, text, strlen(text));
 }
 
-static void append_json_integer(usp_buffer *out, const unspool_value *value)
+static void append_json_scalar(usp_buffer *out, const unspool_value *value)
 {
-    bool labelled = value->type->label_count > 0;
-    if (labelled)
-        usp_append_string(out, "{\"value\":");
-    if (value->kind == UNSPOOL_SIGNED)
-        usp_append_format(out, "%" PRId64, value->as.i);
-    else
-        usp_append_format(out, "%" PRIu64, value->as.u);
-    if (!labelled)
+    static const usp_style json = {.json = true};
+    if (!value->type->label_count) {
+        usp_append_scalar(out, &json, value);
         return;
+    }
+    usp_append_string(out, "{\"value\":");
+    usp_append_scalar(out, &json, value);
     usp_append_string(out, ",\"labels\":[");
     const char *label;
     for (size_t i = 0; (label = unspool_value_label(value, i)); i++) {
@@ -37,30 +33,6 @@ static void append_json_integer(usp_buffer *out, const unspool_value *value)
         append_json_string(out, label);
     }
     usp_append_string(out, "]}");
-}
-
-static void append_json_scalar(usp_buffer *out, const unspool_value *value)
-{
-    if (value->kind == UNSPOOL_STRING) {
-        usp_buffer text = {0};
-        usp_append_value_utf8(&text, value);
-        usp_append_json(out, text.data, text.size);
-        out->failed |= text.failed;
-        usp_buffer_free(&text);
-    } else if (value->kind == UNSPOOL_BLOB) {
-        usp_append_char(out, '"');
-        for (size_t i = 0; i < value->size; i++)
-            usp_append_format(out, "%02x", ((const uint8_t *)value->as.bytes)[i]);
-        usp_append_char(out, '"');
-    } else if (value->kind == UNSPOOL_BOOLEAN) {
-        usp_append_string(out, value->as.u ? "true" : "false");
-    } else if (value->kind != UNSPOOL_FLOAT) {
-        append_json_integer(out, value);
-    } else if (isfinite(value->as.f)) {
-        usp_append_format(out, "%.17g", value->as.f);
-    } else {
-        append_json_string(out, isnan(value->as.f) ? "nan" : value->as.f < 0 ? "-inf" : "inf");
-    }
 }
 
 void usp_json_value(void *visit, const char *name, const unspool_value *value)
