@@ -10,7 +10,7 @@ static bool takes(void *context, const unspool_class *event_class)
         if (scan->conditions[i].name &&
             strcmp(scan->conditions[i].name, event_class->info.name) != 0)
             return false;
-    return usp_layout_has_class(&scan->table->layout, event_class);
+    return usp_table_layout_has_class(&scan->table->layout, event_class);
 }
 
 /* Hands the reader the conditions that save it work. Returns whether there were any. */
@@ -153,7 +153,7 @@ static bool field_value(sql_scan *scan, const unspool_field *field, sql_value *v
 
 unspool_status sql_scan_value(sql_scan *scan, int column, sql_value *value)
 {
-    const usp_layout *layout = &scan->table->layout;
+    const usp_table_layout *layout = &scan->table->layout;
     const usp_event_column *source = scan->table->columns.items[column].source;
     if (!source) {
         *value = cell_value(&scan->cells[column]);
@@ -167,7 +167,7 @@ unspool_status sql_scan_value(sql_scan *scan, int column, sql_value *value)
     }
     scan->text.size = 0;
     if (source->role != USP_COLUMN_FIELD ||
-        !field_value(scan, usp_layout_field(layout, source, scan->event), value)) {
+        !field_value(scan, usp_table_layout_field(layout, source, scan->event), value)) {
         bool present = usp_append_column_text(&scan->text, layout, source, scan->event);
         *value = (sql_value){.type = present ? SQLITE_TEXT : SQLITE_NULL};
     }

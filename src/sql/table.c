@@ -13,7 +13,7 @@ static int type_of_field(const unspool_type *type)
     return usp_type_is_number(type) ? SQLITE_INTEGER : SQLITE_TEXT;
 }
 
-static int type_of_column(const usp_layout *layout, const usp_event_column *column)
+static int type_of_column(const usp_table_layout *layout, const usp_event_column *column)
 {
     if (column->role != USP_COLUMN_FIELD)
         return column->role == USP_COLUMN_TIME ? SQLITE_INTEGER : SQLITE_TEXT;
@@ -28,8 +28,8 @@ static int type_of_column(const usp_layout *layout, const usp_event_column *colu
 static unspool_status load_event_columns(sql_table *table)
 {
     unspool_error *error = &table->sql->error;
-    const usp_layout *layout = &table->layout;
-    USP_TRY(usp_layout_init(&table->layout, table->sql->trace, table->event_name, error));
+    const usp_table_layout *layout = &table->layout;
+    USP_TRY(usp_table_layout_init(&table->layout, table->sql->trace, table->event_name, error));
     size_t limit = (size_t)sqlite3_limit(table->sql->db, SQLITE_LIMIT_COLUMN, -1);
     for (int hidden = 0; hidden < 2; hidden++) {
         for (size_t i = 0; i < layout->columns.count; i++) {
@@ -73,7 +73,7 @@ unspool_status sql_table_load(sql_table *table)
 
 void sql_table_unload(sql_table *table)
 {
-    usp_layout_free(&table->layout);
+    usp_table_layout_free(&table->layout);
     free(table->columns.items);
     memset(&table->layout, 0, sizeof table->layout);
     memset(&table->columns, 0, sizeof table->columns);

@@ -19,7 +19,7 @@ typedef struct sql_table {
     const unspool_table_info *info;
 
     /* Empty until sql_table_load(). */
-    usp_layout layout;
+    usp_table_layout layout;
     USP_VECTOR(sql_column) columns;
 } sql_table;
 

@@ -9,7 +9,7 @@
 
 typedef struct event_stream {
     usp_arrow_stream base;
-    usp_layout layout;
+    usp_table_layout layout;
     const usp_event_column **columns; /* beside base.row.children */
     unspool_cursor *cursor;
     usp_slice_ops ops;
@@ -56,14 +56,14 @@ static void destroy(usp_arrow_stream *base)
         usp_slices_close(stream->slices);
     if (stream->cursor)
         unspool_cursor_close(stream->cursor);
-    usp_layout_free(&stream->layout);
+    usp_table_layout_free(&stream->layout);
     free(stream);
 }
 
 static unspool_status choose_columns(event_stream *stream, unspool_error *error)
 {
     const unspool_arrow_options *options = &stream->base.options;
-    usp_layout *layout = &stream->layout;
+    usp_table_layout *layout = &stream->layout;
     usp_shape *row = &stream->base.row;
     size_t count = options->column_count ? options->column_count : layout->columns.count;
     stream->columns = USP_NEW_ARRAY(&layout->arena, const usp_event_column *, count);
@@ -73,7 +73,7 @@ static unspool_status choose_columns(event_stream *stream, unspool_error *error)
     for (size_t i = 0; i < count; i++) {
         const usp_event_column *column;
         if (options->column_count)
-            USP_TRY(usp_layout_find(layout, options->columns[i], &column, error));
+            USP_TRY(usp_table_layout_find(layout, options->columns[i], &column, error));
         else if ((column = layout->columns.items[i])->hidden)
             continue;
         stream->columns[row->child_count] = column;
@@ -86,7 +86,7 @@ static unspool_status choose_columns(event_stream *stream, unspool_error *error)
 
 static bool takes(void *layout, const unspool_class *event_class)
 {
-    return usp_layout_has_class(layout, event_class);
+    return usp_table_layout_has_class(layout, event_class);
 }
 
 static unspool_status prepare(event_stream *stream, unspool_trace *trace, const char *name,
@@ -94,7 +94,7 @@ static unspool_status prepare(event_stream *stream, unspool_trace *trace, const 
                               const unspool_arrow_options *options, unspool_error *error)
 {
     USP_TRY(usp_copy_options(&stream->base.options, sizeof *options, options, error));
-    USP_TRY(usp_layout_init(&stream->layout, trace, name, error));
+    USP_TRY(usp_table_layout_init(&stream->layout, trace, name, error));
     USP_TRY(choose_columns(stream, error));
     size_t rows = stream->base.options.batch_rows;
     stream->ops = (usp_slice_ops){.slice_size = sizeof(usp_array),

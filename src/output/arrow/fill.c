@@ -89,24 +89,24 @@ static void leave_value(void *context, const unspool_type *type)
         usp_array_end_struct(level->array);
 }
 
-static void fill_nested(usp_array *array, const usp_layout *layout, const usp_event_column *column,
-                        const unspool_batch *batch)
+static void fill_nested(usp_array *array, const usp_table_layout *layout,
+                        const usp_event_column *column, const unspool_batch *batch)
 {
     descent down = {.levels = {{array, UNSPOOL_OPTIONAL, 0}}};
     unspool_visitor visitor = {sizeof visitor, enter_value, leave_value, &down};
     for (size_t i = 0; i < batch->count; i++) {
         const unspool_event *event = batch->events[i];
-        if (!unspool_visit_field(event, usp_layout_field(layout, column, event), &visitor))
+        if (!unspool_visit_field(event, usp_table_layout_field(layout, column, event), &visitor))
             usp_array_add_null(array);
     }
 }
 
-static void fill_scalars(usp_array *array, const usp_layout *layout, const usp_event_column *column,
-                         const unspool_batch *batch)
+static void fill_scalars(usp_array *array, const usp_table_layout *layout,
+                         const usp_event_column *column, const unspool_batch *batch)
 {
     for (size_t i = 0; i < batch->count; i++) {
         const unspool_event *event = batch->events[i];
-        const unspool_field *field = usp_layout_field(layout, column, event);
+        const unspool_field *field = usp_table_layout_field(layout, column, event);
         unspool_value value;
         if (field && field->reached->kind == UNSPOOL_STRING &&
             field->reached->encoding == USP_UTF8) {
@@ -134,8 +134,8 @@ static void fill_times(usp_array *array, const unspool_batch *batch)
     }
 }
 
-static void fill_texts(usp_array *array, const usp_layout *layout, const usp_event_column *column,
-                       const unspool_batch *batch)
+static void fill_texts(usp_array *array, const usp_table_layout *layout,
+                       const usp_event_column *column, const unspool_batch *batch)
 {
     for (size_t i = 0; i < batch->count; i++) {
         if (usp_append_column_text(&array->values, layout, column, batch->events[i]))
@@ -145,8 +145,8 @@ static void fill_texts(usp_array *array, const usp_layout *layout, const usp_eve
     }
 }
 
-void usp_fill_column(usp_array *array, const usp_layout *layout, const usp_event_column *column,
-                     const unspool_batch *batch)
+void usp_fill_column(usp_array *array, const usp_table_layout *layout,
+                     const usp_event_column *column, const unspool_batch *batch)
 {
     if (column->role == USP_COLUMN_TIME)
         fill_times(array, batch);

@@ -5,7 +5,7 @@
 #include "output/arrow/array.h"
 
 /* The array has the column's shape, and the events belong to the layout. Safe on any thread. */
-void usp_fill_column(usp_array *array, const usp_layout *layout, const usp_event_column *column,
-                     const unspool_batch *batch);
+void usp_fill_column(usp_array *array, const usp_table_layout *layout,
+                     const usp_event_column *column, const unspool_batch *batch);
 
 #endif

@@ -25,14 +25,14 @@ const unspool_type *usp_type_content(const unspool_type *type)
     return type;
 }
 
-bool usp_layout_has_class(const usp_layout *layout, const unspool_class *event_class)
+bool usp_table_layout_has_class(const usp_table_layout *layout, const unspool_class *event_class)
 {
     return !layout->name || strcmp(event_class->info.name, layout->name) == 0;
 }
 
 /* A column under `name`, or under a numbered one if that is taken. NULL when out of memory. */
-static usp_event_column *add_column(usp_layout *layout, const char *name, usp_column_role role,
-                                    bool hidden)
+static usp_event_column *add_column(usp_table_layout *layout, const char *name,
+                                    usp_column_role role, bool hidden)
 {
     usp_event_column *column = USP_NEW(&layout->arena, usp_event_column);
     if (!column || !name)
@@ -49,7 +49,7 @@ static usp_event_column *add_column(usp_layout *layout, const char *name, usp_co
 
 /* Gives a class's field to the column that `name` stands for in `by_name`, making it if need be.
  * Gives UNSPOOL_END if that column already has another meaning for the class. */
-static unspool_status place_field(usp_layout *layout, usp_name_map *by_name, const char *name,
+static unspool_status place_field(usp_table_layout *layout, usp_name_map *by_name, const char *name,
                                   size_t slot, const unspool_field *field, bool hidden)
 {
     if (!name)
@@ -67,8 +67,9 @@ static unspool_status place_field(usp_layout *layout, usp_name_map *by_name, con
     return UNSPOOL_OK;
 }
 
-static unspool_status place_members(usp_layout *layout, usp_name_map *by_name, const char *path,
-                                    size_t slot, const unspool_type *type, unsigned depth)
+static unspool_status place_members(usp_table_layout *layout, usp_name_map *by_name,
+                                    const char *path, size_t slot, const unspool_type *type,
+                                    unsigned depth)
 {
     type = usp_type_content(type);
     if (type->kind != UNSPOOL_STRUCT || depth == MEMBER_DEPTH)
@@ -89,7 +90,7 @@ static unspool_status place_members(usp_layout *layout, usp_name_map *by_name, c
 }
 
 /* A field shows under its bare name if it can, and always answers to its scope's prefix. */
-static unspool_status place_scope(usp_layout *layout, usp_name_map *by_name, size_t slot,
+static unspool_status place_scope(usp_table_layout *layout, usp_name_map *by_name, size_t slot,
                                   unspool_scope scope, const char *prefix)
 {
     const unspool_class *event_class = layout->classes.items[slot];
@@ -116,7 +117,7 @@ static unspool_status place_scope(usp_layout *layout, usp_name_map *by_name, siz
     return UNSPOOL_OK;
 }
 
-static bool has_labels(const usp_layout *layout, const usp_event_column *column)
+static bool has_labels(const usp_table_layout *layout, const usp_event_column *column)
 {
     for (size_t slot = 0; column->role == USP_COLUMN_FIELD && slot < layout->classes.count;
          slot++) {
@@ -128,7 +129,7 @@ static bool has_labels(const usp_layout *layout, const usp_event_column *column)
 }
 
 /* Labels are named last, so that they never take a field's name, and then put beside theirs. */
-static bool add_labels(usp_layout *layout)
+static bool add_labels(usp_table_layout *layout)
 {
     for (size_t i = layout->columns.count; i-- > 0;) {
         const usp_event_column *column = layout->columns.items[i];
@@ -146,20 +147,20 @@ static bool add_labels(usp_layout *layout)
     return true;
 }
 
-static bool add_own_column(usp_layout *layout, usp_name_map *by_name, const char *name,
+static bool add_own_column(usp_table_layout *layout, usp_name_map *by_name, const char *name,
                            usp_column_role role, bool hidden)
 {
     usp_event_column *column = add_column(layout, name, role, hidden);
     return column && usp_name_map_put(by_name, name, strlen(name), column);
 }
 
-static bool add_origin(usp_layout *layout, usp_name_map *by_name, bool hidden)
+static bool add_origin(usp_table_layout *layout, usp_name_map *by_name, bool hidden)
 {
     return add_own_column(layout, by_name, "trace", USP_COLUMN_TRACE, hidden) &&
            add_own_column(layout, by_name, "stream", USP_COLUMN_STREAM, hidden);
 }
 
-static bool add_columns(usp_layout *layout, usp_name_map *by_name)
+static bool add_columns(usp_table_layout *layout, usp_name_map *by_name)
 {
     bool all = !layout->name;
     if (!add_own_column(layout, by_name, "ts", USP_COLUMN_TIME, false))
@@ -194,10 +195,10 @@ static unspool_status fail_unknown_event(const unspool_trace *trace, const char 
     return usp_nearest_fail(&nearest, "event", error);
 }
 
-unspool_status usp_layout_init(usp_layout *layout, const unspool_trace *trace, const char *name,
-                               unspool_error *error)
+unspool_status usp_table_layout_init(usp_table_layout *layout, const unspool_trace *trace,
+                                     const char *name, unspool_error *error)
 {
-    *layout = (usp_layout){.timed = always_timed(trace)};
+    *layout = (usp_table_layout){.timed = always_timed(trace)};
     USP_TRY(usp_refuse_live(trace, error));
     size_t count = unspool_class_count(trace);
     layout->name = name ? usp_arena_string(&layout->arena, name) : NULL;
@@ -207,7 +208,8 @@ unspool_status usp_layout_init(usp_layout *layout, const unspool_trace *trace, c
     for (size_t i = 0; i < count; i++) {
         const unspool_class *event_class = unspool_class_at(trace, i);
         layout->slots[i] = (uint32_t)layout->classes.count;
-        if (usp_layout_has_class(layout, event_class) && !USP_PUSH(&layout->classes, event_class))
+        if (usp_table_layout_has_class(layout, event_class) &&
+            !USP_PUSH(&layout->classes, event_class))
             return usp_fail_memory(error);
     }
     if (name && !layout->classes.count)
@@ -218,7 +220,7 @@ unspool_status usp_layout_init(usp_layout *layout, const unspool_trace *trace, c
     return added ? UNSPOOL_OK : usp_fail_memory(error);
 }
 
-void usp_layout_free(usp_layout *layout)
+void usp_table_layout_free(usp_table_layout *layout)
 {
     free(layout->classes.items);
     free(layout->columns.items);
@@ -226,8 +228,8 @@ void usp_layout_free(usp_layout *layout)
     usp_arena_free(&layout->arena);
 }
 
-unspool_status usp_layout_find(usp_layout *layout, const char *name,
-                               const usp_event_column **column, unspool_error *error)
+unspool_status usp_table_layout_find(usp_table_layout *layout, const char *name,
+                                     const usp_event_column **column, unspool_error *error)
 {
     for (size_t i = 0; i < layout->columns.count; i++) {
         *column = layout->columns.items[i];

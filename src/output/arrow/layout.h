@@ -24,7 +24,7 @@ typedef struct usp_event_column {
     const unspool_field **fields; /* by slot; NULL where the class has no such field */
 } usp_event_column;
 
-typedef struct usp_layout {
+typedef struct usp_table_layout {
     usp_arena arena;
     const char *name;                          /* NULL for the table of all events */
     USP_VECTOR(const unspool_class *) classes; /* by slot */
@@ -32,22 +32,22 @@ typedef struct usp_layout {
     USP_VECTOR(usp_event_column *) columns;    /* the first is `ts` */
     usp_name_map taken;                        /* columns by lower-case name, as SQL compares */
     bool timed;                                /* every event has a time */
-} usp_layout;
+} usp_table_layout;
 
 /* Free the layout whatever the result. */
-unspool_status usp_layout_init(usp_layout *layout, const unspool_trace *trace, const char *name,
-                               unspool_error *error);
-void usp_layout_free(usp_layout *layout);
+unspool_status usp_table_layout_init(usp_table_layout *layout, const unspool_trace *trace,
+                                     const char *name, unspool_error *error);
+void usp_table_layout_free(usp_table_layout *layout);
 
 /* Finds a column by name, or makes one for a path as --where takes it. */
-unspool_status usp_layout_find(usp_layout *layout, const char *name,
-                               const usp_event_column **column, unspool_error *error);
+unspool_status usp_table_layout_find(usp_table_layout *layout, const char *name,
+                                     const usp_event_column **column, unspool_error *error);
 
-bool usp_layout_has_class(const usp_layout *layout, const unspool_class *event_class);
+bool usp_table_layout_has_class(const usp_table_layout *layout, const unspool_class *event_class);
 
-USP_INLINE const unspool_field *usp_layout_field(const usp_layout *layout,
-                                                 const usp_event_column *column,
-                                                 const unspool_event *event)
+USP_INLINE const unspool_field *usp_table_layout_field(const usp_table_layout *layout,
+                                                       const usp_event_column *column,
+                                                       const unspool_event *event)
 {
     return column->fields[layout->slots[event->class_index]];
 }

@@ -119,8 +119,8 @@ static bool merge_path(usp_shape *shape, const unspool_type *type, const usp_pat
     return !next || merge_path(shape, next, steps + 1, count - 1, arena);
 }
 
-bool usp_shape_of_column(usp_shape *shape, const usp_layout *layout, const usp_event_column *column,
-                         usp_arena *arena)
+bool usp_shape_of_column(usp_shape *shape, const usp_table_layout *layout,
+                         const usp_event_column *column, usp_arena *arena)
 {
     *shape = (usp_shape){.name = column->name};
     if (column->role == USP_COLUMN_TIME) {

@@ -30,8 +30,8 @@ typedef struct usp_shape {
 } usp_shape;
 
 /* Gives false when out of memory. */
-bool usp_shape_of_column(usp_shape *shape, const usp_layout *layout, const usp_event_column *column,
-                         usp_arena *arena);
+bool usp_shape_of_column(usp_shape *shape, const usp_table_layout *layout,
+                         const usp_event_column *column, usp_arena *arena);
 
 /* The index of the child named `name`, likely to be `index`; `child_count` if there is none. */
 size_t usp_shape_child(const usp_shape *shape, const char *name, size_t index);

@@ -98,7 +98,7 @@ static const char *origin_name(usp_column_role role, const unspool_event *event)
                                       : stream->name;
 }
 
-bool usp_append_column_text(usp_buffer *buffer, const usp_layout *layout,
+bool usp_append_column_text(usp_buffer *buffer, const usp_table_layout *layout,
                             const usp_event_column *column, const unspool_event *event)
 {
     if (column->role == USP_COLUMN_PAYLOAD) {
@@ -110,7 +110,7 @@ bool usp_append_column_text(usp_buffer *buffer, const usp_layout *layout,
         usp_append_utf8(buffer, name, name ? strlen(name) : 0);
         return true;
     }
-    const unspool_field *field = usp_layout_field(layout, column, event);
+    const unspool_field *field = usp_table_layout_field(layout, column, event);
     unspool_value value;
     if (!unspool_read(event, field, &value))
         return false;

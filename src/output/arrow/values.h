@@ -21,7 +21,7 @@ void usp_json_leave(void *visit, const unspool_type *type);
 
 /* Appends the event's value in any column but `ts` as valid UTF-8: a string as it is, and another
  * field as JSON. Gives false, having added nothing, for a null. */
-bool usp_append_column_text(usp_buffer *buffer, const usp_layout *layout,
+bool usp_append_column_text(usp_buffer *buffer, const usp_table_layout *layout,
                             const usp_event_column *column, const unspool_event *event);
 
 #endif
