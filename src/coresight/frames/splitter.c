@@ -271,23 +271,41 @@ uint64_t cs_mark_offset(const cs_mark *mark, size_t position)
     return mark->offset + distance + frames;
 }
 
+void cs_copy_marks(cs_mark *to, const cs_mark *from, size_t count, size_t start)
+{
+    cs_mark first = {cs_mark_offset(from, start), 0, from->slot};
+    if (first.slot != CS_NO_SLOT)
+        first.slot = (uint8_t)((first.slot + start - from->position) % CS_FRAME_DATA);
+    to[0] = first;
+    for (size_t i = 1; i < count; i++) {
+        to[i] = from[i];
+        to[i].position -= (uint32_t)start;
+    }
+}
+
 void cs_lane_drop(cs_lane *lane, size_t size)
 {
     if (size >= lane->bytes.size) {
         lane->bytes.size = lane->marks.count = 0;
         return;
     }
-    cs_mark *marks = lane->marks.items;
-    size_t first = cs_mark_at(marks, lane->marks.count, size);
-    cs_mark cut = {cs_mark_offset(&marks[first], size), (uint32_t)size, marks[first].slot};
-    if (cut.slot != CS_NO_SLOT)
-        cut.slot = (uint8_t)((cut.slot + size - marks[first].position) % CS_FRAME_DATA);
-    marks[first] = cut;
+    size_t first = cs_mark_at(lane->marks.items, lane->marks.count, size);
     lane->marks.count -= first;
-    for (size_t i = 0; i < lane->marks.count; i++) {
-        marks[i] = marks[first + i];
-        marks[i].position -= (uint32_t)size;
-    }
+    cs_copy_marks(lane->marks.items, lane->marks.items + first, lane->marks.count, size);
     lane->bytes.size -= size;
     memmove(lane->bytes.data, lane->bytes.data + size, lane->bytes.size);
+}
+
+void cs_lane_shrink(cs_lane *lane)
+{
+    char *data = realloc(lane->bytes.data, lane->bytes.size + 1);
+    if (data) {
+        lane->bytes.data = data;
+        lane->bytes.capacity = lane->bytes.size + 1;
+    }
+    cs_mark *marks = reallocarray(lane->marks.items, lane->marks.count + 1, sizeof *marks);
+    if (marks) {
+        lane->marks.items = marks;
+        lane->marks.capacity = lane->marks.count + 1;
+    }
 }

@@ -60,6 +60,11 @@ void cs_splitter_free(cs_splitter *splitter);
 
 /* Forgets the first `size` bytes of a lane. */
 void cs_lane_drop(cs_lane *lane, size_t size);
+/* Gives back the memory that a lane does not use. */
+void cs_lane_shrink(cs_lane *lane);
+/* Copies marks, of which the first covers `start`, so that they count from there. The two ranges
+ * may overlap if `to` is not the higher. */
+void cs_copy_marks(cs_mark *to, const cs_mark *from, size_t count, size_t start);
 /* The index of the mark that covers a position. There is one mark or more. */
 size_t cs_mark_at(const cs_mark *marks, size_t count, size_t position);
 /* The file offset of a byte that the mark covers. */

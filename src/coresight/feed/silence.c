@@ -1,0 +1,65 @@
+/* Why a source gave nothing, and what to try. */
+#include <inttypes.h>
+
+#include "coresight/feed/run.h"
+
+static void explain_missing_code(cs_image *image, const cs_tally *tally, usp_buffer *text)
+{
+    const cs_region *region =
+        cs_image_extent(image, tally->missing_space, tally->first_missing).region;
+    const char *outcome = tally->events[CS_RANGE] ? "lacks instructions" : "gave no instructions";
+    if (region && !region->file->path)
+        usp_append_format(text,
+                          "%s: %s, which holds its code at 0x%" PRIx64 ", %s; --sysroot names "
+                          "the folder with the traced machine's files",
+                          outcome, region->file->name, tally->first_missing, region->file->problem);
+    else if (!tally->events[CS_RANGE])
+        usp_append_format(text,
+                          "%s: no image holds its code, at 0x%" PRIx64 " for one; give --elf "
+                          "FILE or --image FILE@ADDRESS, or list its packets with --packets",
+                          outcome, tally->first_missing);
+}
+
+static void explain(const cs_run *run, const cs_unit *unit, const cs_tally *tally, usp_buffer *text)
+{
+    uint64_t events = 0;
+    for (size_t shape = 0; shape < CS_SHAPE_COUNT; shape++)
+        events += tally->events[shape];
+    if (tally->events[CS_NO_IMAGE])
+        explain_missing_code(&run->buffer->capture->image, tally, text);
+    else if (!events && !tally->syncs && !unit->setup.config.from_first_byte)
+        usp_append_format(text,
+                          "gave nothing: it has no sync packet to start from. Capture for "
+                          "longer or with more frequent syncs, or check --protocol and --framing");
+    else if (!events && !unit->setup.packets)
+        usp_append_format(text, "gave nothing: none of its packets makes an event; --packets lists "
+                                "them. Check --protocol and --reg if they look wrong");
+}
+
+/* A pipe was not surveyed when it was opened. */
+static void explain_pipe(const cs_run *run, usp_chunk *chunk)
+{
+    if (run->buffer->descriptor < 0 || run->tallies.count)
+        return;
+    usp_chunk_notice(chunk, UNSPOOL_NOTICE_WARNING, UNSPOOL_NO_TIME, NULL,
+                     USP_IN_FILE(run->buffer->path),
+                     run->scan->bytes ? "no bytes came for a source that has a protocol; check "
+                                        "--framing, --skip and the ID in --protocol"
+                                      : "it held no trace");
+}
+
+void cs_explain_silence(const cs_run *run, usp_chunk *chunk)
+{
+    explain_pipe(run, chunk);
+    for (size_t i = 0; i < run->tallies.count; i++) {
+        const cs_unit *unit = run->buffer->units.items[i];
+        usp_buffer text = {0};
+        if (run->tallies.items[i].pieces)
+            explain(run, unit, &run->tallies.items[i], &text);
+        if (text.size)
+            usp_chunk_notice(chunk, UNSPOOL_NOTICE_WARNING, UNSPOOL_NO_TIME, &unit->stream,
+                             USP_IN_FILE(run->buffer->path), "source %u (%s) %s", unit->id,
+                             cs_protocol_name(unit->protocol), usp_buffer_string(&text));
+        usp_buffer_free(&text);
+    }
+}
