@@ -3,6 +3,7 @@
 #ifndef USP_CTF_WRITE_OUTPUT_H
 #define USP_CTF_WRITE_OUTPUT_H
 
+#include "base/arena.h"
 #include "base/buffer.h"
 #include "base/staging.h"
 #include "model/bits.h"

@@ -1,0 +1,57 @@
+#include <string.h>
+#include <unspool/write.h>
+
+#include "viewer_hook.h"
+
+static int target;
+static const char *output;
+static bool keep_state;
+
+static const cli_option options[] = {
+    {"to", 0, "ctf1|ctf2|perfetto|chrome", "the format to write", cli_set_choice, &target},
+    {"output", 'o', "OUT", "a new or empty folder for CTF, and else a file", cli_set_text, &output},
+    {"keep-state", 0, NULL,
+     "for CTF, also write the earlier state dump, mapping, fork and exec events, so that a cut "
+     "keeps its names and symbols",
+     cli_set_flag, &keep_state},
+    {0},
+};
+static const cli_group group = {.title = "Output", .options = options};
+
+unspool_status cli_write_ctf(cli_job *job, const char *folder)
+{
+    unspool_convert_options convert = {
+        .size = sizeof convert,
+        .version = target == CLI_TO_CTF2 ? UNSPOOL_CTF_2 : UNSPOOL_CTF_1_8,
+        .keep_state = keep_state,
+    };
+    return unspool_convert(job->trace, &job->selection, &convert, folder, &job->error);
+}
+
+static int run(cli_list operands)
+{
+    bool is_ctf = target == CLI_TO_CTF1 || target == CLI_TO_CTF2;
+    if (!output)
+        cli_fail_usage("convert --to needs -o OUT");
+    if (is_ctf && strcmp(output, "-") == 0)
+        cli_fail_usage("a CTF trace is a folder, and cannot go to standard output");
+    if (!is_ctf && keep_state)
+        cli_fail_usage("--keep-state is for --to ctf1 and --to ctf2");
+    if (!is_ctf && !cli_convert_for_viewer)
+        cli_fail("this build cannot write that format");
+    cli_job job;
+    cli_open(&job, operands);
+    return cli_finish(&job, is_ctf ? cli_write_ctf(&job, output)
+                                   : cli_convert_for_viewer(&job, (cli_target)target, output));
+}
+
+const cli_command cli_convert_command = {
+    .name = "convert",
+    .summary = "write the selected events as another trace",
+    .operands = "--to FORMAT -o OUT TRACE...",
+    .description =
+        "The output appears whole or not at all, and never replaces an input or a folder "
+        "that holds something. Without --to, this is `print`, as in babeltrace2.",
+    .groups = {&group, &cli_viewer_group, CLI_TRACE_GROUPS},
+    .run = run,
+};

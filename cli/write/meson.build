@@ -1,0 +1,1 @@
+cli_sources += files('assemble.c', 'convert.c', 'index.c')
