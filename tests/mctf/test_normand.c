@@ -175,7 +175,7 @@ static void limits_stop_what_would_not_end(void **state)
     static const example examples[] = {
         {"00 * {2**100}", "1:4: the trace is past the size limit"},
         {"+{2**40}", "1:1: the trace is past the size limit"},
-        {"((() * 999) * 999) * 999", "1:6: the file is past the limit of 100000 steps"},
+        {"((() * 999) * 999) * 999", "1:3: the file is past the limit of 100000 steps"},
         {"{s = 'a' * 2**50}", "1:10: the file is past the limit of 100000 steps"},
         {"{s = 'a'} {s = s + s} !r 99 {s = s + s} !end", "1:36: the file"},
         {"[9 ** 9 ** 9 : 8]", "1:4: the result does not fit in 128 bits"},

@@ -82,6 +82,13 @@ void ctf_output_begin(ctf_output *out)
     memset(out->slots, 0, sizeof out->slots);
 }
 
+void ctf_output_drop(ctf_output *out)
+{
+    out->bytes.size = out->packet_start - out->flushed;
+    out->position = 0;
+    out->in_packet = false;
+}
+
 static unspool_status check_memory(const ctf_output *out, unspool_error *error)
 {
     return out->bytes.failed || out->head.failed || out->index.failed ? usp_fail_memory(error)
@@ -90,9 +97,9 @@ static unspool_status check_memory(const ctf_output *out, unspool_error *error)
 
 static unspool_status flush_bytes(ctf_output *out, unspool_error *error)
 {
-    /* A last byte that is not full stays, and with it a head that shares it. */
+    /* A last byte that is not full stays, and so does a head with no whole byte after it. */
     size_t head_size = (out->head_bits + 7) / 8;
-    uint64_t whole = out->in_packet && out->position / 8 >= head_size ? out->position / 8 : 0;
+    uint64_t whole = out->in_packet && out->position / 8 > head_size ? out->position / 8 : 0;
     size_t size = out->packet_start + whole - out->flushed;
     if (size == 0)
         return UNSPOOL_OK;

@@ -43,6 +43,8 @@ void ctf_output_free(ctf_output *out);
 
 /* Starts a packet with no bits and no slots. The roles stay as they were. */
 void ctf_output_begin(ctf_output *out);
+/* Takes back an open packet that has nothing but its head. */
+void ctf_output_drop(ctf_output *out);
 /* Pads the packet to whole bytes and to at least `total_bits`, sets its two lengths, and fills
  * the slots and the index from the roles. */
 unspool_status ctf_output_end(ctf_output *out, uint64_t total_bits, unspool_error *error);

@@ -100,11 +100,24 @@ static const char *clock_name(ctf_speller *s, const usp_clock *clock)
     return name ? name : "";
 }
 
+/* A name gives one role, to one member of a structure, and in a packet only at the top. */
+static bool can_name_role(const ctf_speller *s, const ctf_spot *parent, size_t index)
+{
+    unsigned roles = parent->type->members[index].type->roles;
+    for (size_t i = 0; i < index; i++)
+        if (parent->type->members[i].type->roles == roles)
+            return false;
+    return !(roles & (roles - 1)) && (!parent->parent || s->root == CTF_ROOT_EVENT_HEADER);
+}
+
 /* A reader drops one leading underscore, so adding one protects a name. */
 static const char *member_spelling(ctf_speller *s, const ctf_spot *parent, size_t index, bool twin)
 {
     const usp_member *member = &parent->type->members[index];
     const char *name = member->name;
+    ctf_spot spot = {.parent = parent, .name = name};
+    if (member->type->roles && !can_name_role(s, parent, index))
+        ctf_obstacle(s, &spot, "has a role that no name can give it");
     bool reserved = false;
     for (size_t i = 0; i < USP_COUNT(role_names); i++) {
         if (role_names[i].root != s->root)
@@ -119,7 +132,6 @@ static const char *member_spelling(ctf_speller *s, const ctf_spot *parent, size_
     const char *spelled = *name == '_' || twin || !is_identifier(name)
                               ? usp_arena_format(&s->arena, "_%s", name)
                               : name;
-    ctf_spot spot = {.parent = parent, .name = name};
     if (reserved && !usp_type_is_compound(member->type))
         ctf_obstacle(s, &spot, "has a name that would give it a meaning for the packet");
     else if (spelled && !is_identifier(spelled))
@@ -284,6 +296,8 @@ static void spell_declaration(ctf_speller *s, const ctf_spot *field, const ctf_s
         ctf_obstacle(s, spot, "is %s", missing);
         return;
     }
+    if (type->roles && spot->parent->type->kind != UNSPOOL_STRUCT)
+        ctf_obstacle(s, spot, "has a role that no name can give it");
     bool is_run = type->kind == UNSPOOL_STRING || type->kind == UNSPOOL_BLOB;
     if (type->kind == UNSPOOL_ARRAY || (is_run && type->extent != USP_TERMINATED)) {
         usp_buffer *out = s->out;

@@ -1,0 +1,298 @@
+#include "output/ctf/copier.h"
+
+#include "ctf/stream/packet.h"
+#include "ctf/stream/source.h"
+#include "model/interpreter.h"
+
+/* More padding than this is not worth keeping a packet's size for. */
+#define MAX_PADDING_BITS ((uint64_t)16 << 23)
+
+static usp_conversion *conversion_of(const usp_copier *copier)
+{
+    return copier->frame->target->conversion;
+}
+
+/* ---- Fields ---- */
+
+/* Both positions are on a byte. */
+USP_INLINE void copy_bits(ctf_output *out, const uint8_t *data, uint64_t from, uint64_t bits)
+{
+    uint8_t *to = ctf_output_take(out, bits);
+    if (to)
+        memcpy(to, data + from / 8, (bits + 7) / 8);
+}
+
+/* Writes the walk's next field at another alignment; a hidden one only with `all`. */
+static void copy_field(ctf_output *out, usp_walk *walk, const unspool_type *type, bool all)
+{
+    if (!type || (type->hidden && !all)) {
+        usp_interpret(walk, type, NULL, NULL);
+        return;
+    }
+    uint64_t start = walk->position = usp_align_up(walk->position, type->align);
+    ctf_put_alignment(out, type->align);
+    if (type->plain && (start | out->position) % 8 == 0) {
+        copy_bits(out, walk->data, start, type->size);
+        walk->position += type->size;
+    } else if (type->kind == UNSPOOL_STRUCT) {
+        for (size_t i = 0; i < type->member_count; i++)
+            copy_field(out, walk, type->members[i].type, all);
+    } else if (type->kind == UNSPOOL_ARRAY) {
+        for (uint64_t left = usp_walk_length(walk, type); left; left--)
+            copy_field(out, walk, type->element, all);
+    } else if (usp_type_is_compound(type)) {
+        copy_field(out, walk, usp_chosen_content(walk, type), all);
+    } else {
+        unspool_value value;
+        usp_walk_scalar(walk, type, &value);
+        if (usp_type_is_number(type) && type->extent == USP_FIXED)
+            ctf_put_number(out, type, usp_number_at(type, walk->data, start));
+        else
+            copy_bits(out, walk->data, start, walk->position - start);
+    }
+}
+
+/* ---- Packets ---- */
+
+static void copy_head(usp_copier *copier, const usp_packet *packet, usp_walk *walk)
+{
+    const unspool_type *context = copier->frame->old_context;
+    usp_interpret(walk, copier->frame->old_packet_header, NULL, NULL);
+    if (context)
+        walk->position = usp_align_up(walk->position, context->align);
+    for (size_t i = 0; context && i < context->member_count; i++) {
+        const unspool_type *field = context->members[i].type;
+        if (field->roles)
+            copier->out.slots[__builtin_ctz(field->roles)] =
+                (ctf_slot){field, usp_align_up(walk->position, field->align)};
+        usp_interpret(walk, field, NULL, NULL);
+    }
+    if (walk->position)
+        copy_bits(&copier->out, packet->head, 0, walk->position);
+}
+
+static void write_standard_head(usp_copier *copier, const usp_packet *packet, usp_walk *walk)
+{
+    const usp_frame *frame = copier->frame;
+    const ctf_schema *schema = ctf_source_schema(frame->target->source);
+    ctf_output *out = &copier->out;
+    if (frame->target->packet_header) {
+        usp_interpret(walk, frame->old_packet_header, NULL, NULL);
+        ctf_put_standard(out, frame->target->packet_header, schema, walk->own_packet_keys);
+    } else {
+        copy_field(out, walk, frame->old_packet_header, true);
+    }
+    ctf_put_standard(out, frame->context, schema, NULL);
+    walk->position = packet->context_offset;
+    if (frame->old_context)
+        walk->position = usp_align_up(walk->position, frame->old_context->align);
+    for (size_t i = 0; frame->old_context && i < frame->old_context->member_count; i++)
+        copy_field(out, walk, frame->old_context->members[i].type, false);
+}
+
+static uint64_t role_or(const usp_walk *walk, usp_role role, uint64_t otherwise)
+{
+    return walk->roles_seen & USP_ROLE_BIT(role) ? walk->roles[role] : otherwise;
+}
+
+static void open_packet(usp_copier *copier, const usp_packet *packet)
+{
+    ctf_output *out = &copier->out;
+    usp_walk walk;
+    usp_walk_start(&walk, packet->head, 0, USP_NO_LIMIT);
+    /* A key in an option that is not chosen is never stored, but may be carried over. */
+    if (copier->frame->target->packet_header)
+        memset(walk.own_packet_keys, 0, sizeof walk.own_packet_keys);
+    ctf_output_begin(out);
+    if (copier->frame->kept)
+        copy_head(copier, packet, &walk);
+    else
+        write_standard_head(copier, packet, &walk);
+    out->head_bits = out->position;
+
+    copier->verbatim = copier->frame->kept;
+    copier->has_events = false;
+    copier->has_begin = walk.roles_seen & USP_ROLE_BIT(USP_ROLE_CLOCK);
+    copier->end_bits =
+        walk.roles_seen & USP_ROLE_BIT(USP_ROLE_PACKET_END_CLOCK) ? walk.end_clock_bits : 0;
+    copier->old_total = role_or(&walk, USP_ROLE_TOTAL_LENGTH, 0);
+    copier->old_content = role_or(&walk, USP_ROLE_CONTENT_LENGTH, copier->old_total);
+    if (copier->has_begin)
+        copier->latest_cycles = walk.cycles;
+    out->cycles = out->roles[USP_ROLE_CLOCK] = copier->latest_cycles;
+    out->roles[USP_ROLE_PACKET_END_CLOCK] = role_or(&walk, USP_ROLE_PACKET_END_CLOCK, 0);
+    out->roles[USP_ROLE_DISCARDED_EVENTS] = role_or(&walk, USP_ROLE_DISCARDED_EVENTS, 0);
+    out->roles[USP_ROLE_SEQUENCE_NUMBER] = role_or(&walk, USP_ROLE_SEQUENCE_NUMBER, out->packet_count);
+    out->roles[USP_ROLE_STREAM_CLASS_ID] = copier->frame->id;
+    out->roles[USP_ROLE_STREAM_ID] = copier->stream->info.id;
+}
+
+/* The last cycle, up to `highest`, that is not after `time`. */
+static uint64_t cycles_at(const usp_clock *clock, int64_t time, uint64_t highest)
+{
+    uint64_t low = 0;
+    while (clock && low < highest) {
+        uint64_t middle = highest - (highest - low) / 2;
+        if (usp_clock_time(clock, middle) <= time)
+            low = middle;
+        else
+            highest = middle - 1;
+    }
+    return low;
+}
+
+/* A stream's first packet reports no loss, so an empty one stands in for the one before it. */
+static unspool_status write_baseline(usp_copier *copier, const usp_packet *packet)
+{
+    uint64_t *roles = copier->out.roles;
+    open_packet(copier, packet);
+    roles[USP_ROLE_CLOCK] = roles[USP_ROLE_PACKET_END_CLOCK] =
+        cycles_at(copier->stream->clock, copier->loss_begin, roles[USP_ROLE_CLOCK]);
+    roles[USP_ROLE_DISCARDED_EVENTS] -= USP_MIN(copier->lost_events, roles[USP_ROLE_DISCARDED_EVENTS]);
+    roles[USP_ROLE_SEQUENCE_NUMBER] -= USP_MIN(copier->lost_packets + 1, roles[USP_ROLE_SEQUENCE_NUMBER]);
+    return ctf_output_end(&copier->out, 0, conversion_of(copier)->error);
+}
+
+void usp_copier_note_loss(usp_copier *copier, const unspool_notice *loss)
+{
+    if (loss->kind == UNSPOOL_NOTICE_LOST_EVENTS)
+        copier->lost_events = loss->count;
+    else
+        copier->lost_packets = loss->count;
+    copier->loss_begin = loss->begin;
+}
+
+unspool_status usp_copier_begin_packet(usp_copier *copier, const usp_packet *packet)
+{
+    USP_TRY(usp_copier_end_packet(copier));
+    copier->reports_loss = copier->lost_events || copier->lost_packets;
+    if (copier->reports_loss && copier->out.packet_count == 0)
+        USP_TRY(write_baseline(copier, packet));
+    copier->lost_events = copier->lost_packets = 0;
+    open_packet(copier, packet);
+    return UNSPOOL_OK;
+}
+
+/* An empty packet inside the time range stays, for its bounds and its counters; so does one that
+ * lies between state events and the range, or its absence would be taken for a loss. */
+static bool is_needless(const usp_copier *copier)
+{
+    const usp_conversion *conversion = conversion_of(copier);
+    const usp_clock *clock = copier->stream->clock;
+    const uint64_t *roles = copier->out.roles;
+    if (copier->has_events || copier->reports_loss || !clock)
+        return false;
+    uint64_t last = USP_MAX(roles[USP_ROLE_CLOCK], roles[USP_ROLE_PACKET_END_CLOCK]);
+    return usp_clock_time(clock, roles[USP_ROLE_CLOCK]) > conversion->end ||
+           (copier->out.packet_count == 0 && usp_clock_time(clock, last) < conversion->begin);
+}
+
+unspool_status usp_copier_end_packet(usp_copier *copier)
+{
+    ctf_output *out = &copier->out;
+    if (!out->in_packet)
+        return UNSPOOL_OK;
+    uint64_t *end = &out->roles[USP_ROLE_PACKET_END_CLOCK];
+    if (!copier->frame->kept)
+        *end = copier->end_bits ? usp_clock_update(copier->latest_cycles, *end, copier->end_bits)
+                                : copier->latest_cycles;
+    if (is_needless(copier)) {
+        ctf_output_drop(out);
+        return UNSPOOL_OK;
+    }
+    bool keeps_size = copier->verbatim && out->position == copier->old_content &&
+                      copier->old_total - copier->old_content <= MAX_PADDING_BITS;
+    return ctf_output_end(out, keeps_size ? copier->old_total : 0, conversion_of(copier)->error);
+}
+
+/* ---- Events ---- */
+
+static uint64_t event_end(const unspool_event *event, const usp_recipe *recipe, usp_walk *walk)
+{
+    usp_walk_event(walk, event);
+    usp_plan_run(recipe->event_class->skip, walk);
+    return walk->position;
+}
+
+/* Whether the event is the one that starts at bit `start` of its piece. */
+static bool starts_at(const usp_copier *copier, const unspool_event *event,
+                      const unspool_class *event_class, uint64_t start, usp_walk *walk)
+{
+    usp_walk_start(walk, event->packet->data, start, event->offset);
+    walk->packet_keys = event->packet->keys;
+    return start <= event->offset && usp_plan_run(copier->frame->old_header, walk) &&
+           usp_align_up(walk->position, event_class->align) == event->offset &&
+           role_or(walk, USP_ROLE_EVENT_CLASS_ID, event_class->info.id) == event_class->info.id;
+}
+
+/* Copies, in one go, the events that go on where the packet's copy ends. Gives how many. */
+static size_t extend_copy(usp_copier *copier, const unspool_event *const *events, size_t count,
+                          const usp_recipe *recipes, usp_walk *walk)
+{
+    ctf_output *out = &copier->out;
+    const usp_packet *piece = events[0]->packet;
+    if (out->position < PIECE_FIRST(piece))
+        return 0;
+    uint64_t start = out->position - PIECE_BASE(piece), end = start;
+    size_t taken = conversion_of(copier)->drops_events ? 0 : count - 1;
+    for (; taken < count; taken++) {
+        const usp_recipe *recipe = &recipes[events[taken]->class_index];
+        if (conversion_of(copier)->drops_events &&
+            !starts_at(copier, events[taken], recipe->event_class, end, walk))
+            break;
+        end = event_end(events[taken], recipe, walk);
+        out->cycles = events[taken]->cycles;
+    }
+    /* The byte that the two share is copied again. */
+    out->position -= start % 8;
+    copy_bits(out, piece->data, start - start % 8, end - start + start % 8);
+    return taken;
+}
+
+static bool rewrite_event(usp_copier *copier, const unspool_event *event, const usp_recipe *recipe,
+                          usp_walk *walk)
+{
+    ctf_output *out = &copier->out;
+    const unspool_class *event_class = recipe->event_class;
+    uint64_t cycles = copier->frame->timed ? event->cycles : 0;
+    usp_walk_event(walk, event);
+    if (event_class->header) {
+        memset(walk->event_keys, 0, sizeof walk->event_keys);
+        usp_interpret(walk, event_class->header, NULL, NULL);
+    }
+    if (!ctf_put_event_header(out, &copier->frame->forms, event_class->info.id, cycles,
+                              event_class->header ? walk->event_keys : NULL))
+        return false;
+    copier->latest_cycles = USP_MAX(copier->latest_cycles, cycles);
+    uint64_t start = usp_align_up(walk->position, recipe->first_align);
+    ctf_put_alignment(out, recipe->first_align);
+    if (recipe->is_whole && start % 8 == 0 && (start ^ out->position) % recipe->most_align == 0) {
+        usp_plan_run(event_class->skip, walk);
+        copy_bits(out, walk->data, start, walk->position - start);
+        return true;
+    }
+    for (size_t scope = UNSPOOL_SCOPE_COMMON_CONTEXT; scope < USP_SCOPE_COUNT; scope++)
+        copy_field(out, walk, event_class->scopes[scope], false);
+    return true;
+}
+
+unspool_status usp_copier_add_events(usp_copier *copier, const unspool_event *const *events,
+                                     size_t count, const usp_recipe *recipes)
+{
+    usp_walk walk;
+    if (!copier->has_events && !copier->has_begin && copier->frame->timed)
+        copier->out.cycles = copier->out.roles[USP_ROLE_CLOCK] = copier->latest_cycles =
+            events[0]->cycles;
+    copier->has_events = true;
+    size_t done = copier->verbatim ? extend_copy(copier, events, count, recipes, &walk) : 0;
+    copier->verbatim &= done == count;
+    for (; done < count; done++) {
+        const usp_recipe *recipe = &recipes[events[done]->class_index];
+        if (!copier->frame->forms.form_count || !rewrite_event(copier, events[done], recipe, &walk))
+            return usp_fail(conversion_of(copier)->error, UNSPOOL_ERROR_UNSUPPORTED,
+                            USP_IN_FILE(copier->stream->info.name),
+                            "the event header cannot hold the ID and the time of an event `%s`",
+                            recipe->event_class->info.name);
+    }
+    return UNSPOOL_OK;
+}
