@@ -85,7 +85,7 @@ class AssembleTest(CommandTest):
         ]:
             path = self.described(text)
             self.assert_refused(message, "assemble", path, "-o", self.scratch / "out", status=1)
-        self.assert_refused("no `metadata` part", self.described("--- a\n00\n"), status=1)
+        self.assert_refused("no part named 'metadata'", self.described("--- a\n00\n"), status=1)
 
     def test_transformations_agree_with_python(self):
         encoders = {

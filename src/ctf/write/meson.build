@@ -1,1 +1,3 @@
-sources += files('frame.c', 'json.c', 'metadata.c', 'output.c', 'specs.c', 'tsdl.c', 'writer.c')
+sources += files(
+    'frame.c', 'index.c', 'json.c', 'metadata.c', 'output.c', 'specs.c', 'tsdl.c', 'writer.c',
+)

@@ -2,30 +2,9 @@
 
 #include <limits.h>
 
-#define INDEX_MAGIC 0xC1F1DCC1u
+#include "ctf/write/index.h"
+
 #define INDEX_FLUSH_BYTES (16u << 10)
-
-/* What an index entry holds after the packet's offset. */
-static const usp_role indexed_roles[] = {
-    USP_ROLE_TOTAL_LENGTH,     USP_ROLE_CONTENT_LENGTH,   USP_ROLE_CLOCK,
-    USP_ROLE_PACKET_END_CLOCK, USP_ROLE_DISCARDED_EVENTS, USP_ROLE_STREAM_CLASS_ID,
-    USP_ROLE_STREAM_ID,        USP_ROLE_SEQUENCE_NUMBER,
-};
-
-void ctf_index_append_header(usp_buffer *index)
-{
-    uint32_t header[] = {htobe32(INDEX_MAGIC), htobe32(1), htobe32(1),
-                         htobe32((1 + USP_COUNT(indexed_roles)) * sizeof(uint64_t))};
-    usp_append(index, header, sizeof header);
-}
-
-void ctf_index_append(usp_buffer *index, uint64_t offset, const uint64_t roles[USP_ROLE_COUNT])
-{
-    uint64_t entry[1 + USP_COUNT(indexed_roles)] = {htobe64(offset)};
-    for (size_t i = 0; i < USP_COUNT(indexed_roles); i++)
-        entry[1 + i] = htobe64(roles[indexed_roles[i]]);
-    usp_append(index, entry, sizeof entry);
-}
 
 void ctf_store_number(uint8_t *data, uint64_t position, const unspool_type *type, uint64_t value)
 {

@@ -51,10 +51,6 @@ unspool_status ctf_output_end(ctf_output *out, uint64_t total_bits, unspool_erro
 /* With `release`, the memory goes back too. Also reports running out of memory before. */
 unspool_status ctf_output_flush(ctf_output *out, bool release, unspool_error *error);
 
-/* Appends one packet's entry to an index in LTTng's format 1.1, or its header. */
-void ctf_index_append_header(usp_buffer *index);
-void ctf_index_append(usp_buffer *index, uint64_t offset, const uint64_t roles[USP_ROLE_COUNT]);
-
 /* Replaces the bits of a fixed-length number, and no others. */
 void ctf_store_number(uint8_t *data, uint64_t position, const unspool_type *type, uint64_t value);
 

@@ -96,7 +96,8 @@ static unspool_status take_events(converter *c, usp_copier *copier,
 {
     const usp_packet *piece = records[0]->packet;
     size_t run = 0;
-    for (; run < *count && records[run]->packet == piece && usp_record_is_event(records[run]); run++)
+    for (; run < *count && records[run]->packet == piece && usp_record_is_event(records[run]);
+         run++)
         if (USP_UNLIKELY(!c->recipes.items[records[run]->class_index].event_class))
             USP_TRY(add_recipe(c, records[run]->class_index));
     *count = run;
@@ -109,10 +110,8 @@ static unspool_status take_records(converter *c, const unspool_event *const *rec
     const unspool_event *record = records[0];
     const unspool_notice *notice = usp_record_notice(record);
     bool is_event = usp_record_is_event(record);
-    bool is_loss = notice && (notice->kind == UNSPOOL_NOTICE_LOST_EVENTS ||
-                              notice->kind == UNSPOOL_NOTICE_LOST_PACKETS);
     *count = is_event ? *count : 1;
-    if (record->class_index == USP_MARK_GAP || (notice && !is_loss))
+    if (record->class_index == USP_MARK_GAP || (notice && !notice->stream))
         return UNSPOOL_OK;
     usp_copier *copier;
     USP_TRY(find_copier(c, notice ? notice->stream : record->packet->stream, &copier));
@@ -120,8 +119,8 @@ static unspool_status take_records(converter *c, const unspool_event *const *rec
     size_t capacity = out->bytes.capacity + out->index.capacity;
     if (is_event)
         USP_TRY(take_events(c, copier, records, count));
-    else if (is_loss)
-        usp_copier_note_loss(copier, notice);
+    else if (notice)
+        usp_copier_note(copier, notice);
     else if (record->class_index == USP_MARK_PACKET_BEGIN)
         USP_TRY(usp_copier_begin_packet(copier, record->packet));
     else

@@ -1,7 +1,6 @@
 #include "output/ctf/copier.h"
 
-#include "ctf/stream/packet.h"
-#include "ctf/stream/source.h"
+#include "ctf/write/index.h"
 #include "model/interpreter.h"
 
 /* More padding than this is not worth keeping a packet's size for. */
@@ -74,7 +73,7 @@ static void copy_head(usp_copier *copier, const usp_packet *packet, usp_walk *wa
 static void write_standard_head(usp_copier *copier, const usp_packet *packet, usp_walk *walk)
 {
     const usp_frame *frame = copier->frame;
-    const ctf_schema *schema = ctf_source_schema(frame->target->source);
+    const ctf_schema *schema = usp_target_schema(frame->target);
     ctf_output *out = &copier->out;
     if (frame->target->packet_header) {
         usp_interpret(walk, frame->old_packet_header, NULL, NULL);
@@ -90,13 +89,14 @@ static void write_standard_head(usp_copier *copier, const usp_packet *packet, us
         copy_field(out, walk, frame->old_context->members[i].type, false);
 }
 
-static uint64_t role_or(const usp_walk *walk, usp_role role, uint64_t otherwise)
+static const ctf_piece *facts_of(const usp_packet *packet)
 {
-    return walk->roles_seen & USP_ROLE_BIT(role) ? walk->roles[role] : otherwise;
+    return packet->detail;
 }
 
 static void open_packet(usp_copier *copier, const usp_packet *packet)
 {
+    const ctf_packet *old = &facts_of(packet)->packet;
     ctf_output *out = &copier->out;
     usp_walk walk;
     usp_walk_start(&walk, packet->head, 0, USP_NO_LIMIT);
@@ -112,63 +112,51 @@ static void open_packet(usp_copier *copier, const usp_packet *packet)
 
     copier->verbatim = copier->frame->kept;
     copier->has_events = false;
-    copier->has_begin = walk.roles_seen & USP_ROLE_BIT(USP_ROLE_CLOCK);
-    copier->end_bits =
-        walk.roles_seen & USP_ROLE_BIT(USP_ROLE_PACKET_END_CLOCK) ? walk.end_clock_bits : 0;
-    copier->old_total = role_or(&walk, USP_ROLE_TOTAL_LENGTH, 0);
-    copier->old_content = role_or(&walk, USP_ROLE_CONTENT_LENGTH, copier->old_total);
+    copier->has_begin = ctf_packet_has(old, USP_ROLE_CLOCK);
+    copier->end_bits = ctf_packet_has(old, USP_ROLE_PACKET_END_CLOCK) ? walk.end_clock_bits : 0;
+    copier->old_total = old->total_bits;
+    copier->old_content = old->content_bits;
     if (copier->has_begin)
-        copier->latest_cycles = walk.cycles;
+        copier->latest_cycles = old->begin;
+    ctf_packet_roles(old, out->roles);
     out->cycles = out->roles[USP_ROLE_CLOCK] = copier->latest_cycles;
-    out->roles[USP_ROLE_PACKET_END_CLOCK] = role_or(&walk, USP_ROLE_PACKET_END_CLOCK, 0);
-    out->roles[USP_ROLE_DISCARDED_EVENTS] = role_or(&walk, USP_ROLE_DISCARDED_EVENTS, 0);
-    out->roles[USP_ROLE_SEQUENCE_NUMBER] = role_or(&walk, USP_ROLE_SEQUENCE_NUMBER, out->packet_count);
-    out->roles[USP_ROLE_STREAM_CLASS_ID] = copier->frame->id;
     out->roles[USP_ROLE_STREAM_ID] = copier->stream->info.id;
-}
-
-/* The last cycle, up to `highest`, that is not after `time`. */
-static uint64_t cycles_at(const usp_clock *clock, int64_t time, uint64_t highest)
-{
-    uint64_t low = 0;
-    while (clock && low < highest) {
-        uint64_t middle = highest - (highest - low) / 2;
-        if (usp_clock_time(clock, middle) <= time)
-            low = middle;
-        else
-            highest = middle - 1;
-    }
-    return low;
+    if (!ctf_packet_has(old, USP_ROLE_SEQUENCE_NUMBER))
+        out->roles[USP_ROLE_SEQUENCE_NUMBER] = out->packet_count;
 }
 
 /* A stream's first packet reports no loss, so an empty one stands in for the one before it. */
 static unspool_status write_baseline(usp_copier *copier, const usp_packet *packet)
 {
+    const ctf_piece *facts = facts_of(packet);
     uint64_t *roles = copier->out.roles;
     open_packet(copier, packet);
-    roles[USP_ROLE_CLOCK] = roles[USP_ROLE_PACKET_END_CLOCK] =
-        cycles_at(copier->stream->clock, copier->loss_begin, roles[USP_ROLE_CLOCK]);
-    roles[USP_ROLE_DISCARDED_EVENTS] -= USP_MIN(copier->lost_events, roles[USP_ROLE_DISCARDED_EVENTS]);
-    roles[USP_ROLE_SEQUENCE_NUMBER] -= USP_MIN(copier->lost_packets + 1, roles[USP_ROLE_SEQUENCE_NUMBER]);
+    if (copier->end_bits)
+        roles[USP_ROLE_CLOCK] = USP_MIN(facts->previous_end, roles[USP_ROLE_CLOCK]);
+    roles[USP_ROLE_PACKET_END_CLOCK] =
+        copier->end_bits ? facts->previous_end : roles[USP_ROLE_CLOCK];
+    roles[USP_ROLE_DISCARDED_EVENTS] -= facts->lost_events;
+    roles[USP_ROLE_SEQUENCE_NUMBER] -=
+        USP_MIN(facts->lost_packets + 1, roles[USP_ROLE_SEQUENCE_NUMBER]);
     return ctf_output_end(&copier->out, 0, conversion_of(copier)->error);
 }
 
-void usp_copier_note_loss(usp_copier *copier, const unspool_notice *loss)
+void usp_copier_note(usp_copier *copier, const unspool_notice *notice)
 {
-    if (loss->kind == UNSPOOL_NOTICE_LOST_EVENTS)
-        copier->lost_events = loss->count;
-    else
-        copier->lost_packets = loss->count;
-    copier->loss_begin = loss->begin;
+    copier->loss_is_next |=
+        notice->kind == UNSPOOL_NOTICE_LOST_EVENTS || notice->kind == UNSPOOL_NOTICE_LOST_PACKETS;
+    /* After a fault, an event's time may be a corrected one that its bits do not hold. */
+    if (notice->kind == UNSPOOL_NOTICE_FAULT && copier->frame->can_rewrite)
+        copier->verbatim = false;
 }
 
 unspool_status usp_copier_begin_packet(usp_copier *copier, const usp_packet *packet)
 {
     USP_TRY(usp_copier_end_packet(copier));
-    copier->reports_loss = copier->lost_events || copier->lost_packets;
+    copier->reports_loss = copier->loss_is_next;
+    copier->loss_is_next = false;
     if (copier->reports_loss && copier->out.packet_count == 0)
         USP_TRY(write_baseline(copier, packet));
-    copier->lost_events = copier->lost_packets = 0;
     open_packet(copier, packet);
     return UNSPOOL_OK;
 }
@@ -181,7 +169,7 @@ static bool is_needless(const usp_copier *copier)
     const usp_clock *clock = copier->stream->clock;
     const uint64_t *roles = copier->out.roles;
     if (copier->has_events || copier->reports_loss || !clock)
-        return false;
+        return copier->out.position == 0;
     uint64_t last = USP_MAX(roles[USP_ROLE_CLOCK], roles[USP_ROLE_PACKET_END_CLOCK]);
     return usp_clock_time(clock, roles[USP_ROLE_CLOCK]) > conversion->end ||
            (copier->out.packet_count == 0 && usp_clock_time(clock, last) < conversion->begin);
@@ -220,9 +208,10 @@ static bool starts_at(const usp_copier *copier, const unspool_event *event,
 {
     usp_walk_start(walk, event->packet->data, start, event->offset);
     walk->packet_keys = event->packet->keys;
+    walk->roles[USP_ROLE_EVENT_CLASS_ID] = event_class->info.id;
     return start <= event->offset && usp_plan_run(copier->frame->old_header, walk) &&
            usp_align_up(walk->position, event_class->align) == event->offset &&
-           role_or(walk, USP_ROLE_EVENT_CLASS_ID, event_class->info.id) == event_class->info.id;
+           walk->roles[USP_ROLE_EVENT_CLASS_ID] == event_class->info.id;
 }
 
 /* Copies, in one go, the events that go on where the packet's copy ends. Gives how many. */
@@ -231,9 +220,10 @@ static size_t extend_copy(usp_copier *copier, const unspool_event *const *events
 {
     ctf_output *out = &copier->out;
     const usp_packet *piece = events[0]->packet;
-    if (out->position < PIECE_FIRST(piece))
+    uint64_t origin = facts_of(piece)->data_offset * 8;
+    if (out->position < origin)
         return 0;
-    uint64_t start = out->position - PIECE_BASE(piece), end = start;
+    uint64_t start = out->position - origin, end = start;
     size_t taken = conversion_of(copier)->drops_events ? 0 : count - 1;
     for (; taken < count; taken++) {
         const usp_recipe *recipe = &recipes[events[taken]->class_index];
@@ -288,7 +278,7 @@ unspool_status usp_copier_add_events(usp_copier *copier, const unspool_event *co
     copier->verbatim &= done == count;
     for (; done < count; done++) {
         const usp_recipe *recipe = &recipes[events[done]->class_index];
-        if (!copier->frame->forms.form_count || !rewrite_event(copier, events[done], recipe, &walk))
+        if (!copier->frame->can_rewrite || !rewrite_event(copier, events[done], recipe, &walk))
             return usp_fail(conversion_of(copier)->error, UNSPOOL_ERROR_UNSUPPORTED,
                             USP_IN_FILE(copier->stream->info.name),
                             "the event header cannot hold the ID and the time of an event `%s`",

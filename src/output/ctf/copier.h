@@ -9,9 +9,7 @@ typedef struct usp_copier {
     const unspool_stream *stream;
     ctf_output out;
 
-    /* What was reported since the last packet began. */
-    uint64_t lost_events, lost_packets;
-    int64_t loss_begin;
+    bool loss_is_next; /* the next packet reports one */
 
     /* The open packet. */
     bool verbatim; /* so far it is the input's, bit for bit */
@@ -21,7 +19,8 @@ typedef struct usp_copier {
     uint64_t latest_cycles; /* carries over to the next packet */
 } usp_copier;
 
-void usp_copier_note_loss(usp_copier *copier, const unspool_notice *loss);
+/* Takes each notice about the stream, in its place. */
+void usp_copier_note(usp_copier *copier, const unspool_notice *notice);
 unspool_status usp_copier_begin_packet(usp_copier *copier, const usp_packet *packet);
 /* The events follow one another in one piece of the open packet. `recipes` is by class index. */
 unspool_status usp_copier_add_events(usp_copier *copier, const unspool_event *const *events,

@@ -5,6 +5,11 @@
 
 #define ROLE(name) USP_ROLE_BIT(USP_ROLE_##name)
 
+const ctf_schema *usp_target_schema(const usp_target *target)
+{
+    return ctf_source_of(target->source)->decoder->schema;
+}
+
 /* What is found anywhere inside some types. */
 typedef struct survey {
     unsigned roles;
@@ -60,10 +65,9 @@ static bool find_patchable(const unspool_type *context, unsigned bits[USP_ROLE_C
 /* Whether a packet can end after any event without a content length to say where. */
 static bool ends_on_bytes(const ctf_schema *schema, const ctf_stream_class *stream)
 {
-    unsigned orders = usp_type_bit_orders(schema->packet_header) |
-                      usp_type_bit_orders(stream->packet_context) |
-                      usp_type_bit_orders(stream->event_header) |
-                      usp_type_bit_orders(stream->common_context);
+    unsigned orders =
+        usp_type_bit_orders(schema->packet_header) | usp_type_bit_orders(stream->packet_context) |
+        usp_type_bit_orders(stream->event_header) | usp_type_bit_orders(stream->common_context);
     for (size_t i = 0; i < stream->event_count; i++)
         orders |= usp_type_bit_orders(stream->events[i]->scopes[UNSPOOL_SCOPE_SPECIFIC_CONTEXT]) |
                   usp_type_bit_orders(stream->events[i]->scopes[UNSPOOL_SCOPE_PAYLOAD]);
@@ -84,10 +88,11 @@ static bool can_keep(const usp_target *target, const ctf_schema *schema,
         return false;
     unsigned total = bits[USP_ROLE_TOTAL_LENGTH], content = bits[USP_ROLE_CONTENT_LENGTH];
     unsigned time = USP_MIN(bits[USP_ROLE_CLOCK], bits[USP_ROLE_PACKET_END_CLOCK]);
+    frame->can_rewrite = total >= 32 && content >= 32 && (!frame->timed || time == 64) &&
+                         !frame->carries_keys &&
+                         ctf_find_header_forms(stream->event_header, frame->timed, &frame->forms);
     if (conversion->drops_events)
-        return total >= 32 && content >= 32 && (!frame->timed || time == 64) &&
-               !frame->carries_keys &&
-               ctf_find_header_forms(stream->event_header, frame->timed, &frame->forms);
+        return frame->can_rewrite;
     /* With no lengths a file is one packet, and with an ID a stream may be several files. */
     bool has_bounds = total || content || !(roles_in(schema->packet_header) & ROLE(STREAM_ID));
     return has_bounds && (!frame->timed || time) &&
@@ -132,11 +137,12 @@ static unspool_status make_frame(usp_target *target, const ctf_schema *schema,
         return frame->old_header ? UNSPOOL_OK : usp_fail_memory(target->conversion->error);
     }
     size_t count = stream->event_count;
-    frame->context =
-        ctf_standard_packet_context(arena, schema->big_endian, frame->timed, stream->packet_context);
-    if (!ctf_standard_event_header(arena, schema->big_endian, frame->timed,
-                                   count ? stream->events[count - 1]->info.id : 0,
-                                   frame->carries_keys ? stream->event_header : NULL, &frame->forms))
+    frame->can_rewrite = true;
+    frame->context = ctf_standard_packet_context(arena, schema->big_endian, frame->timed,
+                                                 stream->packet_context);
+    if (!ctf_standard_event_header(
+            arena, schema->big_endian, frame->timed, count ? stream->events[count - 1]->info.id : 0,
+            frame->carries_keys ? stream->event_header : NULL, &frame->forms))
         return usp_fail_memory(target->conversion->error);
     return UNSPOOL_OK;
 }
@@ -144,7 +150,7 @@ static unspool_status make_frame(usp_target *target, const ctf_schema *schema,
 /* The source's present metadata, as it is written. The classes are still the source's. */
 static ctf_schema written_schema(const usp_target *target)
 {
-    ctf_schema schema = *ctf_source_schema(target->source);
+    ctf_schema schema = *usp_target_schema(target);
     if (target->packet_header)
         schema.packet_header = target->packet_header;
     return schema;
@@ -152,7 +158,7 @@ static ctf_schema written_schema(const usp_target *target)
 
 static ctf_stream_class written_stream(const usp_frame *frame)
 {
-    ctf_stream_class stream = *find_stream_class(ctf_source_schema(frame->target->source), frame->id);
+    ctf_stream_class stream = *find_stream_class(usp_target_schema(frame->target), frame->id);
     if (!frame->kept) {
         stream.packet_context = frame->context;
         stream.event_header = (unspool_type *)frame->forms.header;
@@ -175,10 +181,11 @@ unspool_status usp_target_init(usp_target *target, usp_conversion *conversion,
 {
     target->conversion = conversion;
     target->source = source;
-    const ctf_schema *schema = ctf_source_schema(source);
-    if (!schema)
-        return usp_fail(conversion->error, UNSPOOL_ERROR_UNSUPPORTED, USP_IN_FILE(source->info.path),
+    if (!ctf_source_of(source))
+        return usp_fail(conversion->error, UNSPOOL_ERROR_UNSUPPORTED,
+                        USP_IN_FILE(source->info.path),
                         "only CTF can be written as CTF, and this is %s", source->info.format);
+    const ctf_schema *schema = usp_target_schema(target);
     if (ctf_metadata_check(schema, NULL, NULL, conversion->version, NULL, NULL) == UNSPOOL_OK)
         return UNSPOOL_OK;
     target->packet_header =
@@ -191,7 +198,7 @@ unspool_status usp_target_frame(usp_target *target, uint64_t stream_class_id,
 {
     usp_frame *found = usp_map_get(&target->frames, stream_class_id);
     if (!found) {
-        const ctf_schema *schema = ctf_source_schema(target->source);
+        const ctf_schema *schema = usp_target_schema(target);
         USP_TRY(make_frame(target, schema, find_stream_class(schema, stream_class_id), &found));
         USP_TRY(check(target, found, NULL));
     }
@@ -243,7 +250,7 @@ static unspool_status shift_clocks(const usp_target *target, ctf_schema *schema)
 unspool_status usp_target_write_metadata(usp_target *target)
 {
     usp_conversion *conversion = target->conversion;
-    const ctf_schema *old = ctf_source_schema(target->source);
+    const ctf_schema *old = usp_target_schema(target);
     ctf_schema schema = written_schema(target);
     schema.streams = USP_NEW_ARRAY(&conversion->arena, ctf_stream_class, old->stream_count);
     const char *name = usp_arena_format(&conversion->arena, "%s%smetadata", target->folder,
@@ -256,10 +263,12 @@ unspool_status usp_target_write_metadata(usp_target *target)
         schema.streams[i] = written_stream(frame);
     }
     usp_buffer text = {0};
-    unspool_status status = ctf_metadata_write(&schema, conversion->version, target->source->info.path,
-                                               &conversion->listener, &text, conversion->error);
+    unspool_status status =
+        ctf_metadata_write(&schema, conversion->version, target->source->info.path,
+                           &conversion->listener, &text, conversion->error);
     if (status == UNSPOOL_OK)
-        status = usp_staging_append(conversion->staging, name, text.data, text.size, conversion->error);
+        status =
+            usp_staging_append(conversion->staging, name, text.data, text.size, conversion->error);
     usp_buffer_free(&text);
     return status;
 }

@@ -1,7 +1,8 @@
 /* What one CTF source becomes: its folder, its metadata, and how its events are framed.
  *
  * A stream class keeps its own frame wherever that can hold the selected events in the version
- * that is written, so that unchanged packets are plain copies. Otherwise it gets the standard one. */
+ * that is written, so that unchanged packets are plain copies. Otherwise it gets the standard one.
+ */
 #ifndef USP_OUTPUT_CTF_TARGET_H
 #define USP_OUTPUT_CTF_TARGET_H
 
@@ -23,10 +24,10 @@ typedef struct usp_conversion {
 typedef struct usp_target {
     usp_conversion *conversion;
     const unspool_source *source;
-    const char *folder;         /* below the output's; may be empty */
-    bool numbers_streams;       /* their files' names alone would not keep their order */
+    const char *folder;          /* below the output's; may be empty */
+    bool numbers_streams;        /* their files' names alone would not keep their order */
     unspool_type *packet_header; /* the standard one, or NULL if the source's is kept */
-    usp_map frames;             /* by stream class ID */
+    usp_map frames;              /* by stream class ID */
     usp_name_map file_names;
 } usp_target;
 
@@ -35,9 +36,10 @@ typedef struct usp_frame {
     uint64_t id;
     const unspool_type *old_packet_header, *old_context;
     bool timed, kept;
-    bool carries_keys;           /* the events' fields may use those of the old event header */
-    const usp_plan *old_header;  /* if kept */
-    unspool_type *context;       /* if not kept */
+    bool can_rewrite;           /* any event can follow any other */
+    bool carries_keys;          /* the events' fields may use those of the old event header */
+    const usp_plan *old_header; /* if kept */
+    unspool_type *context;      /* if not kept */
     ctf_header_forms forms;
 } usp_frame;
 
@@ -48,6 +50,9 @@ typedef struct usp_recipe {
     uint32_t most_align;  /* of any field, and 8 or more */
     bool is_whole;        /* no field is left out, and its records start after the header */
 } usp_recipe;
+
+/* The source's newest metadata. */
+const ctf_schema *usp_target_schema(const usp_target *target);
 
 /* Each of these three fails if the version cannot express what it is given. */
 unspool_status usp_target_init(usp_target *target, usp_conversion *conversion,
