@@ -32,8 +32,8 @@ def printed(unspool, trace, *selection):
 def outcome(unspool, trace, version, selection, expected):
     with tempfile.TemporaryDirectory(prefix="unspool-round-trip-") as scratch:
         copy = os.path.join(scratch, "copy")
-        result = subprocess.run([unspool, "convert", "--to", version, "-o", copy, *selection, trace],
-                                capture_output=True, text=True, errors="replace")
+        command = [unspool, "convert", "--to", version, "-o", copy, *selection, trace]
+        result = subprocess.run(command, capture_output=True, text=True, errors="replace")
         if version == "ctf1" and re.search(r"CTF 1.8 cannot express .*`.+`", result.stderr):
             if result.returncode == 1:
                 return "refused"

@@ -54,7 +54,8 @@ class RecordedTest(ConversionTest):
 
     def test_babeltrace_prints_a_sparse_selection(self):
         """These events are further apart than LTTng's short timestamps reach."""
-        out, _ = self.assert_converts("--event", "lttng_statedump_end", "--event", "block_rq_*", KERNEL)
+        out, _ = self.assert_converts(
+            "--event", "lttng_statedump_end", "--event", "block_rq_*", KERNEL)
         wanted = (" lttng_statedump_end: ", " block_rq_")
         expected = [line for line in self.babeltrace("--no-delta", KERNEL)
                     if any(name in line for name in wanted)]
@@ -81,13 +82,15 @@ class RecordedTest(ConversionTest):
         def functions(trace):
             return {row["function"] for row in self.rows("calls", *sysroot, trace)}
 
-        self.assertTrue(all(name.startswith("0x") for name in functions(self.convert("ctf2", *cut, SHOP))))
+        self.assertTrue(
+            all(name.startswith("0x") for name in functions(self.convert("ctf2", *cut, SHOP))))
         kept = self.convert("ctf2", "--keep-state", *cut, SHOP)
         self.assertLessEqual(functions(kept), functions(SHOP))
         self.assertEqual(self.printed(*cut, kept), self.printed(*cut, SHOP))
 
     def test_keep_state_adds_nothing_but_state(self):
-        state = "--event=lttng_statedump_*", "--event=sched_process_fork", "--event=sched_process_exec"
+        state = ["--event=lttng_statedump_*", "--event=sched_process_fork",
+                 "--event=sched_process_exec"]
         kept = self.convert("ctf1", "--keep-state", "--event=sched_switch", KERNEL)
         self.assertEqual(self.printed(kept), self.printed("--event=sched_switch", *state, KERNEL))
 
@@ -96,7 +99,8 @@ class PacketTest(ConversionTest):
     def test_a_cut_keeps_its_packets_bounds_and_losses(self):
         trace = ticks().write(self.new_path())
         for out in self.assert_converts("--begin=0.000003500", "--end=0.000004100", trace):
-            self.assertEqual(self.printed(out)[1], ["7 events between [0.000002900] and [0.000003900]"])
+            self.assertEqual(
+                self.printed(out)[1], ["7 events between [0.000002900] and [0.000003900]"])
             self.assertEqual([packet[3:6] for packet in packets(out, "channel_0")],
                              [(2900, 2900, 0), (3000, 3900, 7), (4000, 4900, 7)])
 
@@ -104,7 +108,8 @@ class PacketTest(ConversionTest):
         trace = ticks().write(self.new_path())
         for selection in "--where=n == 0", "--begin=0.000005500":
             for out in self.assert_converts(selection, trace):
-                self.assertIn("3 packets between [0.000004900] and [0.000005000]", self.printed(out)[1])
+                self.assertIn(
+                    "3 packets between [0.000004900] and [0.000005000]", self.printed(out)[1])
 
     def test_an_empty_selection_is_a_valid_trace(self):
         for version in VERSIONS:
@@ -153,7 +158,8 @@ class SeveralTracesTest(ConversionTest):
 
     def test_no_name_from_a_trace_leads_outside(self):
         hosts = ["../../z", "/tmp/x", "..", "a"]
-        inputs = [self.tied(self.scratch / "in" / str(n) / "t", n, host) for n, host in enumerate(hosts)]
+        inputs = [
+            self.tied(self.scratch / "in" / str(n) / "t", n, host) for n, host in enumerate(hosts)]
         outputs = self.assert_converts(*inputs)
         self.assertEqual(set(self.scratch.iterdir()), {self.scratch / "in", *outputs})
         self.assertEqual(sorted(os.listdir(outputs[0])), ["1-t", "2-t", "3-t", "4-t"])

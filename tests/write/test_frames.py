@@ -21,7 +21,8 @@ def integer(length=8, kind="unsigned-integer", **more):
 
 def structure(**members):
     return {"type": "structure",
-            "member-classes": [{"name": name, "field-class": kind} for name, kind in members.items()]}
+            "member-classes": [
+                {"name": name, "field-class": kind} for name, kind in members.items()]}
 
 
 def variant(selector, *options):
@@ -88,20 +89,23 @@ class FrameTest(ConversionTest):
     def test_options_take_the_names_of_their_labels(self):
         selector = integer(mappings={"other": [[0, 9]], "first": [[0, 0]], "_second": [[1, 1]]})
         text = {"type": "null-terminated-string"}
-        trace = self.ctf2('00 00 07  00 01 "hi" 00', structure(s=selector, v=variant("s", integer(), text)))
+        trace = self.ctf2(
+            '00 00 07  00 01 "hi" 00', structure(s=selector, v=variant("s", integer(), text)))
         self.assert_converts(trace)
 
     def test_overlapping_labels_choose_the_first_option(self):
         trace = self.described(
             TSDL + LITTLE + "event { name = e; fields := struct {"
-            " enum : u8 { a = 2 ... 3, b = 0 ... 5 } s; variant <s> { u8 a; string b; u8 c; } v; }; };",
+            " enum : u8 { a = 2 ... 3, b = 0 ... 5 } s; variant <s> { u8 a; string b;"
+            " u8 c; } v; }; };",
             '01 "x" 00  03 07  05 "y" 00')
         self.assert_converts(trace)
 
     def test_a_header_that_tsdl_cannot_express_is_replaced(self):
         header = structure(**{"class id": {"type": "variable-length-unsigned-integer",
                                            "roles": ["event-record-class-id"]}})
-        trace = self.ctf2("01 07 00 08", structure(a=integer()), structure(b=integer()), header=header)
+        trace = self.ctf2(
+            "01 07 00 08", structure(a=integer()), structure(b=integer()), header=header)
         self.assert_babeltrace_agrees(trace)
 
     def test_what_ctf1_cannot_express_is_refused_by_name(self):
@@ -147,7 +151,8 @@ class FrameTest(ConversionTest):
 
             classes = "".join(
                 f"event {{ name = e{n}; id = {n}; fields := struct {{ {field('a')}"
-                f" integer {{ size = 2; }} n; struct {{ {field('x')} }} list[n]; {field('b')} }}; }};"
+                f" integer {{ size = 2; }} n; struct {{ {field('x')} }} list[n];"
+                f" {field('b')} }}; }};"
                 for n in range(4))
             metadata = (
                 TSDL + f"trace {{ major = 1; minor = 8; byte_order = {order}; }};"
