@@ -14,6 +14,7 @@ const ctf_schema *usp_target_schema(const usp_target *target)
 typedef struct survey {
     unsigned roles;
     uint32_t align;
+    bool has_odd_bits; /* a field may end inside a byte */
 } survey;
 
 static void add_to_survey(const unspool_type *type, survey *found)
@@ -22,6 +23,7 @@ static void add_to_survey(const unspool_type *type, survey *found)
         return;
     found->roles |= type->roles;
     found->align = USP_MAX(found->align, type->align);
+    found->has_odd_bits |= (type->plain || usp_type_is_number(type)) && type->size % 8;
     if (type->plain)
         return;
     add_to_survey(type->element, found);
