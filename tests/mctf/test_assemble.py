@@ -63,7 +63,7 @@ class AssembleTest(CommandTest):
         for broken, place in [
             (text.replace("[8 * end", "[8 * edn"), "18:6: `edn`"),
             (text.replace("string to", "strng to"), "10:"),
-            (JSON_ARRAY.replace("signed-integer", "thing"), "5:"),
+            (JSON_ARRAY.replace("signed-integer", "thing"), "3:2: .*variable-length-thing"),
         ]:
             self.assert_refused(f"input.mctf:{place}", self.described(broken), status=1)
 

@@ -36,6 +36,15 @@ class RecordedTest(ConversionTest):
         times = [int(line[1:line.index("]")].replace(".", "")) for line in self.printed(trace)[0]]
         return "--begin", seconds(times[len(times) // 3]), "--end", seconds(times[-len(times) // 3])
 
+    def assert_babeltrace_prints(self, out, *original):
+        """Babeltrace 2.0 repeats an older string in place of an empty one, so skips those lines."""
+        fields = "--fields=loglevel,trace:hostname"
+        ours = self.printed(*original)[0]
+        got, expected = (
+            [line for line, own in zip(self.babeltrace(fields, *inputs), ours, strict=True)
+             if '""' not in own] for inputs in ([out], original))
+        self.assert_same_lines(got, expected)
+
     def test_unchanged_packets_are_copied(self):
         for trace in KERNEL, SHOP:
             for out in self.assert_converts(trace):
@@ -49,8 +58,7 @@ class RecordedTest(ConversionTest):
         for trace in KERNEL, SHOP:
             cut = self.middle(trace)
             out, _ = self.assert_converts(*cut, trace)
-            self.assert_same_lines(self.babeltrace("--fields=loglevel,trace:hostname", out),
-                                   self.babeltrace("--fields=loglevel,trace:hostname", *cut, trace))
+            self.assert_babeltrace_prints(out, *cut, trace)
 
     def test_babeltrace_prints_a_sparse_selection(self):
         """These events are further apart than LTTng's short timestamps reach."""
@@ -106,10 +114,12 @@ class PacketTest(ConversionTest):
 
     def test_losses_survive_their_packets_events(self):
         trace = ticks().write(self.new_path())
-        for selection in "--where=n == 0", "--begin=0.000005500":
-            for out in self.assert_converts(selection, trace):
-                self.assertIn(
-                    "3 packets between [0.000004900] and [0.000005000]", self.printed(out)[1])
+        for out in self.assert_converts("--where=n == 0", trace):
+            self.assertEqual(len(self.printed(out)[1]), 3)
+        for out in self.assert_converts("--begin=0.000004950", trace):
+            self.assertEqual(self.printed(out)[1],
+                             ["2 events between [0.000004900] and [0.000005900]",
+                              "3 packets between [0.000004900] and [0.000005000]"])
 
     def test_an_empty_selection_is_a_valid_trace(self):
         for version in VERSIONS:
@@ -157,7 +167,7 @@ class SeveralTracesTest(ConversionTest):
                              set(names))
 
     def test_no_name_from_a_trace_leads_outside(self):
-        hosts = ["../../z", "/tmp/x", "..", "a"]
+        hosts = ["../../z", "/tmp/x", "../y", "a"]
         inputs = [
             self.tied(self.scratch / "in" / str(n) / "t", n, host) for n, host in enumerate(hosts)]
         outputs = self.assert_converts(*inputs)

@@ -1,8 +1,10 @@
 """Output appears whole or not at all, and replaces nothing."""
+import fcntl
 import os
 import resource
-import signal
+import shutil
 import subprocess
+import time
 
 from support import TRACES, UNSPOOL, CommandTest
 
@@ -10,13 +12,9 @@ CONVERT = "convert", "--to", "ctf2", TRACES / "shop", "-o"
 WHOLE = ["ch_0", "ch_1", "index", "metadata"]
 
 
-def with_small_files(action):
-    """Makes a write past 50 kB fail, as on a full disk, or kill the process."""
-    def prepare():
-        signal.signal(signal.SIGXFSZ, action)
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
-    return {"preexec_fn": prepare, "restore_signals": False}
+def allow_small_files():
+    """Makes a write past 50 kB fail, as on a full disk."""
+    resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
 
 
 class OutputTest(CommandTest):
@@ -42,17 +40,27 @@ class OutputTest(CommandTest):
 
     def test_a_full_disk_leaves_nothing(self):
         self.assert_refused("out/ch_.: cannot write", *CONVERT, self.scratch / "new" / "out",
-                            status=1, **with_small_files(signal.SIG_IGN))
+                            status=1, preexec_fn=allow_small_files)
         self.assertEqual(os.listdir(self.scratch), [])
 
     def test_a_kill_leaves_no_trace_and_the_next_run_clears_up(self):
-        out = self.scratch / "out"
-        killed = subprocess.run([UNSPOOL, *CONVERT, out], **with_small_files(signal.SIG_DFL))
-        self.assertEqual(killed.returncode, -signal.SIGXFSZ)
-        self.assertFalse(out.exists())
-        self.assertEqual(list(self.scratch.rglob("metadata")), [])
+        damaged = shutil.copytree(TRACES / "shop", self.scratch / "damaged")
+        for name in "ch_0", "ch_1":
+            os.truncate(damaged / name, (damaged / name).stat().st_size - 1)
+        out = self.scratch / "parent" / "out"
+        # The message about the damage holds the command up, since nothing empties this pipe.
+        reader, writer = os.pipe()
+        os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))
+        with open(reader), open(writer, "w"):
+            command = [UNSPOOL, "convert", "--to", "ctf1", "-o", out, damaged]
+            with subprocess.Popen(command, stderr=writer) as process:
+                while process.poll() is None and not list(out.parent.glob(".out.*")):
+                    time.sleep(0.01)
+                process.kill()
+        self.assertEqual(os.listdir(out.parent), [".out.unspool-partial"])
+        self.assertEqual(list(out.parent.rglob("metadata")), [])
         self.unspool(*CONVERT, out)
-        self.assertEqual(os.listdir(self.scratch), ["out"])
+        self.assertEqual(os.listdir(out.parent), ["out"])
         self.assertEqual(self.lines("check", out)[0], self.lines("check", TRACES / "shop")[0])
 
     def test_usage(self):

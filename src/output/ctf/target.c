@@ -67,13 +67,13 @@ static bool find_patchable(const unspool_type *context, unsigned bits[USP_ROLE_C
 /* Whether a packet can end after any event without a content length to say where. */
 static bool ends_on_bytes(const ctf_schema *schema, const ctf_stream_class *stream)
 {
-    unsigned orders =
-        usp_type_bit_orders(schema->packet_header) | usp_type_bit_orders(stream->packet_context) |
-        usp_type_bit_orders(stream->event_header) | usp_type_bit_orders(stream->common_context);
+    survey frame = {0};
+    add_to_survey(schema->packet_header, &frame);
+    add_to_survey(stream->packet_context, &frame);
+    add_to_survey(stream->event_header, &frame);
     for (size_t i = 0; i < stream->event_count; i++)
-        orders |= usp_type_bit_orders(stream->events[i]->scopes[UNSPOOL_SCOPE_SPECIFIC_CONTEXT]) |
-                  usp_type_bit_orders(stream->events[i]->scopes[UNSPOOL_SCOPE_PAYLOAD]);
-    return orders == 0;
+        frame.has_odd_bits |= survey_body(stream->events[i]).has_odd_bits;
+    return !frame.has_odd_bits;
 }
 
 static bool can_keep(const usp_target *target, const ctf_schema *schema,
