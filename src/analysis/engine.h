@@ -48,6 +48,7 @@ typedef struct usp_engine {
     void *scheduling; /* that part's state */
     /* Whether a warning tells of an analysis that found none of its events. */
     bool explains;
+    bool intersects;    /* only the time that all streams cover is read */
     bool looking_ahead; /* past the time range */
     unspool_status failure;
 

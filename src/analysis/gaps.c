@@ -109,6 +109,32 @@ static void warn_of_gaps(usp_pass *pass, const usp_analysis *analysis, const usp
     usp_buffer_free(&text);
 }
 
+/* LTTng begins every CPU's stream when the session starts. One that begins much later has had its
+ * oldest packets overwritten, which no packet reports. */
+static void warn_of_late_streams(usp_engine *engine, size_t member)
+{
+    usp_pass *pass = &engine->pass;
+    for (size_t i = 0; !engine->intersects && i < engine->origins.count; i++) {
+        const usp_origin *origin = engine->origins.items[i];
+        const char *tracer = usp_source_text(usp_list_at(&pass->trace->sources, i), "tracer_name");
+        if (!origin || !tracer || strcmp(tracer, "lttng-modules") != 0 ||
+            !usp_origin_concerns(engine, origin, member))
+            continue;
+        const usp_host *host = origin->host;
+        if (host->first_time == UNSPOOL_NO_TIME ||
+            usp_elapsed(host->first_time, origin->covered_from) <= usp_host_span(host) / 100)
+            continue;
+        usp_buffer time = {0};
+        append_time(&time, "", origin->covered_from);
+        usp_warn(pass,
+                 "%s: as in a snapshot, some CPUs of %s have lost their events before %s, so "
+                 "counts until then are too low and waits may be too long; --stream-intersection "
+                 "keeps to the time that all CPUs cover",
+                 engine->members[member].analysis->info.name, host->name, usp_buffer_string(&time));
+        usp_buffer_free(&time);
+    }
+}
+
 void usp_report_gaps(usp_engine *engine, size_t index)
 {
     usp_pass *pass = &engine->pass;
@@ -142,4 +168,5 @@ void usp_report_gaps(usp_engine *engine, size_t index)
         usp_table_sort(table, "-duration_ns");
     if (count)
         warn_of_gaps(pass, member->analysis, &sum, count);
+    warn_of_late_streams(engine, index);
 }

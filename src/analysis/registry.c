@@ -1,14 +1,6 @@
 /* The analyses by name, and running one alone. */
 #include "analysis/engine.h"
 
-#pragma weak usp_cpu_analysis
-#pragma weak usp_sched_analysis
-#pragma weak usp_syscalls_analysis
-#pragma weak usp_irq_analysis
-#pragma weak usp_io_analysis
-#pragma weak usp_calls_analysis
-#pragma weak usp_memory_analysis
-#pragma weak usp_spans_analysis
 #pragma weak usp_coverage_analysis
 
 static const usp_analysis *const analyses[] = {

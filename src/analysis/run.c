@@ -1,6 +1,8 @@
 /* Running a pass: from the cursor's records to the hooks, and at the end to the tables. */
 #include "analysis/engine.h"
 
+#define PREFETCH_DISTANCE 8 /* events */
+
 static unspool_status pass_status(usp_engine *engine)
 {
     if (engine->failure == UNSPOOL_OK && (engine->pass.out_of_memory || engine->pass.arena.failed))
@@ -70,10 +72,22 @@ USP_INLINE usp_route *take_record(usp_engine *engine, const unspool_event *recor
     return &engine->routes.items[record->class_index];
 }
 
+/* Another processor read these bytes, and the events that are hooked lie far apart in them. */
+USP_INLINE void prefetch_fields(const unspool_event *record)
+{
+    if (!usp_record_is_event(record))
+        return;
+    const uint8_t *fields = record->packet->data + record->offset / 8;
+    __builtin_prefetch(fields);
+    __builtin_prefetch(fields + USP_SLACK - 1);
+}
+
 static void dispatch(usp_engine *engine, const unspool_batch *batch)
 {
     const unspool_event *const *events = batch->events;
     for (size_t i = 0, count = batch->count; i < count; i++) {
+        if (i + PREFETCH_DISTANCE < count)
+            prefetch_fields(events[i + PREFETCH_DISTANCE]);
         usp_route *route = take_record(engine, events[i]);
         if (!route)
             continue;
@@ -227,7 +241,8 @@ unspool_status usp_pass_run(usp_pass *pass, const unspool_selection *given)
     pass->listener = (usp_listener){selection.on_notice, selection.context};
     pass->begin = selection.has_begin ? selection.begin : INT64_MIN;
     pass->end = selection.has_end ? selection.end : INT64_MAX;
-    pass->filtered = selection.event_count || selection.where || selection.stream_intersection;
+    pass->filtered = selection.event_count || selection.where;
+    engine->intersects = selection.stream_intersection;
 
     /* All that comes before the range is state, so the cursor starts at the very beginning. */
     selection.size = sizeof selection;
@@ -239,7 +254,7 @@ unspool_status usp_pass_run(usp_pass *pass, const unspool_selection *given)
                                 .context = engine};
     USP_TRY(usp_cursor_open(pass->trace, &selection, &extras, &pass->cursor, pass->error));
     unspool_status status = read_events(engine);
-    bool whole = !selection.limit && !selection.part_count;
+    bool whole = !selection.limit && !selection.part_count && !selection.stream_intersection;
     if (status == UNSPOOL_OK && whole && pass->end != INT64_MAX && !pass->trace->live &&
         !usp_scheduling_settled(engine->scheduling))
         status = look_ahead(engine, &selection);

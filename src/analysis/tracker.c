@@ -83,7 +83,8 @@ usp_origin *usp_origin_of(usp_pass *pass, const unspool_source *source)
     usp_host *host = host_of(pass, source, is_kernel);
     if (!origin || !host)
         return NULL;
-    *origin = (usp_origin){.host = host, .is_kernel = is_kernel, .gap_end = INT64_MIN};
+    *origin = (usp_origin){
+        .host = host, .is_kernel = is_kernel, .covered_from = INT64_MIN, .gap_end = INT64_MIN};
     return engine->origins.items[source->index] = origin;
 }
 
@@ -99,6 +100,7 @@ usp_lane *usp_lane_of(usp_pass *pass, const unspool_stream *stream)
     usp_origin *origin = usp_origin_of(pass, stream->info.source);
     if (!lane || !origin)
         return NULL;
+    origin->covered_from = USP_MAX(origin->covered_from, stream->info.begin);
     *lane = (usp_lane){.stream = stream,
                        .origin = origin,
                        .gap_end = INT64_MIN,

@@ -104,10 +104,11 @@ typedef struct usp_origin {
     usp_host *host;
     bool is_kernel; /* its events happen on behalf of their CPU's current thread */
     bool has_wakeups, has_switches_out; /* among its events so far */
-    uint32_t users;   /* a bit for each analysis of the pass that has hooked a class of it */
-    uint32_t applies; /* likewise, for each that applies to it */
-    size_t open_gaps; /* among its streams */
-    int64_t gap_end;  /* of the latest closed one */
+    uint32_t users;       /* a bit for each analysis of the pass that has hooked a class of it */
+    uint32_t applies;     /* likewise, for each that applies to it */
+    int64_t covered_from; /* the latest beginning of its streams */
+    size_t open_gaps;     /* among its streams */
+    int64_t gap_end;      /* of the latest closed one */
 } usp_origin;
 
 /* What the pass knows about one stream. */

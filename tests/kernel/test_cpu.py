@@ -77,6 +77,15 @@ class CpuTime(AnalysisTest):
         self.assertEqual(self.threads(end=100), [(1, 0), (2, 0)])
         self.assertEqual(self.warnings, "")
 
+    def test_a_stream_that_begins_late_is_pointed_out(self):
+        self.cpu.switch(10, 1).switch(60, 2).switch(70, 0).switch(100, 0)
+        self.kernel.cpu().switch(50, 3).switch(100, 0)
+        self.assertEqual(self.threads(), [(1, 50), (3, 50), (2, 10)])
+        self.assertRegex(self.warnings, r"before 0\.000000050.*--stream-intersection")
+        self.assertEqual(self.threads("tid cpu_ns", "--stream-intersection"),
+                         [(3, 50), (2, 10), (1, 0)])
+        self.assertEqual(self.warnings, "")
+
     def test_a_filter_narrows_the_answer(self):
         self.cpu.switch(10, 1).switch(50, 2).switch(55, 0)
         self.kernel.cpu().switch(60, 1).switch(63, 0)

@@ -22,6 +22,7 @@ class Files(AnalysisTest):
         self.cpu.call("writev", 7, fd=3).call("close", fd=3).call("write", 2, fd=3)
         self.open("/missing", -2).call("sendmmsg", 4, fd=8)
         self.assertEqual(self.files(), [(1, "/a", 15, 7), (1, "fd:3", 0, 2)])
+        self.assertIn("lttng enable-event --kernel 'lttng_statedump_*'", self.warnings)
 
     def test_a_path_is_joined_to_its_folder(self):
         self.open("/etc", 3)

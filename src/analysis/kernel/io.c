@@ -120,7 +120,8 @@ typedef struct io_analysis {
     void *block;
     usp_syscall_listener listener;
     USP_VECTOR(const rule *) rules; /* by the call's index */
-    usp_map fields;                 /* of call_fields, by the class's index */
+    bool has_lttng_calls, has_dump;
+    usp_map fields; /* of call_fields, by the class's index */
 } io_analysis;
 
 static const rule *find_rule(const char *name)
@@ -319,7 +320,18 @@ static unspool_status finish(void *state, unspool_table *tables)
     }
     usp_table_sort(&tables[FILES], "-total_bytes");
     usp_add_block_tables(io->block, &tables[DEVICES]);
+    if (tables[FILES].cells.count && io->has_lttng_calls && !io->has_dump)
+        usp_warn(io->pass, "io: files that were open before the trace began have no names; record "
+                           "them with: lttng enable-event --kernel 'lttng_statedump_*'");
     return UNSPOOL_OK;
+}
+
+static void bind_class(void *state, const unspool_class *event_class)
+{
+    io_analysis *io = state;
+    io->has_lttng_calls |=
+        !strchr(event_class->info.name, ':') && usp_is_syscall_entry(event_class);
+    io->has_dump |= usp_kernel_event_is(event_class, "lttng_statedump_file_descriptor");
 }
 
 static bool uses(const unspool_class *event_class)
@@ -364,6 +376,7 @@ const usp_analysis usp_io_analysis = {
     .state_size = sizeof(io_analysis),
     .uses = uses,
     .start = start,
+    .bind = bind_class,
     .finish = finish,
     .destroy = destroy,
 };
