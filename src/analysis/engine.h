@@ -23,7 +23,7 @@ typedef struct usp_hooked {
 /* What becomes of the events of one class. */
 typedef struct usp_route {
     usp_hooked *hooks;
-    usp_hooked *settling; /* the scheduling part's, which also reads past the time range */
+    usp_hooked *settling; /* the first of them, if it also reads past the time range */
     uint32_t applies;     /* the members whose uses() took the class */
     bool seen, drawn;
     const unspool_field *cpu; /* NULL if its events name none */
@@ -75,6 +75,8 @@ const usp_analysis *usp_analysis_named(const char *name, unspool_error *error);
 
 /* pass.c. The first is the cursor's `takes`. */
 bool usp_bind_class(void *engine, const unspool_class *event_class);
+/* For the tracker's bind(): the hook just added helps to end the runs that reach past the range. */
+void usp_mark_settling(usp_pass *pass);
 /* Whether the source has anything for the member. */
 bool usp_origin_concerns(const usp_engine *engine, const usp_origin *origin, size_t member);
 

@@ -112,6 +112,8 @@ static void on_exec(void *state, void *binding, const unspool_event *event)
         mark_exiting(caller);
         usp_hand_over(usp_engine_of(pass)->scheduling, caller, thread, event->time);
     }
+    if (usp_engine_of(pass)->looking_ahead)
+        return;
     if (thread->process)
         thread->process->execs++;
     name_after_program(pass, thread, usp_optional_text(event, fields->path));
@@ -124,6 +126,7 @@ static void bind_exec(lifecycle *life, const unspool_class *event_class)
         *fields = (exec_fields){usp_bind_subject(event_class),
                                 USP_INTEGER_FIELD(event_class, "fields.old_tid", "fields.old_pid"),
                                 USP_TEXT_FIELD(event_class, "fields.filename")};
+    usp_mark_settling(life->pass);
 }
 
 static void on_exit_event(void *state, void *binding, const unspool_event *event)

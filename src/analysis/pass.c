@@ -170,11 +170,15 @@ void *usp_hook(usp_pass *pass, usp_handler *handler, void *state, size_t size)
     while (*last)
         last = &(*last)->next;
     *last = hook;
-    if (state == engine->scheduling)
-        engine->route->settling = hook;
     if (engine->binder < engine->member_count)
         engine->origin->users |= 1u << engine->binder;
     return binding;
+}
+
+void usp_mark_settling(usp_pass *pass)
+{
+    usp_route *route = usp_engine_of(pass)->route;
+    route->settling = route->hooks;
 }
 
 void usp_mark_drawn(usp_pass *pass)

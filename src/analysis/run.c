@@ -138,7 +138,7 @@ static unspool_status look_ahead(usp_engine *engine, const unspool_selection *se
             const unspool_event *record = batch->events[i];
             const usp_route *route = record->time > pass->end ? take_record(engine, record) : NULL;
             if (route)
-                route->settling->handler(engine->scheduling, route->settling->binding, record);
+                route->settling->handler(route->settling->state, route->settling->binding, record);
         }
     }
     engine->looking_ahead = false;

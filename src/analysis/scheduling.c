@@ -300,6 +300,7 @@ static void bind_class(void *state, const unspool_class *event_class)
         return;
     }
     usp_mark_drawn(pass);
+    usp_mark_settling(pass);
 }
 
 static void on_gap(void *state, usp_lane *lane)
