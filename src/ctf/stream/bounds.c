@@ -115,23 +115,29 @@ static void count_losses(ctf_scan *scan)
 }
 
 /* Short event times build on the begin time, so a wrong one would move all the packet's events.
- * The index or the packet before tells better, where the end time sides with them. */
+ * Gives a better one from the index or the packet before, where the end time sides with them. */
+static uint64_t believable_begin(const ctf_scan *scan)
+{
+    const ctf_packet *packet = &scan->packet.facts.packet, *previous = &scan->previous;
+    const ctf_span *span = scan->span;
+    uint64_t mask = packet->stream->short_header.time.mask;
+    bool is_indexed = span->indexed && span->packets == 1 && span->end == packet->end;
+    bool follows =
+        scan->has_previous && ctf_packet_has_range(previous) && previous->end <= packet->end;
+    if (!packet->end_is_wide || !(is_indexed || (follows && mask && mask != UINT64_MAX)))
+        return packet->begin;
+    uint64_t other = is_indexed ? span->begin : previous->end;
+    bool is_too_early = packet->begin < other && other - packet->begin > mask &&
+                        (!follows || packet->begin < previous->begin);
+    return packet->begin > packet->end || is_too_early ? other : packet->begin;
+}
+
 static void check_begin_time(ctf_pass *pass)
 {
     ctf_scan *scan = pass->scan;
     ctf_packet *packet = &scan->packet.facts.packet;
-    const ctf_span *span = scan->span;
     const ctf_packet *previous = &scan->previous;
-    bool has_previous = scan->has_previous && ctf_packet_has_range(previous);
-    uint64_t mask = packet->stream->short_header.time.mask, better = packet->begin;
-    if (packet->end_is_wide && span->indexed && span->packets == 1 && span->end == packet->end)
-        better = span->begin;
-    else if (packet->end_is_wide && has_previous && previous->end <= packet->end && mask &&
-             mask != UINT64_MAX &&
-             (packet->begin > packet->end ||
-              (packet->begin < previous->begin && previous->end - packet->begin > mask)))
-        better = previous->end;
-
+    uint64_t better = believable_begin(scan);
     if (better != packet->begin)
         ctf_report(pass, UNSPOOL_NOTICE_FAULT, packet->offset,
                    "the packet's begin time of %" PRIu64 " cycles is wrong; %" PRIu64 " is used",

@@ -1,0 +1,94 @@
+/* The first byte picks a schema, and the rest is a data stream of it. Every way of reading must
+ * agree, and so must a scan in the smallest windows. */
+#include "ctf_check.h"
+
+#define TSDL_EVENTS                                                                                \
+    "event { name = fixed; id = 0; fields := struct { u16 a; integer { size = 8; base = 16; } b; " \
+    "}; };"                                                                                        \
+    "event { name = text; id = 1; fields := struct { string s; u8 n;"                              \
+    "  integer { size = 8; encoding = UTF8; } t[n]; integer { size = 16; align = 32; } list[n]; "  \
+    "}; };"                                                                                        \
+    "event { name = choice; id = 2; fields := struct { enum : u8 { a, b, c = 2 ... 9 } tag;"       \
+    "  variant <tag> { integer { size = 3; signed = true; } a; struct { u8 n; string s[n]; } b;"   \
+    "  floating_point { exp_dig = 8; mant_dig = 24; align = 64; } c; } v[2]; }; };"                \
+    "event { name = far; id = 70000; fields := struct { integer { size = 61; base = 8; } x; }; };"
+
+#define JSON_MEMBER(name, type) "{\"name\":\"" name "\",\"field-class\":{\"type\":" type "}}"
+#define JSON_BY(key, name) ",\"" key "-field-location\":{\"path\":[\"" name "\"]}"
+#define JSON_STRUCT(members) "{\"type\":\"structure\",\"member-classes\":[" members "]}"
+
+static const char *const SCHEMAS[] =
+    {
+        TSDL_TYPES TSDL_PACKETS TSDL_EVENTS,
+        TSDL_TYPES
+        "trace { major = 1; minor = 8; byte_order = le; }; clock { name = c; freq = 32768; };"
+        "stream { event.header := struct { u16 timestamp; u8 id; }; };" TSDL_EVENTS,
+        TSDL_TYPES
+        "trace { major = 1; minor = 8; byte_order = be; };"
+        "stream { packet.context := struct { u16 packet_size; u16 content_size; u8 n; };"
+        "event.header := struct { integer { size = 2; } id; integer { size = 7; } timestamp;"
+        "integer { size = 2; } m; }; };" TSDL_EVENTS
+        "event { name = keyed; id = 3; fields := struct { u8 p[stream.packet.context.n];"
+        "integer { size = 5; byte_order = le; } h[stream.event.header.m]; }; };",
+        "\x1e{\"type\":\"preamble\",\"version\":2}\x1e{\"type\":\"data-stream-class\"}"
+        "\x1e{\"type\":\"event-record-class\",\"payload-field-class\":" JSON_STRUCT(
+            JSON_MEMBER("n", "\"variable-length-unsigned-integer\"") "," JSON_MEMBER("i", "\"variab"
+                                                                                          "le-"
+                                                                                          "length-"
+                                                                                          "signed-"
+                                                                                          "integer"
+                                                                                          "\"") "," JSON_MEMBER(
+                "w",
+                "\"dynamic-length-string\",\"encoding\":\"utf-16le\"" JSON_BY(
+                    "length",
+                    "n")) "," JSON_MEMBER("b",
+                                          "\"dynamic-length-blob\"" JSON_BY(
+                                              "length",
+                                              "n")) "," JSON_MEMBER("o",
+                                                                    "\"optional\",\"selector-field-"
+                                                                    "ranges\":[[-3,3]]" JSON_BY(
+                                                                        "selector",
+                                                                        "i") ",\"field-class\":{"
+                                                                             "\"type\":\"null-"
+                                                                             "terminated-string\","
+                                                                             "\"encoding\":\"utf-"
+                                                                             "32be\"}")) "}"};
+
+static uint64_t count_in_small_windows(const unspool_trace *trace)
+{
+    static char any;
+    void *wanted[8] = {&any, &any, &any, &any, &any, &any, &any, &any};
+    usp_request request = {.begin = INT64_MIN, .end = INT64_MAX, .byte_capacity = 16, .jobs = 1};
+    uint64_t events = 0;
+    for (size_t i = 0; i < usp_list_count(&trace->feeds); i++) {
+        const usp_feed *feed = usp_list_at(&trace->feeds, i);
+        usp_run *run;
+        if (feed->ops->open(feed, &request, &run, NULL) != UNSPOOL_OK)
+            abort();
+        for (usp_job *job; feed->ops->next_job(run, &job, NULL) == UNSPOOL_OK;) {
+            for (unspool_status status = UNSPOOL_OK; status == UNSPOOL_OK;) {
+                usp_fill fill = {.chunk = usp_chunk_create(16, 9), .wanted = wanted};
+                status = feed->ops->fill(job, &fill);
+                for (size_t j = 0; j < fill.chunk->count; j++)
+                    events += usp_record_is_event(&fill.chunk->records[j]);
+                usp_chunk_destroy(fill.chunk);
+            }
+            feed->ops->close_job(job);
+        }
+        feed->ops->close(run);
+    }
+    return events;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    if (!size)
+        return 0;
+    const char *schema = SCHEMAS[data[0] % USP_COUNT(SCHEMAS)];
+    ctf_part parts[] = {{"metadata", schema, strlen(schema)}, {"chan", data + 1, size - 1}};
+    unspool_trace *trace = open_parts(parts, USP_COUNT(parts));
+    if (read_every_way(trace, NULL) != count_in_small_windows(trace))
+        abort();
+    unspool_close(trace);
+    return 0;
+}

@@ -1,0 +1,9 @@
+foreach name : ['base', 'api']
+    test(
+        'core' / name,
+        executable('test_' + name, 'test_' + name + '.c', dependencies: [internal_unspool, cmocka]),
+        env: test_environment,
+        timeout: 300,
+    )
+endforeach
+command_tests += files('test_damage.py', 'test_reading.py', 'test_sizes.py', 'test_values.py')

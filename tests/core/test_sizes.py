@@ -1,0 +1,62 @@
+"""Input that is larger than the reader's windows, and than the process's limits."""
+import resource
+import struct
+
+from support import CommandTest
+from support.ctf import Trace, array
+
+
+class Sizes(CommandTest):
+    def test_events_larger_than_a_window(self):
+        trace = Trace().declare("e", s="string", n="u32", list=array("u8", "n"))
+        sizes = [3, 700_000, 0, 200_000, 5]
+        stream = trace.stream()
+        for time, size in enumerate(sizes):
+            stream.emit(time, "e", s="x" * size, n=size // 10, list=[7] * (size // 10))
+        events = self.events(trace.write(self.scratch))
+        self.assertEqual([(len(e["fields"]["s"]), len(e["fields"]["list"])) for e in events],
+                         [(size, size // 10) for size in sizes])
+        self.assertIn("5 events", self.unspool("check", self.scratch).stdout)
+
+    def test_one_packet_of_many_windows_keeps_its_context_and_alignment(self):
+        (self.scratch / "metadata").write_text(
+            "trace { major = 1; minor = 8; byte_order = le; }; typealias integer { size = 8; } := u8;"
+            "stream { packet.context := struct { u8 n; string who; }; };"
+            "event { name = e; fields := struct { u8 a[stream.packet.context.n]; "
+            "struct { integer { size = 32; align = 128; } v; } s; }; };")
+        count = 40_000
+        body = b"".join(struct.pack("<3B13xI12x", 1, 2, 3, n) for n in range(count))[:-12]
+        (self.scratch / "data").write_bytes(b"\3me\0".ljust(16, b"\0") + body)
+        self.assertEqual(self.lines("--names=none", self.scratch),
+                         [f'e: {{ 3, "me" }}, {{ [ 1, 2, 3 ], {{ {n} }} }}' for n in range(count)])
+
+    def test_more_streams_than_descriptors(self):
+        trace = Trace().declare("e")
+        for number in range(3000):
+            trace.stream().emit(number, "e").emit(6000 - number, "e")
+        events = self.events(trace.write(self.scratch), preexec_fn=lambda: resource.setrlimit(
+            resource.RLIMIT_NOFILE, (32, 32)))
+        self.assertEqual([event["ts"] for event in events], [*range(3000), *range(3001, 6001)])
+
+    def test_small_packets_share_a_span_and_lose_nothing_by_it(self):
+        trace = Trace().declare("e")
+        stream = trace.stream()
+        for time in range(1, 260_001):
+            stream.emit(time, "e").end_packet(discarded=int(time == 150_002))
+        stream.packets[200_000] = b"junk" + stream.packets[200_000][4:]
+        trace.write(self.scratch)
+        result = self.unspool("check", self.scratch, status=3)
+        self.assertIn("259999 events", result.stdout)
+        self.assertEqual(result.stderr.count("discarded 1 event"), 1)
+        events = self.events("-b0.000100001", "-e0.000100003", self.scratch)
+        self.assertEqual([event["ts"] for event in events], [100_001, 100_002, 100_003])
+
+    def test_lengths_past_the_limits_are_refused_at_once(self):
+        for element, pattern in ("struct { }", "limit of 16777216"), ("integer { size = 64; }", "limit"):
+            (self.scratch / "metadata").write_text(
+                "trace { major = 1; minor = 8; byte_order = le; };"
+                f"event {{ name = e; fields := struct {{ integer {{ size = 64; }} n; {element} a[n]; }}; }};")
+            (self.scratch / "data").write_bytes(struct.pack("<2Q", 0, 2**63))
+            result = self.unspool(self.scratch, status=3)
+            self.assertEqual(result.stdout, "e: { n = 0, a = [ ] }\n")
+            self.assertRegex(result.stderr, "data: offset 8: .*" + pattern)
