@@ -19,14 +19,14 @@ def times_of(packet):
 
 
 class Damage(CommandTest):
-    def check(self, damage, lost=(), status=3, pattern="", options=(), indexes=(None, 1)):
+    def check(self, damage, lost=(), status=3, pattern="damage", options=()):
         """Damages the third of five packets. `lost` are the numbers of its events that may go."""
         for header in "compact", "large":
-            for index in indexes:
+            for index in None, 1:
                 with self.subTest(header=header, index=index):
                     tracer = Tracer(header)
-                    packets = [tracer.packet(n, times_of(n), START + 1000 * n, START + 1000 * n + 1000)
-                               for n in range(5)]
+                    packets = [tracer.packet(n, times_of(n), begin, begin + 1000)
+                               for n, begin in enumerate(range(START, START + 5000, 1000))]
                     damage(packets[2].data, lambda event: HEAD.size + event * tracer.event_size)
                     folder = tracer.write(self.scratch / f"{header}{index}", index, chan=packets)
                     gone = [times_of(2)[event] for event in lost]
@@ -62,7 +62,8 @@ class Damage(CommandTest):
     def test_garbage_that_looks_like_events(self):
         def damage(data, at):
             for event in 3, 4, 5:
-                data[at(event) + 2:at(event + 1)] = random.Random(event).randbytes(at(1) - at(0) - 2)
+                noise = random.Random(event).randbytes(at(1) - at(0) - 2)
+                data[at(event) + 2:at(event + 1)] = noise
         self.check(damage, range(3, 8), pattern="garbage")
 
     def test_one_wrong_event_time_moves_no_other_event(self):
@@ -77,11 +78,11 @@ class Damage(CommandTest):
 
     def test_a_wrong_begin_time_moves_no_event(self):
         for begin in 5, 2**62:
-            self.check(self.set_field(BEGIN, begin), pattern="begin time", options=["--end", "1001"])
+            self.check(self.set_field(BEGIN, begin), pattern="begin time", options=["-e1001"])
 
     def test_a_wrong_end_time_loses_no_event(self):
         for end in 0, START + 2001, 2**62:
-            self.check(self.set_field(END, end), status=0, options=["--end", "1000.000005"])
+            self.check(self.set_field(END, end), status=0, pattern="^$", options=["-e1000.000005"])
 
     def test_a_wrong_end_time_does_not_hide_its_packet_from_a_range(self):
         tracer = Tracer()
@@ -107,18 +108,21 @@ class Damage(CommandTest):
 
     def test_packets_without_a_magic_number_are_found_by_their_size(self):
         (self.scratch / "metadata").write_text(
-            "typealias integer { size = 16; } := u16; trace { major = 1; minor = 8; byte_order = le; };"
+            "typealias integer { size = 16; } := u16;"
+            "trace { major = 1; minor = 8; byte_order = le; };"
             "stream { packet.context := struct { u16 packet_size; u16 content_size; }; };"
             "event { name = e; fields := struct { u16 v; }; };")
         for damaged in 0, 2:
             packets = [struct.pack("<3H14x", 160 - (n == damaged), 48, n) for n in range(4)]
             (self.scratch / "data").write_bytes(b"".join(packets))
-            self.assertEqual([event["fields"]["v"] for event in self.events(self.scratch, status=3)],
+            events = self.events(self.scratch, status=3)
+            self.assertEqual([event["fields"]["v"] for event in events],
                              [n for n in range(4) if n != damaged])
 
     def test_a_cut_file_gives_every_whole_event(self):
         tracer = Tracer()
-        folder = tracer.write(self.scratch, 1, chan=[tracer.packet(n, times_of(n)) for n in range(2)])
+        packets = [tracer.packet(n, times_of(n)) for n in range(2)]
+        folder = tracer.write(self.scratch, 1, chan=packets)
         for size in 511, 416, 415, 347, 346, 345, 336, 300, 257:
             os.truncate(folder / "chan", size)
             whole = min(max(size - 256 - HEAD.size, 0) // tracer.event_size, 8)

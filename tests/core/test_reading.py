@@ -34,9 +34,10 @@ class Reading(CommandTest):
         self.assertEqual(self.times(folder), [200, 250, 266, 517])
 
     def test_a_mapped_field_moves_the_clock_for_later_events(self):
-        folder = self.bare("clock { name = c; }; stream { event.header := struct { u8 timestamp; }; };",
-                           struct.pack("<BHBH", 1, 0x500, 2, 0x600),
-                           events="fields := struct { integer { size = 16; map = clock.c.value; } t; };")
+        folder = self.bare(
+            "clock { name = c; }; stream { event.header := struct { u8 timestamp; }; };",
+            struct.pack("<BHBH", 1, 0x500, 2, 0x600),
+            events="fields := struct { integer { size = 16; map = clock.c.value; } t; };")
         self.assertEqual(self.lines("--clock-cycles", "--no-delta", folder),
                          [f"[{1:020}] e: {{ }}", f"[{0x502:020}] e: {{ }}"])
 
@@ -96,8 +97,7 @@ class Reading(CommandTest):
         packets = [tracer.packet(n, [10 * n + 1, 10 * n + 2]) for n in range(6)]
         tracer.write(self.scratch / "z", chan_0_1=packets[:2], chan_0_0=packets[2:3])
         tracer.write(self.scratch / "a", chan_0_0=packets[4:])
-        result = self.unspool("check", self.scratch)
-        self.assertIn("10 events", result.stdout)
+        result = self.unspool(self.scratch)
         self.assertEqual(result.stderr.count("discarded 1 packet between"), 1)
         self.assertEqual(self.times(self.scratch), [1, 2, 11, 12, 21, 22, 41, 42, 51, 52])
 
@@ -114,7 +114,8 @@ class Reading(CommandTest):
     def test_a_range_reads_only_its_own_packets(self):
         tracer = Tracer()
         for index in None, 0, 1:
-            packets = [tracer.packet(n, [10 * n + 1, 10 * n + 5], 10 * n, 10 * n + 10) for n in range(9)]
+            packets = [tracer.packet(n, [10 * n + 1, 10 * n + 5], 10 * n, 10 * n + 10)
+                       for n in range(9)]
             for number in 0, 1, 2, 6, 7, 8:
                 packets[number].data[80] = 77
             folder = tracer.write(self.scratch / str(index), index, chan=packets)

@@ -20,7 +20,8 @@ class Sizes(CommandTest):
 
     def test_one_packet_of_many_windows_keeps_its_context_and_alignment(self):
         (self.scratch / "metadata").write_text(
-            "trace { major = 1; minor = 8; byte_order = le; }; typealias integer { size = 8; } := u8;"
+            "trace { major = 1; minor = 8; byte_order = le; };"
+            "typealias integer { size = 8; } := u8;"
             "stream { packet.context := struct { u8 n; string who; }; };"
             "event { name = e; fields := struct { u8 a[stream.packet.context.n]; "
             "struct { integer { size = 32; align = 128; } v; } s; }; };")
@@ -47,16 +48,18 @@ class Sizes(CommandTest):
         trace.write(self.scratch)
         result = self.unspool("check", self.scratch, status=3)
         self.assertIn("259999 events", result.stdout)
-        self.assertEqual(result.stderr.count("discarded 1 event"), 1)
+        warnings = self.unspool("-odummy", self.scratch, status=3).stderr
+        self.assertEqual(warnings.count("discarded 1 event"), 1)
         events = self.events("-b0.000100001", "-e0.000100003", self.scratch)
         self.assertEqual([event["ts"] for event in events], [100_001, 100_002, 100_003])
 
     def test_lengths_past_the_limits_are_refused_at_once(self):
-        for element, pattern in ("struct { }", "limit of 16777216"), ("integer { size = 64; }", "limit"):
+        for element in "struct { }", "integer { size = 64; }":
             (self.scratch / "metadata").write_text(
                 "trace { major = 1; minor = 8; byte_order = le; };"
-                f"event {{ name = e; fields := struct {{ integer {{ size = 64; }} n; {element} a[n]; }}; }};")
+                f"event {{ name = e; fields := struct {{"
+                f"    integer {{ size = 64; }} n; {element} a[n]; }}; }};")
             (self.scratch / "data").write_bytes(struct.pack("<2Q", 0, 2**63))
             result = self.unspool(self.scratch, status=3)
             self.assertEqual(result.stdout, "e: { n = 0, a = [ ] }\n")
-            self.assertRegex(result.stderr, "data: offset 8: .*" + pattern)
+            self.assertRegex(result.stderr, "data: offset 8: .*limit of 16777216")

@@ -20,10 +20,11 @@ class Values(CommandTest):
         self.assertEqual(json.dumps(self.events(folder)[0]["fields"]["v"]), json.dumps(value))
 
     def test_negative_numbers_fill_whole_digits(self):
-        for size, base, text in ((8, 16, "0xFF"), (8, 8, "0777"), (5, 2, "0b11111"), (5, 16, "0xFF"),
-                                 (62, 16, "0x" + "F" * 16), (64, 8, "01" + "7" * 21), (3, 10, "-1")):
-            self.assert_shown(f"integer {{ size = {size}; base = {base}; signed = true; align = 8; }}",
-                              b"\xff" * ((size + 7) // 8), text, -1)
+        cases = ((8, 16, "0xFF"), (8, 8, "0777"), (5, 2, "0b11111"), (5, 16, "0xFF"),
+                 (62, 16, "0x" + "F" * 16), (64, 8, "01" + "7" * 21), (3, 10, "-1"))
+        for size, base, text in cases:
+            kind = f"integer {{ size = {size}; base = {base}; signed = true; align = 8; }}"
+            self.assert_shown(kind, b"\xff" * ((size + 7) // 8), text, -1)
 
     def test_the_ends_of_64_bits(self):
         self.assert_shown("integer { size = 64; }", b"\xff" * 8, 2**64 - 1, 2**64 - 1)

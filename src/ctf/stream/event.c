@@ -136,10 +136,12 @@ ctf_ruling ctf_rule_on_time(const ctf_doubt *doubt, ctf_reader *reader)
         return CTF_GARBAGE;
     if (rest.first_bits == 64 || !rest.first_bits)
         return rest.absurd ? CTF_TIME_IS_WRONG : CTF_BOUND_IS_WRONG;
-    if (rest.outliers < rest.events)
-        return rest.outliers == 1 ? CTF_TIME_IS_WRONG : CTF_GARBAGE;
     uint64_t period = (uint64_t)1 << rest.first_bits, begin = doubt->packet->begin;
     bool fits_unwrapped = doubt->bound - begin < period / 2 && rest.first >= begin &&
                           rest.first - begin >= period && rest.believed - period <= doubt->bound;
-    return fits_unwrapped ? CTF_EARLIER_IS_WRONG : CTF_BOUND_IS_WRONG;
+    if (fits_unwrapped)
+        return CTF_EARLIER_IS_WRONG;
+    if (rest.outliers == rest.events)
+        return CTF_BOUND_IS_WRONG;
+    return rest.outliers == 1 ? CTF_TIME_IS_WRONG : CTF_GARBAGE;
 }

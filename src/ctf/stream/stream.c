@@ -6,6 +6,7 @@
 
 /* Small packets are grouped into jobs of about this many windows. */
 #define WINDOWS_IN_JOB 4
+#define NEIGHBOURHOOD 4
 
 typedef struct stream_run {
     usp_run run;
@@ -37,29 +38,48 @@ static unspool_status open_run(const usp_feed *feed, const usp_request *request,
     return UNSPOOL_OK;
 }
 
-/* A span is passed over only if its own times and its neighbour's agree on that, so that no single
- * wrong time loses events. */
+/* The nearest span with a begin time in a direction, 1 or -1; damaged ones have none. */
+static const ctf_span *timed_neighbour(const ctf_stream *stream, size_t index, int direction)
+{
+    for (int steps = 0; steps < NEIGHBOURHOOD; steps++) {
+        index += (size_t)direction;
+        if (index >= stream->spans.count)
+            break;
+        if (stream->spans.items[index].has_begin)
+            return &stream->spans.items[index];
+    }
+    return NULL;
+}
+
+/* These two go by a span's own times and its neighbour's, so that no single wrong time can put
+ * events out of a range. Both give cycles. */
+static uint64_t latest_in(const ctf_stream *stream, size_t index)
+{
+    const ctf_span *span = &stream->spans.items[index], *after = timed_neighbour(stream, index, 1);
+    return after && after->begin >= span->begin ? USP_MAX(span->end, after->begin) : UINT64_MAX;
+}
+
+static uint64_t earliest_in(const ctf_stream *stream, size_t index)
+{
+    const ctf_span *span = &stream->spans.items[index],
+                   *before = timed_neighbour(stream, index, -1);
+    bool may_be_late = stream->decoder->event_before_packet;
+    if (span->end && !span->has_end)
+        return 0;
+    if (!before)
+        return span->has_end && !may_be_late ? span->begin : 0;
+    uint64_t earliest = before->has_end && !may_be_late ? before->end : before->begin;
+    return span->has_begin ? USP_MIN(earliest, span->begin) : earliest;
+}
+
 static bool is_out_of_range(const stream_run *run, size_t index)
 {
     const ctf_stream *stream = run->stream;
     const usp_clock *clock = stream->stream.clock;
-    const ctf_span *span = &stream->spans.items[index];
-    if (!clock || !span->has_begin)
+    if (!clock || !ctf_context_has(stream->classes, USP_ROLE_CLOCK))
         return false;
-    const ctf_span *after = index + 1 < stream->spans.count ? span + 1 : NULL;
-    if (run->request.begin > INT64_MIN && after && after->has_begin &&
-        after->begin >= span->begin &&
-        usp_clock_time(clock, USP_MAX(span->end, after->begin)) < run->request.begin)
-        return true;
-    if (run->request.end == INT64_MAX || (span->end && !span->has_end))
-        return false;
-    const ctf_span *before = index ? span - 1 : NULL;
-    if (!before || !before->has_begin)
-        return !before && span->has_end && !stream->decoder->event_before_packet &&
-               usp_clock_time(clock, span->begin) > run->request.end;
-    bool trusts_end = before->has_end && !stream->decoder->event_before_packet;
-    uint64_t earliest = USP_MIN(span->begin, trusts_end ? before->end : before->begin);
-    return usp_clock_time(clock, earliest) > run->request.end;
+    return usp_clock_time(clock, latest_in(stream, index)) < run->request.begin ||
+           usp_clock_time(clock, earliest_in(stream, index)) > run->request.end;
 }
 
 static unspool_status next_job(usp_run *base, usp_job **job, unspool_error *error)
