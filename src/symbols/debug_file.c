@@ -1,5 +1,6 @@
 /* Finding separate debug files, in the places where GDB looks. */
 #include <elfutils/libdwelf.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
 #include <zlib.h>
@@ -116,6 +117,35 @@ usp_elf *usp_elf_debug_file(usp_elf *elf)
     return elf->debug_file;
 }
 
+/* libdw 0.188 reads past the end of a string section whose last string is not terminated. */
+static bool has_sound_strings(Elf *file)
+{
+    size_t names;
+    GElf_Shdr header;
+    if (elf_getshdrstrndx(file, &names) != 0)
+        return false;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file, section));) {
+        const char *name =
+            gelf_getshdr(section, &header) ? elf_strptr(file, names, header.sh_name) : NULL;
+        if (!name || fnmatch(".*debug*_str", name, 0) != 0)
+            continue;
+        const Elf_Data *data = elf_getdata(section, NULL);
+        if (data && data->d_buf && data->d_size && ((const char *)data->d_buf)[data->d_size - 1])
+            return false;
+    }
+    return true;
+}
+
+/* `holder` may be NULL. Opening also unpacks compressed sections. */
+static Dwarf *open_dwarf_in(const usp_elf *holder)
+{
+    Dwarf *dwarf = holder ? dwarf_begin_elf(holder->file, DWARF_C_READ, NULL) : NULL;
+    if (!dwarf || has_sound_strings(holder->file))
+        return dwarf;
+    dwarf_end(dwarf);
+    return NULL;
+}
+
 /* libdw would look for the shared file too, but knows nothing of a sysroot. */
 static void attach_shared_dwarf(usp_elf *elf, Dwarf *dwarf, const usp_elf *holder)
 {
@@ -130,15 +160,14 @@ static void attach_shared_dwarf(usp_elf *elf, Dwarf *dwarf, const usp_elf *holde
     elf->shared_file = try_path(NULL, (wanted){&build_id, NULL}, "%s%s", base ? base : "", name);
     if (!elf->shared_file)
         elf->shared_file = usp_elf_open_by_build_id(&build_id, &elf->search);
-    if (elf->shared_file)
-        elf->shared_dwarf = dwarf_begin_elf(elf->shared_file->file, DWARF_C_READ, NULL);
+    elf->shared_dwarf = open_dwarf_in(elf->shared_file);
     if (elf->shared_dwarf)
         dwarf_setalt(dwarf, elf->shared_dwarf);
 }
 
 static Dwarf *open_if_it_has_units(usp_elf *elf, const usp_elf *holder)
 {
-    Dwarf *dwarf = holder ? dwarf_begin_elf(holder->file, DWARF_C_READ, NULL) : NULL;
+    Dwarf *dwarf = open_dwarf_in(holder);
     Dwarf_CU *first;
     if (dwarf && dwarf_get_units(dwarf, NULL, &first, NULL, NULL, NULL, NULL) == 0) {
         attach_shared_dwarf(elf, dwarf, holder);

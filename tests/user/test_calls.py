@@ -80,7 +80,7 @@ class Calls(ProgramTest):
         cpu = self.begin().dump(1).enter(10, "main").enter(20, "clerk").enter(30, "fib")
         cpu.leave(50, "main").call(60, 70, "fib")
         self.assertEqual(self.stacks(), ["fib 10", "main 10", "main;clerk 10", "main;clerk;fib 20"])
-        self.assertIn("longjmp(): 2", self.warnings("calls"))
+        self.assertIn("longjmp() or a loss: 2", self.warnings("calls"))
 
     def test_longjmp_is_seen_at_the_next_call(self):
         cpu = self.begin().dump(1).enter(10, "main").enter(20, "clerk", "main")

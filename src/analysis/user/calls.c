@@ -253,7 +253,7 @@ static void warn_of_repairs(const calls *self)
     const usp_stacks *stacks = self->stacks;
     if (stacks->skipped_frames)
         usp_warn(self->pass,
-                 "calls that were left with no exit event, as by longjmp(): %" PRIu64
+                 "calls that were left with no exit event, by longjmp() or a loss: %" PRIu64
                  "; each ends at the next event of a function around it",
                  stacks->skipped_frames);
     if (stacks->unmatched_exits)
