@@ -191,8 +191,6 @@ unspool_type *ctf_scope_type(ctf_builder *builder, ctf_draft *draft, ctf_scope s
 unspool_type **ctf_scope_slot(ctf_builder *builder, ctf_stream_draft *stream,
                               ctf_event_draft *event, ctf_scope scope);
 const char *ctf_scope_name(ctf_scope scope);
-/* As CTF 2 spells it. */
-const char *ctf_role_name(usp_role role);
 const char *ctf_uuid_text(ctf_builder *builder, const uint8_t uuid[16]);
 
 /* The parsers. They leave each event with its stream. */

@@ -59,4 +59,7 @@ unspool_status ctf_schema_parse(const void *bytes, size_t size, const char *path
                                 unspool_error *error);
 void ctf_schema_free(ctf_schema *schema);
 
+/* As CTF 2 spells it. */
+const char *ctf_role_name(usp_role role);
+
 #endif
