@@ -80,6 +80,15 @@ class FrameTest(ConversionTest):
         self.assert_converts(trace)
         self.assert_converts("--where=n == 1", trace)
 
+    def test_a_wrong_uuid_is_put_right(self):
+        trace = self.described(
+            TSDL + 'trace { major = 1; minor = 8; byte_order = le;'
+            ' uuid = "01010101-0101-0101-0101-010101010101";'
+            " packet.header := struct { u8 uuid[16]; }; };"
+            "event { name = e; fields := struct { u8 n; }; };", "02 * 16  07")
+        for out in self.assert_converts(trace):
+            self.assertEqual((out / "data").read_bytes(), b"\1" * 16 + b"\7")
+
     def test_names_that_tsdl_reserves(self):
         trace = self.ctf2("00 01 02 03 04 05", structure(**{
             "struct": integer(), "_x": integer(), "9": integer(), "event": integer(length=8),

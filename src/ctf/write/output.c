@@ -83,7 +83,7 @@ static unspool_status flush_bytes(ctf_output *out, unspool_error *error)
     if (size == 0)
         return UNSPOOL_OK;
     if (whole && out->flushed <= out->packet_start)
-        usp_append(&out->head, out->bytes.data + (out->packet_start - out->flushed), head_size);
+        usp_append(&out->head, ctf_output_head(out), head_size);
     USP_TRY(
         usp_staging_write_at(out->staging, out->file, out->flushed, out->bytes.data, size, error));
     out->flushed += size;
@@ -120,7 +120,7 @@ unspool_status ctf_output_flush(ctf_output *out, bool release, unspool_error *er
 static unspool_status fill_slots(ctf_output *out, unspool_error *error)
 {
     bool is_flushed = out->flushed > out->packet_start;
-    char *head = is_flushed ? out->head.data : out->bytes.data + (out->packet_start - out->flushed);
+    char *head = is_flushed ? out->head.data : ctf_output_head(out);
     for (usp_role role = 0; role < USP_ROLE_COUNT; role++) {
         const unspool_type *type = out->slots[role].type;
         if (type && out->roles[role] > usp_low_mask(type->bits))

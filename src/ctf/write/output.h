@@ -67,6 +67,12 @@ USP_INLINE uint8_t *ctf_output_take(ctf_output *out, uint64_t bits)
     return (uint8_t *)out->bytes.data + start;
 }
 
+/* The start of the open packet, while that has not been flushed. */
+static inline char *ctf_output_head(const ctf_output *out)
+{
+    return out->bytes.data + (out->packet_start - out->flushed);
+}
+
 void ctf_put_zeros(ctf_output *out, uint64_t bits);
 
 USP_INLINE void ctf_put_alignment(ctf_output *out, uint32_t align)

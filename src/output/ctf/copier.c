@@ -109,6 +109,11 @@ static void open_packet(usp_copier *copier, const usp_packet *packet)
     else
         write_standard_head(copier, packet, &walk);
     out->head_bits = out->position;
+    /* A wrong UUID passes in CTF 1.8, but would be damage in CTF 2. */
+    const usp_target *target = copier->frame->target;
+    if (!target->packet_header && ctf_packet_has(old, USP_ROLE_METADATA_UUID) && !out->bytes.failed)
+        memcpy(ctf_output_head(out) + walk.roles[USP_ROLE_METADATA_UUID] / 8,
+               usp_target_schema(target)->uuid, 16);
 
     copier->verbatim = copier->frame->kept;
     copier->has_events = false;
