@@ -101,8 +101,8 @@ void usp_report_gaps(usp_engine *engine, size_t member);
 
 /* lifecycle.c, scheduling.c */
 extern const usp_analysis usp_lifecycle_part, usp_scheduling_part;
-/* The running thread `from` goes on under another ID, as `to`. */
-void usp_hand_over(void *scheduling, usp_thread *from, usp_thread *to, int64_t time);
+/* The CPU's current thread goes on under another ID, as `to`. */
+void usp_hand_over(void *scheduling, usp_cpu *cpu, usp_thread *to, int64_t time);
 /* Whether every run and wait that began in the time range has ended. */
 bool usp_scheduling_settled(void *scheduling);
 

@@ -32,9 +32,11 @@ static void claim_counts(usp_engine *engine, usp_lane *lane)
     if (!lane->gap)
         return;
     usp_gap *gap = &engine->gaps.items[lane->gap - 1];
-    gap->events = usp_add_saturating(gap->events, lane->lost_events);
-    gap->packets = usp_add_saturating(gap->packets, lane->lost_packets);
-    lane->lost_events = lane->lost_packets = 0;
+    /* Lost packets lie before the packet that reports them, and lost events at its end. */
+    uint64_t *waiting = lane->lost_packets ? &lane->lost_packets : &lane->lost_events;
+    uint64_t *count = lane->lost_packets ? &gap->packets : &gap->events;
+    *count = usp_add_saturating(*count, *waiting);
+    *waiting = 0;
 }
 
 void usp_open_gap(usp_engine *engine, usp_lane *lane, int64_t time)
@@ -140,10 +142,6 @@ void usp_report_gaps(usp_engine *engine, size_t index)
     usp_pass *pass = &engine->pass;
     const usp_pass_member *member = &engine->members[index];
     unspool_table *table = &member->results->tables[member->results->info->table_count - 1];
-    for (size_t i = 0; i < engine->lanes.count; i++)
-        if (engine->lanes.items[i])
-            claim_counts(engine, engine->lanes.items[i]);
-
     usp_gap sum = {.begin = INT64_MAX, .end = INT64_MIN};
     size_t count = 0;
     for (size_t i = 0; i < engine->gaps.count; i++) {

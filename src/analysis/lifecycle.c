@@ -103,14 +103,17 @@ static void on_exec(void *state, void *binding, const unspool_event *event)
     int64_t old_tid = usp_optional_integer(event, fields->old_tid);
     if (old_tid && old_tid != thread->tid) {
         usp_process *process = thread->process;
-        usp_thread *caller = usp_thread_of(pass, thread->host, old_tid);
+        usp_cpu *cpu = usp_event_cpu(pass, event);
+        bool is_current = cpu && cpu->current && cpu->current->tid == old_tid;
+        usp_thread *caller = is_current ? cpu->current : usp_thread_of(pass, thread->host, old_tid);
         mark_exiting(thread);
         thread = usp_new_thread(pass, thread->host, thread->tid);
         if (!caller || !thread)
             return;
         usp_join_process(thread, process);
         mark_exiting(caller);
-        usp_hand_over(usp_engine_of(pass)->scheduling, caller, thread, event->time);
+        if (is_current)
+            usp_hand_over(usp_engine_of(pass)->scheduling, cpu, thread, event->time);
     }
     if (usp_engine_of(pass)->looking_ahead)
         return;

@@ -51,7 +51,8 @@ static void take_mark(usp_engine *engine, const unspool_event *record)
         begin_packet(engine, lane, record->packet);
     else if (record->class_index == USP_MARK_PACKET_END)
         lane->last_time = USP_MAX(lane->last_time, record->packet->last_time);
-    else if (record->class_index == USP_MARK_GAP)
+    else if (record->class_index == USP_MARK_GAP &&
+             (record->time <= engine->pass.end || engine->looking_ahead))
         usp_open_gap(engine, lane, record->time);
 }
 

@@ -203,12 +203,10 @@ static void on_wakeup(void *state, void *binding, const unspool_event *event)
     thread->preempted = false;
 }
 
-void usp_hand_over(void *state, usp_thread *from, usp_thread *to, int64_t time)
+void usp_hand_over(void *state, usp_cpu *cpu, usp_thread *to, int64_t time)
 {
     scheduling *sched = state;
-    usp_cpu *cpu = from->cpu;
-    if (!cpu || cpu->current != from)
-        return;
+    usp_thread *from = cpu->current;
     emit_run(sched->pass, cpu, time);
     enter_state(sched, from, USP_STATE_DEAD, time, from->state == USP_STATE_RUNNING);
     enter_state(sched, to, USP_STATE_RUNNING, time, false);

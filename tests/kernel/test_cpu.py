@@ -65,6 +65,17 @@ class CpuTime(AnalysisTest):
         self.cpu.switch(40, 1).lose(4).switch(50, 0).end_packet()
         self.assertEqual(self.table("cpu", "gaps", "begin lost_events"), [(20, 3), (40, 4)])
 
+    def test_a_packet_that_reports_both_kinds_of_loss(self):
+        self.cpu.switch(10, 1).end_packet().switch(40, 2).switch(45, 1)
+        self.cpu.end_packet(discarded=3, lost_packets=1).switch(50, 0)
+        self.assertEqual(self.table("cpu", "gaps", "begin lost_events lost_packets"),
+                         [(10, None, 1), (45, 3, None)])
+
+    def test_a_gap_after_the_range_spares_the_runs_before_it(self):
+        self.cpu.switch(10, 1).switch(50, 2).lose(1).switch(90, 0)
+        self.assertEqual(self.threads(end=30), [(1, 20)])
+        self.assertEqual(self.warnings, "")
+
     def test_a_time_range_cuts_the_runs(self):
         self.cpu.switch(10, 1).switch(50, 2).end_packet().switch(90, 0).log(200, "other")
         self.assertEqual(self.threads("tid cpu_ns switches_in", begin=30, end=60),
