@@ -38,3 +38,9 @@ split root/lib/hidden.so root/lib/.debug/hidden.debug
 split root/lib/global.so root/usr/lib/debug/lib/global.debug
 split root/lib/stale.so root/lib/stale.debug
 echo changed >>root/lib/stale.debug
+
+# The types of a header give dwz enough to move.
+shared -include stdio.h -fno-eliminate-unused-debug-types -o root/lib/shared-one.so \
+    "$source/sample.c"
+cp root/lib/shared-one.so root/lib/shared-two.so
+dwz -m root/lib/shared.dwz -M /lib/shared.dwz root/lib/shared-one.so root/lib/shared-two.so

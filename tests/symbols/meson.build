@@ -1,7 +1,7 @@
 elf_fixtures = custom_target(
     output: 'fixtures',
     command: [files('fixtures.sh'), meson.current_source_dir(), '@OUTPUT@'],
-    depend_files: files('sample.c', 'sample.cpp'),
+    depend_files: files('fixtures.sh', 'sample.c', 'sample.cpp'),
     build_by_default: false,
 )
 test(

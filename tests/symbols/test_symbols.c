@@ -157,6 +157,16 @@ static void finds_separate_debug_files(void **state)
     usp_elf_close(elf);
 }
 
+static void finds_names_that_dwz_moved_out(void **state)
+{
+    (void)state;
+    usp_elf *elf = open_elf("root/lib/shared-one.so", &in_root);
+    usp_written_at place = usp_elf_written_at(elf, named(elf, "twice")->address);
+    assert_non_null(place.function);
+    assert_string_equal(place.function, "twice");
+    usp_elf_close(elf);
+}
+
 static void refuses_a_debug_file_with_another_checksum(void **state)
 {
     (void)state;
@@ -243,6 +253,7 @@ int main(int count, char **arguments)
         cmocka_unit_test(demangles),
         cmocka_unit_test(inlined_code_counts_as_its_call),
         cmocka_unit_test(finds_separate_debug_files),
+        cmocka_unit_test(finds_names_that_dwz_moved_out),
         cmocka_unit_test(refuses_a_debug_file_with_another_checksum),
         cmocka_unit_test(refuses_what_is_not_elf),
         cmocka_unit_test(survives_damage),
