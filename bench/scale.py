@@ -8,6 +8,7 @@ from pathlib import Path
 from lib.inputs import Packed
 from lib.measure import WORK, add_row, count_events, start_table
 
+PRINTED = 30_000_000  # enough to show the memory that printing takes
 SHAPES = {
     "ten events": Packed(block_events=10),
     "4 streams, 20 classes": Packed(streams=4, packets=100),
@@ -30,7 +31,7 @@ def main() -> None:
             shape.write(Path(folder))
             events = count_events(Path(folder))
             add_row(f"{name}: check", events, ["check", folder])
-            add_row(f"{name}: print", events, [folder])
+            add_row(f"{name}: print", min(events, PRINTED), [folder, "--limit", str(PRINTED)])
 
 
 if __name__ == "__main__":
