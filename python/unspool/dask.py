@@ -23,6 +23,7 @@ from ._trace import ANALYSES, PathLike, Trace, as_paths, open_with
 __all__ = ["analyze", "read"]
 
 _WHOLE = (0, 0, 0)
+_BEFORE_ALL_EVENTS = 1 - (1 << 63)
 _CELL_TYPES = ("string", "int64", "uint64", "double", "string")  # by unspool_cell_kind
 
 
@@ -97,6 +98,9 @@ def _read_partition(partition: _Partition, name: str, schema: pyarrow.Schema,
     own = [column for column in wanted if column in partition.columns]
     # Dask runs a partition on each of its threads already.
     trace = open_with(Notices(_warn_client), partition.path, jobs=1, strict=strict)
+    if partition.parts[:2] == (0, 0) and partition.parts != _WHOLE:
+        # A file with no sound packet is in no stream, so a trace's first partition reports it.
+        next(trace.events(end=_BEFORE_ALL_EVENTS), None)
     request = trace._request(*selection)._replace(parts=partition.parts)
     rows = trace._event_table(name, own or ["ts"], request).to_arrow()
     if not wanted:

@@ -56,6 +56,11 @@ class Partitions(Fleet):
         self.paths, self.columns = [samples.every_type(self.scratch / "types", 100)], None
         self.assertEqual(rows_of(self.read().compute()), self.on_one_machine())
 
+    def test_a_file_that_is_in_no_stream_is_still_damage(self):
+        (self.paths[0] / "channel_1").write_bytes(bytes(range(200)))
+        with self.assertWarnsRegex(unspool.DamageWarning, "channel_1: offset 0"):
+            self.assertEqual(len(self.read().compute()), 360)
+
     def test_wrong_names_fail_before_any_work(self):
         for call in (lambda: unspool.dask.read(self.paths, "f"),
                      lambda: unspool.dask.read(self.paths, "e", ["m"]),

@@ -76,6 +76,23 @@ class Tables(CommandTest):
         self.assertEqual(self.query("SELECT a, b, c FROM e", self.scratch),
                          [{"a": 1, "b": 2, "c": None}, {"a": None, "b": "two", "c": -3}])
 
+    def test_coresight_events(self):
+        capture = self.scratch / "swo.bin"
+        capture.write_bytes(b"\0\0\0\0\0\x80\x01A\x09B")
+        raw = ("--protocol", "itm", "--framing", "none")
+        self.assertEqual(self.query('SELECT ts, port, value FROM "cs:itm_data"', capture, *raw),
+                         [{"ts": None, "port": 0, "value": 65},
+                          {"ts": None, "port": 1, "value": 66}])
+        self.assertEqual(self.query("SELECT name, count(*) n FROM events", capture, *raw),
+                         [{"name": "cs:itm_data", "n": 2}])
+        self.assert_refused("save it", "sql", "SELECT 1", "-", *raw, input="", status=1)
+
+    def test_spans_take_their_options(self):
+        options = ("--from", "irq_softirq_entry", "--to", "irq_softirq_exit", "--key", "cpu_id")
+        rows = self.rows("sql", "SELECT * FROM spans_summary", *options, KERNEL)
+        self.assertTrue(rows)
+        self.assertEqual(rows, self.rows("spans", "--table", "summary", *options, KERNEL))
+
     def test_the_selection_narrows_every_table(self):
         rows = self.query("SELECT DISTINCT name, cpu_id FROM events", KERNEL,
                           "--event", "sched_sw*", "--where", "cpu_id == 2")
