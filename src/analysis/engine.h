@@ -74,11 +74,11 @@ USP_INLINE usp_engine *usp_engine_of(usp_pass *pass)
 const usp_analysis *usp_analysis_named(const char *name, unspool_error *error);
 
 /* pass.c. The first is the cursor's `takes`. */
-bool usp_bind_class(void *engine, const unspool_class *event_class);
+bool usp_bind_class(void *context, const unspool_class *event_class);
 /* For the tracker's bind(): the hook just added helps to end the runs that reach past the range. */
 void usp_mark_settling(usp_pass *pass);
 /* Whether the source has anything for the member. */
-bool usp_origin_concerns(const usp_engine *engine, const usp_origin *origin, size_t member);
+bool usp_origin_concerns(const usp_engine *engine, const usp_origin *origin, size_t index);
 
 /* tracker.c. The first three give NULL when out of memory. */
 usp_origin *usp_origin_of(usp_pass *pass, const unspool_source *source);
@@ -97,13 +97,13 @@ void usp_note_loss(usp_engine *engine, const unspool_notice *notice);
 void usp_open_gap(usp_engine *engine, usp_lane *lane, int64_t time);
 void usp_close_gap(usp_engine *engine, usp_lane *lane, int64_t time);
 /* Fills the member's table of gaps, and warns of them. */
-void usp_report_gaps(usp_engine *engine, size_t member);
+void usp_report_gaps(usp_engine *engine, size_t index);
 
 /* lifecycle.c, scheduling.c */
 extern const usp_analysis usp_lifecycle_part, usp_scheduling_part;
 /* The CPU's current thread goes on under another ID, as `to`. */
-void usp_hand_over(void *scheduling, usp_cpu *cpu, usp_thread *to, int64_t time);
+void usp_hand_over(void *state, usp_cpu *cpu, usp_thread *to, int64_t time);
 /* Whether every run and wait that began in the time range has ended. */
-bool usp_scheduling_settled(void *scheduling);
+bool usp_scheduling_settled(void *state);
 
 #endif

@@ -53,10 +53,10 @@ typedef struct usp_observer {
 /* Prepares the named analyses; `observer` may be NULL. Close the pass whatever the result. */
 unspool_status usp_pass_open(unspool_trace *trace, const char *const *names, size_t name_count,
                              const unspool_analysis_options *options, usp_observer *observer,
-                             usp_pass **pass, unspool_error *error);
+                             usp_pass **opened, unspool_error *error);
 /* Reads the trace and fills the tables, once. Gives UNSPOOL_OK or UNSPOOL_CANCELLED. An analysis
  * that does not apply gives empty tables, and no message. */
-unspool_status usp_pass_run(usp_pass *pass, const unspool_selection *selection);
+unspool_status usp_pass_run(usp_pass *pass, const unspool_selection *given);
 /* Hands over the results of names[index], to be freed by the caller. */
 unspool_results *usp_pass_take_results(usp_pass *pass, size_t index);
 /* Until now pass->tracker can be read, for the final names of threads. Takes NULL. */

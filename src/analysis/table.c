@@ -128,7 +128,7 @@ static int compare_cells(const unspool_cell *a, const unspool_cell *b, int direc
     case UNSPOOL_CELL_FLOAT:
         return direction * USP_COMPARE(a->as.f, b->as.f);
     case UNSPOOL_CELL_TEXT:
-        return a->as.text == b->as.text ? 0 : direction * strcmp(a->as.text, b->as.text);
+        return direction > 0 ? strcmp(a->as.text, b->as.text) : strcmp(b->as.text, a->as.text);
     default:
         return 0;
     }

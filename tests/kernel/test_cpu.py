@@ -29,7 +29,8 @@ class CpuTime(AnalysisTest):
         self.assertEqual(self.threads(), [(1, 10), (5, 10), (5, 3), (5, 1)])
 
     def test_the_last_switch_of_an_exiting_thread_is_voluntary(self):
-        self.cpu.switch(10, 5).exit(15).switch(20, 1, PREEMPTED).switch(30, 5).switch(40, 0, RUNNING)
+        self.cpu.switch(10, 5).exit(15).switch(20, 1, PREEMPTED).switch(30, 5)
+        self.cpu.switch(40, 0, RUNNING)
         self.assertIn((5, 1, 1), self.threads("tid voluntary involuntary"))
 
     def test_processes_follow_the_state_dump_and_forks(self):

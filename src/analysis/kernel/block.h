@@ -9,6 +9,6 @@ extern const unspool_table_info usp_block_devices_table, usp_block_requests_tabl
     usp_block_histogram_table;
 
 /* `tables` are those three, in that order. */
-void usp_add_block_tables(void *block, unspool_table *tables);
+void usp_add_block_tables(void *state, unspool_table *tables);
 
 #endif

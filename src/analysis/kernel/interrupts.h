@@ -56,6 +56,6 @@ extern const usp_analysis usp_interrupts_part;
 bool usp_is_interrupt_entry(const unspool_class *event_class);
 bool usp_is_interrupt_exit(const unspool_class *event_class);
 /* The innermost one, or NULL. */
-const usp_interrupt *usp_current_interrupt(const usp_interrupts *interrupts, const usp_cpu *cpu);
+const usp_interrupt *usp_current_interrupt(const usp_interrupts *all, const usp_cpu *cpu);
 
 #endif

@@ -15,7 +15,7 @@ typedef struct usp_row_writer usp_row_writer;
  * thousand rows. */
 unspool_status usp_row_writer_open(unspool_table_format format, const unspool_column *columns,
                                    size_t column_count, unspool_write_fn *write, void *context,
-                                   usp_row_writer **writer, unspool_error *error);
+                                   usp_row_writer **opened, unspool_error *error);
 /* Takes one cell for each column. Texts may hold any bytes, and are not needed afterwards. */
 unspool_status usp_row_writer_add(usp_row_writer *writer, const unspool_cell *cells,
                                   unspool_error *error);
