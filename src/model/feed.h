@@ -69,7 +69,7 @@ typedef struct usp_feed_ops {
 /* The source keeps the feed alive. Sets its source and index. */
 unspool_status usp_trace_add_feed(unspool_source *source, usp_feed *feed, unspool_error *error);
 
-/* What a format is given to open one of the user's paths. */
+/* What a format is given to open one of the user's paths. Only the trace outlasts the call. */
 typedef struct usp_opening {
     unspool_trace *trace;
     const unspool_open_options *options;

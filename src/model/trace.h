@@ -63,6 +63,8 @@ struct unspool_trace {
     size_t jobs;
     const char *sysroot; /* or NULL */
     bool live;
+    uint64_t opening_faults;   /* found by unspool_open(), as in metadata */
+    unspool_error first_fault; /* of those, for strict selections */
     atomic_bool cancelled, was_read;
     pthread_mutex_t lock; /* guards the field handles and their arena */
     usp_name_map fields;

@@ -5,6 +5,7 @@
 
 /* All the pages in flight together stay within a few times this. */
 #define TEXT_BYTES_PER_EVENT 1024
+#define LOOK_AHEAD ((size_t)8)
 #define LEAST_TEXT_BYTES ((size_t)128 << 10)
 
 void usp_press_init(usp_press *press, const unspool_trace *trace,
@@ -118,6 +119,12 @@ bool usp_page_write(usp_page *page, usp_press *press)
     renderer.text = &page->text;
     size_t done = page->done;
     for (; done < page->count && page->text.size < enough; done++) {
+        /* Another core has made the records and read their bytes. */
+        if (done + 2 * LOOK_AHEAD < page->count) {
+            const unspool_event *soon = page->events[done + LOOK_AHEAD];
+            __builtin_prefetch(page->events[done + 2 * LOOK_AHEAD]);
+            __builtin_prefetch(soon->packet->data + soon->offset / 8 + 32);
+        }
         renderer.annotation = page->annotations ? page->annotations[done] : NULL;
         if (!write_line(page, press, &renderer, page->events[done]))
             return false;

@@ -26,7 +26,7 @@ typedef struct usp_page {
     struct {
         uint32_t class_index;
         const usp_line *line;
-    } lines[512];
+    } lines[2048];
     struct usp_packet_text {
         const usp_packet *packet;
         usp_buffer text;

@@ -50,6 +50,10 @@ unspool_status usp_cursor_open(unspool_trace *trace, const unspool_selection *se
         unspool_cursor_close(made);
         return status;
     }
+    if (made->selector.selection.strict && trace->opening_faults) {
+        made->error = trace->first_fault;
+        made->ending = UNSPOOL_ERROR_DAMAGE;
+    }
     *cursor = made;
     return UNSPOOL_OK;
 }

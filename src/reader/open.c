@@ -10,6 +10,21 @@ usp_open_fn ctf_live_open __attribute__((weak));
 usp_open_fn ctf_mctf_open __attribute__((weak));
 usp_open_fn cs_open __attribute__((weak));
 
+typedef struct fault_watch {
+    unspool_trace *trace;
+    usp_listener listener;
+} fault_watch;
+
+static void watch_for_faults(void *context, const unspool_notice *notice)
+{
+    const fault_watch *watch = context;
+    if (notice->kind == UNSPOOL_NOTICE_FAULT && !watch->trace->opening_faults++)
+        usp_fail(&watch->trace->first_fault, UNSPOOL_ERROR_DAMAGE,
+                 USP_AT_OFFSET(notice->file, notice->offset), "%s", notice->message);
+    if (watch->listener.function)
+        watch->listener.function(watch->listener.context, notice);
+}
+
 static unspool_status open_alone(const usp_opening *opening, const char *path)
 {
     static usp_open_fn *const kinds[] = {ctf_live_open, ctf_mctf_open, cs_open};
@@ -67,10 +82,11 @@ unspool_status unspool_open(const char *const *paths, size_t path_count,
     if (!path_count)
         return usp_fail(error, UNSPOOL_ERROR_USAGE, USP_NOWHERE, "no trace was named");
     unspool_error unread;
-    usp_opening opening = {.trace = usp_trace_create(own.jobs ? USP_MIN(own.jobs, USP_MAX_JOBS)
-                                                              : usp_processor_count()),
+    size_t jobs = own.jobs ? USP_MIN(own.jobs, USP_MAX_JOBS) : usp_processor_count();
+    fault_watch watch = {usp_trace_create(jobs), {own.on_notice, own.context}};
+    usp_opening opening = {.trace = watch.trace,
                            .options = &own,
-                           .listener = {own.on_notice, own.context},
+                           .listener = {watch_for_faults, &watch},
                            .error = error ? error : &unread};
     if (!opening.trace)
         return usp_fail_memory(error);

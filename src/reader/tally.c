@@ -84,6 +84,7 @@ unspool_status usp_tally_events(unspool_trace *trace, const unspool_selection *s
                                 usp_tally *tally, unspool_error *error)
 {
     *tally = (usp_tally){.total = NOTHING};
+    tally->total.faults = trace->opening_faults;
     unspool_selection own;
     USP_TRY(usp_copy_options(&own, sizeof own, selection, error));
     own.unordered |= !own.limit;

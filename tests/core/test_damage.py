@@ -128,6 +128,17 @@ class Damage(CommandTest):
             whole = min(max(size - 256 - HEAD.size, 0) // tracer.event_size, 8)
             self.assertEqual(len(self.lines(folder, status=3)), 8 + whole, size)
 
+    def test_unreadable_metadata_costs_only_its_own_folder(self):
+        tracer = Tracer()
+        for name in "broken", "sound":
+            tracer.write(self.scratch / name, chan=[tracer.packet(0, [5])])
+        (self.scratch / "broken/metadata").write_text("trace {{")
+        result = self.unspool(self.scratch, status=3)
+        self.assertEqual(result.stdout.count("\n"), 1)
+        self.assertRegex(result.stderr, "broken/metadata.*left out")
+        self.assertEqual(self.lines("--strict", self.scratch, status=3), [])
+        self.assert_refused(r"metadata:1:\d+", self.scratch / "broken", status=1)
+
     def read_while(self, change):
         """The pipe holds the reader back while the file changes."""
         tracer = Tracer(packet_size=65536)

@@ -52,26 +52,6 @@ static void close_source(unspool_source *base)
 
 static const usp_source_ops SOURCE_OPS = {.close = close_source};
 
-static size_t class_count(const ctf_schema *schema)
-{
-    size_t count = schema->stream_count;
-    for (size_t i = 0; i < schema->stream_count; i++)
-        count += schema->streams[i].event_count;
-    return count;
-}
-
-/* Metadata only grows, so that of the chunk with the most classes decodes them all. */
-static ctf_schema *take_fullest_schema(ctf_chunk *chunks, size_t count)
-{
-    ctf_chunk *fullest = chunks;
-    for (size_t i = 1; i < count; i++)
-        if (class_count(chunks[i].schema) > class_count(fullest->schema))
-            fullest = &chunks[i];
-    ctf_schema *schema = fullest->schema;
-    fullest->schema = NULL;
-    return schema;
-}
-
 static void copy_file(usp_arena *arena, ctf_file *file)
 {
     if (file->path)
@@ -176,16 +156,18 @@ static unspool_status add_streams(stored_source *source, const usp_opening *open
     return UNSPOOL_OK;
 }
 
-unspool_status ctf_source_add(const usp_opening *opening, ctf_chunk *chunks, size_t count,
-                              uint64_t grain)
+unspool_status ctf_source_add(const usp_opening *opening, ctf_schema *schema,
+                              const ctf_chunk *chunks, size_t count, uint64_t grain)
 {
     stored_source *source = calloc(1, sizeof *source);
-    if (!source)
+    if (!source) {
+        ctf_schema_free(schema);
         return usp_fail_memory(opening->error);
+    }
     unspool_source *base = &source->ctf.source;
     base->ops = &SOURCE_OPS;
     source->grain = grain;
-    source->schema = take_fullest_schema(chunks, count);
+    source->schema = schema;
     ctf_source_describe(&source->ctf, source->schema, usp_opening_shift(opening, chunks->path));
     copy_chunks(source, chunks, count);
     USP_TRY(usp_trace_add_source(opening->trace, base, opening->error));

@@ -23,15 +23,14 @@ void ctf_source_describe(ctf_source *source, ctf_schema *schema, int64_t shift_n
 typedef struct ctf_chunk {
     const char *path;
     const char *relative_path; /* from the user's argument down; may be empty */
-    ctf_schema *schema;
     ctf_data_file *files;
     size_t file_count;
 } ctf_chunk;
 
-/* Adds the trace that these chunks, in path order, make up. It copies the paths and takes the one
- * schema that it needs, leaving NULL. `grain` is as for ctf_table_build(). */
-unspool_status ctf_source_add(const usp_opening *opening, ctf_chunk *chunks, size_t count,
-                              uint64_t grain);
+/* Adds the trace that these chunks, in path order, make up. It copies them, and takes the schema
+ * whatever the result. `grain` is as for ctf_table_build(). */
+unspool_status ctf_source_add(const usp_opening *opening, ctf_schema *schema,
+                              const ctf_chunk *chunks, size_t count, uint64_t grain);
 
 /* Searches folders for traces, and adds them. A path may also be a file of a trace. */
 unspool_status ctf_open_folders(const usp_opening *opening, const char *const *paths, size_t count);
