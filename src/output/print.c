@@ -2,13 +2,9 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "output/annotator.h"
+#include "output/debug_info.h"
 #include "output/page.h"
 #include "reader/slices.h"
-
-unspool_status usp_debug_info_open(unspool_trace *, const struct unspool_debug_info_options *,
-                                   const usp_listener *, usp_annotator **, unspool_error *)
-    __attribute__((weak));
 
 typedef struct printer {
     usp_press press;

@@ -136,7 +136,7 @@ class Damage(CommandTest):
         result = self.unspool(self.scratch, status=3)
         self.assertEqual(result.stdout.count("\n"), 1)
         self.assertRegex(result.stderr, "broken/metadata.*left out")
-        self.assertEqual(self.lines("--strict", self.scratch, status=3), [])
+        self.assertEqual(self.lines("--strict", self.scratch, status=1), [])
         self.assert_refused(r"metadata:1:\d+", self.scratch / "broken", status=1)
 
     def read_while(self, change):

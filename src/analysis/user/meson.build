@@ -10,5 +10,4 @@ sources += files(
     'space.c',
     'spans.c',
     'stacks.c',
-    '../../output/debug_info.c',
 )
