@@ -16,14 +16,20 @@ unspool_trace *usp_trace_create(size_t jobs)
     return trace;
 }
 
+static void close_sources(const usp_list *sources)
+{
+    for (size_t i = usp_list_count(sources); i--;) {
+        unspool_source *source = usp_list_at(sources, i);
+        source->ops->close(source);
+    }
+}
+
 void unspool_close(unspool_trace *trace)
 {
     if (!trace)
         return;
-    for (size_t i = usp_list_count(&trace->sources); i--;) {
-        unspool_source *source = usp_list_at(&trace->sources, i);
-        source->ops->close(source);
-    }
+    close_sources(&trace->sources);
+    close_sources(&trace->watchers);
     pthread_mutex_destroy(&trace->lock);
     usp_name_map_free(&trace->fields);
     usp_arena_free(&trace->handles);
@@ -36,16 +42,30 @@ static unspool_status append(unspool_trace *trace, usp_list *list, void *item, u
     return usp_list_append(list, &trace->arena, item) ? UNSPOOL_OK : usp_fail_memory(error);
 }
 
+static unspool_status adopt(unspool_trace *trace, usp_list *list, unspool_source *source,
+                            unspool_error *error)
+{
+    source->trace = trace;
+    source->index = usp_list_count(list);
+    unspool_status status = append(trace, list, source, error);
+    if (status < 0)
+        source->ops->close(source);
+    if (status < 0 || !source->ops->poll)
+        return status;
+    trace->live = true;
+    return append(trace, &trace->polled, source, error);
+}
+
 unspool_status usp_trace_add_source(unspool_trace *trace, unspool_source *source,
                                     unspool_error *error)
 {
-    source->trace = trace;
-    source->index = usp_list_count(&trace->sources);
-    trace->live |= source->ops->poll != NULL;
-    unspool_status status = append(trace, &trace->sources, source, error);
-    if (status < 0)
-        source->ops->close(source);
-    return status;
+    return adopt(trace, &trace->sources, source, error);
+}
+
+unspool_status usp_trace_add_watcher(unspool_trace *trace, unspool_source *watcher,
+                                     unspool_error *error)
+{
+    return adopt(trace, &trace->watchers, watcher, error);
 }
 
 unspool_status usp_trace_add_stream(unspool_source *source, unspool_stream *stream,

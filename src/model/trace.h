@@ -60,6 +60,8 @@ struct unspool_class {
 struct unspool_trace {
     usp_arena arena; /* for the appending thread */
     usp_list sources, streams, classes, feeds;
+    usp_list polled; /* the sources that have poll(), and the watchers */
+    usp_list watchers;
     size_t jobs;
     const char *sysroot; /* or NULL */
     bool live;
@@ -76,6 +78,10 @@ unspool_trace *usp_trace_create(size_t jobs);
 /* The trace closes the source from now on, also if this fails. */
 unspool_status usp_trace_add_source(unspool_trace *trace, unspool_source *source,
                                     unspool_error *error);
+/* The same for a live source that is not listed, and only adds other sources and feeds. Watchers
+ * are closed after the sources. */
+unspool_status usp_trace_add_watcher(unspool_trace *trace, unspool_source *watcher,
+                                     unspool_error *error);
 /* These set info.source and info.index. The source keeps the objects alive. */
 unspool_status usp_trace_add_stream(unspool_source *source, unspool_stream *stream,
                                     unspool_error *error);

@@ -102,12 +102,10 @@ unspool_status unspool_cursor_seek(unspool_cursor *cursor, int64_t time, unspool
 static bool poll_sources(unspool_cursor *cursor, int timeout_ms)
 {
     const unspool_trace *trace = cursor->selector.trace;
-    size_t count = usp_list_count(&trace->sources);
+    size_t count = usp_list_count(&trace->polled);
     bool growing = false;
     for (size_t i = 0; i < count && !cursor->poll_failed; i++) {
-        unspool_source *source = usp_list_at(&trace->sources, i);
-        if (!source->ops->poll)
-            continue;
+        unspool_source *source = usp_list_at(&trace->polled, i);
         unspool_status status =
             source->ops->poll(source, timeout_ms, &cursor->selector.listener, &cursor->error);
         cursor->poll_failed = status < 0;
@@ -129,7 +127,7 @@ static unspool_status fill_live(unspool_cursor *cursor, int timeout_ms, usp_batc
     const unspool_trace *trace = cursor->selector.trace;
     int64_t deadline = timeout_ms < 0 ? INT64_MAX : now_ms() + timeout_ms;
     /* Only the first source waits, so with several the others must be looked at more often. */
-    int longest = usp_list_count(&trace->sources) > 1 ? LONGEST_WAIT_MS / 10 : LONGEST_WAIT_MS;
+    int longest = usp_list_count(&trace->polled) > 1 ? LONGEST_WAIT_MS / 10 : LONGEST_WAIT_MS;
     for (int wait = 0;;) {
         bool growing = poll_sources(cursor, wait);
         USP_TRY(usp_selector_bind(&cursor->selector, &cursor->error));
