@@ -158,7 +158,7 @@ void usp_report_gaps(usp_engine *engine, size_t index)
                         usp_amount_cell(usp_elapsed(gap->begin, gap->end)),
                         usp_amount_cell_if(gap->events, gap->events),
                         usp_amount_cell_if(gap->packets, gap->packets),
-                        gap->cpu ? usp_integer_cell(gap->cpu->number) : usp_null_cell(),
+                        gap->cpu ? usp_integer_cell(gap->cpu->number) : gap->lane->cpu_number,
                         usp_text_cell(usp_file_name(gap->lane->stream->info.name)),
                         usp_host_cell(gap->lane->origin->host));
     }

@@ -26,6 +26,15 @@ static void resume_lane(usp_engine *engine, usp_lane *lane, int64_t time)
     usp_close_gap(engine, lane, time);
 }
 
+/* For the table of gaps, which names the CPU also where no analysis follows CPUs. */
+static void note_cpu_number(usp_lane *lane, const unspool_event *event)
+{
+    const unspool_field *field = usp_bind_cpu(usp_event_class(event));
+    if (field && field->in_packet)
+        lane->cpu_number = usp_integer_cell((int64_t)usp_read_integer(event, field));
+    lane->has_events = true;
+}
+
 static void begin_packet(usp_engine *engine, usp_lane *lane, const usp_packet *packet)
 {
     if (lane->cpu)
@@ -66,8 +75,10 @@ USP_INLINE usp_route *take_record(usp_engine *engine, const unspool_event *recor
     usp_lane *lane = lane_of(engine, record->packet->stream);
     if (USP_UNLIKELY(!lane))
         return NULL;
-    if (USP_UNLIKELY(lane->gap_end == INT64_MAX || lane->first_time == UNSPOOL_NO_TIME))
+    if (USP_UNLIKELY(lane->gap_end == INT64_MAX || !lane->has_events)) {
         resume_lane(engine, lane, record->time);
+        note_cpu_number(lane, record);
+    }
     lane->last_time = record->time;
     engine->pass.lane = lane;
     return &engine->routes.items[record->class_index];

@@ -122,6 +122,8 @@ typedef struct usp_lane {
 
     /* The pass's own. */
     usp_cpu *last_cpu;
+    unspool_cell cpu_number;
+    bool has_events;
     int64_t first_time, last_time;
     size_t gap;                         /* its latest, counted from 1 */
     uint64_t lost_events, lost_packets; /* that no gap has claimed yet */

@@ -72,6 +72,12 @@ class Tables(AnalysisTest):
         self.assertEqual([(row["tid"], row["cpu_ns"]) for row in rows],
                          [("1", "10"), ("4", "5"), ("2", "0")])
 
+    def test_a_gap_names_its_cpu_in_a_user_space_trace(self):
+        self.start(domain="ust", tracer_name="lttng-ust", context={"vtid": "s32"})
+        self.kernel.cpu().log(1, "app:begin").lose(2).log(9, "app:end")
+        self.assertEqual(self.table("spans", "gaps", "cpu lost_events", "--from", "app:begin",
+                                    "--to", "app:end"), [(1, 2)])
+
     def test_wrong_usage(self):
         trace = self.run_threads(1)
         self.assert_refused("it has threads, processes, cpus, gaps", "cpu", "--table", "x", trace)
