@@ -16,9 +16,9 @@ import pandas
 import pyarrow
 
 from . import _core
-from ._notices import Notices, warn_caller
+from ._notices import DamageWarning, Notices, warn_caller
 from ._table import pandas_frame
-from ._trace import ANALYSES, PathLike, Trace, as_paths, open_with
+from ._trace import ANALYSES, Event, PathLike, Trace, as_paths, open_with
 
 __all__ = ["analyze", "read"]
 
@@ -90,6 +90,16 @@ def _conform(column: pyarrow.ChunkedArray, kind: pyarrow.DataType) -> pyarrow.Ch
         for value in texts]], kind)
 
 
+def _report_unreadable_files(trace: Trace) -> None:
+    """A file with no sound packet is in no stream, so it is left to a trace's first partition."""
+    def warn_of_damage(message: str, category: type[Warning]) -> None:
+        if category is DamageWarning:
+            _warn_client(message, category)
+
+    request = trace._request(None, _BEFORE_ALL_EVENTS, None)
+    next(trace._opened.cursor(request._replace(on_notice=Notices(warn_of_damage)), Event), None)
+
+
 def _read_partition(partition: _Partition, name: str, schema: pyarrow.Schema,
                     selection: tuple[int | None, int | None, str | None], strict: bool,
                     columns: Sequence[str] | None = None) -> pandas.DataFrame:
@@ -99,8 +109,7 @@ def _read_partition(partition: _Partition, name: str, schema: pyarrow.Schema,
     # Dask runs a partition on each of its threads already.
     trace = open_with(Notices(_warn_client), partition.path, jobs=1, strict=strict)
     if partition.parts[:2] == (0, 0) and partition.parts != _WHOLE:
-        # A file with no sound packet is in no stream, so a trace's first partition reports it.
-        next(trace.events(end=_BEFORE_ALL_EVENTS), None)
+        _report_unreadable_files(trace)
     request = trace._request(*selection)._replace(parts=partition.parts)
     rows = trace._event_table(name, own or ["ts"], request).to_arrow()
     if not wanted:
