@@ -2,17 +2,20 @@
 
 #include <stdlib.h>
 
-#define FIRST_CAPACITY 1024u
+#define FIRST_CAPACITY 4096u
 #define LEAST_LIMIT (1u << 14)
 #define SHARED_LIMIT (1u << 19) /* blocks in all caches of a run */
 #define SLOTS_PER_BLOCK 2
 
-static void insert(cs_block_slot *slots, size_t mask, cs_block_slot slot)
+/* The slot that holds the block, or the free one where it belongs. */
+static uint32_t *probe(const cs_blocks *blocks, uint64_t address, uint64_t key)
 {
-    size_t at = cs_block_hash(slot.address, slot.key >> CS_BLOCK_BITS << CS_BLOCK_BITS);
-    while (slots[at & mask].key)
-        at++;
-    slots[at & mask] = slot;
+    size_t mask = (size_t)blocks->capacity * SLOTS_PER_BLOCK - 1;
+    for (size_t at = usp_hash_number(address ^ key);; at++) {
+        uint32_t *slot = &blocks->slots[at & mask];
+        if (!*slot || (blocks->blocks[*slot].start == address && blocks->keys[*slot] == key))
+            return slot;
+    }
 }
 
 static bool resize(void *array, size_t count, size_t item_size)
@@ -29,19 +32,17 @@ static bool grow(cs_blocks *blocks, uint32_t capacity)
 {
     if (!resize(&blocks->links, capacity, sizeof *blocks->links) ||
         !resize(&blocks->blocks, capacity, sizeof *blocks->blocks) ||
+        !resize(&blocks->keys, capacity, sizeof *blocks->keys) ||
         (blocks->with_places && !resize(&blocks->places, capacity, sizeof *blocks->places)))
         return false;
-    size_t mask = (size_t)capacity * SLOTS_PER_BLOCK - 1;
-    cs_block_slot *slots = calloc(mask + 1, sizeof *slots);
+    uint32_t *slots = calloc((size_t)capacity * SLOTS_PER_BLOCK, sizeof *slots);
     if (!slots)
         return false;
-    for (size_t i = 0; blocks->slots && i <= blocks->slot_mask; i++)
-        if (blocks->slots[i].key)
-            insert(slots, mask, blocks->slots[i]);
     free(blocks->slots);
     blocks->slots = slots;
-    blocks->slot_mask = mask;
     blocks->capacity = capacity;
+    for (uint32_t number = CS_FIRST_BLOCK; number < blocks->count; number++)
+        *probe(blocks, blocks->blocks[number].start, blocks->keys[number]) = number;
     return true;
 }
 
@@ -72,6 +73,7 @@ void cs_blocks_destroy(cs_blocks *blocks)
     free(blocks->links);
     free(blocks->blocks);
     free(blocks->places);
+    free(blocks->keys);
     free(blocks->slots);
     free(blocks);
 }
@@ -127,16 +129,24 @@ static void make_room(cs_blocks *blocks)
             return;
         usp_fail_memory(&blocks->fetcher.error);
     }
-    memset(blocks->slots, 0, (blocks->slot_mask + 1) * sizeof *blocks->slots);
+    memset(blocks->slots, 0, (size_t)blocks->capacity * SLOTS_PER_BLOCK * sizeof *blocks->slots);
+    memset(blocks->recent, 0, sizeof blocks->recent);
     blocks->count = CS_FIRST_BLOCK;
     blocks->generation++;
 }
 
-uint32_t cs_add_block(cs_blocks *blocks, cs_view view, uint64_t address, cs_isa isa)
+uint32_t cs_find_block(cs_blocks *blocks, cs_view view, uint64_t address, cs_isa isa)
 {
-    if (blocks->count == blocks->capacity)
+    uint64_t key = cs_block_key(view, isa);
+    uint32_t *slot = probe(blocks, address, key);
+    if (*slot)
+        return *slot;
+    if (blocks->count == blocks->capacity) {
         make_room(blocks);
-    uint32_t number = blocks->count++;
+        slot = probe(blocks, address, key);
+    }
+    uint32_t number = *slot = blocks->count++;
+    blocks->keys[number] = key;
     blocks->blocks[number] = walk(&blocks->fetcher, view.space, address, isa, stops_of(view.rules),
                                   UINT64_MAX, UINT32_MAX);
     blocks->links[number][0] = blocks->links[number][1] = CS_UNLINKED;
@@ -144,7 +154,5 @@ uint32_t cs_add_block(cs_blocks *blocks, cs_view view, uint64_t address, cs_isa 
         blocks->places[number] = cs_image_place(blocks->fetcher.image, view.space, address);
         blocks->has_functions |= blocks->places[number].function != NULL;
     }
-    insert(blocks->slots, blocks->slot_mask,
-           (cs_block_slot){address, cs_block_key(view, isa) | number});
     return number;
 }

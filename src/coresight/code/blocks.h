@@ -9,6 +9,7 @@
 /* A walk gives up after this many instructions, as it must in a dump of zeros. */
 #define CS_MAX_WALK (1u << 20)
 #define CS_BLOCK_BITS 18
+#define CS_RECENT_BITS 13
 
 /* What ends a block, and what makes its links differ. */
 enum cs_block_rule {
@@ -48,23 +49,25 @@ enum cs_link {
     CS_FIRST_BLOCK
 };
 
-typedef struct cs_block_slot {
+typedef struct cs_recent_block {
     uint64_t address;
-    uint64_t key; /* the view and the instruction set above the block's number; 0 if free */
-} cs_block_slot;
+    uint64_t key; /* cs_block_key() with the block's number in its low bits; 0 if free */
+} cs_recent_block;
 
 typedef struct cs_blocks {
     /* By block number. Adding a block may move them all. */
     uint32_t (*links)[2]; /* where N and E lead */
     cs_block *blocks;
     cs_place *places; /* NULL if nobody wants them */
-    cs_block_slot *slots;
-    size_t slot_mask;
+    uint64_t *keys;
+    uint32_t *slots; /* a hash table of numbers, twice the capacity in size */
     uint32_t count, capacity, limit;
     uint32_t generation; /* changes when the cache is emptied */
     bool with_places;
     bool has_functions; /* some place has named one */
     cs_fetcher fetcher; /* its error also tells of lack of memory */
+    /* Only the targets of indirect branches are looked up often, and these fit a fast cache. */
+    cs_recent_block recent[1 << CS_RECENT_BITS];
 } cs_blocks;
 
 /* `share` is how many such caches there will be. NULL when out of memory. */
@@ -78,7 +81,8 @@ void cs_blocks_destroy(cs_blocks *blocks);
 cs_block cs_walk_through(cs_blocks *blocks, cs_space space, uint64_t start, cs_isa isa,
                          uint64_t last, uint32_t most);
 
-uint32_t cs_add_block(cs_blocks *blocks, cs_view view, uint64_t address, cs_isa isa);
+/* The number of the block that starts at an address, which is added if it is new. */
+uint32_t cs_find_block(cs_blocks *blocks, cs_view view, uint64_t address, cs_isa isa);
 
 USP_INLINE uint64_t cs_block_key(cs_view view, cs_isa isa)
 {
@@ -86,22 +90,24 @@ USP_INLINE uint64_t cs_block_key(cs_view view, cs_isa isa)
     return (space << 7 | (uint64_t)view.rules << 2 | isa) << CS_BLOCK_BITS;
 }
 
-USP_INLINE size_t cs_block_hash(uint64_t address, uint64_t key)
+USP_INLINE cs_recent_block *cs_recent_slot(cs_blocks *blocks, uint64_t address)
 {
-    return (address ^ key) * 0x9E3779B97F4A7C15u >> 44;
+    return &blocks->recent[(address >> 2 ^ address >> (2 + CS_RECENT_BITS) ^
+                            address << (CS_RECENT_BITS - 2)) %
+                           USP_COUNT(blocks->recent)];
 }
 
-/* The number of the block that starts at an address. `key` is cs_block_key()'s. */
-USP_INLINE uint32_t cs_find_block(cs_blocks *blocks, cs_view view, uint64_t key, uint64_t address,
-                                  cs_isa isa)
+/* The same, for an address that is likely to be asked for again. */
+USP_INLINE uint32_t cs_find_recent_block(cs_blocks *blocks, cs_view view, uint64_t address,
+                                         cs_isa isa)
 {
-    for (size_t at = cs_block_hash(address, key);; at++) {
-        const cs_block_slot *slot = &blocks->slots[at & blocks->slot_mask];
-        if (USP_LIKELY(slot->address == address && (slot->key ^ key) >> CS_BLOCK_BITS == 0))
-            return (uint32_t)(slot->key ^ key);
-        if (!slot->key)
-            return cs_add_block(blocks, view, address, isa);
-    }
+    cs_recent_block *recent = cs_recent_slot(blocks, address);
+    uint64_t key = cs_block_key(view, isa), number = recent->key ^ key;
+    if (USP_LIKELY(recent->address == address && number >> CS_BLOCK_BITS == 0))
+        return (uint32_t)number;
+    number = cs_find_block(blocks, view, address, isa);
+    *recent = (cs_recent_block){address, key | number};
+    return (uint32_t)number;
 }
 
 #endif

@@ -80,7 +80,7 @@ USP_INLINE uint8_t *add_record(cs_output *output, cs_shape_id shape, unsigned ha
         chunk->arena.failed |= !usp_chunk_grow_records(chunk, 1);
     if (give_up_if_failed(output))
         return NULL;
-    chunk->records[chunk->count++] = cs_record(output->packet, class_index, output->next);
+    cs_write_record(&chunk->records[chunk->count++], output->packet, class_index, output->next);
     return output->next;
 }
 

@@ -18,6 +18,7 @@ typedef struct cs_code {
 typedef struct cs_tally {
     uint64_t events[CS_SHAPE_COUNT];
     uint64_t syncs;
+    uint64_t strays;        /* bytes that fit no packet, where a source is read without a sync */
     uint64_t pieces;        /* that this is the sum of */
     uint64_t first_missing; /* the address of the first no_image event */
     cs_space missing_space;
@@ -74,13 +75,15 @@ USP_INLINE void cs_write_range(uint8_t *bytes, const cs_block *block, bool execu
     usp_store_le32(bytes + 20, usp_load_le32(isas[block->isa]) | (uint32_t)executed << 24);
 }
 
-USP_INLINE unspool_event cs_record(const usp_packet *packet, uint32_t class_index,
-                                   const uint8_t *bytes)
+/* Member by member: copying a whole record that was just put together stalls the processor. */
+USP_INLINE void cs_write_record(unspool_event *record, const usp_packet *packet,
+                                uint32_t class_index, const uint8_t *bytes)
 {
-    return (unspool_event){.time = UNSPOOL_NO_TIME,
-                           .packet = packet,
-                           .class_index = class_index,
-                           .offset = (uint32_t)(bytes - packet->data) * 8};
+    record->time = UNSPOOL_NO_TIME;
+    record->cycles = 0;
+    record->packet = packet;
+    record->class_index = class_index;
+    record->offset = (uint32_t)(bytes - packet->data) * 8;
 }
 
 #endif

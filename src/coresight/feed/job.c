@@ -120,6 +120,7 @@ static void add_tally(cs_tally *sum, const cs_tally *more)
         sum->missing_space = more->missing_space;
     }
     sum->pieces++;
+    sum->strays += more->strays;
     sum->syncs += more->syncs;
     for (size_t shape = 0; shape < CS_SHAPE_COUNT; shape++)
         sum->events[shape] += more->events[shape];

@@ -3,6 +3,8 @@
 
 #include "coresight/feed/run.h"
 
+#define MOST_STRAYS 100 /* in all, or events for each */
+
 static void explain_missing_code(cs_image *image, const cs_tally *tally, usp_buffer *text)
 {
     const cs_region *region =
@@ -27,6 +29,12 @@ static void explain(const cs_run *run, const cs_unit *unit, const cs_tally *tall
         events += tally->events[shape];
     if (tally->events[CS_NO_IMAGE])
         explain_missing_code(&run->buffer->capture->image, tally, text);
+    else if (tally->strays > MOST_STRAYS && tally->strays > events / MOST_STRAYS)
+        usp_append_format(
+            text,
+            "may be misread: %" PRIu64
+            " of its bytes fit no packet. Check --framing, and --skip if its frames start late",
+            tally->strays);
     else if (!events && !tally->syncs && !unit->setup.config.from_first_byte)
         usp_append_format(text,
                           "gave nothing: it has no sync packet to start from. Capture for "

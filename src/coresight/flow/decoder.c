@@ -139,6 +139,8 @@ bool cs_decode(cs_decoder *decoder, uint64_t end, bool may_stop)
         decoder->output->tally.syncs += packet.kind == CS_PACKET_SYNC;
         if (packet.kind != CS_PACKET_SKIPPED)
             follow(decoder, &packet);
+        else if (decoder->config->from_first_byte && !state->parser.had_sync && packet.header)
+            decoder->output->tally.strays++;
         state->position += packet.size;
         stopped = may_stop && cs_output_is_full(decoder->output);
     }

@@ -322,8 +322,9 @@ void cs_follow_etm4_quickly(cs_decoder *decoder, uint64_t end, bool may_stop)
             count += entry >> CS_ETM4_MOST_ATOMS;
         }
         state->position = start + (size_t)(at - data);
-        cs_follow_atoms(decoder, atoms, count);
         size_t size = take_plain_address(&state->parser, at);
+        __builtin_prefetch(cs_recent_slot(decoder->blocks, state->parser.addresses[0]));
+        cs_follow_atoms(decoder, atoms, count);
         if (size) {
             at += size;
             cs_go_to(&state->flow, state->parser.addresses[0], state->parser.isas[0]);

@@ -106,16 +106,14 @@ bool cs_find_address(cs_flow *flow)
 
 uint32_t cs_block_at(cs_decoder *decoder, uint64_t address, cs_isa isa)
 {
-    return cs_find_block(decoder->blocks, decoder->view, cs_block_key(decoder->view, isa), address,
-                         isa);
+    return cs_find_recent_block(decoder->blocks, decoder->view, address, isa);
 }
 
 USP_INLINE uint32_t current_block(cs_decoder *decoder)
 {
     const cs_flow *flow = &decoder->state->flow;
-    cs_isa isa = cs_current_isa(flow);
-    return cs_find_block(decoder->blocks, decoder->view, cs_block_key(decoder->view, isa),
-                         cs_fit_address(flow, flow->address), isa);
+    return cs_find_recent_block(decoder->blocks, decoder->view, cs_fit_address(flow, flow->address),
+                                cs_current_isa(flow));
 }
 
 /* For a block that is not in the cache. */
@@ -210,7 +208,11 @@ static USP_NOINLINE void pass_and_link(cs_decoder *decoder, uint32_t number, boo
     if (!plain)
         return;
     uint32_t generation = blocks->generation;
-    uint32_t next = decoder->state->flow.known ? current_block(decoder) : CS_LEADS_NOWHERE;
+    const cs_flow *flow = &decoder->state->flow;
+    uint32_t next = flow->known
+                        ? cs_find_block(blocks, decoder->view, cs_fit_address(flow, flow->address),
+                                        cs_current_isa(flow))
+                        : CS_LEADS_NOWHERE;
     if (generation == blocks->generation)
         blocks->links[number][executed] = next;
 }
@@ -232,9 +234,8 @@ USP_INLINE unsigned follow_links(cs_decoder *decoder, uint32_t *at, uint64_t ato
     const cs_block *all = blocks->blocks;
     uint8_t *bytes = output->next;
     unspool_event *records = mode == PLAIN ? output->chunk->records + output->chunk->count : NULL;
-    unspool_event record = {0};
-    if (mode == PLAIN)
-        record = cs_record(output->packet, output->classes->shapes[CS_RANGE].first, bytes);
+    const usp_packet *packet = output->packet;
+    uint32_t class_index = mode == PLAIN ? output->classes->shapes[CS_RANGE].first : 0;
 
     uint32_t number = *at;
     unsigned done = 0;
@@ -246,9 +247,8 @@ USP_INLINE unsigned follow_links(cs_decoder *decoder, uint32_t *at, uint64_t ato
             break;
         if (mode == PLAIN) {
             cs_write_range(bytes, &all[number], executed);
-            *records++ = record;
+            cs_write_record(records++, packet, class_index, bytes);
             bytes += CS_RANGE_BYTES;
-            record.offset += 8 * CS_RANGE_BYTES;
         } else if (mode == GENERAL) {
             cs_put_range(output, &all[number], executed, 0,
                          blocks->places ? &blocks->places[number] : NULL);

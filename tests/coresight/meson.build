@@ -1,0 +1,19 @@
+foreach name : ['frames', 'jobs']
+    test(
+        'coresight-' + name,
+        executable(
+            'test_coresight_' + name,
+            'test_' + name + '.c',
+            dependencies: [internal_unspool, cmocka],
+        ),
+    )
+endforeach
+command_tests += files(
+    'test_etm4.py',
+    'test_perf.py',
+    'test_ptm.py',
+    'test_raw.py',
+    'test_snapshot.py',
+    'test_software.py',
+    'test_waypoints.py',
+)

@@ -1,0 +1,84 @@
+"""Arm's snapshot folders."""
+from captures import BASE, NOP, RET, CaptureTest, Etm4, frames, words
+
+TRACE = Etm4.START + Etm4.context(BASE, el=1) + Etm4.atoms("E")
+FILES = {
+    "snapshot.ini": "[snapshot]\nversion=1.0\n[device_list]\na=big.ini\nb=little.ini\n"
+                    "c=etm0.ini\nd=etm1.ini\n[trace]\nmetadata=trace.ini\n",
+    "big.ini": "[device]\nname=big\nclass=core\ntype=Cortex-A57\n[regs]\nPC(size:64)=0\n"
+               "[dump]\nfile=dumps/code.bin\naddress=0x1000\n",
+    "little.ini": "[device]\nname=little\nclass=core\ntype=Cortex-A53\n"
+                  "[dump]\nfile=dumps/code.bin\naddress=4096\noffset=4\nlength=8\n",
+    "etm0.ini": "[device]\nname=etm0\nclass=trace_source\ntype=ETM4\n"
+                "[regs]\nTRCTRACEIDR(id:0x10)=0x10\n",
+    "etm1.ini": "[device]\nname=etm1\nclass=trace_source\ntype=ETM4.2\n[regs]\nTRCTRACEIDR=18\n",
+    "trace.ini": "[trace_buffers]\nbuffers=first,\n[first]\nname=ETB\nfile=etb.bin\n"
+                 "format=coresight\n[source_buffers]\netm0=ETB\netm1=ETB\nabsent=ETB\n"
+                 "[core_trace_sources]\nbig=etm0\nlittle=etm1\n",
+    "etb.bin": frames((18, TRACE), (16, TRACE)),
+    "dumps/code.bin": words(NOP, NOP, RET),
+}
+EXPECTED = ["range 1000-100c E", "range 1000-1008 E"]
+
+
+class Snapshot(CaptureTest):
+    def snapshot(self, name=None, old="", new=""):
+        for each, content in FILES.items():
+            self.write(f"snapshot/{each}", content.replace(old, new) if each == name else content)
+        return self.scratch / "snapshot"
+
+    def test_each_core_sees_its_own_dumps(self):
+        folder = self.snapshot()
+        self.assertEqual(self.flow(folder), EXPECTED)
+        self.assertEqual(self.flow(folder / "snapshot.ini"), EXPECTED)
+        self.assertEqual(self.warnings(folder), "")
+        self.assertRegex(self.unspool("info", folder).stdout, "\n18 .* ETMv4 of little in ETB\n")
+
+    def test_files_as_editors_leave_them(self):
+        changes = (("\n", "\r\n"), ("\n", " ; why\n"), ("\n", "\n  # why\n\t"), ("=", " = "),
+                   ("[device]", "\ufeff[Device]"), ("dumps/", "dumps\\"),
+                   ("dumps/", "./" * 200 + "dumps/"), ("dumps/code.bin", '"dumps/code.bin"'))
+        for old, new in changes:
+            self.assertEqual(self.flow(self.snapshot("little.ini", old, new)), EXPECTED, new)
+
+    def test_a_dump_serves_only_its_space(self):
+        secure = "[dump]\nfile=dumps/code.bin\naddress=0x1000\noffset=8\nspace={}\n[dump]"
+        for space, first in (("EL1S", EXPECTED[0]), ("EL2", EXPECTED[0]),
+                             ("EL1N", "range 1000-1004 E"), ("N", "range 1000-1004 E")):
+            self.assertEqual(self.flow(self.snapshot("big.ini", "[dump]", secure.format(space)))[0],
+                             first)
+
+    def test_buffers_come_in_order_and_may_lack_frames(self):
+        folder = self.snapshot("trace.ini", "first,\n", "raw, first\n[raw]\nname=../TRBE\n"
+                               "file=trbe.bin\nformat=source_data\n")
+        self.write("snapshot/trbe.bin", TRACE)
+        trace = folder / "trace.ini"
+        trace.write_text(trace.read_text().replace("etm1=ETB", "etm1=../TRBE"))
+        self.assertEqual(self.flow(folder), EXPECTED[::-1])
+        self.unspool("deformat", "-o", self.scratch / "out", folder)
+        self.assertEqual(sorted(path.name for path in (self.scratch / "out").iterdir()),
+                         [".._TRBE-18.bin", "ETB-16.bin", "ETB-18.bin"])
+
+    def test_options_override_it(self):
+        self.assertEqual(self.flow("--reg=18:TRCIDR8=4", self.snapshot()), EXPECTED[:1])
+
+    def test_what_is_left_out_is_named(self):
+        cases = (("etm1.ini", "ETM4.2", "ETM9", "etm1 is left out: its type"),
+                 ("etm1.ini", "=18", "=16", "another source of its buffer has its ID"),
+                 ("etm1.ini", "TRCTRACEIDR", "OTHER", "no ID"),
+                 ("big.ini", "code.bin", "gone.bin", "gone.bin: this dump, which line 8 of big.ini"))
+        for name, old, new, message in cases:
+            self.assertIn(message, self.warnings(self.snapshot(name, old, new)))
+
+    def test_errors_name_the_place_and_the_cause(self):
+        cases = (("big.ini", "0x1000", "0x10zz", "big.ini:9:9: address is '0x10zz'"),
+                 ("big.ini", "address=", "address ", "big.ini:9:1: expected"),
+                 ("big.ini", "address=", "place=", r"big.ini:7:1: section \[dump\] has no 'address'"),
+                 ("big.ini", "[device]", "[\0d\0", "UTF-16"),
+                 ("trace.ini", "=coresight", "=zip", "trace.ini:6:8: the format 'zip'"),
+                 ("trace.ini", "[first]", "[other]", r"section \[first\] is missing"),
+                 ("trace.ini", "etb.bin", "gone.bin", "gone.bin: cannot open"),
+                 ("snapshot.ini", "1.0", "2.0", "version"),
+                 ("snapshot.ini", "big.ini", "gone.ini", "gone.ini: cannot open"))
+        for name, old, new, pattern in cases:
+            self.assert_refused(pattern, self.snapshot(name, old, new), status=1)
