@@ -131,7 +131,8 @@ static unspool_status assemble_parts(normand *file, mctf_document *document)
     for (; *at && strchr("#\n", at[strspn(at, " \t")]); line++)
         at = next_line(at);
     if (!is_header(at))
-        return normand_fail(file, at, "expected a part's first line, such as `--- metadata`");
+        return normand_expected(&(normand_parser){.file = file, .at = at, .end = strchr(at, '\0')},
+                                "a part's first line, such as `--- metadata`");
     while (*at) {
         mctf_part part = {.first_line = ++line};
         USP_TRY(name_part(file, at, document, &part.name));

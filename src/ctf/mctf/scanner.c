@@ -50,7 +50,7 @@ unspool_status normand_expected(normand_parser *parser, const char *what)
 {
     const char *at = parser->at;
     if (at == parser->end)
-        return normand_fail(parser->file, at, "expected %s, but the part ends", what);
+        return normand_fail(parser->file, at, "expected %s, but the text ends", what);
     size_t length = usp_utf8_length(at, (size_t)(parser->end - at));
     if (length == 0)
         return normand_fail(parser->file, at, "expected %s, found a byte that is not UTF-8", what);

@@ -227,18 +227,21 @@ static bool subtract(range_vector *ranges, usp_range cut, uint64_t bias)
 }
 
 /* TSDL's labels may overlap, and the first option then counts. CTF 2's ranges may not. */
-static bool own_ranges(const ctf_speller *s, const unspool_type *variant, size_t index,
-                       range_vector *own)
+static bool own_ranges(ctf_speller *s, const unspool_type *variant, size_t index, range_vector *own)
 {
     own->count = 0;
     for (size_t i = 0; i < variant->members[index].ranges.count; i++)
         if (!USP_PUSH(own, variant->members[index].ranges.items[i]))
             return false;
-    for (size_t earlier = 0; s->schema->version == 1 && earlier < index; earlier++)
-        for (size_t i = 0; i < variant->members[earlier].ranges.count; i++)
-            if (!subtract(own, variant->members[earlier].ranges.items[i],
-                          (uint64_t)variant->key_signed << 63))
+    for (size_t earlier = 0; s->schema->version == 1 && earlier < index; earlier++) {
+        usp_ranges taken = variant->members[earlier].ranges;
+        s->comparisons++;
+        for (size_t i = 0; i < taken.count && !ctf_speller_is_stuck(s); i++) {
+            s->comparisons += own->count;
+            if (!subtract(own, taken.items[i], (uint64_t)variant->key_signed << 63))
                 return false;
+        }
+    }
     return true;
 }
 

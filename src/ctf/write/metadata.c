@@ -6,6 +6,8 @@
 
 #include "ctf/write/speller.h"
 
+#define MAX_COMPARISONS (1u << 28)
+
 /* ---- For the dialects ---- */
 
 static ctf_key_spot *key_entry(ctf_speller *speller, usp_key key)
@@ -124,7 +126,7 @@ void ctf_obstacle(ctf_speller *speller, const ctf_spot *spot, const char *proble
 bool ctf_speller_is_stuck(const ctf_speller *speller)
 {
     return *speller->obstacle || speller->out->failed || speller->arena.failed ||
-           speller->out->size > CTF_MAX_METADATA_BYTES;
+           speller->out->size > CTF_MAX_METADATA_BYTES || speller->comparisons > MAX_COMPARISONS;
 }
 
 void ctf_new_line(ctf_speller *speller)
@@ -191,6 +193,10 @@ static unspool_status spell(spelling *s, const ctf_stream_class *stream,
         return usp_fail(s->error, UNSPOOL_ERROR_LIMIT, USP_IN_FILE(s->path),
                         "the new metadata is past the size limit of %u bytes",
                         CTF_MAX_METADATA_BYTES);
+    if (speller->comparisons > MAX_COMPARISONS)
+        return usp_fail(s->error, UNSPOOL_ERROR_LIMIT, USP_IN_FILE(s->path),
+                        "its variants and lengths are past the limit of %u comparisons to write",
+                        MAX_COMPARISONS);
     if (!*speller->obstacle)
         return UNSPOOL_OK;
     char part[300] = "this trace";

@@ -36,6 +36,7 @@ typedef struct ctf_speller {
     ctf_root root;
     unsigned indent;
     uint64_t serials;
+    uint64_t comparisons; /* of ranges and names, which grow with the square of a type's size */
     ctf_key_spot keys[2][USP_MAX_KEYS + 1]; /* the last field to store each; the packet's second */
     char obstacle[512];                     /* empty if there is none */
 } ctf_speller;

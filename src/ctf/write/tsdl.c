@@ -153,11 +153,11 @@ static void spell_path(ctf_speller *s, const ctf_spot *step, const ctf_spot *use
 }
 
 /* Whether its name alone finds the key, looking outwards from its user. */
-static bool is_in_sight(const ctf_spot *key, const ctf_spot *user)
+static bool is_in_sight(ctf_speller *s, const ctf_spot *key, const ctf_spot *user)
 {
     const ctf_spot *around = user->parent;
     for (; around && around->serial != key->parent->serial; around = around->parent)
-        for (size_t i = 0; i < around->type->member_count; i++)
+        for (size_t i = 0; i < around->type->member_count; i++, s->comparisons++)
             if (usp_compare_optional(around->type->members[i].name, key->name) == 0)
                 return false;
     return around != NULL;
@@ -170,7 +170,7 @@ static void spell_key(ctf_speller *s, const ctf_spot *user)
         return;
     if (key.spot->parent->type->kind != UNSPOOL_STRUCT) {
         ctf_obstacle(s, user, "depends on a field inside another variant");
-    } else if (is_in_sight(key.spot, user)) {
+    } else if (is_in_sight(s, key.spot, user)) {
         usp_append_string(s->out, key.spot->spelled);
     } else {
         usp_append_string(s->out, root_names[key.root]);
@@ -178,13 +178,14 @@ static void spell_key(ctf_speller *s, const ctf_spot *user)
     }
 }
 
-static bool ranges_cover(usp_ranges outer, usp_ranges inner, bool is_signed)
+static bool ranges_cover(ctf_speller *s, usp_ranges outer, usp_ranges inner, bool is_signed)
 {
     uint64_t bias = (uint64_t)is_signed << 63;
     for (size_t i = 0; i < inner.count; i++) {
         uint64_t next = inner.items[i].low ^ bias;
         for (size_t j = 0;; j++) {
-            if (j == outer.count)
+            s->comparisons++;
+            if (j == outer.count || ctf_speller_is_stuck(s))
                 return false;
             uint64_t low = outer.items[j].low ^ bias, high = outer.items[j].high ^ bias;
             if (next < low || next > high)
@@ -207,8 +208,8 @@ static const char *option_spelling(ctf_speller *s, const ctf_spot *variant,
     bool is_signed = variant->type->key_signed;
     for (size_t i = 0; selector && i < selector->type->label_count; i++) {
         const usp_label *label = &selector->type->labels[i];
-        if (!ranges_cover(label->ranges, option->ranges, is_signed) ||
-            !ranges_cover(option->ranges, label->ranges, is_signed) || !is_word(label->name))
+        if (!ranges_cover(s, label->ranges, option->ranges, is_signed) ||
+            !ranges_cover(s, option->ranges, label->ranges, is_signed) || !is_word(label->name))
             continue;
         if (!found || usp_compare_optional(label->name + (*label->name == '_'), option->name) == 0)
             found = label->name;
