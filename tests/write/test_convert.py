@@ -1,5 +1,6 @@
 """`convert --to ctf1|ctf2` on recorded and on plain traces."""
 import os
+import resource
 import shutil
 import struct
 
@@ -137,6 +138,19 @@ class PacketTest(ConversionTest):
         self.assertTrue((out / "channel_0").read_bytes() == (folder / "channel_0").read_bytes())
         self.assert_converts("--where=n != 1500", folder, versions=["ctf2"])
 
+    def test_more_open_packets_than_files_or_buffers(self):
+        trace = Trace().declare("line", text="string")
+        for cpu in range(100):
+            stream = trace.stream()
+            for n in range(20):
+                stream.emit(n, "line", text=f"{cpu} {n} " * 1500)
+        folder = trace.write(self.new_path())
+        out = self.new_path()
+        self.unspool("convert", "--to", "ctf2", "--limit=2000", "-o", out, folder,
+                     preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (24, 24)))
+        for path in folder.glob("channel_*"):
+            self.assertTrue((out / path.name).read_bytes() == path.read_bytes(), path.name)
+
     def test_what_is_readable_of_a_damaged_trace_is_saved(self):
         trace = ticks()
         stored = trace.streams[0].packets
@@ -150,6 +164,16 @@ class PacketTest(ConversionTest):
             self.assertEqual(self.printed(self.convert(version, folder, status=3))[0], lines)
         self.assertEqual(self.babeltrace(self.convert("ctf1", folder, status=3)), lines)
         self.assertFalse(self.convert("ctf1", "--strict", folder, status=1).exists())
+
+    def test_two_wrong_times_in_one_packet(self):
+        trace = Trace().declare("tick", n="u8")
+        stream = trace.stream()
+        for n, time in enumerate([2**50, 20, 2**51]):
+            stream.emit(time, "tick", n=n)
+        stream.end_packet(begin=10, end=30)
+        folder = trace.write(self.new_path())
+        self.assertEqual(self.printed(self.convert("ctf2", folder, status=3)),
+                         self.printed(folder, status=3))
 
 
 class SeveralTracesTest(ConversionTest):

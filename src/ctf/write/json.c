@@ -16,20 +16,6 @@ static const struct {
     {"event-record-payload", "payload-field-class"},
 };
 
-static const char *const role_names[USP_ROLE_COUNT] = {
-    [USP_ROLE_MAGIC] = "packet-magic-number",
-    [USP_ROLE_METADATA_UUID] = "metadata-stream-uuid",
-    [USP_ROLE_STREAM_CLASS_ID] = "data-stream-class-id",
-    [USP_ROLE_STREAM_ID] = "data-stream-id",
-    [USP_ROLE_TOTAL_LENGTH] = "packet-total-length",
-    [USP_ROLE_CONTENT_LENGTH] = "packet-content-length",
-    [USP_ROLE_CLOCK] = "default-clock-timestamp",
-    [USP_ROLE_PACKET_END_CLOCK] = "packet-end-default-clock-timestamp",
-    [USP_ROLE_DISCARDED_EVENTS] = "discarded-event-record-counter-snapshot",
-    [USP_ROLE_SEQUENCE_NUMBER] = "packet-sequence-number",
-    [USP_ROLE_EVENT_CLASS_ID] = "event-record-class-id",
-};
-
 static void spell_type(ctf_speller *s, const ctf_spot *spot);
 
 /* ---- JSON ---- */
@@ -298,7 +284,7 @@ static void spell_type(ctf_speller *s, const ctf_spot *spot)
     open_property(s, "roles", '[');
     for (unsigned roles = type->roles; roles; roles &= roles - 1) {
         separate(s);
-        usp_append_format(s->out, "\"%s\"", role_names[__builtin_ctz(roles)]);
+        usp_append_format(s->out, "\"%s\"", ctf_role_name((usp_role)__builtin_ctz(roles)));
     }
     usp_append_char(s->out, ']');
 }
