@@ -119,6 +119,7 @@ static bool read_bytes(usp_walk *walk, const unspool_type *type, unspool_value *
     value->as.bytes = bytes;
     if (type->extent == USP_TERMINATED) {
         size_t room = USP_MIN((walk->limit - start) / 8, USP_MAX_EVENT_BYTES * (uint64_t)2);
+        room -= room % usp_encoding_unit(type->encoding);
         value->size = text_size(bytes, room, type->encoding);
         if (!usp_walk_skip(walk, (value->size + usp_encoding_unit(type->encoding)) * (uint64_t)8))
             return false;

@@ -1,4 +1,5 @@
 """Input that is larger than the reader's windows, and than the process's limits."""
+import json
 import resource
 import struct
 
@@ -30,6 +31,18 @@ class Sizes(CommandTest):
         (self.scratch / "data").write_bytes(b"\3me\0".ljust(16, b"\0") + body)
         self.assertEqual(self.lines("--names=none", self.scratch),
                          [f'e: {{ 3, "me" }}, {{ [ 1, 2, 3 ], {{ {n} }} }}' for n in range(count)])
+
+    def test_a_window_that_ends_inside_the_last_wide_terminator(self):
+        text = {"type": "null-terminated-string", "encoding": "utf-32le"}
+        flag = {"type": "static-length-blob", "length": 1}
+        members = [{"name": "flag", "field-class": flag}, {"name": "s", "field-class": text}]
+        (self.scratch / "metadata").write_text("".join(f"\x1e{json.dumps(part)}\n" for part in (
+            {"type": "preamble", "version": 2}, {"type": "data-stream-class"},
+            {"type": "event-record-class",
+             "payload-field-class": {"type": "structure", "member-classes": members}})))
+        size = (192 << 10) // 4 - 1
+        (self.scratch / "data").write_bytes(b"\1" + ("x" * size + "\0").encode("utf-32le"))
+        self.assertEqual(self.events(self.scratch)[0]["fields"]["s"], "x" * size)
 
     def test_more_streams_than_descriptors(self):
         trace = Trace().declare("e")
