@@ -53,7 +53,8 @@ class Etm4:
 
     @staticmethod
     def address(value, thumb=False, header=0x9D):
-        low = [value >> 1 & 127, value >> 8 & 255] if thumb else [value >> 2 & 127, value >> 9 & 127]
+        low = ([value >> 1 & 127, value >> 8 & 255] if thumb
+               else [value >> 2 & 127, value >> 9 & 127])
         return bytes([header + thumb, *low]) + (value >> 16).to_bytes(6, "little")
 
     @staticmethod
@@ -90,7 +91,7 @@ def frames(*runs):
             at += 1
         if is_last:
             flags = sum(pair[1] << k for k, pair in enumerate(pairs))
-            out += bytes(byte for even, _, odd in pairs for byte in (even, odd))[:15] + bytes([flags])
+            out += bytes([byte for even, _, odd in pairs for byte in (even, odd)][:15] + [flags])
             pairs = []
     return out
 

@@ -33,7 +33,7 @@ class Flow(CaptureTest):
                 + b"\x9a\x02\x08\x00\x00" + atoms("E"))
         for padding in (b"", b"\x70" * 80):
             self.assertEqual(
-                self.flow(*self.raw("etm4", ENTER + atoms("E") + hops + padding, words(*[RET] * 4))),
+                self.flow(*self.raw("etm4", ENTER + atoms("E") + hops + padding, words(RET) * 4)),
                 ["range 1000-1004 E", "range 100c-1010 E", "range 1004-1008 E",
                  "range 100c-1010 E", "range 1008-100c E"])
 
@@ -137,7 +137,8 @@ class ReturnStack(CaptureTest):
 
 class Speculation(CaptureTest):
     def outcomes(self, trace, start=ENTER, depth=8):
-        flow = self.flow(*self.raw("etm4", start + trace, words(*[branch_if(1)] * 50), TRCIDR8=depth))
+        code = words(branch_if(1)) * 50
+        flow = self.flow(*self.raw("etm4", start + trace, code, TRCIDR8=depth))
         return "".join(line[-1] if line.startswith("range") else line[0] for line in flow)
 
     def test_only_committed_atoms_appear(self):
@@ -198,7 +199,8 @@ class Gaps(CaptureTest):
     def test_garbage_is_named_and_decoding_goes_on_at_the_next_sync(self):
         before = ENTER + atoms("E")
         arguments = self.raw("etm4", before + b"\x08" + atoms("EE") + ENTER + atoms("N"), LOOP)
-        self.assertEqual(self.flow(*arguments, status=3), ["range 1000-1008 E", "range 1000-1008 N"])
+        self.assertEqual(self.flow(*arguments, status=3),
+                         ["range 1000-1008 E", "range 1000-1008 N"])
         self.assertIn(f"trace.bin: offset {len(before)}: source 0 (ETMv4) has a bad packet",
                       self.warnings(*arguments, status=3))
 

@@ -115,7 +115,8 @@ class Perf(CaptureTest):
                                        span(run_by(5), 9)), [(16, 2)])
 
     def test_frames_mix_cpus_whose_ids_the_kernel_gives_out(self):
-        ids = [sampled(21, struct.pack("<Q", source), 1, cpu=cpu) for cpu, source in ((0, 2), (1, 4))]
+        ids = [sampled(21, struct.pack("<Q", source), 1, cpu=cpu)
+               for cpu, source in ((0, 2), (1, 4))]
         buffer = frames((4, run_by(5)), (2, run_by(5)))
         self.assertEqual(self.programs(
             metadata(1 << 31, 1 << 31, version=2), mapping(5, "/bin/1", 1),
@@ -135,7 +136,8 @@ class Perf(CaptureTest):
                          [(16, 1)])
 
     def test_output_to_a_pipe(self):
-        content = (b"PERFILE2" + struct.pack("<Q", 16) + record(64, ATTRIBUTE + struct.pack("<Q", 1))
+        content = (b"PERFILE2" + struct.pack("<Q", 16)
+                   + record(64, ATTRIBUTE + struct.pack("<Q", 1))
                    + metadata(16) + mapping(5, "/bin/2", 1) + span(run_by(5), 9))
         self.assertEqual(self.flow(*self.arguments(content)), ["range 1000-1008 E"])
 
@@ -148,7 +150,8 @@ class Perf(CaptureTest):
         def traced(path, build_id):
             return self.arguments(perf_file(
                 metadata(16), mapping(5, path, 1, offset=program.index(words(NOP))),
-                span(run_by(5), 9), build_ids=record(0, bytes(4) + build_id + bytes(4) + padded(path))))
+                span(run_by(5), 9),
+                build_ids=record(0, bytes(4) + build_id + bytes(4) + padded(path))))
 
         for path in ("/bin/elf", "/gone"):
             self.assertIn("function=first", self.flow(*traced(path, b"\xab" + b"\xcd" * 19))[0])

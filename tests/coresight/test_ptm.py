@@ -32,7 +32,7 @@ class Ptm(CaptureTest):
     def test_a_branch_changes_to_thumb(self):
         code = words(ARM_BX_LR) + halfwords(THUMB_NOP, THUMB_BX_LR)
         events = self.events(*self.raw("ptm", PTM_ENTER + branch(BASE + 4, thumb=True) + E, code))
-        self.assertEqual([(event["fields"]["isa"], event["fields"]["count"]) for event in events[2:]],
+        self.assertEqual([(each["fields"]["isa"], each["fields"]["count"]) for each in events[2:]],
                          [("a32", 1), ("t32", 2)])
 
     def test_a_waypoint_update_and_an_exception(self):

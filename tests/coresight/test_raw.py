@@ -18,8 +18,9 @@ TWO_SOURCES = frames((1, ITM_SYNC + writes(b"he")), (2, ITM_SYNC + writes(b"worl
 
 
 def through_port(buffer):
-    return b"\x12\x34\x56" + b"".join(FULL_SYNC + buffer[at:at + 6] + HALF_SYNC + buffer[at + 6:at + 16]
-                                      for at in range(0, len(buffer), 16))
+    return b"\x12\x34\x56" + b"".join(
+        FULL_SYNC + buffer[at:at + 6] + HALF_SYNC + buffer[at + 6:at + 16]
+        for at in range(0, len(buffer), 16))
 
 
 class Framing(CaptureTest):
@@ -82,7 +83,8 @@ class Options(CaptureTest):
         path = self.write("trace.bin", frames((1, trace + b"\x71"), (2, ITM_SYNC + writes(b"a")),
                                               (3, trace + b"\xf7\x71")))
         arguments = ["--protocol=2=itm", "--protocol=etm4", "--reg=3:trcidr8=4", "--reg=TRCIDR8=0"]
-        self.assertEqual([(event["stream"], event["name"]) for event in self.events(*arguments, path)],
+        events = self.events(*arguments, path)
+        self.assertEqual([(event["stream"], event["name"]) for event in events],
                          [("1", "cs:event"), ("2", "cs:itm_data")])
 
     def test_wrong_ones(self):
@@ -148,8 +150,10 @@ class Deformat(CaptureTest):
         return {path.name: path.read_bytes() for path in (self.scratch / "out").iterdir()}
 
     def test_each_source_gets_a_file(self):
-        buffer = frames((1, b"abc"), (0x70, b"reserved"), (111, b"\xff" * 40), (0, b"pad"), (1, b"d"))
-        self.unspool("deformat", "-o", self.scratch / "out", self.write("etb.0.bin", buffer + b"\x03x"))
+        buffer = frames((1, b"abc"), (0x70, b"reserved"), (111, b"\xff" * 40), (0, b"pad"),
+                        (1, b"d"))
+        self.unspool("deformat", "-o", self.scratch / "out",
+                     self.write("etb.0.bin", buffer + b"\x03x"))
         self.assertEqual(self.files(), {"etb.0-1.bin": b"abcd", "etb.0-111.bin": b"\xff" * 40})
 
     def test_standard_input(self):
@@ -159,6 +163,7 @@ class Deformat(CaptureTest):
 
     def test_a_failure_leaves_nothing(self):
         path = self.write("trace.bin", TWO_SOURCES)
-        self.assert_refused("also named 'trace'", "deformat", "-o", self.scratch / "out", path, path)
+        self.assert_refused("also named 'trace'", "deformat", "-o", self.scratch / "out",
+                            path, path)
         self.assertFalse((self.scratch / "out").exists())
         self.assert_refused("needs -o", "deformat", path)

@@ -40,6 +40,7 @@ class Snapshot(CaptureTest):
                    ("dumps/", "./" * 200 + "dumps/"), ("dumps/code.bin", '"dumps/code.bin"'))
         for old, new in changes:
             self.assertEqual(self.flow(self.snapshot("little.ini", old, new)), EXPECTED, new)
+        self.assertEqual(self.flow(self.snapshot("trace.ini", "little=", "LITTLE=")), EXPECTED)
 
     def test_a_dump_serves_only_its_space(self):
         secure = "[dump]\nfile=dumps/code.bin\naddress=0x1000\noffset=8\nspace={}\n[dump]"
@@ -66,14 +67,16 @@ class Snapshot(CaptureTest):
         cases = (("etm1.ini", "ETM4.2", "ETM9", "etm1 is left out: its type"),
                  ("etm1.ini", "=18", "=16", "another source of its buffer has its ID"),
                  ("etm1.ini", "TRCTRACEIDR", "OTHER", "no ID"),
-                 ("big.ini", "code.bin", "gone.bin", "gone.bin: this dump, which line 8 of big.ini"))
+                 ("trace.ini", "etm1=ETB", "etm1=ETF", "line 9 gives it the buffer 'ETF'"),
+                 ("big.ini", "code.bin", "gone.bin", "this dump, which line 8 of big.ini"))
         for name, old, new, message in cases:
             self.assertIn(message, self.warnings(self.snapshot(name, old, new)))
 
     def test_errors_name_the_place_and_the_cause(self):
         cases = (("big.ini", "0x1000", "0x10zz", "big.ini:9:9: address is '0x10zz'"),
                  ("big.ini", "address=", "address ", "big.ini:9:1: expected"),
-                 ("big.ini", "address=", "place=", r"big.ini:7:1: section \[dump\] has no 'address'"),
+                 ("big.ini", "address=", "place=",
+                  r"big.ini:7:1: section \[dump\] has no 'address'"),
                  ("big.ini", "[device]", "[\0d\0", "UTF-16"),
                  ("trace.ini", "=coresight", "=zip", "trace.ini:6:8: the format 'zip'"),
                  ("trace.ini", "[first]", "[other]", r"section \[first\] is missing"),

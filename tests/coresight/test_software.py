@@ -41,8 +41,8 @@ class Stm(CaptureTest):
 
 class Itm(CaptureTest):
     def test_writes_pages_and_local_time(self):
-        trace = (ITM_SYNC + b"\x01A" + b"\x28" + b"\x0b" + words(7) + b"\x30" + b"\xd0" + groups(200)
-                 + b"\x70")
+        trace = (ITM_SYNC + b"\x01A" + b"\x28" + b"\x0b" + words(7) + b"\x30"
+                 + b"\xd0" + groups(200) + b"\x70")
         self.assertEqual(self.flow(*self.raw("itm", trace)), [
             "itm_data port=0 bits=8 value=65", "itm_data port=65 bits=32 value=7",
             "itm_local_time delta=3 relation=sync", "itm_local_time delta=200 relation=time_late",
@@ -63,7 +63,8 @@ class Itm(CaptureTest):
 
     def test_a_sample_names_its_function(self):
         program = self.link("program", "thumbv7m-none-eabi", TWO_FUNCTIONS.replace("ret", "bx lr"))
-        [event] = self.events("--elf", program, *self.raw("itm", ITM_SYNC + b"\x17" + words(BASE + 6)))
+        trace = ITM_SYNC + b"\x17" + words(BASE + 6)
+        [event] = self.events("--elf", program, *self.raw("itm", trace))
         self.assertEqual((event["fields"]["function"], event["fields"]["line"]), ("second", 7))
 
     def test_a_capture_without_a_sync_is_read_from_its_first_byte(self):

@@ -174,9 +174,14 @@ static unspool_status chain_dumps(snapshot *from)
     return UNSPOOL_OK;
 }
 
+/* Names are also keys, whose case some editors change. */
 static device *device_named(const snapshot *from, const char *name)
 {
-    return usp_name_map_get(&from->devices_by_name, name, strlen(name));
+    device *found = usp_name_map_get(&from->devices_by_name, name, strlen(name));
+    for (size_t i = 0; !found && i < from->devices.count; i++)
+        if (strcasecmp(from->devices.items[i]->name, name) == 0)
+            found = from->devices.items[i];
+    return found;
 }
 
 static unspool_status read_buffer(snapshot *from, const cs_ini_section *section)
@@ -298,6 +303,12 @@ static unspool_status attach_sources(snapshot *from, const cs_ini *trace)
             cs_buffer *buffer = usp_name_map_get(&from->buffers_by_name, name, strlen(name));
             if (buffer)
                 USP_TRY(attach_source(from, source, buffer));
+            else
+                usp_notify(&from->loading->listener, UNSPOOL_NOTICE_WARNING,
+                           USP_IN_FILE(trace->path),
+                           "%s is left out: line %u gives it the buffer '%s', and there is none of "
+                           "that name",
+                           source->name, entry->line, name);
         }
     }
     return UNSPOOL_OK;
