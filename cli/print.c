@@ -71,6 +71,15 @@ static void add_fields(const cli_option *option, const char *text)
                                 flags);
 }
 
+static void set_output_kind(const cli_option *option, const char *text)
+{
+    if (strpbrk(text, "/."))
+        cli_fail_usage("here -o names a format, as in babeltrace2; use -w FILE for the text, or "
+                       "'unspool convert --to FORMAT -o %s' to convert",
+                       text);
+    cli_set_choice(option, text);
+}
+
 static bool wants_color(void)
 {
     const char *setting = getenv("BABELTRACE_TERM_COLOR");
@@ -143,7 +152,7 @@ static const cli_option options[] = {
     {"output-format", 'o', "text|ctf|dummy|ctf-metadata",
      "as in babeltrace2: print the events, write them as CTF 1.8, only read them, or print the "
      "metadata",
-     cli_set_choice, &output_kind},
+     set_output_kind, &output_kind},
     {"clock-date", 0, NULL, "print the date before the time", cli_set_flag, &style.clock_date},
     {"clock-seconds", 0, NULL, "print times as seconds from the clock's origin", cli_set_flag,
      &style.clock_seconds},

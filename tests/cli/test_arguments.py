@@ -38,6 +38,7 @@ class Arguments(CommandTest):
             (["--names", "payload,contxt"], "did you mean 'context'"),
             (["check", "--no-delta"], "option of 'print', and not of 'check'"),
             (["chekc"], "did you mean 'check'"),
+            (["-o", "out.txt"], "use -w FILE"),
             (["--zzzzzz"], "unknown option --zzzzzz\n"),
             (["-Z"], "unknown option -Z"),
         ]:
