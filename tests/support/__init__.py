@@ -18,7 +18,9 @@ def environment(**changes):
     """The environment of a command under test, free of the user's own settings."""
     unwanted = ("NO_COLOR", "BABELTRACE_TERM_COLOR")
     kept = {name: value for name, value in os.environ.items() if name not in unwanted}
-    return {**kept, "TZ": "UTC", **changes}
+    # A sanitizer's own status is 1, which a test of a failure would take for the command's.
+    return {"ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1",
+            **kept, "TZ": "UTC", **changes}
 
 
 class CommandTest(unittest.TestCase):
