@@ -168,7 +168,7 @@ class PacketTest(ConversionTest):
     def test_two_wrong_times_in_one_packet(self):
         trace = Trace().declare("tick", n="u8")
         stream = trace.stream()
-        for n, time in enumerate([2**50, 20, 2**51]):
+        for n, time in enumerate([2**50, 20, 2**63 + 5]):
             stream.emit(time, "tick", n=n)
         stream.end_packet(begin=10, end=30)
         folder = trace.write(self.new_path())
