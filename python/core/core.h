@@ -73,6 +73,6 @@ PyObject *core_event_stream(PyObject *trace, PyObject *arguments);
 PyObject *core_table_stream(PyObject *module, PyObject *arguments);
 PyObject *core_schema(PyObject *module, PyObject *stream);
 PyObject *core_column_names(PyObject *module, PyObject *stream);
-PyObject *core_next_rows(PyObject *module, PyObject *stream);
+PyObject *core_next_rows(PyObject *module, PyObject *capsule);
 
 #endif

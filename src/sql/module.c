@@ -91,6 +91,8 @@ static unspool_status start(row_cursor *cursor)
     sql_plan *plan = cursor->plan;
     bool repeated = plan->uses > 1;
     cursor->steps = 0;
+    if (plan->counts_names && !repeated && !plan->numbered)
+        return sql_scan_open_names(&cursor->scan, plan->table, plan->order[0].desc);
     if (!plan->spill) {
         size_t count = sql_plan_conditions(plan, cursor->values, repeated, cursor->conditions);
         unspool_status status =

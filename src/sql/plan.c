@@ -54,6 +54,14 @@ static void estimate(const sql_plan *plan, sqlite3_index_info *info)
     info->estimatedCost = looks_up ? rows + ROWS_OF_LOOKUP : plan->term_count ? 0.9 * all : all;
 }
 
+static bool counts_names(const sql_plan *plan, const sqlite3_index_info *info)
+{
+    int column = info->nOrderBy == 1 ? info->aOrderBy->iColumn : -1;
+    const usp_event_column *source = column < 0 ? NULL : plan->table->columns.items[column].source;
+    return source && source->role == USP_COLUMN_NAME && !plan->term_count &&
+           plan->used == (sqlite3_uint64)1 << column;
+}
+
 /* The copy's index makes "the next event of this thread" one look-up. A plain scan promises no
  * order, since a trace's time can step back. */
 static void take_order(sql_plan *plan, sqlite3_index_info *info)
@@ -61,7 +69,8 @@ static void take_order(sql_plan *plan, sqlite3_index_info *info)
     bool varies = false;
     for (int i = 0; i < plan->term_count; i++)
         varies |= plan->terms[i].varies;
-    if (!varies || info->nOrderBy > SQL_MAX_TERMS)
+    plan->counts_names = counts_names(plan, info);
+    if (!(varies || plan->counts_names) || info->nOrderBy > SQL_MAX_TERMS)
         return;
     for (int i = 0; i < info->nOrderBy; i++) {
         plan->order[i] = info->aOrderBy[i];

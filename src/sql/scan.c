@@ -1,7 +1,16 @@
 #include "sql/scan.h"
 
+#include <stdlib.h>
+
+#include "base/text.h"
 #include "output/arrow/values.h"
 #include "reader/cursor.h"
+#include "reader/tally.h"
+
+struct name_count {
+    const char *name;
+    uint64_t rows;
+};
 
 static bool takes(void *context, const unspool_class *event_class)
 {
@@ -57,8 +66,51 @@ unspool_status sql_scan_open(sql_scan *scan, sql_table *table, const sql_conditi
     return usp_cursor_open(sql->trace, &selection, &extras, &scan->cursor, &sql->error);
 }
 
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(((const struct name_count *)a)->name, ((const struct name_count *)b)->name);
+}
+
+static int compare_backwards(const void *a, const void *b)
+{
+    return compare_names(b, a);
+}
+
+unspool_status sql_scan_open_names(sql_scan *scan, sql_table *table, bool descending)
+{
+    unspool_sql *sql = table->sql;
+    *scan = (sql_scan){.table = table, .skips = true};
+    sql->scans++;
+    usp_tally tally;
+    unspool_status status = usp_tally_events(sql->trace, &sql->selection, &tally, &sql->error);
+    for (size_t i = 0; status == UNSPOOL_OK && i < tally.classes.count; i++) {
+        struct name_count name = {usp_trace_class(sql->trace, i)->info.name,
+                                  tally.classes.items[i]};
+        if (name.rows && !USP_PUSH(&scan->names, name))
+            status = usp_fail_memory(&sql->error);
+    }
+    usp_tally_free(&tally);
+    usp_sort(scan->names.items, scan->names.count, sizeof *scan->names.items,
+             descending ? compare_names : compare_backwards);
+    return status;
+}
+
+/* Leaves the row's name in the scan's text. */
+static unspool_status next_name(sql_scan *scan)
+{
+    struct name_count *next = &scan->names.items[scan->names.count - 1];
+    if (next->name) {
+        scan->text.size = 0;
+        usp_append_utf8(&scan->text, next->name, strlen(next->name));
+        next->name = NULL;
+    }
+    scan->names.count -= --next->rows == 0;
+    return UNSPOOL_OK;
+}
+
 void sql_scan_close(sql_scan *scan)
 {
+    free(scan->names.items);
     if (scan->cursor)
         unspool_cursor_close(scan->cursor);
     usp_buffer_free(&scan->text);
@@ -68,6 +120,8 @@ void sql_scan_close(sql_scan *scan)
 static unspool_status advance(sql_scan *scan)
 {
     scan->row++;
+    if (scan->names.count)
+        return next_name(scan);
     if (scan->results) {
         scan->cells = unspool_table_row(scan->results, (size_t)scan->row - 1);
         return scan->cells ? UNSPOOL_OK : UNSPOOL_END;
@@ -151,9 +205,20 @@ static bool field_value(sql_scan *scan, const unspool_field *field, sql_value *v
     return true;
 }
 
-unspool_status sql_scan_value(sql_scan *scan, int column, sql_value *value)
+/* Text is left in the scan's. */
+static void read_column(sql_scan *scan, const usp_event_column *source, sql_value *value)
 {
     const usp_table_layout *layout = &scan->table->layout;
+    scan->text.size = 0;
+    if (source->role == USP_COLUMN_FIELD &&
+        field_value(scan, usp_table_layout_field(layout, source, scan->event), value))
+        return;
+    bool present = usp_append_column_text(&scan->text, layout, source, scan->event);
+    *value = (sql_value){.type = present ? SQLITE_TEXT : SQLITE_NULL};
+}
+
+unspool_status sql_scan_value(sql_scan *scan, int column, sql_value *value)
+{
     const usp_event_column *source = scan->table->columns.items[column].source;
     if (!source) {
         *value = cell_value(&scan->cells[column]);
@@ -165,12 +230,10 @@ unspool_status sql_scan_value(sql_scan *scan, int column, sql_value *value)
             (sql_value){time == UNSPOOL_NO_TIME ? SQLITE_NULL : SQLITE_INTEGER, .integer = time};
         return UNSPOOL_OK;
     }
-    scan->text.size = 0;
-    if (source->role != USP_COLUMN_FIELD ||
-        !field_value(scan, usp_table_layout_field(layout, source, scan->event), value)) {
-        bool present = usp_append_column_text(&scan->text, layout, source, scan->event);
-        *value = (sql_value){.type = present ? SQLITE_TEXT : SQLITE_NULL};
-    }
+    if (scan->event)
+        read_column(scan, source, value);
+    else
+        *value = (sql_value){.type = SQLITE_TEXT};
     if (value->type != SQLITE_TEXT)
         return UNSPOOL_OK;
     value->bytes = usp_buffer_string(&scan->text);

@@ -33,6 +33,7 @@ typedef struct sql_scan {
     const unspool_event *event;
     const unspool_table *results;
     const unspool_cell *cells;
+    USP_VECTOR(struct name_count) names; /* those still to come, the next one last */
     usp_buffer text;
 } sql_scan;
 
@@ -40,6 +41,9 @@ typedef struct sql_scan {
  * Close the scan whatever the result; closing a zeroed one does nothing. */
 unspool_status sql_scan_open(sql_scan *scan, sql_table *table, const sql_condition *conditions,
                              size_t count, bool numbered);
+/* The rows of `events` in the order of their names, which is their only column. Counting the events
+ * by class is far quicker than letting SQLite sort them. */
+unspool_status sql_scan_open_names(sql_scan *scan, sql_table *table, bool descending);
 void sql_scan_close(sql_scan *scan);
 
 /* Moves to the first or the next row, or gives UNSPOOL_END. */

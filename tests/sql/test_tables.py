@@ -27,6 +27,14 @@ class Tables(CommandTest):
               **{key: event[key] for key in ("ts", "name", "trace", "stream", "fields")}}
              for event in self.events(KERNEL)])
 
+    def test_grouping_by_name_alone_agrees_with_sorting(self):
+        for selection in (), ("--event", "s*", "--where", "cpu_id == 1"), ("--event", "none"):
+            for query in ("SELECT name, count(*) FROM events GROUP BY {}",
+                          "SELECT name, sum(rowid) FROM events GROUP BY {}",
+                          "SELECT name FROM events WHERE name LIKE 'i%' ORDER BY {} DESC"):
+                self.assertEqual(self.query(query.format("name"), KERNEL, *selection),
+                                 self.query(query.format("name || ''"), KERNEL, *selection))
+
     def test_analysis_tables_hold_what_their_commands_write(self):
         for analysis, table in ("cpu", "threads"), ("syscalls", "threads"), ("irq", "irqs"):
             self.assertEqual(self.rows("sql", f"SELECT * FROM {analysis}_{table}", KERNEL),
