@@ -66,7 +66,6 @@ endif
 shared_unspool = shared_library(
     'unspool',
     link_whole: static_unspool,
-    link_args: ['-Wl,--warn-unresolved-symbols'],
     dependencies: dependencies,
     version: meson.project_version(),
     install: true,
@@ -80,7 +79,6 @@ if get_option('command')
         cli_sources,
         include_directories: [public_includes, cli_includes],
         link_whole: static_unspool,
-        link_args: ['-no-pie', '-Wl,--warn-unresolved-symbols'],
         dependencies: dependencies + cli_dependencies,
         install: true,
     )
