@@ -126,8 +126,8 @@ static int deformat(cli_list operands)
         cli_fail_usage("deformat needs -o DIR");
     cli_job job;
     cli_prepare(&job);
-    return cli_finish(
-        &job, unspool_deformat(operands.items, operands.count, &job.options, folder, &job.error));
+    return cli_finish(&job, unspool_deformat(operands.items, operands.count, &job.options, folder,
+                                             job.selection.on_progress, &job.error));
 }
 
 const cli_command cli_deformat_command = {

@@ -71,11 +71,12 @@ typedef struct unspool_coresight_options {
 } unspool_coresight_options;
 
 /* Writes the bytes of each trace source in snapshots, perf.data files and raw buffers to
- * `folder`/BUFFER-ID.bin. The folder appears whole or not at all. Faults go to the options'
- * callback. No protocol need be named. */
+ * `folder`/BUFFER-ID.bin. No protocol need be named. Faults go to the options' callback, and
+ * `on_progress`, which may be NULL, gets their context. A failure leaves no folder; if the work is
+ * cancelled, it holds what had been read. */
 UNSPOOL_API unspool_status unspool_deformat(const char *const *paths, size_t path_count,
                                             const unspool_open_options *options, const char *folder,
-                                            unspool_error *error);
+                                            unspool_progress_fn *on_progress, unspool_error *error);
 
 #ifdef __cplusplus
 }

@@ -5,9 +5,12 @@
 #include "coresight/input/scan.h"
 
 #define MAX_STEM 200
+#define PIPE_WAIT_MS 100
 
 typedef struct deformatting {
     unspool_open_options options;
+    unspool_progress_fn *on_progress;
+    uint64_t bytes_done; /* of the buffers before the present one */
     usp_staging *staging;
     usp_name_map stems;
     size_t files;
@@ -55,14 +58,17 @@ static unspool_status write_buffer(deformatting *work, const cs_buffer *buffer, 
     size_t files = work->files;
     for (unspool_status status; (status = cs_scan_next(scan, work->error)) != UNSPOOL_END;) {
         USP_TRY(status);
-        /* Only a signal ends the wait early. What has come is kept. */
-        if (status == UNSPOOL_AGAIN && !cs_pipe_is_ready(buffer, -1))
-            return UNSPOOL_CANCELLED;
+        if (status == UNSPOOL_AGAIN)
+            cs_pipe_is_ready(buffer, PIPE_WAIT_MS);
         USP_TRY(write_lanes(work, scan, stem));
         if (scan->trouble)
             usp_notify(&listener, scan->trouble_kind,
                        USP_AT_OFFSET(buffer->path, scan->trouble_offset), "%s", scan->trouble);
+        if (work->on_progress &&
+            !work->on_progress(listener.context, work->bytes_done + scan->bytes, 0))
+            return UNSPOOL_CANCELLED;
     }
+    work->bytes_done += scan->bytes;
     if (files == work->files)
         usp_notify(&listener, UNSPOOL_NOTICE_WARNING, USP_IN_FILE(buffer->path),
                    "it holds no source's bytes%s", scan->bytes ? "; check --framing" : "");
@@ -89,9 +95,9 @@ static unspool_status write_capture(deformatting *work, const char *path)
 
 unspool_status unspool_deformat(const char *const *paths, size_t path_count,
                                 const unspool_open_options *options, const char *folder,
-                                unspool_error *error)
+                                unspool_progress_fn *on_progress, unspool_error *error)
 {
-    deformatting work = {.error = error};
+    deformatting work = {.on_progress = on_progress, .error = error};
     USP_TRY(usp_copy_options(&work.options, sizeof work.options, options, error));
     if (!path_count)
         return usp_fail(error, UNSPOOL_ERROR_USAGE, USP_NOWHERE, "no buffer was named");

@@ -1,4 +1,5 @@
 """Raw buffers: framings, options, pipes, symbols, and `deformat`."""
+import signal
 import subprocess
 
 from captures import BASE, RET, TWO_FUNCTIONS, CaptureTest, Etm4, frames, words
@@ -159,6 +160,16 @@ class Deformat(CaptureTest):
     def test_standard_input(self):
         self.unspool("deformat", "--framing=tpiu", "-o", self.scratch / "out", "-",
                      input=through_port(frames((7, b"abc"))), encoding=None)
+        self.assertEqual(self.files(), {"stdin-7.bin": b"abc"})
+
+    def test_an_interrupt_keeps_what_a_pipe_gave(self):
+        command = [UNSPOOL, "deformat", "-o", self.scratch / "out", "-"]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE,
+                              bufsize=0) as process:
+            process.stdin.write(frames((7, b"abc")) + FULL_SYNC * 4)
+            self.assertIn(b"lost trace", process.stderr.readline())
+            process.send_signal(signal.SIGINT)
+            process.wait()
         self.assertEqual(self.files(), {"stdin-7.bin": b"abc"})
 
     def test_a_failure_leaves_nothing(self):

@@ -116,15 +116,12 @@ static void trim_lane(cs_run *run, const cs_unit *unit, uint64_t end)
     uint64_t kept = track->has_sync ? track->sync : end - USP_MIN(end - start, CS_MAX_PACKET);
     if (run->scan->has_gap)
         kept = end;
-    size_t used = lane->bytes.size;
+    run->lane_use[unit->id] = lane->bytes.size + lane->marks.count * sizeof(cs_mark);
     cs_lane_drop(lane, kept - track->lane_start);
     track->lane_start = kept;
-    if (used < lane->bytes.capacity / 4 && lane->bytes.capacity > SPARE_LANE_BYTES)
-        cs_lane_shrink(lane);
 }
 
-/* Gives the next job of a unit's bytes in this window, and moves on to the next ID after the last.
- */
+/* Gives the next job of a unit's bytes in this window. */
 static cs_job *cut_job(cs_run *run, const cs_unit *unit)
 {
     cs_track *track = &run->tracks[unit->id];
@@ -162,6 +159,16 @@ static cs_job *cut_job(cs_run *run, const cs_unit *unit)
     return job;
 }
 
+/* Sources take turns at being busy, and each must not keep room for a whole window. */
+static void release_room(cs_run *run, uint8_t id)
+{
+    cs_lane *lane = &run->scan->splitter.lanes[id];
+    size_t room = lane->bytes.capacity + lane->marks.capacity * sizeof(cs_mark);
+    if (room > SPARE_LANE_BYTES + 3 * run->lane_use[id])
+        cs_lane_shrink(lane);
+    run->lane_use[id] = 0;
+}
+
 /* The unit whose bytes of this window come next, or NULL. A pipe's units are made as they appear.
  */
 static unspool_status next_unit(cs_run *run, cs_unit **unit, unspool_error *error)
@@ -173,6 +180,7 @@ static unspool_status next_unit(cs_run *run, cs_unit **unit, unspool_error *erro
         if (track->next < track->lane_start + scan->splitter.lanes[id].bytes.size ||
             (scan->has_gap && track->start == CS_CONTINUES))
             break;
+        release_room(run, id);
         if (scan->ends_span)
             track->start = CS_STARTS_SPAN;
     }

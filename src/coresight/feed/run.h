@@ -49,7 +49,8 @@ typedef struct cs_run {
 
     cs_scan *scan;
     cs_track tracks[CS_ID_COUNT];
-    size_t next_id; /* whose bytes of the present window are cut next */
+    size_t lane_use[CS_ID_COUNT]; /* the memory that each lane needed for the present window */
+    size_t next_id;               /* whose bytes of the present window are cut next */
     uint64_t bytes_given;
     bool ended;
 

@@ -4,9 +4,10 @@
 
 static void change_context(cs_decoder *decoder, const cs_packet *packet)
 {
+    if (!(packet->has & (CS_HAS_CONTEXT | CS_HAS_VMID | CS_HAS_CONTEXT_ID)))
+        return;
     cs_context change = cs_context_of(packet);
-    if (change.has)
-        cs_change_context(decoder, &change);
+    cs_change_context(decoder, &change);
 }
 
 static void follow_sync(cs_decoder *decoder, const cs_packet *packet)

@@ -44,7 +44,7 @@ void cs_scan_close(cs_scan *scan);
  * nothing yet. */
 unspool_status cs_scan_next(cs_scan *scan, unspool_error *error);
 
-/* Whether a pipe has something to read within the time, which may be -1 for no limit. */
+/* Whether a pipe has something to read within the time. */
 bool cs_pipe_is_ready(const cs_buffer *buffer, int timeout_ms);
 
 #endif

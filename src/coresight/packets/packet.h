@@ -115,18 +115,25 @@ typedef enum cs_follows {
 typedef struct cs_packet {
     uint64_t address, value, timestamp;
     uint64_t offset; /* in the file; the caller's to set */
-    size_t size;     /* in bytes; an STM packet of one nibble may have 0 */
-    uint32_t count, cycles, commit, cancel;
+    uint32_t size;   /* in bytes; an STM packet of one nibble may have 0 */
+    uint32_t number, cycles, commit, cancel;
     uint32_t vmid, context_id;
-    /* The oldest in bit 0, and 1 for E. A 1 above the newest ends them: see cs_atom_count(). */
-    uint32_t atoms;
-    uint32_t number;
+    union {
+        uint32_t count;
+        /* The oldest in bit 0, and 1 for E. A 1 above the newest ends them: see cs_atom_count(). */
+        uint32_t atoms;
+    };
     uint16_t has; /* of enum cs_has */
     uint16_t channel;
+    union {
+        uint8_t el, master;
+    };
     uint8_t kind, header;
-    uint8_t isa, el, security, bits, reason, follows, master;
+    uint8_t isa, security, bits, reason, follows;
     bool hyp, alternative_isa, mispredict, marked;
 } cs_packet;
+
+_Static_assert(sizeof(cs_packet) <= 80, "gcc clears a larger one with a slow string instruction");
 
 USP_INLINE unsigned cs_atom_count(uint32_t atoms)
 {

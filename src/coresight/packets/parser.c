@@ -66,6 +66,7 @@ bool cs_parse(cs_parser *parser, const cs_config *config, const uint8_t *bytes, 
 {
     if (!size)
         return false;
+    size = USP_MIN(size, UINT32_MAX);
     *packet = (cs_packet){.header = bytes[0]};
     if (config->protocol == UNSPOOL_PROTOCOL_STM)
         return cs_parse_stm(parser, bytes, size, packet);
@@ -90,6 +91,6 @@ bool cs_parse(cs_parser *parser, const cs_config *config, const uint8_t *bytes, 
     }
     *parser = after;
     packet->kind = (uint8_t)kind;
-    packet->size = input.at;
+    packet->size = (uint32_t)input.at;
     return true;
 }

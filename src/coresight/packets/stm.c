@@ -176,7 +176,7 @@ bool cs_parse_stm(cs_parser *parser, const uint8_t *bytes, size_t size, cs_packe
     }
     parser->odd = input.at % 2;
     packet->kind = (uint8_t)kind;
-    packet->size = input.at / 2;
+    packet->size = (uint32_t)(input.at / 2);
     packet->master = parser->master;
     packet->channel = parser->channel;
     return true;
