@@ -54,7 +54,7 @@ def bt2_iterator(path: str) -> int:
 
 
 def unspool_iterator(path: str) -> int:
-    return sum(event["cpu_id"] for event in import_module("unspool").open(path))
+    return sum(event["packet.cpu_id"] for event in import_module("unspool").open(path))
 
 
 def summary(answer: Any) -> object:
