@@ -5,6 +5,7 @@
 
 #define LEAST_JOB_BYTES (32u << 10)
 #define MOST_JOB_BYTES (128u << 10)
+#define MOST_JOB_MARKS 8192u
 #define GUESS_BYTES 256u             /* decoded after a sync before a job begins */
 #define MOST_GUESS_BYTES (16u << 10) /* the same, for the first job of a window */
 #define SPARE_LANE_BYTES (64u << 10)
@@ -121,6 +122,18 @@ static void trim_lane(cs_run *run, const cs_unit *unit, uint64_t end)
     track->lane_start = kept;
 }
 
+/* How far the unit's next job may reach. Finely mixed sources have more marks than bytes to copy.
+ */
+static uint64_t job_limit(const cs_run *run, const cs_unit *unit)
+{
+    const cs_track *track = &run->tracks[unit->id];
+    const cs_lane *lane = &run->scan->splitter.lanes[unit->id];
+    size_t from = track->next - track->lane_start;
+    size_t mark = cs_mark_at(lane->marks.items, lane->marks.count, from) + MOST_JOB_MARKS;
+    size_t end = mark < lane->marks.count ? lane->marks.items[mark].position : lane->bytes.size;
+    return track->lane_start + USP_MIN(end, from + MOST_JOB_BYTES);
+}
+
 /* Gives the next job of a unit's bytes in this window. */
 static cs_job *cut_job(cs_run *run, const cs_unit *unit)
 {
@@ -129,8 +142,10 @@ static cs_job *cut_job(cs_run *run, const cs_unit *unit)
     uint64_t lane_end = track->lane_start + run->scan->splitter.lanes[unit->id].bytes.size;
     bool guesses =
         track->start != CS_CONTINUES || (track->has_sync && from - track->sync <= lane_end - from);
-    uint64_t limit = USP_MIN(lane_end, from + MOST_JOB_BYTES);
-    uint64_t sync = find_sync(run, unit, guesses ? from + LEAST_JOB_BYTES : from, limit);
+    uint64_t limit = job_limit(run, unit);
+    uint64_t least =
+        limit == lane_end ? LEAST_JOB_BYTES : USP_MIN(LEAST_JOB_BYTES, (limit - from) / 2);
+    uint64_t sync = find_sync(run, unit, guesses ? from + least : from, limit);
     bool has_sync = sync < limit && sync + GUESS_BYTES < lane_end;
     uint64_t end = has_sync ? sync + GUESS_BYTES : limit;
     uint64_t start = from - USP_MIN(from - track->lane_start, CS_MAX_PACKET);
