@@ -124,7 +124,8 @@ class Relayed(LiveTest):
 
     def test_rotation_of_trace_files(self):
         """LTTng refuses `lttng rotate` in a live session, so this is the only kind."""
-        self.create("--subbuf-size=4096", "--num-subbuf=64", "--tracefile-size=4096")
+        self.create("--subbuf-size=4096", "--num-subbuf=64", "--tracefile-size=4096",
+                    "--tracefile-count=100")
         talker = self.talker()
         viewer = self.follow()
         for step in range(1, 4):

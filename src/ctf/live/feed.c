@@ -87,13 +87,34 @@ static unspool_status next_job(usp_run *base, usp_job **job, unspool_error *erro
     return UNSPOOL_OK;
 }
 
-/* The scan takes the packet for a whole file. */
-static void move_notices(usp_chunk *chunk, uint64_t offset)
+/* A chunk outlives its job, and maybe the job's edition, so a piece gets copies of what a writer
+ * looks at there. */
+static void detach_piece(usp_chunk *chunk, ctf_piece *piece)
 {
-    for (size_t i = 0; i < chunk->count; i++) {
-        unspool_notice *notice = (unspool_notice *)usp_record_notice(&chunk->records[i]);
-        if (notice && notice->offset >= 0)
+    ctf_stream_class stream_class = *piece->packet.stream->stream_class;
+    stream_class.events = NULL;
+    stream_class.event_count = 0;
+    ctf_stream_decoder stream = {
+        .stream_class = usp_arena_copy(&chunk->arena, &stream_class, sizeof stream_class)};
+    ctf_file file = {.path = piece->packet.file->path};
+    piece->packet.stream = usp_arena_copy(&chunk->arena, &stream, sizeof stream);
+    piece->packet.file = usp_arena_copy(&chunk->arena, &file, sizeof file);
+}
+
+/* The scan takes the packet for a whole file that lasts. */
+static void detach_chunk(usp_chunk *chunk, uint64_t offset)
+{
+    const usp_packet *detached = NULL;
+    for (size_t i = 0; i < chunk->count && !chunk->arena.failed; i++) {
+        const unspool_event *record = &chunk->records[i];
+        unspool_notice *notice = (unspool_notice *)usp_record_notice(record);
+        if (notice && notice->offset >= 0) {
             notice->offset = (int64_t)((uint64_t)notice->offset + offset);
+        } else if (!notice && record->packet != detached) {
+            detached = record->packet;
+            if (detached && detached->detail)
+                detach_piece(chunk, (ctf_piece *)detached->detail);
+        }
     }
 }
 
@@ -101,7 +122,7 @@ static unspool_status fill_chunk(usp_job *job, usp_fill *fill)
 {
     const ctf_live_packet *packet = USP_CONTAINER(job, ctf_live_packet, job);
     unspool_status status = packet->scan ? ctf_scan_fill(packet->scan, fill) : UNSPOOL_END;
-    move_notices(fill->chunk, packet->offset);
+    detach_chunk(fill->chunk, packet->offset);
     if (status == UNSPOOL_END)
         usp_chunk_mark(fill->chunk, USP_MARK_HORIZON, packet->end, NULL);
     return status;

@@ -3,7 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* The relay passes metadata on as it gets it, so a text that breaks off may yet be completed. */
+/* The relay passes metadata on as it gets it, so a text that breaks off, or lacks a packet's stream
+ * class, may yet be completed. */
 #define METADATA_PATIENCE_MS 2000
 /* How much slower than ours the tracer's clock may have run since it was last heard. */
 #define CLOCK_MARGIN_MS 5
@@ -143,7 +144,6 @@ static unspool_status note_unparsed(const delivery *d, ctf_live_trace *trace,
     if (!trace->unparsed)
         return usp_fail_memory(d->error);
     *trace->unparsed = *cause;
-    trace->unparsed_ms = d->now_ms;
     return UNSPOOL_AGAIN;
 }
 
@@ -180,11 +180,17 @@ static unspool_status update_source(const delivery *d, ctf_live_trace *trace)
     if (status != UNSPOOL_OK)
         return status;
     ctf_live_home *home = &d->session->home;
-    if (trace->source)
+    if (!schema->streams[0].clock) {
+        unspool_error cause;
+        usp_fail(&cause, UNSPOOL_ERROR_UNSUPPORTED, USP_IN_FILE(trace->metadata_path),
+                 "the metadata declares no stream with a clock");
+        status = note_unparsed(d, trace, &cause);
+    } else if (trace->source) {
         status =
             ctf_live_source_update(home, trace->source, schema, trace->metadata_path, d->error);
-    else
+    } else {
         status = ctf_live_source_add(home, trace->folder, schema, &trace->source, d->error);
+    }
     ctf_schema_free(schema);
     if (status < 0) /* so that no packet is decoded with the metadata before */
         note_unparsed(d, trace, d->error);
@@ -200,7 +206,12 @@ static void drop_packet(const delivery *d, ctf_live_stream *stream, const char *
     stream->packet = NULL;
 }
 
-/* Leaves the stream with no feed and no packet if the packet's head is bad. */
+static bool has_waited_enough(const delivery *d, const ctf_live_trace *trace, int64_t since_ms)
+{
+    return d->is_last || trace->metadata_is_gone || d->now_ms - since_ms >= METADATA_PATIENCE_MS;
+}
+
+/* Leaves the stream with no feed if the packet's head is bad. */
 static unspool_status add_feed(const delivery *d, ctf_live_stream *stream)
 {
     ctf_live_source *source = stream->trace->source;
@@ -208,7 +219,9 @@ static unspool_status add_feed(const delivery *d, ctf_live_stream *stream)
     char cause[CTF_CAUSE_SIZE];
     const char *bad = ctf_live_packet_head(stream->packet, source->ctf.decoder, NULL, &head, cause);
     if (bad) {
-        drop_packet(d, stream, bad);
+        stream->trace->wants_metadata = true;
+        if (has_waited_enough(d, stream->trace, stream->packet_ms))
+            drop_packet(d, stream, bad);
         return UNSPOOL_OK;
     }
     usp_arena *arena = &d->session->home.store.arena;
@@ -224,12 +237,10 @@ static unspool_status add_feed(const delivery *d, ctf_live_stream *stream)
 static unspool_status await_metadata(const delivery *d, ctf_live_stream *stream)
 {
     ctf_live_trace *trace = stream->trace;
-    bool is_final = d->is_last || trace->metadata_is_gone;
     trace->wants_metadata = true;
-    if (!trace->metadata.size && is_final) {
+    if (!trace->metadata.size && (d->is_last || trace->metadata_is_gone)) {
         drop_packet(d, stream, "the relay daemon has no metadata for this stream");
-    } else if (trace->metadata.size &&
-               (is_final || d->now_ms - trace->unparsed_ms >= METADATA_PATIENCE_MS)) {
+    } else if (trace->metadata.size && has_waited_enough(d, trace, stream->packet_ms)) {
         *d->error = *trace->unparsed;
         return d->error->code;
     }
@@ -244,9 +255,11 @@ static unspool_status deliver_packet(const delivery *d, ctf_live_stream *stream)
         return status < 0 ? status : await_metadata(d, stream);
     if (!stream->feed)
         USP_TRY(add_feed(d, stream));
+    if (!stream->feed)
+        return UNSPOOL_OK;
     ctf_live_packet *packet = stream->packet;
     stream->packet = NULL;
-    return packet ? ctf_live_feed_push(stream->feed, trace->source, packet, d->error) : UNSPOOL_OK;
+    return ctf_live_feed_push(stream->feed, trace->source, packet, d->error);
 }
 
 static int64_t *horizon_of(ctf_live_stream *stream)

@@ -16,7 +16,6 @@ typedef struct ctf_live_trace {
     usp_buffer metadata;
     size_t parsed_size;      /* of the metadata, when it was last parsed */
     unspool_error *unparsed; /* why that failed, or NULL */
-    int64_t unparsed_ms;     /* and since when */
     ctf_live_source *source; /* or NULL */
     usp_clock clock;         /* for beacons; its frequency is 0 until it is known */
     size_t stream_count;
@@ -32,6 +31,7 @@ typedef struct ctf_live_stream {
     /* What the relay has told, and the reader has not been given yet. */
     ctf_index index;
     ctf_live_packet *packet;
+    int64_t packet_ms; /* when it came */
     bool has_index, has_beacon, has_hung_up;
     bool was_full; /* its feed, at the start of the round */
 } ctf_live_stream;

@@ -181,6 +181,7 @@ static unspool_status take_packet(viewer *v, const ctf_reply *reply, unspool_err
                         USP_AT_OFFSET(stream->path, stream->index.offset),
                         "the relay daemon sends %zu bytes of a packet of %" PRIu64, reply->size,
                         stream->index.total_bits / 8);
+    stream->packet_ms = now_ms(v);
     stream->packet = ctf_live_packet_create(reply->bytes, reply->size, stream->index.offset);
     return stream->packet ? UNSPOOL_OK : usp_fail_memory(error);
 }
