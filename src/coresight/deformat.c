@@ -69,7 +69,9 @@ static unspool_status write_buffer(deformatting *work, const cs_buffer *buffer, 
             return UNSPOOL_CANCELLED;
     }
     work->bytes_done += scan->bytes;
-    if (files == work->files)
+    if (scan->splitter.framing == UNSPOOL_FRAMING_ALIGNED && scan->splitter.full_syncs)
+        usp_notify(&listener, UNSPOOL_NOTICE_WARNING, USP_IN_FILE(buffer->path), CS_PORT_ADVICE);
+    else if (files == work->files)
         usp_notify(&listener, UNSPOOL_NOTICE_WARNING, USP_IN_FILE(buffer->path),
                    "it holds no source's bytes%s", scan->bytes ? "; check --framing" : "");
     return UNSPOOL_OK;

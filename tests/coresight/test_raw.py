@@ -162,6 +162,11 @@ class Deformat(CaptureTest):
                      input=through_port(frames((7, b"abc"))), encoding=None)
         self.assertEqual(self.files(), {"stdin-7.bin": b"abc"})
 
+    def test_the_wrong_framing_is_pointed_out(self):
+        path = self.write("port.bin", FULL_SYNC + TWO_SOURCES)
+        self.assertIn("try --framing tpiu",
+                      self.unspool("deformat", "-o", self.scratch / "out", path).stderr)
+
     def test_an_interrupt_keeps_what_a_pipe_gave(self):
         command = [UNSPOOL, "deformat", "-o", self.scratch / "out", "-"]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE,

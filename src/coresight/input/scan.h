@@ -8,6 +8,10 @@
 #define CS_WINDOW_BYTES (1u << 20)
 #define CS_READ_BYTES (1u << 16)
 
+/* For aligned frames that have `full_syncs`. */
+#define CS_PORT_ADVICE                                                                             \
+    "its frames hold the syncs of a trace port; try --framing tpiu or --framing dstream"
+
 typedef enum cs_keep {
     CS_KEEP_NONE,
     CS_KEEP_DECODED, /* the IDs that have a unit, or that may get one while a pipe is read */

@@ -64,7 +64,7 @@ static const char *framing_advice(const cs_buffer *buffer, const findings *found
                                  : "no full sync (FF FF FF 7F) shows where its frames start; try "
                                    "--framing aligned with --skip BYTES, or --framing none";
     if (found->full_syncs)
-        return "its frames hold the syncs of a trace port; try --framing tpiu or --framing dstream";
+        return CS_PORT_ADVICE;
     /* Only two of the reserved IDs have a use. */
     bool has_strays = found->reserved_ids > 2 || (found->reserved_ids && found->ids >= MANY_IDS);
     if (buffer->capture->is_raw && (!found->ids || has_strays))
