@@ -12,12 +12,12 @@ from support import TRACES
 from support.ctf import Trace
 from viewer import LiveTest, wait_until
 
-METADATA_TEXT = Trace().declare("tick", n="u32").metadata()
+METADATA_TEXT = Trace().declare("tick", n="u64").metadata()
 
 
 def packets(*groups, cpu=0):
     """One packet for each group of times, with a `tick` at each."""
-    stream = Trace().declare("tick", n="u32").stream(cpu)
+    stream = Trace().declare("tick", n="u64").stream(cpu)
     for times in groups:
         for time in times:
             stream.emit(time, "tick", n=time)
@@ -116,6 +116,24 @@ class Sessions(Scripted):
         viewer.wait_for_lines(1)
         self.assertEqual(len(viewer.interrupt().finish()), 1)
 
+    def test_an_empty_packet_that_comes_long_before_its_metadata(self):
+        stream = Trace().declare("tick", n="u64").stream().end_packet(begin=5, end=5)
+        empty, full = stream.emit(30, "tick").end_packet(discarded=2).packets
+        for known in (0, METADATA_TEXT.index("stream {")):
+            relay = self.relay()
+            session = relay.session()
+            session.trace(METADATA_TEXT).stream("channel_0", *packets([10]), Forever(Beacon(40)))
+            late = session.trace(METADATA_TEXT[:known], folder="late")
+            later = []
+            late.stream("channel_0", empty, Forever(lambda: later.pop() if later else Beacon(20)))
+            viewer = self.viewer(relay.session_url)
+            viewer.wait_for_lines(1)
+            late.pieces.append(METADATA_TEXT[known:])
+            later.append(full)
+            viewer.wait_for_lines(2)
+            viewer.interrupt().finish()
+            self.assertIn("discarded 2 events", viewer.messages[0])
+
     def test_a_domain_that_appears_later_is_read_from_its_beginning(self):
         relay = self.relay()
         relay.session().trace(METADATA_TEXT).stream("channel_0", *packets([10]),
@@ -154,7 +172,7 @@ class Sessions(Scripted):
         self.assertEqual(self.times(relay), [10, 20])
 
     def test_losses_are_counted_from_packet_to_packet(self):
-        stream = Trace().declare("tick", n="u32").stream()
+        stream = Trace().declare("tick", n="u64").stream()
         stream.emit(10, "tick").end_packet(discarded=5)
         stream.emit(20, "tick").end_packet(discarded=3)
         stream.emit(30, "tick").end_packet(lost_packets=2)

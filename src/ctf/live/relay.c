@@ -208,6 +208,7 @@ static uint64_t read_head(const ctf_relay *relay, const ctf_request *request, co
     case CTF_GET_INDEX:
         reply->index = (ctf_index){.offset = usp_load_be64(head),
                                    .total_bits = usp_load_be64(head + 8),
+                                   .content_bits = usp_load_be64(head + 16),
                                    .end = usp_load_be64(head + 32),
                                    .stream_class_id = usp_load_be64(head + 48)};
         reply->status = usp_load_be32(head + 56);

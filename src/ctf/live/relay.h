@@ -48,7 +48,7 @@ enum ctf_reply_flag {
 
 /* Where a packet lies in the relay's file. A beacon has only `end` and `stream_class_id`. */
 typedef struct ctf_index {
-    uint64_t offset, total_bits;
+    uint64_t offset, total_bits, content_bits;
     uint64_t end; /* in cycles */
     uint64_t stream_class_id;
 } ctf_index;

@@ -10,6 +10,8 @@
 #define CLOCK_MARGIN_MS 5
 #define LONGEST_GUESS_MS 10000
 #define NS_PER_MS 1000000
+/* LTTng's packet header and context. */
+#define EMPTY_PACKET_BITS (84 * 8)
 
 unspool_status ctf_live_session_start(ctf_live_session *session, unspool_source *watcher,
                                       unspool_error *error)
@@ -29,6 +31,7 @@ static void free_trace(ctf_live_trace *trace)
 
 static void free_stream(ctf_live_stream *stream)
 {
+    ctf_live_packet_free(stream->early);
     ctf_live_packet_free(stream->packet);
     free(stream->path);
     free(stream);
@@ -211,6 +214,19 @@ static bool has_waited_enough(const delivery *d, const ctf_live_trace *trace, in
     return d->is_last || trace->metadata_is_gone || d->now_ms - since_ms >= METADATA_PATIENCE_MS;
 }
 
+/* A new process may send an empty packet at once, and its metadata only with its first event, if
+ * ever. Such a packet then counts as a beacon, and is kept to count the next one's losses from. */
+static bool set_aside_if_empty(ctf_live_stream *stream)
+{
+    if (stream->feed || stream->index.content_bits > EMPTY_PACKET_BITS)
+        return false;
+    ctf_live_packet_free(stream->early);
+    stream->early = stream->packet;
+    stream->packet = NULL;
+    stream->has_beacon = true;
+    return true;
+}
+
 /* Leaves the stream with no feed if the packet's head is bad. */
 static unspool_status add_feed(const delivery *d, ctf_live_stream *stream)
 {
@@ -220,7 +236,7 @@ static unspool_status add_feed(const delivery *d, ctf_live_stream *stream)
     const char *bad = ctf_live_packet_head(stream->packet, source->ctf.decoder, NULL, &head, cause);
     if (bad) {
         stream->trace->wants_metadata = true;
-        if (has_waited_enough(d, stream->trace, stream->packet_ms))
+        if (!set_aside_if_empty(stream) && has_waited_enough(d, stream->trace, stream->packet_ms))
             drop_packet(d, stream, bad);
         return UNSPOOL_OK;
     }
@@ -231,13 +247,17 @@ static unspool_status add_feed(const delivery *d, ctf_live_stream *stream)
         return usp_fail_memory(d->error);
     USP_TRY(ctf_live_feed_add(feed, source, name, &head, d->error));
     stream->feed = feed;
-    return UNSPOOL_OK;
+    ctf_live_packet *early = stream->early;
+    stream->early = NULL;
+    return early ? ctf_live_feed_push(feed, source, early, d->error) : UNSPOOL_OK;
 }
 
 static unspool_status await_metadata(const delivery *d, ctf_live_stream *stream)
 {
     ctf_live_trace *trace = stream->trace;
     trace->wants_metadata = true;
+    if (set_aside_if_empty(stream))
+        return UNSPOOL_OK;
     if (!trace->metadata.size && (d->is_last || trace->metadata_is_gone)) {
         drop_packet(d, stream, "the relay daemon has no metadata for this stream");
     } else if (trace->metadata.size && has_waited_enough(d, trace, stream->packet_ms)) {
@@ -290,7 +310,7 @@ static unspool_status deliver_to(const delivery *d, ctf_live_stream *stream)
     int64_t before = *horizon_of(stream);
     if (stream->packet)
         USP_TRY(deliver_packet(d, stream));
-    else if (stream->has_beacon)
+    if (stream->has_beacon)
         USP_TRY(deliver_beacon(d, stream));
     int64_t reached = *horizon_of(stream);
     if (reached != before && reached > d->session->newest) {

@@ -26,8 +26,9 @@ typedef struct ctf_live_stream {
     uint64_t id;
     ctf_live_trace *trace;
     char *path;
-    ctf_live_feed *feed; /* or NULL */
-    int64_t horizon;     /* while it has no feed */
+    ctf_live_feed *feed;    /* or NULL */
+    ctf_live_packet *early; /* an empty packet that came before its metadata, or NULL */
+    int64_t horizon;        /* while it has no feed */
     /* What the relay has told, and the reader has not been given yet. */
     ctf_index index;
     ctf_live_packet *packet;
