@@ -92,7 +92,8 @@ class Sessions(Scripted):
         relay = self.relay()
         trace = relay.session().trace(METADATA_TEXT)
         trace.stream("channel_0", *packets([10, 30], [50]))
-        trace.stream("channel_1", RETRY, RETRY, Beacon(15), RETRY, *packets([20, 40], cpu=1))
+        trace.stream("channel_1", RETRY, Beacon(2**64 - 2), Beacon(15), RETRY,
+                     *packets([20, 40], cpu=1))
         self.assertEqual(self.times(relay), [10, 20, 30, 40, 50])
 
     def test_a_new_stream_is_merged_with_the_round_that_announces_it(self):
@@ -163,7 +164,8 @@ class Sessions(Scripted):
             steps += [lambda more=text[known:]: trace.pieces.append(more), stream.packets[-1]]
             known = len(text)
         trace.stream("channel_0", *steps)
-        self.assertEqual(self.lines(relay.session_url), self.lines(made.write(self.scratch)))
+        stored = self.lines(made.write(self.scratch))
+        self.assertEqual(self.lines(relay.session_url), stored)
 
     def test_a_packet_that_is_refused_at_first(self):
         relay = self.one_stream(*packets([10], [20]))
@@ -243,9 +245,9 @@ class Interrupts(Scripted):
     def interrupt_when_idle(self, *arguments):
         relay = self.replay(TRACES / "kernel", Forever(Beacon(2**62)))
         viewer = self.viewer(*arguments, relay.session_url)
-        # It lists the sessions only in a round, and starts none while it has events to take.
-        wait_until(lambda: [command for command, *_ in relay.log[-200:] if command == PACKET] == []
-                   and relay.asked(PACKET), "quiet")
+        # Dozens of rounds with no packet give it the turns to take all that came before.
+        wait_until(lambda: len(relay.log) > 200 and
+                   all(command != PACKET for command, *_ in relay.log[-200:]), "quiet")
         return viewer.interrupt().finish()
 
     def test_an_analysis_gives_its_results(self):

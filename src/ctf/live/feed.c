@@ -171,6 +171,14 @@ unspool_status ctf_live_feed_add(ctf_live_feed *feed, ctf_live_source *source, c
     return add(feed, &source->ctf.source, error);
 }
 
+void ctf_horizon_advance(int64_t *horizon, const usp_clock *clock, uint64_t cycles)
+{
+    /* A time past all reach is a wrong one, and would end the merging for good. */
+    int64_t time = usp_clock_time(clock, cycles);
+    if (time < INT64_MAX)
+        *horizon = USP_MAX(*horizon, time);
+}
+
 unspool_status ctf_live_feed_push(ctf_live_feed *feed, const ctf_live_source *source,
                                   ctf_live_packet *packet, unspool_error *error)
 {
@@ -195,8 +203,7 @@ unspool_status ctf_live_feed_push(ctf_live_feed *feed, const ctf_live_source *so
     char cause[CTF_CAUSE_SIZE];
     feed->has_previous = !ctf_live_packet_head(packet, decoder, classes, &feed->previous, cause);
     if (feed->has_previous && ctf_packet_has_range(&feed->previous))
-        feed->horizon =
-            USP_MAX(feed->horizon, usp_clock_time(feed->stream.clock, feed->previous.end));
+        ctf_horizon_advance(&feed->horizon, feed->stream.clock, feed->previous.end);
     packet->end = feed->horizon;
     *(feed->first ? &feed->last->next : &feed->first) = packet;
     feed->last = packet;

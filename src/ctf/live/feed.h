@@ -49,6 +49,8 @@ unspool_status ctf_live_feed_add(ctf_live_feed *feed, ctf_live_source *source, c
 /* Takes the packet, also on failure. */
 unspool_status ctf_live_feed_push(ctf_live_feed *feed, const ctf_live_source *source,
                                   ctf_live_packet *packet, unspool_error *error);
+/* Moves a horizon on to a time that the relay has told. */
+void ctf_horizon_advance(int64_t *horizon, const usp_clock *clock, uint64_t cycles);
 /* Whether it has room for another packet. */
 bool ctf_live_feed_is_hungry(const ctf_live_feed *feed);
 /* Frees the queued packets. */

@@ -299,9 +299,8 @@ static unspool_status deliver_beacon(const delivery *d, ctf_live_stream *stream)
     const usp_clock *clock = stream->feed             ? stream->feed->stream.clock
                              : trace->clock.frequency ? &trace->clock
                                                       : &d->session->clock;
-    int64_t *horizon = horizon_of(stream);
     if (clock->frequency)
-        *horizon = USP_MAX(*horizon, usp_clock_time(clock, stream->index.end));
+        ctf_horizon_advance(horizon_of(stream), clock, stream->index.end);
     return UNSPOOL_OK;
 }
 
