@@ -199,6 +199,9 @@ static void enter_packet(ctf_pass *pass, const ctf_packet *parsed)
     if (has_begin && !scan->order.decoder->event_before_packet)
         scan->now = ctf_time(scan, packet->begin);
     mark(pass, USP_MARK_PACKET_BEGIN, scan->now);
+    /* Uncorrected, as a job that starts after this packet would read it. */
+    scan->previous = *parsed;
+    scan->has_previous = true;
 }
 
 ctf_step ctf_begin_packet(ctf_pass *pass)
@@ -261,8 +264,6 @@ void ctf_end_packet(ctf_pass *pass)
     if (ctf_packet_has(packet, USP_ROLE_PACKET_END_CLOCK))
         scan->now = USP_MAX(scan->now, ctf_time(scan, packet->end));
     mark(pass, USP_MARK_PACKET_END, scan->now);
-    scan->previous = *packet;
-    scan->has_previous = true;
     scan->in_packet = false;
     scan->offset = next;
 }
