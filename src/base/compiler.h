@@ -12,6 +12,14 @@
 #define USP_NOINLINE __attribute__((noinline))
 #define USP_PRINTF(format_index, first) __attribute__((format(printf, format_index, first)))
 
+/* Compiles a hot function a second time for processors with AVX2 and BMI2; the loader picks one.
+ * ThreadSanitizer cannot run that early. */
+#if defined(__x86_64__) && __GNUC__ >= 12 && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
+#define USP_HOT __attribute__((target_clones("arch=x86-64-v3", "default")))
+#else
+#define USP_HOT
+#endif
+
 #define USP_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define USP_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define USP_MAX(a, b) ((a) > (b) ? (a) : (b))

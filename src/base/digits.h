@@ -8,6 +8,9 @@
 #define USP_DIGITS_ROOM 80
 #define USP_ASCII_ZEROS 0x3030303030303030u
 
+/* A string literal without its NUL, as a few moves. Strict C11 makes stpcpy() a real call. */
+#define USP_PUT(out, text) ((char *)memcpy(out, text, sizeof(text) - 1) + sizeof(text) - 1)
+
 /* The eight decimal digits of a value below 10^8, one a byte, the first in the lowest. Each step
  * splits all the lanes at once, dividing by a multiplication that is exact in that range. */
 USP_INLINE uint64_t usp_eight_digits(uint32_t value)

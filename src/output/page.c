@@ -55,7 +55,7 @@ void usp_page_free(usp_page *page)
         usp_buffer_free(&page->packets[i].text);
 }
 
-static USP_NOINLINE void write_packet(struct usp_packet_text *cached, usp_renderer *renderer,
+static USP_NOINLINE bool write_packet(struct usp_packet_text *cached, usp_renderer *renderer,
                                       const usp_line *line, const usp_packet *packet)
 {
     usp_buffer *page_text = renderer->text, *text = &cached->text;
@@ -69,54 +69,53 @@ static USP_NOINLINE void write_packet(struct usp_packet_text *cached, usp_render
     if (line->packet)
         usp_render(renderer, line->packet);
     renderer->text = page_text;
-    page_text->failed |= !usp_buffer_reserve(text, USP_LITERAL_BLOCK) || text->failed;
     cached->packet = packet;
+    return usp_buffer_reserve(text, USP_LITERAL_SLACK) && !text->failed;
 }
 
 USP_INLINE bool write_line(usp_page *page, usp_press *press, usp_renderer *renderer,
                            const unspool_event *event)
 {
-    size_t slot = event->class_index % USP_COUNT(page->lines);
-    if (USP_UNLIKELY(page->lines[slot].class_index != event->class_index ||
-                     !page->lines[slot].line)) {
-        page->lines[slot].class_index = event->class_index;
-        if (!(page->lines[slot].line = find_line(press, event->class_index)))
+    struct usp_known_line *known = &page->lines[event->class_index % USP_COUNT(page->lines)];
+    if (USP_UNLIKELY(known->class_number != event->class_index + 1)) {
+        const usp_line *found = find_line(press, event->class_index);
+        if (!found)
             return false;
+        *known = (struct usp_known_line){event->class_index + 1, *found};
     }
-    const usp_line *line = page->lines[slot].line;
+    const usp_line *line = &known->line;
     const usp_packet *packet = event->packet;
     struct usp_packet_text *cached =
         &page->packets[packet->stream->info.index % USP_COUNT(page->packets)];
-    if (USP_UNLIKELY(cached->packet != packet))
-        write_packet(cached, renderer, line, packet);
+    if (USP_UNLIKELY(cached->packet != packet) && !write_packet(cached, renderer, line, packet))
+        return false;
 
     usp_literal head = line->head;
-    char *out = usp_buffer_reserve(&page->text, USP_STAMP_ROOM + head.size + cached->text.size);
-    if (USP_UNLIKELY(!out || page->text.failed))
+    char *out = usp_buffer_reserve(&page->text, USP_STAMP_ROOM + line->room + cached->text.size);
+    if (USP_UNLIKELY(!out))
         return false;
+    for (size_t ahead = 1024; ahead < 1024 + 192; ahead += 64)
+        __builtin_prefetch(out + ahead, 1);
     char *stamped = usp_put_stamp(&page->stamper, out, event);
     if (USP_UNLIKELY(stamped == out) && press->style.options.names & UNSPOOL_NAMES_HEADER)
         head = (usp_literal){head.bytes + 2, head.size - 2}; /* no ", " without a time */
     out = usp_put_literal(stamped, head);
-    usp_buffer_commit(&page->text,
-                      usp_put_literal(out, (usp_literal){cached->text.data, cached->text.size}));
-    usp_walk_event(&renderer->walk, event);
-    usp_render(renderer, line->body);
+    out = usp_put_literal(out, (usp_literal){cached->text.data, cached->text.size});
+    /* Of a walk's state, validated events need only these. */
+    renderer->walk.data = packet->data;
+    renderer->walk.position = event->offset;
+    renderer->walk.packet_keys = packet->keys;
+    renderer->walk.values_left = USP_MAX_EVENT_VALUES;
+    usp_render_at(renderer, line->body, out);
     return true;
 }
 
-bool usp_page_write(usp_page *page, usp_press *press)
+USP_HOT static bool write_lines(usp_page *page, usp_press *press, size_t enough)
 {
-    size_t enough = USP_MAX(page->count * TEXT_BYTES_PER_EVENT, LEAST_TEXT_BYTES);
-    if (page->text.capacity > 4 * enough + ((size_t)1 << 20))
-        usp_buffer_free(&page->text);
-    page->text.size = 0;
-    /* A packet's address means nothing once its batch has gone. */
-    for (size_t i = 0; i < USP_COUNT(page->packets); i++)
-        page->packets[i].packet = NULL;
     usp_renderer renderer;
     renderer.style = &press->style;
     renderer.text = &page->text;
+    usp_walk_start(&renderer.walk, NULL, 0, USP_NO_LIMIT);
     size_t done = page->done;
     for (; done < page->count && page->text.size < enough; done++) {
         /* Another core has made the records and read their bytes. */
@@ -131,4 +130,16 @@ bool usp_page_write(usp_page *page, usp_press *press)
     }
     page->done = done;
     return !page->text.failed;
+}
+
+bool usp_page_write(usp_page *page, usp_press *press)
+{
+    size_t enough = USP_MAX(page->count * TEXT_BYTES_PER_EVENT, LEAST_TEXT_BYTES);
+    if (page->text.capacity > 4 * enough + ((size_t)1 << 20))
+        usp_buffer_free(&page->text);
+    page->text.size = 0;
+    /* A packet's address means nothing once its batch has gone. */
+    for (size_t i = 0; i < USP_COUNT(page->packets); i++)
+        page->packets[i].packet = NULL;
+    return write_lines(page, press, enough);
 }

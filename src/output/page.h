@@ -23,9 +23,9 @@ typedef struct usp_page {
     const usp_annotation *const *annotations; /* one for each event, or NULL */
     size_t count, done;
     usp_stamper stamper;
-    struct {
-        uint32_t class_index;
-        const usp_line *line;
+    struct usp_known_line {
+        uint32_t class_number; /* the index plus one */
+        usp_line line;
     } lines[2048];
     struct usp_packet_text {
         const usp_packet *packet;

@@ -1,12 +1,7 @@
 #include "output/render.h"
 
-#include "base/digits.h"
 #include "base/text.h"
 #include "output/labels.h"
-#include "output/scalars.h"
-
-/* A string up to this size is written into the room that every operation has. */
-#define QUICK_TEXT_BYTES (USP_DIGITS_ROOM - USP_TEXT_BLOCK)
 
 static void append_separator(usp_buffer *text)
 {
@@ -59,7 +54,7 @@ static void render_array(usp_renderer *renderer, const usp_op *op)
         out += !renderer->style->json;
         if (op->shows_indexes) {
             *out++ = '[';
-            out = mempcpy(usp_put_unsigned(out, i), "] = ", 4);
+            out = USP_PUT(usp_put_unsigned(out, i), "] = ");
         }
         usp_buffer_commit(renderer->text, out);
         walk->position = usp_align_up(walk->position, op->type->element->align);
@@ -67,8 +62,7 @@ static void render_array(usp_renderer *renderer, const usp_op *op)
     }
 }
 
-/* Does any operation but the quick ones. The walk is at the base, and the text is committed. */
-static USP_NOINLINE void run_op(usp_renderer *renderer, const usp_op *op, unspool_value *value)
+void usp_run_op(usp_renderer *renderer, const usp_op *op, unspool_value *value)
 {
     usp_walk *walk = &renderer->walk;
     const unspool_type *type = op->type;
@@ -118,88 +112,14 @@ static USP_NOINLINE void run_op(usp_renderer *renderer, const usp_op *op, unspoo
     }
 }
 
-static void load_number(usp_walk *walk, const unspool_type *type, uint64_t position,
-                        unspool_value *value)
+USP_HOT static void render(usp_renderer *renderer, const usp_template *format)
 {
-    *value = (unspool_value){
-        .type = type, .kind = type->kind, .as.u = usp_number_at(type, walk->data, position)};
-    if (type->stores)
-        usp_walk_store(walk, type->stores, value->as.u);
-    if (type->kind == UNSPOOL_FLOAT)
-        value->as.f = usp_float_from_bits(value->as.u, type->bits);
-}
-
-/* The number at `position`, in the word's highest bits. */
-USP_INLINE uint64_t load_raised(const uint8_t *data, uint64_t position, const usp_op *op)
-{
-    return usp_load_le64(data + position / 8) << (op->spare_bits - position % 8);
-}
-
-/* Writes a short string that needs no escape and gives its size; or gives SIZE_MAX. */
-USP_INLINE size_t put_plain_text(char *out, const uint8_t *bytes, size_t most)
-{
-    size_t size = 0, plain;
-    *out++ = '"';
-    do
-        size += plain = usp_copy_plain_text(out + size, bytes + size);
-    while (plain == USP_TEXT_BLOCK && size < USP_MIN(most, QUICK_TEXT_BYTES));
-    if (size < most && bytes[size])
-        return SIZE_MAX;
-    size = USP_MIN(size, most);
-    out[size] = '"';
-    return size;
+    char *out = usp_buffer_reserve(renderer->text, format->room);
+    if (out)
+        usp_render_at(renderer, format, out);
 }
 
 void usp_render(usp_renderer *renderer, const usp_template *format)
 {
-    usp_walk *walk = &renderer->walk;
-    const uint8_t *data = walk->data;
-    uint64_t base = walk->position;
-    unspool_value value;
-    value.as.u = 0;
-    char *out = usp_buffer_reserve(renderer->text, format->room);
-    for (const usp_op *op = format->ops; out; op++) {
-        out = usp_put_literal(out, op->literal);
-        uint64_t position = base + op->offset;
-        size_t size;
-        switch (op->code) {
-        case USP_OP_END:
-            walk->position = position;
-            usp_buffer_commit(renderer->text, out);
-            return;
-        case USP_OP_UNSIGNED:
-            out = usp_put_unsigned(out, load_raised(data, position, op) >> op->spare_bits);
-            continue;
-        case USP_OP_SIGNED:
-            out = usp_put_signed(out, (int64_t)load_raised(data, position, op) >> op->spare_bits);
-            continue;
-        case USP_OP_HEXADECIMAL:
-            out = usp_put_hexadecimal(out, load_raised(data, position, op) >> op->spare_bits);
-            continue;
-        case USP_OP_FIXED_TEXT:
-            if ((size = put_plain_text(out, data + position / 8, op->type->length)) == SIZE_MAX)
-                break;
-            out += size + 2;
-            continue;
-        case USP_OP_TERMINATED_TEXT:
-            if ((size = put_plain_text(out, data + position / 8, SIZE_MAX)) == SIZE_MAX)
-                break;
-            out += size + 2;
-            base = position + 8 * (size + 1);
-            continue;
-        case USP_OP_LOAD_NUMBER:
-            load_number(walk, op->type, position, &value);
-            continue;
-        case USP_OP_ALIGN:
-            base = usp_align_up(position, op->align);
-            continue;
-        default:
-            break;
-        }
-        walk->position = base;
-        usp_buffer_commit(renderer->text, out);
-        run_op(renderer, op, &value);
-        base = walk->position;
-        out = usp_buffer_reserve(renderer->text, format->room);
-    }
+    render(renderer, format);
 }

@@ -25,7 +25,7 @@ static char *put_c_string(char *out, const char *bytes, size_t size)
             *out++ = '\\';
             *out++ = escapes[byte];
         } else if (byte < ' ' || byte == 0x7F) {
-            out = put_hex_byte(mempcpy(out, "\\x", 2), byte);
+            out = put_hex_byte(USP_PUT(out, "\\x"), byte);
         } else {
             *out++ = (char)byte;
         }
@@ -80,11 +80,11 @@ static char *put_integer(char *out, bool json, const unspool_value *value)
 {
     unsigned base = json ? 10 : value->kind == UNSPOOL_BITS ? 16 : value->type->base;
     if (base == 16)
-        return usp_put_hexadecimal(stpcpy(out, "0x"), in_whole_digits(value, 4));
+        return usp_put_hexadecimal(USP_PUT(out, "0x"), in_whole_digits(value, 4));
     if (base == 8)
-        return usp_put_padded(stpcpy(out, "0"), in_whole_digits(value, 3), 8, 1);
+        return usp_put_padded(USP_PUT(out, "0"), in_whole_digits(value, 3), 8, 1);
     if (base == 2)
-        return usp_put_padded(stpcpy(out, "0b"), in_whole_digits(value, 1), 2, value->type->bits);
+        return usp_put_padded(USP_PUT(out, "0b"), in_whole_digits(value, 1), 2, value->type->bits);
     return value->kind == UNSPOOL_SIGNED ? usp_put_signed(out, value->as.i)
                                          : usp_put_unsigned(out, value->as.u);
 }

@@ -11,9 +11,10 @@ static uint64_t magnitude(int64_t time)
     return time < 0 ? -(uint64_t)time : (uint64_t)time;
 }
 
-static char *put_seconds(char *out, const char *sign, uint64_t ns)
+static char *put_seconds(char *out, char sign, uint64_t ns)
 {
-    out = usp_put_unsigned(stpcpy(out, sign), ns / USP_NS_PER_SECOND);
+    *out = sign;
+    out = usp_put_unsigned(out + (sign != 0), ns / USP_NS_PER_SECOND);
     *out++ = '.';
     return usp_put_nanoseconds(out, (uint32_t)(ns % USP_NS_PER_SECOND));
 }
@@ -60,7 +61,7 @@ static char *put_time(usp_stamper *stamper, char *out, const unspool_event *even
     /* Babeltrace shows only the first negative time as such, unless it is asked for seconds. */
     if (event->time < 0 && (options->clock_seconds || !stamper->history.has_shown_negative)) {
         stamper->history.has_shown_negative = true;
-        return put_seconds(usp_put_literal(out, bare), "-", ns);
+        return put_seconds(usp_put_literal(out, bare), '-', ns);
     }
     int64_t second = (int64_t)(ns - ns % USP_NS_PER_SECOND);
     if (second != stamper->second) {
@@ -69,7 +70,8 @@ static char *put_time(usp_stamper *stamper, char *out, const unspool_event *even
         stamper->opening_size = (size_t)(end - stamper->opening);
         stamper->second = second;
     }
-    stamper->is_quick = !options->no_delta;
+    stamper->is_quick = !options->no_delta &&
+                        USP_MAX(stamper->opening_size, stamper->middle_size) <= USP_LITERAL_BLOCK;
     out = usp_put_literal(out, (usp_literal){stamper->opening, stamper->opening_size});
     return usp_put_nanoseconds(out, (uint32_t)(ns % USP_NS_PER_SECOND));
 }
@@ -83,20 +85,20 @@ static char *put_delta(const usp_stamper *stamper, char *out, const unspool_even
     bool goes_back = in_cycles ? event->cycles < before->cycles : event->time < before->time;
     uint64_t step =
         in_cycles ? event->cycles - before->cycles : (uint64_t)event->time - (uint64_t)before->time;
-    const char *sign = goes_back ? "-" : "+";
+    char sign = goes_back ? '-' : '+';
+    *out = sign;
     step = goes_back ? -step : step;
-    return in_cycles ? usp_put_padded(stpcpy(out, sign), step, 10, 12)
-                     : put_seconds(out, sign, step);
+    return in_cycles ? usp_put_padded(out + 1, step, 10, 12) : put_seconds(out, sign, step);
 }
 
 static char *put_json_time(char *out, int64_t time)
 {
     if (time == UNSPOOL_NO_TIME)
-        return stpcpy(out, "{\"ts\":null,\"time\":null");
-    out = usp_put_signed(stpcpy(out, "{\"ts\":"), time);
-    out = stpcpy(out, ",\"time\":\"");
-    *out = '-';
-    return stpcpy(put_seconds(out + (time < 0), "", magnitude(time)), "\"");
+        return USP_PUT(out, "{\"ts\":null,\"time\":null");
+    out = usp_put_signed(USP_PUT(out, "{\"ts\":"), time);
+    out = USP_PUT(out, ",\"time\":\"");
+    out = put_seconds(out, time < 0 ? '-' : 0, magnitude(time));
+    return USP_PUT(out, "\"");
 }
 
 char *usp_put_any_stamp(usp_stamper *stamper, char *out, const unspool_event *event)
@@ -119,7 +121,7 @@ static void append_loss_time(usp_buffer *text, const unspool_print_options *opti
     char *out = usp_buffer_reserve(text, USP_STAMP_ROOM);
     uint64_t ns = magnitude(time);
     if (out && time < 0)
-        usp_buffer_commit(text, put_seconds(out, "-", ns));
+        usp_buffer_commit(text, put_seconds(out, '-', ns));
     else if (out)
         usp_buffer_commit(
             text, usp_put_nanoseconds(put_whole_seconds(out, options, ns / USP_NS_PER_SECOND),

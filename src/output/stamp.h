@@ -19,10 +19,10 @@ typedef struct usp_stamper {
     const usp_style *style;
     usp_stamp_history history;
     /* The literals around the digits. `opening` ends with the whole seconds of `second`. */
-    char opening[4 * USP_LITERAL_BLOCK], middle[2 * USP_LITERAL_BLOCK], closing[USP_LITERAL_BLOCK];
+    char opening[4 * USP_LITERAL_BLOCK], middle[2 * USP_LITERAL_BLOCK], closing[USP_LITERAL_SLACK];
     size_t opening_size, before_seconds, middle_size, closing_size;
     int64_t second; /* in nanoseconds */
-    bool is_quick;  /* the second is set, and the style is text with a delta in nanoseconds */
+    bool is_quick;  /* the second is set, a delta is shown, and the literals fit a block */
 } usp_stamper;
 
 void usp_stamper_init(usp_stamper *stamper, const usp_style *style);
@@ -35,10 +35,11 @@ USP_INLINE char *usp_put_stamp(usp_stamper *stamper, char *out, const unspool_ev
     if (USP_UNLIKELY(!stamper->is_quick || within >= USP_NS_PER_SECOND || delta >= 100000000))
         return usp_put_any_stamp(stamper, out, event);
     stamper->history.time = event->time;
-    out = usp_put_literal(out, (usp_literal){stamper->opening, stamper->opening_size});
-    out = usp_put_nanoseconds(out, (uint32_t)within);
-    out = usp_put_literal(out, (usp_literal){stamper->middle, stamper->middle_size});
-    out = usp_put_eight_digits(mempcpy(out, "+0.0", 4), (uint32_t)delta);
+    usp_copy_block(out, stamper->opening);
+    out = usp_put_nanoseconds(out + stamper->opening_size, (uint32_t)within);
+    usp_copy_block(out, stamper->middle);
+    out += stamper->middle_size;
+    out = usp_put_eight_digits(USP_PUT(out, "+0.0"), (uint32_t)delta);
     memcpy(out, stamper->closing, 4);
     return out + stamper->closing_size;
 }

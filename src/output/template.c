@@ -46,12 +46,23 @@ static void say_either(builder *b, const char *text, const char *json)
     say(b, b->style->json ? json : text);
 }
 
+static void push_op(builder *b, usp_op op, size_t from, size_t size)
+{
+    if (size)
+        memcpy(op.literal, b->literal.data + from, size);
+    op.literal_size = (uint8_t)size;
+    op.offset = op.code == USP_OP_SKIP ? 0 : b->layout.offset;
+    b->room += USP_LITERAL_BLOCK + USP_DIGITS_ROOM;
+    b->composer->arena.failed |= b->literal.failed || !USP_PUSH(&b->ops, op);
+}
+
 static void add_op(builder *b, usp_op op)
 {
-    op.literal = usp_keep_literal(&b->composer->arena, &b->literal);
-    op.offset = op.code == USP_OP_SKIP ? 0 : b->layout.offset;
-    b->room += op.literal.size + USP_LITERAL_BLOCK + USP_DIGITS_ROOM;
-    b->composer->arena.failed |= !USP_PUSH(&b->ops, op);
+    size_t from = 0;
+    for (; b->literal.size - from > USP_LITERAL_BLOCK; from += USP_LITERAL_BLOCK)
+        push_op(b, (usp_op){.code = USP_OP_LITERAL}, from, USP_LITERAL_BLOCK);
+    push_op(b, op, from, b->literal.size - from);
+    b->literal.size = 0;
 }
 
 /* An operation after which the base is where the operation ended. */
@@ -100,14 +111,15 @@ static usp_op_code quick_code(const builder *b, const unspool_type *type)
     if (type->kind == UNSPOOL_STRING && type->encoding == USP_UTF8 && type->extent != USP_KEYED)
         return type->extent == USP_FIXED ? USP_OP_FIXED_TEXT : USP_OP_TERMINATED_TEXT;
     bool is_in_one_load = type->bits <= 57 || usp_layout_alignment(b->layout) >= 8;
-    if (!usp_type_is_integer(type) || type->extent != USP_FIXED || type->big_endian ||
-        type->bits_reversed || !is_in_one_load)
-        return USP_OP_VALUE;
     bool is_signed = type->kind == UNSPOOL_SIGNED;
+    if (!usp_type_is_integer(type) || type->extent != USP_FIXED || type->bits_reversed ||
+        !is_in_one_load || (type->big_endian && is_signed))
+        return USP_OP_VALUE;
     if (b->style->json || unspool_type_base(type) == 10)
-        return is_signed ? USP_OP_SIGNED : USP_OP_UNSIGNED;
-    return type->base == 16 && (!is_signed || type->bits % 4 == 0) ? USP_OP_HEXADECIMAL
-                                                                   : USP_OP_VALUE;
+        return is_signed ? USP_OP_SIGNED : type->big_endian ? USP_OP_BIG_UNSIGNED : USP_OP_UNSIGNED;
+    if (type->base != 16 || (is_signed && type->bits % 4))
+        return USP_OP_VALUE;
+    return type->big_endian ? USP_OP_BIG_HEXADECIMAL : USP_OP_HEXADECIMAL;
 }
 
 static void add_labels(builder *b, const unspool_type *type)
@@ -120,8 +132,8 @@ static void add_value(builder *b, const unspool_type *type, usp_op_code code)
     const usp_palette *colors = &b->style->colors;
     bool is_colored = type->kind != UNSPOOL_BLOB;
     say(b, is_colored ? colors->value : "");
-    say(b, code == USP_OP_HEXADECIMAL ? "0x" : "");
-    add_op(b, (usp_op){.code = code, .type = type, .spare_bits = 64u - type->bits});
+    say(b, code == USP_OP_HEXADECIMAL || code == USP_OP_BIG_HEXADECIMAL ? "0x" : "");
+    add_op(b, (usp_op){.code = code, .type = type, .spare_bits = (uint8_t)(64 - type->bits)});
     say(b, is_colored ? colors->reset : "");
 }
 
@@ -344,6 +356,7 @@ const usp_line *usp_compose_line(usp_composer *composer, const unspool_class *ev
     }
     say(&b, "\n");
     line.body = end(&b);
+    line.room = line.head.size + b.room;
     return composer->arena.failed ? NULL : usp_arena_copy(&composer->arena, &line, sizeof line);
 }
 

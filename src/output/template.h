@@ -7,8 +7,9 @@
 #include "model/plan.h"
 #include "output/annotator.h"
 
-/* Literals are copied in blocks of this size, so they are followed by as many readable bytes. */
+/* Literals are copied in whole blocks, which may reach USP_LITERAL_SLACK past their end. */
 #define USP_LITERAL_BLOCK 32
+#define USP_LITERAL_SLACK ((size_t)2 * USP_LITERAL_BLOCK)
 
 typedef struct usp_literal {
     const char *bytes;
@@ -21,6 +22,8 @@ typedef enum usp_op_code {
     USP_OP_UNSIGNED,
     USP_OP_SIGNED,
     USP_OP_HEXADECIMAL,
+    USP_OP_BIG_UNSIGNED,
+    USP_OP_BIG_HEXADECIMAL,
     USP_OP_FIXED_TEXT,
     USP_OP_TERMINATED_TEXT,
     /* Any other scalar is first loaded, and then written by the operations that follow. */
@@ -28,6 +31,7 @@ typedef enum usp_op_code {
     USP_OP_LOAD_SCALAR,
     USP_OP_VALUE,
     USP_OP_LABELS,
+    USP_OP_LITERAL, /* the start of one that is longer than a block */
     USP_OP_ALIGN,
     USP_OP_SKIP,
     USP_OP_ARRAY,
@@ -38,9 +42,11 @@ typedef enum usp_op_code {
 
 /* Writes its literal, and then does what its code says at `offset` bits from the base. */
 typedef struct usp_op {
-    usp_op_code code;
-    uint32_t spare_bits; /* 64 less the number's size */
-    usp_literal literal;
+    char literal[USP_LITERAL_BLOCK];
+    uint8_t literal_size;
+    uint8_t code;       /* a usp_op_code */
+    uint8_t spare_bits; /* 64 less the number's size */
+    bool shows_indexes;
     uint64_t offset;
     const unspool_type *type;
     union {
@@ -51,7 +57,6 @@ typedef struct usp_op {
         const struct usp_template **children;
         bool shows_names;
     };
-    bool shows_indexes;
 } usp_op;
 
 typedef struct usp_template {
@@ -78,6 +83,7 @@ typedef struct usp_line {
     usp_literal head;
     const usp_template *packet; /* NULL if there is nothing to show */
     const usp_template *body;
+    size_t room; /* for the head and the body */
 } usp_line;
 
 /* Compiles lines. Not thread-safe; zero it, and set the style. */
@@ -98,11 +104,20 @@ void usp_append_name(usp_buffer *text, const usp_style *style, const char *color
 /* A name from the trace, in a line of text. */
 void usp_append_word(usp_buffer *text, const usp_style *style, const char *word);
 
+USP_INLINE void usp_copy_block(char *out, const char *bytes)
+{
+    /* As a vector, so that it is one move where the processor has that. */
+    typedef char block __attribute__((vector_size(USP_LITERAL_BLOCK), aligned(1), may_alias));
+    *(block *)out = *(const block *)bytes;
+}
+
+/* Always copies two blocks, since a branch on the size would often be mispredicted. */
 USP_INLINE char *usp_put_literal(char *out, usp_literal literal)
 {
-    size_t at = 0;
+    usp_copy_block(out, literal.bytes);
+    size_t at = USP_LITERAL_BLOCK;
     do
-        memcpy(out + at, literal.bytes + at, USP_LITERAL_BLOCK);
+        usp_copy_block(out + at, literal.bytes + at);
     while (USP_UNLIKELY((at += USP_LITERAL_BLOCK) < literal.size));
     return out + literal.size;
 }

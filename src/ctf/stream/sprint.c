@@ -94,7 +94,7 @@ USP_INLINE uint64_t run(const ctf_sprint *sprint, usp_walk *walk, usp_fill *fill
     return events;
 }
 
-uint64_t ctf_sprint_run(const ctf_sprint *sprint, usp_walk *walk, usp_fill *fill)
+USP_HOT static uint64_t run_any(const ctf_sprint *sprint, usp_walk *walk, usp_fill *fill)
 {
     const ctf_short_header *form = &sprint->stream->short_header;
     if (!form->id_count)
@@ -111,4 +111,9 @@ uint64_t ctf_sprint_run(const ctf_sprint *sprint, usp_walk *walk, usp_fill *fill
     for (size_t i = first; clock && !sprint->line.scale && i < chunk->count; i++)
         chunk->records[i].time = usp_clock_time(clock, chunk->records[i].cycles);
     return events;
+}
+
+uint64_t ctf_sprint_run(const ctf_sprint *sprint, usp_walk *walk, usp_fill *fill)
+{
+    return run_any(sprint, walk, fill);
 }
