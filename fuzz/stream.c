@@ -13,46 +13,32 @@
     "  floating_point { exp_dig = 8; mant_dig = 24; align = 64; } c; } v[2]; }; };"                \
     "event { name = far; id = 70000; fields := struct { integer { size = 61; base = 8; } x; }; };"
 
-#define JSON_MEMBER(name, type) "{\"name\":\"" name "\",\"field-class\":{\"type\":" type "}}"
-#define JSON_BY(key, name) ",\"" key "-field-location\":{\"path\":[\"" name "\"]}"
-#define JSON_STRUCT(members) "{\"type\":\"structure\",\"member-classes\":[" members "]}"
+static const char WIDE_FIELDS[] =
+    "\x1e{\"type\":\"preamble\",\"version\":2}\x1e{\"type\":\"data-stream-class\"}"
+    "\x1e{\"type\":\"event-record-class\",\"payload-field-class\":{\"type\":\"structure\",\"member-"
+    "classes\":["
+    "{\"name\":\"n\",\"field-class\":{\"type\":\"variable-length-unsigned-integer\"}},"
+    "{\"name\":\"i\",\"field-class\":{\"type\":\"variable-length-signed-integer\"}},"
+    "{\"name\":\"w\",\"field-class\":{\"type\":\"dynamic-length-string\",\"encoding\":\"utf-16le\","
+    "  \"length-field-location\":{\"path\":[\"n\"]}}},"
+    "{\"name\":\"b\",\"field-class\":{\"type\":\"dynamic-length-blob\","
+    "  \"length-field-location\":{\"path\":[\"n\"]}}},"
+    "{\"name\":\"o\",\"field-class\":{\"type\":\"optional\",\"selector-field-ranges\":[[-3,3]],"
+    "  \"selector-field-location\":{\"path\":[\"i\"]},"
+    "  \"field-class\":{\"type\":\"null-terminated-string\",\"encoding\":\"utf-32be\"}}}]}}";
 
-static const char *const SCHEMAS[] =
-    {
-        TSDL_TYPES TSDL_PACKETS TSDL_EVENTS,
-        TSDL_TYPES
-        "trace { major = 1; minor = 8; byte_order = le; }; clock { name = c; freq = 32768; };"
-        "stream { event.header := struct { u16 timestamp; u8 id; }; };" TSDL_EVENTS,
-        TSDL_TYPES
-        "trace { major = 1; minor = 8; byte_order = be; };"
-        "stream { packet.context := struct { u16 packet_size; u16 content_size; u8 n; };"
-        "event.header := struct { integer { size = 2; } id; integer { size = 7; } timestamp;"
-        "integer { size = 2; } m; }; };" TSDL_EVENTS
-        "event { name = keyed; id = 3; fields := struct { u8 p[stream.packet.context.n];"
-        "integer { size = 5; byte_order = le; } h[stream.event.header.m]; }; };",
-        "\x1e{\"type\":\"preamble\",\"version\":2}\x1e{\"type\":\"data-stream-class\"}"
-        "\x1e{\"type\":\"event-record-class\",\"payload-field-class\":" JSON_STRUCT(
-            JSON_MEMBER("n", "\"variable-length-unsigned-integer\"") "," JSON_MEMBER("i", "\"variab"
-                                                                                          "le-"
-                                                                                          "length-"
-                                                                                          "signed-"
-                                                                                          "integer"
-                                                                                          "\"") "," JSON_MEMBER(
-                "w",
-                "\"dynamic-length-string\",\"encoding\":\"utf-16le\"" JSON_BY(
-                    "length",
-                    "n")) "," JSON_MEMBER("b",
-                                          "\"dynamic-length-blob\"" JSON_BY(
-                                              "length",
-                                              "n")) "," JSON_MEMBER("o",
-                                                                    "\"optional\",\"selector-field-"
-                                                                    "ranges\":[[-3,3]]" JSON_BY(
-                                                                        "selector",
-                                                                        "i") ",\"field-class\":{"
-                                                                             "\"type\":\"null-"
-                                                                             "terminated-string\","
-                                                                             "\"encoding\":\"utf-"
-                                                                             "32be\"}")) "}"};
+static const char *const SCHEMAS[] = {
+    TSDL_TYPES TSDL_PACKETS TSDL_EVENTS,
+    TSDL_TYPES
+    "trace { major = 1; minor = 8; byte_order = le; }; clock { name = c; freq = 32768; };"
+    "stream { event.header := struct { u16 timestamp; u8 id; }; };" TSDL_EVENTS,
+    TSDL_TYPES "trace { major = 1; minor = 8; byte_order = be; };"
+               "stream { packet.context := struct { u16 packet_size; u16 content_size; u8 n; };"
+               "event.header := struct { integer { size = 2; } id; integer { size = 7; } timestamp;"
+               "integer { size = 2; } m; }; };" TSDL_EVENTS
+               "event { name = keyed; id = 3; fields := struct { u8 p[stream.packet.context.n];"
+               "integer { size = 5; byte_order = le; } h[stream.event.header.m]; }; };",
+    WIDE_FIELDS};
 
 static uint64_t count_in_small_windows(const unspool_trace *trace)
 {

@@ -6,25 +6,37 @@
 #include "base/bytes.h"
 
 #define USP_DIGITS_ROOM 80
-#define USP_ASCII_ZEROS 0x3030303030303030u
+#define USP_REPEATED(byte)                                                                         \
+    {                                                                                              \
+        byte, byte, byte, byte, byte, byte, byte, byte, byte, byte, byte, byte, byte, byte, byte,  \
+            byte                                                                                   \
+    }
 
 /* A string literal without its NUL, as a few moves. Strict C11 makes stpcpy() a real call. */
 #define USP_PUT(out, text) ((char *)memcpy(out, text, sizeof(text) - 1) + sizeof(text) - 1)
 
-/* The eight decimal digits of a value below 10^8, one a byte, the first in the lowest. Each step
- * splits all the lanes at once, dividing by a multiplication that is exact in that range. */
+typedef int8_t usp_byte_vector __attribute__((vector_size(16)));
+
+/* The vectors repeat one byte. They are defined out of sight, because gcc 12 would otherwise build
+ * each anew, in three instructions, wherever it is used. */
+typedef struct usp_digit_tables {
+    usp_byte_vector fifteen, nine, zero, to_letter;
+    char four_digits[10000][4];
+} usp_digit_tables;
+
+extern const usp_digit_tables usp_digits __attribute__((visibility("hidden")));
+
+/* The eight characters of a value below 10^8, the first in the lowest byte. */
 USP_INLINE uint64_t usp_eight_digits(uint32_t value)
 {
-    uint64_t fours = value / 10000 | (uint64_t)(value % 10000) << 32;
-    uint64_t hundreds = (fours * 10486 >> 20) & 0x0000007F0000007Fu;
-    uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
-    uint64_t tens = (twos * 103 >> 10) & 0x000F000F000F000Fu;
-    return tens | (twos - 10 * tens) << 8;
+    return usp_load_le32(usp_digits.four_digits[value / 10000]) |
+           (uint64_t)usp_load_le32(usp_digits.four_digits[value % 10000]) << 32;
 }
 
 USP_INLINE char *usp_put_eight_digits(char *out, uint32_t value)
 {
-    usp_store_le64(out, usp_eight_digits(value) | USP_ASCII_ZEROS);
+    memcpy(out, usp_digits.four_digits[value / 10000], 4);
+    memcpy(out + 4, usp_digits.four_digits[value % 10000], 4);
     return out + 8;
 }
 
@@ -38,8 +50,9 @@ USP_INLINE char *usp_put_nanoseconds(char *out, uint32_t value)
 USP_INLINE char *usp_put_short_decimal(char *out, uint32_t value)
 {
     uint64_t digits = usp_eight_digits(value);
-    unsigned leading = (unsigned)__builtin_ctzll(digits | (uint64_t)1 << 56) & 56;
-    usp_store_le64(out, (digits | USP_ASCII_ZEROS) >> leading);
+    /* The last digit counts as set, so that zero keeps it. */
+    unsigned leading = (unsigned)__builtin_ctzll(digits ^ 0xFF30303030303030u) & 56;
+    usp_store_le64(out, digits >> leading);
     return out + 8 - leading / 8;
 }
 
@@ -66,14 +79,15 @@ USP_INLINE char *usp_put_signed(char *out, int64_t value)
 /* Upper case, with no prefix and no padding. */
 USP_INLINE char *usp_put_hexadecimal(char *out, uint64_t value)
 {
-    typedef int8_t bytes __attribute__((vector_size(16)));
     typedef uint64_t words __attribute__((vector_size(16)));
     unsigned leading = (unsigned)__builtin_clzll(value | 1) & 60;
     words word = {htobe64(value << leading), 0};
-    bytes nibbles = __builtin_shufflevector((bytes)(word >> 4), (bytes)word, 0, 16, 1, 17, 2, 18, 3,
-                                            19, 4, 20, 5, 21, 6, 22, 7, 23) &
-                    15;
-    bytes digits = nibbles + '0' + ((nibbles > 9) & ('A' - '9' - 1));
+    usp_byte_vector nibbles =
+        usp_digits.fifteen & __builtin_shufflevector((usp_byte_vector)(word >> 4),
+                                                     (usp_byte_vector)word, 0, 16, 1, 17, 2, 18, 3,
+                                                     19, 4, 20, 5, 21, 6, 22, 7, 23);
+    usp_byte_vector digits =
+        nibbles + usp_digits.zero + ((nibbles > usp_digits.nine) & usp_digits.to_letter);
     memcpy(out, &digits, sizeof digits);
     return out + 16 - leading / 4;
 }

@@ -5,7 +5,7 @@
 
 /* All the pages in flight together stay within a few times this. */
 #define TEXT_BYTES_PER_EVENT 1024
-#define LOOK_AHEAD ((size_t)8)
+#define LOOK_AHEAD 12
 #define LEAST_TEXT_BYTES ((size_t)128 << 10)
 
 void usp_press_init(usp_press *press, const unspool_trace *trace,
@@ -94,8 +94,6 @@ USP_INLINE bool write_line(usp_page *page, usp_press *press, usp_renderer *rende
     char *out = usp_buffer_reserve(&page->text, USP_STAMP_ROOM + line->room + cached->text.size);
     if (USP_UNLIKELY(!out))
         return false;
-    for (size_t ahead = 1024; ahead < 1024 + 192; ahead += 64)
-        __builtin_prefetch(out + ahead, 1);
     char *stamped = usp_put_stamp(&page->stamper, out, event);
     if (USP_UNLIKELY(stamped == out) && press->style.options.names & UNSPOOL_NAMES_HEADER)
         head = (usp_literal){head.bytes + 2, head.size - 2}; /* no ", " without a time */
@@ -116,14 +114,10 @@ USP_HOT static bool write_lines(usp_page *page, usp_press *press, size_t enough)
     renderer.style = &press->style;
     renderer.text = &page->text;
     usp_walk_start(&renderer.walk, NULL, 0, USP_NO_LIMIT);
-    size_t done = page->done;
+    size_t done = page->done, last = page->count - 1;
     for (; done < page->count && page->text.size < enough; done++) {
-        /* Another core has made the records and read their bytes. */
-        if (done + 2 * LOOK_AHEAD < page->count) {
-            const unspool_event *soon = page->events[done + LOOK_AHEAD];
-            __builtin_prefetch(page->events[done + 2 * LOOK_AHEAD]);
-            __builtin_prefetch(soon->packet->data + soon->offset / 8 + 32);
-        }
+        /* Another core may have made the records. */
+        __builtin_prefetch(page->events[USP_MIN(done + LOOK_AHEAD, last)]);
         renderer.annotation = page->annotations ? page->annotations[done] : NULL;
         if (!write_line(page, press, &renderer, page->events[done]))
             return false;

@@ -52,7 +52,7 @@ static void render_array(usp_renderer *renderer, const usp_op *op)
         out += i > 0;
         *out = ' ';
         out += !renderer->style->json;
-        if (op->shows_indexes) {
+        if (op->code == USP_OP_INDEXED_ARRAY) {
             *out++ = '[';
             out = USP_PUT(usp_put_unsigned(out, i), "] = ");
         }
@@ -91,6 +91,7 @@ void usp_run_op(usp_renderer *renderer, const usp_op *op, unspool_value *value)
         usp_plan_run(op->plan, walk);
         break;
     case USP_OP_ARRAY:
+    case USP_OP_INDEXED_ARRAY:
         walk->position += op->offset;
         render_array(renderer, op);
         break;

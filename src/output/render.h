@@ -2,7 +2,6 @@
 #ifndef USP_OUTPUT_RENDER_H
 #define USP_OUTPUT_RENDER_H
 
-#include "base/digits.h"
 #include "output/scalars.h"
 
 /* A string up to this size is written into the room that every operation has. */
@@ -32,15 +31,21 @@ USP_INLINE void usp_load_number(usp_walk *walk, const unspool_type *type, uint64
         value->as.f = usp_float_from_bits(value->as.u, type->bits);
 }
 
-/* The number at `position`, in the word's highest bits. */
-USP_INLINE uint64_t usp_load_raised(const uint8_t *data, uint64_t position, const usp_op *op)
+/* These give the operation's number in the highest bits of a word. */
+USP_INLINE uint64_t usp_raise_little(const uint8_t *base, const usp_op *op)
 {
-    return usp_load_le64(data + position / 8) << (op->spare_bits - position % 8);
+    return usp_load_le64(base + op->byte) << op->raise;
 }
 
-USP_INLINE uint64_t usp_load_big(const uint8_t *data, uint64_t position, const usp_op *op)
+USP_INLINE uint64_t usp_raise_big(const uint8_t *base, const usp_op *op)
 {
-    return usp_load_be64(data + position / 8) << position % 8 >> op->spare_bits;
+    return usp_load_be64(base + op->byte) << op->raise;
+}
+
+USP_INLINE uint64_t usp_raise_packed(const usp_walk *walk, const usp_op *op)
+{
+    uint64_t position = walk->position + op->offset;
+    return usp_load_le64(walk->data + position / 8) << (op->spare_bits - position % 8);
 }
 
 /* Writes a short string that needs no escape and gives its size; or gives SIZE_MAX. */
@@ -62,62 +67,66 @@ USP_INLINE size_t usp_put_plain_text(char *out, const uint8_t *bytes, size_t mos
 USP_INLINE void usp_render_at(usp_renderer *renderer, const usp_template *format, char *out)
 {
     usp_walk *walk = &renderer->walk;
-    const uint8_t *data = walk->data;
-    uint64_t base = walk->position;
+    const uint8_t *base = walk->data + walk->position / 8;
     unspool_value value;
     value.as.u = 0;
     for (const usp_op *op = format->ops;; op++) {
         usp_copy_block(out, op->literal);
         out += op->literal_size;
-        uint64_t position = base + op->offset;
         size_t size;
-        switch (op->code) {
+        switch ((usp_op_code)op->code) {
         case USP_OP_END:
-            walk->position = position;
+            walk->position += op->offset;
             usp_buffer_commit(renderer->text, out);
             return;
         case USP_OP_UNSIGNED:
-            out = usp_put_unsigned(out, usp_load_raised(data, position, op) >> op->spare_bits);
+            out = usp_put_unsigned(out, usp_raise_little(base, op) >> op->spare_bits);
             continue;
         case USP_OP_SIGNED:
-            out =
-                usp_put_signed(out, (int64_t)usp_load_raised(data, position, op) >> op->spare_bits);
+            out = usp_put_signed(out, (int64_t)usp_raise_little(base, op) >> op->spare_bits);
             continue;
         case USP_OP_HEXADECIMAL:
-            out = usp_put_hexadecimal(out, usp_load_raised(data, position, op) >> op->spare_bits);
+            out = usp_put_hexadecimal(out, usp_raise_little(base, op) >> op->spare_bits);
             continue;
         case USP_OP_BIG_UNSIGNED:
-            out = usp_put_unsigned(out, usp_load_big(data, position, op));
+            out = usp_put_unsigned(out, usp_raise_big(base, op) >> op->spare_bits);
             continue;
         case USP_OP_BIG_HEXADECIMAL:
-            out = usp_put_hexadecimal(out, usp_load_big(data, position, op));
+            out = usp_put_hexadecimal(out, usp_raise_big(base, op) >> op->spare_bits);
             continue;
-        case USP_OP_LITERAL:
+        case USP_OP_PACKED_UNSIGNED:
+            out = usp_put_unsigned(out, usp_raise_packed(walk, op) >> op->spare_bits);
+            continue;
+        case USP_OP_PACKED_SIGNED:
+            out = usp_put_signed(out, (int64_t)usp_raise_packed(walk, op) >> op->spare_bits);
             continue;
         case USP_OP_FIXED_TEXT:
-            if ((size = usp_put_plain_text(out, data + position / 8, op->type->length)) == SIZE_MAX)
+            if ((size = usp_put_plain_text(out, base + op->byte, op->type->length)) == SIZE_MAX)
                 break;
             out += size + 2;
             continue;
         case USP_OP_TERMINATED_TEXT:
-            if ((size = usp_put_plain_text(out, data + position / 8, SIZE_MAX)) == SIZE_MAX)
+            if ((size = usp_put_plain_text(out, base + op->byte, SIZE_MAX)) == SIZE_MAX)
                 break;
             out += size + 2;
-            base = position + 8 * (size + 1);
+            walk->position += op->offset + 8 * (size + 1);
+            base += op->byte + size + 1;
             continue;
         case USP_OP_LOAD_NUMBER:
-            usp_load_number(walk, op->type, position, &value);
+            usp_load_number(walk, op->type, walk->position + op->offset, &value);
+            continue;
+        case USP_OP_LITERAL:
             continue;
         case USP_OP_ALIGN:
-            base = usp_align_up(position, op->align);
+            walk->position = usp_align_up(walk->position + op->offset, op->align);
+            base = walk->data + walk->position / 8;
             continue;
         default:
             break;
         }
-        walk->position = base;
         usp_buffer_commit(renderer->text, out);
         usp_run_op(renderer, op, &value);
-        base = walk->position;
+        base = walk->data + walk->position / 8;
         if (!(out = usp_buffer_reserve(renderer->text, format->room)))
             return;
     }

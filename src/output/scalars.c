@@ -2,9 +2,12 @@
 
 #include <math.h>
 
-#include "base/digits.h"
 #include "base/text.h"
 #include "model/value.h"
+
+const usp_byte_vector usp_special_bytes[] = {USP_REPEATED(' '), USP_REPEATED(0x7F),
+                                             USP_REPEATED('"'), USP_REPEATED('\''),
+                                             USP_REPEATED('?'), USP_REPEATED('\\')};
 
 static char *put_hex_byte(char *out, uint8_t byte)
 {

@@ -2,6 +2,7 @@
 #ifndef USP_OUTPUT_SCALARS_H
 #define USP_OUTPUT_SCALARS_H
 
+#include "base/digits.h"
 #include "output/template.h"
 
 #ifdef __SSE2__
@@ -15,16 +16,19 @@ void usp_append_quoted(usp_buffer *text, const usp_style *style, const char *byt
 /* Any scalar, without its labels. */
 void usp_append_scalar(usp_buffer *text, const usp_style *style, const unspool_value *value);
 
+/* The bytes that need an escape: those below the first, and the others. */
+extern const usp_byte_vector usp_special_bytes[6] __attribute__((visibility("hidden")));
+
 /* Copies a block, and gives how many of its first bytes need no escape in either format. */
 USP_INLINE size_t usp_copy_plain_text(char *out, const uint8_t *bytes)
 {
-    typedef int8_t block __attribute__((vector_size(USP_TEXT_BLOCK)));
-    block text;
+    const usp_byte_vector *kinds = usp_special_bytes;
+    usp_byte_vector text;
     memcpy(&text, bytes, sizeof text);
     memcpy(out, &text, sizeof text);
     /* Bytes from 0x80 on are negative here. */
-    block special = (text < ' ') | (text == 0x7F) | (text == '"') | (text == '\'') | (text == '?') |
-                    (text == '\\');
+    usp_byte_vector special = (text < kinds[0]) | (text == kinds[1]) | (text == kinds[2]) |
+                              (text == kinds[3]) | (text == kinds[4]) | (text == kinds[5]);
 #ifdef __SSE2__
     return (size_t)__builtin_ctz((unsigned)_mm_movemask_epi8((__m128i)special) | 1u << sizeof text);
 #else

@@ -52,6 +52,7 @@ static void push_op(builder *b, usp_op op, size_t from, size_t size)
         memcpy(op.literal, b->literal.data + from, size);
     op.literal_size = (uint8_t)size;
     op.offset = op.code == USP_OP_SKIP ? 0 : b->layout.offset;
+    op.byte = (uint32_t)(op.offset / 8);
     b->room += USP_LITERAL_BLOCK + USP_DIGITS_ROOM;
     b->composer->arena.failed |= b->literal.failed || !USP_PUSH(&b->ops, op);
 }
@@ -110,13 +111,19 @@ static usp_op_code quick_code(const builder *b, const unspool_type *type)
 {
     if (type->kind == UNSPOOL_STRING && type->encoding == USP_UTF8 && type->extent != USP_KEYED)
         return type->extent == USP_FIXED ? USP_OP_FIXED_TEXT : USP_OP_TERMINATED_TEXT;
-    bool is_in_one_load = type->bits <= 57 || usp_layout_alignment(b->layout) >= 8;
-    bool is_signed = type->kind == UNSPOOL_SIGNED;
-    if (!usp_type_is_integer(type) || type->extent != USP_FIXED || type->bits_reversed ||
-        !is_in_one_load || (type->big_endian && is_signed))
+    if (!usp_type_is_integer(type) || type->extent != USP_FIXED || type->bits_reversed)
         return USP_OP_VALUE;
-    if (b->style->json || unspool_type_base(type) == 10)
-        return is_signed ? USP_OP_SIGNED : type->big_endian ? USP_OP_BIG_UNSIGNED : USP_OP_UNSIGNED;
+    bool is_signed = type->kind == UNSPOOL_SIGNED;
+    bool is_decimal = b->style->json || unspool_type_base(type) == 10;
+    if (b->layout.known < 8 || b->layout.offset % 8 + type->bits > 64) {
+        if (!is_decimal || type->big_endian || type->bits > 57)
+            return USP_OP_VALUE;
+        return is_signed ? USP_OP_PACKED_SIGNED : USP_OP_PACKED_UNSIGNED;
+    }
+    if (is_decimal && !is_signed)
+        return type->big_endian ? USP_OP_BIG_UNSIGNED : USP_OP_UNSIGNED;
+    if (is_decimal)
+        return type->big_endian ? USP_OP_VALUE : USP_OP_SIGNED;
     if (type->base != 16 || (is_signed && type->bits % 4))
         return USP_OP_VALUE;
     return type->big_endian ? USP_OP_BIG_HEXADECIMAL : USP_OP_HEXADECIMAL;
@@ -133,7 +140,9 @@ static void add_value(builder *b, const unspool_type *type, usp_op_code code)
     bool is_colored = type->kind != UNSPOOL_BLOB;
     say(b, is_colored ? colors->value : "");
     say(b, code == USP_OP_HEXADECIMAL || code == USP_OP_BIG_HEXADECIMAL ? "0x" : "");
-    add_op(b, (usp_op){.code = code, .type = type, .spare_bits = (uint8_t)(64 - type->bits)});
+    uint8_t spare = (uint8_t)(64 - type->bits), shift = b->layout.offset % 8;
+    uint8_t raise = type->big_endian ? shift : (uint8_t)(spare - shift);
+    add_op(b, (usp_op){.code = code, .type = type, .spare_bits = spare, .raise = raise});
     say(b, is_colored ? colors->reset : "");
 }
 
@@ -189,8 +198,8 @@ static void add_array(builder *b, const unspool_type *type)
     add_field(&element, type->element);
     const usp_template *child = end_child(&element, &known);
     say(b, "[");
-    usp_op op = {
-        .code = USP_OP_ARRAY, .type = type, .shows_indexes = b->shows_names && !b->style->json};
+    usp_op op = {.code = b->shows_names && !b->style->json ? USP_OP_INDEXED_ARRAY : USP_OP_ARRAY,
+                 .type = type};
     add_with_children(b, op, &child, 1, known);
     say_either(b, " ]", "]");
 }

@@ -18,7 +18,8 @@ typedef struct usp_literal {
 
 typedef enum usp_op_code {
     USP_OP_END, /* moves the base by `offset` */
-    /* The usual fields, each read and written at once. A number lies within one load. */
+    /* The usual fields, each read and written at once. The base is at a byte, and a number lies
+     * within one load. */
     USP_OP_UNSIGNED,
     USP_OP_SIGNED,
     USP_OP_HEXADECIMAL,
@@ -26,6 +27,9 @@ typedef enum usp_op_code {
     USP_OP_BIG_HEXADECIMAL,
     USP_OP_FIXED_TEXT,
     USP_OP_TERMINATED_TEXT,
+    /* Decimals at any bit, as in packed layouts; little-endian, and of 57 bits at most. */
+    USP_OP_PACKED_UNSIGNED,
+    USP_OP_PACKED_SIGNED,
     /* Any other scalar is first loaded, and then written by the operations that follow. */
     USP_OP_LOAD_NUMBER,
     USP_OP_LOAD_SCALAR,
@@ -35,6 +39,7 @@ typedef enum usp_op_code {
     USP_OP_ALIGN,
     USP_OP_SKIP,
     USP_OP_ARRAY,
+    USP_OP_INDEXED_ARRAY,
     USP_OP_CHOICE,
     USP_OP_SEPARATOR, /* before a member that may turn out to be the first */
     USP_OP_ANNOTATION
@@ -46,16 +51,17 @@ typedef struct usp_op {
     uint8_t literal_size;
     uint8_t code;       /* a usp_op_code */
     uint8_t spare_bits; /* 64 less the number's size */
-    bool shows_indexes;
+    uint8_t raise;      /* the shift that brings the number to the top of its load */
+    uint32_t byte;      /* of that load, or of a string, from the base */
     uint64_t offset;
     const unspool_type *type;
     union {
         uint32_t align;
+        bool shows_names;
         const usp_plan *plan;
         const struct usp_label_table *labels;
         /* An array's element; each option of a variant; an optional's absence and content. */
         const struct usp_template **children;
-        bool shows_names;
     };
 } usp_op;
 
