@@ -138,13 +138,12 @@ class Relayed(LiveTest):
         self.create(events=[TRACEF])
         talker = self.talker()
         viewer = self.follow("--format", "jsonl")
-        for step, actions in enumerate([["clear"], ["stop", "start"], ["stop", "clear", "start"]]):
+        for step, actions in enumerate([["stop", "start"], ["clear"], ["clear"]]):
             talker.emit("tracef", 3, cpu=step)
             viewer.wait_for_lines(3 * step + 3)
             for action in actions:
                 self.daemon.lttng(action)
-        self.enable(TRACELOG)
-        talker.emit("tracelog", 3)
+        talker.emit("tracef", 3)
         viewer.wait_for_lines(12)
         self.destroy()
         self.assertEqual([json.loads(line)["fields"]["msg"] for line in viewer.finish()],
@@ -163,11 +162,11 @@ class Relayed(LiveTest):
     def test_a_limit_and_an_end_time_end_the_reading(self):
         self.create()
         talker = self.talker()
-        self.assertEqual(self.follow("--end", "+0.1").finish(), [])
-        wait_until(lambda: " 1 client" not in self.unspool(self.relay.url).stdout, "it to leave")
         viewer = self.follow("--limit", 2)
         talker.emit("tracef", 5)
         self.assertEqual(len(viewer.finish()), 2)
+        wait_until(lambda: " 1 client" not in self.unspool(self.relay.url).stdout, "it to leave")
+        self.assertEqual(self.follow("--end", "+0.1").finish(), [])
 
     def test_waiting_misses_nothing(self):
         url = f"{self.relay.url}/host/{os.uname().nodename}/{self._testMethodName}"

@@ -135,6 +135,14 @@ class Sessions(Scripted):
             viewer.interrupt().finish()
             self.assertIn("discarded 2 events", viewer.messages[0])
 
+    def test_a_stream_of_empty_packets_takes_no_place(self):
+        relay = self.relay()
+        trace = relay.session().trace(METADATA_TEXT)
+        trace.stream("busy", *packets([], [10]))
+        trace.stream("unused", *packets([], [], cpu=1))
+        report = self.unspool("check", relay.session_url).stdout
+        self.assertRegex(report, r"\b1 stream\b")
+
     def test_a_domain_that_appears_later_is_read_from_its_beginning(self):
         relay = self.relay()
         relay.session().trace(METADATA_TEXT).stream("channel_0", *packets([10]),

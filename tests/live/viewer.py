@@ -39,7 +39,7 @@ class Viewer:
     def wait_for_lines(self, count):
         wait_until(lambda: len(self.lines) >= count or not self._readers[0].is_alive(),
                    f"{count} lines")
-        assert len(self.lines) >= count, (self.lines[-3:], self.messages)
+        assert len(self.lines) >= count, (self.messages, self.lines[-3:])
 
     def interrupt(self):
         self.process.send_signal(signal.SIGINT)

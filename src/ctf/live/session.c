@@ -227,7 +227,7 @@ static bool set_aside_if_empty(ctf_live_stream *stream)
     return true;
 }
 
-/* Leaves the stream with no feed if the packet's head is bad. */
+/* Leaves the stream with no feed if the packet's head is bad, or all that it has. */
 static unspool_status add_feed(const delivery *d, ctf_live_stream *stream)
 {
     ctf_live_source *source = stream->trace->source;
@@ -240,6 +240,9 @@ static unspool_status add_feed(const delivery *d, ctf_live_stream *stream)
             drop_packet(d, stream, bad);
         return UNSPOOL_OK;
     }
+    /* Most CPUs never run a given process, and a feed stays until the trace is closed. */
+    if (head.content_bits == head.head_bits && !head.discarded && set_aside_if_empty(stream))
+        return UNSPOOL_OK;
     usp_arena *arena = &d->session->home.store.arena;
     ctf_live_feed *feed = USP_NEW(arena, ctf_live_feed);
     const char *name = usp_arena_string(arena, stream->path);

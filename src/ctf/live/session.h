@@ -1,9 +1,9 @@
 /* The traces and streams that a relay daemon has announced, and how what arrives for them gets to
  * the reader.
  *
- * A trace becomes a source, and a stream a feed, only with its first packet. Until then a gate
- * stands for it in the merge: a feed that gives only horizons. The gate also stands for the streams
- * that are not announced yet. */
+ * A trace becomes a source with its first packet, and a stream a feed with its first event. Until
+ * then a gate stands for it in the merge: a feed that gives only horizons. The gate also stands for
+ * the streams that are not announced yet. */
 #ifndef USP_CTF_LIVE_SESSION_H
 #define USP_CTF_LIVE_SESSION_H
 
@@ -27,7 +27,7 @@ typedef struct ctf_live_stream {
     ctf_live_trace *trace;
     char *path;
     ctf_live_feed *feed;    /* or NULL */
-    ctf_live_packet *early; /* an empty packet that came before its metadata, or NULL */
+    ctf_live_packet *early; /* the last empty packet from before it had a feed, or NULL */
     int64_t horizon;        /* while it has no feed */
     /* What the relay has told, and the reader has not been given yet. */
     ctf_index index;
