@@ -106,6 +106,13 @@ static int run_sched(cli_list operands)
     return run(operands);
 }
 
+static int run_calls(cli_list operands)
+{
+    if (!at && writing.table && strcmp(writing.table, "at") == 0)
+        cli_fail_usage("the table \"at\" needs --at TIME");
+    return run(operands);
+}
+
 static int run_spans(cli_list operands)
 {
     if (!asking.from || !asking.to)
@@ -187,7 +194,7 @@ DEFINE_COMMAND(io, plain_options, run, "show the bytes moved by file, and disk l
                "Gives the bytes that system calls read and wrote, by thread and by file, and the "
                "latency of block requests by device.");
 
-DEFINE_COMMAND(calls, calls_options, run, "profile the function calls",
+DEFINE_COMMAND(calls, calls_options, run_calls, "profile the function calls",
                "Gives calls, total time and self time by function and by thread, and the call "
                "tree, from a program that was traced with liblttng-ust-cyg-profile.");
 

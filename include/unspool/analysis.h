@@ -34,7 +34,7 @@ typedef enum unspool_unit {
 /* How to show a column or a table to people. CSV and JSON ignore these. */
 enum {
     UNSPOOL_SHOW_ON_REQUEST = 1 << 0, /* only if the table was asked for by name */
-    UNSPOOL_SHOW_IF_VARIED = 1 << 1,  /* a column: only if its rows differ */
+    UNSPOOL_SHOW_IF_VARIED = 1 << 1,  /* a column: only if its rows differ, or a count is not 0 */
     UNSPOOL_SHOW_BAR = 1 << 2,        /* a column: with a bar beside it */
     UNSPOOL_SHOW_ALL_ROWS = 1 << 3,   /* a table: its first rows alone would mislead */
     UNSPOOL_SHOW_INDENTED = 1 << 4    /* a column: as deep as the row's `depth` says */

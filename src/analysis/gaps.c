@@ -42,6 +42,7 @@ static void claim_counts(usp_engine *engine, usp_lane *lane)
 void usp_open_gap(usp_engine *engine, usp_lane *lane, int64_t time)
 {
     if (lane->gap_end != INT64_MAX) {
+        lane->earlier_gap_end = lane->gap_end;
         lane->gap_begin = time;
         lane->gap_end = INT64_MAX;
         lane->origin->open_gaps++;
@@ -90,9 +91,26 @@ static void append_time(usp_buffer *text, const char *before, int64_t time)
                       size / USP_NS_PER_SECOND, size % USP_NS_PER_SECOND);
 }
 
-static void warn_of_gaps(usp_pass *pass, const usp_analysis *analysis, const usp_gap *sum,
-                         size_t count)
+typedef struct gap_sum {
+    size_t count;
+    int64_t begin, end;
+    uint64_t events, packets;
+} gap_sum;
+
+static void add_gap(gap_sum *sum, const usp_gap *gap)
 {
+    sum->begin = sum->count ? USP_MIN(sum->begin, gap->begin) : gap->begin;
+    sum->end = sum->count ? USP_MAX(sum->end, gap->end) : gap->end;
+    sum->events = usp_add_saturating(sum->events, gap->events);
+    sum->packets = usp_add_saturating(sum->packets, gap->packets);
+    sum->count++;
+}
+
+static void warn_of_gaps(usp_pass *pass, const usp_analysis *analysis, const gap_sum *sum,
+                         const char *effect)
+{
+    if (!sum->count)
+        return;
     usp_buffer text = {0};
     if (sum->events)
         append_count(&text, sum->events, "event");
@@ -101,13 +119,13 @@ static void warn_of_gaps(usp_pass *pass, const usp_analysis *analysis, const usp
     if (sum->packets)
         append_count(&text, sum->packets, "packet");
     usp_append_string(&text, text.size ? " lost in " : "events lost in ");
-    append_count(&text, count, "gap");
+    append_count(&text, sum->count, "gap");
     if (sum->begin != UNSPOOL_NO_TIME) {
         append_time(&text, " between ", sum->begin);
         append_time(&text, " and ", sum->end);
     }
     usp_warn(pass, "%s: %s; %s", analysis->info.name, usp_buffer_string(&text),
-             analysis->loss_effect ? analysis->loss_effect : "its figures may be too low");
+             effect ? effect : "its figures may be too low");
     usp_buffer_free(&text);
 }
 
@@ -142,18 +160,14 @@ void usp_report_gaps(usp_engine *engine, size_t index)
     usp_pass *pass = &engine->pass;
     const usp_pass_member *member = &engine->members[index];
     unspool_table *table = &member->results->tables[member->results->info->table_count - 1];
-    usp_gap sum = {.begin = INT64_MAX, .end = INT64_MIN};
-    size_t count = 0;
+    gap_sum before = {0}, inside = {0};
     for (size_t i = 0; i < engine->gaps.count; i++) {
         const usp_gap *gap = &engine->gaps.items[i];
         if (gap->begin > pass->end || !usp_origin_concerns(engine, gap->lane->origin, index))
             continue;
-        count++;
-        sum.begin = USP_MIN(sum.begin, gap->begin);
-        sum.end = USP_MAX(sum.end, gap->end);
-        sum.events = usp_add_saturating(sum.events, gap->events);
-        sum.packets = usp_add_saturating(sum.packets, gap->packets);
-        if (table->info == &usp_gaps_table)
+        bool is_before = gap->end < pass->begin;
+        add_gap(is_before ? &before : &inside, gap);
+        if (!is_before && table->info == &usp_gaps_table)
             USP_ADD_ROW(table, usp_time_cell(gap->begin), usp_time_cell(gap->end),
                         usp_amount_cell(usp_elapsed(gap->begin, gap->end)),
                         usp_amount_cell_if(gap->events, gap->events),
@@ -164,7 +178,8 @@ void usp_report_gaps(usp_engine *engine, size_t index)
     }
     if (table->info == &usp_gaps_table)
         usp_table_sort(table, "-duration_ns");
-    if (count)
-        warn_of_gaps(pass, member->analysis, &sum, count);
+    warn_of_gaps(pass, member->analysis, &before,
+                 "that is before the time range, and touches only what lasts from then into it");
+    warn_of_gaps(pass, member->analysis, &inside, member->analysis->loss_effect);
     warn_of_late_streams(engine, index);
 }

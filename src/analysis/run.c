@@ -191,14 +191,18 @@ static void find_time_span(usp_engine *engine, size_t member, bool complete)
 
 static void explain_empty(usp_engine *engine, size_t member)
 {
-    bool applies = false;
+    bool applies = false, seen = false;
     for (size_t i = 0; i < engine->routes.count; i++) {
         const usp_route *route = &engine->routes.items[i];
         applies |= route->applies >> member & 1;
-        if (route->seen && route->applies >> member & 1)
-            return;
+        seen |= route->seen && route->applies >> member & 1;
     }
     const usp_analysis *analysis = engine->members[member].analysis;
+    if (seen && engine->pass.begin != INT64_MIN && engine->pass.first_time == UNSPOOL_NO_TIME)
+        usp_warn(&engine->pass, "the time range begins after the last event that is of use to %s",
+                 analysis->info.name);
+    if (seen)
+        return;
     if (applies && engine->pass.end != INT64_MAX)
         usp_warn(&engine->pass, "no event up to the end of the time range is of use to %s",
                  analysis->info.name);

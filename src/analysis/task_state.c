@@ -77,11 +77,20 @@ static usp_thread_state decode_raw(uint64_t state, uint64_t preempted, uint64_t 
     return state & UNINTERRUPTIBLE && !(state & RAW_NO_LOAD) ? USP_STATE_BLOCKED : USP_STATE_ASLEEP;
 }
 
+/* Shifted, the state of a kernel thread with nothing to do falls on the bit for preemption. These
+ * threads are nearly always in that state when they leave a CPU. */
+static bool waits_for_work(const usp_thread *thread)
+{
+    const char *name = thread->name ? thread->name : "";
+    return strncmp(name, "kworker/", 8) == 0 || strncmp(name, "rcu_", 4) == 0;
+}
+
 usp_thread_state usp_decode_state(usp_state_decoder *decoder, const usp_thread *thread,
                                   uint64_t state)
 {
-    /* Distributions took the fix without its version number. The idle thread never sleeps. */
-    if (decoder->may_shift && thread->idle && state <= 1)
+    /* Distributions took the fix without its version number. Shifted states are never 0, and the
+     * idle thread never sleeps. */
+    if (decoder->may_shift && (!state || (thread->idle && state == 1)))
         decoder->encoding = state ? USP_STATES_SHIFTED : USP_STATES_ONE_BIT;
     switch (decoder->encoding) {
     case USP_STATES_ONE_BIT:
@@ -89,7 +98,8 @@ usp_thread_state usp_decode_state(usp_state_decoder *decoder, const usp_thread *
     case USP_STATES_NUMBERED:
         return decode_one_bit(state && state <= 8 ? 1u << (state - 1) : state);
     case USP_STATES_SHIFTED:
-        return decode_one_bit(state < ONE_BIT_PREEMPTED ? state >> 1 : state);
+        return decode_one_bit(state < ONE_BIT_PREEMPTED || waits_for_work(thread) ? state >> 1
+                                                                                  : state);
     case USP_STATES_RAW:
         return decode_raw(state, decoder->preempted, decoder->dead);
     default:

@@ -104,6 +104,7 @@ usp_lane *usp_lane_of(usp_pass *pass, const unspool_stream *stream)
     *lane = (usp_lane){.stream = stream,
                        .origin = origin,
                        .gap_end = INT64_MIN,
+                       .earlier_gap_end = INT64_MIN,
                        .first_time = UNSPOOL_NO_TIME,
                        .last_time = UNSPOOL_NO_TIME};
     return engine->lanes.items[index] = lane;

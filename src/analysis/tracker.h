@@ -119,6 +119,7 @@ typedef struct usp_lane {
     usp_thread *recent; /* of the last usp_event_thread() in this packet */
     /* Of its latest gap. The end is INT64_MAX while it lasts, and INT64_MIN if there was none. */
     int64_t gap_begin, gap_end;
+    int64_t earlier_gap_end; /* of the one before it, or INT64_MIN */
 
     /* The pass's own. */
     usp_cpu *last_cpu;
@@ -146,6 +147,12 @@ USP_INLINE bool usp_lane_lost_since(const usp_lane *lane, int64_t time)
 USP_INLINE bool usp_origin_lost_since(const usp_origin *origin, int64_t time)
 {
     return origin->open_gaps || origin->gap_end > time;
+}
+
+/* Likewise for the stream up to `end`, which lies after the beginning of all but its latest gap. */
+USP_INLINE bool usp_lane_lost_between(const usp_lane *lane, int64_t begin, int64_t end)
+{
+    return (lane->gap_begin < end ? lane->gap_end : lane->earlier_gap_end) > begin;
 }
 
 /* The contexts that tell whose event it is. Each may be NULL. */

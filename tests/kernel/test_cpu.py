@@ -72,6 +72,18 @@ class CpuTime(AnalysisTest):
         self.assertEqual(self.table("cpu", "gaps", "begin lost_events lost_packets"),
                          [(10, None, 1), (45, 3, None)])
 
+    def test_a_gap_before_the_range_is_told_apart(self):
+        self.cpu.switch(10, 1).switch(20, 2).lose(3)
+        self.cpu.switch(40, 1).switch(60, 2).lose(4).switch(90, 0)
+        self.assertEqual(self.table("cpu", "gaps", "begin lost_events", begin=50), [(60, 4)])
+        self.assertRegex(self.warnings, "3 events lost in 1 gap .* before the time range.*\n"
+                                        ".*4 events lost in 1 gap .* charged to nobody")
+
+    def test_a_range_after_the_trace_is_pointed_out(self):
+        self.cpu.switch(10, 1).switch(20, 0)
+        self.assertEqual(self.table("cpu", "threads", "tid", begin=21), [])
+        self.assertIn("time range begins after the last event", self.warnings)
+
     def test_a_gap_after_the_range_spares_the_runs_before_it(self):
         self.cpu.switch(10, 1).switch(50, 2).lose(1).switch(90, 0)
         self.assertEqual(self.threads(end=30), [(1, 20)])

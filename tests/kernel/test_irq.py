@@ -30,6 +30,20 @@ class Interrupts(AnalysisTest):
         self.cpu.log(900, "irq_handler_exit", irq=1)
         self.assertEqual(self.irqs(), [("hard", 1, 1, 0, "x")])
 
+    def test_neighbouring_ranges_add_up(self):
+        self.cpu.log(10, "softirq_entry", vec=1).log(12, "irq_handler_entry", irq=3, name="x")
+        self.cpu.log(17, "irq_handler_exit", irq=3).log(30, "softirq_exit", vec=1)
+        columns = "hard_count hard_ns soft_count soft_ns"
+        self.assertEqual(self.table("irq", "cpus", columns, end=20), [(1, 5, 1, 0)])
+        self.assertEqual(self.table("irq", "cpus", columns, begin=21), [(0, 0, 0, 15)])
+        self.assertEqual(self.table("irq", "irqs", "kind total_ns", begin=21), [("soft", 20)])
+
+    def test_a_hard_one_inside_a_soft_timer_is_not_counted_twice(self):
+        self.cpu.log(10, "softirq_entry", vec=8).log(11, "timer_hrtimer_expire_entry")
+        self.cpu.log(12, "irq_handler_entry", irq=3, name="x").log(17, "irq_handler_exit", irq=3)
+        self.cpu.log(20, "timer_hrtimer_expire_exit").log(30, "softirq_exit", vec=8)
+        self.assertEqual(self.table("irq", "cpus", "hard_ns soft_ns"), [(5, 15)])
+
     def test_zephyr(self):
         self.start(domain=None)
         self.cpu.log(10, "isr_enter").log(12, "isr_enter").log(15, "isr_exit")

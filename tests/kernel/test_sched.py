@@ -59,6 +59,16 @@ class Waits(AnalysisTest):
                         in self.threads("tid wait_ns asleep_ns blocked_ns") if tid != 99}
                 self.assertEqual(rows, dict(enumerate(states.values(), 1)))
 
+    def test_perf_on_linux_4_15_to_4_19(self):
+        perf = {"tracer_name": "perf", "kernel_release": None, "release": "4.18.0"}
+        self.start(**perf)
+        self.cpu.switch(10, 2, PREEMPTED, prev=1, prev_name="kworker/0:1").wake(90, 1)
+        self.cpu.switch(95, 1, 2)
+        self.assertIn((1, 5, 80), self.threads("tid wait_ns asleep_ns"))
+        self.start(**perf)  # with the fix, on a machine that is never idle
+        self.cpu.switch(10, 1, 0, prev=2).switch(20, 2, 1).wake(90, 1).switch(95, 1, 0)
+        self.assertIn((1, 5, 70), self.threads("tid wait_ns asleep_ns"))
+
     def test_migrations_boosts_and_iowait(self):
         self.cpu.switch(0, 1).switch(5, 0)
         self.kernel.cpu().switch(10, 1).switch(15, 0)

@@ -63,6 +63,11 @@ class Syscalls(AnalysisTest):
             self.cpu.log(11, "syscalls:sys_exit_write", perf_tid=5, ret=1)
             self.assertEqual(self.threads(), [(5, name, 1, 1, 8), (5, "write", 1, 0, 1)])
 
+    def test_an_unsigned_return_of_32_bits_can_be_an_error(self):
+        self.cpu.switch(1, 1).call("mmap2", ("x32", 2**32 - 12)).call("mmap2", ("x32", 0xB7000000))
+        self.assertEqual(self.table("syscalls", "errors", "error calls"), [("ENOMEM", 1)])
+        self.assertCountEqual(self.table("syscalls", "slowest", "ret"), [(-12,), (0xB7000000,)])
+
     def test_a_gap_drops_the_calls_that_it_may_hide_the_end_of(self):
         self.cpu.switch(0, 1).enter(5, "poll").switch(6, 2).enter(10, "read").leave(90, "read")
         self.cpu.switch(95, 1).leave(96, "poll")

@@ -105,6 +105,19 @@ class Calls(ProgramTest):
         self.assertEqual(self.at(500), [(2, "grow_basket")])
         self.assertRegex(self.warnings("calls"), "7 events lost")
 
+    def test_a_loss_at_the_very_end_does_not_hide_an_earlier_one(self):
+        cpu = self.begin().dump(1).enter(10, "main").lose(7)
+        cpu.libc(50, "free").libc(90, "free").lose(1)
+        self.assertEqual(self.functions(columns=TIMES + " untimed_calls"), [("main", 1, 0, 0, 1)])
+        self.assertEqual(self.at(90), [])
+        self.assertIn("untimed_calls", self.unspool("calls", self.written()).stdout)
+
+    def test_a_time_before_the_trace_is_pointed_out(self):
+        self.begin().dump(5).call(10, 20, "fib")
+        self.assertIn("before the first event", self.warnings("calls", "--at", seconds(2)))
+        self.assertEqual(self.warnings("calls", "--at", seconds(12), "--begin", seconds(15)), "")
+        self.assert_refused("needs --at TIME", "calls", "--table", "at", self.written())
+
     def test_recursion_inside_an_untimed_call_counts(self):
         self.begin().dump(1).enter(10, "fib").call(20, 30, "fib").lose(1).leave(99, "fib")
         self.assertEqual(self.functions(), [("fib", 2, 10, 10)])

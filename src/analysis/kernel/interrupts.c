@@ -177,18 +177,20 @@ static void on_return(void *state, void *binding, const unspool_event *event)
     serving->depth = depth - 1;
     const struct usp_served *served = &serving->stack[depth - 1];
     usp_interrupt *interrupt = served->interrupt;
-    if (fields->kind == USP_IRQ_TIMER || event->time < pass->begin ||
-        !(served->matched || usp_matches(pass, event)))
+    if (fields->kind == USP_IRQ_TIMER && depth > 1)
+        serving->stack[depth - 2].inside += served->inside;
+    if (fields->kind == USP_IRQ_TIMER)
         return;
-
-    uint64_t time = usp_clip(pass, served->begin, event->time);
-    interrupt->total += time;
-    pass->out_of_memory |=
-        !usp_distribution_add(&interrupt->durations, usp_elapsed(served->begin, event->time));
-    bool soft = fields->kind == USP_IRQ_SOFT;
-    *(soft ? &serving->soft_time : &serving->hard_time) += time - USP_MIN(time, served->inside);
+    uint64_t time = usp_elapsed(served->begin, event->time);
     if (depth > 1)
         serving->stack[depth - 2].inside += time;
+    if (event->time < pass->begin || !(served->matched || usp_matches(pass, event)))
+        return;
+
+    interrupt->total += time;
+    pass->out_of_memory |= !usp_distribution_add(&interrupt->durations, time);
+    bool soft = fields->kind == USP_IRQ_SOFT;
+    *(soft ? &serving->soft_time : &serving->hard_time) += time - USP_MIN(time, served->inside);
     usp_interval_kind kind = soft ? USP_INTERVAL_SOFT_IRQ : USP_INTERVAL_HARD_IRQ;
     if (usp_wants(pass, kind))
         usp_emit(pass, &(usp_interval){.kind = kind,

@@ -19,6 +19,7 @@ typedef struct call_fields {
     const usp_syscall *call; /* NULL if the class does not name it */
     usp_thread_fields thread;
     const unspool_field *number, *result;
+    bool result_is_32_bits; /* mmap2() has it unsigned, so an error looks like an address */
     usp_numbering numbering;
     const usp_syscall **by_number; /* the first NAMED_NUMBERS, as they are met */
 } call_fields;
@@ -162,6 +163,8 @@ static void on_return(void *state, void *binding, const unspool_event *event)
     bool same = !fields->call || fields->call == open->call || fields->call == tracker->unknown;
     if (same && !spans_gap(thread, open, pass->lane)) {
         open->result = usp_optional_integer(event, fields->result);
+        if (fields->result_is_32_bits && (uint32_t)open->result >= (uint32_t)-USP_MAX_ERRNO)
+            open->result = (int32_t)open->result;
         bool matched = open->matched || usp_matches(pass, event);
         open->counts = matched && event->time >= pass->begin;
         for (usp_syscall_listener *listener = tracker->listeners; listener;
@@ -186,6 +189,8 @@ static void bind_class(void *state, const unspool_class *event_class)
     fields->thread = usp_bind_thread(event_class);
     if (!entry) {
         fields->result = USP_INTEGER_FIELD(event_class, "fields.ret");
+        const unspool_type *type = fields->result ? fields->result->type : NULL;
+        fields->result_is_32_bits = type && type->bits == 32;
     } else if (!fields->call || fields->call == tracker->unknown) {
         fields->numbering = numbering_of(event_class);
         fields->by_number =

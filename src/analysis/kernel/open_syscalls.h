@@ -4,6 +4,8 @@
 
 #include "analysis/fields.h"
 
+#define USP_MAX_ERRNO 4095
+
 /* One for each name. */
 typedef struct usp_syscall {
     const char *name; /* with no prefix */

@@ -3,8 +3,6 @@
 
 #include "analysis/kernel/open_syscalls.h"
 
-#define MAX_ERRNO 4095
-
 enum {
     THREADS,
     CALLS,
@@ -89,8 +87,9 @@ typedef struct syscalls_analysis {
 
 static void count_error(syscalls_analysis *analysis, const usp_syscall *call, int number)
 {
-    error_count *count = usp_entry(analysis->pass, &analysis->errors,
-                                   call->index * (MAX_ERRNO + 1) + (size_t)number, sizeof *count);
+    error_count *count =
+        usp_entry(analysis->pass, &analysis->errors,
+                  call->index * (USP_MAX_ERRNO + 1) + (size_t)number, sizeof *count);
     if (count)
         *count = (error_count){call, number, count->calls + 1};
 }
@@ -110,7 +109,7 @@ static void on_leave(usp_syscall_listener *listener, usp_thread *thread,
     row->thread = thread;
     uint64_t latency = usp_elapsed(open->begin, event->time);
     pass->out_of_memory |= !usp_distribution_add(&row->latencies, latency);
-    if (open->result < 0 && open->result >= -MAX_ERRNO) {
+    if (open->result < 0 && open->result >= -USP_MAX_ERRNO) {
         row->errors++;
         count_error(analysis, open->call, (int)-open->result);
     }

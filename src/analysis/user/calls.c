@@ -241,9 +241,14 @@ static void fill_at(const calls *self, unspool_table *table)
                     usp_time_cell(frame->begin), usp_pid_cell(thread),
                     usp_binary_cell(frame->function), usp_host_cell(thread->host));
     }
-    if (pass->options.has_at && pass->options.at > pass->last_time && self->stacks->threads.count)
+    if (!pass->options.has_at || !self->stacks->threads.count)
+        return;
+    if (pass->options.at > pass->last_time)
         usp_warn(pass,
                  "the time asked for is after the last event; the stacks are as it left them");
+    else if (pass->options.at < pass->first_time && !self->stacks->frames_at.count)
+        usp_warn(pass, "the time asked for is before the first event; write +SECONDS for a time "
+                       "from the start of the trace");
 }
 
 /* ---- The analysis ---- */

@@ -97,7 +97,7 @@ static void take_frames(usp_stacks *stacks)
 {
     for (size_t i = 0; i < stacks->threads.count; i++) {
         const usp_stack *stack = stacks->threads.items[i];
-        if (usp_lane_lost_since(stack->lane, stack->time) && stack->lane->gap_begin < stacks->at)
+        if (usp_lane_lost_between(stack->lane, stack->time, stacks->at))
             continue;
         for (size_t at = stack->doubtful; at < stack->frames.count; at++) {
             const usp_frame *frame = &stack->frames.items[at];
@@ -357,7 +357,7 @@ static unspool_status finish(void *state, unspool_table *tables)
     for (size_t i = 0; i < stacks->threads.count; i++) {
         usp_stack *stack = stacks->threads.items[i];
         int64_t end = USP_MAX(pass->last_time, stack->time);
-        if (usp_lane_lost_since(stack->lane, stack->time) && stack->lane->gap_begin < end)
+        if (usp_lane_lost_between(stack->lane, stack->time, end))
             cast_doubt(stacks, stack, end);
         close_all(stacks, stack, end);
     }

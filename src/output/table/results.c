@@ -39,8 +39,11 @@ static bool people_see(const unspool_table *table, size_t column, bool requested
     if (show & UNSPOOL_SHOW_ON_REQUEST && !requested)
         return false;
     size_t count = unspool_table_row_count(table);
-    unspool_cell dull = count && show & UNSPOOL_SHOW_IF_VARIED ? unspool_table_row(table, 0)[column]
-                                                               : usp_null_cell();
+    unspool_cell dull = usp_null_cell();
+    if (count && show & UNSPOOL_SHOW_IF_VARIED)
+        dull = table->info->columns[column].unit == UNSPOOL_UNIT_COUNT
+                   ? usp_amount_cell(0)
+                   : unspool_table_row(table, 0)[column];
     for (size_t i = 0; i < count; i++)
         if (!same_cell(&unspool_table_row(table, i)[column], &dull))
             return true;
