@@ -1,0 +1,263 @@
+/* One pass of all the analyses that apply, and from it the page. */
+#include <stdlib.h>
+#include <unspool/report.h>
+
+#include "analysis/analysis.h"
+#include "output/report/facts.h"
+#include "output/report/json.h"
+#include "output/report/page.h"
+#include "output/table/writer.h"
+
+#define MAX_ANALYSES 16
+#define MAX_TITLE_BYTES 300
+
+typedef struct class_lane {
+    const char *name; /* NULL if intervals show the events already */
+    usp_track *track; /* from its first event on */
+} class_lane;
+
+typedef struct report {
+    usp_observer observer;
+    unspool_trace *trace;
+    unspool_report_options options;
+    unspool_selection selection; /* the caller's */
+    const char *analyses[MAX_ANALYSES];
+    size_t analysis_count;
+    usp_facts facts;
+    usp_timeline timeline;
+    usp_track *rate;
+    int64_t now; /* of the latest event */
+    USP_VECTOR(class_lane) classes;
+    usp_buffer json;
+} report;
+
+/* ---- Watching the pass ---- */
+
+static void on_interval(usp_observer *observer, const usp_interval *interval)
+{
+    usp_timeline_add_interval(&USP_CONTAINER(observer, report, observer)->timeline, interval);
+}
+
+static bool on_class(usp_observer *observer, const unspool_class *event_class, bool drawn)
+{
+    report *self = USP_CONTAINER(observer, report, observer);
+    size_t index = event_class->info.index;
+    if (!USP_RESIZE(&self->classes, index + 1) ||
+        !USP_RESIZE(&self->facts.tally.classes, index + 1)) {
+        observer->pass->out_of_memory = true;
+        return false;
+    }
+    const char *name = event_class->info.name;
+    if (!drawn)
+        self->classes.items[index].name =
+            usp_intern(observer->pass, (usp_text){name, strlen(name)});
+    return true;
+}
+
+static void on_event(usp_observer *observer, const unspool_event *event, usp_thread *thread,
+                     usp_cpu *cpu)
+{
+    (void)thread, (void)cpu;
+    report *self = USP_CONTAINER(observer, report, observer);
+    usp_facts_add_event(&self->facts, event);
+    self->now = event->time;
+    if (event->time == UNSPOOL_NO_TIME)
+        return;
+    usp_timeline *timeline = &self->timeline;
+    usp_piece instant = {.begin = event->time, .end = event->time, .count = 1};
+    if (USP_UNLIKELY(!self->rate))
+        self->rate = usp_timeline_track(timeline, USP_LANE_TRACE, NULL, USP_TRACK_RATE, 0);
+    if (self->rate)
+        usp_timeline_add(timeline, self->rate, instant);
+    class_lane *lane = &self->classes.items[event->class_index];
+    if (USP_UNLIKELY(lane->name && !lane->track))
+        lane->track = usp_timeline_track(timeline, USP_LANE_EVENT, lane->name, USP_TRACK_EVENT, 0);
+    if (lane->track)
+        usp_timeline_add(timeline, lane->track, instant);
+}
+
+static void on_notice(void *context, const unspool_notice *notice)
+{
+    report *self = context;
+    const unspool_selection *selection = &self->selection;
+    /* The pass also reads what comes before the time range. */
+    bool is_loss =
+        notice->kind == UNSPOOL_NOTICE_LOST_EVENTS || notice->kind == UNSPOOL_NOTICE_LOST_PACKETS;
+    if (!is_loss || !selection->has_begin || notice->end == UNSPOOL_NO_TIME ||
+        notice->end >= selection->begin)
+        usp_facts_add_notice(&self->facts, notice,
+                             notice->kind == UNSPOOL_NOTICE_FAULT ? self->now : UNSPOOL_NO_TIME);
+    if (selection->on_notice)
+        selection->on_notice(selection->context, notice);
+}
+
+static bool on_progress(void *context, uint64_t done, uint64_t total)
+{
+    const report *self = context;
+    return self->selection.on_progress(self->selection.context, done, total);
+}
+
+/* A live session declares its events as it goes, so any analysis may come to apply. */
+static void choose_analyses(report *self)
+{
+    const unspool_analysis_info *info;
+    for (size_t i = 0; i < MAX_ANALYSES && (info = unspool_analysis_at(i)); i++) {
+        bool needs_options = info == &usp_spans_analysis.info;
+        if (!needs_options &&
+            (unspool_is_live(self->trace) || unspool_analysis_applies(self->trace, info->name)))
+            self->analyses[self->analysis_count++] = info->name;
+    }
+}
+
+static unspool_status run_pass(report *self, usp_pass **pass, unspool_error *error)
+{
+    choose_analyses(self);
+    self->observer = (usp_observer){.kinds = ~USP_INTERVAL_BIT(USP_INTERVAL_SPAN),
+                                    .interval = on_interval,
+                                    .takes = on_class,
+                                    .event = on_event};
+    unspool_analysis_options asking = {
+        .size = sizeof asking, .elf = self->options.elf, .elf_count = self->options.elf_count};
+    USP_TRY(usp_pass_open(self->trace, self->analyses, self->analysis_count, &asking,
+                          &self->observer, pass, error));
+    for (size_t i = 0; i < self->options.open_notice_count; i++)
+        usp_facts_add_notice(&self->facts, &self->options.open_notices[i], UNSPOOL_NO_TIME);
+    unspool_selection watched = self->selection;
+    watched.on_notice = on_notice;
+    watched.on_progress = watched.on_progress ? on_progress : NULL;
+    watched.context = self;
+    return usp_pass_run(*pass, &watched);
+}
+
+/* ---- The data ---- */
+
+/* Findings are about the first rows of tables, and lead to those threads' lanes. */
+static void pin_leading_threads(report *self, const unspool_results *results)
+{
+    const usp_tracker *tracker = &self->observer.pass->tracker;
+    for (size_t i = 0; i < results->info->table_count; i++) {
+        const unspool_table *table = &results->tables[i];
+        const unspool_cell *row = unspool_table_row(table, 0);
+        size_t column = usp_column_index(table->info, "tid");
+        if (!row || column == table->info->column_count || row[column].kind == UNSPOOL_CELL_NULL)
+            continue;
+        for (size_t thread = 0; thread < tracker->threads.count; thread++)
+            if (tracker->threads.items[thread]->tid == row[column].as.i)
+                usp_timeline_pin(&self->timeline, USP_LANE_THREAD, tracker->threads.items[thread]);
+    }
+}
+
+static void put_arguments(report *self)
+{
+    if (self->options.argument_count) {
+        usp_report_words(&self->json, self->options.arguments, self->options.argument_count);
+        return;
+    }
+    USP_VECTOR(const char *) paths = {0};
+    const unspool_source *source;
+    for (size_t i = 0; (source = unspool_source_at(self->trace, i)); i++)
+        self->json.failed |= !USP_PUSH(&paths, source->info.path);
+    usp_report_words(&self->json, paths.items, paths.count);
+    free(paths.items);
+}
+
+static bool counts_from_epoch(const unspool_trace *trace)
+{
+    const unspool_stream *stream;
+    for (size_t i = 0; (stream = unspool_stream_at(trace, i)); i++)
+        if (stream->clock && stream->clock->from_epoch)
+            return true;
+    return false;
+}
+
+static void put_flag(usp_buffer *json, const char *key, bool value)
+{
+    usp_append_format(json, ",\"%s\":%s", key, value ? "true" : "false");
+}
+
+static void put_heading(report *self, bool interrupted)
+{
+    usp_buffer *json = &self->json;
+    const unspool_selection *selection = &self->selection;
+    const unspool_source *first = unspool_source_at(self->trace, 0);
+    const char *title = self->options.title || !first ? self->options.title : first->info.name;
+    usp_append_format(json, "\"version\":\"%s\",\"title\":", unspool_version());
+    usp_report_text(json, title ? title : "trace", MAX_TITLE_BYTES);
+    usp_append_string(json, ",\"arguments\":");
+    put_arguments(self);
+    put_flag(json, "fromEpoch", counts_from_epoch(self->trace));
+    put_flag(json, "interrupted", interrupted);
+    put_flag(json, "narrowed",
+             selection->has_begin || selection->has_end || selection->event_count ||
+                 selection->where || selection->limit || selection->stream_intersection);
+}
+
+static bool put_data(report *self, bool interrupted)
+{
+    usp_buffer *json = &self->json;
+    usp_facts_finish(&self->facts, self->trace);
+    if (self->facts.failed || self->timeline.failed)
+        return false;
+    usp_append_char(json, '{');
+    put_heading(self, interrupted);
+    usp_append_string(json, ",\n\"tables\":[");
+    for (size_t i = 0; i < self->analysis_count; i++) {
+        unspool_results *results = usp_pass_take_results(self->observer.pass, i);
+        usp_report_tables(json, results);
+        pin_leading_threads(self, results);
+        unspool_results_free(results);
+    }
+    usp_report_tables(json, self->facts.results);
+    usp_append_string(json, "],\"timeline\":");
+    usp_timeline_finish(&self->timeline);
+    usp_report_timeline(json, &self->timeline);
+    usp_append_char(json, '}');
+    return !json->failed;
+}
+
+/* ---- The page ---- */
+
+/* The data stands in a script element, which only a '<' could end. JSON has one only in strings. */
+static unspool_status write_page(const usp_buffer *json, unspool_write_fn *write, void *context,
+                                 unspool_error *error)
+{
+    usp_buffer page = {0};
+    usp_append_string(&page, usp_page_head);
+    const char *at = json->data, *end = at + json->size;
+    for (const char *bracket; (bracket = memchr(at, '<', (size_t)(end - at))); at = bracket + 1) {
+        usp_append(&page, at, (size_t)(bracket - at));
+        usp_append_string(&page, "\\u003c");
+    }
+    usp_append(&page, at, (size_t)(end - at));
+    usp_append_string(&page, usp_page_tail);
+    unspool_status status = usp_write_buffer(&page, write, context, error);
+    usp_buffer_free(&page);
+    return status;
+}
+
+unspool_status unspool_report(unspool_trace *trace, const unspool_selection *selection,
+                              const unspool_report_options *options, unspool_write_fn *write,
+                              void *context, unspool_error *error)
+{
+    if (!*usp_page_head)
+        return usp_fail(error, UNSPOOL_ERROR_UNSUPPORTED, USP_NOWHERE,
+                        "this build cannot write reports, since their page is bundled with Node.js "
+                        "and npm; install those, and build again with -Dweb=enabled");
+    report self = {.trace = trace, .now = UNSPOOL_NO_TIME};
+    USP_TRY(usp_copy_options(&self.options, sizeof self.options, options, error));
+    USP_TRY(usp_copy_options(&self.selection, sizeof self.selection, selection, error));
+    self.selection.size = sizeof self.selection;
+
+    usp_pass *pass = NULL;
+    unspool_status status =
+        usp_facts_start(&self.facts) ? run_pass(&self, &pass, error) : usp_fail_memory(error);
+    if (status >= 0 && !put_data(&self, status == UNSPOOL_CANCELLED && !unspool_is_live(trace)))
+        status = usp_fail_memory(error);
+    usp_timeline_free(&self.timeline);
+    usp_pass_close(pass);
+    usp_facts_free(&self.facts);
+    free(self.classes.items);
+    unspool_status written = status < 0 ? status : write_page(&self.json, write, context, error);
+    usp_buffer_free(&self.json);
+    return written < 0 ? written : status;
+}

@@ -1,0 +1,280 @@
+#include "output/report/timeline.h"
+
+#include <stdlib.h>
+
+#include "analysis/analysis.h"
+#include "base/file.h"
+
+#define MAX_HELD_PIECES 400000
+#define MAX_LANES_OF_A_KIND 256
+#define FINEST_RESOLUTION 256 /* ns */
+/* Single events tell less than intervals do, so they are merged this much sooner. */
+#define EVENT_DISCOUNT 3
+
+/* ---- Finding tracks ---- */
+
+/* An owner's address leaves its top bits free. */
+static uint64_t lane_key(usp_lane_kind kind, const void *owner)
+{
+    return (uint64_t)(uintptr_t)owner * USP_LANE_KINDS + kind;
+}
+
+static usp_timeline_lane *find_lane(usp_timeline *timeline, usp_lane_kind kind, const void *owner)
+{
+    usp_timeline_lane *lane = usp_map_get(&timeline->lanes_by_owner, lane_key(kind, owner));
+    if (lane)
+        return lane;
+    lane = USP_NEW(&timeline->arena, usp_timeline_lane);
+    if (!lane)
+        return NULL;
+    *lane = (usp_timeline_lane){.kind = kind, .owner = owner, .order = timeline->lanes.count};
+    bool added = usp_map_put(&timeline->lanes_by_owner, lane_key(kind, owner), lane) &&
+                 USP_PUSH(&timeline->lanes, lane);
+    return added ? lane : NULL;
+}
+
+usp_track *usp_timeline_track(usp_timeline *timeline, usp_lane_kind lane_kind, const void *owner,
+                              usp_track_kind kind, unsigned level)
+{
+    uint64_t key = (lane_key(lane_kind, owner) * USP_TRACK_KINDS + kind) * USP_TRACK_LEVELS + level;
+    usp_track *track = usp_map_get(&timeline->tracks, key);
+    if (USP_LIKELY(track))
+        return track;
+    usp_timeline_lane *lane = find_lane(timeline, lane_kind, owner);
+    track = lane ? USP_NEW(&timeline->arena, usp_track) : NULL;
+    if (!track || !usp_map_put(&timeline->tracks, key, track)) {
+        timeline->failed = true;
+        return NULL;
+    }
+    *track = (usp_track){.kind = kind, .level = level, .next = lane->tracks};
+    lane->tracks = track;
+    return track;
+}
+
+/* ---- Merging ---- */
+
+static int by_time(const void *a, const void *b)
+{
+    const usp_piece *first = a, *second = b;
+    if (first->begin != second->begin)
+        return USP_COMPARE(first->begin, second->begin);
+    return first->end != second->end ? USP_COMPARE(first->end, second->end)
+                                     : USP_COMPARE(first->value, second->value);
+}
+
+static void sort_track(usp_track *track)
+{
+    if (track->unsorted)
+        usp_sort(track->pieces, track->count, sizeof *track->pieces, by_time);
+    track->unsorted = false;
+}
+
+static bool set_capacity(usp_track *track, size_t capacity)
+{
+    usp_piece *pieces = reallocarray(track->pieces, capacity, sizeof *pieces);
+    if (!pieces)
+        return false;
+    track->pieces = pieces;
+    track->capacity = capacity;
+    return true;
+}
+
+static void forget_spare(usp_timeline *timeline, usp_track_kind kind, size_t count)
+{
+    timeline->spare[kind] -= count;
+    timeline->all_spare -= count;
+}
+
+static void merge_track(usp_timeline *timeline, usp_track *track)
+{
+    sort_track(track);
+    size_t last = 0;
+    uint64_t resolution = timeline->resolution[track->kind];
+    for (size_t i = 1; i < track->count; i++)
+        if (!usp_piece_absorb(&track->pieces[last], &track->pieces[i], resolution))
+            track->pieces[++last] = track->pieces[i];
+    forget_spare(timeline, track->kind, track->count - (last + 1));
+    track->count = last + 1;
+    if (track->count < track->capacity / 4)
+        set_capacity(track, 2 * track->count);
+}
+
+static usp_track_kind fullest_kind(const usp_timeline *timeline)
+{
+    usp_track_kind fullest = USP_TRACK_RATE;
+    size_t most = 0;
+    for (usp_track_kind kind = 0; kind < USP_TRACK_KINDS; kind++) {
+        bool of_events = kind == USP_TRACK_RATE || kind == USP_TRACK_EVENT;
+        size_t load = timeline->spare[kind] * (of_events ? EVENT_DISCOUNT : 1);
+        if (load > most) {
+            most = load;
+            fullest = kind;
+        }
+    }
+    return fullest;
+}
+
+void usp_timeline_reduce(usp_timeline *timeline, size_t spare)
+{
+    /* No two times are UINT64_MAX apart, so that resolution leaves nothing spare. */
+    while (timeline->all_spare > spare) {
+        usp_track_kind kind = fullest_kind(timeline);
+        timeline->resolution[kind] =
+            USP_MAX(usp_multiply_saturating(timeline->resolution[kind], 2), FINEST_RESOLUTION);
+        for (size_t i = 0; i < timeline->lanes.count; i++)
+            for (usp_track *track = timeline->lanes.items[i]->tracks; track; track = track->next)
+                if (track->kind == kind && track->count > 1)
+                    merge_track(timeline, track);
+    }
+}
+
+/* ---- Adding ---- */
+
+void usp_timeline_append(usp_timeline *timeline, usp_track *track, const usp_piece *piece)
+{
+    if (track->count == track->capacity && !set_capacity(track, 2 * track->count + 1)) {
+        timeline->failed = true;
+        return;
+    }
+    track->pieces[track->count++] = *piece;
+    if (track->count == 1)
+        return;
+    track->unsorted |= piece->begin < track->pieces[track->count - 2].begin;
+    timeline->spare[track->kind]++;
+    if (++timeline->all_spare > MAX_HELD_PIECES)
+        usp_timeline_reduce(timeline, MAX_HELD_PIECES - MAX_HELD_PIECES / 8);
+}
+
+/* Gives the interval's track, or NULL if it is not drawn. Adapts the piece to the kind. */
+static usp_track *place(usp_timeline *timeline, const usp_interval *interval, usp_piece *piece)
+{
+    const usp_thread *thread = interval->thread;
+    const usp_cpu *cpu = interval->cpu;
+    switch (interval->kind) {
+    case USP_INTERVAL_RUN:
+        piece->label = thread;
+        return thread->idle ? NULL
+                            : usp_timeline_track(timeline, USP_LANE_CPU, cpu, USP_TRACK_RUN, 0);
+    case USP_INTERVAL_HARD_IRQ:
+    case USP_INTERVAL_SOFT_IRQ:
+        return usp_timeline_track(timeline, USP_LANE_CPU, cpu, USP_TRACK_IRQ,
+                                  interval->kind == USP_INTERVAL_HARD_IRQ);
+    case USP_INTERVAL_STATE:
+        return usp_timeline_track(timeline, USP_LANE_THREAD, thread, USP_TRACK_STATE,
+                                  (unsigned)interval->value);
+    case USP_INTERVAL_SYSCALL:
+        return usp_timeline_track(timeline, USP_LANE_THREAD, thread, USP_TRACK_SYSCALL, 0);
+    case USP_INTERVAL_CALL:
+        if (interval->depth < USP_TRACK_LEVELS)
+            return usp_timeline_track(timeline, USP_LANE_THREAD, thread, USP_TRACK_CALL,
+                                      interval->depth);
+        timeline->too_deep = true;
+        return NULL;
+    case USP_INTERVAL_MEMORY:
+        piece->greatest = (uint64_t)interval->value;
+        if (thread->process)
+            return usp_timeline_track(timeline, USP_LANE_PROCESS, thread->process, USP_TRACK_MEMORY,
+                                      0);
+        return usp_timeline_track(timeline, USP_LANE_THREAD, thread, USP_TRACK_MEMORY, 0);
+    case USP_INTERVAL_BLOCK:
+        return usp_timeline_track(timeline, USP_LANE_DISK, interval->name, USP_TRACK_BLOCK, 0);
+    case USP_INTERVAL_GAP:
+        piece->label = usp_file_name(interval->stream->info.name);
+        return usp_timeline_track(timeline, cpu ? USP_LANE_CPU : USP_LANE_TRACE, cpu, USP_TRACK_GAP,
+                                  0);
+    default:
+        return NULL;
+    }
+}
+
+void usp_timeline_add_interval(usp_timeline *timeline, const usp_interval *interval)
+{
+    if (interval->begin == UNSPOOL_NO_TIME)
+        return;
+    uint64_t duration = usp_elapsed(interval->begin, interval->end);
+    usp_piece piece = {.begin = interval->begin,
+                       .end = interval->end,
+                       .count = 1,
+                       .busy = duration,
+                       .greatest = duration,
+                       .label = interval->name,
+                       .value = interval->value};
+    usp_track *track = place(timeline, interval, &piece);
+    if (track)
+        usp_timeline_add(timeline, track, piece);
+}
+
+/* ---- Choosing the lanes ---- */
+
+void usp_timeline_pin(usp_timeline *timeline, usp_lane_kind kind, const void *owner)
+{
+    usp_timeline_lane *lane = usp_map_get(&timeline->lanes_by_owner, lane_key(kind, owner));
+    if (lane)
+        lane->pinned = true;
+}
+
+static uint64_t weigh(const usp_track *track)
+{
+    bool timed = (track->kind == USP_TRACK_STATE && track->level == USP_STATE_RUNNING) ||
+                 (track->kind == USP_TRACK_CALL && track->level == 0);
+    uint64_t weight = 0;
+    for (size_t i = 0; i < track->count; i++) {
+        const usp_piece *piece = &track->pieces[i];
+        weight = track->kind == USP_TRACK_MEMORY
+                     ? USP_MAX(weight, piece->greatest)
+                     : usp_add_saturating(weight, timed ? piece->busy : piece->count);
+    }
+    return weight;
+}
+
+static int by_rank(const void *a, const void *b)
+{
+    const usp_timeline_lane *first = *(usp_timeline_lane *const *)a;
+    const usp_timeline_lane *second = *(usp_timeline_lane *const *)b;
+    if (first->kind != second->kind)
+        return USP_COMPARE(first->kind, second->kind);
+    return first->weight != second->weight ? USP_COMPARE(second->weight, first->weight)
+                                           : USP_COMPARE(first->order, second->order);
+}
+
+static void empty_lane(usp_timeline *timeline, usp_timeline_lane *lane)
+{
+    for (usp_track *track = lane->tracks; track; track = track->next) {
+        forget_spare(timeline, track->kind, track->count ? track->count - 1 : 0);
+        free(track->pieces);
+    }
+}
+
+void usp_timeline_finish(usp_timeline *timeline)
+{
+    usp_timeline_lane **lanes = timeline->lanes.items;
+    for (size_t i = 0; i < timeline->lanes.count; i++) {
+        for (usp_track *track = lanes[i]->tracks; track; track = track->next) {
+            sort_track(track);
+            lanes[i]->weight = usp_add_saturating(lanes[i]->weight, weigh(track));
+        }
+    }
+    usp_sort(lanes, timeline->lanes.count, sizeof(usp_timeline_lane *), by_rank);
+    size_t kept = 0, seen[USP_LANE_KINDS] = {0};
+    for (size_t i = 0; i < timeline->lanes.count; i++) {
+        usp_timeline_lane *lane = lanes[i];
+        if (seen[lane->kind]++ < MAX_LANES_OF_A_KIND || lane->pinned ||
+            lane->kind == USP_LANE_CPU) {
+            lanes[kept++] = lane;
+        } else {
+            timeline->hidden_lanes[lane->kind]++;
+            empty_lane(timeline, lane);
+        }
+    }
+    timeline->lanes.count = kept;
+}
+
+void usp_timeline_free(usp_timeline *timeline)
+{
+    for (size_t i = 0; i < timeline->lanes.count; i++)
+        empty_lane(timeline, timeline->lanes.items[i]);
+    free(timeline->lanes.items);
+    usp_map_free(&timeline->lanes_by_owner);
+    usp_map_free(&timeline->tracks);
+    usp_arena_free(&timeline->arena);
+}

@@ -1,0 +1,115 @@
+/* The intervals and events of a pass, kept in bounded memory for drawing.
+ *
+ * A lane, such as a thread, has tracks, and a track has pieces. Each piece is one interval until
+ * there are too many. Then the kind of track with the most pieces gets a coarser resolution, and
+ * neighbours that together are shorter than that become one piece. */
+#ifndef USP_OUTPUT_REPORT_TIMELINE_H
+#define USP_OUTPUT_REPORT_TIMELINE_H
+
+#include "analysis/observer.h"
+
+typedef enum usp_lane_kind {
+    USP_LANE_TRACE, /* its owner is NULL */
+    USP_LANE_CPU,
+    USP_LANE_THREAD,
+    USP_LANE_PROCESS,
+    USP_LANE_DISK,  /* its owner is an interned name */
+    USP_LANE_EVENT, /* likewise */
+    USP_LANE_KINDS
+} usp_lane_kind;
+
+typedef enum usp_track_kind {
+    USP_TRACK_RATE,
+    USP_TRACK_EVENT,
+    USP_TRACK_MEMORY,
+    USP_TRACK_GAP,
+    USP_TRACK_RUN,
+    USP_TRACK_IRQ,   /* level 0 is soft, and 1 hard */
+    USP_TRACK_STATE, /* the level is the usp_thread_state */
+    USP_TRACK_SYSCALL,
+    USP_TRACK_CALL, /* the level is the depth */
+    USP_TRACK_BLOCK,
+    USP_TRACK_KINDS
+} usp_track_kind;
+
+#define USP_TRACK_LEVELS 64
+
+typedef struct usp_piece {
+    int64_t begin, end;
+    uint64_t count;    /* of intervals */
+    uint64_t busy;     /* the sum of their durations */
+    uint64_t greatest; /* of those durations, or of the amounts of memory */
+    const void *label; /* of that greatest one: a thread for a run, and else a name or NULL */
+    int64_t value;     /* of the last one */
+} usp_piece;
+
+typedef struct usp_track {
+    usp_track_kind kind;
+    unsigned level;
+    usp_piece *pieces;
+    size_t count, capacity;
+    bool unsorted;
+    struct usp_track *next; /* in its lane */
+} usp_track;
+
+typedef struct usp_timeline_lane {
+    usp_lane_kind kind;
+    const void *owner;
+    size_t order; /* of appearance */
+    usp_track *tracks;
+    uint64_t weight; /* how much it has to show, to rank it among its kind */
+    bool pinned;     /* shown whatever its rank */
+} usp_timeline_lane;
+
+/* A zeroed one is empty. */
+typedef struct usp_timeline {
+    USP_VECTOR(usp_timeline_lane *) lanes;
+    usp_map lanes_by_owner, tracks;
+    usp_arena arena;
+    uint64_t resolution[USP_TRACK_KINDS]; /* 0 while nothing is merged */
+    /* Pieces after the first of their track: those that merging can save. */
+    size_t spare[USP_TRACK_KINDS], all_spare;
+    size_t hidden_lanes[USP_LANE_KINDS];
+    bool too_deep; /* calls past USP_TRACK_LEVELS were left out */
+    bool failed;   /* out of memory */
+} usp_timeline;
+
+/* Finds or adds a track; NULL when out of memory. */
+usp_track *usp_timeline_track(usp_timeline *timeline, usp_lane_kind lane_kind, const void *owner,
+                              usp_track_kind kind, unsigned level);
+void usp_timeline_append(usp_timeline *timeline, usp_track *track, const usp_piece *piece);
+void usp_timeline_add_interval(usp_timeline *timeline, const usp_interval *interval);
+
+/* Gives false, and changes nothing, if the two together would be too long. */
+USP_INLINE bool usp_piece_absorb(usp_piece *into, const usp_piece *piece, uint64_t resolution)
+{
+    int64_t begin = USP_MIN(into->begin, piece->begin), end = USP_MAX(into->end, piece->end);
+    if (piece->begin < into->begin || (uint64_t)end - (uint64_t)begin >= resolution)
+        return false;
+    into->end = end;
+    into->count += piece->count;
+    into->busy = usp_add_saturating(into->busy, piece->busy);
+    into->value = piece->value;
+    if (piece->greatest > into->greatest) {
+        into->greatest = piece->greatest;
+        into->label = piece->label;
+    }
+    return true;
+}
+
+USP_INLINE void usp_timeline_add(usp_timeline *timeline, usp_track *track, usp_piece piece)
+{
+    if (!track->count || !usp_piece_absorb(&track->pieces[track->count - 1], &piece,
+                                           timeline->resolution[track->kind]))
+        usp_timeline_append(timeline, track, &piece);
+}
+
+/* Has the lane shown, if there is one. */
+void usp_timeline_pin(usp_timeline *timeline, usp_lane_kind kind, const void *owner);
+/* After the last piece: sorts the pieces and the lanes, and drops the least busy of many lanes. */
+void usp_timeline_finish(usp_timeline *timeline);
+/* Merges pieces until `spare` or fewer could still be saved. */
+void usp_timeline_reduce(usp_timeline *timeline, size_t spare);
+void usp_timeline_free(usp_timeline *timeline);
+
+#endif
