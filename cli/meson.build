@@ -5,7 +5,7 @@ cli_sources = files(
     'output.c', 'print.c', 'progress.c', 'selection.c', 'summary.c', 'times.c', 'values.c',
 )
 cli_dependencies = []
-foreach folder : ['analysis', 'coresight', 'live', 'report', 'sql', 'user', 'write']
+foreach folder : ['analysis', 'coresight', 'live', 'report', 'sql', 'user', 'viewer', 'write']
     if fs.exists(folder / 'meson.build')
         subdir(folder)
     endif
