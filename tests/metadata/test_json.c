@@ -55,6 +55,24 @@ TEST(numbers)
             MEMBER("a", FIXED("floating-point-number", "'length':128")));
 }
 
+TEST(integers_past_64_bits_are_refused_but_in_attributes)
+{
+    fields_fail(
+        MEMBER("a", BYTE("unsigned-integer", ",'mappings':{'m':[[1,18446744073709551616]]}")),
+        "fit 64 bits");
+    fields_fail(MEMBER("a", BYTE("signed-integer", ",'mappings':{'m':[[-9223372036854775809,0]]}")),
+                "fit 64 bits");
+    refused(UNSPOOL_ERROR_FORMAT, "`id` must be an integer that fits",
+            PREAMBLE FRAGMENT("data-stream-class", ",'id':100000000000000000000000"));
+    refused(UNSPOOL_ERROR_FORMAT, "`seconds` must be",
+            PREAMBLE FRAGMENT("clock-class", ",'id':'c','frequency':1,'offset-from-origin':"
+                                             "{'seconds':9223372036854775808}"));
+    fields_are(MEMBER("18446744073709551616",
+                      BYTE("unsigned-integer", ",'attributes':{'n':[18446744073709551616,"
+                                               "0.18446744073709551616,1e18446744073709551616]}")),
+               "{18446744073709551616:u8}");
+}
+
 TEST(strings_and_blobs)
 {
     fields_are(MEMBER("a", "{'type':'null-terminated-string','encoding':'utf-32be'}"),
@@ -181,6 +199,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers),
+        cmocka_unit_test(integers_past_64_bits_are_refused_but_in_attributes),
         cmocka_unit_test(strings_and_blobs),
         cmocka_unit_test(locations),
         cmocka_unit_test(an_alias_resolves_at_each_use),

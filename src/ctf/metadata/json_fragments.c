@@ -6,12 +6,14 @@
 
 /* A structure takes three levels of JSON for each level of types. */
 #define MAX_JSON_DEPTH (3 * USP_MAX_NESTING + 16)
+#define DIGITS "0123456789"
 #define JSON_SPACE " \t\r\n"
 
 typedef struct parser {
     ctf_builder *builder;
     json_tokener *tokener;
     json_object *fragment;
+    usp_buffer copy; /* of a fragment that has to be changed for json-c */
     bool has_preamble, has_trace_class;
 } parser;
 
@@ -62,7 +64,8 @@ static void read_environment(ctf2_object *fragment, json_object *environment)
         if (json_object_is_type(value, json_type_string))
             ctf_set_env(builder, name, ctf2_kept_text(fragment, value), 0);
         else if (!json_object_is_type(value, json_type_int))
-            ctf2_invalid(fragment, "the environment's `%s` must be a string or an integer", key);
+            ctf2_invalid(fragment, "the environment's `%s` must be a string or a 64-bit integer",
+                         key);
         else if (json_object_get_int64(value) < 0)
             ctf_set_env(builder, name, NULL, json_object_get_int64(value));
         else
@@ -106,7 +109,10 @@ static void read_offset(ctf2_object *fragment, usp_clock *clock)
     if (!json)
         return;
     ctf2_object offset = ctf2_open(fragment, json, "offset-from-origin");
-    clock->offset_seconds = json_object_get_int64(ctf2_optional(&offset, "seconds", json_type_int));
+    json_object *seconds = ctf2_optional(&offset, "seconds", json_type_int);
+    clock->offset_seconds = json_object_get_int64(seconds);
+    if (json_object_get_uint64(seconds) > INT64_MAX)
+        ctf2_invalid(&offset, "`seconds` must be a signed integer of 64 bits");
     clock->offset_cycles = ctf2_unsigned(&offset, "cycles", 0);
     if (clock->offset_cycles >= clock->frequency)
         ctf2_invalid(&offset, "`cycles` must be below the clock's frequency");
@@ -239,6 +245,39 @@ static void check_value_count(ctf_builder *builder, size_t at, size_t end)
     }
 }
 
+static bool is_past_64_bits(const char *digits, size_t count)
+{
+    const char *most = digits[-1] == '-' ? "9223372036854775808" : "18446744073709551615";
+    return count > strlen(most) || (count == strlen(most) && memcmp(digits, most, count) > 0);
+}
+
+/* json-c clamps an integer that does not fit 64 bits. Gives the fragment with an exponent written
+ * over the end of each, so that it is refused where an integer is needed, and passes in attributes.
+ */
+static const char *without_wide_integers(parser *p, size_t at, size_t end)
+{
+    const char *text = p->builder->schema->text;
+    bool in_string = false;
+    p->copy.size = 0;
+    for (size_t i = at; i < end; i++) {
+        if (text[i] == '\\' || text[i] == '"') {
+            in_string ^= text[i] == '"';
+            i += text[i] == '\\';
+        } else if (!in_string && text[i] >= '0' && text[i] <= '9') {
+            size_t digits = strspn(text + i, DIGITS), size = strspn(text + i, DIGITS ".eE+-");
+            if (size == digits && is_past_64_bits(text + i, digits)) {
+                if (!p->copy.size)
+                    usp_append(&p->copy, text + at, end - at);
+                if (p->copy.failed)
+                    ctf_out_of_memory(p->builder);
+                memcpy(p->copy.data + (i - at) + digits - 2, "e2", 2);
+            }
+            i += size - 1;
+        }
+    }
+    return p->copy.size ? p->copy.data : text + at;
+}
+
 /* Gives false for a last fragment that is cut short, if the others are of use without it. */
 static bool parse_json(parser *p, size_t at, size_t end)
 {
@@ -246,7 +285,8 @@ static bool parse_json(parser *p, size_t at, size_t end)
     check_value_count(builder, at, end);
     json_object_put(p->fragment);
     json_tokener_reset(p->tokener);
-    p->fragment = json_tokener_parse_ex(p->tokener, builder->schema->text + at, (int)(end - at));
+    p->fragment =
+        json_tokener_parse_ex(p->tokener, without_wide_integers(p, at, end), (int)(end - at));
     enum json_tokener_error problem = json_tokener_get_error(p->tokener);
     size_t stop = at + json_tokener_get_parse_end(p->tokener);
     if (problem == json_tokener_error_depth)
@@ -290,5 +330,6 @@ unspool_status ctf_parse_json(ctf_builder *builder)
     unspool_status status = ctf_guard(builder, parse, &p);
     json_object_put(p.fragment);
     json_tokener_free(p.tokener);
+    usp_buffer_free(&p.copy);
     return status;
 }

@@ -57,7 +57,7 @@ static size_t range_count(const ctf2_object *object, json_object *set)
 static uint64_t read_bound(const ctf2_object *object, json_object *bound, bound_signs *signs)
 {
     if (!json_object_is_type(bound, json_type_int))
-        ctf2_invalid(object, "a range's bounds must be integers");
+        ctf2_invalid(object, "a range's bounds must be integers that fit 64 bits");
     int64_t as_signed = json_object_get_int64(bound);
     uint64_t value = as_signed < 0 ? (uint64_t)as_signed : json_object_get_uint64(bound);
     signs->needs_signed |= as_signed < 0;

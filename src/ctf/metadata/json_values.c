@@ -89,7 +89,7 @@ json_object *ctf2_optional(ctf2_object *object, const char *name, json_type type
     json_object *value = ctf2_any(object, name);
     if (value && !json_object_is_type(value, type))
         ctf2_invalid(object, "`%s` must be %s", name,
-                     type == json_type_int      ? "an integer"
+                     type == json_type_int      ? "an integer that fits 64 bits"
                      : type == json_type_string ? "a string"
                      : type == json_type_array  ? "an array"
                                                 : "an object");
