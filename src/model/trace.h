@@ -34,7 +34,8 @@ struct unspool_source {
 
 struct unspool_stream {
     unspool_stream_info info;
-    const usp_clock *clock; /* NULL if its events have no time */
+    const usp_clock *clock;      /* NULL if its events have no time */
+    const struct usp_feed *feed; /* set if it has one to itself, as all that have parts do */
     /* The tracer's info.end cannot be trusted: the stream ends with the last event of its last
      * part, or at `last_part_begin` if that part is empty. */
     bool end_unreliable;

@@ -49,10 +49,13 @@ class Tracer:
         escape = (2**self.id_bits - 1).to_bytes((self.id_bits + 7) // 8, "little")
         return escape + struct.pack("<IQ", 0, time) + value
 
-    def packet(self, sequence, times, begin=None, end=None, stream=0, discarded=0):
+    def packet(self, sequence, times, begin=None, end=None, stream=0, discarded=0, full=()):
+        """The events whose numbers are in `full` have the long header, whatever their time."""
         begin = times[0] if begin is None else begin
         end = times[-1] if end is None else end
-        body = b"".join(map(self.event, times, [min([begin, *times]), *times]))
+        before = [min([begin, *times]), *times]
+        body = b"".join(self.event(time, time + 1 if number in full else before[number])
+                        for number, time in enumerate(times))
         head = HEAD.pack(0xC1FC1FC1, UUID, 0, stream, begin, end, (HEAD.size + len(body)) * 8,
                          self.packet_size * 8, sequence, discarded)
         return Packet(bytearray(head + body).ljust(self.packet_size, b"\0"), begin, end, sequence)

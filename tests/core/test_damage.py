@@ -119,6 +119,20 @@ class Damage(CommandTest):
             self.assertEqual([event["fields"]["v"] for event in events],
                              [n for n in range(4) if n != damaged])
 
+    def test_without_a_magic_number_a_bad_packet_is_passed_by_its_own_size(self):
+        (self.scratch / "metadata").write_text(
+            "typealias integer { size = 16; } := u16;"
+            "trace { major = 1; minor = 8; byte_order = le; };"
+            "stream { packet.context := struct { u16 packet_size; u16 content_size; }; };"
+            "event { name = e; fields := struct { u16 v; }; };")
+        for damaged in 0, 2:
+            (self.scratch / "data").write_bytes(b"".join(
+                struct.pack("<3H", size * 8, 9999 if n == damaged else 48, n).ljust(size, b"\0")
+                for n, size in enumerate([20, 26, 34, 18, 44])))
+            events = self.events(self.scratch, status=3)
+            self.assertEqual([event["fields"]["v"] for event in events],
+                             [n for n in range(5) if n != damaged])
+
     def test_a_cut_file_gives_every_whole_event(self):
         tracer = Tracer()
         packets = [tracer.packet(n, times_of(n)) for n in range(2)]

@@ -114,52 +114,6 @@ static void count_losses(ctf_scan *scan)
         facts->lost_packets = packet->sequence - previous->sequence - 1;
 }
 
-/* Short event times build on the begin time, so a wrong one would move all the packet's events.
- * Gives a better one from the index or the packet before, where the end time sides with them. */
-static uint64_t believable_begin(const ctf_scan *scan)
-{
-    const ctf_packet *packet = &scan->packet.facts.packet, *previous = &scan->previous;
-    const ctf_span *span = scan->span;
-    uint64_t mask = packet->stream->short_header.time.mask;
-    bool is_indexed = span->indexed && span->packets == 1 && span->end == packet->end;
-    bool follows =
-        scan->has_previous && ctf_packet_has_range(previous) && previous->end <= packet->end;
-    if (!packet->end_is_wide || !(is_indexed || (follows && mask && mask != UINT64_MAX)))
-        return packet->begin;
-    uint64_t other = is_indexed ? span->begin : previous->end;
-    bool is_too_early = packet->begin < other && other - packet->begin > mask &&
-                        (!follows || packet->begin < previous->begin);
-    return packet->begin > packet->end || is_too_early ? other : packet->begin;
-}
-
-static void check_begin_time(ctf_pass *pass)
-{
-    ctf_scan *scan = pass->scan;
-    ctf_packet *packet = &scan->packet.facts.packet;
-    const ctf_packet *previous = &scan->previous;
-    uint64_t better = believable_begin(scan);
-    if (better != packet->begin)
-        ctf_report(pass, UNSPOOL_NOTICE_FAULT, packet->offset,
-                   "the packet's begin time of %" PRIu64 " cycles is wrong; %" PRIu64 " is used",
-                   packet->begin, better);
-    else if (scan->has_previous && packet->begin < previous->begin)
-        ctf_report(pass, UNSPOOL_NOTICE_WARNING, packet->offset,
-                   "the time goes back: the packet begins before the one before it");
-    scan->cycles = packet->begin = better;
-}
-
-/* Old tracers put events between two packets' times, so the next begin time counts too. */
-static uint64_t latest_plausible_time(const ctf_scan *scan)
-{
-    const ctf_packet *packet = &scan->packet.facts.packet;
-    const ctf_span *next = scan->span + 1;
-    if (!ctf_packet_has_range(packet) || !packet->end_is_wide)
-        return UINT64_MAX;
-    bool knows_next = packet->offset == scan->span->last_offset && next < scan->order.stream_end &&
-                      next->has_begin;
-    return knows_next ? USP_MAX(packet->end, next->begin) : packet->end;
-}
-
 static void enter_packet(ctf_pass *pass, const ctf_packet *parsed)
 {
     ctf_scan *scan = pass->scan;
@@ -182,10 +136,7 @@ static void enter_packet(ctf_pass *pass, const ctf_packet *parsed)
     if (packet->has_other_uuid && !(scan->has_previous && scan->previous.has_other_uuid))
         ctf_report(pass, UNSPOOL_NOTICE_WARNING, packet->offset,
                    "the packet's UUID is not the metadata's: it may belong to another trace");
-    bool has_begin = ctf_packet_has(packet, USP_ROLE_CLOCK);
-    if (has_begin)
-        check_begin_time(pass);
-    progress->bound = latest_plausible_time(scan);
+    ctf_start_clock(pass);
     count_losses(scan);
     ctf_open_piece(pass);
     if (progress->facts.lost_events)
@@ -196,7 +147,7 @@ static void enter_packet(ctf_pass *pass, const ctf_packet *parsed)
                     USP_ROLE_CLOCK);
         mark(pass, USP_MARK_GAP, scan->now);
     }
-    if (has_begin && !scan->order.decoder->event_before_packet)
+    if (ctf_packet_has(packet, USP_ROLE_CLOCK) && !scan->order.decoder->event_before_packet)
         scan->now = ctf_time(scan, packet->begin);
     mark(pass, USP_MARK_PACKET_BEGIN, scan->now);
     /* Uncorrected, as a job that starts after this packet would read it. */

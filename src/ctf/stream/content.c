@@ -2,8 +2,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "ctf/stream/event.h"
 #include "ctf/stream/pass.h"
+
+#define MOST_EVENTS_AT_WRAP 16
 
 typedef enum outcome {
     TAKEN,
@@ -66,46 +67,15 @@ static bool stops_at_zeros(ctf_pass *pass, const ctf_event *event, uint64_t size
         return true;
     }
     bool is_untimely = event->cycles < scan->cycles || event->cycles > packet->bound;
-    bool is_repeated = zeros >= 2 * size && event->cycles_bits && scan->cycles;
+    /* A coarse clock may well give a few events the same time just as its low bits wrap. */
+    bool is_at_wrap = event->cycles_bits && event->cycles_bits <= 16 &&
+                      zeros <= MOST_EVENTS_AT_WRAP * size &&
+                      event->cycles - scan->cycles <= usp_low_mask(event->cycles_bits) / 64;
+    bool is_repeated = zeros >= 2 * size && event->cycles_bits && scan->cycles && !is_at_wrap;
     if (zeros < size || !(is_repeated || (is_untimely && packet->bound != UINT64_MAX)))
         return false;
     give_up(pass, "the events are overwritten with zeros");
     return true;
-}
-
-/* Gives false for garbage. May correct the event's time and the walk's clock. */
-static bool settle_late_time(ctf_pass *pass, ctf_event *event)
-{
-    ctf_scan *scan = pass->scan;
-    ctf_progress *packet = &scan->packet;
-    ctf_doubt doubt = {.decoder = scan->order.decoder,
-                       .packet = &packet->facts.packet,
-                       .keys = scan->keys,
-                       .position = packet->position,
-                       .limit = packet->limit,
-                       .is_cut = packet->is_cut,
-                       .cycles = scan->cycles,
-                       .bound = packet->bound};
-    /* Each ruling reads the rest of the packet, so a packet gets one. */
-    packet->bound = UINT64_MAX;
-    switch (ctf_rule_on_time(&doubt, &pass->reader)) {
-    case CTF_GARBAGE:
-        return false;
-    case CTF_TIME_IS_WRONG:
-        ctf_report(pass, UNSPOOL_NOTICE_FAULT, file_offset(scan),
-                   "the event's time lies past the end of its packet; it gets the time of the one "
-                   "before");
-        pass->walk.cycles = event->cycles = scan->cycles;
-        return true;
-    case CTF_EARLIER_IS_WRONG:
-        ctf_report(pass, UNSPOOL_NOTICE_FAULT, file_offset(scan),
-                   "the time of the event before this one is too late");
-        pass->walk.cycles = event->cycles -= (uint64_t)1 << event->cycles_bits;
-        packet->has_gone_back = true;
-        return true;
-    default:
-        return true;
-    }
 }
 
 static void note_time(ctf_pass *pass, uint64_t cycles, uint64_t events)
@@ -195,9 +165,10 @@ static outcome take_carefully(ctf_pass *pass, uint64_t origin)
         return STOPPED;
     if (head == CTF_HEAD_BAD)
         return give_up(pass, cause);
-    if (event.cycles > packet->bound && !settle_late_time(pass, &event))
-        return give_up(pass, "the event's time lies past the end of its packet, and what follows "
-                             "is garbage");
+    if ((event.cycles > packet->bound || event.cycles < packet->floor) &&
+        !ctf_settle_time(pass, &event))
+        return give_up(pass,
+                       "the event's time lies outside its packet, and what follows is garbage");
     take_event(pass, &event);
     return TAKEN;
 }

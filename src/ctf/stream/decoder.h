@@ -77,6 +77,13 @@ static inline bool ctf_context_has(const ctf_stream_decoder *stream, usp_role ro
     return stream->context->roles & USP_ROLE_BIT(role);
 }
 
+/* The bits of the short header's time, if it holds only the clock's low bits; else 0. */
+static inline uint64_t ctf_short_time_mask(const ctf_stream_decoder *stream)
+{
+    uint64_t mask = stream->short_header.time.mask;
+    return mask == UINT64_MAX ? 0 : mask;
+}
+
 /* Gets past a scope, with its plan where that is enough. */
 bool ctf_pass_scope(usp_walk *walk, const usp_plan *plan, const unspool_type *type, bool interpret);
 

@@ -72,11 +72,15 @@ ctf_head ctf_event_parse(const ctf_stream_decoder *stream, usp_walk *walk, ctf_e
 }
 
 /* The rest of a packet, as seen by two clocks: one that believes every time, and one that passes
- * over those beyond the bound. */
+ * over those out of bounds. */
 typedef struct survey {
     uint64_t events, outliers, absurd;
     uint64_t first, believed, wary;
     unsigned first_bits;
+    /* The run is the events whose short times build on the first. A full time within the bounds
+     * that ends it is its anchor. */
+    uint64_t run_last, anchor;
+    bool run_is_over, has_anchor;
     bool is_clean;
 } survey;
 
@@ -84,15 +88,24 @@ static void add_time(survey *rest, const ctf_doubt *doubt, const ctf_event *even
 {
     unsigned bits = event->cycles_bits;
     uint64_t wary = bits ? usp_clock_update(rest->wary, event->cycles, bits) : rest->wary;
-    if (wary > doubt->bound)
+    bool is_outlier = wary > doubt->bound || wary < doubt->floor;
+    if (is_outlier)
         rest->outliers++;
     else
         rest->wary = wary;
-    rest->absurd += event->cycles > usp_add_saturating(doubt->bound, ABSURD_CYCLES);
+    uint64_t sane = usp_add_saturating(doubt->bound, ABSURD_CYCLES);
+    bool is_inherited = bits && bits < 64 && rest->believed > sane;
+    rest->absurd += event->cycles > sane && !is_inherited;
     if (!rest->events++) {
         rest->first = event->cycles;
         rest->first_bits = bits;
+    } else if (bits == 64 && !rest->run_is_over) {
+        rest->run_is_over = true;
+        rest->has_anchor = !is_outlier;
+        rest->anchor = event->cycles;
     }
+    if (!rest->run_is_over)
+        rest->run_last = event->cycles;
 }
 
 static survey survey_rest(const ctf_doubt *doubt, ctf_reader *reader)
@@ -129,19 +142,57 @@ static survey survey_rest(const ctf_doubt *doubt, ctf_reader *reader)
     return rest;
 }
 
+/* A full time is believed even outside its packet, as clocks do jump, unless short times build on
+ * it and something more than the packet's own range speaks against it. */
+static ctf_ruling rule_on_full_time(const survey *rest, const ctf_doubt *doubt)
+{
+    uint64_t mask = ctf_short_time_mask(doubt->packet->stream);
+    bool is_contradicted =
+        rest->first < doubt->floor || rest->has_anchor ||
+        (doubt->bound_is_confirmed && rest->run_last > usp_add_saturating(doubt->bound, mask / 2));
+    return rest->absurd || (mask && rest->outliers == 1 && is_contradicted) ? CTF_TIME_IS_WRONG
+                                                                            : CTF_BOUND_IS_WRONG;
+}
+
+static ctf_ruling rule_on_short_time(const survey *rest, const ctf_doubt *doubt)
+{
+    const ctf_packet *packet = doubt->packet;
+    uint64_t period = (uint64_t)1 << rest->first_bits, unwrapped = rest->first - period;
+    bool fits_unwrapped =
+        rest->first >= period &&
+        rest->run_last - period <= (rest->has_anchor ? rest->anchor : doubt->bound);
+    if (fits_unwrapped && unwrapped >= packet->begin && doubt->bound - packet->begin < period / 2)
+        return CTF_EARLIER_IS_WRONG;
+    if (rest->outliers == 1 && rest->events > 1)
+        return CTF_TIME_IS_WRONG;
+    bool follows_begin = doubt->position == packet->head_bits;
+    if (fits_unwrapped && follows_begin && doubt->bound - unwrapped < period / 2 &&
+        !doubt->decoder->event_before_packet)
+        return CTF_BEGIN_IS_WRONG;
+    if (fits_unwrapped && rest->has_anchor)
+        return follows_begin ? CTF_BEGIN_IS_WRONG : CTF_EARLIER_IS_WRONG;
+    return rest->outliers == rest->events ? CTF_BOUND_IS_WRONG : CTF_GARBAGE;
+}
+
 ctf_ruling ctf_rule_on_time(const ctf_doubt *doubt, ctf_reader *reader)
 {
     survey rest = survey_rest(doubt, reader);
     if (!rest.is_clean || rest.absurd > 1)
         return CTF_GARBAGE;
-    if (rest.first_bits == 64 || !rest.first_bits)
-        return rest.absurd ? CTF_TIME_IS_WRONG : CTF_BOUND_IS_WRONG;
-    uint64_t period = (uint64_t)1 << rest.first_bits, begin = doubt->packet->begin;
-    bool fits_unwrapped = doubt->bound - begin < period / 2 && rest.first >= begin &&
-                          rest.first - begin >= period && rest.believed - period <= doubt->bound;
-    if (fits_unwrapped)
-        return CTF_EARLIER_IS_WRONG;
-    if (rest.outliers == rest.events)
-        return CTF_BOUND_IS_WRONG;
-    return rest.outliers == 1 ? CTF_TIME_IS_WRONG : CTF_GARBAGE;
+    return rest.first_bits == 64 || !rest.first_bits ? rule_on_full_time(&rest, doubt)
+                                                     : rule_on_short_time(&rest, doubt);
+}
+
+uint64_t ctf_begin_by_events(const ctf_doubt *doubt, ctf_reader *reader)
+{
+    const ctf_packet *packet = doubt->packet;
+    survey rest = survey_rest(doubt, reader);
+    if (rest.first_bits == 64)
+        return rest.first <= packet->end ? rest.first : packet->begin;
+    if (!rest.has_anchor && (rest.run_is_over || !doubt->bound_is_confirmed))
+        return packet->begin;
+    uint64_t anchor = rest.has_anchor ? rest.anchor : packet->end;
+    uint64_t length = rest.run_last - rest.first +
+                      ((anchor - rest.run_last) & ctf_short_time_mask(packet->stream));
+    return !rest.events ? anchor : length <= anchor ? anchor - length : packet->begin;
 }

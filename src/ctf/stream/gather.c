@@ -21,6 +21,41 @@ static int compare_files(const void *left, const void *right)
     return order ? order : strverscmp(a->file.path, b->file.path);
 }
 
+static int compare_sequences(const void *left, const void *right)
+{
+    return USP_COMPARE(first_timed(*(ctf_data_file *const *)left)->sequence,
+                       first_timed(*(ctf_data_file *const *)right)->sequence);
+}
+
+/* Sorts the files by their packets' numbers, and gives whether each then follows on from the one
+ * before, by both numbers and end times. Such an order outweighs a wrong begin time. */
+static bool sort_as_numbered(ctf_data_file **files, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const ctf_span *first = first_timed(files[i]);
+        if (!first || !first->has_sequence || !first->end)
+            return false;
+    }
+    usp_sort(files, count, sizeof(ctf_data_file *), compare_sequences);
+    for (size_t i = 1; i < count; i++) {
+        const ctf_span *last = files[i - 1]->spans.items + files[i - 1]->spans.count - 1;
+        while (!last->has_begin)
+            last--;
+        const ctf_span *first = first_timed(files[i]);
+        if (first->sequence < last->sequence + last->packets || first->end <= last->end)
+            return false;
+    }
+    return true;
+}
+
+static bool append_file(ctf_spans *spans, const ctf_data_file *data)
+{
+    bool pushed = true;
+    for (size_t i = 0; pushed && i < data->spans.count; i++)
+        pushed = USP_PUSH(spans, data->spans.items[i]);
+    return pushed;
+}
+
 /* Overlapping files are compared packet by packet, so their packets cannot share spans. */
 static void split_overlapping(const ctf_decoder *decoder, ctf_data_file **files, size_t count)
 {
@@ -86,13 +121,17 @@ static bool merge_file(ctf_spans *spans, const ctf_data_file *data)
 
 bool ctf_stream_gather(ctf_stream *stream, ctf_data_file **files, size_t count)
 {
-    usp_sort(files, count, sizeof(ctf_data_file *), compare_files);
-    split_overlapping(stream->decoder, files, count);
+    bool follow_on = sort_as_numbered(files, count);
+    if (!follow_on) {
+        usp_sort(files, count, sizeof(ctf_data_file *), compare_files);
+        split_overlapping(stream->decoder, files, count);
+    }
+    bool (*add_file)(ctf_spans *, const ctf_data_file *) = follow_on ? append_file : merge_file;
     stream->stream.info.name = files[0]->file.path;
     stream->spans = files[0]->spans;
     files[0]->spans = (ctf_spans){0};
     for (size_t i = 0; i < count; i++) {
-        if (files[i]->out_of_memory || (i && !merge_file(&stream->spans, files[i])))
+        if (files[i]->out_of_memory || (i && !add_file(&stream->spans, files[i])))
             return false;
         free(files[i]->spans.items);
         files[i]->spans = (ctf_spans){0};

@@ -61,6 +61,7 @@ static ctf_head settle_sizes(const usp_walk *walk, ctf_packet *packet, char *cau
         content = total;
     else if (!ctf_packet_has(packet, USP_ROLE_TOTAL_LENGTH))
         total = usp_align_up(USP_MIN(content, USP_NO_LIMIT), 8);
+    packet->total_bits = total;
     if (total % 8)
         return bad(cause, "the packet's size of %" PRIu64 " bits is not whole bytes", total);
     if (content > total)
@@ -69,7 +70,6 @@ static ctf_head settle_sizes(const usp_walk *walk, ctf_packet *packet, char *cau
     if (content < packet->head_bits || !total)
         return bad(cause, "the packet's content of %" PRIu64 " bits is smaller than its head",
                    content);
-    packet->total_bits = total;
     packet->content_bits = content;
     return CTF_HEAD_SOUND;
 }
@@ -151,11 +151,24 @@ static bool has_packet_of_size(const ctf_decoder *decoder, const ctf_stream_deco
            ctf_packet_has_size(&packet) && packet.total_bits / 8 == size;
 }
 
+/* Where a packet with a bad head says that it ends, if a sound one starts there. */
+static uint64_t stated_end(const ctf_decoder *decoder, const ctf_stream_decoder *expected,
+                           ctf_reader *reader, uint64_t offset)
+{
+    ctf_packet packet, next;
+    if (ctf_packet_read(decoder, expected, reader, offset, &packet) || !packet.total_bits ||
+        packet.total_bits % 8)
+        return UINT64_MAX;
+    uint64_t end = offset + packet.total_bits / 8;
+    return ctf_packet_read(decoder, expected, reader, end, &next) ? end : UINT64_MAX;
+}
+
 uint64_t ctf_packet_search(const ctf_decoder *decoder, const ctf_stream_decoder *expected,
                            ctf_reader *reader, uint64_t damage, uint64_t end, uint64_t usual_size)
 {
     if (decoder->has_magic)
         return search_magic(decoder, expected, reader, damage + 1, end);
+    end = USP_MIN(end, stated_end(decoder, expected, reader, damage));
     if (usual_size) {
         for (uint64_t at = (damage / usual_size + 1) * usual_size; at < end; at += usual_size)
             if (has_packet_of_size(decoder, expected, reader, at, usual_size))

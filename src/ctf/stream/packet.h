@@ -40,11 +40,13 @@ static inline bool ctf_packet_has_size(const ctf_packet *packet)
            ctf_packet_has(packet, USP_ROLE_CONTENT_LENGTH);
 }
 
-/* Whether `begin` and `end` are there and in order. A crashed LTTng leaves the end at 0. */
+/* Whether `begin` and `end` are there and in order. A crashed LTTng leaves the end at 0, and some
+ * tracers never fill in either. */
 static inline bool ctf_packet_has_range(const ctf_packet *packet)
 {
     return ctf_packet_has(packet, USP_ROLE_CLOCK) &&
-           ctf_packet_has(packet, USP_ROLE_PACKET_END_CLOCK) && packet->end >= packet->begin;
+           ctf_packet_has(packet, USP_ROLE_PACKET_END_CLOCK) && packet->end &&
+           packet->end >= packet->begin;
 }
 
 typedef enum ctf_head {
@@ -67,7 +69,8 @@ bool ctf_packet_read(const ctf_decoder *decoder, const ctf_stream_decoder *expec
                      ctf_reader *reader, uint64_t offset, ctf_packet *packet);
 
 /* Finds the first packet that starts in (`damage`, `end`) and gives its offset, or `end`. With no
- * magic number to search for, it relies on packets having one size: `usual_size`, if not 0. */
+ * magic number to search for, it relies on the damaged packet's own size, and on packets having one
+ * size: `usual_size`, if not 0. */
 uint64_t ctf_packet_search(const ctf_decoder *decoder, const ctf_stream_decoder *expected,
                            ctf_reader *reader, uint64_t damage, uint64_t end, uint64_t usual_size);
 

@@ -1,8 +1,9 @@
-/* The inside of a scan, shared by its parts: windows (scan.c), packets (bounds.c) and events
- * (content.c). */
+/* The inside of a scan, shared by its parts: windows (scan.c), packets (bounds.c), events
+ * (content.c) and doubtful times (times.c). */
 #ifndef USP_CTF_STREAM_PASS_H
 #define USP_CTF_STREAM_PASS_H
 
+#include "ctf/stream/event.h"
 #include "ctf/stream/scan.h"
 #include "ctf/stream/sprint.h"
 
@@ -12,7 +13,8 @@ typedef struct ctf_progress {
     uint64_t position, limit;
     bool is_cut; /* `limit` is short of the content's end */
     unsigned order;
-    uint64_t bound;       /* the latest plausible time, in cycles */
+    /* The plausible times, in cycles. `bound` is UINT64_MAX if there is no telling. */
+    uint64_t floor, bound;
     uint64_t last_cycles; /* of the last event, if there was one */
     bool has_event, has_gone_back;
     uint64_t nonzero_at; /* the file has a byte that is not zero here, or ends here */
@@ -58,6 +60,12 @@ ctf_step ctf_begin_packet(ctf_pass *pass);
 /* Gives CTF_GO_ON at the end of the content, or after a fault. */
 ctf_step ctf_scan_content(ctf_pass *pass);
 void ctf_end_packet(ctf_pass *pass);
+
+/* Sets the clock, the floor and the bound for the packet just entered. May correct its begin. */
+void ctf_start_clock(ctf_pass *pass);
+/* For an event outside the plausible times. Gives false for garbage, and may correct the event's
+ * time and the walk's clock. */
+bool ctf_settle_time(ctf_pass *pass, ctf_event *event);
 
 /* Makes the piece for the part of the present packet that the window holds. */
 void ctf_open_piece(ctf_pass *pass);

@@ -56,7 +56,8 @@ static const ctf_span *timed_neighbour(const ctf_stream *stream, size_t index, i
 static uint64_t latest_in(const ctf_stream *stream, size_t index)
 {
     const ctf_span *span = &stream->spans.items[index], *after = timed_neighbour(stream, index, 1);
-    return after && after->begin >= span->begin ? USP_MAX(span->end, after->begin) : UINT64_MAX;
+    bool is_in_order = after && after->begin && after->begin >= span->begin;
+    return is_in_order ? USP_MAX(span->end, after->begin) : UINT64_MAX;
 }
 
 static uint64_t earliest_in(const ctf_stream *stream, size_t index)
@@ -156,6 +157,7 @@ unspool_status ctf_stream_add(ctf_stream *stream, unspool_source *source, unspoo
         info->parts = is_one_part(stream) ? 1 : stream->spans.count;
         describe_times(stream);
         stream->feed.stream = &stream->stream;
+        stream->stream.feed = &stream->feed;
         stream->feed.timed = stream->stream.clock != NULL;
         USP_TRY(usp_trace_add_stream(source, &stream->stream, error));
     }
