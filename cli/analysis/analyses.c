@@ -196,12 +196,14 @@ DEFINE_COMMAND(io, plain_options, run, "show the bytes moved by file, and disk l
 
 DEFINE_COMMAND(calls, calls_options, run_calls, "profile the function calls",
                "Gives calls, total time and self time by function and by thread, and the call "
-               "tree, from a program that was traced with liblttng-ust-cyg-profile.");
+               "tree, from a program that was traced with liblttng-ust-cyg-profile. Text shows "
+               "the tables \"tree\" and \"stacks\" only with --table.");
 
 DEFINE_COMMAND(memory, memory_options, run, "show heap use and leaks",
                "Gives live and peak bytes, and the blocks that were never freed by the function "
                "that allocated them, from a program that was traced with "
-               "liblttng-ust-libc-wrapper.");
+               "liblttng-ust-libc-wrapper. Text shows the tables \"timeline\" (use over time) and "
+               "\"functions\" (all allocations) only with --table.");
 
 DEFINE_COMMAND(spans, spans_options, run_spans, "time the spans between two events of your own",
                "Pairs each --from event with the next --to event of the same thread or key, and "

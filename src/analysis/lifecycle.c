@@ -68,6 +68,7 @@ static void bind_fork(lifecycle *life, const unspool_class *event_class)
     usp_fork_fields *fields = usp_hook(life->pass, on_fork, life, sizeof *fields);
     if (fields)
         *fields = usp_bind_fork(event_class);
+    usp_engine_of(life->pass)->origin->tells_forks = true;
 }
 
 static void mark_exiting(usp_thread *thread)

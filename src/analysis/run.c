@@ -26,17 +26,29 @@ static void resume_lane(usp_engine *engine, usp_lane *lane, int64_t time)
     usp_close_gap(engine, lane, time);
 }
 
-/* For the table of gaps, which names the CPU also where no analysis follows CPUs. */
-static void note_cpu_number(usp_lane *lane, const unspool_event *event)
+/* For the table of gaps, which names the CPU also of a stream whose events no analysis takes. Any
+ * class of the stream leads to the fields of its packets. */
+static void note_cpu_number(const usp_pass *pass, usp_lane *lane, unspool_event mark)
 {
-    const unspool_field *field = usp_bind_cpu(usp_event_class(event));
-    if (field && field->in_packet)
-        lane->cpu_number = usp_integer_cell((int64_t)usp_read_integer(event, field));
-    lane->has_events = true;
+    const unspool_stream_info *stream = &lane->stream->info;
+    lane->has_packets = true;
+    for (size_t i = 0; i < usp_list_count(&pass->trace->classes); i++) {
+        const unspool_class *any = usp_trace_class(pass->trace, i);
+        if (any->info.source != stream->source || any->info.stream_class_id != stream->class_id)
+            continue;
+        const unspool_field *field = USP_INTEGER_FIELD(any, "packet.cpu_id");
+        mark.class_index = (uint32_t)i;
+        if (field)
+            lane->cpu_number = usp_integer_cell((int64_t)usp_read_integer(&mark, field));
+        return;
+    }
 }
 
-static void begin_packet(usp_engine *engine, usp_lane *lane, const usp_packet *packet)
+static void begin_packet(usp_engine *engine, usp_lane *lane, const unspool_event *mark)
 {
+    const usp_packet *packet = mark->packet;
+    if (!lane->has_packets)
+        note_cpu_number(&engine->pass, lane, *mark);
     if (lane->cpu)
         lane->last_cpu = lane->cpu;
     lane->cpu = NULL;
@@ -57,7 +69,7 @@ static void take_mark(usp_engine *engine, const unspool_event *record)
         return;
     engine->pass.lane = lane;
     if (record->class_index == USP_MARK_PACKET_BEGIN)
-        begin_packet(engine, lane, record->packet);
+        begin_packet(engine, lane, record);
     else if (record->class_index == USP_MARK_PACKET_END)
         lane->last_time = USP_MAX(lane->last_time, record->packet->last_time);
     else if (record->class_index == USP_MARK_GAP &&
@@ -77,7 +89,7 @@ USP_INLINE usp_route *take_record(usp_engine *engine, const unspool_event *recor
         return NULL;
     if (USP_UNLIKELY(lane->gap_end == INT64_MAX || !lane->has_events)) {
         resume_lane(engine, lane, record->time);
-        note_cpu_number(lane, record);
+        lane->has_events = true;
     }
     lane->last_time = record->time;
     engine->pass.lane = lane;

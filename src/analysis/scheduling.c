@@ -82,11 +82,18 @@ USP_INLINE void switch_in(scheduling *sched, usp_cpu *cpu, usp_thread *thread, i
     cpu->switches += counted;
 }
 
-/* A thread that is heard of after its death is a new one, whose fork the trace lacks. */
+/* Linux calls a thread dead a little before its last switch, so it may yet sleep and run again. Its
+ * ID names a new thread only if the trace may lack a fork. */
+USP_INLINE bool is_gone(const usp_thread *thread)
+{
+    return thread->state == USP_STATE_DEAD &&
+           (!thread->origin->tells_forks || usp_origin_lost_since(thread->origin, thread->since));
+}
+
 USP_INLINE usp_thread *living_thread(usp_pass *pass, usp_host *host, int64_t tid)
 {
     usp_thread *thread = usp_map_get(&host->threads, (uint64_t)tid);
-    if (USP_LIKELY(thread && thread->state != USP_STATE_DEAD))
+    if (USP_LIKELY(thread && !is_gone(thread)))
         return thread;
     return usp_new_thread(pass, host, tid);
 }
@@ -183,8 +190,8 @@ static void on_wakeup(void *state, void *binding, const unspool_event *event)
     usp_pass *pass = sched->pass;
     usp_origin *origin = pass->lane->origin;
     usp_thread *thread = usp_read_subject(pass, &fields->subject, event);
-    if (thread &&
-        (thread->state == USP_STATE_DEAD || (fields->kind == USP_WAKEUP_NEW && thread->exiting)))
+    if (thread && (is_gone(thread) || (fields->kind == USP_WAKEUP_NEW &&
+                                       (thread->exiting || thread->state == USP_STATE_DEAD))))
         thread = usp_new_thread(pass, thread->host, thread->tid);
     if (!thread)
         return;
@@ -225,7 +232,21 @@ typedef struct half_switch_fields {
 
 static bool is_idle_name(const char *name)
 {
-    return name && strncmp(name, "idle", 4) == 0 && (!name[4] || name[4] == ' ');
+    return strncmp(name, "idle", 4) == 0 && (!name[4] || name[4] == ' ');
+}
+
+/* Without CONFIG_THREAD_NAME, Zephyr calls every thread "unknown". */
+static bool is_nameless(const usp_thread *thread)
+{
+    return !thread->name || strcmp(thread->name, "unknown") == 0;
+}
+
+static void on_idle(void *state, void *binding, const unspool_event *event)
+{
+    (void)binding;
+    const usp_cpu *cpu = usp_event_cpu(((scheduling *)state)->pass, event);
+    if (cpu && cpu->current && is_nameless(cpu->current))
+        cpu->current->idle = true;
 }
 
 static void on_half_switch(void *state, void *binding, const unspool_event *event)
@@ -245,7 +266,8 @@ static void on_half_switch(void *state, void *binding, const unspool_event *even
         event->time != UNSPOOL_NO_TIME ? event->time : usp_optional_integer(event, fields->time);
     bool matches = sched->engine->looking_ahead || usp_matches(pass, event);
     usp_name_thread(pass, thread, usp_optional_text(event, fields->name));
-    thread->idle = is_idle_name(thread->name);
+    if (!is_nameless(thread))
+        thread->idle = is_idle_name(thread->name);
 
     origin->has_switches_out |= !fields->in;
     usp_thread *prev = cpu->current;
@@ -290,6 +312,9 @@ static void bind_class(void *state, const unspool_class *event_class)
     } else if (strcmp(name, "thread_switched_out") == 0 ||
                strcmp(name, "sched_switched_out") == 0) {
         bind_half_switch(sched, event_class, false);
+    } else if (strcmp(name, "idle") == 0 &&
+               usp_source_declares(event_class, "thread_switched_in")) {
+        usp_hook(pass, on_idle, sched, 0);
     } else if (kind != USP_NO_WAKEUP && sched->engine->follows == USP_FOLLOW_STATES) {
         wakeup_fields *fields = usp_hook(pass, on_wakeup, sched, sizeof *fields);
         if (fields)

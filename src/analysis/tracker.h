@@ -103,6 +103,7 @@ struct usp_thread {
 typedef struct usp_origin {
     usp_host *host;
     bool is_kernel; /* its events happen on behalf of their CPU's current thread */
+    bool tells_forks;
     bool has_wakeups, has_switches_out; /* among its events so far */
     uint32_t users;       /* a bit for each analysis of the pass that has hooked a class of it */
     uint32_t applies;     /* likewise, for each that applies to it */
@@ -124,7 +125,7 @@ typedef struct usp_lane {
     /* The pass's own. */
     usp_cpu *last_cpu;
     unspool_cell cpu_number;
-    bool has_events;
+    bool has_packets, has_events;
     int64_t first_time, last_time;
     size_t gap;                         /* its latest, counted from 1 */
     uint64_t lost_events, lost_packets; /* that no gap has claimed yet */

@@ -25,8 +25,17 @@ class CpuTime(AnalysisTest):
 
     def test_a_reused_id_gets_a_new_row(self):
         self.cpu.switch(10, 5).exit(15).switch(20, 1, ZOMBIE).fork(25, 5).switch(30, 5)
-        self.cpu.exit(31).switch(33, 0, ZOMBIE).switch(40, 5).switch(41, 0)
+        self.cpu.exit(31).switch(33, 0, ZOMBIE).lose(1).switch(40, 5).switch(41, 0)
         self.assertEqual(self.threads(), [(1, 10), (5, 10), (5, 3), (5, 1)])
+        self.start()  # with no forks recorded
+        self.cpu.switch(10, 5).switch(20, 0, ZOMBIE).switch(40, 5).switch(41, 0)
+        self.assertEqual(self.threads(), [(5, 10), (5, 1)])
+
+    def test_a_zombie_that_runs_once_more_keeps_its_row(self):
+        self.cpu.switch(1, 1).fork(2, 5).switch(10, 5).exit(15).switch(20, 0, ZOMBIE)
+        self.cpu.wake(27, 5).switch(30, 5).switch(33, 0, ZOMBIE)
+        self.assertEqual(self.threads(), [(5, 13), (1, 9)])
+        self.assertEqual(self.table("sched", "threads", "tid wait_ns"), [(5, 3), (1, 0)])
 
     def test_the_last_switch_of_an_exiting_thread_is_voluntary(self):
         self.cpu.switch(10, 5).exit(15).switch(20, 1, PREEMPTED).switch(30, 5)
@@ -139,6 +148,16 @@ class CpuTime(AnalysisTest):
                          prev_comm="app", prev_pid=prev, prev_state=state, next_comm="app",
                          next_pid=to)
         self.assertEqual(self.threads("tid pid cpu_ns involuntary"), [(8, 7, 30, 1), (7, 7, 5, 0)])
+
+    def test_zephyr_without_thread_names(self):
+        self.start(domain=None, hostname=None, tracer_name=None, kernel_release=None)
+        for begin, end, thread in ((10, 30, 0x100), (32, 90, 0x200), (91, 96, 0x100)):
+            self.cpu.log(begin, "thread_switched_in", thread_id=thread, name="unknown")
+            if thread == 0x200:
+                self.cpu.log(begin + 1, "idle")
+            self.cpu.log(end, "thread_switched_out", thread_id=thread, name="unknown")
+        self.assertEqual(self.threads(), [(0x100, 25)])
+        self.assertEqual(self.table("cpu", "cpus", "busy_ns idle_ns"), [(25, 58)])
 
     def test_zephyr(self):
         self.start(domain=None, hostname=None, tracer_name=None, kernel_release=None)

@@ -75,8 +75,9 @@ class Tables(AnalysisTest):
     def test_a_gap_names_its_cpu_in_a_user_space_trace(self):
         self.start(domain="ust", tracer_name="lttng-ust", context={"vtid": "s32"})
         self.kernel.cpu().log(1, "app:begin").lose(2).log(9, "app:end")
+        self.kernel.cpu().log(1, "app:other").lose(3).log(5, "app:other")
         self.assertEqual(self.table("spans", "gaps", "cpu lost_events", "--from", "app:begin",
-                                    "--to", "app:end"), [(1, 2)])
+                                    "--to", "app:end"), [(1, 2), (2, 3)])
 
     def test_wrong_usage(self):
         trace = self.run_threads(1)
