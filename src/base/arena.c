@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SMALLEST_BLOCK ((size_t)1 << 10)
+#define SMALLEST_BLOCK ((size_t)1 << 9)
 #define LARGEST_BLOCK ((size_t)1 << 20)
 
 struct usp_arena_block {
