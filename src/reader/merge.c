@@ -10,6 +10,8 @@
 #define INDEX_MASK (((uint64_t)1 << INDEX_BITS) - 1)
 /* After this many wins in a row, an input is drained up to the runner-up. */
 #define STREAK 8
+/* Another core has made the records. */
+#define PREFETCH_BYTES 512
 
 USP_INLINE usp_merge_key make_key(int64_t time, uint64_t order)
 {
@@ -137,6 +139,7 @@ USP_INLINE usp_merge_stop run(usp_merge *merge, const unspool_event ***cursor,
         size_t index = (uint64_t)winner & INDEX_MASK;
         usp_merge_input *input = &inputs[index];
         const unspool_event *record = input->at++;
+        __builtin_prefetch((const char *)record + PREFETCH_BYTES);
         if (USP_LIKELY(usp_record_is_event(record))) {
             *out++ = record;
         } else if (record->class_index == USP_MARK_NOTICE) {
