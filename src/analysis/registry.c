@@ -1,8 +1,6 @@
 /* The analyses by name, and running one alone. */
 #include "analysis/engine.h"
 
-#pragma weak usp_coverage_analysis
-
 static const usp_analysis *const analyses[] = {
     &usp_cpu_analysis,    &usp_sched_analysis, &usp_syscalls_analysis,
     &usp_irq_analysis,    &usp_io_analysis,    &usp_calls_analysis,

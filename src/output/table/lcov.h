@@ -6,7 +6,8 @@
 
 #include "base/buffer.h"
 
-/* Gives false when out of memory. */
-bool usp_append_lcov(usp_buffer *buffer, const unspool_results *results);
+/* Fails if the results have no source lines. */
+unspool_status usp_append_lcov(usp_buffer *buffer, const unspool_results *results,
+                               unspool_error *error);
 
 #endif

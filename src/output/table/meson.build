@@ -1,1 +1,1 @@
-sources += files('cell.c', 'results.c', 'writer.c')
+sources += files('cell.c', 'lcov.c', 'results.c', 'writer.c')

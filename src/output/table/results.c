@@ -6,8 +6,6 @@
 #include "output/table/lcov.h"
 #include "output/table/writer.h"
 
-#pragma weak usp_append_lcov
-
 #define DEFAULT_TOP 10
 #define MAX_COLUMNS 64
 #define MAX_INDENT 40 /* levels */
@@ -164,10 +162,10 @@ static unspool_status write_folded(output *out, const unspool_results *results)
 
 static unspool_status write_lcov(output *out, const unspool_results *results)
 {
-    if (strcmp(results->info->name, "coverage") != 0 || !usp_append_lcov)
+    if (strcmp(results->info->name, "coverage") != 0)
         return usp_fail(out->error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
                         "only coverage gives an lcov tracefile");
-    return usp_append_lcov(&out->text, results) ? UNSPOOL_OK : usp_fail_memory(out->error);
+    return usp_append_lcov(&out->text, results, out->error);
 }
 
 static unspool_status write_results(output *out, const unspool_results *results)

@@ -1,0 +1,1 @@
+sources += files('coverage.c', 'hits.c')
