@@ -110,6 +110,9 @@ static int run_calls(cli_list operands)
 {
     if (!at && writing.table && strcmp(writing.table, "at") == 0)
         cli_fail_usage("the table \"at\" needs --at TIME");
+    if (at && writing.format == UNSPOOL_TABLE_FOLDED)
+        cli_fail_usage(
+            "folded stacks are of a time range, so they take --begin and --end, not --at");
     return run(operands);
 }
 

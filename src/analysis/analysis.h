@@ -51,6 +51,9 @@ extern const usp_analysis usp_cpu_analysis, usp_sched_analysis, usp_syscalls_ana
     usp_irq_analysis, usp_io_analysis, usp_calls_analysis, usp_memory_analysis, usp_spans_analysis,
     usp_coverage_analysis;
 
+/* Whether the named analysis has a use for the class. */
+bool usp_analysis_uses(const char *name, const unspool_class *event_class);
+
 /* An analysis lists this as its last table, and the pass fills it. */
 extern const unspool_table_info usp_gaps_table;
 

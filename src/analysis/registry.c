@@ -31,11 +31,16 @@ const unspool_analysis_info *unspool_analysis_find(const char *name)
     return analysis ? &analysis->info : NULL;
 }
 
-bool unspool_analysis_applies(const unspool_trace *trace, const char *name)
+bool usp_analysis_uses(const char *name, const unspool_class *event_class)
 {
     const usp_analysis *analysis = usp_analysis_named(name, NULL);
-    for (size_t i = 0; analysis && i < usp_list_count(&trace->classes); i++)
-        if (analysis->uses(usp_trace_class(trace, i)))
+    return analysis && analysis->uses(event_class);
+}
+
+bool unspool_analysis_applies(const unspool_trace *trace, const char *name)
+{
+    for (size_t i = 0; i < usp_list_count(&trace->classes); i++)
+        if (usp_analysis_uses(name, usp_trace_class(trace, i)))
             return true;
     return false;
 }

@@ -79,6 +79,11 @@ class Tables(AnalysisTest):
         self.assertEqual(self.table("spans", "gaps", "cpu lost_events", "--from", "app:begin",
                                     "--to", "app:end"), [(1, 2), (2, 3)])
 
+    def test_info_lists_only_the_analyses_that_have_events(self):
+        self.kernel.declare("irq_handler_entry", irq="s32")
+        self.cpu.switch(1, 1)
+        self.assertIn("Analyses  cpu, sched, spans", self.lines("info", self.folder()))
+
     def test_wrong_usage(self):
         trace = self.run_threads(1)
         self.assert_refused("it has threads, processes, cpus, gaps", "cpu", "--table", "x", trace)

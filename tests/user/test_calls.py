@@ -117,6 +117,7 @@ class Calls(ProgramTest):
         self.assertIn("before the first event", self.warnings("calls", "--at", seconds(2)))
         self.assertEqual(self.warnings("calls", "--at", seconds(12), "--begin", seconds(15)), "")
         self.assert_refused("needs --at TIME", "calls", "--table", "at", self.written())
+        self.assert_refused("not --at", "calls", "--at", 1, "--format", "folded", self.written())
 
     def test_recursion_inside_an_untimed_call_counts(self):
         self.begin().dump(1).enter(10, "fib").call(20, 30, "fib").lose(1).leave(99, "fib")

@@ -81,6 +81,18 @@ class Spans(ProgramTest):
         self.assertTrue(spans)
         self.assertCountEqual(spans, [row[1:] for row in calls if row[0] == "read"])
 
+    def test_kernel_events_of_no_known_thread_are_pointed_out(self):
+        self.begin(contexts=(), domain="kernel").emit(10, "app:begin").emit(20, "app:end")
+        self.assertRegex(self.warnings("spans", *PAIR), "not known: 2; .*add-context --kernel")
+
+    def test_a_trace_with_no_clock_is_refused(self):
+        (self.scratch / "metadata").write_text("""/* CTF 1.8 */
+            trace { major = 1; minor = 8; byte_order = le; };
+            event { name = tick; fields := struct { integer { size = 8; } n; }; };""")
+        (self.scratch / "stream").write_bytes(b"\1\2\3")
+        self.assert_refused("no clock for 3 of", "spans", "--from", "tick", "--to", "tick",
+                            self.scratch, status=1)
+
     def test_refusals(self):
         self.begin(contexts=()).emit(10, "app:begin")
         trace = self.written()

@@ -71,7 +71,7 @@ typedef struct spans {
     USP_VECTOR(usp_span_kind *) kinds;
     usp_worst slowest;
     usp_buffer key_text;
-    uint64_t unmatched_ends;
+    uint64_t unmatched_ends, ownerless, timeless;
     bool has_from, has_to;
 } spans;
 
@@ -167,13 +167,19 @@ static void on_event(void *state, void *bound, const unspool_event *event)
     spans *self = state;
     const binding *fields = bound;
     usp_pass *pass = self->pass;
+    if (event->time == UNSPOOL_NO_TIME) {
+        self->timeless++;
+        return;
+    }
     usp_thread *thread = usp_event_thread(pass, &fields->thread, event);
     usp_span_key key = {0};
     if (fields->key && !read_key(event, fields->key, &key))
         return;
     /* Firmware has no threads, and a stream for each core. Linux's may just not be known yet. */
-    if (!fields->key && !thread && pass->lane->origin->is_kernel)
+    if (!fields->key && !thread && pass->lane->origin->is_kernel) {
+        self->ownerless += usp_counts(pass, event);
         return;
+    }
     if (!fields->key)
         key.number = thread ? 2 * thread->index : 2 * pass->lane->stream->info.index + 1;
 
@@ -324,6 +330,11 @@ static unspool_status finish(void *state, unspool_table *tables)
                         "the trace has no event named %s; `unspool info` lists its events, and "
                         "`lttng enable-event` records others",
                         self->has_from ? pass->options.to : pass->options.from);
+    if (self->timeless)
+        return usp_fail(pass->error, UNSPOOL_ERROR_UNSUPPORTED, USP_NOWHERE,
+                        "spans cannot be timed: the trace has no clock for %" PRIu64
+                        " of their events",
+                        self->timeless);
     usp_give_up_open_spans(&self->open);
     fill_summary(self, tables);
     fill_threads(self, &tables[THREADS]);
@@ -331,6 +342,12 @@ static unspool_status finish(void *state, unspool_table *tables)
     if (self->unmatched_ends)
         usp_warn(pass, "ends of spans whose beginning is not in the trace: %" PRIu64,
                  self->unmatched_ends);
+    if (self->ownerless)
+        usp_warn(pass,
+                 "events that were left out since their thread is not known: %" PRIu64
+                 "; pair by a "
+                 "field with --key, or record with: lttng add-context --kernel --type tid",
+                 self->ownerless);
     return self->slowest.failed ? usp_fail_memory(pass->error) : UNSPOOL_OK;
 }
 

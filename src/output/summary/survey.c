@@ -3,7 +3,8 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <unspool/analysis.h>
+
+#include "analysis/analysis.h"
 
 #define DEFAULT_TOP 20
 #define MAX_CPU_PROBES 4096 /* each costs a cursor */
@@ -138,11 +139,21 @@ static bool survey_cpus(usp_survey *survey, unspool_trace *trace)
     return true;
 }
 
-static bool survey_analyses(usp_survey *survey)
+/* A tracer also declares the events that were enabled and never came. */
+static bool has_events_for(const usp_survey *survey, const usp_tally *tally, const char *analysis)
+{
+    for (size_t i = 0; i < tally->classes.count; i++)
+        if (tally->classes.items[i] &&
+            usp_analysis_uses(analysis, unspool_class_at(survey->trace, i)))
+            return true;
+    return false;
+}
+
+static bool survey_analyses(usp_survey *survey, const usp_tally *tally)
 {
     const unspool_analysis_info *analysis;
     for (size_t i = 0; (analysis = unspool_analysis_at(i)); i++)
-        if (unspool_analysis_applies(survey->trace, analysis->name) &&
+        if (has_events_for(survey, tally, analysis->name) &&
             !USP_PUSH(&survey->analyses, analysis->name))
             return false;
     return true;
@@ -156,7 +167,7 @@ static unspool_status take_survey(usp_survey *survey, unspool_trace *trace,
     if (status >= 0 &&
         !(survey_streams(survey, &tally) &&
           (!survey->detailed || (survey_names(survey, &tally) && survey_cpus(survey, trace) &&
-                                 survey_analyses(survey)))))
+                                 survey_analyses(survey, &tally)))))
         status = usp_fail_memory(error);
     usp_tally_free(&tally);
     return status;
