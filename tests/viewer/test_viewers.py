@@ -5,9 +5,10 @@ import struct
 import subprocess
 from collections import Counter
 
+from live.scripted_relay import RETRY, ScriptedRelay
 from support import CommandTest, TRACES, UNSPOOL, environment
 from support.ctf import Trace, array, enum
-from viewer.timelines import Chrome, Perfetto
+from timelines import Chrome, Perfetto
 
 KERNEL, SHOP = TRACES / "kernel", TRACES / "shop"
 FORMATS = {"perfetto": Perfetto, "chrome": Chrome}
@@ -319,6 +320,25 @@ class Output(ViewerTest):
                 times = [each.time for each in load(head + process.stdout.read()).instants]
             self.assertTrue(0 < len(times) < 30_000)
             self.assertEqual(times, list(range(len(times))))
+
+    def test_a_live_session(self):
+        trace = kernel_trace()
+        cpu = trace.stream(cpu_id=0)
+        switch(cpu, 10, 0, 5)
+        cpu.emit(12, "syscall_entry_open", filename="/etc")
+        cpu.end_packet()
+        cpu.emit(15, "syscall_exit_open", ret=3)
+        switch(cpu, 20, 5, 0)
+        cpu.end_packet()
+        first, second = cpu.packets
+        for name in FORMATS:
+            relay = ScriptedRelay()
+            self.addCleanup(relay.close)
+            relay.session().trace(trace.metadata()).stream("channel_0", RETRY, first, RETRY, second)
+            live = self.load(name, relay.session_url)
+            stored = self.load(name, self.write(trace, name))
+            self.assertIn(("open", 12, 15), [s[2:5] for s in live.slices])
+            self.assertEqual((live.slices, live.runs), (stored.slices, stored.runs))
 
     def test_failures_name_their_cause_and_leave_nothing(self):
         convert = "convert", "--to", "perfetto", KERNEL, "-o"

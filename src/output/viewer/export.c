@@ -141,7 +141,11 @@ static bool choose_role(usp_timeline *view, const unspool_class *event_class, bo
                         usp_view_class *kind)
 {
     const char *name = usp_kernel_name(event_class);
-    bool untimed = lacks_clock(event_class->info.source);
+    if (view->bound_source != event_class->info.source) {
+        view->bound_source = event_class->info.source;
+        view->source_lacks_clock = lacks_clock(view->bound_source);
+    }
+    bool untimed = view->source_lacks_clock;
     if (untimed && (kind->thread = USP_INTEGER_FIELD(event_class, "fields.thread_id"))) {
         kind->time = USP_INTEGER_FIELD(event_class, "fields.timestamp");
         kind->thread_name = USP_TEXT_FIELD(event_class, "fields.thread_name");

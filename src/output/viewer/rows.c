@@ -143,7 +143,7 @@ static usp_view_owner *host_as_process(usp_timeline *view, const usp_host *host)
     if (owner || !(owner = add_owner_to(view, &view->hosts, host->index)))
         return owner;
     owner->id = make_up_id(view);
-    owner->name = host->name;
+    owner->name = *host->name ? host->name : "threads";
     return owner;
 }
 

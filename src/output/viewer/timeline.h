@@ -130,6 +130,8 @@ struct usp_timeline {
     usp_view_name *context_key, *exit_key, *cpu_key;
 
     USP_VECTOR(struct usp_view_class *) classes; /* by index */
+    const unspool_source *bound_source;          /* of the last class */
+    bool source_lacks_clock;
     struct usp_mappings *mappings;
     usp_interval syscall; /* that has just ended, if it has a thread */
     usp_interval level;   /* likewise, while it is not known whether its event is selected */
@@ -276,7 +278,7 @@ void usp_view_close_pairs(usp_timeline *view, usp_row *row);
 /* ---- switches.c: for a format that has a scheduler ---- */
 
 void usp_view_bind_scheduler(const unspool_class *event_class, usp_view_class *kind);
-void usp_view_run(usp_timeline *view, const usp_interval *run);
+void usp_view_run(usp_timeline *view, const usp_interval *interval);
 void usp_view_switch(usp_timeline *view, const usp_view_event *at);
 void usp_view_wakeup(usp_timeline *view, const usp_view_event *at);
 void usp_view_close_cpus(usp_timeline *view);
