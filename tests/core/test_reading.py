@@ -111,6 +111,12 @@ class Reading(CommandTest):
             tracer.write(folder / "third", index, chan=packets[2:3])
             self.assertEqual(self.times(folder), [1, 11, 21, 31, 41])
 
+    def test_files_of_one_stream_that_interleave(self):
+        tracer = Tracer()
+        packets = [tracer.packet(n, [n + 1]) for n in range(44)]
+        files = {f"chan_{n}": packets[n % 11::11] for n in range(13)}
+        self.assertEqual(self.times(tracer.write(self.scratch, **files)), list(range(1, 45)))
+
     def test_a_range_reads_only_its_own_packets(self):
         tracer = Tracer()
         for index in None, 0, 1:

@@ -57,14 +57,17 @@ class Sizes(CommandTest):
         stream = trace.stream()
         for time in range(1, 260_001):
             stream.emit(time, "e").end_packet(discarded=int(time == 150_002))
-        stream.packets[200_000] = b"junk" + stream.packets[200_000][4:]
+        for number in range(200_000, 200_020, 2):
+            stream.packets[number] = b"junk" + stream.packets[number][4:]
         trace.write(self.scratch)
         result = self.unspool("check", self.scratch, status=3)
-        self.assertIn("259999 events", result.stdout)
+        self.assertIn("259990 events", result.stdout)
         warnings = self.unspool("-odummy", self.scratch, status=3).stderr
         self.assertEqual(warnings.count("discarded 1 event"), 1)
         events = self.events("-b0.000100001", "-e0.000100003", self.scratch)
         self.assertEqual([event["ts"] for event in events], [100_001, 100_002, 100_003])
+        events = self.events("-b0.000200000", "-e0.000200021", self.scratch, status=3)
+        self.assertEqual([event["ts"] for event in events], [*range(200_000, 200_021, 2), 200_021])
 
     def test_lengths_past_the_limits_are_refused_at_once(self):
         for element in "struct { }", "integer { size = 64; }":

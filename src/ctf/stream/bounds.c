@@ -69,7 +69,7 @@ static void skip_bad_packet(ctf_pass *pass, const char *cause)
     }
     if (cause) {
         uint64_t usual_size = scan->has_previous ? scan->previous.total_bits / 8 : 0;
-        if (span->packets > 1)
+        if (span->packets > 1 || span->has_holes)
             next = ctf_packet_search(scan->order.decoder, scan->order.classes, &pass->reader,
                                      scan->offset, end, usual_size);
         ctf_report(pass, UNSPOOL_NOTICE_FAULT, scan->offset, "%s; %" PRIu64 " bytes are skipped",

@@ -67,7 +67,7 @@ static void split_overlapping(const ctf_decoder *decoder, ctf_data_file **files,
         for (const ctf_span *span = first;
              span && span < files[i]->spans.items + files[i]->spans.count; span++) {
             latest = USP_MAX(latest, span->has_end ? span->end : span->begin);
-            shares |= span->packets > 1;
+            shares |= span->packets > 1 || span->has_holes;
         }
     }
     for (size_t i = 0; overlaps && shares && i < count; i++)
@@ -128,13 +128,21 @@ bool ctf_stream_gather(ctf_stream *stream, ctf_data_file **files, size_t count)
     }
     bool (*add_file)(ctf_spans *, const ctf_data_file *) = follow_on ? append_file : merge_file;
     stream->stream.info.name = files[0]->file.path;
+    for (size_t i = 0; i < count; i++)
+        if (files[i]->out_of_memory)
+            return false;
+    /* In pairs, since adding each file to all the others takes quadratic time if they interleave.
+     */
+    for (size_t step = 1; step < count; step *= 2) {
+        for (size_t i = 0; i + step < count; i += 2 * step) {
+            ctf_data_file *later = files[i + step];
+            if (!add_file(&files[i]->spans, later))
+                return false;
+            free(later->spans.items);
+            later->spans = (ctf_spans){0};
+        }
+    }
     stream->spans = files[0]->spans;
     files[0]->spans = (ctf_spans){0};
-    for (size_t i = 0; i < count; i++) {
-        if (files[i]->out_of_memory || (i && !add_file(&stream->spans, files[i])))
-            return false;
-        free(files[i]->spans.items);
-        files[i]->spans = (ctf_spans){0};
-    }
     return true;
 }

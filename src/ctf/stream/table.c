@@ -22,19 +22,24 @@ static void add_span(builder *table, ctf_span span, bool is_regular)
     ctf_span *last = spans->count ? &spans->items[spans->count - 1] : NULL;
     span.file = &table->data->file;
     span.last_offset = span.offset;
-    if (last && table->may_extend && is_regular && last->size < table->grain &&
-        last->packets < UINT32_MAX) {
-        last->last_offset = span.offset;
-        last->used = last->size + span.used;
-        last->size += span.size;
-        last->begin = USP_MIN(last->begin, span.begin);
-        last->end = USP_MAX(last->end, span.end);
-        last->has_end &= span.has_end;
-        last->packets++;
-    } else if (!USP_PUSH(spans, span)) {
-        table->data->out_of_memory = true;
+    /* The scan finds its way over a small hole just as the table did, by the magic number. */
+    bool is_hole = !span.packets && table->decoder->has_magic && span.size < table->grain;
+    if (!last || !table->may_extend || !(is_regular || is_hole) || last->size >= table->grain ||
+        last->packets == UINT32_MAX) {
+        table->data->out_of_memory |= !USP_PUSH(spans, span);
+        table->may_extend = is_regular;
+        return;
     }
-    table->may_extend = is_regular;
+    last->last_offset = span.offset;
+    last->used = last->size + span.used;
+    last->size += span.size;
+    last->has_holes |= is_hole;
+    if (is_hole)
+        return;
+    last->begin = USP_MIN(last->begin, span.begin);
+    last->end = USP_MAX(last->end, span.end);
+    last->has_end &= span.has_end;
+    last->packets++;
 }
 
 static bool looks_like_a_note(builder *table)

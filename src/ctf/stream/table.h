@@ -21,6 +21,7 @@ typedef struct ctf_span {
     uint32_t packets;
     bool has_begin, has_end, has_sequence;
     bool indexed;
+    bool has_holes; /* bytes that are no packet lie between or after its packets */
 } ctf_span;
 
 typedef USP_VECTOR(ctf_span) ctf_spans;
