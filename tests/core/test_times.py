@@ -1,4 +1,5 @@
 """One wrong time moves no other event, and unusual times are not taken for damage."""
+import random
 import struct
 
 from lttng import HEAD, Tracer
@@ -68,6 +69,36 @@ class WrongTimes(CommandTest):
         read = self.times([packet])
         # Which time was the wrong one cannot be told, but the packet's end shows it from there on.
         self.assertEqual((read[:2], read[5:]), (times[:2], times[5:]))
+
+
+class WithoutPackets(CommandTest):
+    def read(self, data, status):
+        (self.scratch / "metadata").write_text(
+            "trace { major = 1; minor = 8; byte_order = le; };"
+            "stream { event.header := struct { integer { size = 64; } timestamp; }; };"
+            "event { name = e; fields := struct { integer { size = 32; } v; }; };")
+        (self.scratch / "data").write_bytes(data)
+        return [(event["ts"], event["fields"]["v"])
+                for event in self.events(self.scratch, status=status)]
+
+    def encode(self, events):
+        return b"".join(struct.pack("<QI", *event) for event in events)
+
+    def test_garbage_gives_no_events_and_costs_none_after_it(self):
+        events = [(1000 + n, n) for n in range(20)]
+        for garbage in random.Random(1).randbytes(12 * 2000), b"\xff" * 12 * 30:
+            self.assertEqual(self.read(self.encode(events) + garbage, 3), events)
+            data = self.encode(events[:9]) + garbage + self.encode(events[9:])
+            self.assertEqual(self.read(data, 3), events)
+
+    def test_one_wild_time_costs_no_event(self):
+        self.assertEqual(self.read(self.encode([(5, 0), (2**62, 1), (7, 2)]), 3),
+                         [(5, 0), (5, 1), (7, 2)])
+
+    def test_a_clock_that_is_set_or_reset_is_believed(self):
+        epoch = 17 * 10**17
+        events = [(5, 0), (epoch, 1), (epoch + 9, 2), (3, 3), (4, 4), (epoch + 99, 5)]
+        self.assertEqual(self.read(self.encode(events), 0), events)
 
 
 class UnusualTimes(CommandTest):

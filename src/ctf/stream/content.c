@@ -169,7 +169,8 @@ static outcome take_carefully(ctf_pass *pass, uint64_t origin)
         !ctf_settle_time(pass, &event))
         return give_up(pass,
                        "the event's time lies outside its packet, and what follows is garbage");
-    take_event(pass, &event);
+    if (packet->bound != UINT64_MAX || ctf_settle_leap(pass, &event))
+        take_event(pass, &event);
     return TAKEN;
 }
 
@@ -206,9 +207,10 @@ ctf_step ctf_scan_content(ctf_pass *pass)
         if (result != TAKEN)
             return result == NEEDS_BYTES ? CTF_NEEDS_BYTES : CTF_GO_ON;
         keep_place(pass, origin);
-        if (walk->cycles < packet->last_cycles)
-            continue; /* a field of the event has set the clock back */
-        sprint.bound = packet->bound;
+        /* The next one needs care too if a field has set the clock back, or after garbage. */
+        if (walk->cycles < packet->last_cycles || packet->wild_end == packet->position)
+            continue;
+        sprint.bound = USP_MIN(packet->bound, usp_add_saturating(walk->cycles, CTF_ABSURD_CYCLES));
         uint64_t events = ctf_sprint_run(&sprint, walk, pass->fill);
         keep_place(pass, origin);
         if (events)

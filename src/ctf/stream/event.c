@@ -6,8 +6,6 @@
 #include "model/interpreter.h"
 
 #define PROBE_BYTES ((size_t)64 << 10)
-/* Two years at 1 GHz: no clock jumps so far, and nearly all random 64-bit values lie past it. */
-#define ABSURD_CYCLES ((uint64_t)1 << 56)
 
 static ctf_head failure(const usp_walk *walk, uint64_t start, const char *what, char *cause)
 {
@@ -93,7 +91,7 @@ static void add_time(survey *rest, const ctf_doubt *doubt, const ctf_event *even
         rest->outliers++;
     else
         rest->wary = wary;
-    uint64_t sane = usp_add_saturating(doubt->bound, ABSURD_CYCLES);
+    uint64_t sane = usp_add_saturating(doubt->bound, CTF_ABSURD_CYCLES);
     bool is_inherited = bits && bits < 64 && rest->believed > sane;
     rest->absurd += event->cycles > sane && !is_inherited;
     if (!rest->events++) {
@@ -108,14 +106,15 @@ static void add_time(survey *rest, const ctf_doubt *doubt, const ctf_event *even
         rest->run_last = event->cycles;
 }
 
-static survey survey_rest(const ctf_doubt *doubt, ctf_reader *reader)
+static survey survey_rest(const ctf_doubt *doubt, ctf_reader *reader, uint64_t most_events)
 {
     survey rest = {.believed = doubt->cycles, .wary = doubt->cycles};
     usp_walk walk;
     char cause[CTF_CAUSE_SIZE];
     reader->read_ahead = PROBE_BYTES;
     size_t wanted = 1;
-    for (uint64_t position = doubt->position; position < doubt->limit;) {
+    for (uint64_t position = doubt->position;
+         position < doubt->limit && rest.events < most_events;) {
         uint64_t origin = position & ~(uint64_t)(doubt->decoder->schema->max_align - 1);
         size_t size;
         const uint8_t *bytes =
@@ -176,17 +175,28 @@ static ctf_ruling rule_on_short_time(const survey *rest, const ctf_doubt *doubt)
 
 ctf_ruling ctf_rule_on_time(const ctf_doubt *doubt, ctf_reader *reader)
 {
-    survey rest = survey_rest(doubt, reader);
+    survey rest = survey_rest(doubt, reader, UINT64_MAX);
     if (!rest.is_clean || rest.absurd > 1)
         return CTF_GARBAGE;
     return rest.first_bits == 64 || !rest.first_bits ? rule_on_full_time(&rest, doubt)
                                                      : rule_on_short_time(&rest, doubt);
 }
 
+ctf_ruling ctf_rule_on_leap(const ctf_doubt *doubt, ctf_reader *reader)
+{
+    survey pair = survey_rest(doubt, reader, 2);
+    bool is_erased = pair.first == UINT64_MAX; /* as flash memory is */
+    if (pair.events < 2)
+        return pair.is_clean && !is_erased ? CTF_BOUND_IS_WRONG : CTF_GARBAGE;
+    if (pair.believed - pair.first < CTF_NEAR_CYCLES && !is_erased)
+        return CTF_BOUND_IS_WRONG;
+    return pair.believed - doubt->cycles < CTF_NEAR_CYCLES ? CTF_TIME_IS_WRONG : CTF_GARBAGE;
+}
+
 uint64_t ctf_begin_by_events(const ctf_doubt *doubt, ctf_reader *reader)
 {
     const ctf_packet *packet = doubt->packet;
-    survey rest = survey_rest(doubt, reader);
+    survey rest = survey_rest(doubt, reader, UINT64_MAX);
     if (rest.first_bits == 64)
         return rest.first <= packet->end ? rest.first : packet->begin;
     if (!rest.has_anchor && (rest.run_is_over || !doubt->bound_is_confirmed))

@@ -4,6 +4,11 @@
 
 #include "ctf/stream/packet.h"
 
+/* Two years at 1 GHz: nearly all random 64-bit values lie further than this from a given time. */
+#define CTF_ABSURD_CYCLES ((uint64_t)1 << 56)
+/* Three days: two random values are hardly ever this near. */
+#define CTF_NEAR_CYCLES ((uint64_t)1 << 48)
+
 typedef struct ctf_event {
     const ctf_class_entry *entry;
     uint64_t offset;      /* where its record starts, as the walk counts */
@@ -37,6 +42,9 @@ typedef enum ctf_ruling {
 
 /* Looks through the rest of the packet for the explanation that fits. */
 ctf_ruling ctf_rule_on_time(const ctf_doubt *doubt, ctf_reader *reader);
+/* For a time that is absurdly far from the one before, in a packet with no bound. It goes by the
+ * next event alone, and CTF_GARBAGE is said of this event alone. */
+ctf_ruling ctf_rule_on_leap(const ctf_doubt *doubt, ctf_reader *reader);
 /* For a packet that begins after its end, with the doubt at its first event: counts back to that
  * event's time from the first full time, or from a confirmed end. Failing that, gives the begin. */
 uint64_t ctf_begin_by_events(const ctf_doubt *doubt, ctf_reader *reader);

@@ -16,6 +16,7 @@ typedef struct ctf_progress {
     /* The plausible times, in cycles. `bound` is UINT64_MAX if there is no telling. */
     uint64_t floor, bound;
     uint64_t last_cycles; /* of the last event, if there was one */
+    uint64_t wild_end;    /* of the last event that was left out for its time, or 0 */
     bool has_event, has_gone_back;
     uint64_t nonzero_at; /* the file has a byte that is not zero here, or ends here */
 } ctf_progress;
@@ -66,6 +67,8 @@ void ctf_start_clock(ctf_pass *pass);
 /* For an event outside the plausible times. Gives false for garbage, and may correct the event's
  * time and the walk's clock. */
 bool ctf_settle_time(ctf_pass *pass, ctf_event *event);
+/* Likewise where no time is implausible as such. Gives false if this one event is garbage. */
+bool ctf_settle_leap(ctf_pass *pass, ctf_event *event);
 
 /* Makes the piece for the part of the present packet that the window holds. */
 void ctf_open_piece(ctf_pass *pass);

@@ -148,3 +148,29 @@ bool ctf_settle_time(ctf_pass *pass, ctf_event *event)
     }
     return ruling != CTF_GARBAGE;
 }
+
+bool ctf_settle_leap(ctf_pass *pass, ctf_event *event)
+{
+    ctf_scan *scan = pass->scan;
+    ctf_progress *packet = &scan->packet;
+    uint64_t leap = USP_MAX(event->cycles, scan->cycles) - USP_MIN(event->cycles, scan->cycles);
+    bool follows_garbage = packet->wild_end == packet->position;
+    if (!packet->has_event || event->cycles_bits != 64 ||
+        leap <= (follows_garbage ? CTF_NEAR_CYCLES : CTF_ABSURD_CYCLES))
+        return true;
+    ctf_doubt doubt = doubt_here(scan);
+    ctf_ruling ruling = ctf_rule_on_leap(&doubt, &pass->reader);
+    uint64_t end = ctf_data_offset(pass) * 8 + pass->walk.position;
+    if (ruling == CTF_BOUND_IS_WRONG && !(follows_garbage && end >= packet->limit))
+        return true;
+    pass->walk.cycles = event->cycles = scan->cycles;
+    if (!follows_garbage)
+        ctf_report(pass, UNSPOOL_NOTICE_FAULT, scan->offset + packet->position / 8, "%s",
+                   ruling == CTF_GARBAGE
+                       ? "the events from here on have wild times, and are skipped while they do"
+                       : "the event's time is wild; it gets the time of the one before");
+    if (ruling == CTF_TIME_IS_WRONG && !follows_garbage)
+        return true;
+    packet->wild_end = end;
+    return false;
+}
