@@ -27,11 +27,14 @@ static const cli_option span_options[] = {
 };
 static const cli_group span_group = {.title = "The tables of spans", .options = span_options};
 
-static void put_literal(FILE *query, const char *text, size_t size)
+/* Text that was `quoted` has its double quotes doubled. */
+static void put_literal(FILE *query, const char *text, size_t size, bool quoted)
 {
     fputc('\'', query);
-    for (size_t i = 0; i < size; i++)
+    for (size_t i = 0; i < size; i++) {
+        i += quoted && text[i] == '"' && i + 1 < size && text[i + 1] == '"';
         fprintf(query, text[i] == '\'' ? "'%c" : "%c", text[i]);
+    }
     fputc('\'', query);
 }
 
@@ -41,7 +44,7 @@ static void put_tables_query(FILE *query, const unspool_sql *session)
     const char *name;
     for (size_t i = 0; (name = unspool_sql_table_at(session, i)); i++) {
         fputs(i ? ", (" : "(", query);
-        put_literal(query, name, strlen(name));
+        put_literal(query, name, strlen(name), false);
         fputc(')', query);
     }
     fputc(')', query);
@@ -50,14 +53,15 @@ static void put_tables_query(FILE *query, const unspool_sql *session)
 /* The first statement makes no rows; it is there to refuse a wrong name. */
 static void put_schema_query(FILE *query, const char *name, size_t size)
 {
-    if (size > 1 && name[0] == '"' && name[size - 1] == '"') {
+    bool quoted = size > 1 && name[0] == '"' && name[size - 1] == '"';
+    if (quoted) {
         name++;
         size -= 2;
     }
     fputs("CREATE TEMP TABLE \".schema\" AS SELECT 1 FROM ", query);
-    put_literal(query, name, size);
+    put_literal(query, name, size, quoted);
     fputs(" LIMIT 0; DROP TABLE \".schema\"; SELECT name, type FROM pragma_table_info(", query);
-    put_literal(query, name, size);
+    put_literal(query, name, size, quoted);
     fputc(')', query);
 }
 
@@ -91,6 +95,13 @@ static char *expand(const unspool_sql *session, const char *text)
 unspool_status cli_sql_run(cli_sql *sql, const char *text)
 {
     char *expanded = expand(sql->session, text);
+    if (!expanded && text[0] == '.') {
+        sql->job.error = (unspool_error){
+            .code = UNSPOOL_ERROR_USAGE,
+            .offset = -1,
+            .message = "the commands are `.tables` and `.schema TABLE`, one at a time"};
+        return UNSPOOL_ERROR_USAGE;
+    }
     unspool_status status = unspool_sql_run(sql->session, expanded ? expanded : text, &sql->table,
                                             cli_write, NULL, &sql->job.error);
     free(expanded);

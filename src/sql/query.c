@@ -129,6 +129,27 @@ static unspool_status write_row(sqlite3_stmt *statement, int count, unspool_cell
     return status;
 }
 
+/* A JSON object would keep only one of two columns with the same name, so it needs `unique` ones.
+ */
+static bool name_columns(sqlite3_stmt *statement, unspool_column *columns, bool unique,
+                         usp_arena *arena)
+{
+    int count = sqlite3_column_count(statement);
+    usp_name_map keys = {0};
+    bool named = true;
+    for (int i = 0; named && i < count; i++) {
+        columns[i].name = sqlite3_column_name(statement, i);
+        named = columns[i].name &&
+                (!unique || usp_reserve_name(&keys, arena, columns[i].name, &columns[i]));
+    }
+    for (int i = 0; unique && named && i < count; i++) {
+        columns[i].name = usp_claim_name(&keys, arena, columns[i].name, &columns[i]);
+        named = columns[i].name != NULL;
+    }
+    usp_name_map_free(&keys);
+    return named;
+}
+
 /* `*code` is the outcome of the last step, and the first has been taken. */
 static unspool_status write_rows(sqlite3_stmt *statement, int *code, output *out, usp_arena *arena,
                                  unspool_error *error)
@@ -136,19 +157,8 @@ static unspool_status write_rows(sqlite3_stmt *statement, int *code, output *out
     int count = sqlite3_column_count(statement);
     unspool_column *columns = USP_NEW_ARRAY(arena, unspool_column, (size_t)count);
     unspool_cell *cells = USP_NEW_ARRAY(arena, unspool_cell, (size_t)count);
-    if (!columns || !cells)
-        return usp_fail_memory(error);
-    /* A JSON object would keep only one of two columns with the same name. */
-    usp_name_map keys = {0};
-    bool named = true;
-    for (int i = 0; named && i < count; i++) {
-        const char *name = sqlite3_column_name(statement, i);
-        bool unique = name && out->options.format == UNSPOOL_TABLE_JSON;
-        columns[i].name = unique ? usp_claim_name(&keys, arena, name, columns) : name;
-        named = columns[i].name != NULL;
-    }
-    usp_name_map_free(&keys);
-    if (!named)
+    if (!columns || !cells ||
+        !name_columns(statement, columns, out->options.format == UNSPOOL_TABLE_JSON, arena))
         return usp_fail_memory(error);
 
     bool set_apart = out->has_table && out->options.format == UNSPOOL_TABLE_TEXT;

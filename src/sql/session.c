@@ -65,16 +65,39 @@ unspool_status sql_results(unspool_sql *sql, const unspool_analysis_info *analys
     return status;
 }
 
-/* A table costs nothing more until a statement names it. */
 static bool add_table(unspool_sql *sql, const char *name, sql_table kind)
 {
     sql_table *table = usp_arena_copy(&sql->arena, &kind, sizeof kind);
     if (!table || !name)
         return false;
     table->sql = sql;
-    table->name = usp_claim_name(&sql->taken, &sql->arena, name, table);
-    return table->name && USP_PUSH(&sql->tables, table) &&
-           sqlite3_create_module(sql->db, table->name, &sql_module, table) == SQLITE_OK;
+    table->name = name;
+    return usp_reserve_name(&sql->taken, &sql->arena, name, table) && USP_PUSH(&sql->tables, table);
+}
+
+/* An event under one of these names would be hidden by SQLite's table, or hide it. */
+static bool reserve_built_in_names(unspool_sql *sql)
+{
+    static const char *const names[] = {"sqlite_master",      "sqlite_schema", "sqlite_temp_master",
+                                        "sqlite_temp_schema", "json_each",     "json_tree",
+                                        "pragma_table_info"};
+    for (size_t i = 0; i < USP_COUNT(names); i++)
+        if (!usp_reserve_name(&sql->taken, &sql->arena, names[i], sql))
+            return false;
+    return true;
+}
+
+/* A table costs nothing more until a statement names it. */
+static bool register_tables(unspool_sql *sql)
+{
+    for (size_t i = 0; i < sql->tables.count; i++) {
+        sql_table *table = sql->tables.items[i];
+        table->name = usp_claim_name(&sql->taken, &sql->arena, table->name, table);
+        if (!table->name ||
+            sqlite3_create_module(sql->db, table->name, &sql_module, table) != SQLITE_OK)
+            return false;
+    }
+    return true;
 }
 
 static bool add_analysis_tables(unspool_sql *sql, bool applicable)
@@ -111,11 +134,11 @@ static bool add_event_tables(unspool_sql *sql)
 /* An analysis that does not apply keeps its tables, so that using one says what to record. */
 static bool add_tables(unspool_sql *sql)
 {
-    if (!add_table(sql, "events", (sql_table){0}) || !add_analysis_tables(sql, true) ||
-        !add_event_tables(sql))
+    if (!reserve_built_in_names(sql) || !add_table(sql, "events", (sql_table){0}) ||
+        !add_analysis_tables(sql, true) || !add_event_tables(sql))
         return false;
     sql->listed = sql->tables.count;
-    return add_analysis_tables(sql, false);
+    return add_analysis_tables(sql, false) && register_tables(sql);
 }
 
 static void unsigned_text(sqlite3_context *context, int count, sqlite3_value **arguments)

@@ -70,6 +70,22 @@ class Tables(CommandTest):
             "ts": 5, "fields.ts": 1, "tid": 2, "TID_2": 3, "m": 0, "m_label_2": "A", "m_label": 4,
             "stream": 8, "context.tid": 6, "pid": 7, "cpu_id": 3, "c": 3}])
 
+    def test_a_numbered_name_displaces_no_real_one(self):
+        trace = Trace().declare("E", a="u8", A="u8", a_2="u8").declare("e").declare("e_2")
+        trace.stream().emit(1, "E", a=1, A=2, a_2=3).emit(2, "e").emit(3, "e_2")
+        trace.write(self.scratch)
+        self.assertEqual(self.query("SELECT * FROM E", self.scratch),
+                         [{"ts": 1, "a": 1, "A_3": 2, "a_2": 3, "cpu_id": 0}])
+        self.assertEqual(self.query("SELECT x.ts, y.ts, 0 AS ts_2 FROM e_2 x, e_3 y", self.scratch),
+                         [{"ts": 3, "ts_3": 2, "ts_2": 0}])
+
+    def test_sqlite_keeps_its_own_names(self):
+        for name in "sqlite_master", "json_each", "pragma_table_info":
+            trace = self.one_event(name, dict(a="u8"), dict(a=1), name)
+            self.assertEqual(self.query(f"SELECT a, value FROM {name}_2, json_each('[7]')", trace),
+                             [{"a": 1, "value": 7}])
+            self.assertIn({"name": "a", "type": "INTEGER"}, self.query(f".schema {name}_2", trace))
+
     def test_names_from_a_trace_stay_names(self):
         name = "x\"); DROP TABLE 'y'; --"
         trace = self.one_event(name, dict(a="u8"), dict(a=1))
@@ -77,6 +93,7 @@ class Tables(CommandTest):
         self.assertIn({"name": "a", "type": "INTEGER"}, self.query(f".schema {name}", trace))
         quoted = name.replace('"', '""')
         self.assertEqual(self.query(f'SELECT a FROM "{quoted}"', trace), [{"a": 1}])
+        self.assertIn({"name": "a", "type": "INTEGER"}, self.query(f'.schema "{quoted}"', trace))
 
     def test_a_table_is_the_union_of_its_classes(self):
         self.one_event("e", dict(a="u8", b="u8"), dict(a=1, b=2), "one", time=1)
@@ -133,6 +150,7 @@ class Tables(CommandTest):
         for query, pattern in [
             ("SELECT * FROM sched_swich", "no such table: sched_swich; did you mean sched_switch"),
             (".schema cpu_thread", "did you mean cpu_threads"),
+            (".schema", "the commands are"),
             ("SELECT s.next_tdi FROM sched_switch s", r"query:1:8: .*next_tdi; did.* next_tid"),
             ('SELECT "nxt_comm" FROM sched_switch', "did you mean next_comm"),
             ("SELECT packet.cpu_id FROM sched_switch", '"packet.cpu_id", in double quotes'),

@@ -30,21 +30,33 @@ bool usp_table_layout_has_class(const usp_table_layout *layout, const unspool_cl
     return !layout->name || strcmp(event_class->info.name, layout->name) == 0;
 }
 
-/* A column under `name`, or under a numbered one if that is taken. NULL when out of memory. */
+/* Its name is final after settle_names(). NULL when out of memory. */
 static usp_event_column *add_column(usp_table_layout *layout, const char *name,
                                     usp_column_role role, bool hidden)
 {
     usp_event_column *column = USP_NEW(&layout->arena, usp_event_column);
     if (!column || !name)
         return NULL;
-    column->name = usp_claim_name(&layout->taken, &layout->arena, name, column);
+    column->name = name;
     column->role = role;
     column->hidden = hidden;
     if (role == USP_COLUMN_FIELD)
         column->fields =
             USP_NEW_ARRAY(&layout->arena, const unspool_field *, layout->classes.count + 1);
-    return column->name && !layout->arena.failed && USP_PUSH(&layout->columns, column) ? column
-                                                                                       : NULL;
+    bool added = usp_reserve_name(&layout->taken, &layout->arena, name, column) &&
+                 !layout->arena.failed && USP_PUSH(&layout->columns, column);
+    return added ? column : NULL;
+}
+
+/* Numbers the columns whose names were taken. */
+static bool settle_names(usp_table_layout *layout)
+{
+    for (size_t i = 0; i < layout->columns.count; i++) {
+        usp_event_column *column = layout->columns.items[i];
+        if (!(column->name = usp_claim_name(&layout->taken, &layout->arena, column->name, column)))
+            return false;
+    }
+    return true;
 }
 
 /* Gives a class's field to the column that `name` stands for in `by_name`, making it if need be.
@@ -173,7 +185,8 @@ static bool add_columns(usp_table_layout *layout, usp_name_map *by_name)
         for (size_t slot = 0; slot < layout->classes.count; slot++)
             if (place_scope(layout, by_name, slot, SCOPES[i].scope, SCOPES[i].prefix) < 0)
                 return false;
-    return add_labels(layout) && (all || add_origin(layout, by_name, true));
+    return settle_names(layout) && add_labels(layout) &&
+           (all || add_origin(layout, by_name, true)) && settle_names(layout);
 }
 
 static bool always_timed(const unspool_trace *trace)

@@ -5,8 +5,11 @@
 #include "base/error.h"
 #include "base/map.h"
 
-/* Gives `name` as valid UTF-8, with _2, _3 and so on added if `taken` has it in any case, and
- * enters it there for `owner`. Gives NULL when out of memory. */
+/* Keeps `name` for `owner` if it is free. Reserve all names before claiming any, so that a numbered
+ * one never displaces a real one. Gives false when out of memory. */
+bool usp_reserve_name(usp_name_map *taken, usp_arena *arena, const char *name, void *owner);
+/* Gives `name` as valid UTF-8, with _2, _3 and so on added if another owner has it in any case, and
+ * enters it in `taken`. Gives NULL when out of memory. */
 const char *usp_claim_name(usp_name_map *taken, usp_arena *arena, const char *name, void *owner);
 
 #define USP_NEAREST_COUNT 3
