@@ -119,7 +119,8 @@ UNSPOOL_API unspool_status unspool_writer_add_stream(unspool_writer *writer, con
                                                      const unspool_datum *data, size_t count,
                                                      size_t *stream, unspool_error *error);
 /* `data` are the values of the context fields and then of the class's, depth first; a structure
- * and an array have none of their own. Within a stream, `cycles` never falls. */
+ * and an array have none of their own. Within a stream, `cycles` never falls, and it stays
+ * before the year 2262. */
 UNSPOOL_API unspool_status unspool_writer_event(unspool_writer *writer, size_t stream,
                                                 size_t event_class, uint64_t cycles,
                                                 const unspool_datum *data, size_t count,
@@ -138,7 +139,7 @@ typedef struct unspool_file unspool_file;
 
 typedef struct unspool_file_options {
     size_t size;
-    const unspool_trace *trace; /* its files are refused as the output, as is a CTF folder */
+    const unspool_trace *trace; /* its files, ELF files and CTF folders are refused as the output */
     const char *const *inputs;  /* and so are these files */
     size_t input_count;
 } unspool_file_options;

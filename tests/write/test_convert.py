@@ -165,6 +165,16 @@ class PacketTest(ConversionTest):
         self.assertEqual(self.babeltrace(self.convert("ctf1", folder, status=3)), lines)
         self.assertFalse(self.convert("ctf1", "--strict", folder, status=1).exists())
 
+    def test_a_packet_that_ends_before_its_events_is_mended(self):
+        trace = Trace().declare("e")
+        stream = trace.stream()
+        stream.emit(11, "e").emit(21, "e").end_packet(end=12)
+        stream.emit(31, "e").emit(41, "e").end_packet(end=0)
+        folder = trace.write(self.new_path())
+        for selection in [], ["--event", "e"]:
+            out, _ = self.assert_converts(folder, *selection)
+            self.assertEqual(self.babeltrace(out), self.printed(folder)[0])
+
     def test_two_wrong_times_in_one_packet(self):
         trace = Trace().declare("tick", n="u8")
         stream = trace.stream()

@@ -181,6 +181,17 @@ static void both_versions_read_back_the_same(void **state)
     assert_prints("two", expected);
 }
 
+static void a_time_that_no_reader_can_give_is_refused(void **state)
+{
+    (void)state;
+    unspool_writer *writer =
+        simple_writer("late", (unspool_writer_options){.clock_frequency = 1}, &small, 1);
+    REFUSED(write_number(writer, 9223372037, 1), "past what readers can show");
+    SUCCEEDS(write_number(writer, 9223372036, 2));
+    commit(writer);
+    assert_prints("late", "[9223372036.000000000] e: { n = 2 }\n");
+}
+
 static void booleans_and_blobs_need_ctf_2(void **state)
 {
     (void)state;
@@ -335,6 +346,14 @@ static void a_file_never_replaces_an_input(void **state)
     for (size_t i = 0; i < USP_COUNT(paths); i++)
         REFUSED(unspool_file_create(paths[i], &options, &file, &error), "a file of the input");
     REFUSED(unspool_file_create("input/new", &options, &file, &error), "taken for a stream");
+    SUCCEEDS(unspool_file_create("program", NULL, &file, &error));
+    unspool_file_write(file, "\177ELF", 4);
+    SUCCEEDS(unspool_file_commit(file, &error));
+    unspool_file_close(file);
+    REFUSED(unspool_file_create("program", &options, &file, &error), "an ELF file");
+    assert_int_equal(rename("input/s", "elsewhere"), 0);
+    assert_int_equal(symlink("../elsewhere", "input/s"), 0);
+    REFUSED(unspool_file_create("elsewhere", &options, &file, &error), "a file of the input");
     options = (unspool_file_options){.size = sizeof options, .inputs = paths, .input_count = 2};
     REFUSED(unspool_file_create("input/s", &options, &file, &error), "a file of the input");
     unspool_close(trace);
@@ -344,6 +363,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(both_versions_read_back_the_same),
+        cmocka_unit_test(a_time_that_no_reader_can_give_is_refused),
         cmocka_unit_test(booleans_and_blobs_need_ctf_2),
         cmocka_unit_test(a_refused_call_changes_nothing),
         cmocka_unit_test(losses_lie_between_their_neighbours),

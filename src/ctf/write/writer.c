@@ -22,6 +22,7 @@ struct unspool_writer {
     const char *folder;
     unsigned version;
     uint64_t packet_bits;
+    uint64_t max_cycles;
     bool finished; /* committed, or failed for good */
 
     ctf_schema schema;
@@ -105,6 +106,16 @@ static unspool_status make_frame(unspool_writer *writer, const unspool_writer_op
     return UNSPOOL_OK;
 }
 
+/* The last value of the clock whose time a reader can give. Readers take all ones for no time. */
+static uint64_t find_max_cycles(const usp_clock *clock)
+{
+    uint64_t cycles = 0;
+    for (uint64_t bit = (uint64_t)1 << 63; bit; bit >>= 1)
+        if ((cycles | bit) != UINT64_MAX && usp_clock_time(clock, cycles | bit) < INT64_MAX)
+            cycles |= bit;
+    return cycles;
+}
+
 static unspool_status set_up(unspool_writer *writer, const char *folder,
                              const unspool_writer_options *options, unspool_error *error)
 {
@@ -121,6 +132,7 @@ static unspool_status set_up(unspool_writer *writer, const char *folder,
         .shift_ns = options->clock_offset_ns,
     };
     ctf_clock_absorb_shift(&writer->clock);
+    writer->max_cycles = find_max_cycles(&writer->clock);
     writer->stream_class.clock = writer->clocks[0] = &writer->clock;
     writer->schema = (ctf_schema){.clocks = writer->clocks,
                                   .clock_count = 1,
@@ -331,6 +343,8 @@ static unspool_status write_event(unspool_writer *writer, stream *s, size_t clas
     if (cycles < s->last_cycles)
         return REFUSE(error, "the time falls from %" PRIu64 " to %" PRIu64 " in the stream `%s`",
                       s->last_cycles, cycles, s->out.file);
+    if (cycles > writer->max_cycles)
+        return REFUSE(error, "the time %" PRIu64 " is past what readers can show", cycles);
     const unspool_class *event_class = writer->classes.items[class_number];
     if (s->lost) {
         USP_TRY(try_event(writer, event_class, data));

@@ -116,7 +116,7 @@ static void open_packet(usp_copier *copier, const usp_packet *packet)
                usp_target_schema(target)->uuid, 16);
 
     copier->verbatim = copier->frame->kept;
-    copier->has_events = copier->has_fault = false;
+    copier->has_events = false;
     copier->has_begin = ctf_packet_has(old, USP_ROLE_CLOCK);
     copier->end_bits = ctf_packet_has(old, USP_ROLE_PACKET_END_CLOCK) ? walk.end_clock_bits : 0;
     copier->old_total = old->total_bits;
@@ -151,10 +151,8 @@ void usp_copier_note(usp_copier *copier, const unspool_notice *notice)
     copier->loss_is_next |=
         notice->kind == UNSPOOL_NOTICE_LOST_EVENTS || notice->kind == UNSPOOL_NOTICE_LOST_PACKETS;
     /* After a fault, an event's time may be a corrected one that its bits do not hold. */
-    if (notice->kind == UNSPOOL_NOTICE_FAULT && copier->frame->can_rewrite) {
+    if (notice->kind == UNSPOOL_NOTICE_FAULT && copier->frame->can_rewrite)
         copier->verbatim = false;
-        copier->has_fault = true;
-    }
 }
 
 unspool_status usp_copier_begin_packet(usp_copier *copier, const usp_packet *packet)
@@ -191,9 +189,9 @@ unspool_status usp_copier_end_packet(usp_copier *copier)
     if (!copier->frame->kept)
         *end = copier->end_bits ? usp_clock_update(copier->latest_cycles, *end, copier->end_bits)
                                 : copier->latest_cycles;
-    /* What was let pass in a damaged packet must not be damage again in its copy. */
-    if (copier->has_fault && copier->has_events && copier->end_bits == 64)
-        *end = USP_MAX(*end, copier->latest_cycles);
+    /* Other readers stop at a packet that ends before its events, as one never closed does. */
+    if (copier->frame->timed && copier->end_bits == 64)
+        *end = USP_MAX(*end, USP_MAX(copier->latest_cycles, out->cycles));
     if (is_needless(copier)) {
         ctf_output_drop(out);
         return UNSPOOL_OK;

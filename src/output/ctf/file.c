@@ -1,10 +1,12 @@
 /* One output file that cannot harm the trace that it is made from. */
+#include <elf.h>
 #include <errno.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 #include <unspool/write.h>
 
 #include "base/file.h"
@@ -33,36 +35,83 @@ static bool has_metadata(const char *folder)
     return usp_is_file(path);
 }
 
+/* `file` is a real path. */
+static bool is_below(const char *file, const char *folder)
+{
+    char real[PATH_MAX];
+    if (!folder || !realpath(folder, real))
+        return false;
+    size_t length = strlen(real);
+    return strncmp(file, real, length) == 0 && file[length] == '/';
+}
+
+/* Which binaries a trace needs is known only once it has been read. */
+static bool is_binary(const char *file)
+{
+    char magic[SELFMAG];
+    size_t got = 0;
+    int descriptor;
+    if (usp_file_open(file, &descriptor, NULL) != UNSPOOL_OK)
+        return false;
+    usp_file_read(descriptor, file, 0, magic, sizeof magic, &got, NULL);
+    close(descriptor);
+    return got == sizeof magic && memcmp(magic, ELFMAG, sizeof magic) == 0;
+}
+
+/* `file` is a real path. A trace's own files may be links to anywhere. */
+static bool belongs_to_trace(const char *file, const unspool_trace *trace)
+{
+    for (size_t i = 0; i < usp_list_count(&trace->sources); i++) {
+        const unspool_source *source = usp_list_at(&trace->sources, i);
+        char metadata[PATH_MAX];
+        snprintf(metadata, sizeof metadata, "%s/metadata", source->info.path);
+        if (same_file(file, source->info.path) || same_file(file, metadata) ||
+            is_below(file, source->info.path))
+            return true;
+    }
+    for (size_t i = 0; i < usp_list_count(&trace->streams); i++) {
+        const unspool_stream *stream = usp_list_at(&trace->streams, i);
+        if (stream->info.source->info.metadata && same_file(file, stream->info.name))
+            return true;
+    }
+    return false;
+}
+
+static bool reads_ctf(const unspool_trace *trace)
+{
+    for (size_t i = 0; trace && i < usp_list_count(&trace->sources); i++)
+        if (((const unspool_source *)usp_list_at(&trace->sources, i))->info.metadata)
+            return true;
+    return false;
+}
+
 static unspool_status check_target(const char *path, const unspool_file_options *options,
                                    unspool_error *error)
 {
+    const unspool_trace *trace = options->trace;
     char resolved[PATH_MAX], above[PATH_MAX];
     bool exists = realpath(path, resolved) != NULL;
     if (exists && !usp_is_file(resolved))
         return UNSPOOL_OK;
+    bool is_input = exists && trace && belongs_to_trace(resolved, trace);
+    for (size_t i = 0; i < options->input_count; i++)
+        is_input |= same_file(path, options->inputs[i]);
+
     if (!exists)
         snprintf(resolved, sizeof resolved, "%s", path);
     const char *folder = dirname(resolved);
     snprintf(above, sizeof above, "%s", folder);
-
-    bool is_input = false, reads_ctf = false;
-    for (size_t i = 0; i < options->input_count; i++)
-        is_input |= same_file(path, options->inputs[i]);
-    for (size_t i = 0; options->trace && i < usp_list_count(&options->trace->sources); i++) {
-        const unspool_source *source = usp_list_at(&options->trace->sources, i);
-        is_input |= same_file(path, source->info.path);
-        is_input |= exists && same_file(folder, source->info.path);
-        reads_ctf |= source->info.metadata != NULL;
-    }
-    is_input |= exists && reads_ctf && strcmp(usp_file_name(folder), "index") == 0 &&
+    is_input |= exists && reads_ctf(trace) && strcmp(usp_file_name(folder), "index") == 0 &&
                 has_metadata(dirname(above));
+    const char *problem = NULL;
     if (is_input)
-        return usp_fail(error, UNSPOOL_ERROR_IO, USP_IN_FILE(path),
-                        "the output would overwrite a file of the input");
-    if (reads_ctf && has_metadata(folder))
-        return usp_fail(error, UNSPOOL_ERROR_IO, USP_IN_FILE(path),
-                        "the output is in a trace's folder, where it would be taken for a stream");
-    return UNSPOOL_OK;
+        problem = "would overwrite a file of the input";
+    else if (exists && trace && is_binary(path))
+        problem = "would overwrite an ELF file, which the input may need";
+    else if (reads_ctf(trace) && has_metadata(folder))
+        problem = "is in a trace's folder, where it would be taken for a stream";
+    return problem ? usp_fail(error, UNSPOOL_ERROR_IO, USP_IN_FILE(path), "the output %s", problem)
+                   : UNSPOOL_OK;
 }
 
 unspool_status unspool_file_create(const char *path, const unspool_file_options *options,
