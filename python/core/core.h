@@ -6,6 +6,7 @@
 #include <Python.h>
 
 #include <unspool/arrow.h>
+#include <unspool/coresight.h>
 #include <unspool/unspool.h>
 
 /* ---- module.c ---- */
@@ -45,6 +46,12 @@ void core_job_clear(core_job *job);
 void core_job_fail(core_job *job);
 /* Raises what a callback raised, or else the error if `status` is a failure, and gives false. */
 bool core_job_check(core_job *job, unspool_status status, const unspool_error *error);
+
+/* ---- coresight.c ---- */
+
+/* `settings` come from unspool._coresight, and keep the strings. Clear whatever the result. */
+bool core_coresight_init(unspool_coresight_options *options, PyObject *settings);
+void core_coresight_clear(unspool_coresight_options *options);
 
 /* ---- trace.c ---- */
 

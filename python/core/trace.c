@@ -1,20 +1,25 @@
 /* An opened trace: what it holds, and its analyses. It is closed with its last reference. */
 #include "core.h"
 
+#include <unspool/write.h>
+
 #define RESULTS_CAPSULE "unspool.results"
 
 static PyObject *open_trace(PyTypeObject *type, PyObject *arguments, PyObject *keywords)
 {
     (void)keywords;
-    PyObject *paths, *request;
+    PyObject *paths, *request, *settings;
     Py_ssize_t jobs;
     long long clock_offset;
     const char *sysroot;
-    if (!PyArg_ParseTuple(arguments, "O!O!nLy", &PyTuple_Type, &paths, &PyTuple_Type, &request,
-                          &jobs, &clock_offset, &sysroot))
+    if (!PyArg_ParseTuple(arguments, "O!O!nLyO", &PyTuple_Type, &paths, &PyTuple_Type, &request,
+                          &jobs, &clock_offset, &sysroot, &settings))
         return NULL;
     core_job job;
-    const char **names = core_job_init(&job, request) ? core_strings(paths) : NULL;
+    unspool_coresight_options coresight = {0};
+    bool understood = core_job_init(&job, request) &&
+                      (settings == Py_None || core_coresight_init(&coresight, settings));
+    const char **names = understood ? core_strings(paths) : NULL;
     core_trace *self = names ? (core_trace *)type->tp_alloc(type, 0) : NULL;
     if (self) {
         unspool_open_options options = {.size = sizeof options,
@@ -22,7 +27,8 @@ static PyObject *open_trace(PyTypeObject *type, PyObject *arguments, PyObject *k
                                         .context = &job,
                                         .jobs = (size_t)jobs,
                                         .clock_offset_ns = clock_offset,
-                                        .sysroot = *sysroot ? sysroot : NULL};
+                                        .sysroot = *sysroot ? sysroot : NULL,
+                                        .coresight = settings == Py_None ? NULL : &coresight};
         size_t count = (size_t)PyTuple_GET_SIZE(paths);
         unspool_trace *trace;
         unspool_error error;
@@ -34,6 +40,7 @@ static PyObject *open_trace(PyTypeObject *type, PyObject *arguments, PyObject *k
             Py_CLEAR(self);
     }
     PyMem_Free(names);
+    core_coresight_clear(&coresight);
     core_job_clear(&job);
     return (PyObject *)self;
 }
@@ -115,6 +122,28 @@ static PyObject *applies(PyObject *self, PyObject *name)
     return text ? PyBool_FromLong(unspool_analysis_applies(trace_of(self), text)) : NULL;
 }
 
+/* Raises unless a file may be written at the path. */
+static PyObject *check_output(PyObject *self, PyObject *arguments)
+{
+    const char *path;
+    PyObject *inputs;
+    if (!PyArg_ParseTuple(arguments, "yO!", &path, &PyTuple_Type, &inputs))
+        return NULL;
+    const char **names = core_strings(inputs);
+    if (!names)
+        return NULL;
+    unspool_file_options options = {.size = sizeof options,
+                                    .trace = trace_of(self),
+                                    .inputs = names,
+                                    .input_count = (size_t)PyTuple_GET_SIZE(inputs)};
+    unspool_file *file;
+    unspool_error error;
+    unspool_status status = unspool_file_create(path, &options, &file, &error);
+    unspool_file_close(file);
+    PyMem_Free(names);
+    return status < 0 ? core_raise(&error) : Py_NewRef(Py_None);
+}
+
 static PyObject *list_columns(const unspool_table_info *table)
 {
     PyObject *list = PyList_New(0);
@@ -193,6 +222,7 @@ static PyMethodDef methods[] = {
     {"streams", list_streams, METH_NOARGS, NULL},
     {"class_names", list_class_names, METH_NOARGS, NULL},
     {"applies", applies, METH_O, NULL},
+    {"check_output", check_output, METH_VARARGS, NULL},
     {"analyze", core_analyze, METH_VARARGS, NULL},
     {"cursor", core_cursor_open, METH_VARARGS, NULL},
     {"stream", core_event_stream, METH_VARARGS, NULL},

@@ -5,11 +5,12 @@
 """
 from ._core import VERSION as __version__
 from ._core import Error, UsageError
+from ._coresight import CoreSight
 from ._notices import DamageWarning, Fault, Loss, LossWarning, TraceWarning
 from ._table import Table
 from ._trace import Event, Source, Stream, Trace, open
 
 __all__ = [
-    "DamageWarning", "Error", "Event", "Fault", "Loss", "LossWarning", "Source", "Stream", "Table",
-    "Trace", "TraceWarning", "UsageError", "__version__", "open",
+    "CoreSight", "DamageWarning", "Error", "Event", "Fault", "Loss", "LossWarning", "Source",
+    "Stream", "Table", "Trace", "TraceWarning", "UsageError", "__version__", "open",
 ]

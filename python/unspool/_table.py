@@ -53,8 +53,9 @@ class Table:
     Iterating gives a dictionary for each row, and needs no other package.
     """
 
-    def __init__(self, name: str, opener: Opener) -> None:
+    def __init__(self, name: str, opener: Opener, check_output: Callable[[bytes], None]) -> None:
         self.name = name
+        self._check_output = check_output
         self._open = opener
         self.columns = _core.column_names(opener([]))
 
@@ -104,16 +105,18 @@ class Table:
         return pandas_frame(self.to_arrow())
 
     def to_parquet(self, path: str | os.PathLike[str], **options: Any) -> None:
-        """Writes a file in bounded memory, whole or not at all.
+        """Writes a file in bounded memory, whole or not at all, and never over one of the trace.
 
         The options are those of pyarrow.parquet.ParquetWriter.
         """
-        import pyarrow
-        import pyarrow.parquet
-
         target = Path(path).resolve()
         if target.exists() and not target.is_file():
             raise _core.UsageError(f"{path}: not a regular file")
+        self._check_output(os.fsencode(path))
+
+        import pyarrow
+        import pyarrow.parquet
+
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=".unspool-") as folder:
             partial = Path(folder, target.name)
             with pyarrow.parquet.ParquetWriter(partial, pyarrow.schema(self), **options) as writer:

@@ -2,15 +2,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, Union
+from typing import Any
 
 from . import _core
+from ._coresight import CoreSight, PathLike, Settings, settings
 from ._notices import Fault, Loss, Notices, Request
 from ._table import Table
-
-PathLike = Union[str, "os.PathLike[str]"]
 
 # Each analysis's tables, the main one first, with the name and the kind of each column.
 ANALYSES = {name: dict(tables) for name, tables in _core.analyses()}
@@ -121,10 +120,12 @@ class Trace:
     an expression over fields, as for the command's --where.
     """
 
-    def __init__(self, handle: _core.Trace, notices: Notices, strict: bool) -> None:
+    def __init__(self, handle: _core.Trace, notices: Notices, strict: bool,
+                 images: tuple[bytes, ...]) -> None:
         self._handle: _core.Trace | None = handle
         self._notices = notices
         self._strict = strict
+        self._images = images
 
     @property
     def _opened(self) -> _core.Trace:
@@ -202,11 +203,32 @@ class Trace:
         return self._opened.cursor(request._replace(events=globs, limit=_count("limit", limit)),
                                    Event)
 
+    def _output_check(self) -> Callable[[bytes], None]:
+        handle, images = self._opened, self._images
+        return lambda path: handle.check_output(path, images)
+
+    def _is_own_table(self, name: str) -> bool:
+        """Whether the name is not an event's. SQL decides in the same way."""
+        analysis, _, table = name.partition("_")
+        return name == "events" or (table in ANALYSES.get(analysis, ()) and (
+            self._opened.applies(analysis) or name not in self.event_names))
+
+    def _event_of(self, table: str) -> str:
+        """An event whose name another table has goes by that name with _2."""
+        names, stem = self.event_names, table.removesuffix("_2")
+        return stem if table not in names and stem in names and self._is_own_table(stem) else table
+
     def _event_table(self, name: str, columns: Iterable[str] | None, request: Request) -> Table:
         handle, wanted = self._opened, _columns(columns)
-        event = None if name == "events" and name not in handle.class_names() else name
+        event = None if name == "events" else self._event_of(name)
         return Table(name, lambda failures: handle.stream(event, wanted,
-                                                          request._replace(failures=failures)))
+                                                          request._replace(failures=failures)),
+                     self._output_check())
+
+    def _results_table(self, results: object, analysis: str, table: str,
+                       columns: tuple[bytes, ...]) -> Table:
+        return Table(f"{analysis}_{table}", lambda _: _core.table_stream(results, table, columns),
+                     self._output_check())
 
     def table(self, name: str, columns: Iterable[str] | None = None, *, begin: int | None = None,
               end: int | None = None, where: str | None = None) -> Table:
@@ -214,12 +236,12 @@ class Trace:
 
         Events are read when the table is, and only the columns asked for are decoded.
         """
-        analysis, _, table = name.partition("_")
-        if table not in ANALYSES.get(analysis, ()) or name in self.event_names:
+        if name == "events" or not self._is_own_table(name):
             return self._event_table(name, columns, self._request(begin, end, where))
+        analysis, _, table = name.partition("_")
         results = self._opened.analyze(analysis, self._request(begin, end, where), 0, 0, None, None,
                                        None, (), None)
-        return _results_table(results, analysis, table, _columns(columns))
+        return self._results_table(results, analysis, table, _columns(columns))
 
     def analyze(self, name: str, *, begin: int | None = None, end: int | None = None,
                 where: str | None = None, worst: int | None = None, chain_tid: int | None = None,
@@ -232,7 +254,7 @@ class Trace:
         results = self._opened.analyze(
             name, self._request(begin, end, where), _count("worst", worst), chain_tid or 0,
             from_event, to_event, key, tuple(map(os.fsencode, as_paths(elf))), at)
-        return {table: _results_table(results, name, table, ()) for table in ANALYSES[name]}
+        return {table: self._results_table(results, name, table, ()) for table in ANALYSES[name]}
 
     def to_parquet(self, name: str, path: PathLike, columns: Iterable[str] | None = None, *,
                    begin: int | None = None, end: int | None = None, where: str | None = None,
@@ -241,25 +263,24 @@ class Trace:
         self.table(name, columns, begin=begin, end=end, where=where).to_parquet(path, **options)
 
 
-def _results_table(results: object, analysis: str, table: str, columns: tuple[bytes, ...]) -> Table:
-    return Table(f"{analysis}_{table}", lambda _: _core.table_stream(results, table, columns))
-
-
 def open_with(notices: Notices, paths: PathLike | Iterable[PathLike], *, jobs: int | None = None,
-              sysroot: PathLike = "", clock_offset_ns: int = 0, strict: bool = False) -> Trace:
+              sysroot: PathLike = "", clock_offset_ns: int = 0, strict: bool = False,
+              coresight: Settings | None = None) -> Trace:
     handle = _core.Trace(tuple(map(os.fsencode, as_paths(paths))), Request(notices, []),
-                         _count("jobs", jobs), clock_offset_ns, os.fsencode(sysroot))
+                         _count("jobs", jobs), clock_offset_ns, os.fsencode(sysroot), coresight)
     if strict and notices.faults:
         raise _core.Error(next(iter(notices.faults)).message)
-    return Trace(handle, notices, strict)
+    images = tuple(image[0] for image in coresight.images) if coresight else ()
+    return Trace(handle, notices, strict, images)
 
 
 def open(paths: PathLike | Iterable[PathLike], *, jobs: int | None = None,
-         sysroot: PathLike | None = None, clock_offset_ns: int = 0, strict: bool = False) -> Trace:
+         sysroot: PathLike | None = None, clock_offset_ns: int = 0, strict: bool = False,
+         coresight: CoreSight | None = None) -> Trace:
     """Opens one path or several, of any kind that the command takes, as one trace.
 
     `jobs` bounds the threads, `sysroot` holds the traced machine's binaries, and `strict` makes
-    damage an Error in place of a DamageWarning.
+    damage an Error in place of a DamageWarning. A raw buffer needs `coresight`.
     """
     return open_with(Notices(), paths, jobs=jobs, sysroot=sysroot or "",
-                     clock_offset_ns=clock_offset_ns, strict=strict)
+                     clock_offset_ns=clock_offset_ns, strict=strict, coresight=settings(coresight))

@@ -16,9 +16,10 @@ import pandas
 import pyarrow
 
 from . import _core
+from ._coresight import CoreSight, PathLike, Settings, settings
 from ._notices import DamageWarning, Notices, warn_caller
 from ._table import pandas_frame
-from ._trace import ANALYSES, Event, PathLike, Trace, as_paths, open_with
+from ._trace import ANALYSES, Event, Trace, as_paths, open_with
 
 __all__ = ["analyze", "read"]
 
@@ -32,6 +33,7 @@ class _Partition:
     path: str
     parts: tuple[int, int, int]
     columns: tuple[str, ...]  # those that its trace has
+    coresight: Settings | None
 
 
 def _warn_client(message: str, category: type[Warning]) -> None:
@@ -45,9 +47,10 @@ def _warn_client(message: str, category: type[Warning]) -> None:
         distributed.warn(message, category)
 
 
-def _open_to_plan(paths: str | list[str], strict: bool = False) -> Trace:
+def _open_to_plan(paths: str | list[str], strict: bool, coresight: Settings | None) -> Trace:
     """What there is to warn of is found again when the partitions are read."""
-    return open_with(Notices(lambda message, category: None), paths, strict=strict)
+    return open_with(Notices(lambda message, category: None), paths, strict=strict,
+                     coresight=coresight)
 
 
 def _absolute(paths: PathLike | Iterable[PathLike]) -> list[str]:
@@ -107,7 +110,8 @@ def _read_partition(partition: _Partition, name: str, schema: pyarrow.Schema,
     wanted = schema.names if columns is None else [columns] if isinstance(columns, str) else columns
     own = [column for column in wanted if column in partition.columns]
     # Dask runs a partition on each of its threads already.
-    trace = open_with(Notices(_warn_client), partition.path, jobs=1, strict=strict)
+    trace = open_with(Notices(_warn_client), partition.path, jobs=1, strict=strict,
+                      coresight=partition.coresight)
     if partition.parts[:2] == (0, 0) and partition.parts != _WHOLE:
         _report_unreadable_files(trace)
     request = trace._request(*selection)._replace(parts=partition.parts)
@@ -122,7 +126,8 @@ def _read_partition(partition: _Partition, name: str, schema: pyarrow.Schema,
 
 def read(paths: PathLike | Iterable[PathLike], name: str, columns: Iterable[str] | None = None, *,
          begin: int | None = None, end: int | None = None, where: str | None = None,
-         partition_bytes: int = 256 << 20, strict: bool = False) -> dask.dataframe.DataFrame:
+         partition_bytes: int = 256 << 20, strict: bool = False,
+         coresight: CoreSight | None = None) -> dask.dataframe.DataFrame:
     """The table `name` of every trace, as Trace.table() gives it but not merged by time.
 
     A partition is a run of one stream's packets, of about `partition_bytes` on disk. The columns
@@ -131,21 +136,21 @@ def read(paths: PathLike | Iterable[PathLike], name: str, columns: Iterable[str]
     if partition_bytes < 1:
         raise _core.UsageError("partition_bytes must be 1 or more")
     wanted = None if columns is None else [columns] if isinstance(columns, str) else list(columns)
-    paths = _absolute(paths)
+    paths, reading = _absolute(paths), settings(coresight)
     partitions: list[_Partition] = []
     examples: dict[tuple[object, ...], str] = {}  # a path for each layout of the table
     for path in paths:
-        trace = _open_to_plan(path, strict)
-        if name != "events" and name not in trace.event_names:
+        trace = _open_to_plan(path, strict, reading)
+        if name != "events" and trace._event_of(name) not in trace.event_names:
             continue
         own = None if wanted is None else [c for c in wanted if _has_column(trace, name, c)]
         table = trace.table(name, None if own is None else own or ["ts"])
         examples.setdefault(tuple(pyarrow.schema(table)), path)
-        partitions += (_Partition(path, run, tuple(table.columns))
+        partitions += (_Partition(path, run, tuple(table.columns), reading)
                        for run in _runs(trace, partition_bytes))
 
     # With no example, the first trace is there to say which name might have been meant.
-    together = _open_to_plan(list(examples.values()) or paths[:1])
+    together = _open_to_plan(list(examples.values()) or paths[:1], False, reading)
     request = together._request(begin, end, where)
     schema = pyarrow.schema(together._event_table(name, wanted, request))
     with dask.config.set({"dataframe.convert-string": False}):
@@ -167,7 +172,7 @@ def _with_path(rows: pyarrow.Table, path: str) -> pandas.DataFrame:
 
 def analyze(paths: PathLike | Iterable[PathLike], name: str, table: str | None = None, *,
             sysroot: PathLike | None = None, strict: bool = False,
-            **options: Any) -> dask.dataframe.DataFrame:
+            coresight: CoreSight | None = None, **options: Any) -> dask.dataframe.DataFrame:
     """One table of an analysis, by default its main one, with a partition for each path.
 
     The column `trace_path` tells the traces apart. The options are those of Trace.analyze().
@@ -179,7 +184,8 @@ def analyze(paths: PathLike | Iterable[PathLike], name: str, table: str | None =
     if table not in ANALYSES[name]:
         raise _core.UsageError(f"no such table: {table}; {name} has {', '.join(ANALYSES[name])}")
     schema = pyarrow.schema((column, _CELL_TYPES[kind]) for column, kind in ANALYSES[name][table])
-    opening = {"sysroot": os.path.abspath(sysroot) if sysroot else "", "strict": strict}
+    opening = {"sysroot": os.path.abspath(sysroot) if sysroot else "", "strict": strict,
+               "coresight": settings(coresight)}
     with dask.config.set({"dataframe.convert-string": False}):
         return dask.dataframe.from_map(
             _analyze_one, paths, args=(name, table, opening, options),

@@ -1,7 +1,7 @@
 python_extension = interpreter.extension_module(
     '_core',
-    files('../core/events.c', '../core/job.c', '../core/module.c', '../core/rows.c',
-          '../core/stream.c', '../core/trace.c', '../core/values.c'),
+    files('../core/coresight.c', '../core/events.c', '../core/job.c', '../core/module.c',
+          '../core/rows.c', '../core/stream.c', '../core/trace.c', '../core/values.c'),
     include_directories: public_includes,
     link_whole: static_unspool,
     link_args: ['-Wl,--exclude-libs,ALL'], # so that it never binds to an installed libunspool
@@ -11,7 +11,8 @@ python_extension = interpreter.extension_module(
 )
 
 python_files = [
-    '__init__.py', '_core.pyi', '_notices.py', '_table.py', '_trace.py', 'dask.py', 'py.typed',
+    '__init__.py', '_core.pyi', '_coresight.py', '_notices.py', '_table.py', '_trace.py', 'dask.py',
+    'py.typed',
 ]
 python_package = [python_extension]
 if get_option('wheel')

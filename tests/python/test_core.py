@@ -11,7 +11,7 @@ import unspool
 from support import TRACES, CommandTest
 from support.ctf import Trace
 
-KERNEL = TRACES / "kernel"
+KERNEL, ARM = TRACES / "kernel", TRACES / "arm"
 
 
 def plain(value):
@@ -52,6 +52,37 @@ class Events(CommandTest):
         for event, row, own in zip((first, second), samples.ROWS, variants):
             self.assertEqual(dict(event), {**{name: row[name] for name in samples.FIELDS}, **own})
         self.assertEqual((first.ts, first.labels("tag"), second.labels("tag")), (None, [], ["ONE"]))
+
+    def test_raw_coresight_buffers_read_as_in_the_command(self):
+        program, sources = ARM / "program.elf", {16: "etm4", 1: "itm"}
+        framed = "--protocol 16=etm4 --protocol 1=itm --profile m"
+        for file, options, flags in [
+            ("etb.bin", dict(protocol=sources, profile="m", elf=program),
+             [*framed.split(), "--elf", program]),
+            ("etb.bin", dict(protocol=sources, profile="m", elf=[(program, 0x9000)],
+                             images=[(ARM / "swo.bin", 0x1000)]),
+             [*framed.split(), "--elf", f"{program}@0x9000", "--image", f"{ARM}/swo.bin@0x1000"]),
+            ("swo.bin", dict(protocol="itm", framing="none", packets=True, skip=6),
+             "--protocol itm --framing none --packets --skip 6".split()),
+        ]:
+            expected = [(event["name"], event["fields"])
+                        for event in self.events(ARM / file, *flags)]
+            self.assertTrue(expected)
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", unspool.TraceWarning)
+                trace = unspool.open(ARM / file, coresight=unspool.CoreSight(**options))
+                self.assertEqual([(event.name, event.fields) for event in trace], expected)
+
+    def test_wrong_coresight_options(self):
+        for pattern, options in [
+            ("no such protocol: etm5", dict(protocol="etm5")),
+            ("ID must be from 0 to 111", dict(protocol={112: "itm"})),
+            ("TRCCONFIGR must be from 0", dict(protocol="etm4", registers={"TRCCONFIGR": -1})),
+            ("NOSUCH", dict(protocol="etm4", registers={(16, "NOSUCH"): 1})),
+            ("a path and an address", dict(protocol="etm4", images=["code.bin"])),
+        ]:
+            with self.assertRaisesRegex(unspool.UsageError, pattern):
+                unspool.open(ARM / "etb.bin", coresight=unspool.CoreSight(**options))
 
     def test_mapping(self):
         trace = Trace(context={"tid": "u8", "pid": "u8"}).declare("e", tid="u8")
@@ -135,6 +166,20 @@ class Tables(CommandTest):
             self.assertEqual([(str(row["tid"]), row["comm"], str(row["cpu_ns"])) for row in table],
                              [(row["tid"], row["comm"], row["cpu_ns"])
                               for row in self.rows("cpu", KERNEL)])
+
+    def test_an_event_does_not_take_the_name_of_all_events(self):
+        written = Trace().declare("events", n="u8").declare("e")
+        written.stream().emit(1, "events", n=7).emit(2, "e")
+        trace = unspool.open(written.write(self.scratch))
+        self.assertEqual([row["name"] for row in trace.table("events")], ["events", "e"])
+        self.assertEqual(list(trace.table("events_2", ["n"])), [{"n": 7}])
+
+    def test_parquet_never_replaces_an_input(self):
+        folder = samples.numbered(self.scratch / "t")
+        table = unspool.open(folder).table("e")
+        self.assertRaisesRegex(unspool.Error, "of the input", table.to_parquet, folder / "metadata")
+        self.assertRaisesRegex(unspool.Error, "for a stream", table.to_parquet, folder / "new")
+        self.assertEqual(len(list(unspool.open(folder))), 50)
 
     def test_the_manual(self):
         samples.run_manual(self, up_to="## pandas")

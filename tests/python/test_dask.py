@@ -40,6 +40,14 @@ class Partitions(Fleet):
         self.assertEqual(dict(computed.dtypes), dict(frame.dtypes))
         self.assertEqual((len(frame), frame.n.sum().compute()), (480, 2 * sum(range(240))))
 
+    def test_a_raw_coresight_buffer(self):
+        path = TRACES / "arm" / "swo.bin"
+        options = unspool.CoreSight(protocol="itm", framing="none")
+        expected = rows_of(unspool.open(path, coresight=options).table("cs:itm_data").to_pandas())
+        self.assertTrue(expected)
+        frame = unspool.dask.read(path, "cs:itm_data", coresight=options)
+        self.assertEqual(rows_of(frame.compute()), expected)
+
     def test_selection(self):
         for options in dict(begin=35, end=150, where="n != 40"), dict(begin=9999):
             self.assertEqual(rows_of(self.read(**options).compute()),
