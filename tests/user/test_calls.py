@@ -87,6 +87,18 @@ class Calls(ProgramTest):
         cpu.enter(30, "fib", "clerk").enter(50, "take_order", "main").leave(55, "take_order")
         self.assertIn("main;take_order 5", self.stacks())
 
+    def test_longjmp_within_a_recursion_is_seen_by_the_call_site(self):
+        cpu = self.begin().dump(1).enter(10, "main").enter(20, "fib", "main")
+        cpu.enter(30, "fib", "fib").enter(40, "fib", "fib")
+        cpu.leave(50, "fib", call_site=address("main") + 8).call(60, 70, "clerk")
+        self.assertIn(("fib", 3, 30, 30), self.functions())
+        self.assertIn("main;clerk 10", self.stacks())
+
+    def test_an_exit_from_another_call_site_still_ends_its_call(self):
+        cpu = self.begin().dump(1).enter(10, "fib", "main").enter(20, "fib", "fib")
+        cpu.leave(30, "fib", call_site=1).leave(50, "fib", call_site=1).libc(90, "free")
+        self.assertEqual(self.functions(), [("fib", 2, 40, 40)])
+
     def test_inlined_functions_are_not_taken_for_a_longjmp(self):
         cpu = self.begin().dump(1).enter(10, "main").enter(20, "clerk", "main")
         cpu.enter(30, "take_order", "main").enter(40, "fib", "clerk").leave(45, "fib")

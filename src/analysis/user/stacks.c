@@ -213,6 +213,23 @@ static USP_NOINLINE void unwind_to_caller(usp_stacks *stacks, usp_stack *stack, 
     unwind(stacks, stack, depth, time);
 }
 
+/* After a longjmp() within a recursion, only the call site tells which of the frames returns. */
+static USP_NOINLINE void unwind_to_call_site(usp_stacks *stacks, usp_stack *stack,
+                                             uint64_t call_site, int64_t time)
+{
+    const usp_frame *frames = stack->frames.items;
+    usp_callee *callee = usp_innermost_frame(stack)->callee;
+    if (!call_site || callee->is_split)
+        return;
+    for (size_t depth = stack->frames.count; depth > stack->doubtful; depth--) {
+        if (frames[depth - 1].callee == callee && frames[depth - 1].call_site == call_site) {
+            unwind(stacks, stack, depth, time);
+            return;
+        }
+    }
+    callee->is_split = true;
+}
+
 static USP_NOINLINE void leave_other(usp_stacks *stacks, usp_stack *stack, uint64_t address,
                                      int64_t time)
 {
@@ -293,12 +310,16 @@ static void on_exit_event(void *state, void *bound, const unspool_event *event)
         return;
     const usp_frame *top = usp_innermost_frame(stack);
     uint64_t address = (uint64_t)usp_optional_integer(event, fields->address);
-    if (USP_LIKELY(top && (top->address == address || !fields->address)))
+    if (USP_LIKELY(top && (top->address == address || !fields->address))) {
+        uint64_t call_site = (uint64_t)usp_optional_integer(event, fields->call_site);
+        if (USP_UNLIKELY(call_site != top->call_site))
+            unwind_to_call_site(stacks, stack, call_site, event->time);
         pop(stacks, stack, event->time);
-    else if (fields->address)
+    } else if (fields->address) {
         leave_other(stacks, stack, address, event->time);
-    else
+    } else {
         stacks->unmatched_exits++;
+    }
 }
 
 static void on_gap(void *state, usp_lane *lane)

@@ -17,6 +17,7 @@ typedef struct usp_callee {
     uint64_t calls, total_ns, self_ns, max_ns;
     uint64_t dropped; /* calls with no time, since events were lost while they ran */
     size_t open;      /* its frames on the stack */
+    bool is_split;    /* its exits name other call sites than its entries, as if partly inlined */
 } usp_callee;
 
 typedef struct usp_frame {
