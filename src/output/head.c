@@ -37,8 +37,7 @@ static void add_items(head *line, const unspool_class_info *info)
         "NOTICE",       "INFO",       "DEBUG_SYSTEM",   "DEBUG_PROGRAM", "DEBUG_PROCESS",
         "DEBUG_MODULE", "DEBUG_UNIT", "DEBUG_FUNCTION", "DEBUG_LINE",    "DEBUG"};
     const unspool_source *source = info->source;
-    const char *trace = source->info.name;
-    add_item(line, UNSPOOL_FIELDS_TRACE, "trace", trace && *trace ? trace : NULL);
+    add_item(line, UNSPOOL_FIELDS_TRACE, "trace", source->info.name);
     add_item(line, UNSPOOL_FIELDS_HOSTNAME, "trace:hostname", usp_source_text(source, "hostname"));
     add_item(line, UNSPOOL_FIELDS_DOMAIN, "trace:domain", usp_source_text(source, "domain"));
     add_item(line, UNSPOOL_FIELDS_PROCNAME, "trace:procname", usp_source_text(source, "procname"));

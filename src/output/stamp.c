@@ -131,7 +131,7 @@ static void append_loss_time(usp_buffer *text, const unspool_print_options *opti
 static void append_loss_place(usp_buffer *line, const unspool_stream_info *stream)
 {
     const unspool_source_info *trace = &stream->source->info;
-    usp_append_format(line, " in trace \"%s\" ", *trace->name ? trace->name : "(unknown)");
+    usp_append_format(line, " in trace \"%s\" ", trace->name);
     if (trace->uid)
         usp_append_format(line, "(UID: %s)", trace->uid);
     else

@@ -4,11 +4,6 @@
 
 #include "base/buffer.h"
 
-static const char *present(const char *name)
-{
-    return name && *name ? name : NULL;
-}
-
 int usp_feed_rank(const usp_feed *a, const usp_feed *b)
 {
     const unspool_source *first = a->source, *second = b->source;
@@ -16,7 +11,7 @@ int usp_feed_rank(const usp_feed *a, const usp_feed *b)
     if (first != second) {
         order = usp_compare_optional(first->name_space, second->name_space);
         if (!order)
-            order = usp_compare_optional(present(first->info.name), present(second->info.name));
+            order = usp_compare_optional(first->info.name, second->info.name);
         if (!order)
             order = usp_compare_optional(first->info.uid, second->info.uid);
     }

@@ -27,7 +27,7 @@ unspool_status usp_traffic_open(usp_traffic *traffic, usp_selector *selector, un
                              .merge.gives_marks = selector->extras.marks};
     if (selection->part_count) {
         const unspool_stream *stream = unspool_stream_at(selector->trace, selection->part_stream);
-        if (!stream || selection->first_part >= stream->info.parts)
+        if (!stream || !stream->feed || selection->first_part >= stream->info.parts)
             return usp_fail(error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
                             "the trace has no part %ju of stream %ju",
                             (uintmax_t)selection->first_part, (uintmax_t)selection->part_stream);
@@ -84,11 +84,15 @@ static bool add_roads(usp_traffic *traffic, size_t feed_count)
     const unspool_selection *selection = &traffic->supply.selector->selection;
     USP_VECTOR(const usp_feed *) merged = {0}, chained = {0};
     bool added = true;
-    for (; added && traffic->feeds_seen < feed_count; traffic->feeds_seen++) {
-        const usp_feed *feed = usp_list_at(&trace->feeds, traffic->feeds_seen);
-        if (selection->part_count &&
-            (!feed->stream || feed->stream->info.index != selection->part_stream))
-            continue;
+    size_t first = traffic->feeds_seen, end = feed_count;
+    traffic->feeds_seen = feed_count;
+    if (selection->part_count) {
+        size_t only = unspool_stream_at(trace, selection->part_stream)->feed->index;
+        first = USP_MAX(first, only);
+        end = only + 1;
+    }
+    for (size_t i = first; added && i < end; i++) {
+        const usp_feed *feed = usp_list_at(&trace->feeds, i);
         traffic->total_bytes += feed->bytes;
         traffic->total_unknown |= trace->live;
         bool is_merged = feed->timed && (!selection->unordered || trace->live);

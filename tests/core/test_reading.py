@@ -84,7 +84,7 @@ class Reading(CommandTest):
             self.assertEqual(self.times(trace.write(self.scratch / str(minor))), expected)
 
     def test_the_intersection_ends_with_the_last_event_of_an_old_or_crashed_tracer(self):
-        for minor, end, expected in (10, 25, 40), (13, 0, 40), (13, 25, 20):
+        for minor, end, expected in (10, 25, 40), (13, 0, 40), (10, 50, 40), (13, 50, 45):
             tracer = Tracer(minor=minor)
             folder = tracer.write(self.scratch / f"{minor}-{end}",
                                   a=[tracer.packet(0, [10, 20, 40], end=end)],

@@ -121,3 +121,19 @@ class UnusualTimes(CommandTest):
         (self.scratch / "data").write_bytes(b"".join(struct.pack("<BH", 0, time % 65536)
                                                      for time in times))
         self.assertEqual([event["ts"] for event in self.events(self.scratch)], times)
+
+    def test_an_intersection_holds_the_events_of_packets_with_a_wrong_time(self):
+        tracer = Tracer()
+        packets = [tracer.packet(0, [20, 30], begin=25, full=[0]),
+                   tracer.packet(1, [40, 50], end=41)]
+        other = [tracer.packet(0, [5, 21, 45, 99], stream=1)]
+        tracer.write(self.scratch, a=packets, b=other)
+        events = self.events("--stream-intersection", self.scratch)
+        self.assertEqual(sorted(event["ts"] for event in events), [20, 21, 30, 40, 45, 50])
+
+    def test_a_trace_without_host_or_path_has_an_empty_name(self):
+        tracer = Tracer()
+        packets = [tracer.packet(n, [n + 1], discarded=n) for n in range(2)]
+        result = self.unspool("-nheader", "-ftrace", tracer.write(self.scratch, chan=packets))
+        self.assertIn(", trace = , , name = e", result.stdout)
+        self.assertIn('in trace "" ', result.stderr)
