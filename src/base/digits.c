@@ -6,21 +6,17 @@
 #include <stdlib.h>
 
 #define TEN(p) p "0", p "1", p "2", p "3", p "4", p "5", p "6", p "7", p "8", p "9"
-#define TEN_OF(more, p)                                                                            \
-    more(p "0"), more(p "1"), more(p "2"), more(p "3"), more(p "4"), more(p "5"), more(p "6"),     \
-        more(p "7"), more(p "8"), more(p "9")
 #define HUNDRED(p)                                                                                 \
     TEN(p "0"), TEN(p "1"), TEN(p "2"), TEN(p "3"), TEN(p "4"), TEN(p "5"), TEN(p "6"),            \
         TEN(p "7"), TEN(p "8"), TEN(p "9")
-#define THOUSAND(p) TEN_OF(HUNDRED, p)
 
 const usp_digit_tables usp_digits = {
     .fifteen = USP_REPEATED(15),
     .nine = USP_REPEATED(9),
     .zero = USP_REPEATED('0'),
     .to_letter = USP_REPEATED('A' - '9' - 1),
-    .four_digits = {THOUSAND("0"), THOUSAND("1"), THOUSAND("2"), THOUSAND("3"), THOUSAND("4"),
-                    THOUSAND("5"), THOUSAND("6"), THOUSAND("7"), THOUSAND("8"), THOUSAND("9")},
+    .three_digits = {HUNDRED("0"), HUNDRED("1"), HUNDRED("2"), HUNDRED("3"), HUNDRED("4"),
+                     HUNDRED("5"), HUNDRED("6"), HUNDRED("7"), HUNDRED("8"), HUNDRED("9")},
 };
 
 char *usp_put_padded(char *out, uint64_t value, unsigned base, unsigned width)

@@ -21,53 +21,58 @@ typedef int8_t usp_byte_vector __attribute__((vector_size(16)));
  * each anew, in three instructions, wherever it is used. */
 typedef struct usp_digit_tables {
     usp_byte_vector fifteen, nine, zero, to_letter;
-    char four_digits[10000][4];
+    char three_digits[1000][4]; /* small enough to stay in the first-level cache */
 } usp_digit_tables;
 
 extern const usp_digit_tables usp_digits __attribute__((visibility("hidden")));
 
-/* The eight characters of a value below 10^8, the first in the lowest byte. */
-USP_INLINE uint64_t usp_eight_digits(uint32_t value)
+USP_INLINE char *usp_put_three_digits(char *out, uint32_t value)
 {
-    return usp_load_le32(usp_digits.four_digits[value / 10000]) |
-           (uint64_t)usp_load_le32(usp_digits.four_digits[value % 10000]) << 32;
+    memcpy(out, usp_digits.three_digits[value], 4);
+    return out + 3;
 }
 
-USP_INLINE char *usp_put_eight_digits(char *out, uint32_t value)
+USP_INLINE char *usp_put_six_digits(char *out, uint32_t value)
 {
-    memcpy(out, usp_digits.four_digits[value / 10000], 4);
-    memcpy(out + 4, usp_digits.four_digits[value % 10000], 4);
-    return out + 8;
+    return usp_put_three_digits(usp_put_three_digits(out, value / 1000), value % 1000);
 }
 
 /* Nine digits, as after the point in a time. */
 USP_INLINE char *usp_put_nanoseconds(char *out, uint32_t value)
 {
-    *out = (char)('0' + value / 100000000);
-    return usp_put_eight_digits(out + 1, value % 100000000);
+    return usp_put_six_digits(usp_put_three_digits(out, value / 1000000), value % 1000000);
 }
 
+/* A value below 1000. */
+USP_INLINE char *usp_put_first_digits(char *out, uint32_t value)
+{
+    unsigned size = 1u + (value > 9) + (value > 99);
+    memcpy(out, (const char *)usp_digits.three_digits + (size_t)4 * value + 3 - size, 4);
+    return out + size;
+}
+
+/* A value below 10^9. */
 USP_INLINE char *usp_put_short_decimal(char *out, uint32_t value)
 {
-    uint64_t digits = usp_eight_digits(value);
-    /* The last digit counts as set, so that zero keeps it. */
-    unsigned leading = (unsigned)__builtin_ctzll(digits ^ 0xFF30303030303030u) & 56;
-    usp_store_le64(out, digits >> leading);
-    return out + 8 - leading / 8;
+    if (value < 1000)
+        return usp_put_first_digits(out, value);
+    if (value < 1000000)
+        return usp_put_three_digits(usp_put_first_digits(out, value / 1000), value % 1000);
+    return usp_put_six_digits(usp_put_first_digits(out, value / 1000000), value % 1000000);
 }
 
 USP_INLINE char *usp_put_unsigned(char *out, uint64_t value)
 {
-    if (value < 100000000)
+    const uint32_t billion = 1000000000;
+    if (USP_LIKELY(value < billion))
         return usp_put_short_decimal(out, (uint32_t)value);
-    uint64_t high = value / 100000000;
-    if (high < 100000000) {
+    uint64_t high = value / billion;
+    if (high < billion)
         out = usp_put_short_decimal(out, (uint32_t)high);
-    } else {
-        out = usp_put_short_decimal(out, (uint32_t)(high / 100000000));
-        out = usp_put_eight_digits(out, (uint32_t)(high % 100000000));
-    }
-    return usp_put_eight_digits(out, (uint32_t)(value % 100000000));
+    else
+        out = usp_put_nanoseconds(usp_put_first_digits(out, (uint32_t)(high / billion)),
+                                  (uint32_t)(high % billion));
+    return usp_put_nanoseconds(out, (uint32_t)(value % billion));
 }
 
 USP_INLINE char *usp_put_signed(char *out, int64_t value)

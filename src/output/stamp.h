@@ -32,14 +32,15 @@ USP_INLINE char *usp_put_stamp(usp_stamper *stamper, char *out, const unspool_ev
 {
     uint64_t within = (uint64_t)event->time - (uint64_t)stamper->second;
     uint64_t delta = (uint64_t)event->time - (uint64_t)stamper->history.time;
-    if (USP_UNLIKELY(!stamper->is_quick || within >= USP_NS_PER_SECOND || delta >= 100000000))
+    if (USP_UNLIKELY(!stamper->is_quick || within >= USP_NS_PER_SECOND ||
+                     delta >= USP_NS_PER_SECOND))
         return usp_put_any_stamp(stamper, out, event);
     stamper->history.time = event->time;
     usp_copy_block(out, stamper->opening);
     out = usp_put_nanoseconds(out + stamper->opening_size, (uint32_t)within);
     usp_copy_block(out, stamper->middle);
     out += stamper->middle_size;
-    out = usp_put_eight_digits(USP_PUT(out, "+0.0"), (uint32_t)delta);
+    out = usp_put_nanoseconds(USP_PUT(out, "+0."), (uint32_t)delta);
     memcpy(out, stamper->closing, 4);
     return out + stamper->closing_size;
 }
