@@ -1,5 +1,7 @@
 /* Times on the command line: babeltrace2's forms, and seconds from the start of the trace. */
 #include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -67,6 +69,14 @@ static bool read_seconds(const char *text, int64_t *ns)
     return true;
 }
 
+static bool read_nanoseconds(const char *text, int64_t *ns)
+{
+    char *end;
+    errno = 0;
+    *ns = strtoll(text, &end, 10);
+    return end > text && !errno && strcmp(end, "ns") == 0;
+}
+
 static bool read_time_of_day(const char *text, written_time *time)
 {
     struct tm *calendar = &time->calendar;
@@ -93,7 +103,7 @@ static bool read_date(const char *text, written_time *time)
 static bool read_time(const char *text, written_time *time)
 {
     *time = (written_time){.form = *text == '+' ? FROM_START : FROM_ORIGIN};
-    if (read_seconds(text, &time->ns))
+    if (read_seconds(text, &time->ns) || read_nanoseconds(text, &time->ns))
         return true;
     *time = (written_time){.form = TIME_OF_DAY};
     if (read_time_of_day(text, time))
@@ -104,9 +114,10 @@ static bool read_time(const char *text, written_time *time)
 
 static _Noreturn void refuse_time(const char *text)
 {
-    cli_fail_usage("'%s' is not a time; write YYYY-MM-DD [hh:mm[:ss[.ns]]], hh:mm[:ss[.ns]], "
-                   "[-]SECONDS[.ns], or +SECONDS[.ns] from the start of the trace",
-                   text);
+    cli_fail_usage(
+        "'%s' is not a time; write YYYY-MM-DD [hh:mm[:ss[.ns]]], hh:mm[:ss[.ns]], "
+        "[-]SECONDS[.ns], +SECONDS[.ns] from the start of the trace, or nanoseconds as in 1500ns",
+        text);
 }
 
 void cli_set_time(const cli_option *option, const char *text)

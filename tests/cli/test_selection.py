@@ -23,7 +23,8 @@ class Selection(CommandTest):
     def test_every_form_of_a_time(self):
         trace = self.ticks("t", [1, 59, 60, 61])
         for time in (f"{NOON + 60}", f"{NOON + 59}.000000001", "12:01", "12:01:00", "12:00:59.5",
-                     "2024-02-29 12:01", "2024-02-29T12:00:59.25", "+59", "+58.1"):
+                     "2024-02-29 12:01", "2024-02-29T12:00:59.25", "+59", "+58.1",
+                     f"{(NOON + 59) * 10**9 + 1}ns", "+58000000001ns"):
             with self.subTest(time):
                 self.assertEqual(self.selected(trace, "--begin", time), [60, 61])
         self.assertEqual(self.selected(trace, "-b", "2024-02-29"), [1, 59, 60, 61])
@@ -47,7 +48,7 @@ class Selection(CommandTest):
 
     def test_what_is_no_time(self):
         for time in ("", "noon", "1.", "1.0123456789", "12:60", "1:00", "12:00:001", "12:00.5",
-                     "2023-02-29", "2024-01-01 12", "9223372037", "1e3"):
+                     "2023-02-29", "2024-01-01 12", "9223372037", "1e3", "ns", "1.5ns"):
             with self.subTest(time):
                 self.assert_refused("is not a time", "--begin", time, self.scratch)
         self.assert_refused("BEGIN,END", "--timerange", "1", self.scratch)
