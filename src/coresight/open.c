@@ -59,6 +59,34 @@ static unspool_status add_buffer(const cs_loading *loading, cs_buffer *buffer, u
     return usp_trace_add_feed(&capture->source, &buffer->feed, loading->error);
 }
 
+static bool may_have_source(const cs_capture *capture, int id)
+{
+    for (size_t i = 0; i < capture->buffers.count; i++) {
+        const cs_buffer *buffer = capture->buffers.items[i];
+        if (buffer->descriptor >= 0 && buffer->spans.items[0].framing != UNSPOOL_FRAMING_NONE &&
+            cs_given_protocol(capture, id))
+            return true;
+        for (size_t at = 0; at < buffer->units.count; at++)
+            if (buffer->units.items[at]->id == id)
+                return true;
+    }
+    return false;
+}
+
+/* The source that was meant is then decoded with a default, perhaps to wrong events. */
+static void warn_of_unused_registers(const cs_loading *loading, const char *path)
+{
+    const unspool_coresight_options *options = &loading->capture->options;
+    for (size_t i = 0; i < options->register_count; i++) {
+        const unspool_coresight_register *given = &options->registers[i];
+        if (given->id != UNSPOOL_EVERY_ID && !may_have_source(loading->capture, given->id))
+            usp_notify(&loading->listener, UNSPOOL_NOTICE_WARNING, USP_IN_FILE(path),
+                       "%s is given for source %d, and there is none; IDs are decimal here, and "
+                       "0 without frames",
+                       given->name, given->id);
+    }
+}
+
 static unspool_status describe(cs_capture *capture, const char *path, unspool_error *error)
 {
     usp_arena *arena = &capture->arena;
@@ -114,6 +142,7 @@ unspool_status cs_open(const usp_opening *opening, const char *path)
         protocols |= 1u << capture->options.protocols[i].protocol;
     for (size_t i = 0; i < capture->buffers.count; i++)
         USP_TRY(add_buffer(&loading, capture->buffers.items[i], &protocols));
+    warn_of_unused_registers(&loading, path);
     return cs_add_classes(&capture->classes, &capture->source, protocols, capture->options.packets,
                           opening->error);
 }

@@ -96,6 +96,9 @@ def frames(*runs):
     return out
 
 
+NOISE = frames(*((source, b"\x02\x04") for source in range(40, 127)))
+
+
 def short(event):
     """Such as "range 1000-1008 E", with addresses in hexadecimal."""
     name, fields = event["name"].split(":", 1)[1], dict(event.get("fields", {}))

@@ -90,6 +90,11 @@ class Etm3(CaptureTest):
             "cycles count=3", "range 1000-1004 E cycles=2", "range 1004-1008 N cycles=1",
             "range 1008-100c E", "cycles count=8", "cycles count=500"])
 
+    def test_only_time_counts_before_an_i_sync(self):
+        packets = b"\x0c\x76\x42\x07"
+        self.assertEqual(self.flow(*self.raw("etm3", SYNC + packets + ETM3_ENTER + packets)),
+                         ["timestamp value=7", "trigger", "exception_return", "timestamp value=7"])
+
     def test_an_exception_may_cancel_the_last_instruction(self):
         for cancel, ranges in ((0, 2), (0x20, 1)):
             trace = ETM3_ENTER + b"\x88" + branch(BASE, exception=cancel | 12 << 1 | 1)

@@ -2,7 +2,7 @@
 import signal
 import subprocess
 
-from captures import BASE, RET, TWO_FUNCTIONS, CaptureTest, Etm4, frames, words
+from captures import BASE, NOISE, RET, TWO_FUNCTIONS, CaptureTest, Etm4, frames, words
 from support import UNSPOOL
 
 ITM_SYNC = bytes(5) + b"\x80"
@@ -59,6 +59,25 @@ class Framing(CaptureTest):
         self.assertIn("offset 26: a frame is broken",
                       self.warnings(*arguments, self.scratch / "trace.bin", status=3))
 
+    def test_the_sync_after_lost_bytes_is_not_lost_too(self):
+        first, rest = frames((1, ITM_SYNC)), frames((3, ITM_SYNC + writes(b"ok")))
+        for kept in range(1, 16):
+            buffer = FULL_SYNC + first + bytes(kept) + FULL_SYNC + rest
+            self.assertEqual(self.texts(buffer, "--protocol=3=itm", "--framing=tpiu", status=3),
+                             {"3": "ok"}, kept)
+
+    def test_bad_packets_after_most_syncs_point_to_the_registers(self):
+        with_q = ONE_RETURN + b"\xac\x01"
+        self.assertRegex(self.warnings(*self.raw("etm4", with_q * 3), status=3),
+                         "a bad packet follows 3 of its 3 syncs.*TRCIDR0")
+        self.assertNotIn("misread",
+                         self.warnings(*self.raw("etm4", with_q * 2 + ONE_RETURN * 3), status=3))
+
+    def test_noise_is_one_warning(self):
+        path = self.write("trace.bin", frames((1, ONE_RETURN)) + NOISE)
+        arguments = ["--protocol=etm4", f"--image={self.write('code', words(RET))}@{BASE}", path]
+        self.assertRegex(self.warnings(*arguments), r"\A[^\n]*not look like frames[^\n]*\n\Z")
+
     def test_a_fault_names_its_place_in_the_file(self):
         buffer = frames((2, ITM_SYNC * 5), (1, ITM_SYNC + writes(b"a" * 30) + b"\x04"))
         self.assertIn(f"offset {buffer.rindex(4)}: source 1",
@@ -73,6 +92,8 @@ class Framing(CaptureTest):
             (bytes(range(1, 253, 2)) * 4, ["--protocol=1=itm"], "not look like frames.*--framing"),
             (TWO_SOURCES[:-3], ["--protocol=itm"], "the last frame is not whole"),
             (frames((1, ONE_RETURN)), ["--protocol=etm4"], "no image holds its code, at 0x1000"),
+            (frames((1, b"\xf7" * 99 + Etm4.START)), ["--protocol=etm4"], "99 of its bytes come"),
+            (TWO_SOURCES, ["--protocol=itm", "--reg=10:ITMTCR=1"], "source 10, and there is none"),
             (b"", ["--protocol=itm"], "holds no trace"))
         for buffer, arguments, pattern in cases:
             self.assertRegex(self.warnings(*arguments, self.write("trace.bin", buffer)), pattern)
@@ -137,6 +158,16 @@ class Pipes(CaptureTest):
             self.assertIn(b"value = 0x42", process.stdout.readline())
             process.stdin.close()
             self.assertEqual((process.stdout.read(), process.wait()), (b"", 0))
+
+    def test_a_wrong_framing_is_pointed_out_at_once(self):
+        for buffer, advice in ((NOISE, b"--framing none"), (FULL_SYNC * 3 + bytes(4), b"tpiu")):
+            with subprocess.Popen([UNSPOOL, "--protocol=itm", "-"], stdin=subprocess.PIPE,
+                                  stdout=subprocess.DEVNULL, stderr=subprocess.PIPE,
+                                  bufsize=0) as process:
+                process.stdin.write(buffer)
+                self.assertIn(advice, process.stderr.readline())
+                process.stdin.close()
+                self.assertNotIn(advice, process.stderr.read())
 
     def test_it_needs_a_protocol(self):
         self.assert_refused("needs --protocol", "print", "-")

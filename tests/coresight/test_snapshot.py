@@ -1,5 +1,5 @@
 """Arm's snapshot folders."""
-from captures import BASE, NOP, RET, CaptureTest, Etm4, frames, words
+from captures import BASE, NOISE, NOP, RET, CaptureTest, Etm4, frames, words
 
 TRACE = Etm4.START + Etm4.context(BASE, el=1) + Etm4.atoms("E")
 FILES = {
@@ -59,6 +59,18 @@ class Snapshot(CaptureTest):
         self.unspool("deformat", "-o", self.scratch / "out", folder)
         self.assertEqual(sorted(path.name for path in (self.scratch / "out").iterdir()),
                          [".._TRBE-18.bin", "ETB-16.bin", "ETB-18.bin"])
+
+    def test_an_idle_core_is_no_cause_for_a_warning(self):
+        folder = self.snapshot()
+        self.write("snapshot/etb.bin", frames((18, Etm4.START), (16, TRACE)))
+        self.assertEqual((self.flow(folder), self.warnings(folder)), (EXPECTED[:1], ""))
+
+    def test_stale_memory_is_told_from_a_source_without_a_device(self):
+        folder = self.snapshot()
+        self.write("snapshot/etb.bin", FILES["etb.bin"] + frames((5, bytes(100))) + NOISE)
+        self.assertEqual(self.flow(folder), EXPECTED)
+        self.assertRegex(self.warnings(folder),
+                         r"174 bytes have IDs at random.*\n.* for source 5 \(100 bytes\);")
 
     def test_options_override_it(self):
         self.assertEqual(self.flow("--reg=18:TRCIDR8=4", self.snapshot()), EXPECTED[:1])

@@ -48,6 +48,21 @@ class Itm(CaptureTest):
             "itm_local_time delta=3 relation=sync", "itm_local_time delta=200 relation=time_late",
             "itm_overflow"])
 
+    def test_a_sync_selects_the_first_page(self):
+        arguments = self.raw("itm", ITM_SYNC + b"\x28\x01A" + ITM_SYNC + b"\x01B")
+        self.assertEqual([event["fields"]["port"] for event in self.events(*arguments)], [64, 0])
+        self.assertEqual(self.warnings(*arguments), "")
+
+    def test_a_page_before_any_sync_is_doubted(self):
+        arguments = self.raw("itm", b"h\x01i")
+        self.assertRegex(self.warnings(*arguments), "offset 0: .* ports up by 192 .* --skip")
+        self.assertEqual(self.flow("--skip=1", *arguments), ["itm_data port=0 bits=8 value=105"])
+
+    def test_damage_forgets_the_high_bits_of_the_time(self):
+        trace = ITM_SYNC + b"\xb4\x02\x04" + ITM_SYNC + b"\x94\x03\xb4\x05"
+        self.assertEqual(self.flow(*self.raw("itm", trace), status=3),
+                         [f"timestamp value={2 << 26}", f"timestamp value={5 << 26 | 3}"])
+
     def test_global_time_waits_for_its_high_bits(self):
         trace = ITM_SYNC + b"\x94\x01\xb4\x02\x94\x03" + b"\x94\x84\x80\x80\x40\x94\x05\xb4\x03"
         self.assertEqual(self.flow(*self.raw("itm", trace)),

@@ -17,7 +17,8 @@ typedef struct cs_code {
 /* What some stretch of trace came to. */
 typedef struct cs_tally {
     uint64_t events[CS_SHAPE_COUNT];
-    uint64_t syncs;
+    uint64_t syncs, bad_packets;
+    uint64_t unsynced;      /* bytes before the first sync, which were passed over */
     uint64_t strays;        /* bytes that fit no packet, where a source is read without a sync */
     uint64_t pieces;        /* that this is the sum of */
     uint64_t first_missing; /* the address of the first no_image event */

@@ -105,8 +105,8 @@ static unspool_status report(const cs_job *job, usp_fill *fill)
 {
     const cs_run *run = run_of(job);
     if (job->trouble)
-        usp_chunk_notice(fill->chunk, job->trouble_kind, UNSPOOL_NO_TIME, NULL,
-                         USP_AT_OFFSET(run->buffer->path, job->trouble_offset), "%s", job->trouble);
+        usp_chunk_notice(fill->chunk, job->trouble_kind, UNSPOOL_NO_TIME, NULL, job->trouble_place,
+                         "%s", job->trouble);
     if (!job->is_last)
         return UNSPOOL_OK;
     cs_explain_silence(run, fill->chunk);
@@ -122,6 +122,8 @@ static void add_tally(cs_tally *sum, const cs_tally *more)
     sum->pieces++;
     sum->strays += more->strays;
     sum->syncs += more->syncs;
+    sum->bad_packets += more->bad_packets;
+    sum->unsynced += more->unsynced;
     for (size_t shape = 0; shape < CS_SHAPE_COUNT; shape++)
         sum->events[shape] += more->events[shape];
 }

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "coresight/input/survey.h"
+
 #define LEAST_JOB_BYTES (32u << 10)
 #define MOST_JOB_BYTES (128u << 10)
 #define MOST_JOB_MARKS 8192u
@@ -220,9 +222,29 @@ static cs_job *make_report(cs_run *run)
     if (job)
         *job = (cs_job){.trouble = scan->trouble,
                         .trouble_kind = scan->trouble_kind,
-                        .trouble_offset = scan->trouble_offset,
+                        .trouble_place = USP_AT_OFFSET(run->buffer->path, scan->trouble_offset),
                         .is_last = run->ended};
     scan->trouble = NULL;
+    return job;
+}
+
+/* A pipe was not surveyed when it was opened, so it is as it comes. */
+static const char *new_advice(cs_run *run)
+{
+    if (run->buffer->descriptor < 0 || run->advised || run->ended)
+        return NULL;
+    const char *advice = cs_survey_pipe(run->scan);
+    run->advised = advice;
+    return advice;
+}
+
+static cs_job *make_advice(const cs_run *run, const char *advice)
+{
+    cs_job *job = calloc(1, sizeof *job);
+    if (job)
+        *job = (cs_job){.trouble = advice,
+                        .trouble_kind = UNSPOOL_NOTICE_WARNING,
+                        .trouble_place = USP_IN_FILE(run->buffer->path)};
     return job;
 }
 
@@ -232,6 +254,7 @@ static unspool_status next_job(usp_run *base, usp_job **result, unspool_error *e
     if (run->ended)
         return UNSPOOL_END;
     cs_unit *unit;
+    const char *advice = NULL;
     USP_TRY(next_unit(run, &unit, error));
     if (!unit && !run->scan->trouble) {
         unspool_status status = cs_scan_next(run->scan, error);
@@ -239,10 +262,11 @@ static unspool_status next_job(usp_run *base, usp_job **result, unspool_error *e
             return status;
         run->ended = status == UNSPOOL_END;
         run->next_id = run->ended ? CS_ID_COUNT : 0;
+        advice = new_advice(run);
         USP_TRY(next_unit(run, &unit, error));
     }
     /* A window without any unit's bytes still gives a job, so that the reader can be cancelled. */
-    cs_job *job = unit ? cut_job(run, unit) : make_report(run);
+    cs_job *job = advice ? make_advice(run, advice) : unit ? cut_job(run, unit) : make_report(run);
     if (!job)
         return usp_fail_memory(error);
     job->input_bytes = run->scan->bytes - run->bytes_given;

@@ -31,7 +31,7 @@ typedef struct cs_job {
 
     const char *trouble;
     unspool_notice_kind trouble_kind;
-    uint64_t trouble_offset;
+    usp_place trouble_place;
     bool is_last; /* of the run */
 } cs_job;
 
@@ -53,6 +53,7 @@ typedef struct cs_run {
     size_t next_id;               /* whose bytes of the present window are cut next */
     uint64_t bytes_given;
     bool ended;
+    bool advised; /* a pipe's framing has been called wrong */
 
     cs_blocks **blocks; /* by worker */
     size_t workers;

@@ -114,6 +114,22 @@ static void pack_queue(cs_state *state)
     state->first = 0;
 }
 
+static void report_bad_packet(cs_decoder *decoder, const cs_packet *packet)
+{
+    decoder->output->tally.bad_packets++;
+    cs_notice(decoder, UNSPOOL_NOTICE_FAULT,
+              "has a bad packet, with header 0x%02X; it goes on at its next sync", packet->header);
+}
+
+static void count_unsynced(cs_decoder *decoder, const cs_packet *skipped)
+{
+    cs_tally *tally = &decoder->output->tally;
+    if (decoder->config->from_first_byte)
+        tally->strays += skipped->header != 0;
+    else
+        tally->unsynced += skipped->size;
+}
+
 bool cs_decode(cs_decoder *decoder, uint64_t end, bool may_stop)
 {
     prepare(decoder);
@@ -130,17 +146,15 @@ bool cs_decode(cs_decoder *decoder, uint64_t end, bool may_stop)
                                                 end - state->position, &packet))
             break;
         if (USP_UNLIKELY(packet.kind == CS_PACKET_BAD))
-            cs_notice(decoder, UNSPOOL_NOTICE_FAULT,
-                      "has a bad packet, with header 0x%02X; it goes on at its next sync",
-                      packet.header);
+            report_bad_packet(decoder, &packet);
         if (USP_UNLIKELY(!state->position) && decoder->config->from_first_byte && packet.header)
             cs_notice(decoder, UNSPOOL_NOTICE_WARNING,
                       "does not start with a sync packet, so its first events may be false");
         decoder->output->tally.syncs += packet.kind == CS_PACKET_SYNC;
         if (packet.kind != CS_PACKET_SKIPPED)
             follow(decoder, &packet);
-        else if (decoder->config->from_first_byte && !state->parser.had_sync && packet.header)
-            decoder->output->tally.strays++;
+        else if (!state->parser.had_sync)
+            count_unsynced(decoder, &packet);
         state->position += packet.size;
         stopped = may_stop && cs_output_is_full(decoder->output);
     }

@@ -177,6 +177,8 @@ void cs_follow_etm3(cs_decoder *decoder, const cs_packet *packet)
         cs_release_held(decoder);
         if (packet->kind == CS_PACKET_CYCLES)
             cs_put_cycles(decoder, packet->cycles);
-        follow_shared(decoder, packet);
+        if (decoder->state->started || packet->kind == CS_PACKET_I_SYNC ||
+            packet->kind == CS_PACKET_TIMESTAMP)
+            follow_shared(decoder, packet);
     }
 }

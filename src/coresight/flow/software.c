@@ -57,6 +57,18 @@ static void follow_hardware(cs_decoder *decoder, cs_packet event)
     }
 }
 
+/* Letters such as 'h' and 'x' read as page packets, and one moves all the writes after it. */
+static void doubt_page(cs_decoder *decoder, const cs_packet *packet)
+{
+    const cs_parser *parser = &decoder->state->parser;
+    bool selects_page = !cs_bit(packet->header, 7) && !cs_bit(packet->header, 2);
+    if (selects_page && parser->page && !parser->had_sync)
+        cs_notice(decoder, UNSPOOL_NOTICE_WARNING,
+                  "moves its ports up by %u here, before any sync. If it has only 32 ports, this "
+                  "byte is the tail of another packet: --skip past it",
+                  32u * parser->page);
+}
+
 void cs_follow_itm(cs_decoder *decoder, const cs_packet *packet)
 {
     if (packet->kind == CS_PACKET_ITM_DATA)
@@ -67,6 +79,8 @@ void cs_follow_itm(cs_decoder *decoder, const cs_packet *packet)
         cs_put(decoder->output, CS_ITM_LOCAL_TIME, packet);
     else if (packet->kind == CS_PACKET_OVERFLOW)
         cs_put(decoder->output, CS_ITM_OVERFLOW, packet);
+    else if (packet->kind == CS_PACKET_ITM_EXTENSION)
+        doubt_page(decoder, packet);
     else if (packet->has & CS_HAS_TIMESTAMP)
         cs_put(decoder->output, CS_TIMESTAMP, packet);
 }

@@ -15,6 +15,7 @@ void cs_splitter_start(cs_splitter *splitter, unspool_framing framing, uint64_t 
     splitter->id = framing == UNSPOOL_FRAMING_NONE ? id : 0;
     splitter->searching = framing == UNSPOOL_FRAMING_TPIU || framing == UNSPOOL_FRAMING_DSTREAM;
     splitter->gathered = splitter->ones = 0;
+    splitter->ends_in_ones = false;
 }
 
 void cs_splitter_free(cs_splitter *splitter)
@@ -147,6 +148,8 @@ static size_t split_frames(cs_splitter *splitter, const uint8_t *bytes, size_t s
         at += CS_FRAME_SIZE;
     }
     splitter->offset += at;
+    if (at)
+        splitter->ends_in_ones = bytes[at - 1] == 0xFF;
     return at;
 }
 
@@ -161,6 +164,7 @@ static cs_split_stop gather(cs_splitter *splitter, uint8_t byte, uint64_t offset
 {
     splitter->frame_offsets[splitter->gathered] = offset;
     splitter->frame[splitter->gathered++] = byte;
+    splitter->ends_in_ones = byte == 0xFF;
     if (splitter->gathered < CS_FRAME_SIZE)
         return CS_SPLIT_DONE;
     splitter->gathered = 0;
@@ -182,6 +186,7 @@ static cs_split_stop take_port_byte(cs_splitter *splitter, uint8_t byte, uint64_
     splitter->ones = byte == 0xFF && may_start_sync ? (uint8_t)USP_MIN(ones + 1, 3) : 0;
     bool ends_full_sync = ones == 3 && byte == 0x7F;
     splitter->full_syncs += ends_full_sync;
+    splitter->ends_in_ones &= byte != 0x7F || ones % 2 == 0;
     if (splitter->searching) {
         splitter->searching = !ends_full_sync;
         return CS_SPLIT_DONE;
@@ -192,7 +197,11 @@ static cs_split_stop take_port_byte(cs_splitter *splitter, uint8_t byte, uint64_
         return CS_SPLIT_DONE;
     if (!splitter->gathered && (ends_full_sync || (byte == 0xFF && ones < 3)))
         return CS_SPLIT_DONE;
-    splitter->searching = true;
+    /* Once an odd number of bytes is lost, the first byte of a full sync passes for data. */
+    splitter->searching = !(splitter->ends_in_ones && ones == 2 && byte == 0x7F);
+    if (splitter->ends_in_ones && splitter->ones)
+        splitter->ones = 3;
+    splitter->ends_in_ones = false;
     return lose_data(splitter, CS_SPLIT_BROKEN, offset - ones);
 }
 

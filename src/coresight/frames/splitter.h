@@ -45,8 +45,9 @@ typedef struct cs_splitter {
     cs_unpack_fn *unpack;
     uint64_t start;
     uint8_t id;
-    bool searching; /* for a full sync */
-    uint8_t ones;   /* how many 0xFF bytes of a possible sync have passed */
+    bool searching;    /* for a full sync */
+    uint8_t ones;      /* how many 0xFF bytes of a possible sync have passed */
+    bool ends_in_ones; /* the last byte that went into a frame was 0xFF */
     uint8_t frame[CS_FRAME_SIZE];
     uint64_t frame_offsets[CS_FRAME_SIZE];
 } cs_splitter;

@@ -39,6 +39,7 @@ typedef struct cs_buffer {
     const char *name, *path;
     USP_VECTOR(cs_span) spans;
     USP_VECTOR(cs_unit *) units;
+    bool has_noise; /* some of it is no frames, and gives a few bytes to IDs at random */
     int descriptor; /* of a pipe or a device, which is read once and has one endless span; or -1 */
 } cs_buffer;
 

@@ -2,10 +2,12 @@
 
 #include <inttypes.h>
 
-#include "coresight/input/scan.h"
-
 #define LISTED_IDS 8
-#define MANY_IDS 24 /* other bytes, taken as frames, seem to have dozens */
+#define MANY_IDS 24   /* other bytes, taken as frames, seem to have dozens */
+#define NOISE_SHARE 8 /* an ID with this part of the unclaimed bytes is more than noise */
+#define NOISE_ADVICE                                                                               \
+    "some or all of it does not look like frames; try --framing none for SWO or TRBE, or --skip "  \
+    "BYTES if the frames start late. A buffer that never filled ends like this too"
 
 typedef struct findings {
     uint64_t unclaimed[CS_ID_COUNT]; /* bytes, by ID */
@@ -53,6 +55,12 @@ static unspool_status count_bytes(cs_buffer *buffer, findings *found, unspool_er
     return status < 0 ? status : UNSPOOL_OK;
 }
 
+/* Only two of the reserved IDs have a use. */
+static bool has_noise(const findings *found)
+{
+    return found->reserved_ids > 2 || (found->reserved_ids && found->ids >= MANY_IDS);
+}
+
 /* What is wrong with the framing and what to try, or NULL. */
 static const char *framing_advice(const cs_buffer *buffer, const findings *found)
 {
@@ -65,12 +73,35 @@ static const char *framing_advice(const cs_buffer *buffer, const findings *found
                                    "--framing aligned with --skip BYTES, or --framing none";
     if (found->full_syncs)
         return CS_PORT_ADVICE;
-    /* Only two of the reserved IDs have a use. */
-    bool has_strays = found->reserved_ids > 2 || (found->reserved_ids && found->ids >= MANY_IDS);
-    if (buffer->capture->is_raw && (!found->ids || has_strays))
-        return "it does not look like frames from its first byte; try --framing none for SWO or "
-               "TRBE, or --skip BYTES if the frames start late";
-    return NULL;
+    return buffer->capture->is_raw && (!found->ids || has_noise(found)) ? NOISE_ADVICE : NULL;
+}
+
+const char *cs_survey_pipe(const cs_scan *scan)
+{
+    const cs_splitter *splitter = &scan->splitter;
+    findings found = {.full_syncs = splitter->full_syncs};
+    for (int id = 1; id < CS_ID_COUNT; id++)
+        *(id <= CS_LAST_ID ? &found.ids : &found.reserved_ids) += splitter->lanes[id].total > 0;
+    /* What is missing may yet come. */
+    bool is_certain = scan->ends_span ? scan->bytes > 0
+                                      : splitter->framing == UNSPOOL_FRAMING_ALIGNED &&
+                                            (found.full_syncs || has_noise(&found));
+    return is_certain ? framing_advice(scan->buffer, &found) : NULL;
+}
+
+/* Takes the IDs that have only noise off the unclaimed ones, and gives how many bytes that was. */
+static uint64_t drop_noise(findings *found)
+{
+    uint64_t all = 0, dropped = 0;
+    for (int id = 0; id < CS_ID_COUNT; id++)
+        all += found->unclaimed[id];
+    for (int id = 0; id < CS_ID_COUNT; id++) {
+        if (found->unclaimed[id] < all / NOISE_SHARE || id > CS_LAST_ID) {
+            dropped += found->unclaimed[id];
+            found->unclaimed[id] = 0;
+        }
+    }
+    return dropped;
 }
 
 static void warn_of_unclaimed(const cs_loading *loading, const cs_buffer *buffer,
@@ -104,8 +135,15 @@ unspool_status cs_survey_buffer(const cs_loading *loading, cs_buffer *buffer)
         return UNSPOOL_OK;
     }
     const char *advice = framing_advice(buffer, &found);
+    buffer->has_noise = has_noise(&found);
+    uint64_t noise = buffer->has_noise ? drop_noise(&found) : 0;
     if (advice)
         usp_notify(listener, UNSPOOL_NOTICE_WARNING, place, "%s", advice);
+    else if (noise)
+        usp_notify(listener, UNSPOOL_NOTICE_WARNING, place,
+                   "%" PRIu64 " bytes have IDs at random, and are left out; a buffer that never "
+                   "filled ends in such stale memory",
+                   noise);
     else if (!found.ids)
         usp_notify(listener, UNSPOOL_NOTICE_WARNING, place, "its frames hold no source's bytes");
     warn_of_unclaimed(loading, buffer, &found);

@@ -83,10 +83,13 @@ bool cs_parse(cs_parser *parser, const cs_config *config, const uint8_t *bytes, 
         kind = parser->synced ? CS_PACKET_BAD : CS_PACKET_SKIPPED;
         *packet = (cs_packet){.kind = (uint8_t)kind, .header = bytes[0], .size = 1};
         parser->synced = false;
+        if (kind == CS_PACKET_BAD && config->protocol == UNSPOOL_PROTOCOL_ITM)
+            *parser = (cs_parser){.had_sync = true}; /* the time may wrap unseen */
         return true;
     }
     if (kind == CS_PACKET_SYNC) {
         after.synced = after.had_sync = true;
+        after.page = 0; /* an ITM starts again from its first 32 ports */
         packet->header = 0;
     }
     *parser = after;
