@@ -146,8 +146,8 @@ void cli_report_losses(const unspool_print_options *style);
 /* Writes to the output, unbuffered, after whatever waits in stdout; `context` is not used. */
 unspool_write_fn cli_write;
 /* Makes a file the output in place of standard output, unless `path` is NULL or "-". Call it after
- * cli_open(): it refuses a file that belongs to the input. What must appear whole or not at
- * all goes through an unspool_file instead. */
+ * cli_open(): it refuses a file that belongs to the input. Unless the input is live, the
+ * file appears at cli_finish(), and not after a failure. */
 void cli_redirect_output(const cli_job *job, const char *path);
 bool cli_output_is_terminal(void);
 

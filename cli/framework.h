@@ -65,6 +65,8 @@ void cli_pass_interrupt_on(void);
 
 /* output.c: gives false, having said why, if some output was lost. */
 bool cli_close_output(void);
+/* Leaves the output file as it was before the command. */
+void cli_discard_output(void);
 /* Whether cli_write() has failed; cli_close_output() reports that. */
 bool cli_output_failed(void);
 

@@ -42,6 +42,8 @@ int cli_finish(cli_job *job, unspool_status status)
     /* Ctrl-C is the usual way to end a live session, but it cuts a stored trace short. */
     bool cut_short = status == UNSPOOL_CANCELLED && !(job->trace && unspool_is_live(job->trace));
     bool explained = cli_output_failed();
+    if (status < 0)
+        cli_discard_output();
     bool written = cli_close_output();
     cli_sum_up_notices();
     cli_cancel_on_interrupt(NULL);

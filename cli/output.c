@@ -1,18 +1,21 @@
 /* Where results go: standard output or one file. */
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
+#include <unspool/coresight.h>
+#include <unspool/write.h>
 
 #include "framework.h"
 
 static struct {
-    int descriptor;
+    int descriptor; /* -1 for a file that is written as a draft */
+    unspool_file *draft;
     const char *path; /* as the user wrote it; NULL for standard output */
     int error;
     bool closed;
@@ -41,6 +44,8 @@ int cli_write(void *context, const void *bytes, size_t size)
     (void)context;
     if (fflush(stdout))
         return note_failure(errno);
+    if (output.draft)
+        return note_failure(unspool_file_write(output.draft, bytes, size));
     for (const char *rest = bytes; size;) {
         ssize_t written = write(output.descriptor, rest, size);
         if (written >= 0) {
@@ -65,39 +70,57 @@ bool cli_output_failed(void)
     return output.error;
 }
 
-static bool is_at_or_below(const char *file, const char *path)
+void cli_discard_output(void)
 {
-    char real[PATH_MAX];
-    if (!path || !realpath(path, real))
-        return false;
-    size_t length = strlen(real);
-    return !strncmp(file, real, length) && (!file[length] || file[length] == '/');
+    unspool_file_close(output.draft);
+    output.draft = NULL;
 }
 
-/* `file` is a real path. */
-static bool belongs_to_input(const cli_job *job, const char *file)
+static void begin_draft(const cli_job *job, const char *path)
 {
-    for (size_t i = 0; job->trace && i < unspool_source_count(job->trace); i++)
-        if (is_at_or_below(file, unspool_source_describe(unspool_source_at(job->trace, i))->path))
-            return true;
-    for (size_t i = 0; job->trace && i < unspool_stream_count(job->trace); i++)
-        if (is_at_or_below(file, unspool_stream_describe(unspool_stream_at(job->trace, i))->name))
-            return true;
-    return false;
+    const unspool_coresight_options *coresight = job->options.coresight;
+    size_t count = coresight ? coresight->image_count : 0;
+    const char **images = cli_resize(NULL, count + 1, sizeof *images);
+    for (size_t i = 0; i < count; i++)
+        images[i] = coresight->images[i].path;
+    unspool_file_options guard = {
+        .size = sizeof guard, .trace = job->trace, .inputs = images, .input_count = count};
+    unspool_error error;
+    unspool_status status = unspool_file_create(path, &guard, &output.draft, &error);
+    free(images);
+    char text[sizeof error];
+    if (status < 0)
+        cli_fail("%s", unspool_error_text(&error, text, sizeof text));
+    atexit(cli_discard_output);
 }
 
 void cli_redirect_output(const cli_job *job, const char *path)
 {
     if (!path || !strcmp(path, "-"))
         return;
-    char real[PATH_MAX];
-    if (realpath(path, real) && belongs_to_input(job, real))
-        cli_fail("%s: the output would overwrite a file of the input", path);
-    int descriptor = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    if (descriptor < 0)
-        cli_fail("%s: cannot write: %s", path, strerror(errno));
-    output.descriptor = descriptor;
+    struct stat named, standard;
+    bool exists = stat(path, &named) == 0;
+    if (exists && fstat(STDOUT_FILENO, &standard) == 0 && named.st_dev == standard.st_dev &&
+        named.st_ino == standard.st_ino)
+        return;
+    if (!exists || S_ISREG(named.st_mode))
+        begin_draft(job, path);
+    /* A live session's file is read while it grows, so the draft only served to check its name. */
+    if (job->trace && unspool_is_live(job->trace))
+        cli_discard_output();
     output.path = path;
+    output.descriptor =
+        output.draft ? -1 : open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    if (!output.draft && output.descriptor < 0)
+        cli_fail("%s: cannot write: %s", path, strerror(errno));
+}
+
+static void commit_draft(void)
+{
+    unspool_error error;
+    if (!output.error && unspool_file_commit(output.draft, &error) < 0)
+        note_failure(error.system_error ? error.system_error : ENOMEM);
+    cli_discard_output();
 }
 
 bool cli_close_output(void)
@@ -107,7 +130,9 @@ bool cli_close_output(void)
     output.closed = true;
     if (fflush(stdout) || ferror(stdout))
         note_failure(errno ? errno : EIO);
-    if (output.path && close(output.descriptor))
+    if (output.draft)
+        commit_draft();
+    if (output.path && output.descriptor >= 0 && close(output.descriptor))
         note_failure(errno);
     if (output.error)
         cli_error("%s: cannot write: %s", output.path ? output.path : "standard output",

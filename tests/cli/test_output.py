@@ -1,6 +1,7 @@
 """Files, full disks, closed pipes, Ctrl-C and the progress bar."""
 import os
 import pty
+import resource
 import shutil
 import signal
 import subprocess
@@ -48,7 +49,7 @@ class Output(CommandTest):
         file.write_text("old\n" * 1000)
         self.assertEqual(self.unspool(KERNEL, "--limit", 3, "-w", file).stdout, "")
         self.assertEqual(file.read_text(), self.unspool(KERNEL, "--limit", 3, "-w", "-").stdout)
-        self.assert_refused("none/x: cannot write", KERNEL, "--output", self.scratch / "none/x",
+        self.assert_refused("none/x: cannot create", KERNEL, "--output", self.scratch / "none/x",
                             status=1)
 
     def test_the_input_is_not_overwritten(self):
@@ -57,6 +58,36 @@ class Output(CommandTest):
         for name in ("t/metadata", "t/index/channel0_0.idx", "link"):
             self.assert_refused("overwrite", trace, "-w", self.scratch / name, status=1)
         self.assertEqual(self.lines("check", trace)[0], "12444 events")
+
+    def test_the_traced_code_is_not_overwritten(self):
+        for option, name, address in ("--elf", "program.elf", ""), ("--image", "swo.bin", "@0"):
+            code = shutil.copy(TRACES / "arm" / name, self.scratch)
+            self.assert_refused("overwrite", TRACES / "arm", option, code + address, "-w", code,
+                                status=1)
+        sysroot = shutil.copytree(TRACES / "sysroot", self.scratch / "sysroot")
+        self.assert_refused("overwrite", "calls", TRACES / "shop", "--sysroot", sysroot, "-o",
+                            sysroot / "opt/shop/plugin.so", status=1)
+
+    def test_a_failure_leaves_the_file_as_it_was(self):
+        file = self.scratch / "out.txt"
+        file.write_text("old")
+        self.assert_refused(
+            "^unspool: error: .*out.txt: cannot write: File too large\n$", KERNEL, "-w", file,
+            status=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (999, 999)))
+        self.assert_refused("no such column", "sql", "SELECT 1; SELECT x", KERNEL, "-o", file)
+        self.assertEqual([path.read_text() for path in self.scratch.iterdir()], ["old"])
+
+    def test_devices_and_pipes_are_written_directly(self):
+        selection = KERNEL, "--limit", "3"
+        expected = self.unspool(*selection).stdout
+        self.unspool(*selection, "-w", "/dev/null")
+        with open(self.scratch / "log", "a") as log:
+            for _ in range(2):
+                self.unspool(*selection, "-w", "/dev/stdout", stdout=log)
+        self.assertEqual((self.scratch / "log").read_text(), expected * 2)
+        os.mkfifo(self.scratch / "pipe")
+        self.start(*selection, "-w", self.scratch / "pipe")
+        self.assertEqual((self.scratch / "pipe").read_text(), expected)
 
     def test_a_full_disk_is_an_error(self):
         for arguments in ([KERNEL], ["check", KERNEL], ["metadata", KERNEL], ["--help"], ["-V"]):
