@@ -1,1 +1,1 @@
-cli_sources += files('options.c')
+cli_sources += files('itm_text.c', 'options.c', 'ptm2human.c')

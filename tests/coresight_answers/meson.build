@@ -1,1 +1,1 @@
-command_tests += files('test_coverage.py')
+command_tests += files('test_coverage.py', 'test_text.py')
