@@ -5,6 +5,16 @@
 
 #define MAX_SAFE_INTEGER ((INT64_C(1) << 53) - 1)
 
+static void append_unquoted(usp_buffer *json, const char *text, size_t size)
+{
+    size_t start = json->size;
+    usp_append_json(json, text, size);
+    if (json->failed)
+        return;
+    json->size -= 2;
+    memmove(json->data + start, json->data + start + 1, json->size - start);
+}
+
 void usp_report_text(usp_buffer *json, const char *text, size_t limit)
 {
     if (!text) {
@@ -15,11 +25,14 @@ void usp_report_text(usp_buffer *json, const char *text, size_t limit)
     bool cut = text[size];
     while (cut && size && (text[size] & 0xC0) == 0x80)
         size--;
-    usp_append_json(json, text, size);
-    if (cut && !json->failed) {
-        json->size--;
-        usp_append_string(json, "\\u2026\"");
+    usp_append_char(json, '"');
+    for (const char *end = text + size; text < end;) {
+        const char *bracket = memchr(text, '<', (size_t)(end - text));
+        append_unquoted(json, text, (size_t)((bracket ? bracket : end) - text));
+        usp_append_string(json, bracket ? "\\u003c" : "");
+        text = bracket ? bracket + 1 : end;
     }
+    usp_append_string(json, cut ? "\\u2026\"" : "\"");
 }
 
 void usp_report_integer(usp_buffer *json, int64_t value)

@@ -5,7 +5,8 @@
 
 #include "output/report/timeline.h"
 
-/* A string, or null. A very long text is cut, and ends with an ellipsis. */
+/* A string, or null. It has no '<', which could end the script element that it stands in. A text
+ * of more than `limit` bytes is cut, and ends with an ellipsis. */
 void usp_report_text(usp_buffer *json, const char *text, size_t limit);
 /* A number, or a string if JavaScript would round it. */
 void usp_report_integer(usp_buffer *json, int64_t value);

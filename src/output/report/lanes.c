@@ -5,8 +5,7 @@
 #include "base/digits.h"
 #include "output/report/json.h"
 
-#define MAX_SHOWN_PIECES 300000
-#define MAX_BYTES 6000000
+#define MAX_BYTES 6500000
 #define MAX_NAME_BYTES 300
 #define EXACT_BITS 53 /* of a number in JavaScript */
 
@@ -225,11 +224,11 @@ void usp_report_timeline(usp_buffer *json, usp_timeline *timeline)
         return;
     }
     size_t start = json->size;
-    for (size_t spare = MAX_SHOWN_PIECES;; spare = timeline->all_spare * 3 / 4) {
-        usp_timeline_reduce(timeline, spare);
+    for (;;) {
         put_timeline(json, timeline);
         if (json->size - start <= MAX_BYTES || !timeline->all_spare)
             return;
         json->size = start;
+        usp_timeline_reduce(timeline, timeline->all_spare * 2 / 3);
     }
 }

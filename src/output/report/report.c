@@ -11,9 +11,10 @@
 #define MAX_ANALYSES 16
 #define MAX_TITLE_BYTES 300
 
+/* What a class's hook is bound to. */
 typedef struct class_lane {
-    const char *name; /* NULL if intervals show the events already */
-    usp_track *track; /* from its first event on */
+    usp_burst burst; /* its name is NULL if intervals show the events already */
+    struct class_lane *next;
 } class_lane;
 
 typedef struct report {
@@ -25,10 +26,10 @@ typedef struct report {
     size_t analysis_count;
     usp_facts facts;
     usp_timeline timeline;
-    usp_track *rate;
+    usp_burst rate;
     int64_t now; /* of the latest event */
-    USP_VECTOR(class_lane) classes;
-    usp_buffer json;
+    class_lane *classes;
+    usp_buffer page;
 } report;
 
 /* ---- Watching the pass ---- */
@@ -38,42 +39,46 @@ static void on_interval(usp_observer *observer, const usp_interval *interval)
     usp_timeline_add_interval(&USP_CONTAINER(observer, report, observer)->timeline, interval);
 }
 
-static bool on_class(usp_observer *observer, const unspool_class *event_class, bool drawn)
+static void on_event(void *state, void *binding, const unspool_event *event)
 {
-    report *self = USP_CONTAINER(observer, report, observer);
-    size_t index = event_class->info.index;
-    if (!USP_RESIZE(&self->classes, index + 1) ||
-        !USP_RESIZE(&self->facts.tally.classes, index + 1)) {
-        observer->pass->out_of_memory = true;
-        return false;
-    }
-    const char *name = event_class->info.name;
-    if (!drawn)
-        self->classes.items[index].name =
-            usp_intern(observer->pass, (usp_text){name, strlen(name)});
-    return true;
-}
-
-static void on_event(usp_observer *observer, const unspool_event *event, usp_thread *thread,
-                     usp_cpu *cpu)
-{
-    (void)thread, (void)cpu;
-    report *self = USP_CONTAINER(observer, report, observer);
+    report *self = state;
+    class_lane *lane = binding;
+    if (!usp_counts(self->observer.pass, event))
+        return;
     usp_facts_add_event(&self->facts, event);
     self->now = event->time;
     if (event->time == UNSPOOL_NO_TIME)
         return;
-    usp_timeline *timeline = &self->timeline;
-    usp_piece instant = {.begin = event->time, .end = event->time, .count = 1};
-    if (USP_UNLIKELY(!self->rate))
-        self->rate = usp_timeline_track(timeline, USP_LANE_TRACE, NULL, USP_TRACK_RATE, 0);
-    if (self->rate)
-        usp_timeline_add(timeline, self->rate, instant);
-    class_lane *lane = &self->classes.items[event->class_index];
-    if (USP_UNLIKELY(lane->name && !lane->track))
-        lane->track = usp_timeline_track(timeline, USP_LANE_EVENT, lane->name, USP_TRACK_EVENT, 0);
-    if (lane->track)
-        usp_timeline_add(timeline, lane->track, instant);
+    usp_timeline_add_event(&self->timeline, &self->rate, event->time);
+    if (lane->burst.name)
+        usp_timeline_add_event(&self->timeline, &lane->burst, event->time);
+}
+
+/* Takes no class as an observer, and hooks each one instead: that saves looking up the thread and
+ * the CPU of every event. */
+static bool on_class(usp_observer *observer, const unspool_class *event_class, bool drawn)
+{
+    report *self = USP_CONTAINER(observer, report, observer);
+    usp_pass *pass = observer->pass;
+    if (!USP_RESIZE(&self->facts.tally.classes, event_class->info.index + 1)) {
+        pass->out_of_memory = true;
+        return false;
+    }
+    class_lane *lane = usp_hook(pass, on_event, self, sizeof *lane);
+    const char *name = event_class->info.name;
+    if (lane && !drawn) {
+        lane->burst.name = usp_intern(pass, (usp_text){name, strlen(name)});
+        lane->next = self->classes;
+        self->classes = lane;
+    }
+    return false;
+}
+
+/* Only an observer of events is asked about classes. */
+static void ignore_event(usp_observer *observer, const unspool_event *event, usp_thread *thread,
+                         usp_cpu *cpu)
+{
+    (void)observer, (void)event, (void)thread, (void)cpu;
 }
 
 static void on_notice(void *context, const unspool_notice *notice)
@@ -115,7 +120,7 @@ static unspool_status run_pass(report *self, usp_pass **pass, unspool_error *err
     self->observer = (usp_observer){.kinds = ~USP_INTERVAL_BIT(USP_INTERVAL_SPAN),
                                     .interval = on_interval,
                                     .takes = on_class,
-                                    .event = on_event};
+                                    .event = ignore_event};
     unspool_analysis_options asking = {
         .size = sizeof asking, .elf = self->options.elf, .elf_count = self->options.elf_count};
     USP_TRY(usp_pass_open(self->trace, self->analyses, self->analysis_count, &asking,
@@ -129,7 +134,7 @@ static unspool_status run_pass(report *self, usp_pass **pass, unspool_error *err
     return usp_pass_run(*pass, &watched);
 }
 
-/* ---- The data ---- */
+/* ---- The page ---- */
 
 /* Findings are about the first rows of tables, and lead to those threads' lanes. */
 static void pin_leading_threads(report *self, const unspool_results *results)
@@ -150,14 +155,14 @@ static void pin_leading_threads(report *self, const unspool_results *results)
 static void put_arguments(report *self)
 {
     if (self->options.argument_count) {
-        usp_report_words(&self->json, self->options.arguments, self->options.argument_count);
+        usp_report_words(&self->page, self->options.arguments, self->options.argument_count);
         return;
     }
     USP_VECTOR(const char *) paths = {0};
     const unspool_source *source;
     for (size_t i = 0; (source = unspool_source_at(self->trace, i)); i++)
-        self->json.failed |= !USP_PUSH(&paths, source->info.path);
-    usp_report_words(&self->json, paths.items, paths.count);
+        self->page.failed |= !USP_PUSH(&paths, source->info.path);
+    usp_report_words(&self->page, paths.items, paths.count);
     free(paths.items);
 }
 
@@ -177,7 +182,7 @@ static void put_flag(usp_buffer *json, const char *key, bool value)
 
 static void put_heading(report *self, bool interrupted)
 {
-    usp_buffer *json = &self->json;
+    usp_buffer *json = &self->page;
     const unspool_selection *selection = &self->selection;
     const unspool_source *first = unspool_source_at(self->trace, 0);
     const char *title = self->options.title || !first ? self->options.title : first->info.name;
@@ -192,12 +197,16 @@ static void put_heading(report *self, bool interrupted)
                  selection->where || selection->limit || selection->stream_intersection);
 }
 
-static bool put_data(report *self, bool interrupted)
+static bool put_page(report *self, bool interrupted)
 {
-    usp_buffer *json = &self->json;
+    usp_buffer *json = &self->page;
+    usp_timeline_end_burst(&self->timeline, &self->rate);
+    for (class_lane *lane = self->classes; lane; lane = lane->next)
+        usp_timeline_end_burst(&self->timeline, &lane->burst);
     usp_facts_finish(&self->facts, self->trace);
     if (self->facts.failed || self->timeline.failed)
         return false;
+    usp_append_string(json, usp_page_head);
     usp_append_char(json, '{');
     put_heading(self, interrupted);
     usp_append_string(json, ",\n\"tables\":[");
@@ -212,27 +221,8 @@ static bool put_data(report *self, bool interrupted)
     usp_timeline_finish(&self->timeline);
     usp_report_timeline(json, &self->timeline);
     usp_append_char(json, '}');
+    usp_append_string(json, usp_page_tail);
     return !json->failed;
-}
-
-/* ---- The page ---- */
-
-/* The data stands in a script element, which only a '<' could end. JSON has one only in strings. */
-static unspool_status write_page(const usp_buffer *json, unspool_write_fn *write, void *context,
-                                 unspool_error *error)
-{
-    usp_buffer page = {0};
-    usp_append_string(&page, usp_page_head);
-    const char *at = json->data, *end = at + json->size;
-    for (const char *bracket; (bracket = memchr(at, '<', (size_t)(end - at))); at = bracket + 1) {
-        usp_append(&page, at, (size_t)(bracket - at));
-        usp_append_string(&page, "\\u003c");
-    }
-    usp_append(&page, at, (size_t)(end - at));
-    usp_append_string(&page, usp_page_tail);
-    unspool_status status = usp_write_buffer(&page, write, context, error);
-    usp_buffer_free(&page);
-    return status;
 }
 
 unspool_status unspool_report(unspool_trace *trace, const unspool_selection *selection,
@@ -251,13 +241,13 @@ unspool_status unspool_report(unspool_trace *trace, const unspool_selection *sel
     usp_pass *pass = NULL;
     unspool_status status =
         usp_facts_start(&self.facts) ? run_pass(&self, &pass, error) : usp_fail_memory(error);
-    if (status >= 0 && !put_data(&self, status == UNSPOOL_CANCELLED && !unspool_is_live(trace)))
+    if (status >= 0 && !put_page(&self, status == UNSPOOL_CANCELLED && !unspool_is_live(trace)))
         status = usp_fail_memory(error);
     usp_timeline_free(&self.timeline);
     usp_pass_close(pass);
     usp_facts_free(&self.facts);
-    free(self.classes.items);
-    unspool_status written = status < 0 ? status : write_page(&self.json, write, context, error);
-    usp_buffer_free(&self.json);
+    unspool_status written =
+        status < 0 ? status : usp_write_buffer(&self.page, write, context, error);
+    usp_buffer_free(&self.page);
     return written < 0 ? written : status;
 }

@@ -5,11 +5,12 @@
 #include "analysis/analysis.h"
 #include "base/file.h"
 
-#define MAX_HELD_PIECES 400000
+#define MAX_HELD_PIECES 300000
 #define MAX_LANES_OF_A_KIND 256
-#define FINEST_RESOLUTION 256 /* ns */
+#define FINEST_RESOLUTION 1000 /* ns */
+#define COARSE 1000000
 /* Single events tell less than intervals do, so they are merged this much sooner. */
-#define EVENT_DISCOUNT 3
+#define EVENT_DISCOUNT 4
 
 /* ---- Finding tracks ---- */
 
@@ -33,8 +34,9 @@ static usp_timeline_lane *find_lane(usp_timeline *timeline, usp_lane_kind kind, 
     return added ? lane : NULL;
 }
 
-usp_track *usp_timeline_track(usp_timeline *timeline, usp_lane_kind lane_kind, const void *owner,
-                              usp_track_kind kind, unsigned level)
+/* Finds or adds one; NULL when out of memory. */
+static usp_track *track_of(usp_timeline *timeline, usp_lane_kind lane_kind, const void *owner,
+                           usp_track_kind kind, unsigned level)
 {
     uint64_t key = (lane_key(lane_kind, owner) * USP_TRACK_KINDS + kind) * USP_TRACK_LEVELS + level;
     usp_track *track = usp_map_get(&timeline->tracks, key);
@@ -52,6 +54,23 @@ usp_track *usp_timeline_track(usp_timeline *timeline, usp_lane_kind lane_kind, c
 }
 
 /* ---- Merging ---- */
+
+/* Gives false, and changes nothing, if the two together would be too long. */
+USP_INLINE bool absorb(usp_piece *into, const usp_piece *piece, uint64_t resolution)
+{
+    int64_t end = USP_MAX(into->end, piece->end);
+    if (piece->begin < into->begin || (uint64_t)end - (uint64_t)into->begin >= resolution)
+        return false;
+    into->end = end;
+    into->count += piece->count;
+    into->busy = usp_add_saturating(into->busy, piece->busy);
+    into->value = piece->value;
+    if (piece->greatest > into->greatest) {
+        into->greatest = piece->greatest;
+        into->label = piece->label;
+    }
+    return true;
+}
 
 static int by_time(const void *a, const void *b)
 {
@@ -91,7 +110,7 @@ static void merge_track(usp_timeline *timeline, usp_track *track)
     size_t last = 0;
     uint64_t resolution = timeline->resolution[track->kind];
     for (size_t i = 1; i < track->count; i++)
-        if (!usp_piece_absorb(&track->pieces[last], &track->pieces[i], resolution))
+        if (!absorb(&track->pieces[last], &track->pieces[i], resolution))
             track->pieces[++last] = track->pieces[i];
     forget_spare(timeline, track->kind, track->count - (last + 1));
     track->count = last + 1;
@@ -119,8 +138,11 @@ void usp_timeline_reduce(usp_timeline *timeline, size_t spare)
     /* No two times are UINT64_MAX apart, so that resolution leaves nothing spare. */
     while (timeline->all_spare > spare) {
         usp_track_kind kind = fullest_kind(timeline);
-        timeline->resolution[kind] =
-            USP_MAX(usp_multiply_saturating(timeline->resolution[kind], 2), FINEST_RESOLUTION);
+        /* Each step goes through all the pieces, so the first ones, which save few, are longer. */
+        uint64_t *resolution = &timeline->resolution[kind];
+        *resolution = *resolution
+                          ? usp_multiply_saturating(*resolution, *resolution < COARSE ? 4 : 2)
+                          : FINEST_RESOLUTION;
         for (size_t i = 0; i < timeline->lanes.count; i++)
             for (usp_track *track = timeline->lanes.items[i]->tracks; track; track = track->next)
                 if (track->kind == kind && track->count > 1)
@@ -130,8 +152,11 @@ void usp_timeline_reduce(usp_timeline *timeline, size_t spare)
 
 /* ---- Adding ---- */
 
-void usp_timeline_append(usp_timeline *timeline, usp_track *track, const usp_piece *piece)
+static void add_piece(usp_timeline *timeline, usp_track *track, const usp_piece *piece)
 {
+    if (track->count &&
+        absorb(&track->pieces[track->count - 1], piece, timeline->resolution[track->kind]))
+        return;
     if (track->count == track->capacity && !set_capacity(track, 2 * track->count + 1)) {
         timeline->failed = true;
         return;
@@ -142,7 +167,21 @@ void usp_timeline_append(usp_timeline *timeline, usp_track *track, const usp_pie
     track->unsorted |= piece->begin < track->pieces[track->count - 2].begin;
     timeline->spare[track->kind]++;
     if (++timeline->all_spare > MAX_HELD_PIECES)
-        usp_timeline_reduce(timeline, MAX_HELD_PIECES - MAX_HELD_PIECES / 8);
+        usp_timeline_reduce(timeline, MAX_HELD_PIECES * 2 / 3);
+}
+
+void usp_timeline_end_burst(usp_timeline *timeline, usp_burst *burst)
+{
+    if (!burst->count)
+        return;
+    if (!burst->track && burst->name)
+        burst->track = track_of(timeline, USP_LANE_EVENT, burst->name, USP_TRACK_EVENT, 0);
+    else if (!burst->track)
+        burst->track = track_of(timeline, USP_LANE_TRACE, NULL, USP_TRACK_RATE, 0);
+    if (burst->track)
+        add_piece(timeline, burst->track,
+                  &(usp_piece){.begin = burst->begin, .end = burst->end, .count = burst->count});
+    burst->count = 0;
 }
 
 /* Gives the interval's track, or NULL if it is not drawn. Adapts the piece to the kind. */
@@ -153,35 +192,31 @@ static usp_track *place(usp_timeline *timeline, const usp_interval *interval, us
     switch (interval->kind) {
     case USP_INTERVAL_RUN:
         piece->label = thread;
-        return thread->idle ? NULL
-                            : usp_timeline_track(timeline, USP_LANE_CPU, cpu, USP_TRACK_RUN, 0);
+        return thread->idle ? NULL : track_of(timeline, USP_LANE_CPU, cpu, USP_TRACK_RUN, 0);
     case USP_INTERVAL_HARD_IRQ:
     case USP_INTERVAL_SOFT_IRQ:
-        return usp_timeline_track(timeline, USP_LANE_CPU, cpu, USP_TRACK_IRQ,
-                                  interval->kind == USP_INTERVAL_HARD_IRQ);
+        return track_of(timeline, USP_LANE_CPU, cpu, USP_TRACK_IRQ,
+                        interval->kind == USP_INTERVAL_HARD_IRQ);
     case USP_INTERVAL_STATE:
-        return usp_timeline_track(timeline, USP_LANE_THREAD, thread, USP_TRACK_STATE,
-                                  (unsigned)interval->value);
+        return track_of(timeline, USP_LANE_THREAD, thread, USP_TRACK_STATE,
+                        (unsigned)interval->value);
     case USP_INTERVAL_SYSCALL:
-        return usp_timeline_track(timeline, USP_LANE_THREAD, thread, USP_TRACK_SYSCALL, 0);
+        return track_of(timeline, USP_LANE_THREAD, thread, USP_TRACK_SYSCALL, 0);
     case USP_INTERVAL_CALL:
         if (interval->depth < USP_TRACK_LEVELS)
-            return usp_timeline_track(timeline, USP_LANE_THREAD, thread, USP_TRACK_CALL,
-                                      interval->depth);
+            return track_of(timeline, USP_LANE_THREAD, thread, USP_TRACK_CALL, interval->depth);
         timeline->too_deep = true;
         return NULL;
     case USP_INTERVAL_MEMORY:
         piece->greatest = (uint64_t)interval->value;
         if (thread->process)
-            return usp_timeline_track(timeline, USP_LANE_PROCESS, thread->process, USP_TRACK_MEMORY,
-                                      0);
-        return usp_timeline_track(timeline, USP_LANE_THREAD, thread, USP_TRACK_MEMORY, 0);
+            return track_of(timeline, USP_LANE_PROCESS, thread->process, USP_TRACK_MEMORY, 0);
+        return track_of(timeline, USP_LANE_THREAD, thread, USP_TRACK_MEMORY, 0);
     case USP_INTERVAL_BLOCK:
-        return usp_timeline_track(timeline, USP_LANE_DISK, interval->name, USP_TRACK_BLOCK, 0);
+        return track_of(timeline, USP_LANE_DISK, interval->name, USP_TRACK_BLOCK, 0);
     case USP_INTERVAL_GAP:
         piece->label = usp_file_name(interval->stream->info.name);
-        return usp_timeline_track(timeline, cpu ? USP_LANE_CPU : USP_LANE_TRACE, cpu, USP_TRACK_GAP,
-                                  0);
+        return track_of(timeline, cpu ? USP_LANE_CPU : USP_LANE_TRACE, cpu, USP_TRACK_GAP, 0);
     default:
         return NULL;
     }
@@ -201,7 +236,7 @@ void usp_timeline_add_interval(usp_timeline *timeline, const usp_interval *inter
                        .value = interval->value};
     usp_track *track = place(timeline, interval, &piece);
     if (track)
-        usp_timeline_add(timeline, track, piece);
+        add_piece(timeline, track, &piece);
 }
 
 /* ---- Choosing the lanes ---- */

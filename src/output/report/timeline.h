@@ -74,34 +74,28 @@ typedef struct usp_timeline {
     bool failed;   /* out of memory */
 } usp_timeline;
 
-/* Finds or adds a track; NULL when out of memory. */
-usp_track *usp_timeline_track(usp_timeline *timeline, usp_lane_kind lane_kind, const void *owner,
-                              usp_track_kind kind, unsigned level);
-void usp_timeline_append(usp_timeline *timeline, usp_track *track, const usp_piece *piece);
+/* Events that follow each other closely, on their way to becoming one piece. */
+typedef struct usp_burst {
+    const char *name; /* interned, of its lane; NULL for the rate of all events */
+    int64_t begin, end;
+    uint64_t count;
+    usp_track *track;
+} usp_burst;
+
 void usp_timeline_add_interval(usp_timeline *timeline, const usp_interval *interval);
+/* Adds what the burst holds, and empties it. Call it for each after its last event. */
+void usp_timeline_end_burst(usp_timeline *timeline, usp_burst *burst);
 
-/* Gives false, and changes nothing, if the two together would be too long. */
-USP_INLINE bool usp_piece_absorb(usp_piece *into, const usp_piece *piece, uint64_t resolution)
+USP_INLINE void usp_timeline_add_event(usp_timeline *timeline, usp_burst *burst, int64_t time)
 {
-    int64_t begin = USP_MIN(into->begin, piece->begin), end = USP_MAX(into->end, piece->end);
-    if (piece->begin < into->begin || (uint64_t)end - (uint64_t)begin >= resolution)
-        return false;
-    into->end = end;
-    into->count += piece->count;
-    into->busy = usp_add_saturating(into->busy, piece->busy);
-    into->value = piece->value;
-    if (piece->greatest > into->greatest) {
-        into->greatest = piece->greatest;
-        into->label = piece->label;
+    uint64_t resolution = timeline->resolution[burst->name ? USP_TRACK_EVENT : USP_TRACK_RATE];
+    if (!burst->count || time < burst->end ||
+        (uint64_t)time - (uint64_t)burst->begin >= resolution) {
+        usp_timeline_end_burst(timeline, burst);
+        burst->begin = time;
     }
-    return true;
-}
-
-USP_INLINE void usp_timeline_add(usp_timeline *timeline, usp_track *track, usp_piece piece)
-{
-    if (!track->count || !usp_piece_absorb(&track->pieces[track->count - 1], &piece,
-                                           timeline->resolution[track->kind]))
-        usp_timeline_append(timeline, track, &piece);
+    burst->end = time;
+    burst->count++;
 }
 
 /* Has the lane shown, if there is one. */
