@@ -1,0 +1,224 @@
+"""The command, and the data that it gives the page. test_page.mjs covers the page itself."""
+import json
+import os
+import re
+import unittest
+from collections import Counter, namedtuple
+
+from kernel.kernel_traces import Kernel, seconds
+from report.traces import HOSTILE, START, damaged, hostile, ticks
+from support import TRACES, CommandTest
+from user.programs import SYSROOT, ProgramTest
+
+HAS_PAGE = os.environ.get("UNSPOOL_HAS_PAGE", "1")
+Piece = namedtuple("Piece", "begin end count busy greatest label value")
+
+
+def pieces_of(timeline, track):
+    """Reads a track as web/src/data.js describes it."""
+    numbers, has, time = iter(track["pieces"]), track["has"], int(timeline["origin"])
+    for first in numbers:
+        merged = first < 0
+        time += next(numbers) if merged else first
+        duration = next(numbers) if merged or "d" in has else 0
+        busy = next(numbers) if merged and "d" in has else duration
+        greatest = next(numbers) if merged and has else duration
+        label = timeline["labels"][next(numbers)]["name"] if "l" in has else None
+        value = int(next(numbers)) if "v" in has else None
+        yield Piece(time, time + duration, -first if merged else 1, busy, greatest, label, value)
+
+
+class Page:
+    def __init__(self, html):
+        self.html = html
+        self.data = json.loads(re.search(r'id="data">(.*?)</script>', html, re.S)[1])
+        self.timeline = self.data["timeline"]
+
+    def rows(self, analysis, name):
+        for table in self.data["tables"]:
+            if (table["analysis"], table["name"]) == (analysis, name):
+                columns = table["columns"]
+                return [{c["name"]: int(v) if isinstance(v, str) and c["unit"] != "text" else v
+                         for c, v in zip(columns, row)} for row in table["rows"]]
+        return []
+
+    def pieces(self, kind, owner=None, level=None):
+        return [piece for lane in self.timeline["lanes"] if owner in (None, lane.get("id"))
+                for track in lane["tracks"]
+                if track["kind"] == kind and level in (None, track["level"])
+                for piece in pieces_of(self.timeline, track)]
+
+
+@unittest.skipUnless(HAS_PAGE, "built without the page")
+class ReportTest(CommandTest):
+    def page(self, *arguments, **options):
+        return Page(self.unspool("report", "-o", "-", *arguments, **options).stdout)
+
+
+@unittest.skipIf(HAS_PAGE, "built with the page")
+class WithoutPage(CommandTest):
+    def test_says_what_is_missing(self):
+        self.assert_refused("Node.js", "report", "-o", self.scratch / "r.html", TRACES / "kernel",
+                            status=1)
+        self.assertEqual(list(self.scratch.iterdir()), [])
+
+
+class Command(ReportTest):
+    def test_needs_an_output(self):
+        self.assert_refused("needs -o", "report", TRACES / "kernel")
+
+    def test_keeps_out_of_the_input(self):
+        trace = ticks(1).write(self.scratch / "trace")
+        metadata = (trace / "metadata").read_bytes()
+        self.assert_refused("metadata", "report", "-o", trace / "metadata", trace)
+        self.assertEqual((trace / "metadata").read_bytes(), metadata)
+
+    def test_file_is_the_same_for_any_number_of_jobs(self):
+        self.unspool("report", "-o", self.scratch / "r.html", "--jobs", 1, TRACES / "kernel")
+        self.assertTrue((self.scratch / "r.html").read_text("utf-8")
+                        == self.page("--jobs", 5, TRACES / "kernel").html)
+
+    def test_title(self):
+        self.assertEqual(self.page(".", cwd=TRACES / "kernel").data["title"], "kernel")
+        title = self.page("--title", "é" * 400, TRACES / "kernel").data["title"]
+        self.assertEqual(title, "é" * 150 + "…")
+
+    def test_carries_the_licences(self):
+        html = self.page(TRACES / "kernel").html
+        for words in ("uplot", "Leon Sorokin", "d3-flame-graph", "Apache License", "Mike Bostock"):
+            self.assertTrue(words in html, words)
+
+    def test_names_cannot_end_the_data(self):
+        page = self.page(hostile().write(self.scratch / "trace"))
+        self.assertEqual(page.rows("cpu", "threads")[0]["comm"], HOSTILE)
+        self.assertNotIn("<", re.search(r'id="data">(.*?)</script>', page.html, re.S)[1])
+
+    def test_damage_is_told_with_its_time(self):
+        page = self.page(damaged().write(self.scratch / "trace"), status=3)
+        self.assertEqual(page.rows("trace", "totals")[0]["events"], 3)
+        fault, = page.rows("trace", "notices")
+        self.assertEqual((fault["kind"], fault["begin"]), ("fault", 2000))
+
+    def test_arguments_repeat_clocks_and_filters(self):
+        ticks(1).write(self.scratch / "-t")
+        page = self.page("--clock-offset", 2, "--clock-shift=./-t=-0.5", "--event", "t*", "--where",
+                         "number < 3", "--", "-t", cwd=self.scratch)
+        self.assertEqual(page.data["arguments"],
+                         "--clock-offset-ns 2000000000 --clock-shift './-t=-0.500000000' "
+                         "--event 't*' --where 'number < 3' ./-t")
+
+    def test_empty_selection_has_no_timeline(self):
+        page = self.page("--begin", 9, ticks(1, 2).write(self.scratch / "trace"))
+        self.assertEqual((page.timeline, page.rows("trace", "totals")[0]["events"]), (None, 0))
+
+
+class Figures(ReportTest):
+    def test_tables_equal_the_commands(self):
+        for trace, analyses in (("kernel", "cpu sched syscalls irq io"), ("shop", "calls memory")):
+            middle = self.events("--limit", 5000, TRACES / trace)[-1]["time"]
+            for options in ((), ("--begin", middle)):
+                arguments = ("--sysroot", SYSROOT, *options, TRACES / trace)
+                page = self.page(*arguments)
+                self.assertEqual(page.rows("trace", "totals")[0]["events"],
+                                 int(self.lines("check", *arguments)[0].split()[0]))
+                for analysis in analyses.split():
+                    tables = json.loads(self.unspool(analysis, "--format=json", *arguments).stdout)
+                    for name, rows in tables.items():
+                        self.assertEqual(page.rows(analysis, name), rows, (analysis, name))
+
+    def test_kernel_lanes_add_up_to_the_tables(self):
+        page = self.page(TRACES / "kernel")
+        self.assertFalse(any(page.timeline["resolutions"].values()))
+        for row in page.rows("cpu", "cpus"):
+            self.assertEqual(sum(p.busy for p in page.pieces("run", row["cpu"])), row["busy_ns"])
+        self.assertEqual(Counter(p.label for p in page.pieces("syscall")),
+                         {row["syscall"]: row["calls"] for row in page.rows("syscalls", "calls")})
+
+    def test_program_lanes_add_up_to_the_tables(self):
+        page = self.page("--sysroot", SYSROOT, TRACES / "shop")
+        self.assertEqual(Counter(p.label for p in page.pieces("call")),
+                         {row["function"]: row["calls"] for row in page.rows("calls", "functions")})
+        for depth in range(4):
+            self.assertEqual(sum(p.busy for p in page.pieces("call", level=depth)),
+                             sum(row["total_ns"] for row in page.rows("calls", "tree")
+                                 if row["depth"] == depth))
+        process, = page.rows("memory", "processes")
+        levels = [p.value for p in page.pieces("memory")]
+        self.assertEqual((max(levels), levels[-1]), (process["peak_bytes"], process["live_bytes"]))
+
+    def test_gaps_and_losses_follow_the_range(self):
+        trace = hostile().write(self.scratch / "trace")
+        page = self.page(trace)
+        self.assertEqual([p[:2] for p in page.pieces("gap")], [(START + 10_001, START + 15_001)])
+        self.assertEqual(page.rows("trace", "totals")[0]["lost_events"], 5)
+        later = self.page("--begin", seconds(START + 15_500), trace)
+        self.assertEqual(later.rows("trace", "totals")[0]["lost_events"], 0)
+        self.assertEqual([p[:2] for p in later.pieces("run")], [(START + 15_500, START + 16_001)])
+
+
+class Summaries(ReportTest):
+    def test_many_runs_are_merged_and_lose_nothing(self):
+        trace = Kernel()
+        cpu, time = trace.cpu(), 0
+        for i in range(100_000):
+            cpu.switch(time, 1 + i % 3)
+            time += 5_000_000_000 if i == 70_000 else 100 + i % 900
+        folder = trace.write(self.scratch / "trace")
+        page = self.page(folder)
+        self.assertLess(len(page.html), 10_000_000)
+        self.assertTrue(page.timeline["resolutions"]["run"])
+        runs = page.pieces("run")
+        self.assertEqual((sum(p.count for p in runs), sum(p.busy for p in runs)),
+                         (99_999, page.rows("cpu", "cpus")[0]["busy_ns"]))
+        self.assertTrue(all(a.end <= b.begin for a, b in zip(runs, runs[1:])))
+        self.assertTrue(all(p.end - p.begin < page.timeline["resolutions"]["run"]
+                            for p in runs if p.count > 1))
+        longest = max(runs, key=lambda piece: piece.greatest)
+        self.assertEqual((longest.count, longest.busy, longest.label), (1, 5_000_000_000, "t2"))
+        self.assertEqual(sum(p.count for p in page.pieces("rate")), 100_000)
+        detail = self.page("--begin", "0.01", "--end", "0.02", folder)
+        self.assertFalse(any(detail.timeline["resolutions"].values()))
+
+    def test_many_threads_keep_the_busiest_and_those_of_findings(self):
+        trace = Kernel()
+        cpu = trace.cpu().switch(0, 2).wake(1, 9999)
+        for tid in range(3, 1503):
+            cpu.switch(tid * tid, tid)
+        cpu.switch(3_000_000, 9999).switch(3_000_001, 0)
+        page = self.page(trace.write(self.scratch / "trace"))
+        shown = [lane["id"] for lane in page.timeline["lanes"] if lane["kind"] == "thread"]
+        self.assertEqual(shown, [*range(1502, 1246, -1), 9999])
+        self.assertEqual(page.timeline["hiddenLanes"]["thread"], 1502 - 257)
+        table = page.data["tables"][0]
+        self.assertEqual((table["rowCount"], len(table["rows"])), (1502, 1000))
+
+
+class Programs(ReportTest, ProgramTest):
+    def test_calls_and_levels_are_exact(self):
+        cpu = self.begin().dump(1).enter(10, "main").call(20, 30, "fib", caller="main")
+        cpu.libc(40, "malloc", size=100, ptr=8).libc(50, "realloc", in_ptr=8, size=30, ptr=16)
+        cpu.libc(60, "free", ptr=16).leave(70, "main")
+        page = self.page("--sysroot", SYSROOT, self.written())
+        self.assertEqual([[(p.begin, p.end, p.label) for p in page.pieces("call", 1, depth)]
+                          for depth in (0, 1)], [[(10, 70, "main")], [(20, 30, "fib")]])
+        self.assertEqual({p.begin: p.value for p in page.pieces("memory", 1)},
+                         {40: 100, 50: 30, 60: 0})
+
+    def test_a_range_starts_with_the_memory_in_use_then(self):
+        cpu = self.begin().libc(40, "malloc", size=100, ptr=8).libc(45, "malloc", size=1, ptr=9)
+        cpu.libc(60, "free", ptr=8)
+        page = self.page("--begin", seconds(50), self.written())
+        self.assertEqual([(p.begin, p.value) for p in page.pieces("memory")], [(50, 101), (60, 1)])
+
+    def test_deep_and_wide_trees_are_cut(self):
+        cpu = self.begin()
+        for i in range(300):
+            cpu.enter(10 + i, 0x1000)
+        for i in range(9000):
+            cpu.call(1000 + i * i, 1000 + i * i + i, 0x2000 + i, vtid=2)
+        page = self.page(self.written())
+        self.assertEqual((page.timeline["depthLimit"], len(page.pieces("call", 1))), (64, 64))
+        tree = page.rows("calls", "tree")
+        self.assertEqual(max(row["depth"] for row in tree), 200)
+        self.assertEqual(sorted(row["total_ns"] for row in tree if row["total_ns"] < 9000),
+                         list(range(2048, 9000)))
