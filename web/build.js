@@ -19,7 +19,8 @@ const escapeHtml = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;
 function licences(files) {
     const folders = new Set(files.flatMap((file) => file.match(/^.*node_modules\/[^/]+/) ?? []));
     const entries = [...folders].sort().map((folder) => {
-        const read = (/** @type {string} */ name) => fs.readFileSync(path.join(folder, name), "utf8");
+        const read = (/** @type {string} */ name) =>
+            fs.readFileSync(path.join(folder, name), "utf8");
         const { name, version } = JSON.parse(read("package.json"));
         return `<h3>${name} ${version}</h3><pre>${escapeHtml(read("LICENSE"))}</pre>`;
     });
@@ -31,7 +32,9 @@ function licences(files) {
  * @param {string} text
  */
 function cArray(name, text) {
-    const bytes = Array.from(Buffer.from(text), (byte) => (byte < 128 ? byte : `'\\${byte.toString(8)}'`));
+    const bytes = Array.from(Buffer.from(text), (byte) =>
+        byte < 128 ? byte : `'\\${byte.toString(8)}'`,
+    );
     return `const char ${name}[] = {${bytes.join(",").replace(/.{90}.*?,/g, "$&\n")},0};\n`;
 }
 
@@ -64,4 +67,7 @@ const [head, tail] = fs
 const arrays = cArray("usp_page_head", head) + cArray("usp_page_tail", tail);
 fs.writeFileSync(output, `#include "output/report/page.h"\n${arrays}`);
 const ownFiles = [template, ...inputs.filter((file) => !file.includes("node_modules"))];
-fs.writeFileSync(dependencyFile, `${output}: ${ownFiles.map((file) => file.replaceAll(" ", "\\ ")).join(" ")}\n`);
+fs.writeFileSync(
+    dependencyFile,
+    `${output}: ${ownFiles.map((file) => file.replaceAll(" ", "\\ ")).join(" ")}\n`,
+);

@@ -12,7 +12,9 @@ export default [
             // Names from a trace must never be parsed as markup.
             "no-restricted-properties": [
                 "error",
-                ...["innerHTML", "outerHTML", "insertAdjacentHTML"].map((property) => ({ property })),
+                ...["innerHTML", "outerHTML", "insertAdjacentHTML"].map((property) => ({
+                    property,
+                })),
             ],
         },
     },

@@ -95,6 +95,8 @@ static void list_arguments(const cli_job *job, cli_list paths, cli_list *words)
     if (reading->force_correlate)
         cli_list_add(words, "--clock-force-correlate");
     add_option(words, "--sysroot", reading->sysroot);
+    for (size_t i = 0; i < binaries.count; i++)
+        add_option(words, "--elf", binaries.items[i]);
     for (size_t i = 0; i < job->selection.event_count; i++)
         add_option(words, "--event", job->selection.events[i]);
     add_option(words, "--where", job->selection.where);

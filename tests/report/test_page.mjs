@@ -60,7 +60,10 @@ async function range() {
 /** What a shell prints for the command line. */
 async function printed() {
     const script = `unspool() { "$UNSPOOL" "$@" --format jsonl; }; ${await text("#print-command")}`;
-    return run("bash", ["-c", script]).split("\n").slice(0, -1).map((line) => JSON.parse(line));
+    return run("bash", ["-c", script])
+        .split("\n")
+        .slice(0, -1)
+        .map((line) => JSON.parse(line));
 }
 
 async function pointAt(target, share, y = 14) {
@@ -70,10 +73,15 @@ async function pointAt(target, share, y = 14) {
     await page.mouse.move(box.x + share * box.width, box.y + y);
 }
 
+/** Reads from a copy, since Chromium warns of reading one canvas again and again. */
 const pixelAt = (target, share, y) =>
     target.locator("canvas").evaluate(
-        (canvas, at) => [...canvas.getContext("2d").getImageData(at[0] * canvas.width, at[1], 1, 1).data],
-        [share, y],
+        (canvas, at) => {
+            const pen = new OffscreenCanvas(1, 1).getContext("2d");
+            pen.drawImage(canvas, -Math.round(at.share * canvas.width), -at.y);
+            return [...pen.getImageData(0, 0, 1, 1).data];
+        },
+        { share, y },
     );
 
 async function press(...keys) {
@@ -85,7 +93,11 @@ const cases = {
         await open(KERNEL);
         const events = Number(run(UNSPOOL, ["check", ...KERNEL]).split(" ")[0]);
         assert.equal(await text(".figure dd"), events.toLocaleString("en-US"));
-        const sources = [["cpu", "threads"], ["sched", "waits"], ["syscalls", "slowest"]];
+        const sources = [
+            ["cpu", "threads"],
+            ["sched", "waits"],
+            ["syscalls", "slowest"],
+        ];
         const [amounts, words] = [await texts(".finding .amount"), await texts(".finding p")];
         assert.equal(amounts.length, sources.length);
         sources.forEach(([analysis, name], i) => {
@@ -97,7 +109,9 @@ const cases = {
         const cells = page.locator('[data-table="cpu threads"] td:nth-child(3)');
         assert.deepEqual(
             await cells.evaluateAll((all) => all.map((cell) => Number(cell.title))),
-            table("cpu", "threads", KERNEL).slice(0, 10).map((row) => row.cpu_ns),
+            table("cpu", "threads", KERNEL)
+                .slice(0, 10)
+                .map((row) => row.cpu_ns),
         );
         assert.deepEqual(await texts("h2"), ["Timeline", "Latencies", "Tables"]);
     },
@@ -122,7 +136,10 @@ const cases = {
         const link = page.locator('[data-table="sched waits"] td button').nth(1);
         const begin = BigInt((await link.textContent()).replace(".", ""));
         await link.click();
-        assert.deepEqual(await range(), [begin, begin + BigInt(table("sched", "waits", KERNEL)[1].wait_ns)]);
+        assert.deepEqual(await range(), [
+            begin,
+            begin + BigInt(table("sched", "waits", KERNEL)[1].wait_ns),
+        ]);
     },
 
     async "a histogram tells its counts"() {
@@ -154,7 +171,9 @@ const cases = {
     async "lanes are painted, and hovering tells what a thing is"() {
         await open(HOSTILE);
         const cpu = lane("cpus");
-        const [first, second, idle] = await Promise.all([0.3, 0.97, 0.77].map((x) => pixelAt(cpu, x, 6)));
+        const [first, second, idle] = await Promise.all(
+            [0.3, 0.97, 0.77].map((x) => pixelAt(cpu, x, 6)),
+        );
         assert.deepEqual([first[3], second[3]], [255, 255]);
         assert.notDeepEqual(first, second);
         assert.ok(idle[0] > idle[2] + 100 && idle[3] < 255, `a gap is red: ${idle}`);
@@ -197,7 +216,9 @@ const cases = {
         await page.keyboard.down("Control");
         await page.mouse.wheel(0, -100);
         await page.keyboard.up("Control");
-        await page.waitForFunction(() => document.querySelector(".span").textContent.includes("of"));
+        await page.waitForFunction(() =>
+            document.querySelector(".span").textContent.includes("of"),
+        );
         const [begin, end] = await shown();
         assert.ok(Math.abs(begin + (end - begin) / 4 - 4000) < 30, `${begin} to ${end}`);
         await page.keyboard.down("Shift");
@@ -256,6 +277,24 @@ const cases = {
         assert.match(await text("#flame .hint"), /^0 frames/);
     },
 
+    async "CoreSight has its sources, hottest functions and coverage"() {
+        const arm = [path.join(UNSPOOL_TRACES, "arm")];
+        await open(arm);
+        assert.deepEqual(await texts("h2"), ["Sources and code", "Tables"]);
+        assert.deepEqual((await texts(".ranking h3")).slice(0, 3), [
+            "Sources",
+            "Hottest functions",
+            "Coverage",
+        ]);
+        const ran = table("coverage", "functions", arm).filter((row) => row.instructions);
+        assert.deepEqual(
+            await texts(".ranking:nth-child(2) li"),
+            ran.slice(0, 10).map((row) => row.function + row.instructions.toLocaleString("en-US")),
+        );
+        const [{ covered_functions: covered, functions }] = table("coverage", "binaries", arm);
+        assert.ok((await text("#findings")).includes(`${covered} of ${functions} functions`));
+    },
+
     async "a summary says that it is one"() {
         await open([path.join(scratch, "steady")]);
         assert.match(await text("[data-group=events] .badge"), /^summary: merged within/);
@@ -275,7 +314,8 @@ const cases = {
 
     async "it follows the dark setting, and fits a narrow window"() {
         await open([...KERNEL, ...SHOP]);
-        const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+        const background = () =>
+            page.evaluate(() => getComputedStyle(document.body).backgroundColor);
         const light = await background();
         await page.emulateMedia({ colorScheme: "dark" });
         await page.setViewportSize({ width: 360, height: 700 });
@@ -288,7 +328,10 @@ const cases = {
 };
 
 const executablePath = process.env.CHROMIUM ?? run("sh", ["-c", "command -v chromium"]).trim();
-const browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+const browser = await chromium.launch({
+    executablePath,
+    args: ["--disable-gpu", "--disable-quic"],
+});
 try {
     run(python, [fileURLToPath(new URL("traces.py", import.meta.url)), scratch]);
     page = await browser.newPage({ offline: true });

@@ -70,7 +70,7 @@ class Command(ReportTest):
     def test_keeps_out_of_the_input(self):
         trace = ticks(1).write(self.scratch / "trace")
         metadata = (trace / "metadata").read_bytes()
-        self.assert_refused("metadata", "report", "-o", trace / "metadata", trace)
+        self.assert_refused("metadata", "report", "-o", trace / "metadata", trace, status=1)
         self.assertEqual((trace / "metadata").read_bytes(), metadata)
 
     def test_file_is_the_same_for_any_number_of_jobs(self):
@@ -160,7 +160,7 @@ class Summaries(ReportTest):
     def test_many_runs_are_merged_and_lose_nothing(self):
         trace = Kernel()
         cpu, time = trace.cpu(), 0
-        for i in range(100_000):
+        for i in range(200_000):
             cpu.switch(time, 1 + i % 3)
             time += 5_000_000_000 if i == 70_000 else 100 + i % 900
         folder = trace.write(self.scratch / "trace")
@@ -169,13 +169,13 @@ class Summaries(ReportTest):
         self.assertTrue(page.timeline["resolutions"]["run"])
         runs = page.pieces("run")
         self.assertEqual((sum(p.count for p in runs), sum(p.busy for p in runs)),
-                         (99_999, page.rows("cpu", "cpus")[0]["busy_ns"]))
+                         (199_999, page.rows("cpu", "cpus")[0]["busy_ns"]))
         self.assertTrue(all(a.end <= b.begin for a, b in zip(runs, runs[1:])))
         self.assertTrue(all(p.end - p.begin < page.timeline["resolutions"]["run"]
                             for p in runs if p.count > 1))
         longest = max(runs, key=lambda piece: piece.greatest)
         self.assertEqual((longest.count, longest.busy, longest.label), (1, 5_000_000_000, "t2"))
-        self.assertEqual(sum(p.count for p in page.pieces("rate")), 100_000)
+        self.assertEqual(sum(p.count for p in page.pieces("rate")), 200_000)
         detail = self.page("--begin", "0.01", "--end", "0.02", folder)
         self.assertFalse(any(detail.timeline["resolutions"].values()))
 
@@ -195,7 +195,7 @@ class Summaries(ReportTest):
 
 class Programs(ReportTest, ProgramTest):
     def test_calls_and_levels_are_exact(self):
-        cpu = self.begin().dump(1).enter(10, "main").call(20, 30, "fib", caller="main")
+        cpu = self.begin().dump(1).enter(10, "main").call(20, 30, "fib")
         cpu.libc(40, "malloc", size=100, ptr=8).libc(50, "realloc", in_ptr=8, size=30, ptr=16)
         cpu.libc(60, "free", ptr=16).leave(70, "main")
         page = self.page("--sysroot", SYSROOT, self.written())

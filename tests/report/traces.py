@@ -34,7 +34,7 @@ def steady():
     """An event each microsecond, more than a page holds."""
     trace = Trace().declare("tick")
     stream = trace.stream()
-    for time in range(0, 160_000_000, 1000):
+    for time in range(0, 320_000_000, 1000):
         stream.emit(time, "tick")
     return trace
 

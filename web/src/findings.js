@@ -1,4 +1,5 @@
 // What stands out, in plain words. Each finding comes from the first rows of a table.
+import { namedFunctions, stretchName } from "./coresight.js";
 import { records, report } from "./data.js";
 import { div, element, span } from "./dom.js";
 import * as format from "./format.js";
@@ -75,7 +76,7 @@ function hottestFunction() {
     return {
         title: "Hottest function",
         figure: format.duration(row.self_ns),
-        words: [name(row.function), ` spent the most time in itself, over ${calls}.`],
+        words: [name(row.function), ` spent the most time in itself, in ${calls}.`],
         target: { group: "calls", id: caller?.tid, host: caller?.host, highlight: row.function },
     };
 }
@@ -84,8 +85,11 @@ function hottestFunction() {
 function largestLeak() {
     const [row] = records("memory", "leaks");
     if (!row) return undefined;
-    const source = records("memory", "stacks").find((each) => each.function === row.function)?.source;
-    const blocks = `${format.counted(row.blocks, "block")} that ${row.blocks === 1 ? "was" : "were"}`;
+    const source = records("memory", "stacks").find(
+        (each) => each.function === row.function,
+    )?.source;
+    const verb = row.blocks === 1 ? "was" : "were";
+    const blocks = `${format.counted(row.blocks, "block")} that ${verb}`;
     const doubt = row.uncertain_blocks ? ", unless a lost event did it" : "";
     const [holder] = records("memory", "processes").sort((a, b) => b.live_bytes - a.live_bytes);
     return {
@@ -102,6 +106,69 @@ function largestLeak() {
             host: holder?.host,
             highlight: row.function,
         },
+    };
+}
+
+/** @returns {Finding | undefined} */
+function hottestCode() {
+    const [named] = namedFunctions();
+    const row = named ?? records("coverage", "addresses")[0];
+    if (!row) return undefined;
+    const ran = ` ran ${format.counted(row.instructions, "instruction")}`;
+    return {
+        title: named ? "Hottest function" : "Hottest code",
+        figure: format.percent(row.percent),
+        words: named
+            ? [name(row.function), `${ran}.`]
+            : ["The code at ", name(stretchName(row)), `${ran}. No binary names its function.`],
+        target: "coverage",
+    };
+}
+
+/** @returns {Finding | undefined} */
+function mostSampled() {
+    const [row] = records("coverage", "samples");
+    if (!row) return undefined;
+    return {
+        title: "Most sampled",
+        figure: format.percent(row.percent),
+        words: [name(row.function), ` holds ${format.counted(row.samples, "sample")}.`],
+        target: "coverage",
+    };
+}
+
+/** @returns {Finding | undefined} */
+function coverage() {
+    const [row] = records("coverage", "binaries");
+    if (!row?.instructions) return undefined;
+    const parts = ["functions", "lines"]
+        .filter((part) => row[part])
+        .map(
+            (part) =>
+                `${format.count(row[`covered_${part}`])} of ${format.count(row[part])} ${part}`,
+        );
+    const binary = name(row.binary.split("/").at(-1));
+    const share = row.lines ? row.covered_lines / row.lines : row.covered_functions / row.functions;
+    const run = format.counted(row.instructions, "instruction");
+    return {
+        title: "Coverage",
+        figure: parts.length ? format.percent(100 * share) : format.bytes(row.covered_bytes),
+        words: parts.length
+            ? [`${parts.join(" and ")} of `, binary, " ran."]
+            : ["This much of ", binary, ` ran, as ${run}.`],
+        target: "coverage",
+    };
+}
+
+/** @returns {Finding | undefined} */
+function missingCode() {
+    const row = records("trace", "events").find(({ event }) => event === "cs:no_image");
+    if (!row) return undefined;
+    return {
+        title: "Missing code",
+        figure: format.counted(row.count, "time"),
+        words: ["The trace led to code that no image holds, and that is not counted."],
+        target: "trace",
     };
 }
 
@@ -130,7 +197,10 @@ function longestGap(model) {
 function losses(model) {
     const [{ lost_events: events, lost_packets: packets }] = records("trace", "totals");
     if (!events && !packets) return undefined;
-    const lost = [events && format.counted(events, "event"), packets && format.counted(packets, "packet")];
+    const lost = [
+        events && format.counted(events, "event"),
+        packets && format.counted(packets, "packet"),
+    ];
     const gaps = model?.gaps.reduce((sum, track) => sum + track.total.count, 0);
     const where = gaps ? `, in ${format.counted(gaps, "gap")}` : "";
     return {
@@ -166,14 +236,26 @@ function damage() {
  */
 export function findings(timeline, showTables) {
     const found = [
-        damage(), losses(timeline?.model), busiestThread(), longestWait(), slowestSystemCall(),
-        hottestFunction(), largestLeak(),
+        damage(),
+        losses(timeline?.model),
+        busiestThread(),
+        longestWait(),
+        slowestSystemCall(),
+        hottestFunction(),
+        largestLeak(),
+        hottestCode(),
+        mostSampled(),
+        coverage(),
+        missingCode(),
     ].flatMap((finding) => finding ?? []);
     const cards = found.map(({ title, figure, words, target, alarming }) => {
         const onTimeline = typeof target !== "string";
         const card = element(
             "a",
-            { class: `card finding${alarming ? " alarming" : ""}`, href: onTimeline ? "#timeline" : "#tables" },
+            {
+                class: `card finding${alarming ? " alarming" : ""}`,
+                href: onTimeline ? "#timeline" : "#tables",
+            },
             div("finding-head", element("h3", {}, title), span("arrow")),
             div("amount", figure),
             element("p", {}, ...words),

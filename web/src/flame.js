@@ -32,7 +32,8 @@ function describe({ name, value, row }, root) {
     const share = format.percent((100 * value) / root.value);
     /** @type {[string, string][]} */
     const facts = [["Total", `${format.duration(value)}, ${share}`]];
-    if (row) facts.push(["In itself", format.duration(row.self_ns)], ["Calls", format.count(row.calls)]);
+    if (row)
+        facts.push(["In itself", format.duration(row.self_ns)], ["Calls", format.count(row.calls)]);
     if (row?.binary) facts.push(["Binary", row.binary]);
     return { title: name, colour: row && functionColours.of(name), facts };
 }
@@ -87,11 +88,13 @@ export function flameGraph() {
             if (highlight) return "var(--match)";
             return term || !data.row ? "var(--unmatched)" : functionColours.of(data.name);
         })
-        .setSearchMatch(({ data }) => !!term && !!data.row && data.name.toLowerCase().includes(term))
+        .setSearchMatch(
+            ({ data }) => !!term && !!data.row && data.name.toLowerCase().includes(term),
+        )
         .setSearchHandler((found, sum) => {
             const share = format.percent((100 * sum) / root.value);
-            const matches = `${format.counted(found.length, "frame")}: ${format.duration(sum)}, ${share}`;
-            fill(status, term ? matches : hint);
+            const frames = format.counted(found.length, "frame");
+            fill(status, term ? `${frames}: ${format.duration(sum)}, ${share}` : hint);
         })
         .onClick((frame) => {
             zoomed = frame;
@@ -119,7 +122,9 @@ export function flameGraph() {
         chart.search(text);
     });
     const left = table.rowCount - table.rows.length;
-    const note = left > 0 && span("badge", `summary: without ${format.counted(left, "small or deep frame")}`);
+    const note =
+        left > 0 &&
+        span("badge", `summary: without ${format.counted(left, "small or deep frame")}`);
     fill(status, hint);
     const card = div("card", div("toolbar", reset, note, status, search), div("flame-box", graph));
     return section("flame", "Flame graph", card);

@@ -22,7 +22,8 @@ function description() {
     return [
         listed(sources, "format") + (tracer && ` from ${tracer}`),
         host && `host ${host}${kernel && `, Linux ${kernel}`}`,
-        origin !== null && (report.fromEpoch ? format.date(origin) : `from ${format.seconds(origin)} s`),
+        origin !== null &&
+            (report.fromEpoch ? format.date(origin) : `from ${format.seconds(origin)} s`),
     ]
         .filter(Boolean)
         .join(" · ");
@@ -39,8 +40,9 @@ function figures() {
         ["Size", totals.bytes, format.bytes],
         ["Streams", rowsOf("trace", "streams"), format.count],
         ["CPUs", rowsOf("cpu", "cpus"), format.count],
-        ["Threads", rowsOf("cpu", "threads") || rowsOf("memory", "threads"), format.count],
+        ["Active threads", rowsOf("cpu", "threads") || rowsOf("memory", "threads"), format.count],
         ["Functions", rowsOf("calls", "functions"), format.count],
+        ["Warnings", totals.warnings, format.count],
     ];
     const shown = all.filter(([, value], i) => value || i === 0);
     return shown.map(([name, value, write]) =>

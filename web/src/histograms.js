@@ -8,6 +8,13 @@ import { onTheme, themed } from "./theme.js";
 import { hideTip, showTip } from "./tooltip.js";
 
 const HEIGHT = 170;
+/** @type {Record<string, string>} */
+const TITLES = {
+    sched: "Waits for a CPU",
+    syscalls: "System calls",
+    irq: "Interrupts",
+    io: "Disk requests",
+};
 
 /**
  * @param {Record<string, any>[]} rows
@@ -25,14 +32,24 @@ function chartOptions(rows, total, width) {
         const title = `${format.duration(row.from_ns)} to ${format.duration(row.below_ns)}`;
         const share = format.percent((100 * row.count) / total);
         const { x, y } = over.getBoundingClientRect();
-        showTip({ title, facts: [["Count", format.count(row.count)], ["Share", share]] }, x + left, y + top);
+        showTip(
+            {
+                title,
+                facts: [
+                    ["Count", format.count(row.count)],
+                    ["Share", share],
+                ],
+            },
+            x + left,
+            y + top,
+        );
     };
     // Bar i lies between its bounds, which are i and i + 1.
     const bound = (/** @type {number} */ i) => rows[i]?.from_ns ?? rows.at(-1)?.below_ns;
     return {
         width,
         height: HEIGHT,
-        padding: [10, 24, 0, 0],
+        padding: [10, 28, 0, 0],
         legend: { show: false },
         cursor: { x: false, y: false, points: { show: false }, drag: { x: false } },
         hooks: { setCursor: [tell] },
@@ -66,7 +83,7 @@ function chartOptions(rows, total, width) {
                 fill: () => themed("bar"),
                 width: 0,
                 points: { show: false },
-                paths: uPlot.paths.bars?.({ size: [0.86, 60], radius: 0.1 }),
+                paths: uPlot.paths.bars?.({ size: [0.86, 60], radius: 0.05 }),
             },
         ],
     };
@@ -87,8 +104,9 @@ function histogram(table) {
         else chart = new uPlot(chartOptions(rows, total, width), data, box);
     });
     onTheme(() => chart?.redraw(false));
-    const note = span("hint", `${format.count(total)} in all, log scale`);
-    return div("card histogram", div("card-head", element("h3", {}, table.title), note), box);
+    const note = span("hint", `${format.count(total)}, log scale`);
+    const heading = element("h3", {}, TITLES[table.analysis] ?? table.title);
+    return div("card histogram", div("card-head", heading, note), box);
 }
 
 export function histograms() {

@@ -1,4 +1,5 @@
 // Builds the page from its data. A section with nothing to show is left out.
+import { coreSight } from "./coresight.js";
 import { report } from "./data.js";
 import { fill } from "./dom.js";
 import { findings } from "./findings.js";
@@ -12,9 +13,8 @@ import "./timeline/style.css";
 
 const timeline = report.timeline && new Timeline(report.timeline);
 const tables = new Tables(timeline?.goTo.bind(timeline));
-const sections = [timeline?.element, flameGraph(), histograms(), tables.element].flatMap(
-    (section) => section ?? [],
-);
+const parts = [timeline?.element, coreSight(), flameGraph(), histograms(), tables.element];
+const sections = parts.flatMap((section) => section ?? []);
 document.title = `${report.title} · unspool report`;
 fill(
     document.getElementsByTagName("main")[0],

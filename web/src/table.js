@@ -59,7 +59,11 @@ export class TableCard {
         this.headings = this.columns.map((column) => {
             const name = column.name.replace(/_ns$/, "").replaceAll("_", " ");
             const attributes = { scope: "col", class: column.unit, "data-column": column.name };
-            return element("th", attributes, button(name, () => this.#sortBy(column)));
+            return element(
+                "th",
+                attributes,
+                button(name, () => this.#sortBy(column)),
+            );
         });
         const filter = searchBox("Filter", `Filter ${table.title}`, (text) => {
             this.#filter = text;
@@ -127,7 +131,10 @@ export class TableCard {
                 duration: this.#value(row, "duration_ns") ?? this.#value(row, "wait_ns"),
             };
             const title = "Show on the timeline";
-            fill(cell, button(text, () => this.goTo?.(place), { class: "link", title }));
+            fill(
+                cell,
+                button(text, () => this.goTo?.(place), { class: "link", title }),
+            );
         }
         return cell;
     }
@@ -157,11 +164,15 @@ export class TableCard {
      */
     #describe(shown, matching) {
         const { analysis, name, rows, rowCount } = this.table;
-        const more = button("Show more", () => {
-            this.#limit += MORE_ROWS;
-            this.#update();
-            this.#foot.querySelector("button")?.focus({ preventScroll: true });
-        }, { class: "link" });
+        const more = button(
+            "Show more",
+            () => {
+                this.#limit += MORE_ROWS;
+                this.#update();
+                this.#foot.querySelector("button")?.focus({ preventScroll: true });
+            },
+            { class: "link" },
+        );
         const all = format.counted(matching, this.#filter ? "matching row" : "row");
         const kept = `summary: ${format.count(rows.length)} of ${format.count(rowCount)} rows`;
         fill(

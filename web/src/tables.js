@@ -5,8 +5,15 @@ import { TableCard } from "./table.js";
 
 /** @type {Record<string, string>} An analysis that is not here goes by its name. */
 const TITLES = {
-    cpu: "CPU time", sched: "Scheduling", syscalls: "System calls", irq: "Interrupts",
-    io: "Files and disks", calls: "Calls", memory: "Memory", coverage: "Coverage", trace: "Trace",
+    cpu: "CPU time",
+    sched: "Scheduling",
+    syscalls: "System calls",
+    irq: "Interrupts",
+    io: "Files and disks",
+    calls: "Calls",
+    memory: "Memory",
+    coverage: "Coverage",
+    trace: "Trace",
 };
 
 export class Tables {

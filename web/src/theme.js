@@ -36,8 +36,18 @@ export function themed(name) {
 
 // Dark text is legible on all of them, and they stand out from both backgrounds.
 const PALETTE = [
-    "#6fa8f5", "#f3a65e", "#5cc8a0", "#ec8fb5", "#b39df0", "#e6c754",
-    "#58c3dc", "#f08d80", "#a5cf63", "#c9a58a", "#8e9ce8", "#d894dc",
+    "#6fa8f5",
+    "#f3a65e",
+    "#5cc8a0",
+    "#ec8fb5",
+    "#b39df0",
+    "#e6c754",
+    "#58c3dc",
+    "#f08d80",
+    "#a5cf63",
+    "#c9a58a",
+    "#8e9ce8",
+    "#d894dc",
 ];
 const GOLDEN_ANGLE = 137.5;
 

@@ -39,6 +39,17 @@ static void on_interval(usp_observer *observer, const usp_interval *interval)
     usp_timeline_add_interval(&USP_CONTAINER(observer, report, observer)->timeline, interval);
 }
 
+static void on_level(void *state, const usp_interval *level)
+{
+    report *self = *(report **)state;
+    usp_timeline_add_level(&self->timeline, level, self->observer.pass->begin);
+}
+
+/* Unlike an observer, a part of the pass sees how much memory was in use before the time range. */
+static const usp_analysis levels_part = {.state_size = sizeof(report *),
+                                         .interval_kinds = USP_INTERVAL_BIT(USP_INTERVAL_MEMORY),
+                                         .interval = on_level};
+
 static void on_event(void *state, void *binding, const unspool_event *event)
 {
     report *self = state;
@@ -117,7 +128,7 @@ static void choose_analyses(report *self)
 static unspool_status run_pass(report *self, usp_pass **pass, unspool_error *error)
 {
     choose_analyses(self);
-    self->observer = (usp_observer){.kinds = ~USP_INTERVAL_BIT(USP_INTERVAL_SPAN),
+    self->observer = (usp_observer){.kinds = ~levels_part.interval_kinds,
                                     .interval = on_interval,
                                     .takes = on_class,
                                     .event = ignore_event};
@@ -125,6 +136,10 @@ static unspool_status run_pass(report *self, usp_pass **pass, unspool_error *err
         .size = sizeof asking, .elf = self->options.elf, .elf_count = self->options.elf_count};
     USP_TRY(usp_pass_open(self->trace, self->analyses, self->analysis_count, &asking,
                           &self->observer, pass, error));
+    report **levels = usp_require(*pass, &levels_part);
+    if (!levels)
+        return usp_fail_memory(error);
+    *levels = self;
     for (size_t i = 0; i < self->options.open_notice_count; i++)
         usp_facts_add_notice(&self->facts, &self->options.open_notices[i], UNSPOOL_NO_TIME);
     unspool_selection watched = self->selection;

@@ -207,11 +207,6 @@ static usp_track *place(usp_timeline *timeline, const usp_interval *interval, us
             return track_of(timeline, USP_LANE_THREAD, thread, USP_TRACK_CALL, interval->depth);
         timeline->too_deep = true;
         return NULL;
-    case USP_INTERVAL_MEMORY:
-        piece->greatest = (uint64_t)interval->value;
-        if (thread->process)
-            return track_of(timeline, USP_LANE_PROCESS, thread->process, USP_TRACK_MEMORY, 0);
-        return track_of(timeline, USP_LANE_THREAD, thread, USP_TRACK_MEMORY, 0);
     case USP_INTERVAL_BLOCK:
         return track_of(timeline, USP_LANE_DISK, interval->name, USP_TRACK_BLOCK, 0);
     case USP_INTERVAL_GAP:
@@ -236,6 +231,26 @@ void usp_timeline_add_interval(usp_timeline *timeline, const usp_interval *inter
                        .value = interval->value};
     usp_track *track = place(timeline, interval, &piece);
     if (track)
+        add_piece(timeline, track, &piece);
+}
+
+void usp_timeline_add_level(usp_timeline *timeline, const usp_interval *level, int64_t begin)
+{
+    if (level->begin == UNSPOOL_NO_TIME)
+        return;
+    const usp_thread *thread = level->thread;
+    usp_track *track =
+        thread->process ? track_of(timeline, USP_LANE_PROCESS, thread->process, USP_TRACK_MEMORY, 0)
+                        : track_of(timeline, USP_LANE_THREAD, thread, USP_TRACK_MEMORY, 0);
+    int64_t time = USP_MAX(level->begin, begin);
+    usp_piece piece = {.begin = time,
+                       .end = time,
+                       .count = 1,
+                       .greatest = (uint64_t)level->value,
+                       .value = level->value};
+    if (track && level->begin < begin && track->count == 1)
+        track->pieces[0] = piece;
+    else if (track)
         add_piece(timeline, track, &piece);
 }
 

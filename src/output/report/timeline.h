@@ -83,6 +83,8 @@ typedef struct usp_burst {
 } usp_burst;
 
 void usp_timeline_add_interval(usp_timeline *timeline, const usp_interval *interval);
+/* A level of memory from before `begin` stands at `begin`, in place of the one before it. */
+void usp_timeline_add_level(usp_timeline *timeline, const usp_interval *level, int64_t begin);
 /* Adds what the burst holds, and empties it. Call it for each after its last event. */
 void usp_timeline_end_burst(usp_timeline *timeline, usp_burst *burst);
 

@@ -29,7 +29,8 @@ function spread(left, right, size, take) {
 export function countEvents(track, view, size) {
     const counts = new Float64Array(size);
     const scale = size / view.span;
-    let [i, stop] = track.between(view.begin, view.end);
+    const [first, stop] = track.between(view.begin, view.end);
+    let i = first;
     /** @type {(column: number, share: number) => void} */
     const take = (column, share) => {
         counts[column] += share * track.count[i];
@@ -54,7 +55,8 @@ export function measureCover(track, view, wide) {
     const leader = new Int32Array(view.width).fill(-1);
     const scale = view.width / view.span;
     const widePieces = [];
-    let [i, stop] = track.between(view.begin, view.end);
+    const [first, stop] = track.between(view.begin, view.end);
+    let i = first;
     /** @type {(column: number, share: number) => void} */
     const take = (column, share) => {
         const part = share * track.busy[i] * scale;

@@ -2,7 +2,7 @@
 import * as format from "../format.js";
 import { themed } from "../theme.js";
 import { countEvents } from "./columns.js";
-import { STATES } from "./model.js";
+import { NOUNS, STATES } from "./model.js";
 import { colourOf, rateSteps } from "./paint.js";
 
 /** @typedef {import("./model.js").Model} Model */
@@ -17,13 +17,10 @@ import { colourOf, rateSteps } from "./paint.js";
 const REACH = 3; // pixels around the pointer
 const SUMMARY_NOTE = "A summary. A report of a shorter range shows each one.";
 /** @type {Record<string, string>} */
-const NOUNS = {
-    run: "run", irq: "interrupt", state: "interval", syscall: "system call", call: "call",
-    block: "request", gap: "gap", event: "event", rate: "event", memory: "change",
-};
-/** @type {Record<string, string>} */
 const STATE_TITLES = {
-    running: "Running", runnable: "Waiting for a CPU", asleep: "Asleep",
+    running: "Running",
+    runnable: "Waiting for a CPU",
+    asleep: "Asleep",
     blocked: "Blocked, uninterruptibly",
 };
 
@@ -68,9 +65,21 @@ function describeSingle(model, lane, { track, index }) {
         case "state":
             return [STATE_TITLES[STATES[track.level]], [["Thread", lane.title]]];
         case "syscall":
-            return [`${name}()`, [["Thread", lane.title], ["Returned", `${value}`]]];
+            return [
+                `${name}()`,
+                [
+                    ["Thread", lane.title],
+                    ["Returned", `${value}`],
+                ],
+            ];
         case "call":
-            return [name, [["Thread", lane.title], ["Depth", `${track.level}`]]];
+            return [
+                name,
+                [
+                    ["Thread", lane.title],
+                    ["Depth", `${track.level}`],
+                ],
+            ];
         case "block":
             return [`Request to ${lane.title}`, [["Size", format.bytes(value)]]];
         case "gap":

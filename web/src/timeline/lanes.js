@@ -8,12 +8,20 @@ import { paintLane, prepare } from "./paint.js";
 
 /** @type {Record<string, [string, string][]>} By kind of row: colours, and what they mean. */
 const LEGENDS = {
-    irq: [["hard-irq", "hard interrupt"], ["soft-irq", "soft"]],
+    irq: [
+        ["hard-irq", "hard interrupt"],
+        ["soft-irq", "soft"],
+    ],
     state: [
-        ["running", "running"], ["runnable", "waiting for a CPU"], ["blocked", "blocked"],
+        ["running", "running"],
+        ["runnable", "waiting for a CPU"],
+        ["blocked", "blocked"],
         ["asleep", "asleep"],
     ],
-    syscall: [["syscall", "system call"], ["failed", "failed"]],
+    syscall: [
+        ["syscall", "system call"],
+        ["failed", "failed"],
+    ],
 };
 
 export class LaneBox {
@@ -22,8 +30,13 @@ export class LaneBox {
     /** @param {Lane} lane */
     constructor(lane) {
         this.lane = lane;
-        const name = span("name", lane.title);
-        const label = div("label", lane.colour && swatch(lane.colour), name, span("detail", lane.detail));
+        const name = span("name", element("bdi", {}, lane.title));
+        const label = div(
+            "label",
+            lane.colour && swatch(lane.colour),
+            name,
+            span("detail", lane.detail),
+        );
         label.title = lane.title;
         this.element = div("lane", label, this.canvas);
         this.canvas.width = 0;

@@ -34,11 +34,33 @@ import { Track } from "./track.js";
 /** By usp_thread_state, which is the level of a state track. */
 export const STATES = ["unknown", "running", "runnable", "asleep", "blocked"];
 
+/** @type {Record<string, string>} What a track of each kind holds. */
+export const NOUNS = {
+    run: "run",
+    irq: "interrupt",
+    state: "interval",
+    syscall: "system call",
+    call: "call",
+    block: "request",
+    gap: "gap",
+    event: "event",
+    rate: "event",
+    memory: "change",
+};
+
 const PADDING = 3;
 const LEAST_LANE_HEIGHT = 20;
 /** @type {Record<string, number>} */
 const ROW_HEIGHTS = {
-    rate: 50, memory: 50, gap: 16, irq: 5, run: 24, state: 13, syscall: 13, call: 16, block: 16,
+    rate: 50,
+    memory: 50,
+    gap: 16,
+    irq: 5,
+    run: 24,
+    state: 13,
+    syscall: 13,
+    call: 16,
+    block: 16,
     event: 14,
 };
 
@@ -100,15 +122,13 @@ export class Model {
      */
     #colourLabels(kind, palette) {
         const { labels } = this.data;
-        /** @type {Map<number, number>} */
-        const totals = new Map();
+        const totals = new Float64Array(labels.length);
         for (const { size, label, busy } of this.tracks.filter((track) => track.kind === kind)) {
-            for (let i = 0; i < size; i++) {
-                totals.set(label[i], (totals.get(label[i]) ?? 0) + busy[i]);
-            }
+            for (let i = 0; i < size; i++) totals[label[i]] += busy[i] + 1;
         }
+        const used = [...totals.keys()].filter((index) => totals[index]);
         const colours = labels.map(() => "");
-        for (const [index] of [...totals].sort((a, b) => b[1] - a[1])) {
+        for (const index of used.sort((a, b) => totals[b] - totals[a])) {
             colours[index] = palette.of(labels[index].thread ?? labels[index].name);
         }
         return colours;
@@ -165,7 +185,7 @@ export class Model {
         if (resolution) notes.push(`summary: merged within ${format.duration(resolution)}`);
         if (hidden) notes.push(`${format.count(hidden)} less busy ones are left out`);
         if (id === "calls" && depthLimit) notes.push(`only the outer ${depthLimit} frames`);
-        return { id, title, lanes, shown, notes };
+        return { id, title, lanes, shown: lanes.length > shown + 1 ? shown : lanes.length, notes };
     }
 
     #arrange() {
@@ -189,8 +209,12 @@ export class Model {
             this.#group("calls", "Call stacks", calls, 4),
             this.#group("memory", "Memory in use", memory, 3),
             this.#group("disks", "Disk requests", disks, 4),
-            this.#group("events", hasIntervals ? "Other events" : "Events", events,
-                hasIntervals ? 4 : 24),
+            this.#group(
+                "events",
+                hasIntervals ? "Other events" : "Events",
+                events,
+                hasIntervals ? 4 : 24,
+            ),
         ];
     }
 

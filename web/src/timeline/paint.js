@@ -2,7 +2,7 @@
 import * as format from "../format.js";
 import { themed } from "../theme.js";
 import { countEvents, measureCover, measureLevels } from "./columns.js";
-import { STATES } from "./model.js";
+import { NOUNS, STATES } from "./model.js";
 
 /** @typedef {import("./model.js").Model} Model */
 /** @typedef {import("./model.js").Row} Row */
@@ -13,6 +13,7 @@ import { STATES } from "./model.js";
 const RATE_STEP = 3; // pixels
 const WIDE = 2;
 const LEAST_TEXT_WIDTH = 26;
+const LEAST_PHRASE_WIDTH = 60;
 const FADED = 0.22;
 const STATE_STACK = ["running", "blocked", "runnable", "asleep"];
 
@@ -74,7 +75,10 @@ function caption({ pen }, row, text, left, right) {
  * @param {number} index
  */
 function edges({ view }, track, index) {
-    return [Math.max(view.x(track.begin[index]), 0), Math.min(view.x(track.end[index]), view.width)];
+    return [
+        Math.max(view.x(track.begin[index]), 0),
+        Math.min(view.x(track.end[index]), view.width),
+    ];
 }
 
 /**
@@ -111,6 +115,13 @@ function paintIntervals(easel, row, track) {
         caption(easel, row, text, left, right);
     }
     pen.globalAlpha = 1;
+    pen.fillStyle = themed("text");
+    for (const i of new Set(leader)) {
+        if (i < 0 || track.count[i] === 1) continue;
+        const [left, right] = edges(easel, track, i);
+        if (right - left < LEAST_PHRASE_WIDTH) continue;
+        caption(easel, row, format.counted(track.count[i], NOUNS[track.kind]), left, right);
+    }
 }
 
 /**
@@ -137,7 +148,8 @@ function paintStates(easel, row) {
         for (const i of new Set(leader)) {
             if (i < 0 || track.count[i] > 1) continue;
             const [left, right] = edges(easel, track, i);
-            if (right - left > 60) caption(easel, row, state, left, right);
+            if (right - left >= LEAST_PHRASE_WIDTH)
+                caption(easel, row, state === "runnable" ? "waiting" : state, left, right);
         }
     }
 }

@@ -75,7 +75,12 @@ export class Timeline {
         this.lanes = new Lanes(this.model, this.view);
         this.surface = element(
             "div",
-            { class: "surface", tabindex: "0", role: "application", "aria-label": "Timeline lanes" },
+            {
+                class: "surface",
+                tabindex: "0",
+                role: "application",
+                "aria-label": "Timeline lanes",
+            },
             div("axis", this.#span, div("scales", this.axis.overview, this.axis.ruler)),
             ...this.lanes.groups.map((group) => group.element),
             div("overlay", this.#band, this.cursor),
@@ -125,7 +130,10 @@ export class Timeline {
         this.#zoomTo.disabled = !view.selection;
         const whole = view.span === view.duration;
         const length = format.duration(view.span);
-        fill(this.#span, whole ? `All ${length}` : `${length} of ${format.duration(view.duration)}`);
+        fill(
+            this.#span,
+            whole ? `All ${length}` : `${length} of ${format.duration(view.duration)}`,
+        );
 
         const range = view.selection ?? view;
         const name = view.selection ? "Selected" : "Visible";
@@ -149,7 +157,9 @@ export class Timeline {
         const matches = boxes.filter(
             ({ lane: { owner } }) => id === undefined || (owner.id === id && owner.host === host),
         );
-        return matches.find(({ lane }) => time === null || extentOf(lane).end > time) ?? matches.at(0);
+        return (
+            matches.find(({ lane }) => time === null || extentOf(lane).end > time) ?? matches.at(0)
+        );
     }
 
     /** @param {Place} place */
@@ -163,9 +173,13 @@ export class Timeline {
         } else {
             const range = { begin, end: begin + Number(place.duration ?? 0) };
             view.select(range, place.highlight);
-            view.frame({ begin, end: range.end > begin ? range.end : begin + view.duration / 1000 }, 3);
+            view.frame(
+                { begin, end: range.end > begin ? range.end : begin + view.duration / 1000 },
+                3,
+            );
         }
-        for (const other of this.lanes.boxes) other.element.classList.toggle("found", other === box);
+        for (const other of this.lanes.boxes)
+            other.element.classList.toggle("found", other === box);
         if (box) this.lanes.reveal(box);
         this.surface.focus({ preventScroll: true });
         this.element.scrollIntoView();

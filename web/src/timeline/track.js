@@ -62,7 +62,7 @@ export class Track {
      */
     search(passes) {
         let low = 0;
-        for (let high = this.size; low < high; ) {
+        for (let high = this.size; low < high;) {
             const middle = (low + high) >>> 1;
             if (passes(middle)) high = middle;
             else low = middle + 1;
