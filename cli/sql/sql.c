@@ -1,9 +1,11 @@
 /* unspool sql */
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <unspool/coresight.h>
 
 #include "prompt.h"
 
@@ -132,6 +134,25 @@ static bool starts_with_query(cli_list operands)
     return operands.count > 1 || strchr(operands.items[0], ' ');
 }
 
+/* --elf is among the CoreSight options, but serves the tables of calls and memory too. */
+static void share_binaries(const unspool_coresight_options *coresight)
+{
+    static cli_list binaries;
+    for (size_t i = 0; coresight && i < coresight->image_count; i++) {
+        const unspool_coresight_image *image = &coresight->images[i];
+        if (!image->is_elf)
+            continue;
+        char *text;
+        if (asprintf(&text, image->has_address ? "%s@0x%" PRIx64 : "%s", image->path,
+                     image->address) < 0)
+            cli_fail("out of memory");
+        cli_list_add(&binaries, cli_keep_text(text, strlen(text)));
+        free(text);
+    }
+    asking.elf = binaries.items;
+    asking.elf_count = binaries.count;
+}
+
 static int run(cli_list operands)
 {
     const char *query = NULL;
@@ -144,6 +165,7 @@ static int run(cli_list operands)
     cli_sql sql = {.table = {.size = sizeof sql.table, .format = format}};
     cli_open(&sql.job, operands);
     cli_redirect_output(&sql.job, output_path);
+    share_binaries(sql.job.options.coresight);
     unspool_status status =
         unspool_sql_open(sql.job.trace, &sql.job.selection, &asking, &sql.session, &sql.job.error);
     if (status == UNSPOOL_OK)

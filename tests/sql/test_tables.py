@@ -40,6 +40,12 @@ class Tables(CommandTest):
             self.assertEqual(self.rows("sql", f"SELECT * FROM {analysis}_{table}", KERNEL),
                              self.rows(analysis, "--table", table, KERNEL))
 
+    def test_elf_names_the_functions_of_calls(self):
+        arguments = TRACES / "shop", "--elf", TRACES / "sysroot/opt/shop/shop"
+        rows = self.rows("sql", "SELECT * FROM calls_functions", *arguments)
+        self.assertEqual(rows, self.rows("calls", *arguments))
+        self.assertIn("fib", [row["function"] for row in rows])
+
     def test_an_analysis_that_does_not_apply_says_so(self):
         self.assert_refused("sched_switch", "sql", "SELECT * FROM cpu_threads", TRACES / "shop",
                             status=1)
