@@ -53,9 +53,13 @@ static bool interpret_children(usp_walk *walk, const unspool_type *type, uint64_
     for (size_t i = 0; i < type->member_count; i++)
         if (!usp_interpret(walk, type->members[i].type, type->members[i].name, visitor))
             return false;
-    for (uint64_t i = 0; i < value; i++)
+    for (uint64_t i = 0; i < value; i++) {
+        uint64_t start = walk->position, values_left = walk->values_left;
         if (!usp_interpret(walk, type->element, NULL, visitor))
             return false;
+        if (walk->position == start && !visitor)
+            return usp_walk_repeat(walk, values_left, value - i - 1);
+    }
     return true;
 }
 

@@ -12,6 +12,25 @@ static uint32_t as_weight(uint64_t weight)
     return (uint32_t)USP_MIN(weight, UINT32_MAX);
 }
 
+/* Makes signed values compare as unsigned ones. */
+static uint64_t sign_bias(bool is_signed)
+{
+    return is_signed ? (uint64_t)1 << 63 : 0;
+}
+
+static bool options_ascend(const unspool_type *variant)
+{
+    uint64_t bias = sign_bias(variant->key_signed);
+    const usp_range *before = NULL;
+    for (size_t i = 0; i < variant->member_count; i++) {
+        usp_ranges ranges = variant->members[i].ranges;
+        if (ranges.count != 1 || (before && (ranges.items->low ^ bias) <= (before->high ^ bias)))
+            return false;
+        before = ranges.items;
+    }
+    return true;
+}
+
 static void seal_members(unspool_type *type)
 {
     bool is_struct = type->kind == UNSPOOL_STRUCT;
@@ -19,6 +38,7 @@ static void seal_members(unspool_type *type)
     type->plain = is_struct;
     type->hidden = !is_struct && type->member_count > 0;
     type->has_hidden = false;
+    type->ascends = !is_struct && options_ascend(type);
     type->size = 0;
     for (size_t i = 0; i < type->member_count; i++) {
         unspool_type *member = type->members[i].type;
@@ -79,7 +99,7 @@ void usp_type_seal(unspool_type *type)
 
 bool usp_ranges_hold(usp_ranges ranges, uint64_t value, bool is_signed)
 {
-    uint64_t bias = is_signed ? (uint64_t)1 << 63 : 0;
+    uint64_t bias = sign_bias(is_signed);
     for (size_t i = 0; i < ranges.count; i++)
         if ((value ^ bias) >= (ranges.items[i].low ^ bias) &&
             (value ^ bias) <= (ranges.items[i].high ^ bias))
@@ -99,11 +119,19 @@ bool usp_label_applies(const unspool_type *type, const usp_label *label, uint64_
 
 size_t usp_variant_option(const unspool_type *variant, uint64_t selector)
 {
-    size_t index = 0;
-    while (index < variant->member_count &&
-           !usp_ranges_hold(variant->members[index].ranges, selector, variant->key_signed))
-        index++;
-    return index;
+    uint64_t bias = sign_bias(variant->key_signed);
+    size_t first = 0, end = variant->member_count;
+    while (variant->ascends && end - first > 4) {
+        size_t middle = first + (end - first) / 2;
+        if ((selector ^ bias) < (variant->members[middle].ranges.items->low ^ bias))
+            end = middle;
+        else
+            first = middle;
+    }
+    for (size_t i = first; i < end; i++)
+        if (usp_ranges_hold(variant->members[i].ranges, selector, variant->key_signed))
+            return i;
+    return variant->member_count;
 }
 
 bool usp_optional_present(const unspool_type *optional, uint64_t selector)

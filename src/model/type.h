@@ -93,6 +93,7 @@ struct unspool_type {
     /* Set by usp_type_seal(). */
     bool hidden;     /* serves the format alone */
     bool has_hidden; /* some member is hidden */
+    bool ascends;    /* a variant whose options have one range each, in rising order */
     bool plain;      /* of fixed size, with no key or role inside: it can be jumped over */
     uint32_t weight; /* values in one instance, not counting keyed arrays' elements; saturates */
     uint64_t size;   /* in bits from its aligned start, if `plain`; saturates */

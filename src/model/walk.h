@@ -110,6 +110,15 @@ USP_INLINE bool usp_walk_charge(usp_walk *walk, const unspool_type *array, uint6
            usp_walk_fail(walk, USP_TOO_MANY_VALUES);
 }
 
+/* After an element of no bits, the `count` that remain are just like it, and need only be charged.
+ * `values_left` is the walk's from before that element. */
+USP_INLINE bool usp_walk_repeat(usp_walk *walk, uint64_t values_left, uint64_t count)
+{
+    uint64_t values = usp_multiply_saturating(count, values_left - walk->values_left);
+    return !__builtin_sub_overflow(walk->values_left, values, &walk->values_left) ||
+           usp_walk_fail(walk, USP_TOO_MANY_VALUES);
+}
+
 /* Keeps what an integer of `bits` means for later: its key and its roles. */
 void usp_walk_note(usp_walk *walk, const unspool_type *type, uint64_t value, unsigned bits);
 

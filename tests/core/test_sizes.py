@@ -69,6 +69,18 @@ class Sizes(CommandTest):
         events = self.events("-b0.000200000", "-e0.000200021", self.scratch, status=3)
         self.assertEqual([event["ts"] for event in events], [*range(200_000, 200_021, 2), 200_021])
 
+    def test_a_variant_of_many_options(self):
+        numbers = range(-3000, 3000, 2)
+        labels = ", ".join(f"o{n + 3000} = {n}" for n in numbers)
+        options = "".join(f"struct {{ }} o{n + 3000}[{n % 7}];" for n in numbers)
+        (self.scratch / "metadata").write_text(
+            "trace { major = 1; minor = 8; byte_order = le; }; event { name = e; fields := struct {"
+            f"enum : integer {{ size = 16; signed = 1; }} {{ {labels} }} tag;"
+            f"variant <tag> {{ {options} }} v; }}; }};")
+        (self.scratch / "data").write_bytes(struct.pack("<3001h", *numbers, 1))
+        events = self.events(self.scratch, status=3)
+        self.assertEqual([len(event["fields"]["v"]) for event in events], [n % 7 for n in numbers])
+
     def test_lengths_past_the_limits_are_refused_at_once(self):
         for element in "struct { }", "integer { size = 64; }":
             (self.scratch / "metadata").write_text(
