@@ -102,6 +102,14 @@ class Etm3(CaptureTest):
                              ["range 1000-1004 E", "range 1004-1008 E"][:ranges]
                              + ["exception number=12"])
 
+    def test_an_exception_may_cancel_an_exception_return(self):
+        ran, returned = "range 1000-1004 E", "exception_return"
+        for profile, cancel, expected in (("a", 0, [ran, returned]), ("m", 0, [ran, returned]),
+                                          ("a", 0x20, []), ("m", 0x20, [ran])):
+            trace = ETM3_ENTER + b"\x84\x76" + branch(BASE, exception=cancel | 14 << 1 | 1)
+            self.assertEqual(self.flow("--profile", profile, *self.raw("etm3", trace, LOOP)),
+                             expected + ["exception number=14"])
+
     def test_both_branch_encodings(self):
         trace = ETM3_ENTER + b"\x81\x50\x1d"
         listed = [self.flow("--packets", *self.raw("etm3", trace, ETMIDR=register))[2]

@@ -107,13 +107,25 @@ void cs_follow_ptm(cs_decoder *decoder, const cs_packet *packet)
 void cs_release_held(cs_decoder *decoder)
 {
     cs_held *held = &decoder->state->held;
-    if (!held->present)
-        return;
-    uint32_t number = cs_block_at(decoder, held->address, held->isa);
-    const cs_blocks *blocks = decoder->blocks;
-    cs_put_range(decoder->output, &blocks->blocks[number], held->executed, held->cycles,
-                 blocks->places ? &blocks->places[number] : NULL);
+    if (held->present) {
+        uint32_t number = cs_block_at(decoder, held->address, held->isa);
+        const cs_blocks *blocks = decoder->blocks;
+        cs_put_range(decoder->output, &blocks->blocks[number], held->executed, held->cycles,
+                     blocks->places ? &blocks->places[number] : NULL);
+    }
+    if (held->returns)
+        cs_put(decoder->output, CS_EXCEPTION_RETURN, &(cs_packet){0});
     *held = (cs_held){0};
+}
+
+/* An exception return is cancelled with its instruction. On the M profile it is a step of its own,
+ * which another exception may preempt. */
+static void hold_return(cs_decoder *decoder)
+{
+    cs_state *state = decoder->state;
+    if (decoder->config->m_profile || state->held.returns)
+        cs_release_held(decoder);
+    state->held.returns = state->started;
 }
 
 static void follow_instruction(cs_decoder *decoder, bool executed, uint32_t cycles)
@@ -126,7 +138,7 @@ static void follow_instruction(cs_decoder *decoder, bool executed, uint32_t cycl
         cs_show_failed_walk(decoder, block, cycles);
         return;
     }
-    state->held = (cs_held){block->start, cycles, block->isa, true, executed, 0};
+    state->held = (cs_held){block->start, cycles, block->isa, true, executed, false};
     cs_leave_block(decoder, block, executed);
 }
 
@@ -172,6 +184,8 @@ void cs_follow_etm3(cs_decoder *decoder, const cs_packet *packet)
         follow_p_header(decoder, packet);
     } else if (packet->kind == CS_PACKET_BRANCH) {
         follow_etm3_branch(decoder, packet);
+    } else if (packet->kind == CS_PACKET_EXCEPTION_RETURN) {
+        hold_return(decoder);
     } else if (packet->kind != CS_PACKET_DATA && packet->kind != CS_PACKET_SYNC &&
                packet->kind != CS_PACKET_IGNORE && packet->kind != CS_PACKET_EXCEPTION) {
         cs_release_held(decoder);

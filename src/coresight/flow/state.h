@@ -44,13 +44,13 @@ typedef struct cs_element {
     uint8_t p0;     /* how many P0 elements it is */
 } cs_element;
 
-/* The ETMv3 instruction that an exception may yet cancel. */
+/* The ETMv3 instruction, or exception return, or both, that an exception may yet cancel. */
 typedef struct cs_held {
     uint64_t address;
     uint32_t cycles;
     uint8_t isa;
-    bool present, executed;
-    uint8_t unused;
+    bool present, executed; /* of the instruction */
+    bool returns;
 } cs_held;
 
 typedef struct cs_state {
