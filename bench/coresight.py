@@ -131,7 +131,7 @@ def check_agreement(trace: Path, counter: Command, lister: Command) -> None:
     for what, found, ran in [
         ("libopencsd's ranges", counted[0], ranges),
         ("libopencsd's instructions", counted[1], instructions),
-        ("the lister's ranges", count_lines([*lister, "-logstdout"], b"_INSTR_RANGE"), ranges),
+        ("the lister's ranges", count_lines([*lister, "/dev/stdout"], b"_INSTR_RANGE"), ranges),
         ("unspool's ranges", count_lines([UNSPOOL, trace], b"cs:range:"), ranges),
         ("unspool's instructions", covered[0]["instructions"], instructions),
     ]:
@@ -143,13 +143,13 @@ def main() -> None:
     trace = cached("etm4", make_snapshot)
     counter: Command = [cached("opencsd", build_counter) / "count_opencsd", trace / "etb.bin",
                         trace / "code.bin", hex(LINKED_AT + HEADER_BYTES)]
-    lister: Command = ["trc_pkt_lister", "-decode_only", "-ss_dir", trace]
+    lister: Command = ["trc_pkt_lister", "-decode_only", "-ss_dir", trace, "-logfilename"]
     check_agreement(trace, counter, lister)
     events = count_events(trace)
     megabytes = (trace / "etb.bin").stat().st_size / 1e6
     start_table(f"{megabytes:.1f} MB of ETMv4, beside OpenCSD")
     add_row("decode, beside libopencsd", events, ["check", trace], counter)
-    add_row("print, beside trc_pkt_lister", events, [trace], [*lister, "-logfilename", "/dev/null"])
+    add_row("print, beside trc_pkt_lister", events, [trace], [*lister, "/dev/null"])
     add_row("coverage", events, ["coverage", trace])
 
 

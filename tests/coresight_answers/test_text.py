@@ -65,6 +65,8 @@ class Ptm2humanTest(CaptureTest):
                     "There is no valid data in the stream of ID 2",
                     "Decode trace stream of ID 3", *start, "exception return", end]
         self.assertEqual(self.listing(content).stdout.splitlines()[1:], expected)
+        with_syncs = content[:16] + b"\xff\xff\xff\x7f" * 2 + content[16:]
+        self.assertEqual(self.listing(with_syncs).stdout.splitlines()[1:], expected)
         from_port = b"\x12\x34\x56" + b"\xff\xff\xff\x7f" * 2 + content
         self.assertEqual(self.listing(from_port, "-u").stdout.splitlines()[1:], expected)
 

@@ -63,7 +63,9 @@ static void start_span(cs_scan *scan)
         return;
     }
     scan->frames_at_gap = scan->splitter.frames;
-    cs_splitter_start(&scan->splitter, span->framing, span->offset, span->id);
+    unspool_framing framing = scan->aligned_with_syncs ? UNSPOOL_FRAMING_TPIU : span->framing;
+    cs_splitter_start(&scan->splitter, framing, span->offset, span->id);
+    scan->splitter.searching &= !scan->aligned_with_syncs;
     for (int id = 0; id < CS_ID_COUNT; id++)
         scan->splitter.lanes[id].keep = keeps(scan, id);
 }

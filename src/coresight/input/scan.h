@@ -21,6 +21,8 @@ typedef enum cs_keep {
 typedef struct cs_scan {
     const cs_buffer *buffer;
     cs_keep keep;
+    /* For the opener to set: frames start at the first byte, and port syncs may lie between. */
+    bool aligned_with_syncs;
     cs_splitter splitter;
     const cs_span *span; /* that the last window was of */
     uint64_t bytes;      /* taken in all */

@@ -158,9 +158,6 @@ static unspool_status read_frames(lister *work, cs_scan *scan, source *from)
             return UNSPOOL_CANCELLED;
     }
     work->bytes_done += scan->bytes;
-    if (!from && !work->options.unaligned && scan->splitter.full_syncs)
-        usp_notify(&work->listener, UNSPOOL_NOTICE_WARNING, USP_IN_FILE(work->buffer->path),
-                   "its frames hold the syncs of a trace port; if packets are missing, try -u");
     return UNSPOOL_OK;
 }
 
@@ -168,8 +165,10 @@ static unspool_status run_pass(lister *work, source *from)
 {
     cs_scan *scan = NULL;
     unspool_status status = cs_scan_open(work->buffer, CS_KEEP_ALL, &scan, work->error);
-    if (status == UNSPOOL_OK)
+    if (status == UNSPOOL_OK) {
+        scan->aligned_with_syncs = !work->options.unaligned;
         status = read_frames(work, scan, from);
+    }
     cs_scan_close(scan);
     return status;
 }
