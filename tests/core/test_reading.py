@@ -165,6 +165,13 @@ class Reading(CommandTest):
         self.assert_refused("name the folder", folder / "chan", status=1)
         self.assert_refused("no trace was found", folder / "index", status=1)
 
+    def test_the_draft_of_a_killed_writer_is_read_only_by_name(self):
+        tracer = Tracer()
+        draft = self.scratch / ".out.unspool-partial"
+        tracer.write(draft / "kernel", chan=[tracer.packet(0, [1])])
+        tracer.write(self.scratch / "trace", chan=[tracer.packet(1, [2])])
+        self.assertEqual((self.times(self.scratch), self.times(draft)), ([2], [1]))
+
     def test_notes_beside_a_stream_without_packets_give_no_events(self):
         folder = self.bare("", b"AB")
         (folder / "notes.txt").write_text("recorded on Tuesday\r\n")

@@ -1,6 +1,7 @@
 /* Finding the traces in folders, and the files of each. */
 #include <dirent.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <fts.h>
 #include <limits.h>
 #include <stdio.h>
@@ -89,6 +90,12 @@ static bool holds_metadata(const char *folder)
            usp_is_file(path);
 }
 
+/* What a killed writer leaves (see base/staging.h). It is read only if the user names it. */
+static bool is_draft(const FTSENT *entry)
+{
+    return entry->fts_level && fnmatch("*.unspool-partial", entry->fts_name, 0) == 0;
+}
+
 static int compare_entries(const FTSENT **a, const FTSENT **b)
 {
     return strcmp((*a)->fts_name, (*b)->fts_name);
@@ -109,6 +116,8 @@ static unspool_status search_folder(search *found, const char *root)
         } else if (entry->fts_info == FTS_DNR) {
             usp_notify(&found->grouping.opening->listener, UNSPOOL_NOTICE_WARNING,
                        USP_IN_FILE(entry->fts_path), "this folder cannot be searched for traces");
+        } else if (entry->fts_info == FTS_D && is_draft(entry)) {
+            fts_set(tree, entry, FTS_SKIP);
         } else if (entry->fts_info == FTS_D && holds_metadata(entry->fts_path)) {
             const char *below = entry->fts_level ? entry->fts_path + strlen(root) : "";
             status = add_folder(found, entry->fts_path, below + strspn(below, "/"));
