@@ -35,9 +35,7 @@ foreach folder : [
     'analysis/coresight', 'output', 'output/summary', 'output/table', 'output/ctf', 'output/arrow',
     'output/viewer', 'output/report', 'output/coresight', 'sql',
 ]
-    if fs.exists('src' / folder / 'meson.build')
-        subdir('src' / folder)
-    endif
+    subdir('src' / folder)
 endforeach
 
 static_unspool = static_library(
@@ -56,7 +54,7 @@ internal_unspool = declare_dependency(
     dependencies: dependencies,
 )
 
-if (get_option('wheel') or get_option('python') != '') and fs.exists('python/meson.build')
+if get_option('wheel') or get_option('python') != ''
     subdir('python')
 endif
 if get_option('wheel')

@@ -104,7 +104,7 @@ typedef struct cli_command {
     const char *operands; /* what follows "unspool NAME [OPTIONS]" */
     const char
         *description; /* optional paragraphs; lines that start with a space are not wrapped */
-    /* NULL entries are skipped. Of two options with one name or letter, the earlier counts. */
+    /* Of two options with one name or letter, the earlier counts. */
     const cli_group *groups[CLI_MAX_GROUPS];
     int (*run)(cli_list operands); /* gives the exit status */
 } cli_command;
@@ -153,45 +153,40 @@ bool cli_output_is_terminal(void);
 
 /* ---- The commands and the groups ---- */
 
-#define CLI_PART __attribute__((weak))
-
 /* --jobs, --sysroot, --strict, --wait and the clock offsets */
 extern const cli_group cli_input_group;
 /* --begin, --end, --timerange, --clock-gmt, --event, --where, --limit, --stream-intersection */
 extern const cli_group cli_selection_group;
 /* How to read a raw CoreSight buffer. */
-extern const cli_group cli_coresight_group CLI_PART;
+extern const cli_group cli_coresight_group;
 
 #define CLI_TRACE_GROUPS &cli_selection_group, &cli_input_group, &cli_coresight_group
 
 extern const cli_command cli_print_command, cli_check_command, cli_info_command,
     cli_metadata_command, cli_help_command;
-extern const cli_command cli_cpu_command CLI_PART, cli_sched_command CLI_PART,
-    cli_syscalls_command CLI_PART, cli_irq_command CLI_PART, cli_io_command CLI_PART,
-    cli_calls_command CLI_PART, cli_memory_command CLI_PART, cli_spans_command CLI_PART,
-    cli_coverage_command CLI_PART;
-extern const cli_command cli_sql_command CLI_PART, cli_report_command CLI_PART;
+extern const cli_command cli_cpu_command, cli_sched_command, cli_syscalls_command, cli_irq_command,
+    cli_io_command, cli_calls_command, cli_memory_command, cli_spans_command, cli_coverage_command;
+extern const cli_command cli_sql_command, cli_report_command;
 /* `convert` runs only when --to is given; without it the command is `print`. */
-extern const cli_command cli_convert_command CLI_PART, cli_index_command CLI_PART,
-    cli_assemble_command CLI_PART;
-extern const cli_command cli_deformat_command CLI_PART, cli_ptm2human_command CLI_PART;
+extern const cli_command cli_convert_command, cli_index_command, cli_assemble_command;
+extern const cli_command cli_deformat_command, cli_ptm2human_command;
 
 /* ---- What `print` hands to other parts ---- */
 
 /* --debug-info and its kin. Gives NULL unless they ask for it. */
-extern const cli_group cli_debug_info_group CLI_PART;
-const struct unspool_debug_info_options *cli_debug_info(const cli_job *job) CLI_PART;
+extern const cli_group cli_debug_info_group;
+const struct unspool_debug_info_options *cli_debug_info(const cli_job *job);
 
 /* --packets and --itm-text. If one of them replaces the printing of events, the function does that
  * through cli_write(), sets `*status`, and gives true. */
-extern const cli_group cli_coresight_print_group CLI_PART;
-bool cli_print_coresight(cli_job *job, unspool_status *status) CLI_PART;
+extern const cli_group cli_coresight_print_group;
+bool cli_print_coresight(cli_job *job, unspool_status *status);
 
 /* babeltrace2's `-o ctf -w FOLDER`. */
-unspool_status cli_write_ctf(cli_job *job, const char *folder) CLI_PART;
+unspool_status cli_write_ctf(cli_job *job, const char *folder);
 
 /* If `url` names a relay daemon and no session, lists the sessions through cli_write(), sets
  * `*status`, and gives true. The job is only prepared. */
-bool cli_list_sessions(cli_job *job, const char *url, unspool_status *status) CLI_PART;
+bool cli_list_sessions(cli_job *job, const char *url, unspool_status *status);
 
 #endif

@@ -26,10 +26,7 @@ void cli_set_current_command(const cli_command *command)
 
 const cli_command *cli_command_at(size_t index)
 {
-    for (size_t i = 0; i < CLI_COUNT(commands); i++)
-        if (commands[i] && !index--)
-            return commands[i];
-    return NULL;
+    return index < CLI_COUNT(commands) ? commands[index] : NULL;
 }
 
 const cli_command *cli_find_command(const char *name)

@@ -6,8 +6,6 @@ cli_sources = files(
 )
 cli_dependencies = []
 foreach folder : ['analysis', 'coresight', 'live', 'report', 'sql', 'user', 'viewer', 'write']
-    if fs.exists(folder / 'meson.build')
-        subdir(folder)
-    endif
+    subdir(folder)
 endforeach
 cli_includes = include_directories('.')

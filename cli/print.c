@@ -97,12 +97,12 @@ static bool wants_color(void)
 static unspool_status print_events(cli_job *job)
 {
     unspool_status status;
-    if (cli_print_coresight && cli_print_coresight(job, &status))
+    if (cli_print_coresight(job, &status))
         return status;
     style.clock_gmt = cli_times_are_utc();
     style.color = style.format == UNSPOOL_PRINT_TEXT && wants_color();
     style.for_terminal = cli_output_is_terminal();
-    style.debug_info = cli_debug_info ? cli_debug_info(job) : NULL;
+    style.debug_info = cli_debug_info(job);
     cli_report_losses(&style);
     return unspool_print(job->trace, &job->selection, &style, cli_write, NULL, &job->error);
 }
@@ -126,7 +126,7 @@ static int run(cli_list operands)
         cli_fail_usage("-o ctf needs a folder to write to: add -w DIR");
     if (output_kind == OUTPUT_METADATA && !output_path)
         return cli_metadata_command.run(operands);
-    if (operands.count == 1 && cli_list_sessions) {
+    if (operands.count == 1) {
         cli_prepare(&job);
         if (cli_list_sessions(&job, operands.items[0], &status))
             return cli_finish(&job, status);

@@ -15,11 +15,9 @@ test_environment = environment({
 foreach folder : [
     'core', 'metadata', 'property', 'where', 'cli', 'symbols', 'coresight', 'coresight_answers',
     'kernel', 'user', 'mctf', 'write', 'live', 'arrow', 'sql', 'python', 'viewer', 'report',
-    'damage', 'install',
+    'install',
 ]
-    if fs.exists(folder / 'meson.build')
-        subdir(folder)
-    endif
+    subdir(folder)
 endforeach
 
 foreach file : command_tests

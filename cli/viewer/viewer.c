@@ -2,7 +2,7 @@
 #include <unspool/viewer.h>
 #include <unspool/write.h>
 
-#include "write/viewer_hook.h"
+#include "write/targets.h"
 
 static cli_list binaries;
 

@@ -1,7 +1,7 @@
 #include <string.h>
 #include <unspool/write.h>
 
-#include "viewer_hook.h"
+#include "targets.h"
 
 static int target;
 static const char *output;
@@ -37,8 +37,6 @@ static int run(cli_list operands)
         cli_fail_usage("a CTF trace is a folder, and cannot go to standard output");
     if (!is_ctf && keep_state)
         cli_fail_usage("--keep-state is for --to ctf1 and --to ctf2");
-    if (!is_ctf && !cli_convert_for_viewer)
-        cli_fail("this build cannot write that format");
     cli_job job;
     cli_open(&job, operands);
     return cli_finish(&job, is_ctf ? cli_write_ctf(&job, output)

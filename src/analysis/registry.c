@@ -9,16 +9,13 @@ static const usp_analysis *const analyses[] = {
 
 const unspool_analysis_info *unspool_analysis_at(size_t index)
 {
-    for (size_t i = 0; i < USP_COUNT(analyses); i++)
-        if (analyses[i] && !index--)
-            return &analyses[i]->info;
-    return NULL;
+    return index < USP_COUNT(analyses) ? &analyses[index]->info : NULL;
 }
 
 const usp_analysis *usp_analysis_named(const char *name, unspool_error *error)
 {
     for (size_t i = 0; name && i < USP_COUNT(analyses); i++)
-        if (analyses[i] && strcmp(analyses[i]->info.name, name) == 0)
+        if (strcmp(analyses[i]->info.name, name) == 0)
             return analyses[i];
     usp_fail(error, UNSPOOL_ERROR_USAGE, USP_NOWHERE, "there is no analysis called \"%s\"",
              name ? name : "");

@@ -3,12 +3,11 @@
 
 #include "base/buffer.h"
 #include "base/pool.h"
+#include "coresight/open.h"
+#include "ctf/live/open.h"
+#include "ctf/mctf/open.h"
 #include "ctf/stream/source.h"
 #include "model/feed.h"
-
-usp_open_fn ctf_live_open __attribute__((weak));
-usp_open_fn ctf_mctf_open __attribute__((weak));
-usp_open_fn cs_open __attribute__((weak));
 
 typedef struct fault_watch {
     unspool_trace *trace;
@@ -30,8 +29,7 @@ static unspool_status open_alone(const usp_opening *opening, const char *path)
     static usp_open_fn *const kinds[] = {ctf_live_open, ctf_mctf_open, cs_open};
     unspool_status status = UNSPOOL_END;
     for (size_t i = 0; status == UNSPOOL_END && i < USP_COUNT(kinds); i++)
-        if (kinds[i])
-            status = kinds[i](opening, path);
+        status = kinds[i](opening, path);
     return status;
 }
 

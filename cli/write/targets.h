@@ -1,6 +1,6 @@
 /* What `convert` hands to the exporter for trace viewers. */
-#ifndef CLI_WRITE_VIEWER_HOOK_H
-#define CLI_WRITE_VIEWER_HOOK_H
+#ifndef CLI_WRITE_TARGETS_H
+#define CLI_WRITE_TARGETS_H
 
 #include "cli.h"
 
@@ -13,8 +13,8 @@ typedef enum cli_target {
 } cli_target;
 
 /* The options of --to perfetto and --to chrome. */
-extern const cli_group cli_viewer_group CLI_PART;
+extern const cli_group cli_viewer_group;
 /* Writes the open job's selection to the file `path`. */
-unspool_status cli_convert_for_viewer(cli_job *job, cli_target target, const char *path) CLI_PART;
+unspool_status cli_convert_for_viewer(cli_job *job, cli_target target, const char *path);
 
 #endif
