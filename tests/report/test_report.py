@@ -2,13 +2,17 @@
 import json
 import os
 import re
+import sys
 import unittest
 from collections import Counter, namedtuple
 
 from kernel.kernel_traces import Kernel, seconds
 from report.traces import HOSTILE, START, damaged, hostile, ticks
-from support import TRACES, CommandTest
-from user.programs import SYSROOT, ProgramTest
+from support import ROOT, TRACES, CommandTest
+from user.programs import SHOP, SYSROOT, ProgramTest
+
+sys.path.append(str(ROOT / "tests" / "live"))
+import test_replies  # noqa: E402
 
 HAS_PAGE = os.environ.get("UNSPOOL_HAS_PAGE", "1")
 Piece = namedtuple("Piece", "begin end count busy greatest label value")
@@ -156,6 +160,15 @@ class Figures(ReportTest):
         self.assertEqual([p[:2] for p in later.pieces("run")], [(START + 15_500, START + 16_001)])
 
 
+class Live(ReportTest, test_replies.Scripted):
+    def test_a_session_gives_the_page_of_its_trace(self):
+        live, stored = (self.page(trace) for trace in
+                        (self.replay(TRACES / "kernel").session_url, TRACES / "kernel"))
+        self.assertTrue(stored.pieces("run"))
+        self.assertEqual(live.pieces("run"), stored.pieces("run"))
+        self.assertEqual(live.rows("sched", "waits"), stored.rows("sched", "waits"))
+
+
 class Summaries(ReportTest):
     def test_many_runs_are_merged_and_lose_nothing(self):
         trace = Kernel()
@@ -209,6 +222,12 @@ class Programs(ReportTest, ProgramTest):
         cpu.libc(60, "free", ptr=8)
         page = self.page("--begin", seconds(50), self.written())
         self.assertEqual([(p.begin, p.value) for p in page.pieces("memory")], [(50, 101), (60, 1)])
+
+    def test_a_binary_given_by_hand_names_the_calls(self):
+        self.begin().dump(1).call(10, 20, "fib")
+        page = self.page("--elf", SHOP, self.written())
+        self.assertEqual([p.label for p in page.pieces("call")], ["fib"])
+        self.assertIn("--elf", page.data["arguments"])
 
     def test_deep_and_wide_trees_are_cut(self):
         cpu = self.begin()
