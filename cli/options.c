@@ -30,7 +30,10 @@ const cli_group cli_general_group = {.title = "General", .options = general_opti
 
 const cli_group *cli_group_at(const cli_command *command, size_t index)
 {
-    return index < CLI_MAX_GROUPS ? command->groups[index] : NULL;
+    for (size_t i = 0; i < CLI_MAX_GROUPS; i++)
+        if (command->groups[i] && !index--)
+            return command->groups[i];
+    return index ? NULL : &cli_general_group;
 }
 
 /* Goes through all the options of a command. Gives NULL past the last. */
