@@ -171,8 +171,11 @@ static bool run_elements(const usp_step *step, usp_walk *walk)
         return false;
     for (uint64_t i = 0; i < length; i++) {
         walk->position = usp_align_up(walk->position, step->type->element->align);
+        uint64_t start = walk->position, values_left = walk->values_left;
         if (!usp_plan_run(step->children[0], walk))
             return false;
+        if (walk->position == start)
+            return usp_walk_repeat(walk, values_left, length - i - 1);
     }
     return true;
 }

@@ -81,6 +81,16 @@ class Sizes(CommandTest):
         events = self.events(self.scratch, status=3)
         self.assertEqual([len(event["fields"]["v"]) for event in events], [n % 7 for n in numbers])
 
+    def test_millions_of_elements_of_no_bits_cost_no_time_but_still_count(self):
+        (self.scratch / "metadata").write_text(
+            "trace { major = 1; minor = 8; byte_order = le; }; event { name = e; fields := struct {"
+            "integer { size = 32; } n, m; struct { } a[n][m]; }; };")
+        (self.scratch / "data").write_bytes(struct.pack("<2I", 4_000_000, 3) * 100_000
+                                            + struct.pack("<2I", 4_000_000, 4))
+        result = self.unspool("check", self.scratch, status=3)
+        self.assertIn("100000 events", result.stdout)
+        self.assertRegex(result.stderr, "offset 800000: .*limit of 16777216")
+
     def test_lengths_past_the_limits_are_refused_at_once(self):
         for element in "struct { }", "integer { size = 64; }":
             (self.scratch / "metadata").write_text(
