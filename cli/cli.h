@@ -1,5 +1,5 @@
 /* What every command is written against. A process runs one command, so options are stored in the
- * static variables of the file that declares them, and these helpers exit when they fail:
+ * static variables of the file that declares them, and these functions exit when they fail:
  *
  *     static bool deep;
  *     static const cli_option options[] = {
@@ -79,6 +79,7 @@ cli_setter cli_set_count;   /* uint64_t, decimal or 0x hexadecimal */
 cli_setter cli_set_integer; /* int64_t */
 cli_setter cli_set_choice;  /* int or enum: the index of the word in the option's `value` */
 cli_setter cli_set_time;    /* const char *, checked now and later given to cli_time() */
+cli_setter cli_add_binary;  /* cli_list, for --elf; a CoreSight buffer is given the file too */
 
 /* For setters of one's own. `option` is named in the message if the text is wrong. */
 uint64_t cli_parse_count(const cli_option *option, const char *text, uint64_t low, uint64_t high);
@@ -149,6 +150,9 @@ unspool_write_fn cli_write;
  * cli_open(): it refuses a file that belongs to the input. Unless the input is live, the
  * file appears at cli_finish(), and not after a failure. */
 void cli_redirect_output(const cli_job *job, const char *path);
+/* The same for a format that is of no use until it is complete: also live, it appears at the end.
+ */
+void cli_redirect_whole_output(const cli_job *job, const char *path);
 bool cli_output_is_terminal(void);
 
 /* ---- The commands and the groups ---- */

@@ -94,7 +94,7 @@ static void begin_draft(const cli_job *job, const char *path)
     atexit(cli_discard_output);
 }
 
-void cli_redirect_output(const cli_job *job, const char *path)
+static void redirect(const cli_job *job, const char *path, bool as_it_grows)
 {
     if (!path || !strcmp(path, "-"))
         return;
@@ -105,14 +105,24 @@ void cli_redirect_output(const cli_job *job, const char *path)
         return;
     if (!exists || S_ISREG(named.st_mode))
         begin_draft(job, path);
-    /* A live session's file is read while it grows, so the draft only served to check its name. */
-    if (job->trace && unspool_is_live(job->trace))
+    /* Then the draft only served to check the name. */
+    if (as_it_grows)
         cli_discard_output();
     output.path = path;
     output.descriptor =
         output.draft ? -1 : open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     if (!output.draft && output.descriptor < 0)
         cli_fail("%s: cannot write: %s", path, strerror(errno));
+}
+
+void cli_redirect_output(const cli_job *job, const char *path)
+{
+    redirect(job, path, job->trace && unspool_is_live(job->trace));
+}
+
+void cli_redirect_whole_output(const cli_job *job, const char *path)
+{
+    redirect(job, path, false);
 }
 
 static void commit_draft(void)

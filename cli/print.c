@@ -147,7 +147,7 @@ static int run(cli_list operands)
 static const cli_option options[] = {
     {"format", 0, "text|jsonl", "print Babeltrace's text, the default, or JSON Lines",
      cli_set_choice, &style.format},
-    {"output", 'w', "FILE", "write to this file, or with -o ctf to this folder", cli_set_text,
+    {"output", 'w', "FILE", "write to FILE, or with -o ctf to that folder", cli_set_text,
      &output_path},
     {"output-format", 'o', "text|ctf|dummy|ctf-metadata",
      "as in babeltrace2: print the events, write them as CTF 1.8, only read them, or print the "

@@ -4,6 +4,7 @@
 #include "framework.h"
 
 static unspool_summary_options style = {.size = sizeof style};
+static const char *output_path;
 
 static void set_top(const cli_option *option, const char *text)
 {
@@ -16,6 +17,7 @@ static int run(cli_list operands)
     cli_job job;
     cli_report_losses(NULL);
     cli_open(&job, operands);
+    cli_redirect_output(&job, output_path);
     style.clock_gmt = cli_times_are_utc();
     style.open_faults = cli_fault_count();
     unspool_status status =
@@ -25,10 +27,11 @@ static int run(cli_list operands)
 }
 
 static const cli_option options[] = {
-    {"format", 0, "text|json", "write text for people, the default, or one JSON object",
+    {"format", 0, "text|json", "text is for people, and the default; json is one object",
      cli_set_choice, &style.format},
     {"top", 0, "N", "show N rows of each list in the text; the default is 20, and 0 shows all",
      set_top, NULL},
+    {"output", 'o', "FILE", "write to FILE", cli_set_text, &output_path},
     {0},
 };
 

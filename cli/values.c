@@ -72,3 +72,11 @@ void cli_set_choice(const cli_option *option, const char *text)
 {
     *(int *)option->target = cli_parse_choice(option, option->value, text);
 }
+
+void cli_add_binary(const cli_option *option, const char *text)
+{
+    cli_add_text(option, text);
+    for (const cli_option *other = cli_coresight_group.options; other->name; other++)
+        if (strcmp(other->name, option->name) == 0)
+            other->set(other, text);
+}

@@ -47,7 +47,7 @@ static void check_table(const unspool_analysis_info *analysis)
         size_t used = strlen(names);
         snprintf(names + used, sizeof names - used, "%s%s", i ? ", " : "", name);
     }
-    cli_fail_usage("%s has no table \"%s\"; it has %s", analysis->name, writing.table, names);
+    cli_fail_usage("%s has no table '%s'; it has %s", analysis->name, writing.table, names);
 }
 
 /* Settles which table is written, so that the analysis can leave the others out. */
@@ -102,14 +102,14 @@ static int run_sched(cli_list operands)
     if (at && !asking.chain_tid)
         cli_fail_usage("--at picks the wait that --chain TID follows");
     if (!asking.chain_tid && writing.table && strcmp(writing.table, "chain") == 0)
-        cli_fail_usage("the table \"chain\" needs --chain TID");
+        cli_fail_usage("the table 'chain' needs --chain TID");
     return run(operands);
 }
 
 static int run_calls(cli_list operands)
 {
     if (!at && writing.table && strcmp(writing.table, "at") == 0)
-        cli_fail_usage("the table \"at\" needs --at TIME");
+        cli_fail_usage("the table 'at' needs --at TIME");
     if (at && writing.format == UNSPOOL_TABLE_FOLDED)
         cli_fail_usage(
             "folded stacks are of a time range, so they take --begin and --end, not --at");
@@ -200,13 +200,13 @@ DEFINE_COMMAND(io, plain_options, run, "show the bytes moved by file, and disk l
 DEFINE_COMMAND(calls, calls_options, run_calls, "profile the function calls",
                "Gives calls, total time and self time by function and by thread, and the call "
                "tree, from a program that was traced with liblttng-ust-cyg-profile. Text shows "
-               "the tables \"tree\" and \"stacks\" only with --table.");
+               "the tables 'tree' and 'stacks' only with --table.");
 
 DEFINE_COMMAND(memory, memory_options, run, "show heap use and leaks",
                "Gives live and peak bytes, and the blocks that were never freed by the function "
                "that allocated them, from a program that was traced with "
-               "liblttng-ust-libc-wrapper. Text shows the tables \"timeline\" (use over time) and "
-               "\"functions\" (all allocations) only with --table.");
+               "liblttng-ust-libc-wrapper. Text shows the tables 'timeline' (use over time) and "
+               "'functions' (all allocations) only with --table.");
 
 DEFINE_COMMAND(spans, spans_options, run_spans, "time the spans between two events of your own",
                "Pairs each --from event with the next --to event of the same thread or key, and "

@@ -14,17 +14,16 @@ static const char *output_path;
 static unspool_analysis_options asking = {.size = sizeof asking};
 
 static const cli_option options[] = {
-    {"format", 0, "text|csv|json", "how to write the rows", cli_set_choice, &format},
-    {"output", 'o', "FILE", "write to this file", cli_set_text, &output_path},
+    {"format", 0, "text|csv|json", "text is for people, and the default", cli_set_choice, &format},
+    {"output", 'o', "FILE", "write to FILE", cli_set_text, &output_path},
     {0},
 };
-static const cli_group group = {.title = "Rows", .options = options};
+static const cli_group group = {.title = "Output", .options = options};
 
 static const cli_option span_options[] = {
-    {"from", 0, "EVENT", "the events that begin a span", cli_set_text, &asking.from},
-    {"to", 0, "EVENT", "the events that end one", cli_set_text, &asking.to},
-    {"key", 0, "FIELD", "the field that pairs them, in place of the thread", cli_set_text,
-     &asking.key},
+    {"from", 0, "EVENT", "the event that begins a span; a glob", cli_set_text, &asking.from},
+    {"to", 0, "EVENT", "the event that ends it; a glob", cli_set_text, &asking.to},
+    {"key", 0, "FIELD", "pair the two by this field, and not by thread", cli_set_text, &asking.key},
     {0},
 };
 static const cli_group span_group = {.title = "The tables of spans", .options = span_options};

@@ -17,7 +17,7 @@ const usp_analysis *usp_analysis_named(const char *name, unspool_error *error)
     for (size_t i = 0; name && i < USP_COUNT(analyses); i++)
         if (strcmp(analyses[i]->info.name, name) == 0)
             return analyses[i];
-    usp_fail(error, UNSPOOL_ERROR_USAGE, USP_NOWHERE, "there is no analysis called \"%s\"",
+    usp_fail(error, UNSPOOL_ERROR_USAGE, USP_NOWHERE, "there is no analysis called '%s'",
              name ? name : "");
     return NULL;
 }

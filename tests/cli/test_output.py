@@ -64,9 +64,25 @@ class Output(CommandTest):
             code = shutil.copy(TRACES / "arm" / name, self.scratch)
             self.assert_refused("overwrite", TRACES / "arm", option, code + address, "-w", code,
                                 status=1)
+            for command in ["info"], ["convert", "--to", "chrome"], ["convert", "--to", "perfetto"]:
+                self.assert_refused("overwrite", *command, TRACES / "arm", option, code + address,
+                                    "-o", code, status=1)
         sysroot = shutil.copytree(TRACES / "sysroot", self.scratch / "sysroot")
         self.assert_refused("overwrite", "calls", TRACES / "shop", "--sysroot", sysroot, "-o",
                             sysroot / "opt/shop/plugin.so", status=1)
+
+    def test_a_raw_buffer_gets_its_code_in_a_viewers_file_too(self):
+        timeline = self.scratch / "timeline.json"
+        self.unspool("convert", "--to", "chrome", "-o", timeline, "--protocol", "16=etm4",
+                     "--protocol", "1=itm", "--profile", "m", "--elf", TRACES / "arm/program.elf",
+                     TRACES / "arm/etb.bin")
+        self.assertIn('"blink"', timeline.read_text())
+
+    def test_summaries_go_to_a_file_too(self):
+        file = self.scratch / "summary"
+        for command in "check", "info":
+            self.assertEqual(self.lines(command, KERNEL, "-o", file), [])
+            self.assertEqual(file.read_text().splitlines(), self.lines(command, KERNEL))
 
     def test_a_failure_leaves_the_file_as_it_was(self):
         file = self.scratch / "out.txt"

@@ -220,10 +220,10 @@ static unspool_status check_pairing(usp_pass *pass, const unspool_class *event_c
     const unspool_type *type = fields->key ? unspool_field_type(fields->key) : NULL;
     if (key && !fields->key)
         return usp_fail(pass->error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
-                        "the event %s has no field \"%s\" to pair it by", name, key);
+                        "the event %s has no field '%s' to pair it by", name, key);
     if (type && (type->kind == UNSPOOL_STRUCT || type->kind == UNSPOOL_ARRAY))
         return usp_fail(pass->error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
-                        "the field \"%s\" of %s is not one number or string; name a part of it, "
+                        "the field '%s' of %s is not one number or string; name a part of it, "
                         "as in a.b or a[0]",
                         key, name);
     if (!key && !fields->thread.tid && domain && strcmp(domain, "ust") == 0)

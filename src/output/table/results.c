@@ -173,8 +173,8 @@ static unspool_status write_results(output *out, const unspool_results *results)
     const char *name = out->options.table;
     const unspool_table *table = unspool_results_table(results, name);
     if (!table)
-        return usp_fail(out->error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
-                        "%s has no table called \"%s\"", results->info->name, name);
+        return usp_fail(out->error, UNSPOOL_ERROR_USAGE, USP_NOWHERE, "%s has no table '%s'",
+                        results->info->name, name);
     switch (out->options.format) {
     case UNSPOOL_TABLE_TEXT:
         return name ? write_text_table(out, table) : write_all_text(out, results);
