@@ -96,20 +96,3 @@ void usp_append_json(usp_buffer *buffer, const void *bytes, size_t size)
     if (out)
         usp_buffer_commit(buffer, usp_put_json(out, bytes, size));
 }
-
-size_t usp_edit_distance(const char *a, const char *b)
-{
-    size_t row[128];
-    size_t width = strnlen(b, USP_COUNT(row) - 1);
-    for (size_t j = 0; j <= width; j++)
-        row[j] = j;
-    for (size_t i = 0; a[i]; i++) {
-        size_t diagonal = row[0]++;
-        for (size_t j = 1; j <= width; j++) {
-            size_t changed = diagonal + (a[i] != b[j - 1]);
-            diagonal = row[j];
-            row[j] = USP_MIN(changed, USP_MIN(row[j], row[j - 1]) + 1);
-        }
-    }
-    return row[width];
-}

@@ -15,7 +15,4 @@ void usp_append_json(usp_buffer *buffer, const void *bytes, size_t size);
 /* The same, into room for 6 * size + 2 bytes. Returns the end. */
 char *usp_put_json(char *out, const void *bytes, size_t size);
 
-/* How many insertions, deletions and changes turn one name into the other, for "did you mean". */
-size_t usp_edit_distance(const char *a, const char *b);
-
 #endif

@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
-#include "base/text.h"
+#include "base/nearest.h"
 #include "reader/intersection.h"
 
 typedef struct verdict {
@@ -32,21 +32,16 @@ static bool matches_any(const char *const *globs, size_t count, const char *name
 
 static void warn_of_idle_glob(const usp_selector *selector, const char *glob)
 {
-    const char *nearest = NULL;
-    size_t least = SIZE_MAX;
+    usp_nearest nearest = {.wanted = glob};
     for (size_t i = 0; i < unspool_class_count(selector->trace); i++) {
         const char *name = usp_trace_class(selector->trace, i)->info.name;
         if (matches_any(&glob, 1, name))
             return;
-        size_t distance = strstr(name, glob) ? 1 : usp_edit_distance(glob, name);
-        if (distance < least) {
-            least = distance;
-            nearest = name;
-        }
+        usp_nearest_offer(&nearest, name);
     }
-    if (nearest)
+    if (nearest.count)
         usp_notify(&selector->listener, UNSPOOL_NOTICE_WARNING, USP_NOWHERE,
-                   "no event name matches '%s'; the nearest is '%s'", glob, nearest);
+                   "no event name matches '%s'; the nearest is '%s'", glob, nearest.names[0]);
 }
 
 static void warn_of_mistakes(const usp_selector *selector)

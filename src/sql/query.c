@@ -1,7 +1,7 @@
 /* Running statements: their rows go to the table writer, and their mistakes get a hint. */
 #include <stdlib.h>
 
-#include "output/arrow/names.h"
+#include "base/nearest.h"
 #include "output/table/writer.h"
 #include "sql/plan.h"
 

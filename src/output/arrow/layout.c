@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/nearest.h"
 #include "output/arrow/names.h"
 
 /* In the order in which a bare name is looked up. */

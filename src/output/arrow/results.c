@@ -1,7 +1,7 @@
 /* An analysis table as an Arrow stream. */
 #include <stdlib.h>
 
-#include "output/arrow/names.h"
+#include "base/nearest.h"
 #include "output/arrow/stream.h"
 
 typedef struct table_stream {

@@ -1,5 +1,5 @@
 /* Warnings about comparisons that can never hold, since a slip in one selects nothing. */
-#include "base/text.h"
+#include "base/nearest.h"
 #include "reader/where/syntax.h"
 
 #define MAX_WARNINGS 10

@@ -1,0 +1,57 @@
+#include "base/nearest.h"
+
+#include "base/buffer.h"
+
+size_t usp_edit_distance(const char *a, const char *b)
+{
+    size_t row[128];
+    size_t width = strnlen(b, USP_COUNT(row) - 1);
+    for (size_t j = 0; j <= width; j++)
+        row[j] = j;
+    for (size_t i = 0; a[i]; i++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j <= width; j++) {
+            size_t changed = diagonal + (a[i] != b[j - 1]);
+            diagonal = row[j];
+            row[j] = USP_MIN(changed, USP_MIN(row[j], row[j - 1]) + 1);
+        }
+    }
+    return row[width];
+}
+
+void usp_nearest_offer(usp_nearest *nearest, const char *name)
+{
+    /* A part of a name, such as "malloc" for "lttng_ust_libc:malloc", is as good as a slip. */
+    size_t distance = usp_edit_distance(nearest->wanted, name);
+    if (strlen(nearest->wanted) > 2 && strcasestr(name, nearest->wanted))
+        distance = USP_MIN(distance, 2);
+    size_t at = 0;
+    for (; at < nearest->count && nearest->distances[at] <= distance; at++)
+        if (strcmp(nearest->names[at], name) == 0)
+            return;
+    if (at == USP_NEAREST_COUNT)
+        return;
+    nearest->count = USP_MIN(nearest->count + 1, USP_NEAREST_COUNT);
+    for (size_t i = nearest->count - 1; i > at; i--) {
+        nearest->names[i] = nearest->names[i - 1];
+        nearest->distances[i] = nearest->distances[i - 1];
+    }
+    nearest->names[at] = name;
+    nearest->distances[at] = distance;
+}
+
+unspool_status usp_nearest_fail(const usp_nearest *nearest, const char *what, unspool_error *error)
+{
+    size_t count = nearest->count;
+    while (count > 1 && nearest->distances[count - 1] > nearest->distances[0] + 2)
+        count--;
+    usp_buffer hint = {0};
+    for (size_t i = 0; i < count; i++) {
+        const char *before = i == 0 ? "; did you mean " : i + 1 < count ? ", " : " or ";
+        usp_append_format(&hint, "%s%s%s", before, nearest->names[i], i + 1 < count ? "" : "?");
+    }
+    usp_fail(error, UNSPOOL_ERROR_USAGE, USP_NOWHERE, "no such %s: %s%s", what, nearest->wanted,
+             usp_buffer_string(&hint));
+    usp_buffer_free(&hint);
+    return UNSPOOL_ERROR_USAGE;
+}
