@@ -4,6 +4,7 @@
 
 #include "analysis/engine.h"
 #include "base/file.h"
+#include "base/text.h"
 
 static const unspool_column gap_columns[] = {
     USP_TIME_COLUMN("begin", 0),         USP_TIME_COLUMN("end", UNSPOOL_SHOW_ON_REQUEST),
@@ -86,9 +87,8 @@ static void append_count(usp_buffer *text, uint64_t count, const char *noun)
 
 static void append_time(usp_buffer *text, const char *before, int64_t time)
 {
-    uint64_t size = time < 0 ? -(uint64_t)time : (uint64_t)time;
-    usp_append_format(text, "%s%s%" PRIu64 ".%09" PRIu64, before, time < 0 ? "-" : "",
-                      size / USP_NS_PER_SECOND, size % USP_NS_PER_SECOND);
+    usp_append_string(text, before);
+    usp_append_seconds(text, time);
 }
 
 typedef struct gap_sum {
@@ -145,7 +145,7 @@ static void warn_of_late_streams(usp_engine *engine, size_t member)
             usp_elapsed(host->first_time, origin->covered_from) <= usp_host_span(host) / 100)
             continue;
         usp_buffer time = {0};
-        append_time(&time, "", origin->covered_from);
+        usp_append_seconds(&time, origin->covered_from);
         usp_warn(pass,
                  "%s: as in a snapshot, some CPUs of %s have lost their events before %s, so "
                  "counts until then are too low and waits may be too long; --stream-intersection "

@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include <inttypes.h>
+
 #define REPLACEMENT "\xEF\xBF\xBD"
 
 size_t usp_utf8_length(const void *bytes, size_t size)
@@ -95,4 +97,11 @@ void usp_append_json(usp_buffer *buffer, const void *bytes, size_t size)
     char *out = usp_buffer_reserve(buffer, 6 * size + 2);
     if (out)
         usp_buffer_commit(buffer, usp_put_json(out, bytes, size));
+}
+
+void usp_append_seconds(usp_buffer *buffer, int64_t time)
+{
+    const uint64_t second = 1000000000, size = time < 0 ? -(uint64_t)time : (uint64_t)time;
+    usp_append_format(buffer, "%s%" PRIu64 ".%09" PRIu64, time < 0 ? "-" : "", size / second,
+                      size % second);
 }

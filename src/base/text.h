@@ -1,4 +1,4 @@
-/* Keeping text from a trace plain text wherever it goes. */
+/* Text from a trace, kept plain text wherever it goes, and times as text. */
 #ifndef USP_BASE_TEXT_H
 #define USP_BASE_TEXT_H
 
@@ -14,5 +14,8 @@ void usp_append_printable(usp_buffer *buffer, const void *bytes, size_t size);
 void usp_append_json(usp_buffer *buffer, const void *bytes, size_t size);
 /* The same, into room for 6 * size + 2 bytes. Returns the end. */
 char *usp_put_json(char *out, const void *bytes, size_t size);
+
+/* Nanoseconds as "[-]SECONDS.NANOSECONDS". */
+void usp_append_seconds(usp_buffer *buffer, int64_t time);
 
 #endif

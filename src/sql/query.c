@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/nearest.h"
+#include "output/arrow/names.h"
 #include "output/table/writer.h"
 #include "sql/plan.h"
 

@@ -28,7 +28,6 @@ static unspool_status read_segments(usp_elf *elf, uint64_t file_size, unspool_er
     if (elf_getphdrnum(elf->file, &count) != 0)
         return fail_damaged(elf, error);
     usp_segment *segments = USP_NEW_ARRAY(&elf->arena, usp_segment, count + 1);
-    elf->segment_bytes = USP_NEW_ARRAY(&elf->arena, const uint8_t *, count + 1);
     if (elf->arena.failed)
         return usp_fail_memory(error);
     for (size_t i = 0; i < count; i++) {
@@ -40,7 +39,6 @@ static unspool_status read_segments(usp_elf *elf, uint64_t file_size, unspool_er
         uint64_t held = file_size - USP_MIN(header.p_offset, file_size);
         segments[info->segment_count++] = (usp_segment){
             .address = header.p_vaddr,
-            .memory_size = header.p_memsz,
             .offset = header.p_offset,
             .size = USP_MIN(header.p_filesz, held),
             .executable = header.p_flags & PF_X,
@@ -128,35 +126,6 @@ const usp_elf_info *usp_elf_describe(const usp_elf *elf)
 unspool_status usp_elf_status(const usp_elf *elf, unspool_error *error)
 {
     return elf->out_of_memory ? usp_fail_memory(error) : UNSPOOL_OK;
-}
-
-static unspool_status read_segment(usp_elf *elf, const usp_segment *segment, const uint8_t **bytes,
-                                   unspool_error *error)
-{
-    /* The spare bytes let a decoder load a whole word at the last instruction. */
-    uint8_t *room = usp_arena_alloc(&elf->arena, segment->size + sizeof(uint64_t), 1);
-    if (!room)
-        return usp_fail_memory(error);
-    size_t got;
-    USP_TRY(usp_file_read(elf->descriptor, elf->info.path, segment->offset, room, segment->size,
-                          &got, error));
-    if (got < segment->size)
-        return usp_fail(error, UNSPOOL_ERROR_IO,
-                        USP_AT_OFFSET(elf->info.path, segment->offset + got),
-                        "the file shrank while it was open");
-    *bytes = room;
-    return UNSPOOL_OK;
-}
-
-unspool_status usp_elf_segment_bytes(usp_elf *elf, const usp_segment *segment,
-                                     const uint8_t **bytes, unspool_error *error)
-{
-    const uint8_t **kept = &elf->segment_bytes[segment - elf->info.segments];
-    pthread_mutex_lock(&elf->lock);
-    unspool_status status = *kept ? UNSPOOL_OK : read_segment(elf, segment, kept, error);
-    *bytes = *kept;
-    pthread_mutex_unlock(&elf->lock);
-    return status;
 }
 
 bool usp_elf_address_of_offset(const usp_elf *elf, uint64_t offset, uint64_t *address)

@@ -27,7 +27,7 @@ typedef struct usp_debug_search {
 } usp_debug_search;
 
 typedef struct usp_segment {
-    uint64_t address, memory_size;
+    uint64_t address;
     uint64_t offset, size; /* in the file; cut to what the file holds */
     bool executable;
 } usp_segment;
@@ -55,9 +55,6 @@ const usp_elf_info *usp_elf_describe(const usp_elf *elf);
 /* Fails if some lookup so far gave nothing only for lack of memory. */
 unspool_status usp_elf_status(const usp_elf *elf, unspool_error *error);
 
-/* Reads the `size` bytes of one of the file's segments, once. */
-unspool_status usp_elf_segment_bytes(usp_elf *elf, const usp_segment *segment,
-                                     const uint8_t **bytes, unspool_error *error);
 /* The address at which a byte of the file is linked. False if no segment loads it. */
 bool usp_elf_address_of_offset(const usp_elf *elf, uint64_t offset, uint64_t *address);
 

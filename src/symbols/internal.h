@@ -34,7 +34,6 @@ struct usp_elf {
     pthread_mutex_t lock;
     usp_arena arena;
     atomic_bool out_of_memory;
-    const uint8_t **segment_bytes;
 
     bool sought_debug_file;
     usp_elf *debug_file;

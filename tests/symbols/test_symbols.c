@@ -96,10 +96,11 @@ static void reads_thumb_code(void **state)
     const usp_segment *code = info->segments;
     while (!code->executable)
         code++;
-    const uint8_t *bytes;
-    assert_int_equal(usp_elf_segment_bytes(elf, code, &bytes, NULL), UNSPOOL_OK);
+    usp_buffer file = {0};
+    assert_int_equal(usp_file_load("thumb.elf", SIZE_MAX / 2, &file, NULL), UNSPOOL_OK);
     uint64_t last = twice->address + twice->size - 2 - code->address, address;
-    assert_memory_equal(bytes + last, "\x70\x47", 2); /* bx lr */
+    assert_memory_equal(file.data + code->offset + last, "\x70\x47", 2); /* bx lr */
+    usp_buffer_free(&file);
     assert_true(usp_elf_address_of_offset(elf, code->offset + last, &address));
     assert_int_equal(address, code->address + last);
     assert_false(usp_elf_address_of_offset(elf, UINT32_MAX, &address));

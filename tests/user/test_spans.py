@@ -97,7 +97,7 @@ class Spans(ProgramTest):
         self.begin(contexts=()).emit(10, "app:begin")
         trace = self.written()
         self.assert_refused("--from", "spans", trace)
-        self.assert_refused('no field "size"', "spans", *PAIR, "--key", "size", trace)
+        self.assert_refused("no field 'size'", "spans", *PAIR, "--key", "size", trace)
         self.assert_refused("name a part", "spans", *PAIR, "--key", "pair", trace)
         self.assert_refused("add-context.*vtid", "spans", *PAIR, trace, status=1)
         self.assert_refused("no event named app:stop", "spans", "--from", "app:begin", "--to",

@@ -1,1 +1,1 @@
-sources += files('convert.c', 'copier.c', 'file.c', 'names.c', 'target.c')
+sources += files('convert.c', 'copier.c', 'names.c', 'target.c')

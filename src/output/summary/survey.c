@@ -234,10 +234,3 @@ void usp_append_tracer(usp_buffer *text, const unspool_source *source)
     for (size_t i = 0; i < USP_COUNT(version) && version[i] >= 0; i++)
         usp_append_format(text, "%c%" PRId64, i ? '.' : ' ', version[i]);
 }
-
-void usp_append_seconds(usp_buffer *text, int64_t time)
-{
-    uint64_t magnitude = time < 0 ? -(uint64_t)time : (uint64_t)time;
-    usp_append_format(text, "%s%" PRIu64 ".%09" PRIu64, time < 0 ? "-" : "",
-                      magnitude / USP_NS_PER_SECOND, magnitude % USP_NS_PER_SECOND);
-}

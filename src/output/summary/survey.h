@@ -42,8 +42,6 @@ typedef struct usp_survey {
 
 /* Appends the tracer's name and version, as "lttng-ust 2.13", or nothing if they are unknown. */
 void usp_append_tracer(usp_buffer *text, const unspool_source *source);
-/* Appends a time as "SECONDS.NANOSECONDS". */
-void usp_append_seconds(usp_buffer *text, int64_t time);
 
 /* Running out of memory fails the buffer. */
 void usp_survey_as_text(const usp_survey *survey, usp_buffer *text);
