@@ -1,4 +1,4 @@
-/* libunspool: what Arm CoreSight trace needs beyond <unspool/unspool.h>. */
+/* What Arm CoreSight trace needs beyond <unspool/unspool.h>. */
 #ifndef UNSPOOL_CORESIGHT_H
 #define UNSPOOL_CORESIGHT_H
 

@@ -1,5 +1,4 @@
-/* libunspool: CoreSight trace as text other than events: firmware's printf, and ptm2human's
- * listing. */
+/* CoreSight trace as text other than events: firmware's printf, and ptm2human's listing. */
 #ifndef UNSPOOL_CORESIGHT_TEXT_H
 #define UNSPOOL_CORESIGHT_TEXT_H
 

@@ -6,7 +6,9 @@
  * - Times are nanoseconds from the clock's origin, or UNSPOOL_NO_TIME.
  * - An option struct starts with its own size: `unspool_selection s = {.size = sizeof s};`. Zero
  *   is the default of every member, and NULL stands for a struct of defaults.
- * - Structs that the library hands out by pointer may grow at their end.
+ * - Later versions may add values to enumerations, and members at the end of option structs, of
+ *   unspool_batch and of the structs named *_info. No other struct ever changes.
+ * - Functions that close or free something take NULL.
  * - A trace and all that it owns (sources, streams, classes, types, fields) may be used from many
  *   threads at once, and lives until unspool_close(). A cursor serves one thread at a time.
  * - Callbacks run on the thread that made the call. `error` may be NULL.

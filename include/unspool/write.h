@@ -72,6 +72,7 @@ typedef struct unspool_field_spec {
     size_t label_count;
     const struct unspool_field_spec *children; /* a structure's members, or an array's element */
     size_t child_count;
+    uint64_t reserved[4]; /* must be zero: room for later members, since specs stand in arrays */
 } unspool_field_spec;
 
 /* The value of one number, string or BLOB. */
@@ -130,7 +131,7 @@ UNSPOOL_API unspool_status unspool_writer_lose(unspool_writer *writer, size_t st
                                                uint64_t count, unspool_error *error);
 /* Puts the trace in its place. After this the writer can only be closed. */
 UNSPOOL_API unspool_status unspool_writer_commit(unspool_writer *writer, unspool_error *error);
-/* Leaves nothing behind unless the trace was committed. Takes NULL. */
+/* Leaves nothing behind unless the trace was committed. */
 UNSPOOL_API void unspool_writer_close(unspool_writer *writer);
 
 /* ---- One file, for any function that takes an unspool_write_fn ---- */
@@ -152,7 +153,7 @@ UNSPOOL_API unspool_status unspool_file_create(const char *path,
 UNSPOOL_API int unspool_file_write(void *file, const void *bytes, size_t size);
 /* Puts the file in its place, or gives the error of the first write that failed. */
 UNSPOOL_API unspool_status unspool_file_commit(unspool_file *file, unspool_error *error);
-/* Leaves nothing behind unless the file was committed. Takes NULL. */
+/* Leaves nothing behind unless the file was committed. */
 UNSPOOL_API void unspool_file_close(unspool_file *file);
 
 #ifdef __cplusplus

@@ -232,6 +232,8 @@ static void a_refused_call_changes_nothing(void **state)
     REFUSED(add_class(writer, (unspool_field_spec[]){small, small}, 2), "name of an earlier one");
     loop = (unspool_field_spec){"list", UNSPOOL_ARRAY, .children = &small, .child_count = 1};
     REFUSED(add_class(writer, &loop, 1), "has no length");
+    loop = (unspool_field_spec){.name = "later", .reserved[3] = 1};
+    REFUSED(add_class(writer, &loop, 1), "needs a newer libunspool");
     SUCCEEDS(write_number(writer, 6, 3));
     SUCCEEDS(unspool_writer_commit(writer, &error));
     REFUSED(write_number(writer, 7, 4), "was committed");

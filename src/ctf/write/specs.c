@@ -105,6 +105,10 @@ static unspool_status make_type(maker *m, const unspool_field_spec *spec, const 
 {
     if (depth >= USP_MAX_NESTING || ++m->fields > MAX_FIELDS)
         return refuse(m->error, name, "is past the limit of 128 levels or of 65536 fields");
+    for (size_t i = 0; i < USP_COUNT(spec->reserved); i++)
+        if (spec->reserved[i])
+            return usp_fail(m->error, UNSPOOL_ERROR_UNSUPPORTED, USP_NOWHERE,
+                            "the field `%s` sets a member that needs a newer libunspool", name);
     unspool_type *type = *made = ctf_new_integer(m->arena, spec->bits ? spec->bits : 64, false, 0);
     if (!type)
         return usp_fail_memory(m->error);
