@@ -56,6 +56,8 @@ void cli_list_add(cli_list *list, const char *item);
 void *cli_resize(void *items, size_t count, size_t item_size);
 /* A terminated copy that lives as long as the process. */
 char *cli_keep_text(const char *text, size_t size);
+/* Formatted text that lives as long. */
+const char *cli_format(const char *format, ...) CLI_PRINTF(1);
 
 /* ---- Options. The same tables give --help, the man pages and the shell completions. ---- */
 

@@ -1,3 +1,5 @@
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,4 +27,18 @@ char *cli_keep_text(const char *text, size_t size)
     copy[size] = '\0';
     cli_list_add(&kept, copy);
     return copy;
+}
+
+const char *cli_format(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text;
+    int size = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (size < 0)
+        cli_fail("out of memory");
+    const char *kept = cli_keep_text(text, (size_t)size);
+    free(text);
+    return kept;
 }

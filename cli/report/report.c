@@ -1,11 +1,8 @@
 /* unspool report */
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unspool/report.h>
-#include <unspool/write.h>
 
 #include "cli.h"
 
@@ -13,15 +10,6 @@ static const char *output, *title;
 static cli_list binaries;
 static unspool_notice *open_notices;
 static size_t open_notice_count;
-
-/* A binary may belong to a traced program or to a raw CoreSight buffer, so both are given it. */
-static void add_binary(const cli_option *option, const char *text)
-{
-    cli_list_add(&binaries, text);
-    for (const cli_option *other = cli_coresight_group.options; other->name; other++)
-        if (strcmp(other->name, option->name) == 0)
-            other->set(other, text);
-}
 
 static const char *keep(const char *text)
 {
@@ -50,24 +38,10 @@ static const cli_option options[] = {
     {"elf", 0, "FILE[@ADDRESS]",
      "take code and symbols from FILE, loaded at ADDRESS, where the trace does not name its "
      "binaries; repeatable",
-     add_binary, NULL},
+     cli_add_binary, &binaries},
     {0},
 };
 static const cli_group group = {"Report", options, listen_to_opening};
-
-CLI_PRINTF(1) static const char *formatted(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    char *text;
-    int size = vasprintf(&text, format, arguments);
-    va_end(arguments);
-    if (size < 0)
-        cli_fail("out of memory");
-    const char *kept = keep(text);
-    free(text);
-    return kept;
-}
 
 static void add_option(cli_list *words, const char *option, const char *value)
 {
@@ -80,8 +54,8 @@ static void add_option(cli_list *words, const char *option, const char *value)
 static const char *shift_text(const unspool_clock_shift *shift)
 {
     uint64_t size = shift->ns < 0 ? -(uint64_t)shift->ns : (uint64_t)shift->ns;
-    return formatted("%s=%s%" PRIu64 ".%09" PRIu64, shift->path, shift->ns < 0 ? "-" : "",
-                     size / CLI_NS_PER_SECOND, size % CLI_NS_PER_SECOND);
+    return cli_format("%s=%s%" PRIu64 ".%09" PRIu64, shift->path, shift->ns < 0 ? "-" : "",
+                      size / CLI_NS_PER_SECOND, size % CLI_NS_PER_SECOND);
 }
 
 /* What another command needs, besides a time range, to see the same events at the same times. */
@@ -89,7 +63,7 @@ static void list_arguments(const cli_job *job, cli_list paths, cli_list *words)
 {
     const unspool_open_options *reading = &job->options;
     if (reading->clock_offset_ns)
-        add_option(words, "--clock-offset-ns", formatted("%" PRId64, reading->clock_offset_ns));
+        add_option(words, "--clock-offset-ns", cli_format("%" PRId64, reading->clock_offset_ns));
     for (size_t i = 0; i < reading->shift_count; i++)
         add_option(words, "--clock-shift", shift_text(&reading->shifts[i]));
     if (reading->force_correlate)
@@ -104,7 +78,7 @@ static void list_arguments(const cli_job *job, cli_list paths, cli_list *words)
         cli_list_add(words, "--stream-intersection");
     for (size_t i = 0; i < paths.count; i++) {
         const char *path = paths.items[i];
-        cli_list_add(words, path[0] == '-' && path[1] ? formatted("./%s", path) : path);
+        cli_list_add(words, path[0] == '-' && path[1] ? cli_format("./%s", path) : path);
     }
 }
 
@@ -117,32 +91,13 @@ static const char *name_of(const char *path)
     return *name ? name : NULL;
 }
 
-static unspool_status write_file(cli_job *job, const unspool_report_options *asked)
-{
-    unspool_file_options guard = {.size = sizeof guard,
-                                  .trace = job->trace,
-                                  .inputs = binaries.items,
-                                  .input_count = binaries.count};
-    unspool_file *file;
-    unspool_status status = unspool_file_create(output, &guard, &file, &job->error);
-    if (status < 0)
-        return status;
-    status =
-        unspool_report(job->trace, &job->selection, asked, unspool_file_write, file, &job->error);
-    if (status >= 0) {
-        unspool_status committed = unspool_file_commit(file, &job->error);
-        status = committed < 0 ? committed : status;
-    }
-    unspool_file_close(file);
-    return status;
-}
-
 static int run(cli_list operands)
 {
     if (!output)
         cli_fail_usage("report needs -o FILE.html");
     cli_job job;
     cli_open(&job, operands);
+    cli_redirect_whole_output(&job, output);
     cli_list words = {0};
     list_arguments(&job, operands, &words);
     unspool_report_options asked = {.size = sizeof asked,
@@ -154,9 +109,7 @@ static int run(cli_list operands)
                                     .open_notices = open_notices,
                                     .open_notice_count = open_notice_count};
     unspool_status status =
-        strcmp(output, "-") == 0
-            ? unspool_report(job.trace, &job.selection, &asked, cli_write, NULL, &job.error)
-            : write_file(&job, &asked);
+        unspool_report(job.trace, &job.selection, &asked, cli_write, NULL, &job.error);
     free(words.items);
     return cli_finish(&job, status);
 }

@@ -139,14 +139,10 @@ static void share_binaries(const unspool_coresight_options *coresight)
     static cli_list binaries;
     for (size_t i = 0; coresight && i < coresight->image_count; i++) {
         const unspool_coresight_image *image = &coresight->images[i];
-        if (!image->is_elf)
-            continue;
-        char *text;
-        if (asprintf(&text, image->has_address ? "%s@0x%" PRIx64 : "%s", image->path,
-                     image->address) < 0)
-            cli_fail("out of memory");
-        cli_list_add(&binaries, cli_keep_text(text, strlen(text)));
-        free(text);
+        if (image->is_elf)
+            cli_list_add(&binaries, image->has_address
+                                        ? cli_format("%s@0x%" PRIx64, image->path, image->address)
+                                        : image->path);
     }
     asking.elf = binaries.items;
     asking.elf_count = binaries.count;

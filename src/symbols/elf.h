@@ -1,4 +1,4 @@
-/* An ELF file of any architecture: its code, functions and source lines.
+/* An ELF file of any architecture: its segments, functions and source lines.
  *
  * Addresses are the file's own, as linked. Opening reads only the headers; the rest is read when
  * first asked for, from local files alone. Any thread may call any function but usp_elf_close(),

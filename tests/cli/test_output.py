@@ -64,9 +64,9 @@ class Output(CommandTest):
             code = shutil.copy(TRACES / "arm" / name, self.scratch)
             self.assert_refused("overwrite", TRACES / "arm", option, code + address, "-w", code,
                                 status=1)
-            for command in ["info"], ["convert", "--to", "chrome"], ["convert", "--to", "perfetto"]:
-                self.assert_refused("overwrite", *command, TRACES / "arm", option, code + address,
-                                    "-o", code, status=1)
+            for command in "info", "report", "convert --to chrome", "convert --to perfetto":
+                self.assert_refused("overwrite", *command.split(), TRACES / "arm", option,
+                                    code + address, "-o", code, status=1)
         sysroot = shutil.copytree(TRACES / "sysroot", self.scratch / "sysroot")
         self.assert_refused("overwrite", "calls", TRACES / "shop", "--sysroot", sysroot, "-o",
                             sysroot / "opt/shop/plugin.so", status=1)
