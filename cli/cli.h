@@ -183,10 +183,10 @@ extern const cli_command cli_deformat_command, cli_ptm2human_command;
 extern const cli_group cli_debug_info_group;
 const struct unspool_debug_info_options *cli_debug_info(const cli_job *job);
 
-/* --packets and --itm-text. If one of them replaces the printing of events, the function does that
+/* --itm-text. If it replaces the printing of events, the function does that
  * through cli_write(), sets `*status`, and gives true. */
 extern const cli_group cli_coresight_print_group;
-bool cli_print_coresight(cli_job *job, unspool_status *status);
+bool cli_print_coresight(cli_job *job, unspool_print_format format, unspool_status *status);
 
 /* babeltrace2's `-o ctf -w FOLDER`. */
 unspool_status cli_write_ctf(cli_job *job, const char *folder);

@@ -97,7 +97,7 @@ static bool wants_color(void)
 static unspool_status print_events(cli_job *job)
 {
     unspool_status status;
-    if (cli_print_coresight(job, &status))
+    if (cli_print_coresight(job, style.format, &status))
         return status;
     style.clock_gmt = cli_times_are_utc();
     style.color = style.format == UNSPOOL_PRINT_TEXT && wants_color();

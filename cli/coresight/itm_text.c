@@ -23,10 +23,12 @@ static const cli_option options[] = {
 
 const cli_group cli_coresight_print_group = {.title = "Firmware's output", .options = options};
 
-bool cli_print_coresight(cli_job *job, unspool_status *status)
+bool cli_print_coresight(cli_job *job, unspool_print_format format, unspool_status *status)
 {
     if (!wanted)
         return false;
+    if (format != UNSPOOL_PRINT_TEXT || job->options.coresight->packets)
+        cli_fail_usage("--itm-text goes with neither --packets nor --format jsonl");
     given.for_terminal = cli_output_is_terminal();
     *status =
         unspool_print_itm_text(job->trace, &job->selection, &given, cli_write, NULL, &job->error);

@@ -42,7 +42,7 @@ typedef struct usp_observer {
     /* An interval comes when it ends, so an inner one before the one around it. It is cut to the
      * selection's time range. Those that span a gap never come. */
     void (*interval)(struct usp_observer *observer, const usp_interval *interval);
-    /* Says, once for each class, whether event() wants its events; NULL takes all. `drawn` says
+    /* Says, once for each class, whether event() wants its events; NULL takes none. `drawn` says
      * that an analysis of the pass turns them into intervals. */
     bool (*takes)(struct usp_observer *observer, const unspool_class *event_class, bool drawn);
     /* A selected event, after the analyses have seen it. `thread` and `cpu` may be NULL. */

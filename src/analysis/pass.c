@@ -206,8 +206,8 @@ static void show_event(void *state, void *binding, const unspool_event *event)
 static void bind_observer(usp_engine *engine, const unspool_class *event_class)
 {
     usp_observer *observer = engine->observer;
-    if (!observer || !observer->event ||
-        (observer->takes && !observer->takes(observer, event_class, engine->route->drawn)))
+    if (!observer || !observer->takes ||
+        !observer->takes(observer, event_class, engine->route->drawn))
         return;
     observed *fields = usp_hook(&engine->pass, show_event, observer, sizeof *fields);
     if (fields)

@@ -96,3 +96,7 @@ class CoverageTest(CaptureTest):
         self.assertEqual(
             self.table("samples", "function samples", *self.raw("itm", trace), "--elf", program),
             [("first", 3), ("(sleep)", 2), ("0x9000", 1)])
+        self.assertIn("--table samples",
+                      self.unspool("coverage", "--format", "csv", *self.raw("itm", trace)).stderr)
+        self.assertNotIn("--table samples",
+                         self.unspool("coverage", *self.raw("itm", trace)).stderr)

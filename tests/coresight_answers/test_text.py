@@ -28,6 +28,19 @@ class ItmTextTest(CaptureTest):
     def test_a_silent_port_names_the_others(self):
         self.assertIn("have data: 1, 3", self.text(b"\x09a\x19b", "0").stderr)
 
+    def test_other_forms_of_output_are_refused(self):
+        arguments = *self.raw("itm", PTM_SYNC + b"\x01a"), "--itm-text", "0"
+        self.assert_refused("--packets", *arguments, "--packets")
+        self.assert_refused("jsonl", *arguments, "--format", "jsonl")
+
+    def test_the_text_of_two_sources_is_told_apart(self):
+        path = self.write("etb.bin", frames((1, PTM_SYNC + port_bytes(0, b"one")),
+                                            (2, PTM_SYNC + port_bytes(0, b"two"))))
+        arguments = "--protocol", "itm", "--itm-text", "0", path
+        self.assertIn("sources 1 and 2 runs together", self.unspool(*arguments).stderr)
+        picked = self.unspool(*arguments, "--where", "source == 2")
+        self.assertEqual((picked.stdout, picked.stderr), ("two", ""))
+
     def test_a_pipe_is_printed_as_it_comes(self):
         with subprocess.Popen([*ITM_TEXT, "-"], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                               bufsize=0) as child:

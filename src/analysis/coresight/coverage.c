@@ -278,6 +278,11 @@ static unspool_status finish(void *state, unspool_table *tables)
     usp_table_sort(&tables[LINES], "file");
     usp_table_sort(&tables[BINARIES], "-instructions");
     usp_table_sort(&tables[SAMPLES], "-samples");
+    if (fill.whole.samples && !fill.whole.instructions &&
+        !usp_wants_table(hits->pass, &tables[SAMPLES]))
+        usp_warn(
+            hits->pass,
+            "coverage: the trace has only program counter samples; --table samples shows them");
     return UNSPOOL_OK;
 }
 

@@ -14,6 +14,9 @@ typedef struct printing {
     uint64_t writes_left;
     bool port_seen[PORT_COUNT];
     usp_buffer text, escaped;
+    usp_listener listener;
+    const unspool_stream *writer; /* the first source that wrote to the port */
+    bool is_mixed;
 
     const unspool_class *bound; /* the class of these fields */
     const unspool_field *port, *value;
@@ -23,6 +26,18 @@ static bool is_port_write(void *context, const unspool_class *event_class)
 {
     (void)context;
     return strcmp(event_class->info.name, "cs:itm_data") == 0;
+}
+
+static void note_writer(printing *work, const unspool_stream *stream)
+{
+    if (!work->writer)
+        work->writer = stream;
+    if (stream == work->writer || work->is_mixed)
+        return;
+    work->is_mixed = true;
+    usp_notify(&work->listener, UNSPOOL_NOTICE_WARNING, USP_NOWHERE,
+               "the text of sources %s and %s runs together; --where 'source == %s' picks one",
+               work->writer->info.name, stream->info.name, work->writer->info.name);
 }
 
 static void take_write(printing *work, const unspool_event *event)
@@ -40,6 +55,7 @@ static void take_write(printing *work, const unspool_event *event)
         work->port_seen[port] = true;
     if (port != work->options.port)
         return;
+    note_writer(work, unspool_event_stream(event));
     work->writes_left--;
     for (uint64_t value = usp_read_integer(event, work->value); value; value >>= 8)
         if (value & 0xFF)
@@ -80,15 +96,14 @@ static usp_buffer *escape(printing *work, bool is_last)
     return &work->escaped;
 }
 
-static void explain_silence(const printing *work, const unspool_selection *selection)
+static void explain_silence(const printing *work)
 {
-    usp_listener listener = {selection->on_notice, selection->context};
     usp_buffer ports = {0};
     for (unsigned port = 0; port < PORT_COUNT; port++)
         if (work->port_seen[port])
             usp_append_format(&ports, "%s%u",
                               ports.size ? ", " : "; these ports have data: ", port);
-    usp_notify(&listener, UNSPOOL_NOTICE_WARNING, USP_NOWHERE,
+    usp_notify(&work->listener, UNSPOOL_NOTICE_WARNING, USP_NOWHERE,
                "nothing was written to ITM port %u%s", work->options.port,
                usp_buffer_string(&ports));
     usp_buffer_free(&ports);
@@ -122,6 +137,7 @@ unspool_status unspool_print_itm_text(unspool_trace *trace, const unspool_select
     if (work.options.port >= PORT_COUNT)
         return usp_fail(error, UNSPOOL_ERROR_USAGE, USP_NOWHERE, "an ITM port is 0 to %d",
                         PORT_COUNT - 1);
+    work.listener = (usp_listener){selection.on_notice, selection.context};
     work.writes_left = selection.limit ? selection.limit : UINT64_MAX;
     selection.size = sizeof selection;
     selection.limit = 0;
@@ -132,7 +148,7 @@ unspool_status unspool_print_itm_text(unspool_trace *trace, const unspool_select
     unspool_status status = print_writes(&work, cursor, write, context, error);
     unspool_cursor_close(cursor);
     if (status == UNSPOOL_OK && !work.port_seen[work.options.port])
-        explain_silence(&work, &selection);
+        explain_silence(&work);
     usp_buffer_free(&work.text);
     usp_buffer_free(&work.escaped);
     return status;

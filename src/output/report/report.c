@@ -85,13 +85,6 @@ static bool on_class(usp_observer *observer, const unspool_class *event_class, b
     return false;
 }
 
-/* Only an observer of events is asked about classes. */
-static void ignore_event(usp_observer *observer, const unspool_event *event, usp_thread *thread,
-                         usp_cpu *cpu)
-{
-    (void)observer, (void)event, (void)thread, (void)cpu;
-}
-
 static void on_notice(void *context, const unspool_notice *notice)
 {
     report *self = context;
@@ -128,10 +121,8 @@ static void choose_analyses(report *self)
 static unspool_status run_pass(report *self, usp_pass **pass, unspool_error *error)
 {
     choose_analyses(self);
-    self->observer = (usp_observer){.kinds = ~levels_part.interval_kinds,
-                                    .interval = on_interval,
-                                    .takes = on_class,
-                                    .event = ignore_event};
+    self->observer = (usp_observer){
+        .kinds = ~levels_part.interval_kinds, .interval = on_interval, .takes = on_class};
     unspool_analysis_options asking = {
         .size = sizeof asking, .elf = self->options.elf, .elf_count = self->options.elf_count};
     USP_TRY(usp_pass_open(self->trace, self->analyses, self->analysis_count, &asking,
