@@ -16,6 +16,7 @@ void cli_prepare(cli_job *job)
         if (group->before_open)
             group->before_open(job);
     cli_cancel_on_interrupt(NULL);
+    cli_start_progress();
 }
 
 void cli_open(cli_job *job, cli_list paths)
@@ -47,8 +48,7 @@ int cli_finish(cli_job *job, unspool_status status)
     bool written = cli_close_output();
     cli_sum_up_notices();
     cli_cancel_on_interrupt(NULL);
-    if (job->trace)
-        unspool_close(job->trace);
+    unspool_close(job->trace);
     job->trace = NULL;
 
     if (status < 0 && !explained) {

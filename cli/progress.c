@@ -12,6 +12,7 @@
 #define BAR_WIDTH ((int)sizeof BAR - 1)
 
 static bool drawn;
+static int64_t start, next;
 
 static int64_t milliseconds(void)
 {
@@ -34,16 +35,19 @@ static void draw(uint64_t done, uint64_t total, int64_t elapsed_ms)
     drawn = true;
 }
 
+void cli_start_progress(void)
+{
+    start = milliseconds();
+    next = start + FIRST_AFTER_MS;
+}
+
 bool cli_progress(void *context, uint64_t done, uint64_t total)
 {
     static bool started, wanted;
-    static int64_t start, next;
     (void)context;
     if (!started) {
         started = true;
         wanted = isatty(STDERR_FILENO) && !cli_output_is_terminal();
-        start = milliseconds();
-        next = start + FIRST_AFTER_MS;
     }
     if (wanted && done && total && milliseconds() >= next) {
         draw(done, total, milliseconds() - start);
