@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -74,4 +76,14 @@ const char *usp_file_name(const char *path)
 {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
+}
+
+bool usp_is_within(const char *path, const char *folder)
+{
+    char real_path[PATH_MAX], real_folder[PATH_MAX];
+    if (!realpath(path, real_path) || !realpath(folder, real_folder))
+        return strcmp(path, folder) == 0;
+    size_t size = strlen(real_folder);
+    return strncmp(real_path, real_folder, size) == 0 &&
+           (size == 1 || real_path[size] == '\0' || real_path[size] == '/');
 }

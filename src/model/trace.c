@@ -1,8 +1,8 @@
 #include "model/trace.h"
 
-#include <limits.h>
 #include <stdlib.h>
 
+#include "base/file.h"
 #include "model/feed.h"
 #include "model/plan.h"
 
@@ -110,22 +110,12 @@ unspool_status usp_trace_add_feed(unspool_source *source, usp_feed *feed, unspoo
     return append(source->trace, &source->trace->feeds, feed, error);
 }
 
-static bool is_within(const char *path, const char *folder)
-{
-    char real_path[PATH_MAX], real_folder[PATH_MAX];
-    if (!realpath(path, real_path) || !realpath(folder, real_folder))
-        return strcmp(path, folder) == 0; /* a URL */
-    size_t size = strlen(real_folder);
-    return strncmp(real_path, real_folder, size) == 0 &&
-           (size == 1 || real_path[size] == '\0' || real_path[size] == '/');
-}
-
 int64_t usp_opening_shift(const usp_opening *opening, const char *path)
 {
     const unspool_open_options *options = opening->options;
     int64_t shift = options->clock_offset_ns;
     for (size_t i = 0; i < options->shift_count; i++)
-        if (is_within(path, options->shifts[i].path) &&
+        if (usp_is_within(path, options->shifts[i].path) &&
             __builtin_add_overflow(shift, options->shifts[i].ns, &shift))
             shift = options->shifts[i].ns < 0 ? INT64_MIN : INT64_MAX;
     return shift;

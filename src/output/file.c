@@ -35,16 +35,6 @@ static bool has_metadata(const char *folder)
     return usp_is_file(path);
 }
 
-/* `file` is a real path. */
-static bool is_below(const char *file, const char *folder)
-{
-    char real[PATH_MAX];
-    if (!folder || !realpath(folder, real))
-        return false;
-    size_t length = strlen(real);
-    return strncmp(file, real, length) == 0 && file[length] == '/';
-}
-
 /* Which binaries a trace needs is known only once it has been read. */
 static bool is_binary(const char *file)
 {
@@ -66,7 +56,7 @@ static bool belongs_to_trace(const char *file, const unspool_trace *trace)
         char metadata[PATH_MAX];
         snprintf(metadata, sizeof metadata, "%s/metadata", source->info.path);
         if (same_file(file, source->info.path) || same_file(file, metadata) ||
-            is_below(file, source->info.path))
+            usp_is_within(file, source->info.path))
             return true;
     }
     for (size_t i = 0; i < usp_list_count(&trace->streams); i++) {

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "output/viewer/timeline.h"
 
@@ -128,11 +129,11 @@ usp_view_owner *usp_view_stream(usp_timeline *view, const unspool_stream *stream
     usp_view_owner *owner = usp_map_get(&view->streams, info->index);
     if (owner || !(owner = add_owner_to(view, &view->streams, info->index)))
         return owner;
-    const char *slash = strrchr(info->name, '/'), *about = info->description;
+    const char *about = info->description;
     bool several = unspool_source_count(view->pass->trace) > 1;
-    owner->name = usp_arena_format(
-        &view->pass->arena, "%s%s%s%s%s", several ? info->source->info.name : "",
-        several ? ": " : "", slash ? slash + 1 : info->name, about ? " " : "", about ? about : "");
+    owner->name = usp_arena_format(&view->pass->arena, "%s%s%s%s%s",
+                                   several ? info->source->info.name : "", several ? ": " : "",
+                                   usp_file_name(info->name), about ? " " : "", about ? about : "");
     return owner;
 }
 
