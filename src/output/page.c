@@ -81,7 +81,7 @@ USP_INLINE bool write_line(usp_page *page, usp_press *press, usp_renderer *rende
         const usp_line *found = find_line(press, event->class_index);
         if (!found)
             return false;
-        *known = (struct usp_known_line){event->class_index + 1, *found};
+        *known = (struct usp_known_line){.class_number = event->class_index + 1, .line = *found};
     }
     const usp_line *line = &known->line;
     const usp_packet *packet = event->packet;
@@ -103,7 +103,6 @@ USP_INLINE bool write_line(usp_page *page, usp_press *press, usp_renderer *rende
     renderer->walk.data = packet->data;
     renderer->walk.position = event->offset;
     renderer->walk.packet_keys = packet->keys;
-    renderer->walk.values_left = USP_MAX_EVENT_VALUES;
     usp_render_at(renderer, line->body, out);
     return true;
 }
@@ -113,16 +112,20 @@ USP_HOT static bool write_lines(usp_page *page, usp_press *press, size_t enough)
     usp_renderer renderer;
     renderer.style = &press->style;
     renderer.text = &page->text;
+    renderer.annotation = NULL;
     usp_walk_start(&renderer.walk, NULL, 0, USP_NO_LIMIT);
-    size_t done = page->done, last = page->count - 1;
-    for (; done < page->count && page->text.size < enough; done++) {
+    const unspool_event *const *next = page->events + page->done;
+    const unspool_event *const *end = page->events + page->count;
+    for (; next < end && page->text.size < enough; next++) {
         /* Another core may have made the records. */
-        __builtin_prefetch(page->events[USP_MIN(done + LOOK_AHEAD, last)]);
-        renderer.annotation = page->annotations ? page->annotations[done] : NULL;
-        if (!write_line(page, press, &renderer, page->events[done]))
+        if (USP_LIKELY(end - next > LOOK_AHEAD))
+            __builtin_prefetch(next[LOOK_AHEAD]);
+        if (USP_UNLIKELY(page->annotations))
+            renderer.annotation = page->annotations[next - page->events];
+        if (!write_line(page, press, &renderer, *next))
             return false;
     }
-    page->done = done;
+    page->done = (size_t)(next - page->events);
     return !page->text.failed;
 }
 
@@ -135,5 +138,5 @@ bool usp_page_write(usp_page *page, usp_press *press)
     /* A packet's address means nothing once its batch has gone. */
     for (size_t i = 0; i < USP_COUNT(page->packets); i++)
         page->packets[i].packet = NULL;
-    return write_lines(page, press, enough);
+    return !page->count || write_lines(page, press, enough);
 }

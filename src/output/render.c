@@ -88,6 +88,7 @@ void usp_run_op(usp_renderer *renderer, const usp_op *op, unspool_value *value)
             usp_buffer_commit(renderer->text, usp_put_labels(out, op->labels, value->as.u));
         break;
     case USP_OP_SKIP:
+        walk->values_left = USP_MAX_EVENT_VALUES;
         usp_plan_run(op->plan, walk);
         break;
     case USP_OP_ARRAY:

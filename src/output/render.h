@@ -121,8 +121,18 @@ USP_INLINE void usp_render_at(usp_renderer *renderer, const usp_template *format
             walk->position = usp_align_up(walk->position + op->offset, op->align);
             base = walk->data + walk->position / 8;
             continue;
-        default:
+        case USP_OP_LOAD_SCALAR:
+        case USP_OP_VALUE:
+        case USP_OP_LABELS:
+        case USP_OP_SKIP:
+        case USP_OP_ARRAY:
+        case USP_OP_INDEXED_ARRAY:
+        case USP_OP_CHOICE:
+        case USP_OP_SEPARATOR:
+        case USP_OP_ANNOTATION:
             break;
+        default:
+            __builtin_unreachable(); /* saves the jump's range check */
         }
         usp_buffer_commit(renderer->text, out);
         usp_run_op(renderer, op, &value);

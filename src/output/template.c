@@ -7,6 +7,9 @@
 #include "output/head.h"
 #include "output/labels.h"
 
+/* Short arrays, such as addresses, are written without a loop. */
+#define MOST_UNROLLED 8
+
 typedef struct builder {
     usp_composer *composer;
     const usp_style *style;
@@ -191,8 +194,26 @@ static void add_with_children(builder *b, usp_op op, const usp_template **childr
     add_moving_op(b, op, known);
 }
 
+static void add_unrolled_array(builder *b, const unspool_type *type)
+{
+    say(b, "[");
+    for (unsigned i = 0; i < type->length; i++) {
+        say(b, i ? "," : "");
+        say_either(b, " ", "");
+        if (b->shows_names && !b->style->json)
+            usp_append_format(&b->literal, "[%u] = ", i);
+        add_field(b, type->element);
+    }
+    say_either(b, " ]", "]");
+}
+
 static void add_array(builder *b, const unspool_type *type)
 {
+    if (type->extent == USP_FIXED && type->length <= MOST_UNROLLED &&
+        !usp_type_is_compound(type->element)) {
+        add_unrolled_array(b, type);
+        return;
+    }
     uint32_t known = usp_layout_alignment(b->layout);
     builder element = begin(b, type->element->align);
     add_field(&element, type->element);
