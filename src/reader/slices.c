@@ -46,7 +46,7 @@ unspool_status usp_slices_open(unspool_cursor *cursor, const usp_slice_ops *ops,
     size_t jobs = cursor->traffic.supply.jobs;
     size_t capacity = jobs == 1 ? 1 : USP_MIN(2 * jobs + 2, 128);
     size_t batch_size =
-        ops->batch_size ? ops->batch_size : USP_MIN(EVENTS_IN_FLIGHT / capacity, 1024);
+        ops->batch_size ? ops->batch_size : USP_MIN(EVENTS_IN_FLIGHT / capacity, 2048);
     usp_slices *made = calloc(1, sizeof *made + capacity * sizeof(entry));
     *slices = NULL;
     if (!made)
