@@ -277,6 +277,46 @@ const cases = {
         assert.match(await text("#flame .hint"), /^0 frames/);
     },
 
+    async "the flame graph keeps its zoom in a resized window, and searches all of it"() {
+        await open(SHOP);
+        const search = page.getByLabel("Search functions");
+        const sums = async () => {
+            const hints = [];
+            for (const name of ["main", "fib"]) {
+                await search.fill(name);
+                hints.push(await text("#flame .hint"));
+            }
+            return hints;
+        };
+        const before = await sums();
+        assert.deepEqual(before, ["1 frame: 25.2 ms, 48.6%", "5 frames: 1.63 ms, 3.2%"]);
+        const frame = page.locator(".flame g[name=take_order]");
+        await frame.locator("rect").click();
+        await page.setViewportSize({ width: 700, height: 900 });
+        await page.waitForFunction(
+            () => document.querySelector(".flame svg").getAttribute("width") < 700,
+        );
+        const whole = await page.locator(".flame svg").getAttribute("width");
+        assert.equal(Math.round(await frame.getAttribute("width")), Number(whole));
+        assert.deepEqual(await sums(), before);
+    },
+
+    async "a time in the table of memory leads to its process"() {
+        await open(SHOP);
+        await page.getByRole("tab", { name: "Memory" }).click();
+        await page.locator('[data-table="memory timeline"] td button').first().click();
+        assert.equal(await text("[data-group=memory] .lane.found .name"), "shop (20545)");
+    },
+
+    async "the count of warnings leads to them"() {
+        await open([SHOP[0]]);
+        await page.getByLabel("Show 1 warning").click();
+        const card = page.locator('[data-table="trace notices"]');
+        assert.match(await card.textContent(), /no function names.*--sysroot/);
+        const { y, height } = await card.boundingBox();
+        assert.ok(y >= 0 && y + height <= 900, `${y}`);
+    },
+
     async "CoreSight has its sources, hottest functions and coverage"() {
         const arm = [path.join(UNSPOOL_TRACES, "arm")];
         await open(arm);

@@ -54,6 +54,12 @@ function neighbour(frame, key) {
     return undefined;
 }
 
+/**
+ * @param {Frame} frame
+ * @returns {boolean}
+ */
+const hasFoundCaller = ({ parent }) => !!parent && (parent.highlight || hasFoundCaller(parent));
+
 export function flameGraph() {
     const table = findTable("calls", "tree");
     const root = callTree();
@@ -91,7 +97,10 @@ export function flameGraph() {
         .setSearchMatch(
             ({ data }) => !!term && !!data.row && data.name.toLowerCase().includes(term),
         )
-        .setSearchHandler((found, sum) => {
+        .setSearchHandler((found) => {
+            // The library's own sum leaves out the frames that a zoom hides.
+            const outermost = found.filter((frame) => !hasFoundCaller(frame));
+            const sum = outermost.reduce((total, { data }) => total + data.value, 0);
             const share = format.percent((100 * sum) / root.value);
             const frames = format.counted(found.length, "frame");
             fill(status, term ? `${frames}: ${format.duration(sum)}, ${share}` : hint);
@@ -103,10 +112,10 @@ export function flameGraph() {
 
     onWidth(graph, (width) => {
         chart.width(width);
-        const selection = select(graph);
-        chart(top ? selection : selection.datum(root));
-        top = /** @type {Frame} */ (selection.datum());
-        zoomed ??= top;
+        if (top) return chart.update();
+        const selection = select(graph).datum(root);
+        chart(selection);
+        zoomed = top = /** @type {Frame} */ (/** @type {unknown} */ (selection.datum()));
     });
     graph.addEventListener("keydown", (event) => {
         const frame = event.key === "Escape" ? top : neighbour(zoomed, event.key);

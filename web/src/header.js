@@ -1,6 +1,6 @@
 // The trace in a few lines.
 import { findTable, records, report } from "./data.js";
-import { div, element, span } from "./dom.js";
+import { button, div, element, span } from "./dom.js";
 import * as format from "./format.js";
 import { themeButton } from "./theme.js";
 
@@ -14,6 +14,12 @@ function listed(rows, column) {
     const rest = values.length > 3 ? ` and ${values.length - 3} more` : "";
     return values.slice(0, 3).join(", ") + rest;
 }
+
+/**
+ * @param {string} name
+ * @param {import("./dom.js").Child} value
+ */
+const figure = (name, value) => div("figure", element("dt", {}, name), element("dd", {}, value));
 
 function description() {
     const sources = records("trace", "sources");
@@ -29,7 +35,8 @@ function description() {
         .join(" · ");
 }
 
-function figures() {
+/** @param {() => void} showWarnings */
+function figures(showWarnings) {
     const [totals] = records("trace", "totals");
     const rowsOf = (/** @type {string} */ analysis, /** @type {string} */ name) =>
         findTable(analysis, name)?.rowCount ?? 0;
@@ -42,16 +49,23 @@ function figures() {
         ["CPUs", rowsOf("cpu", "cpus"), format.count],
         ["Active threads", rowsOf("cpu", "threads") || rowsOf("memory", "threads"), format.count],
         ["Functions", rowsOf("calls", "functions"), format.count],
-        ["Warnings", totals.warnings, format.count],
     ];
     const shown = all.filter(([, value], i) => value || i === 0);
-    return shown.map(([name, value, write]) =>
-        div("figure", element("dt", {}, name), element("dd", {}, write(value ?? 0))),
-    );
+    const warnings = button(format.count(totals.warnings), showWarnings, {
+        class: "link",
+        "aria-label": `Show ${format.counted(totals.warnings, "warning")}`,
+    });
+    return [
+        ...shown.map(([name, value, write]) => figure(name, write(value ?? 0))),
+        totals.warnings > 0 && figure("Warnings", warnings),
+    ];
 }
 
-/** @param {HTMLElement[]} sections */
-export function header(sections) {
+/**
+ * @param {HTMLElement[]} sections
+ * @param {() => void} showWarnings
+ */
+export function header(sections, showWarnings) {
     const links = sections.map(({ id, ariaLabel }) => element("a", { href: `#${id}` }, ariaLabel));
     return element(
         "header",
@@ -75,7 +89,7 @@ export function header(sections) {
                 ),
                 element("p", {}, description()),
             ),
-            element("dl", { class: "figures" }, ...figures()),
+            element("dl", { class: "figures" }, ...figures(showWarnings)),
         ),
     );
 }

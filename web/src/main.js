@@ -18,7 +18,7 @@ const sections = parts.flatMap((section) => section ?? []);
 document.title = `${report.title} · unspool report`;
 fill(
     document.getElementsByTagName("main")[0],
-    header(sections),
+    header(sections, () => tables.show("trace", "notices")),
     findings(timeline, (analysis) => tables.show(analysis)),
     ...sections,
 );

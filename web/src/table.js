@@ -104,6 +104,14 @@ export class TableCard {
         return row[this.table.columns.findIndex((column) => column.name === name)];
     }
 
+    /** @param {Cell[]} row */
+    #laneOf(row) {
+        if (this.table.analysis === "memory" && this.table.name === "timeline")
+            return { group: "memory", id: this.#value(row, "pid") ?? undefined };
+        const id = this.#value(row, "tid");
+        return { group: id === undefined ? "rate" : "threads", id };
+    }
+
     /**
      * @param {Cell[]} row
      * @param {Column} column
@@ -122,10 +130,8 @@ export class TableCard {
             cell.style.paddingLeft = `${12 + 14 * Number(this.#value(row, "depth"))}px`;
         }
         if (name === "begin" && value !== null && this.goTo) {
-            const id = this.#value(row, "tid");
             const place = {
-                group: id === undefined ? "rate" : "threads",
-                id,
+                ...this.#laneOf(row),
                 host: /** @type {string} */ (this.#value(row, "host")),
                 begin: value,
                 duration: this.#value(row, "duration_ns") ?? this.#value(row, "wait_ns"),

@@ -58,10 +58,14 @@ export class Tables {
         fill(this.#panel, ...cards);
     }
 
-    /** @param {string} analysis */
-    show(analysis) {
+    /**
+     * @param {string} analysis
+     * @param {string} [table] the one to bring into view
+     */
+    show(analysis, table) {
         this.#choose(analysis);
-        this.element.scrollIntoView();
+        const card = this.#panel.querySelector(`[data-table="${analysis} ${table}"]`);
+        (card ?? this.element).scrollIntoView();
         this.tabs[this.analyses.indexOf(analysis)].focus({ preventScroll: true });
     }
 }
