@@ -70,6 +70,7 @@ bool cli_close_output(void);
 void cli_discard_output(void);
 /* Whether cli_write() has failed; cli_close_output() reports that. */
 bool cli_output_failed(void);
+bool cli_output_has_begun(void);
 
 /* For `print`: babeltrace.c and metadata.c */
 extern const cli_group cli_babeltrace_group;

@@ -37,13 +37,20 @@ void cli_open(cli_job *job, cli_list paths)
     cli_cancel_on_interrupt(job->trace);
 }
 
+/* The library completes the output of a live session that breaks off, if anything came of it. */
+static bool broke_off(const cli_job *job, unspool_status status)
+{
+    return job->trace && unspool_is_live(job->trace) && cli_output_has_begun() &&
+           status != UNSPOOL_ERROR_MEMORY && status != UNSPOOL_ERROR_DAMAGE;
+}
+
 int cli_finish(cli_job *job, unspool_status status)
 {
     cli_clear_progress();
     /* Ctrl-C is the usual way to end a live session, but it cuts a stored trace short. */
     bool cut_short = status == UNSPOOL_CANCELLED && !(job->trace && unspool_is_live(job->trace));
     bool explained = cli_output_failed();
-    if (status < 0)
+    if (status < 0 && !broke_off(job, status))
         cli_discard_output();
     bool written = cli_close_output();
     cli_sum_up_notices();

@@ -18,7 +18,7 @@ static struct {
     unspool_file *draft;
     const char *path; /* as the user wrote it; NULL for standard output */
     int error;
-    bool closed;
+    bool begun, closed;
 } output = {.descriptor = STDOUT_FILENO};
 
 /* Nobody reads on, as after `| head`: end as other filters do. */
@@ -44,6 +44,7 @@ int cli_write(void *context, const void *bytes, size_t size)
     (void)context;
     if (fflush(stdout))
         return note_failure(errno);
+    output.begun = true;
     if (output.draft)
         return note_failure(unspool_file_write(output.draft, bytes, size));
     for (const char *rest = bytes; size;) {
@@ -63,6 +64,11 @@ int cli_write(void *context, const void *bytes, size_t size)
 bool cli_output_is_terminal(void)
 {
     return isatty(output.descriptor);
+}
+
+bool cli_output_has_begun(void)
+{
+    return output.begun;
 }
 
 bool cli_output_failed(void)

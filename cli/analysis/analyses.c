@@ -88,7 +88,7 @@ static int run(cli_list operands)
     unspool_results *results;
     unspool_status status =
         unspool_analyze(job.trace, name, &job.selection, &asking, &results, &job.error);
-    if (status >= 0) {
+    if (results) {
         unspool_status written =
             unspool_results_write(results, &writing, cli_write, NULL, &job.error);
         status = written < 0 ? written : status;

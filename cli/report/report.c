@@ -98,6 +98,7 @@ static int run(cli_list operands)
     cli_job job;
     cli_open(&job, operands);
     cli_redirect_whole_output(&job, output);
+    cli_report_losses(NULL);
     cli_list words = {0};
     list_arguments(&job, operands, &words);
     unspool_report_options asked = {.size = sizeof asked,

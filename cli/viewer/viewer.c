@@ -23,6 +23,7 @@ unspool_status cli_convert_for_viewer(cli_job *job, cli_target target, const cha
         .elf_count = binaries.count,
     };
     cli_redirect_whole_output(job, path);
+    cli_report_losses(NULL);
     if (target == CLI_TO_PERFETTO && cli_output_is_terminal())
         cli_fail_usage("a Perfetto trace is binary; give -o a file, or use a pipe");
     return unspool_write_for_viewer(job->trace, &job->selection, &viewing, cli_write, NULL,

@@ -89,7 +89,8 @@ typedef struct unspool_analysis_options {
 /* The selection narrows the answer, while every event up to its end still counts as state. Gives
  * UNSPOOL_OK, or UNSPOOL_CANCELLED with the results so far. If the analysis does not apply, it
  * fails with UNSPOOL_ERROR_UNSUPPORTED and says how to record what it needs. The results do not
- * change, and may outlive the trace. */
+ * change, and may outlive the trace. They are NULL after a failure, unless a live session broke
+ * off: then they cover what was received, and must be freed as well. */
 UNSPOOL_API unspool_status unspool_analyze(unspool_trace *trace, const char *name,
                                            const unspool_selection *selection,
                                            const unspool_analysis_options *options,

@@ -22,8 +22,9 @@ typedef struct unspool_report_options {
 } unspool_report_options;
 
 /* Runs every analysis that applies in one pass, and then writes the page. Gives UNSPOOL_OK, or
- * UNSPOOL_CANCELLED with a page of what was read so far. A library that was built without the page
- * fails with UNSPOOL_ERROR_UNSUPPORTED. */
+ * UNSPOOL_CANCELLED with a page of what was read so far. A live session that breaks off gives its
+ * error after such a page. A library that was built without the page fails with
+ * UNSPOOL_ERROR_UNSUPPORTED. */
 UNSPOOL_API unspool_status unspool_report(unspool_trace *trace, const unspool_selection *selection,
                                           const unspool_report_options *options,
                                           unspool_write_fn *write, void *context,

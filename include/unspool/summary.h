@@ -23,7 +23,8 @@ typedef struct unspool_summary_options {
 } unspool_summary_options;
 
 /* Validates every selected event, and writes their number, the losses, the faults and the streams.
- * Gives UNSPOOL_OK also for a damaged trace, or UNSPOOL_CANCELLED after the figures so far. */
+ * Gives UNSPOOL_OK also for a damaged trace, or UNSPOOL_CANCELLED after the figures so far. A
+ * live session that breaks off gives its error after them. */
 UNSPOOL_API unspool_status unspool_check(unspool_trace *trace, const unspool_selection *selection,
                                          const unspool_summary_options *options,
                                          unspool_write_fn *write, void *context,

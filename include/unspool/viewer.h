@@ -21,7 +21,8 @@ typedef struct unspool_viewer_options {
 } unspool_viewer_options;
 
 /* Writes the selection as it is read: scheduling, system calls, interrupts, function calls, heap
- * sizes, and the other events as instants. UNSPOOL_CANCELLED leaves a valid output too. */
+ * sizes, and the other events as instants. UNSPOOL_CANCELLED leaves a valid output too, as does
+ * the error of a live session that breaks off. */
 UNSPOOL_API unspool_status unspool_write_for_viewer(unspool_trace *trace,
                                                     const unspool_selection *selection,
                                                     const unspool_viewer_options *options,

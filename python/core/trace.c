@@ -209,7 +209,7 @@ PyObject *core_analyze(PyObject *trace, PyObject *arguments)
         PyEval_RestoreThread(thread);
         if (core_job_check(&job, status, &error))
             capsule = PyCapsule_New(results, RESULTS_CAPSULE, free_results);
-        if (!capsule && status >= 0)
+        if (!capsule)
             unspool_results_free(results);
     }
     PyMem_Free((void *)options.elf);

@@ -72,6 +72,7 @@ struct usp_pass {
     int64_t first_time, last_time;
     unsigned wanted_kinds; /* of intervals */
     bool out_of_memory;    /* set it and go on: the pass fails after the batch */
+    bool finished;         /* the tables are filled, even if a live session then failed */
     usp_arena arena;       /* freed with the pass */
     usp_tracker tracker;
     usp_lane *lane; /* of the event that is being handled */

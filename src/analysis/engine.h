@@ -96,8 +96,10 @@ void usp_tracker_free(usp_tracker *tracker);
 void usp_note_loss(usp_engine *engine, const unspool_notice *notice);
 void usp_open_gap(usp_engine *engine, usp_lane *lane, int64_t time);
 void usp_close_gap(usp_engine *engine, usp_lane *lane, int64_t time);
-/* Fills the member's table of gaps, and warns of them. */
+/* Fills the member's table of gaps, and warns of them unless the pass has an observer. */
 void usp_report_gaps(usp_engine *engine, size_t index);
+/* For a pass with an observer, whose analyses would each tell of the same gaps. */
+void usp_warn_of_all_gaps(usp_engine *engine);
 
 /* lifecycle.c, scheduling.c */
 extern const usp_analysis usp_lifecycle_part, usp_scheduling_part;

@@ -106,25 +106,37 @@ static void add_gap(gap_sum *sum, const usp_gap *gap)
     sum->count++;
 }
 
-static void warn_of_gaps(usp_pass *pass, const usp_analysis *analysis, const gap_sum *sum,
-                         const char *effect)
+/* A member past the last stands for all of them. */
+static bool concerns(const usp_engine *engine, const usp_origin *origin, size_t member)
+{
+    return member == engine->member_count || usp_origin_concerns(engine, origin, member);
+}
+
+static void append_member(usp_buffer *text, const usp_engine *engine, size_t member)
+{
+    if (member < engine->member_count)
+        usp_append_format(text, "%s: ", engine->members[member].analysis->info.name);
+}
+
+static void warn_of_gaps(usp_engine *engine, size_t member, const gap_sum *sum, const char *effect)
 {
     if (!sum->count)
         return;
     usp_buffer text = {0};
+    append_member(&text, engine, member);
     if (sum->events)
         append_count(&text, sum->events, "event");
     if (sum->events && sum->packets)
         usp_append_string(&text, " and ");
     if (sum->packets)
         append_count(&text, sum->packets, "packet");
-    usp_append_string(&text, text.size ? " lost in " : "events lost in ");
+    usp_append_string(&text, sum->events || sum->packets ? " lost in " : "events lost in ");
     append_count(&text, sum->count, "gap");
     if (sum->begin != UNSPOOL_NO_TIME) {
         append_time(&text, " between ", sum->begin);
         append_time(&text, " and ", sum->end);
     }
-    usp_warn(pass, "%s: %s; %s", analysis->info.name, usp_buffer_string(&text),
+    usp_warn(&engine->pass, "%s; %s", usp_buffer_string(&text),
              effect ? effect : "its figures may be too low");
     usp_buffer_free(&text);
 }
@@ -138,21 +150,42 @@ static void warn_of_late_streams(usp_engine *engine, size_t member)
         const usp_origin *origin = engine->origins.items[i];
         const char *tracer = usp_source_text(usp_list_at(&pass->trace->sources, i), "tracer_name");
         if (!origin || !tracer || strcmp(tracer, "lttng-modules") != 0 ||
-            !usp_origin_concerns(engine, origin, member))
+            !concerns(engine, origin, member))
             continue;
         const usp_host *host = origin->host;
         if (host->first_time == UNSPOOL_NO_TIME ||
             usp_elapsed(host->first_time, origin->covered_from) <= usp_host_span(host) / 100)
             continue;
-        usp_buffer time = {0};
-        usp_append_seconds(&time, origin->covered_from);
+        usp_buffer text = {0};
+        append_member(&text, engine, member);
+        usp_append_format(&text, "as in a snapshot, some CPUs of %s", host->name);
+        append_time(&text, " have lost their events before ", origin->covered_from);
         usp_warn(pass,
-                 "%s: as in a snapshot, some CPUs of %s have lost their events before %s, so "
-                 "counts until then are too low and waits may be too long; --stream-intersection "
-                 "keeps to the time that all CPUs cover",
-                 engine->members[member].analysis->info.name, host->name, usp_buffer_string(&time));
-        usp_buffer_free(&time);
+                 "%s, so counts until then are too low and waits may be too long; "
+                 "--stream-intersection keeps to the time that all CPUs cover",
+                 usp_buffer_string(&text));
+        usp_buffer_free(&text);
     }
+}
+
+static void warn_of_losses(usp_engine *engine, size_t member, const char *effect)
+{
+    gap_sum before = {0}, inside = {0};
+    for (size_t i = 0; i < engine->gaps.count; i++) {
+        const usp_gap *gap = &engine->gaps.items[i];
+        if (gap->begin <= engine->pass.end && concerns(engine, gap->lane->origin, member))
+            add_gap(gap->end < engine->pass.begin ? &before : &inside, gap);
+    }
+    warn_of_gaps(engine, member, &before,
+                 "that is before the time range, and touches only what lasts from then into it");
+    warn_of_gaps(engine, member, &inside, effect);
+    warn_of_late_streams(engine, member);
+}
+
+void usp_warn_of_all_gaps(usp_engine *engine)
+{
+    warn_of_losses(engine, engine->member_count,
+                   "what spans a gap is left out, so counts and times are too low");
 }
 
 void usp_report_gaps(usp_engine *engine, size_t index)
@@ -160,14 +193,11 @@ void usp_report_gaps(usp_engine *engine, size_t index)
     usp_pass *pass = &engine->pass;
     const usp_pass_member *member = &engine->members[index];
     unspool_table *table = &member->results->tables[member->results->info->table_count - 1];
-    gap_sum before = {0}, inside = {0};
     for (size_t i = 0; i < engine->gaps.count; i++) {
         const usp_gap *gap = &engine->gaps.items[i];
         if (gap->begin > pass->end || !usp_origin_concerns(engine, gap->lane->origin, index))
             continue;
-        bool is_before = gap->end < pass->begin;
-        add_gap(is_before ? &before : &inside, gap);
-        if (!is_before && table->info == &usp_gaps_table)
+        if (gap->end >= pass->begin && table->info == &usp_gaps_table)
             USP_ADD_ROW(table, usp_time_cell(gap->begin), usp_time_cell(gap->end),
                         usp_amount_cell(usp_elapsed(gap->begin, gap->end)),
                         usp_amount_cell_if(gap->events, gap->events),
@@ -178,8 +208,6 @@ void usp_report_gaps(usp_engine *engine, size_t index)
     }
     if (table->info == &usp_gaps_table)
         usp_table_sort(table, "-duration_ns");
-    warn_of_gaps(pass, member->analysis, &before,
-                 "that is before the time range, and touches only what lasts from then into it");
-    warn_of_gaps(pass, member->analysis, &inside, member->analysis->loss_effect);
-    warn_of_late_streams(engine, index);
+    if (!engine->observer)
+        warn_of_losses(engine, index, member->analysis->loss_effect);
 }

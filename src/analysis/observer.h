@@ -55,7 +55,7 @@ unspool_status usp_pass_open(unspool_trace *trace, const char *const *names, siz
                              const unspool_analysis_options *options, usp_observer *observer,
                              usp_pass **opened, unspool_error *error);
 /* Reads the trace and fills the tables, once. Gives UNSPOOL_OK or UNSPOOL_CANCELLED. An analysis
- * that does not apply gives empty tables, and no message. */
+ * that does not apply gives empty tables, and no message. After a failure, see pass->finished. */
 unspool_status usp_pass_run(usp_pass *pass, const unspool_selection *given);
 /* Hands over the results of names[index], to be freed by the caller. */
 unspool_results *usp_pass_take_results(usp_pass *pass, size_t index);

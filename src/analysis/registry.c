@@ -76,7 +76,9 @@ unspool_status unspool_analyze(unspool_trace *trace, const char *name,
     unspool_status status = usp_pass_open(trace, &name, 1, options, NULL, &pass, error);
     if (status == UNSPOOL_OK)
         status = run_alone(pass, name, selection);
-    *results = status >= 0 ? usp_pass_take_results(pass, 0) : NULL;
+    bool answered =
+        status >= 0 || (pass && pass->finished && unspool_analysis_applies(trace, name));
+    *results = answered ? usp_pass_take_results(pass, 0) : NULL;
     usp_pass_close(pass);
     return status;
 }

@@ -247,6 +247,8 @@ static unspool_status finish_members(usp_engine *engine, bool complete)
         USP_TRY(pass_status(engine));
     }
     find_time_span(engine, engine->member_count, complete);
+    if (engine->observer)
+        usp_warn_of_all_gaps(engine);
     return UNSPOOL_OK;
 }
 
@@ -286,7 +288,9 @@ unspool_status usp_pass_run(usp_pass *pass, const unspool_selection *given)
     if (status == UNSPOOL_OK && whole && pass->end != INT64_MAX && !pass->trace->live &&
         !usp_scheduling_settled(engine->scheduling))
         status = look_ahead(engine, &selection);
-    USP_TRY(status);
+    if (engine->failure < 0 || !usp_gives_results(pass->trace, status))
+        return status;
     USP_TRY(finish_members(engine, status == UNSPOOL_OK && whole));
+    pass->finished = true;
     return status;
 }

@@ -126,6 +126,13 @@ void unspool_cancel(unspool_trace *trace)
     atomic_store(&trace->cancelled, true);
 }
 
+bool usp_gives_results(const unspool_trace *trace, unspool_status status)
+{
+    return status >= 0 ||
+           (trace->live && usp_list_count(&trace->streams) && status != UNSPOOL_ERROR_USAGE &&
+            status != UNSPOOL_ERROR_MEMORY && status != UNSPOOL_ERROR_DAMAGE);
+}
+
 bool unspool_is_live(const unspool_trace *trace)
 {
     return trace->live;

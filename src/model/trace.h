@@ -83,6 +83,9 @@ unspool_status usp_trace_add_source(unspool_trace *trace, unspool_source *source
  * are closed after the sources. */
 unspool_status usp_trace_add_watcher(unspool_trace *trace, unspool_source *watcher,
                                      unspool_error *error);
+/* Whether a reading that ended so has results to deliver. A live session cannot be read again, so
+ * one that breaks off after its first packet has them too. */
+bool usp_gives_results(const unspool_trace *trace, unspool_status status);
 /* These set info.source and info.index. The source keeps the objects alive. */
 unspool_status usp_trace_add_stream(unspool_source *source, unspool_stream *stream,
                                     unspool_error *error);

@@ -6,6 +6,7 @@ import signal
 import socket
 import struct
 
+from kernel.kernel_traces import Kernel
 from scripted_relay import (ATTACH, CONNECT, INDEX, LIST, METADATA, NEW_METADATA, NEW_STREAMS,
                             PACKET, RETRY, Beacon, Forever, HangUp, Reply, ScriptedRelay, index)
 from support import TRACES
@@ -275,6 +276,30 @@ class Faults(Scripted):
         trace.stream("channel_1", Forever(RETRY))
         self.assertEqual(self.times(relay, 1, "the connection to the relay daemon is lost"),
                          [10, 20])
+
+    def test_results_cover_what_came_before_a_lost_connection(self):
+        trace = Kernel()
+        trace.cpu().switch(10, 1).switch(20, 2).switch(50, 0)
+        sent, = trace.streams
+        stored, file = trace.write(self.scratch / "stored"), self.scratch / "out"
+        for command in (["cpu"], ["check"], ["convert", "--to", "perfetto"],
+                        ["convert", "--to", "chrome"]):
+            with self.subTest(command):
+                outputs = []
+                for steps, status in (((), 0), ((hang_up,), 1)):
+                    relay = self.one_stream(*sent.packets, *steps,
+                                            metadata=[(stored / "metadata").read_bytes()])
+                    result = self.unspool(*command, "-o", file, relay.session_url, status=status)
+                    outputs.append(file.read_bytes().replace(relay.url.encode(), b""))
+                    file.unlink()
+                self.assertIn("is lost", result.stderr)
+                self.assertTrue(outputs[0])
+                self.assertEqual(*outputs)
+
+    def test_a_connection_that_brought_nothing_leaves_no_file(self):
+        self.assert_refused("is lost", "convert", "--to", "chrome", "-o", self.scratch / "out",
+                            self.one_stream(hang_up).session_url, status=1)
+        self.assertEqual(list(self.scratch.iterdir()), [])
 
     def test_a_packet_that_came_just_before_the_end_is_printed(self):
         relay = self.one_stream(*packets([10]))

@@ -100,8 +100,15 @@ class Command(ReportTest):
     def test_damage_is_told_with_its_time(self):
         page = self.page(damaged().write(self.scratch / "trace"), status=3)
         self.assertEqual(page.rows("trace", "totals")[0]["events"], 3)
-        fault, = page.rows("trace", "notices")
+        fault, gap = page.rows("trace", "notices")
+        self.assertRegex(gap["message"], "^events lost in 1 gap")
         self.assertEqual((fault["kind"], fault["begin"]), ("fault", 2000))
+
+    def test_gaps_are_told_once(self):
+        trace = hostile().write(self.scratch / "trace")
+        for command in (["report"], ["convert", "--to", "chrome"]):
+            self.assertRegex(self.unspool(*command, "-o", "-", trace).stderr,
+                             r"\Aunspool: warning: 5 events lost in 1 gap between .*\n\Z")
 
     def test_arguments_repeat_clocks_and_filters(self):
         ticks(1).write(self.scratch / "-t")
@@ -167,6 +174,15 @@ class Live(ReportTest, test_replies.Scripted):
         self.assertTrue(stored.pieces("run"))
         self.assertEqual(live.pieces("run"), stored.pieces("run"))
         self.assertEqual(live.rows("sched", "waits"), stored.rows("sched", "waits"))
+
+    def test_a_lost_connection_leaves_the_page_of_what_came(self):
+        relay = self.one_stream(*test_replies.packets([10], [20, 30]), test_replies.hang_up)
+        file = self.scratch / "r.html"
+        self.assert_refused("is lost", "report", "-o", file, relay.session_url, status=1)
+        page = Page(file.read_text("utf-8"))
+        self.assertEqual(page.rows("trace", "totals")[0]["events"], 3)
+        self.assertTrue(page.data["interrupted"])
+        self.assertIn("is lost", page.rows("trace", "notices")[0]["message"])
 
 
 class Summaries(ReportTest):

@@ -140,6 +140,15 @@ static unspool_status run_pass(report *self, usp_pass **pass, unspool_error *err
     return usp_pass_run(*pass, &watched);
 }
 
+static void note_failure(report *self, const unspool_error *error)
+{
+    unspool_notice notice = {.kind = UNSPOOL_NOTICE_WARNING,
+                             .message = error->message,
+                             .file = *error->file ? error->file : NULL,
+                             .offset = error->offset};
+    usp_facts_add_notice(&self->facts, &notice, self->now);
+}
+
 /* ---- The page ---- */
 
 /* Findings are about the first rows of tables, and lead to those threads' lanes. */
@@ -244,16 +253,25 @@ unspool_status unspool_report(unspool_trace *trace, const unspool_selection *sel
     USP_TRY(usp_copy_options(&self.selection, sizeof self.selection, selection, error));
     self.selection.size = sizeof self.selection;
 
+    unspool_error unasked;
+    error = error ? error : &unasked;
     usp_pass *pass = NULL;
     unspool_status status =
         usp_facts_start(&self.facts) ? run_pass(&self, &pass, error) : usp_fail_memory(error);
-    if (status >= 0 && !put_page(&self, status == UNSPOOL_CANCELLED && !unspool_is_live(trace)))
+    bool has_page = pass && pass->finished;
+    if (has_page && status < 0)
+        note_failure(&self, error);
+    /* Cancelling is the usual way to end a live session. */
+    bool interrupted = status < 0 || (status == UNSPOOL_CANCELLED && !unspool_is_live(trace));
+    if (has_page && !put_page(&self, interrupted)) {
         status = usp_fail_memory(error);
+        has_page = false;
+    }
     usp_timeline_free(&self.timeline);
     usp_pass_close(pass);
     usp_facts_free(&self.facts);
     unspool_status written =
-        status < 0 ? status : usp_write_buffer(&self.page, write, context, error);
+        has_page ? usp_write_buffer(&self.page, write, context, error) : status;
     usp_buffer_free(&self.page);
     return written < 0 ? written : status;
 }

@@ -164,7 +164,7 @@ static unspool_status take_survey(usp_survey *survey, unspool_trace *trace,
 {
     usp_tally tally = {0};
     unspool_status status = usp_tally_events(trace, selection, &tally, error);
-    if (status >= 0 &&
+    if (usp_gives_results(trace, status) &&
         !(survey_streams(survey, &tally) &&
           (!survey->detailed || (survey_names(survey, &tally) && survey_cpus(survey, trace) &&
                                  survey_analyses(survey, &tally)))))
@@ -198,7 +198,8 @@ static unspool_status summarize(unspool_trace *trace, bool detailed,
     if (!survey.options.top)
         survey.options.top = DEFAULT_TOP;
     unspool_status status = take_survey(&survey, trace, selection, error);
-    unspool_status written = status < 0 ? status : write_survey(&survey, write, context, error);
+    unspool_status written =
+        usp_gives_results(trace, status) ? write_survey(&survey, write, context, error) : status;
     free(survey.streams.items);
     free(survey.sources.items);
     free(survey.names.items);

@@ -319,8 +319,8 @@ static unspool_status run(usp_timeline *view, const unspool_selection *selection
     view->cpu_key = usp_view_name_of(view, "cpu_id");
     view->mappings = usp_require(view->pass, &usp_mappings_part);
     unspool_status status = usp_pass_run(view->pass, selection);
-    USP_TRY(status);
-    USP_TRY(finish(view));
+    if (usp_gives_results(view->pass->trace, status))
+        USP_TRY(finish(view));
     return status;
 }
 
