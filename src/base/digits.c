@@ -5,18 +5,24 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define TEN(p) p "0", p "1", p "2", p "3", p "4", p "5", p "6", p "7", p "8", p "9"
-#define HUNDRED(p)                                                                                 \
-    TEN(p "0"), TEN(p "1"), TEN(p "2"), TEN(p "3"), TEN(p "4"), TEN(p "5"), TEN(p "6"),            \
-        TEN(p "7"), TEN(p "8"), TEN(p "9")
+/* Every ending of one or two digits, between a prefix and a suffix. */
+#define TEN(p, s)                                                                                  \
+    p "0" s, p "1" s, p "2" s, p "3" s, p "4" s, p "5" s, p "6" s, p "7" s, p "8" s, p "9" s
+#define NINETY(p, s)                                                                               \
+    TEN(p "1", s), TEN(p "2", s), TEN(p "3", s), TEN(p "4", s), TEN(p "5", s), TEN(p "6", s),      \
+        TEN(p "7", s), TEN(p "8", s), TEN(p "9", s)
+#define HUNDRED(p, s) TEN(p "0", s), NINETY(p, s)
+#define NINE_HUNDRED(s)                                                                            \
+    HUNDRED("1", s), HUNDRED("2", s), HUNDRED("3", s), HUNDRED("4", s), HUNDRED("5", s),           \
+        HUNDRED("6", s), HUNDRED("7", s), HUNDRED("8", s), HUNDRED("9", s)
 
 const usp_digit_tables usp_digits = {
     .fifteen = USP_REPEATED(15),
     .nine = USP_REPEATED(9),
     .zero = USP_REPEATED('0'),
     .to_letter = USP_REPEATED('A' - '9' - 1),
-    .three_digits = {HUNDRED("0"), HUNDRED("1"), HUNDRED("2"), HUNDRED("3"), HUNDRED("4"),
-                     HUNDRED("5"), HUNDRED("6"), HUNDRED("7"), HUNDRED("8"), HUNDRED("9")},
+    .three_digits = {HUNDRED("0", ""), NINE_HUNDRED("")},
+    .first_digits = {TEN("", "  \1"), NINETY("", " \2"), NINE_HUNDRED("\3")},
 };
 
 char *usp_put_padded(char *out, uint64_t value, unsigned base, unsigned width)

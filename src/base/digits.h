@@ -21,7 +21,9 @@ typedef int8_t usp_byte_vector __attribute__((vector_size(16)));
  * each anew, in three instructions, wherever it is used. */
 typedef struct usp_digit_tables {
     usp_byte_vector fifteen, nine, zero, to_letter;
-    char three_digits[1000][4]; /* small enough to stay in the first-level cache */
+    /* These two are small enough to stay in the first-level cache. */
+    char three_digits[1000][4];
+    char first_digits[1000][4]; /* without leading zeros; the last byte is their number */
 } usp_digit_tables;
 
 extern const usp_digit_tables usp_digits __attribute__((visibility("hidden")));
@@ -46,9 +48,9 @@ USP_INLINE char *usp_put_nanoseconds(char *out, uint32_t value)
 /* A value below 1000. */
 USP_INLINE char *usp_put_first_digits(char *out, uint32_t value)
 {
-    unsigned size = 1u + (value > 9) + (value > 99);
-    memcpy(out, (const char *)usp_digits.three_digits + (size_t)4 * value + 3 - size, 4);
-    return out + size;
+    uint32_t digits = usp_load_le32(usp_digits.first_digits[value]);
+    usp_store_le32(out, digits);
+    return out + (digits >> 24);
 }
 
 /* A value below 10^9. */

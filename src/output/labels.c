@@ -64,7 +64,7 @@ static void write_labels(usp_label_table *table, const usp_style *style, usp_are
     if (!style->json && table->type->kind != UNSPOOL_BITS)
         usp_append_format(&text, "%s<unknown>%s", style->colors.unknown, style->colors.reset);
     table->none = usp_keep_literal(arena, &text);
-    table->room = table->none.size + sizeof " {  }" + USP_LITERAL_SLACK;
+    table->room = table->none.size + sizeof " {  }" + USP_LITERAL_BLOCK;
     for (size_t i = 0; i < table->type->label_count; i++) {
         const usp_label *label = &table->type->labels[i];
         usp_append_string(&text, style->colors.value);

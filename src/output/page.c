@@ -24,7 +24,7 @@ void usp_press_free(usp_press *press)
     usp_map_free(&press->lines);
 }
 
-static USP_NOINLINE const usp_line *find_line(usp_press *press, uint32_t class_index)
+static const usp_line *find_line(usp_press *press, uint32_t class_index)
 {
     pthread_mutex_lock(&press->lock);
     const usp_line *line = usp_map_get(&press->lines, class_index);
@@ -55,8 +55,8 @@ void usp_page_free(usp_page *page)
         usp_buffer_free(&page->packets[i].text);
 }
 
-static USP_NOINLINE bool write_packet(struct usp_packet_text *cached, usp_renderer *renderer,
-                                      const usp_line *line, const usp_packet *packet)
+static bool write_packet(struct usp_packet_text *cached, usp_renderer *renderer,
+                         const usp_line *line, const usp_packet *packet)
 {
     usp_buffer *page_text = renderer->text, *text = &cached->text;
     text->size = 0;
@@ -70,40 +70,75 @@ static USP_NOINLINE bool write_packet(struct usp_packet_text *cached, usp_render
         usp_render(renderer, line->packet);
     renderer->text = page_text;
     cached->packet = packet;
-    return usp_buffer_reserve(text, USP_LITERAL_SLACK) && !text->failed;
+    return usp_buffer_reserve(text, USP_LITERAL_BLOCK) && !text->failed;
 }
 
-USP_INLINE bool write_line(usp_page *page, usp_press *press, usp_renderer *renderer,
-                           const unspool_event *event)
+USP_INLINE struct usp_known_line *line_slot(usp_page *page, const unspool_event *event)
 {
-    struct usp_known_line *known = &page->lines[event->class_index % USP_COUNT(page->lines)];
-    if (USP_UNLIKELY(known->class_number != event->class_index + 1)) {
+    return &page->lines[event->class_index % USP_COUNT(page->lines)];
+}
+
+USP_INLINE struct usp_packet_text *packet_slot(usp_page *page, const unspool_event *event)
+{
+    return &page->packets[event->packet->stream->info.index % USP_COUNT(page->packets)];
+}
+
+USP_INLINE size_t line_room(const usp_line *line, const struct usp_packet_text *cached)
+{
+    return USP_STAMP_ROOM + line->room + cached->text.size;
+}
+
+/* Fills the event's two slots, and makes room for its line. */
+static USP_NOINLINE bool prepare_line(usp_page *page, usp_press *press, usp_renderer *renderer,
+                                      const unspool_event *event)
+{
+    struct usp_known_line *known = line_slot(page, event);
+    if (known->class_number != event->class_index + 1) {
         const usp_line *found = find_line(press, event->class_index);
         if (!found)
             return false;
         *known = (struct usp_known_line){.class_number = event->class_index + 1, .line = *found};
     }
+    struct usp_packet_text *cached = packet_slot(page, event);
+    if (cached->packet != event->packet &&
+        !write_packet(cached, renderer, &known->line, event->packet))
+        return false;
+    return usp_buffer_reserve(&page->text, line_room(&known->line, cached));
+}
+
+static USP_NOINLINE char *put_any_start(usp_page *page, char *out, const unspool_event *event)
+{
+    usp_literal head = line_slot(page, event)->line.head;
+    char *stamped = usp_put_any_stamp(&page->stamper, out, event);
+    if (stamped == out && page->stamper.style->options.names & UNSPOOL_NAMES_HEADER)
+        head = (usp_literal){head.bytes + 2, head.size - 2}; /* no ", " without a time */
+    return usp_put_literal(stamped, head);
+}
+
+USP_INLINE bool write_line(usp_page *page, usp_press *press, usp_renderer *renderer,
+                           const unspool_event *event)
+{
+    const struct usp_known_line *known = line_slot(page, event);
+    const struct usp_packet_text *cached = packet_slot(page, event);
     const usp_line *line = &known->line;
     const usp_packet *packet = event->packet;
-    struct usp_packet_text *cached =
-        &page->packets[packet->stream->info.index % USP_COUNT(page->packets)];
-    if (USP_UNLIKELY(cached->packet != packet) && !write_packet(cached, renderer, line, packet))
+    if (USP_UNLIKELY(known->class_number != event->class_index + 1 || cached->packet != packet ||
+                     page->text.size + line_room(line, cached) >= page->text.capacity) &&
+        !prepare_line(page, press, renderer, event))
         return false;
 
-    usp_literal head = line->head;
-    char *out = usp_buffer_reserve(&page->text, USP_STAMP_ROOM + line->room + cached->text.size);
-    if (USP_UNLIKELY(!out))
-        return false;
-    char *stamped = usp_put_stamp(&page->stamper, out, event);
-    if (USP_UNLIKELY(stamped == out) && press->style.options.names & UNSPOOL_NAMES_HEADER)
-        head = (usp_literal){head.bytes + 2, head.size - 2}; /* no ", " without a time */
-    out = usp_put_literal(stamped, head);
-    out = usp_put_literal(out, (usp_literal){cached->text.data, cached->text.size});
     /* Of a walk's state, validated events need only these. */
     renderer->walk.data = packet->data;
     renderer->walk.position = event->offset;
     renderer->walk.packet_keys = packet->keys;
-    usp_render_at(renderer, line->body, out);
+    const usp_template *body = line->body;
+    usp_literal head = line->head, context = {cached->text.data, cached->text.size};
+    char *out = page->text.data + page->text.size;
+    if (USP_LIKELY(usp_stamp_is_quick(&page->stamper, event->time)))
+        out = usp_put_literal(usp_put_quick_stamp(&page->stamper, out, event->time), head);
+    else
+        out = put_any_start(page, out, event);
+    usp_render_at(renderer, body, usp_put_literal(out, context));
     return true;
 }
 

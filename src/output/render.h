@@ -63,7 +63,21 @@ USP_INLINE size_t usp_put_plain_text(char *out, const uint8_t *bytes, size_t mos
     return size;
 }
 
-/* usp_render(), into the template's room, which is reserved at `out`. */
+/* Writes a number in one of the rarer layouts. */
+USP_INLINE char *usp_put_other_number(char *out, const usp_walk *walk, const uint8_t *base,
+                                      const usp_op *op)
+{
+    if (op->code == USP_OP_PACKED_UNSIGNED)
+        return usp_put_unsigned(out, usp_raise_packed(walk, op) >> op->spare_bits);
+    if (op->code == USP_OP_PACKED_SIGNED)
+        return usp_put_signed(out, (int64_t)usp_raise_packed(walk, op) >> op->spare_bits);
+    uint64_t number = usp_raise_big(base, op) >> op->spare_bits;
+    return op->code == USP_OP_BIG_UNSIGNED ? usp_put_unsigned(out, number)
+                                           : usp_put_hexadecimal(out, number);
+}
+
+/* usp_render(), into the template's room, which is reserved at `out`. The commonest operations are
+ * tested first, which is quicker than a jump through a table. */
 USP_INLINE void usp_render_at(usp_renderer *renderer, const usp_template *format, char *out)
 {
     usp_walk *walk = &renderer->walk;
@@ -71,74 +85,45 @@ USP_INLINE void usp_render_at(usp_renderer *renderer, const usp_template *format
     unspool_value value;
     value.as.u = 0;
     for (const usp_op *op = format->ops;; op++) {
-        usp_copy_block(out, op->literal);
-        out += op->literal_size;
-        size_t size;
-        switch ((usp_op_code)op->code) {
-        case USP_OP_END:
+        size_t size = op->literal_size, half = sizeof op->literal / 2;
+        memcpy(out, op->literal, half);
+        if (USP_UNLIKELY(size > half))
+            memcpy(out + half, op->literal + half, half);
+        out += size;
+        usp_op_code code = op->code;
+        if (code == USP_OP_UNSIGNED) {
+            out = usp_put_unsigned(out, usp_raise_little(base, op) >> op->spare_bits);
+        } else if (code == USP_OP_END) {
             walk->position += op->offset;
             usp_buffer_commit(renderer->text, out);
             return;
-        case USP_OP_UNSIGNED:
-            out = usp_put_unsigned(out, usp_raise_little(base, op) >> op->spare_bits);
-            continue;
-        case USP_OP_SIGNED:
-            out = usp_put_signed(out, (int64_t)usp_raise_little(base, op) >> op->spare_bits);
-            continue;
-        case USP_OP_HEXADECIMAL:
+        } else if (code == USP_OP_HEXADECIMAL) {
             out = usp_put_hexadecimal(out, usp_raise_little(base, op) >> op->spare_bits);
-            continue;
-        case USP_OP_BIG_UNSIGNED:
-            out = usp_put_unsigned(out, usp_raise_big(base, op) >> op->spare_bits);
-            continue;
-        case USP_OP_BIG_HEXADECIMAL:
-            out = usp_put_hexadecimal(out, usp_raise_big(base, op) >> op->spare_bits);
-            continue;
-        case USP_OP_PACKED_UNSIGNED:
-            out = usp_put_unsigned(out, usp_raise_packed(walk, op) >> op->spare_bits);
-            continue;
-        case USP_OP_PACKED_SIGNED:
-            out = usp_put_signed(out, (int64_t)usp_raise_packed(walk, op) >> op->spare_bits);
-            continue;
-        case USP_OP_FIXED_TEXT:
-            if ((size = usp_put_plain_text(out, base + op->byte, op->type->length)) == SIZE_MAX)
-                break;
-            out += size + 2;
-            continue;
-        case USP_OP_TERMINATED_TEXT:
-            if ((size = usp_put_plain_text(out, base + op->byte, SIZE_MAX)) == SIZE_MAX)
-                break;
+        } else if (code == USP_OP_SIGNED) {
+            out = usp_put_signed(out, (int64_t)usp_raise_little(base, op) >> op->spare_bits);
+        } else if (code <= USP_OP_PACKED_SIGNED) {
+            out = usp_put_other_number(out, walk, base, op);
+        } else if (code == USP_OP_TERMINATED_TEXT &&
+                   (size = usp_put_plain_text(out, base + op->byte, SIZE_MAX)) != SIZE_MAX) {
             out += size + 2;
             walk->position += op->offset + 8 * (size + 1);
             base += op->byte + size + 1;
-            continue;
-        case USP_OP_LOAD_NUMBER:
+        } else if (code == USP_OP_FIXED_TEXT &&
+                   (size = usp_put_plain_text(out, base + op->byte, op->type->length)) !=
+                       SIZE_MAX) {
+            out += size + 2;
+        } else if (code == USP_OP_LOAD_NUMBER) {
             usp_load_number(walk, op->type, walk->position + op->offset, &value);
-            continue;
-        case USP_OP_LITERAL:
-            continue;
-        case USP_OP_ALIGN:
+        } else if (code == USP_OP_ALIGN) {
             walk->position = usp_align_up(walk->position + op->offset, op->align);
             base = walk->data + walk->position / 8;
-            continue;
-        case USP_OP_LOAD_SCALAR:
-        case USP_OP_VALUE:
-        case USP_OP_LABELS:
-        case USP_OP_SKIP:
-        case USP_OP_ARRAY:
-        case USP_OP_INDEXED_ARRAY:
-        case USP_OP_CHOICE:
-        case USP_OP_SEPARATOR:
-        case USP_OP_ANNOTATION:
-            break;
-        default:
-            __builtin_unreachable(); /* saves the jump's range check */
+        } else if (code != USP_OP_LITERAL) {
+            usp_buffer_commit(renderer->text, out);
+            usp_run_op(renderer, op, &value);
+            base = walk->data + walk->position / 8;
+            if (!(out = usp_buffer_reserve(renderer->text, format->room)))
+                return;
         }
-        usp_buffer_commit(renderer->text, out);
-        usp_run_op(renderer, op, &value);
-        base = walk->data + walk->position / 8;
-        if (!(out = usp_buffer_reserve(renderer->text, format->room)))
-            return;
     }
 }
 

@@ -70,8 +70,9 @@ static char *put_time(usp_stamper *stamper, char *out, const unspool_event *even
         stamper->opening_size = (size_t)(end - stamper->opening);
         stamper->second = second;
     }
-    stamper->is_quick = !options->no_delta &&
-                        USP_MAX(stamper->opening_size, stamper->middle_size) <= USP_LITERAL_BLOCK;
+    /* The last second is cut short, since UNSPOOL_NO_TIME follows it as an unsigned number. */
+    uint64_t span = USP_MIN((uint64_t)(INT64_MAX - second), (uint64_t)USP_NS_PER_SECOND);
+    stamper->quick_span = options->no_delta ? 0 : span;
     out = usp_put_literal(out, (usp_literal){stamper->opening, stamper->opening_size});
     return usp_put_nanoseconds(out, (uint32_t)(ns % USP_NS_PER_SECOND));
 }

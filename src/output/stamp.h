@@ -19,28 +19,31 @@ typedef struct usp_stamper {
     const usp_style *style;
     usp_stamp_history history;
     /* The literals around the digits. `opening` ends with the whole seconds of `second`. */
-    char opening[4 * USP_LITERAL_BLOCK], middle[2 * USP_LITERAL_BLOCK], closing[USP_LITERAL_SLACK];
+    char opening[4 * USP_LITERAL_BLOCK], middle[2 * USP_LITERAL_BLOCK], closing[USP_LITERAL_BLOCK];
     size_t opening_size, before_seconds, middle_size, closing_size;
-    int64_t second; /* in nanoseconds */
-    bool is_quick;  /* the second is set, a delta is shown, and the literals fit a block */
+    int64_t second;      /* in nanoseconds */
+    uint64_t quick_span; /* the length of `second`, once it is set; 0 if no delta is shown */
 } usp_stamper;
 
 void usp_stamper_init(usp_stamper *stamper, const usp_style *style);
 char *usp_put_any_stamp(usp_stamper *stamper, char *out, const unspool_event *event);
 
-USP_INLINE char *usp_put_stamp(usp_stamper *stamper, char *out, const unspool_event *event)
+/* Whether the event lies in the second of the one before, and a delta is shown. */
+USP_INLINE bool usp_stamp_is_quick(const usp_stamper *stamper, int64_t time)
 {
-    uint64_t within = (uint64_t)event->time - (uint64_t)stamper->second;
-    uint64_t delta = (uint64_t)event->time - (uint64_t)stamper->history.time;
-    if (USP_UNLIKELY(!stamper->is_quick || within >= USP_NS_PER_SECOND ||
-                     delta >= USP_NS_PER_SECOND))
-        return usp_put_any_stamp(stamper, out, event);
-    stamper->history.time = event->time;
-    usp_copy_block(out, stamper->opening);
-    out = usp_put_nanoseconds(out + stamper->opening_size, (uint32_t)within);
-    usp_copy_block(out, stamper->middle);
-    out += stamper->middle_size;
-    out = usp_put_nanoseconds(USP_PUT(out, "+0."), (uint32_t)delta);
+    return (uint64_t)time - (uint64_t)stamper->second < stamper->quick_span &&
+           (uint64_t)time - (uint64_t)stamper->history.time < USP_NS_PER_SECOND;
+}
+
+USP_INLINE char *usp_put_quick_stamp(usp_stamper *stamper, char *out, int64_t time)
+{
+    uint32_t within = (uint32_t)(time - stamper->second);
+    uint32_t delta = (uint32_t)(time - stamper->history.time);
+    stamper->history.time = time;
+    out = usp_put_literal(out, (usp_literal){stamper->opening, stamper->opening_size});
+    out = usp_put_nanoseconds(out, within);
+    out = usp_put_literal(out, (usp_literal){stamper->middle, stamper->middle_size});
+    out = usp_put_nanoseconds(USP_PUT(out, "+0."), delta);
     memcpy(out, stamper->closing, 4);
     return out + stamper->closing_size;
 }

@@ -7,9 +7,8 @@
 #include "model/plan.h"
 #include "output/annotator.h"
 
-/* Literals are copied in whole blocks, which may reach USP_LITERAL_SLACK past their end. */
+/* Literals are copied in blocks, which may reach up to one block past their end. */
 #define USP_LITERAL_BLOCK 32
-#define USP_LITERAL_SLACK ((size_t)2 * USP_LITERAL_BLOCK)
 
 typedef struct usp_literal {
     const char *bytes;
@@ -18,18 +17,19 @@ typedef struct usp_literal {
 
 typedef enum usp_op_code {
     USP_OP_END, /* moves the base by `offset` */
-    /* The usual fields, each read and written at once. The base is at a byte, and a number lies
-     * within one load. */
+    /* The usual fields, each read and written at once; the numbers must stay first. The base is at
+     * a byte, and a number lies within one load. */
     USP_OP_UNSIGNED,
     USP_OP_SIGNED,
     USP_OP_HEXADECIMAL,
     USP_OP_BIG_UNSIGNED,
     USP_OP_BIG_HEXADECIMAL,
-    USP_OP_FIXED_TEXT,
-    USP_OP_TERMINATED_TEXT,
     /* Decimals at any bit, as in packed layouts; little-endian, and of 57 bits at most. */
     USP_OP_PACKED_UNSIGNED,
     USP_OP_PACKED_SIGNED,
+    /* UTF-8, at a byte. */
+    USP_OP_FIXED_TEXT,
+    USP_OP_TERMINATED_TEXT,
     /* Any other scalar is first loaded, and then written by the operations that follow. */
     USP_OP_LOAD_NUMBER,
     USP_OP_LOAD_SCALAR,
@@ -110,21 +110,16 @@ void usp_append_name(usp_buffer *text, const usp_style *style, const char *color
 /* A name from the trace, in a line of text. */
 void usp_append_word(usp_buffer *text, const usp_style *style, const char *word);
 
-USP_INLINE void usp_copy_block(char *out, const char *bytes)
+/* Most literals are short, and a wide store at an odd address is slow, so half a block is tried
+ * first. */
+USP_INLINE char *usp_put_literal(char *out, usp_literal literal)
 {
     /* As a vector, so that it is one move where the processor has that. */
     typedef char block __attribute__((vector_size(USP_LITERAL_BLOCK), aligned(1), may_alias));
-    *(block *)out = *(const block *)bytes;
-}
-
-/* Always copies two blocks, since a branch on the size would often be mispredicted. */
-USP_INLINE char *usp_put_literal(char *out, usp_literal literal)
-{
-    usp_copy_block(out, literal.bytes);
-    size_t at = USP_LITERAL_BLOCK;
-    do
-        usp_copy_block(out + at, literal.bytes + at);
-    while (USP_UNLIKELY((at += USP_LITERAL_BLOCK) < literal.size));
+    size_t at = sizeof(block) / 2;
+    memcpy(out, literal.bytes, at);
+    for (; USP_UNLIKELY(at < literal.size); at += sizeof(block))
+        *(block *)(out + at) = *(const block *)(literal.bytes + at);
     return out + literal.size;
 }
 
