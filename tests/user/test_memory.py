@@ -49,6 +49,13 @@ class Memory(ProgramTest):
         self.assertEqual(self.table("memory", "processes", "pid live_bytes unknown_frees"),
                          [(9, 7, 0), (1, 0, 1)])
 
+    def test_a_stack_names_the_process_that_holds_most_of_its_bytes(self):
+        cpu = self.begin().libc(1, "malloc", size=5, ptr=16)
+        cpu.libc(2, "malloc", size=4, ptr=16, vpid=8, vtid=8)
+        cpu.libc(3, "malloc", size=7, ptr=16, vpid=9, vtid=9)
+        cpu.libc(4, "malloc", size=4, ptr=32, vpid=8, vtid=8)
+        self.assertEqual(self.table("memory", "stacks", "blocks bytes pid"), [(4, 20, 8)])
+
     def test_without_vpid_a_thread_frees_its_own_block_first(self):
         cpu = self.begin(contexts=("vtid",)).libc(1, "malloc", size=5, ptr=16)
         cpu.libc(2, "malloc", size=7, ptr=16, vtid=2).libc(3, "free", ptr=16)

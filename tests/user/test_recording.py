@@ -44,7 +44,10 @@ class Recording(CommandTest):
         self.write("leaky.c", blocks("c")[0])
         self.daemon.run(["sh", "-e", "-c", blocks("sh")[0]])
         command, *shown = blocks("console")[0].splitlines()
-        self.assertEqual(self.lines(*shlex.split(command)[2:], cwd=self.daemon.home), shown)
+        title, *table = self.lines(*shlex.split(command)[2:], cwd=self.daemon.home)
+        self.assertEqual(table, shown[1:])
+        # The other rows are the system libraries' own, and their number differs between releases.
+        self.assertEqual(title.split(":")[0], shown[0].split(":")[0])
 
     def test_longjmp_in_optimised_cxx(self):
         self.write("jumping.cpp", JUMPING)

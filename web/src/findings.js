@@ -85,25 +85,22 @@ function hottestFunction() {
 function largestLeak() {
     const [row] = records("memory", "leaks");
     if (!row) return undefined;
-    const source = records("memory", "stacks").find(
-        (each) => each.function === row.function,
-    )?.source;
+    const site = records("memory", "stacks").find((each) => each.function === row.function);
     const verb = row.blocks === 1 ? "was" : "were";
     const blocks = `${format.counted(row.blocks, "block")} that ${verb}`;
     const doubt = row.uncertain_blocks ? ", unless a lost event did it" : "";
-    const [holder] = records("memory", "processes").sort((a, b) => b.live_bytes - a.live_bytes);
     return {
         title: "Largest leak",
         figure: format.bytes(row.bytes),
         words: [
             row.function === "?" ? "Unknown code" : name(row.function),
-            source && ` at ${source}`,
+            site?.source && ` at ${site.source}`,
             ` allocated ${blocks} not freed${doubt}.`,
         ],
         target: {
             group: "memory",
-            id: holder?.pid ?? undefined,
-            host: holder?.host,
+            id: site?.pid ?? undefined,
+            host: site?.host,
             highlight: row.function,
         },
     };

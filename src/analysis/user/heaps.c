@@ -288,6 +288,15 @@ static unspool_status start(void *state, usp_pass *pass)
     return UNSPOOL_OK;
 }
 
+/* One heap's blocks must come together. */
+static void add_to_holding(usp_allocator *allocator, const usp_heap *heap, uint64_t size)
+{
+    uint64_t before = allocator->latest.heap == heap ? allocator->latest.bytes : 0;
+    allocator->latest = (usp_holding){heap, usp_add_saturating(before, size)};
+    if (!allocator->largest.heap || allocator->latest.bytes > allocator->largest.bytes)
+        allocator->largest = allocator->latest;
+}
+
 static void count_leaks(const usp_heap *heap)
 {
     for (size_t at = 0; at < heap->blocks.capacity; at++) {
@@ -298,6 +307,7 @@ static void count_leaks(const usp_heap *heap)
             allocator->leaked_blocks++;
             allocator->leaked_bytes = usp_add_saturating(allocator->leaked_bytes, block->size);
             allocator->uncertain_blocks += usp_origin_lost_since(heap->origin, block->time);
+            add_to_holding(allocator, heap, block->size);
         }
     }
 }

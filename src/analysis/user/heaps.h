@@ -35,6 +35,11 @@ typedef struct usp_owner {
     usp_usage usage;
 } usp_owner;
 
+typedef struct usp_holding {
+    const usp_heap *heap;
+    uint64_t bytes;
+} usp_holding;
+
 /* A call instruction reached by one call stack. */
 typedef struct usp_allocator {
     const usp_call_site *site;  /* NULL without the ip context */
@@ -43,6 +48,7 @@ typedef struct usp_allocator {
     uint64_t allocations, allocated_bytes;
     /* Set by the part's finish(). An uncertain block's free() may have been lost. */
     uint64_t leaked_blocks, leaked_bytes, uncertain_blocks;
+    usp_holding largest, latest; /* of the leaked bytes in one heap */
 } usp_allocator;
 
 typedef struct usp_block {

@@ -21,6 +21,8 @@ static const unspool_column stack_columns[] = {
     UNCERTAIN_COLUMN,
     USP_TEXT_COLUMN("source", 0),
     USP_TEXT_COLUMN("stack", 0),
+    USP_ID_COLUMN("pid", UNSPOOL_SHOW_IF_VARIED),
+    USP_HOST_COLUMN,
 };
 
 static const unspool_column thread_columns[] = {
@@ -91,6 +93,11 @@ static unspool_cell function_cell(const usp_allocator *allocator)
     return usp_text_cell(allocator->function ? allocator->function->name : "?");
 }
 
+static unspool_cell pid_cell(const usp_heap *heap)
+{
+    return heap->process ? usp_integer_cell(heap->process->pid) : usp_null_cell();
+}
+
 #define LEAK_CELLS(allocator)                                                                      \
     function_cell(allocator), usp_amount_cell((allocator)->leaked_blocks),                         \
         usp_amount_cell((allocator)->leaked_bytes)
@@ -150,7 +157,9 @@ static void fill_stacks(const memory *self, unspool_table *table)
             usp_append_call_path(&path, allocator->frame);
         USP_ADD_ROW(table, LEAK_CELLS(allocator), usp_amount_cell(allocator->uncertain_blocks),
                     usp_source_cell(self->heaps->stacks->mappings, allocator->site),
-                    usp_text_cell(path.size ? usp_buffer_string(&path) : NULL));
+                    usp_text_cell(path.size ? usp_buffer_string(&path) : NULL),
+                    pid_cell(allocator->largest.heap),
+                    usp_host_cell(allocator->largest.heap->host));
     }
     self->pass->out_of_memory |= path.failed;
     usp_buffer_free(&path);
@@ -161,11 +170,6 @@ static void fill_stacks(const memory *self, unspool_table *table)
 static bool is_shown(const memory *self, const usp_usage *usage)
 {
     return usage->selected || (usage->peak_bytes && !self->pass->filtered);
-}
-
-static unspool_cell pid_cell(const usp_heap *heap)
-{
-    return heap->process ? usp_integer_cell(heap->process->pid) : usp_null_cell();
 }
 
 static void fill_threads(const memory *self, unspool_table *table)
