@@ -121,19 +121,41 @@ static void dispatch(usp_engine *engine, const unspool_batch *batch)
     }
 }
 
-static unspool_status read_events(usp_engine *engine)
+/* Cuts the batch after `*left` selected events, and counts that down. */
+static void apply_limit(const usp_pass *pass, unspool_batch *batch, uint64_t *left)
+{
+    size_t count = 0;
+    for (; count < batch->count && *left; count++) {
+        const unspool_event *record = batch->events[count];
+        *left -= usp_record_is_event(record) && usp_counts(pass, record);
+    }
+    batch->count = count;
+}
+
+static unspool_status read_events(usp_engine *engine, uint64_t limit)
 {
     usp_pass *pass = &engine->pass;
-    for (;;) {
+    for (uint64_t left = limit; left || !limit;) {
         const unspool_batch *batch;
         unspool_status status = unspool_cursor_next(pass->cursor, -1, &batch, pass->error);
         USP_TRY(status);
         USP_TRY(pass_status(engine));
-        if (status == UNSPOOL_OK)
-            dispatch(engine, batch);
-        else if (status != UNSPOOL_AGAIN)
+        if (status == UNSPOOL_AGAIN)
+            continue;
+        if (status != UNSPOOL_OK)
             return status == UNSPOOL_END ? UNSPOOL_OK : status;
+        unspool_batch taken = *batch;
+        if (limit)
+            apply_limit(pass, &taken, &left);
+        dispatch(engine, &taken);
     }
+    return pass_status(engine);
+}
+
+static bool bind_any_class(void *context, const unspool_class *event_class)
+{
+    usp_bind_class(context, event_class);
+    return true;
 }
 
 static bool settles(void *context, const unspool_class *event_class)
@@ -271,20 +293,26 @@ unspool_status usp_pass_run(usp_pass *pass, const unspool_selection *given)
     pass->listener = (usp_listener){selection.on_notice, selection.context};
     pass->begin = selection.has_begin ? selection.begin : INT64_MIN;
     pass->end = selection.has_end ? selection.end : INT64_MAX;
+    if (pass->options.has_at && pass->options.at > pass->end)
+        return usp_fail(pass->error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
+                        "the time asked for is after the end of the time range");
     pass->filtered = selection.event_count || selection.where;
     engine->intersects = selection.stream_intersection;
 
     /* All that comes before the range is state, so the cursor starts at the very beginning. */
     selection.size = sizeof selection;
     selection.has_begin = false;
-    selection.unordered = !needs_order(engine);
+    /* A limit counts the events that would be printed, also those that no analysis takes. */
+    uint64_t limit = selection.limit;
+    selection.limit = 0;
+    selection.unordered = !limit && !needs_order(engine);
     usp_cursor_extras extras = {.marks = true,
-                                .takes = usp_bind_class,
+                                .takes = limit ? bind_any_class : usp_bind_class,
                                 .is_state = pass->filtered ? usp_bind_class : NULL,
                                 .context = engine};
     USP_TRY(usp_cursor_open(pass->trace, &selection, &extras, &pass->cursor, pass->error));
-    unspool_status status = read_events(engine);
-    bool whole = !selection.limit && !selection.part_count && !selection.stream_intersection;
+    unspool_status status = read_events(engine, limit);
+    bool whole = !limit && !selection.part_count && !selection.stream_intersection;
     if (status == UNSPOOL_OK && whole && pass->end != INT64_MAX && !pass->trace->live &&
         !usp_scheduling_settled(engine->scheduling))
         status = look_ahead(engine, &selection);

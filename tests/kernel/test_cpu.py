@@ -104,6 +104,14 @@ class CpuTime(AnalysisTest):
                          [(1, 20, 0), (2, 10, 1)])
         self.assertEqual(self.threads(begin=20, end=25), [(1, 5)])
 
+    def test_a_limit_counts_the_events_that_print_shows(self):
+        self.cpu.switch(10, 1).log(20, "other").log(30, "other").switch(50, 2).switch(90, 0)
+        self.assertEqual(self.threads("tid cpu_ns", "--limit", 3), [(1, 0)])
+        self.assertEqual(self.threads("tid cpu_ns", "--limit", 4), [(1, 40), (2, 0)])
+        self.assertEqual(self.threads("tid cpu_ns", "--limit", 2, begin=25), [(1, 25), (2, 0)])
+        self.assertEqual(self.threads("tid cpu_ns", "--limit", 2, "--event", "sched_switch"),
+                         [(1, 40), (2, 0)])
+
     def test_the_end_of_a_range_charges_nothing_that_the_whole_does_not(self):
         self.cpu.switch(10, 1).log(200, "other")
         self.kernel.cpu().switch(10, 2).log(150, "other").lose(1).switch(190, 0)

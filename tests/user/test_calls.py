@@ -53,6 +53,10 @@ class Calls(ProgramTest):
         self.assertEqual(self.at(120), [(1, "main"), (1, "fib"), (1, "fib"), (2, "clerk")])
         self.assertEqual(self.at(150), [(1, "main"), (1, "fib")])
 
+    def test_a_time_past_the_range_is_refused(self):
+        self.assert_refused("after the end of the time range", "calls", TRACES / "shop",
+                            "--at", "+0.02", "--end", "+0.019")
+
     def test_time_range_keeps_the_frames_from_before(self):
         self.recursion()
         self.assertEqual(self.functions("--begin", seconds(115), "--end", seconds(160)),
