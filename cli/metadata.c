@@ -1,4 +1,5 @@
 /* unspool metadata */
+#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -9,6 +10,18 @@
 
 #define SIGNATURE "/* CTF 1.8"
 
+static const char *output_path;
+
+static int write_safely(void *context, const void *text, size_t size)
+{
+    if (!cli_output_is_terminal())
+        return cli_write(context, text, size);
+    unspool_error error;
+    if (unspool_write_printable(text, size, cli_write, context, &error) == UNSPOOL_OK)
+        return 0;
+    return error.system_error ? error.system_error : ENOMEM;
+}
+
 /* As babeltrace2 does, adds a line end, and to TSDL the first line that a plain file must have. */
 static int write_text(void *context, const void *text, size_t size)
 {
@@ -17,7 +30,7 @@ static int write_text(void *context, const void *text, size_t size)
     bool is_signed = memmem(text, size < 16 ? size : 16, SIGNATURE, strlen(SIGNATURE));
     int error = is_json || is_signed ? 0 : cli_write(context, first_line, strlen(first_line));
     if (!error)
-        error = cli_write(context, text, size);
+        error = write_safely(context, text, size);
     return error ? error : cli_write(context, "\n", 1);
 }
 
@@ -53,21 +66,30 @@ static int run(cli_list operands)
 {
     cli_job job;
     char file[PATH_MAX];
-    /* The text is needed most when an error names one of its lines, so it is not parsed. */
-    if (operands.count == 1 && find_file(operands.items[0], file)) {
+    /* The text is needed most when an error names one of its lines, so it is not parsed. Only
+     * an opened trace can keep an output file off its own files. */
+    if (!output_path && operands.count == 1 && find_file(operands.items[0], file)) {
         cli_prepare(&job);
         return cli_finish(
             &job, unspool_unpack_metadata(file, &job.options, write_text, NULL, &job.error));
     }
     cli_open(&job, operands);
+    cli_redirect_output(&job, output_path);
     return cli_finish(&job, cli_write_metadata(&job));
 }
+
+static const cli_option options[] = {
+    {"output", 'o', "FILE", "write to FILE", cli_set_text, &output_path},
+    {0},
+};
+static const cli_group group = {.title = "Output", .options = options};
 
 const cli_command cli_metadata_command = {
     .name = "metadata",
     .summary = "print a CTF trace's metadata as text",
     .operands = "TRACE...",
-    .description = "Given one trace's own folder, it prints the text even if that has errors.\n",
-    .groups = {&cli_input_group},
+    .description =
+        "Given one trace's own folder, and no -o, it prints the text even if that has errors.\n",
+    .groups = {&group, &cli_input_group},
     .run = run,
 };

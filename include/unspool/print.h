@@ -42,7 +42,8 @@ typedef struct unspool_print_options {
     bool clock_cycles, clock_seconds, clock_date, clock_gmt;
     bool no_delta;
     bool color;
-    bool for_terminal; /* escape control characters in names too, which Babeltrace does not */
+    /* Escapes all control characters and invalid UTF-8, in names too, which Babeltrace does not. */
+    bool for_terminal;
     /* Adds each event's binary, function and source line; see <unspool/debug_info.h>. */
     const struct unspool_debug_info_options *debug_info;
 } unspool_print_options;

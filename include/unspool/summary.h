@@ -45,6 +45,12 @@ UNSPOOL_API unspool_status unspool_unpack_metadata(const char *file,
                                                    unspool_write_fn *write, void *context,
                                                    unspool_error *error);
 
+/* Writes text from a trace, such as its metadata, so that it cannot steer a terminal: invalid
+ * UTF-8, and control characters but tabs and line ends, become \xNN. */
+UNSPOOL_API unspool_status unspool_write_printable(const char *text, size_t size,
+                                                   unspool_write_fn *write, void *context,
+                                                   unspool_error *error);
+
 #ifdef __cplusplus
 }
 #endif

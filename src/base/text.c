@@ -40,19 +40,39 @@ void usp_append_utf8(usp_buffer *buffer, const void *bytes, size_t size)
         usp_append(buffer, text + start, size - start);
 }
 
+size_t usp_printable_length(const void *bytes, size_t size)
+{
+    const uint8_t *at = bytes;
+    size_t length = usp_utf8_length(at, size);
+    bool c1_control = length == 2 && at[0] == 0xC2 && at[1] < 0xA0;
+    return c1_control || at[0] < 0x20 || at[0] == 0x7F ? 0 : length;
+}
+
 void usp_append_printable(usp_buffer *buffer, const void *bytes, size_t size)
 {
     const uint8_t *text = bytes;
     for (size_t at = 0; at < size;) {
-        size_t length = usp_utf8_length(text + at, size - at);
-        bool c1_control = length == 2 && text[at] == 0xC2 && text[at + 1] < 0xA0;
-        if (!length || c1_control || text[at] < 0x20 || text[at] == 0x7F) {
+        size_t length = usp_printable_length(text + at, size - at);
+        if (!length) {
             usp_append_format(buffer, "\\x%02x", text[at++]);
         } else {
             usp_append(buffer, text + at, length);
             at += length;
         }
     }
+}
+
+void usp_append_printable_lines(usp_buffer *buffer, const char *text, size_t size)
+{
+    size_t start = 0;
+    for (size_t i = 0; i < size; i++) {
+        if (text[i] != '\t' && text[i] != '\r' && text[i] != '\n')
+            continue;
+        usp_append_printable(buffer, text + start, i - start);
+        usp_append_char(buffer, text[i]);
+        start = i + 1;
+    }
+    usp_append_printable(buffer, text + start, size - start);
 }
 
 static char *put_json_escape(char *out, uint8_t byte)
@@ -82,8 +102,10 @@ char *usp_put_json(char *out, const void *bytes, size_t size)
             *out++ = (char)byte;
         else if (byte < 0x80)
             out = put_json_escape(out, byte);
-        else if ((length = usp_utf8_length(text + at, size - at)))
+        else if ((length = usp_printable_length(text + at, size - at)))
             out = mempcpy(out, text + at, length);
+        else if ((length = usp_utf8_length(text + at, size - at)))
+            out = put_json_escape(out, text[at + 1]); /* U+0080 to U+009F */
         else
             out = mempcpy(out, REPLACEMENT, 3);
         at += length ? length : 1;

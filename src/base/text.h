@@ -8,8 +8,12 @@
 size_t usp_utf8_length(const void *bytes, size_t size);
 /* Invalid UTF-8 becomes U+FFFD. */
 void usp_append_utf8(usp_buffer *buffer, const void *bytes, size_t size);
+/* Like usp_utf8_length(), but 0 for a control character too. */
+size_t usp_printable_length(const void *bytes, size_t size);
 /* For a terminal: control characters and invalid UTF-8 become \xNN. */
 void usp_append_printable(usp_buffer *buffer, const void *bytes, size_t size);
+/* The same, but tabs and line ends stay. */
+void usp_append_printable_lines(usp_buffer *buffer, const char *text, size_t size);
 /* A JSON string with its quotes; invalid UTF-8 becomes U+FFFD. */
 void usp_append_json(usp_buffer *buffer, const void *bytes, size_t size);
 /* The same, into room for 6 * size + 2 bytes. Returns the end. */

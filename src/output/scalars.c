@@ -16,7 +16,7 @@ static char *put_hex_byte(char *out, uint8_t byte)
     return out;
 }
 
-static char *put_c_string(char *out, const char *bytes, size_t size)
+static char *put_c_string(char *out, const char *bytes, size_t size, bool for_terminal)
 {
     static const char escapes[128] = {
         ['\\'] = '\\', ['\''] = '\'', ['"'] = '"',  ['?'] = '?',  ['\a'] = 'a', ['\b'] = 'b',
@@ -24,13 +24,17 @@ static char *put_c_string(char *out, const char *bytes, size_t size)
     *out++ = '"';
     for (size_t i = 0; i < size; i++) {
         uint8_t byte = (uint8_t)bytes[i];
+        size_t length;
         if (byte < 128 && escapes[byte]) {
             *out++ = '\\';
             *out++ = escapes[byte];
-        } else if (byte < ' ' || byte == 0x7F) {
-            out = put_hex_byte(USP_PUT(out, "\\x"), byte);
-        } else {
+        } else if (byte < 128 ? byte >= ' ' && byte != 0x7F : !for_terminal) {
             *out++ = (char)byte;
+        } else if ((length = usp_printable_length(bytes + i, size - i))) {
+            out = mempcpy(out, bytes + i, length);
+            i += length - 1;
+        } else {
+            out = put_hex_byte(USP_PUT(out, "\\x"), byte);
         }
     }
     *out++ = '"';
@@ -42,7 +46,8 @@ void usp_append_quoted(usp_buffer *text, const usp_style *style, const char *byt
     char *out = usp_buffer_reserve(text, 6 * size + 2);
     if (out)
         usp_buffer_commit(
-            text, (style->json ? usp_put_json(out, bytes, size) : put_c_string(out, bytes, size)));
+            text, (style->json ? usp_put_json(out, bytes, size)
+                               : put_c_string(out, bytes, size, style->options.for_terminal)));
 }
 
 static void append_string(usp_buffer *text, const usp_style *style, const unspool_value *value)

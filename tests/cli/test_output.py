@@ -152,10 +152,36 @@ class Output(CommandTest):
     def test_names_from_the_trace_cannot_steer_a_terminal(self):
         trace = Trace(env={"hostname": "a\033[2Jb"}).declare("e")
         trace.stream().emit(1, "e")
+        shown = self.on_terminal(trace.write(self.scratch), "--color=never")
+        self.assertRegex(shown, rb"^[^\033]*\[2Jb e: [^\033]*$")
+
+    def on_terminal(self, *arguments):
         ours, theirs = pty.openpty()
-        self.start(trace.write(self.scratch), "--color=never", stdout=theirs)
+        self.start(*arguments, stdout=theirs)
         os.close(theirs)
-        self.assertRegex(read_terminal(ours), rb"^[^\033]*\[2Jb e: [^\033]*$")
+        return read_terminal(ours)
+
+    def test_strings_cannot_steer_a_terminal(self):
+        trace = Trace().declare("e", text="string")
+        trace.stream().emit(1, "e", text="é\x9b31m?")
+        folder = trace.write(self.scratch)
+        self.assertIn('"é\\xc2\\x9b31m\\?"'.encode(), self.on_terminal(folder, "--color=never"))
+        self.assertIn('"é\x9b31m\\?"', self.unspool(folder).stdout)
+        self.assertIn('"é\\u009b31m?"', self.unspool(folder, "--format=jsonl").stdout)
+
+    def test_metadata_cannot_steer_a_terminal(self):
+        folder = Trace(env={"note": "a\033[2J\tb"}).declare("e").write(self.scratch / "trace")
+        for path in folder, self.scratch:
+            self.assertIn(b"a\\x1b[2J\tb", self.on_terminal("metadata", path))
+            self.assertIn("a\033[2J\tb", self.unspool("metadata", path).stdout)
+
+    def test_metadata_goes_to_a_file_but_not_over_its_input(self):
+        folder = Trace().declare("e").write(self.scratch / "trace")
+        self.unspool("metadata", folder, "-o", self.scratch / "text")
+        self.assertEqual((self.scratch / "text").read_text(),
+                         self.unspool("metadata", folder).stdout)
+        self.assert_refused("would overwrite", "metadata", folder, "-o", folder / "metadata",
+                            status=1)
 
     def test_a_terminal_gets_colour_unless_it_is_unwanted(self):
         for env, coloured in [({"TERM": "xterm"}, True), ({"TERM": "dumb"}, False),

@@ -79,18 +79,11 @@ static size_t settled_size(const usp_buffer *text)
 static usp_buffer *escape(printing *work, bool is_last)
 {
     usp_buffer *text = &work->text;
-    size_t size = is_last ? text->size : settled_size(text), start = 0;
+    size_t size = is_last ? text->size : settled_size(text);
     work->escaped.failed |= text->failed;
     if (!size)
         return &work->escaped;
-    for (size_t i = 0; i < size; i++) {
-        if (!strchr("\t\r\n", text->data[i]))
-            continue;
-        usp_append_printable(&work->escaped, text->data + start, i - start);
-        usp_append_char(&work->escaped, text->data[i]);
-        start = i + 1;
-    }
-    usp_append_printable(&work->escaped, text->data + start, size - start);
+    usp_append_printable_lines(&work->escaped, text->data, size);
     text->size -= size;
     memmove(text->data, text->data + size, text->size);
     return &work->escaped;

@@ -1,7 +1,9 @@
 #include <unspool/summary.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "ctf/metadata/schema.h"
+#include "output/table/writer.h"
 
 unspool_status unspool_unpack_metadata(const char *file, const unspool_open_options *options,
                                        unspool_write_fn *write, void *context, unspool_error *error)
@@ -17,4 +19,14 @@ unspool_status unspool_unpack_metadata(const char *file, const unspool_open_opti
     usp_buffer_free(&packed);
     usp_buffer_free(&text);
     return failure ? usp_fail_system(error, failure, NULL, "write the metadata") : status;
+}
+
+unspool_status unspool_write_printable(const char *text, size_t size, unspool_write_fn *write,
+                                       void *context, unspool_error *error)
+{
+    usp_buffer shown = {0};
+    usp_append_printable_lines(&shown, text, size);
+    unspool_status status = usp_write_buffer(&shown, write, context, error);
+    usp_buffer_free(&shown);
+    return status;
 }
