@@ -10,23 +10,37 @@
 #include "prompt.h"
 
 static unspool_table_format format;
-static const char *output_path;
+static const char *output_path, *at;
 static unspool_analysis_options asking = {.size = sizeof asking};
+
+static void refuse_limit(const cli_option *option, const char *text)
+{
+    cli_fail_usage("sql does not take --%s; put LIMIT %s in the query", option->name, text);
+}
+
+static void set_chain(const cli_option *option, const char *text)
+{
+    asking.chain_tid = (int64_t)cli_parse_count(option, text, 1, INT64_MAX);
+}
 
 static const cli_option options[] = {
     {"format", 0, "text|csv|json", "text is for people, and the default", cli_set_choice, &format},
     {"output", 'o', "FILE", "write to FILE", cli_set_text, &output_path},
+    {"limit", 0, "N", NULL, refuse_limit, NULL},
     {0},
 };
 static const cli_group group = {.title = "Output", .options = options};
 
-static const cli_option span_options[] = {
+static const cli_option analysis_options[] = {
     {"from", 0, "EVENT", "the event that begins a span; a glob", cli_set_text, &asking.from},
     {"to", 0, "EVENT", "the event that ends it; a glob", cli_set_text, &asking.to},
     {"key", 0, "FIELD", "pair the two by this field, and not by thread", cli_set_text, &asking.key},
+    {"chain", 0, "TID", "the thread whose wakers sched_chain follows", set_chain, NULL},
+    {"at", 0, "TIME", "the time of calls_at, and of the wait in sched_chain", cli_set_time, &at},
     {0},
 };
-static const cli_group span_group = {.title = "The tables of spans", .options = span_options};
+static const cli_group analysis_group = {.title = "The tables of analyses",
+                                         .options = analysis_options};
 
 /* Text that was `quoted` has its double quotes doubled. */
 static void put_literal(FILE *query, const char *text, size_t size, bool quoted)
@@ -161,6 +175,8 @@ static int run(cli_list operands)
     cli_open(&sql.job, operands);
     cli_redirect_output(&sql.job, output_path);
     share_binaries(sql.job.options.coresight);
+    asking.has_at = at;
+    asking.at = at ? cli_time(&sql.job, at) : 0;
     unspool_status status =
         unspool_sql_open(sql.job.trace, &sql.job.selection, &asking, &sql.session, &sql.job.error);
     if (status == UNSPOOL_OK)
@@ -178,6 +194,6 @@ const cli_command cli_sql_command = {
                    "`.schema TABLE` the columns of one. Without a query, statements come from "
                    "standard input, with a prompt if that is a terminal.\n\n"
                    "  unspool sql 'SELECT name, count(*) FROM events GROUP BY 1' TRACE",
-    .groups = {&group, &span_group, CLI_TRACE_GROUPS},
+    .groups = {&group, &analysis_group, CLI_TRACE_GROUPS},
     .run = run,
 };

@@ -44,12 +44,27 @@ static bool narrow(const sql_scan *scan, unspool_selection *selection)
     return narrowed;
 }
 
+/* Without its option, such a table would pass for an empty answer. */
+static unspool_status check_options(const sql_table *table)
+{
+    const unspool_analysis_options *options = &table->sql->analysis_options;
+    const char *lacking = NULL;
+    if (strcmp(table->name, "calls_at") == 0 && !options->has_at)
+        lacking = "--at TIME";
+    else if (strcmp(table->name, "sched_chain") == 0 && !options->chain_tid)
+        lacking = "--chain TID";
+    return lacking ? usp_fail(&table->sql->error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
+                              "the table %s needs %s", table->name, lacking)
+                   : UNSPOOL_OK;
+}
+
 unspool_status sql_scan_open(sql_scan *scan, sql_table *table, const sql_condition *conditions,
                              size_t count, bool numbered)
 {
     unspool_sql *sql = table->sql;
     *scan = (sql_scan){.table = table, .conditions = conditions, .condition_count = count};
     if (table->info) {
+        USP_TRY(check_options(table));
         const unspool_results *results;
         unspool_status status = sql_results(sql, table->analysis, &results);
         if (status == UNSPOOL_OK)

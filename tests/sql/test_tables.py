@@ -124,6 +124,15 @@ class Tables(CommandTest):
         self.assertTrue(rows)
         self.assertEqual(rows, self.rows("spans", "--table", "summary", *options, KERNEL))
 
+    def test_the_tables_of_one_moment_need_their_options(self):
+        for command, table, options, trace in [("calls", "at", ["--at", "+0.02"], TRACES / "shop"),
+                                               ("sched", "chain", ["--chain", "185"], KERNEL)]:
+            query = f"SELECT * FROM {command}_{table}"
+            self.assert_refused(f"needs {options[0]}", "sql", query, trace)
+            rows = self.rows("sql", query, *options, trace)
+            self.assertTrue(rows)
+            self.assertEqual(rows, self.rows(command, *options, trace))
+
     def test_the_selection_narrows_every_table(self):
         rows = self.query("SELECT DISTINCT name, cpu_id FROM events", KERNEL,
                           "--event", "sched_sw*", "--where", "cpu_id == 2")
