@@ -76,6 +76,10 @@ static void write_overview(void)
         put(".TP\n\\fBunspool\\-", command->name, "\\fR(1)\n");
         put("\\&", command->summary, "\n");
     }
+    fputs(
+        ".SH SEE ALSO\nThe manual in \\fIshare/doc/unspool/docs\\fR, below the prefix that unspool "
+        "is installed in, has the times, the expressions and the tables.\n",
+        stdout);
 }
 
 void cli_write_man_page(const cli_command *command)

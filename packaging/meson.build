@@ -5,19 +5,29 @@ install_subdir('../include/unspool', install_dir: get_option('includedir'))
 run_path = get_option('prefix') in ['/usr', '/usr/local'] ? [] : ['-Wl,-rpath,${libdir}']
 # As flags, since Requires.private would make every user install our dependencies' headers.
 pkg_config = find_program('pkg-config', 'pkgconf', native: true)
-static_flags = []
+modules = []
+other_libraries = []
 foreach needed : dependencies
     if needed.type_name() == 'pkgconfig'
-        flags = run_command(pkg_config, '--libs', needed.name(), check: false)
-        static_flags += flags.stdout().split()
+        modules += needed.name()
     else
-        static_flags += needed
+        other_libraries += needed
     endif
+endforeach
+# A library must follow all that need it, so of its repeats the last is kept; Meson keeps the first.
+module_flags = []
+foreach flag : run_command(pkg_config, '--static', '--libs', modules, check: false).stdout().split()
+    earlier = module_flags
+    module_flags = []
+    foreach other : earlier
+        module_flags += other == flag ? [] : other
+    endforeach
+    module_flags += flag
 endforeach
 import('pkgconfig').generate(
     shared_unspool,
     libraries: run_path,
-    libraries_private: static_flags,
+    libraries_private: module_flags + other_libraries,
     description: 'CTF and Arm CoreSight traces as one stream of events',
 )
 
@@ -42,6 +52,9 @@ packaged_pages = [custom_target(
     install: true,
     install_dir: get_option('mandir'),
 )]
+install_symlink(
+    'ptm2human.1', pointing_to: 'unspool-ptm2human.1', install_dir: get_option('mandir') / 'man1',
+)
 foreach shell, place : {
     'bash': ['bash-completion/completions', 'unspool'],
     'zsh': ['zsh/site-functions', '_unspool'],

@@ -55,6 +55,7 @@ class Installed(unittest.TestCase):
                      "bash-completion/completions/unspool", "zsh/site-functions/_unspool",
                      "fish/vendor_completions.d/unspool.fish"):
             self.assertIn("check", (self.prefix / "share" / name).read_text(encoding="utf-8"), name)
+        self.assertIn("ptm2human", (self.prefix / "share/man/man1/ptm2human.1").read_text())
 
     def test_the_example_as_c(self):
         self.assertIn("libunspool.so.0]",
@@ -66,6 +67,10 @@ class Installed(unittest.TestCase):
     def test_the_example_with_the_static_library(self):
         flags = [flag.replace("-lunspool", "-l:libunspool.a") for flag in self.flags("--static")]
         self.assertNotIn("libunspool.so", self.assert_example_runs(["cc"], flags))
+
+    def test_the_example_with_no_shared_library_at_all(self):
+        self.assertIn("no dynamic section",
+                      self.assert_example_runs(["cc", "-static"], self.flags("--static")))
 
     def test_each_header_stands_alone(self):
         headers = sorted(self.prefix.glob("include/unspool/*.h"))
