@@ -2,14 +2,26 @@
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
+#include <unspool/analysis.h>
 
 #include "framework.h"
 
-/* Placeholders such as FILE are in upper case, and words to choose from are not. */
-static bool has_choices(const cli_option *option)
+/* The values that an option takes, between bars; or NULL. */
+static const char *choices_of(const cli_command *command, const cli_option *option)
 {
-    return option->value && strchr(option->value, '|') && islower((unsigned char)*option->value) &&
-           !strpbrk(option->value, "[=");
+    const unspool_analysis_info *analysis = unspool_analysis_find(command->name);
+    if (analysis && strcmp(option->name, "table") == 0) {
+        const char *names = analysis->tables[0]->name;
+        for (size_t i = 1; i < analysis->table_count; i++)
+            names = cli_format("%s|%s", names, analysis->tables[i]->name);
+        return names;
+    }
+    const char *words = option->value ? option->value : "";
+    if (*words == '[') /* an optional prefix */
+        words = strchr(words, ']') + 1;
+    /* Placeholders such as FILE are in upper case, and words to choose from are not. */
+    bool are_words = strchr(words, '|') && islower((unsigned char)*words) && !strpbrk(words, "[=");
+    return are_words ? words : NULL;
 }
 
 static bool takes_path(const cli_option *option)
@@ -21,17 +33,23 @@ static bool takes_path(const cli_option *option)
     return false;
 }
 
-static void put_choices(const cli_option *option)
+static void put_choices(const char *before, const char *choices, const char *after)
 {
-    for (const char *at = option->value; *at; at++)
+    if (!choices)
+        return;
+    fputs(before, stdout);
+    for (const char *at = choices; *at; at++)
         putchar(*at == '|' ? ' ' : *at);
+    fputs(after, stdout);
 }
 
-/* The first clause of a help text, without what a shell would have to have quoted. */
+/* The first clause of a help text, inside single quotes, less what a shell would interpret. */
 static void put_gist(const char *help)
 {
     for (const char *at = help; *at && *at != ';' && *at != ':'; at++)
-        if (!strchr("'\"[]\\$`", *at))
+        if (*at == '\'')
+            fputs("'\\''", stdout);
+        else if (!strchr("\"[]\\$`", *at))
             putchar(*at);
 }
 
@@ -55,8 +73,7 @@ static void put_bash_command(const cli_command *command)
         if (option->letter)
             printf("|-%c", option->letter);
         printf(") wants_value=1 words='");
-        if (has_choices(option))
-            put_choices(option);
+        put_choices("", choices_of(command, option), "");
         printf("' ;;\n");
     }
     printf("        esac ;;\n");
@@ -88,16 +105,12 @@ void cli_write_bash_completion(void)
            "}\ncomplete -o default -F _unspool unspool\n");
 }
 
-static void put_zsh_option(const cli_option *option)
+static void put_zsh_option(const cli_command *command, const cli_option *option)
 {
     printf("    '*--%s%s[", option->name, option->value ? "=" : "");
     put_gist(option->help);
     printf("]%s%s", option->value ? ":value:" : "", takes_path(option) ? "_files" : "");
-    if (has_choices(option)) {
-        putchar('(');
-        put_choices(option);
-        putchar(')');
-    }
+    put_choices("(", choices_of(command, option), ")");
     printf("' \\\n");
 }
 
@@ -117,7 +130,7 @@ void cli_write_zsh_completion(void)
     for (size_t i = 0; (command = cli_command_at(i)); i++) {
         printf("%s) _arguments \\\n", command->name);
         for (cli_shown_option at = {0}; cli_next_shown(command, &at);)
-            put_zsh_option(at.option);
+            put_zsh_option(command, at.option);
         printf("    '*:trace:_files' ;;\n");
     }
     printf("esac\n");
@@ -130,11 +143,7 @@ static void put_fish_option(const cli_command *command, const cli_option *option
         printf(" -s %c", option->letter);
     if (option->value)
         printf(takes_path(option) ? " -r" : " -x");
-    if (has_choices(option)) {
-        printf(" -a '");
-        put_choices(option);
-        putchar('\'');
-    }
+    put_choices(" -a '", choices_of(command, option), "'");
     printf(" -d '");
     put_gist(option->help);
     printf("'\n");

@@ -139,10 +139,12 @@ static _Noreturn void refuse_name(const cli_command *command, const char *name)
         if (option->help)
             cli_offer_name(&nearest, option->name);
     const cli_command *other;
+    const char *owners = NULL;
     for (size_t i = 0; (other = cli_command_at(i)); i++)
         if ((option = cli_find_option(other, name)) && option->help)
-            cli_fail_usage("--%s is an option of '%s', and not of '%s'", name, other->name,
-                           command->name);
+            owners = cli_format("%s%s'%s'", owners ? owners : "", owners ? ", " : "", other->name);
+    if (owners)
+        cli_fail_usage("--%s is an option of %s, and not of '%s'", name, owners, command->name);
     if (nearest.name)
         cli_fail_usage("unknown option --%s; did you mean --%s?", name, nearest.name);
     cli_fail_usage("unknown option --%s", name);

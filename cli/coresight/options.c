@@ -87,9 +87,9 @@ static void pass_options(cli_job *job)
 // clang-format on
 
 static const cli_option options[] = {
-    {"protocol", 0, "[ID=]NAME",
+    {"protocol", 0, "[ID=]" PROTOCOLS,
      "read files, or - for standard input, as raw buffers whose sources, or the one with this ID, "
-     "speak ptm, etm3, etm4, ete, stm or itm; repeatable",
+     "speak this protocol; repeatable",
      add_protocol, NULL},
     FRAMING_OPTIONS,
     {"reg", 0, "[ID:]NAME=VALUE",

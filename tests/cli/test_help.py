@@ -56,7 +56,8 @@ class Help(CommandTest):
 
     def test_bash_completion(self):
         for words, expected in [("che", ["check"]), ("check --li", ["--limit"]),
-                                ("--format j", ["jsonl"]), ("info --format = j", ["json"])]:
+                                ("--format j", ["jsonl"]), ("info --format = j", ["json"]),
+                                ("cpu --table p", ["processes"]), ("--protocol p", ["ptm"])]:
             script = (f". ./_unspool; COMP_WORDS=(unspool {words});"
                       f" COMP_CWORD={len(words.split())};"
                       ' _unspool; printf "%s\\n" "${COMPREPLY[@]}"')
@@ -74,4 +75,5 @@ class Help(CommandTest):
         offered = self.complete("zsh", "zsh", "-f", "-c", script)
         self.assertEqual(re.findall(r"^\*(--[\w-]+)", "\n".join(offered), re.M),
                          self.options("info"))
+        self.assertIn("a trace's streams", "".join(offered))
         self.assertRegex(offered[0], r"^\*--format=\[[^]]*\]:value:\(text json\)$")
