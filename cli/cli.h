@@ -79,9 +79,16 @@ cli_setter cli_set_text;    /* const char * */
 cli_setter cli_add_text;    /* cli_list, for a repeatable option */
 cli_setter cli_set_count;   /* uint64_t, decimal or 0x hexadecimal */
 cli_setter cli_set_integer; /* int64_t */
+cli_setter cli_set_thread;  /* int64_t, above 0 */
 cli_setter cli_set_choice;  /* int or enum: the index of the word in the option's `value` */
 cli_setter cli_set_time;    /* const char *, checked now and later given to cli_time() */
 cli_setter cli_add_binary;  /* cli_list, for --elf; a CoreSight buffer is given the file too */
+
+/* clang-format off */
+#define CLI_ELF_OPTION(list)                                                                       \
+    {"elf", 0, "FILE[@ADDRESS]", "take code and symbols from FILE, loaded at ADDRESS, where the "  \
+     "trace does not name its binaries; repeatable", cli_add_binary, list}
+/* clang-format on */
 
 /* For setters of one's own. `option` is named in the message if the text is wrong. */
 uint64_t cli_parse_count(const cli_option *option, const char *text, uint64_t low, uint64_t high);

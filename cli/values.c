@@ -42,6 +42,11 @@ void cli_set_count(const cli_option *option, const char *text)
     *(uint64_t *)option->target = cli_parse_count(option, text, 0, UINT64_MAX);
 }
 
+void cli_set_thread(const cli_option *option, const char *text)
+{
+    *(int64_t *)option->target = (int64_t)cli_parse_count(option, text, 1, INT64_MAX);
+}
+
 void cli_set_integer(const cli_option *option, const char *text)
 {
     char *end;

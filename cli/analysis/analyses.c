@@ -32,11 +32,6 @@ static void set_top(const cli_option *option, const char *text)
     asking.worst = count > DEFAULT_WORST ? (size_t)count : 0;
 }
 
-static void set_chain(const cli_option *option, const char *text)
-{
-    asking.chain_tid = (int64_t)cli_parse_count(option, text, 1, INT64_MAX);
-}
-
 static void check_table(const unspool_analysis_info *analysis)
 {
     char names[512] = "";
@@ -140,8 +135,8 @@ static const cli_option plain_options[] = {PLAIN_TABLE_OPTIONS, {0}};
 
 static const cli_option sched_options[] = {
     PLAIN_TABLE_OPTIONS,
-    {"chain", 0, "TID", "follow the wakers back from the longest wait of this thread", set_chain,
-     NULL},
+    {"chain", 0, "TID", "follow the wakers back from the longest wait of this thread",
+     cli_set_thread, &asking.chain_tid},
     {"at", 0, "TIME", "with --chain, follow the wait that holds TIME", cli_set_time, &at},
     {0},
 };

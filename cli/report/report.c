@@ -35,10 +35,7 @@ static const cli_option options[] = {
     {"output", 'o', "FILE", "the page to write; - is standard output", cli_set_text, &output},
     {"title", 0, "TEXT", "the page's heading; the default is the name of the trace", cli_set_text,
      &title},
-    {"elf", 0, "FILE[@ADDRESS]",
-     "take code and symbols from FILE, loaded at ADDRESS, where the trace does not name its "
-     "binaries; repeatable",
-     cli_add_binary, &binaries},
+    CLI_ELF_OPTION(&binaries),
     {0},
 };
 static const cli_group group = {"Report", options, listen_to_opening};

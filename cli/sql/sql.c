@@ -1,26 +1,20 @@
 /* unspool sql */
 #include <errno.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-#include <unspool/coresight.h>
 
 #include "prompt.h"
 
 static unspool_table_format format;
 static const char *output_path, *at;
+static cli_list binaries;
 static unspool_analysis_options asking = {.size = sizeof asking};
 
 static void refuse_limit(const cli_option *option, const char *text)
 {
     cli_fail_usage("sql does not take --%s; put LIMIT %s in the query", option->name, text);
-}
-
-static void set_chain(const cli_option *option, const char *text)
-{
-    asking.chain_tid = (int64_t)cli_parse_count(option, text, 1, INT64_MAX);
 }
 
 static const cli_option options[] = {
@@ -35,8 +29,10 @@ static const cli_option analysis_options[] = {
     {"from", 0, "EVENT", "the event that begins a span; a glob", cli_set_text, &asking.from},
     {"to", 0, "EVENT", "the event that ends it; a glob", cli_set_text, &asking.to},
     {"key", 0, "FIELD", "pair the two by this field, and not by thread", cli_set_text, &asking.key},
-    {"chain", 0, "TID", "the thread whose wakers sched_chain follows", set_chain, NULL},
+    {"chain", 0, "TID", "the thread whose wakers sched_chain follows", cli_set_thread,
+     &asking.chain_tid},
     {"at", 0, "TIME", "the time of calls_at, and of the wait in sched_chain", cli_set_time, &at},
+    CLI_ELF_OPTION(&binaries),
     {0},
 };
 static const cli_group analysis_group = {.title = "The tables of analyses",
@@ -147,21 +143,6 @@ static bool starts_with_query(cli_list operands)
     return operands.count > 1 || strchr(operands.items[0], ' ');
 }
 
-/* --elf is among the CoreSight options, but serves the tables of calls and memory too. */
-static void share_binaries(const unspool_coresight_options *coresight)
-{
-    static cli_list binaries;
-    for (size_t i = 0; coresight && i < coresight->image_count; i++) {
-        const unspool_coresight_image *image = &coresight->images[i];
-        if (image->is_elf)
-            cli_list_add(&binaries, image->has_address
-                                        ? cli_format("%s@0x%" PRIx64, image->path, image->address)
-                                        : image->path);
-    }
-    asking.elf = binaries.items;
-    asking.elf_count = binaries.count;
-}
-
 static int run(cli_list operands)
 {
     const char *query = NULL;
@@ -174,7 +155,8 @@ static int run(cli_list operands)
     cli_sql sql = {.table = {.size = sizeof sql.table, .format = format}};
     cli_open(&sql.job, operands);
     cli_redirect_output(&sql.job, output_path);
-    share_binaries(sql.job.options.coresight);
+    asking.elf = binaries.items;
+    asking.elf_count = binaries.count;
     asking.has_at = at;
     asking.at = at ? cli_time(&sql.job, at) : 0;
     unspool_status status =

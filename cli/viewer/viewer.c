@@ -6,10 +6,7 @@
 static cli_list binaries;
 
 static const cli_option options[] = {
-    {"elf", 0, "FILE[@ADDRESS]",
-     "take code and symbols from FILE, loaded at ADDRESS, where the trace does not name its "
-     "binaries; repeatable",
-     cli_add_binary, &binaries},
+    CLI_ELF_OPTION(&binaries),
     {0},
 };
 const cli_group cli_viewer_group = {.title = "For perfetto and chrome", .options = options};
