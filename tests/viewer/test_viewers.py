@@ -154,6 +154,42 @@ class Scheduling(ViewerTest):
         for timeline in self.both(folder, "--where", 'filename == "/etc"'):
             self.assertEqual([(s.tid, *s[2:5], s.args) for s in timeline.slices], call)
 
+    def test_a_thread_leaves_a_cpu_whose_events_end_early(self):
+        trace = kernel_trace()
+        first, second = trace.stream(cpu_id=0), trace.stream(cpu_id=1)
+        switch(first, 10, 0, 6)
+        switch(first, 20, 6, 5)
+        switch(second, 30, 0, 5)
+        perfetto = self.load("perfetto", self.write(trace))
+        self.assertEqual(perfetto.runs, [(0, 6, 10, 20, "S"), (0, 5, 20, 20, "N")])
+        self.assertEqual(perfetto.still_running, {5: 1})
+
+    def late_process(self, calls):
+        trace = kernel_trace()
+        trace.declare("lttng_statedump_process_state", tid="s32", pid="s32", name="string")
+        cpu = trace.stream(cpu_id=0)
+        switch(cpu, 10, 0, 6)
+        switch(cpu, 11, 6, 5)
+        for time in range(20, 20 + 2 * calls, 2):
+            cpu.emit(time, "syscall_entry_open", filename="x" * 1000)
+            cpu.emit(time + 1, "syscall_exit_open")
+        cpu.emit(90_000, "lttng_statedump_process_state", tid=5, pid=4, name="t5")
+        switch(cpu, 90_001, 5, 0)
+        chrome = self.load("chrome", self.write(trace, str(calls)))
+        self.assertEqual(len(chrome.row("")), calls)
+        self.assertEqual(chrome.processes[chrome.threads[6][0]], "box")
+        return chrome
+
+    def test_a_thread_stays_whole_if_its_process_is_told_late(self):
+        for calls in 1, 2000:
+            chrome = self.late_process(calls)
+            self.assertEqual(chrome.pids[5], {4})
+            self.assertEqual({len(pids) for pids in chrome.pids.values()}, {1})
+
+    def test_the_wait_for_a_process_has_a_bound(self):
+        chrome = self.late_process(8000)
+        self.assertEqual(chrome.pids[5], {chrome.threads[6][0], 4})
+
     def test_hosts_are_kept_apart(self):
         for host in "a", "b":
             trace = kernel_trace(host)
@@ -201,6 +237,27 @@ class Nesting(ViewerTest):
         self.assertEqual([(int(s.name, 16), *s[3:6]) for s in perfetto.slices], expected)
         self.assertEqual([int(s.name, 16) for s in sorted(chrome.slices, key=lambda s: s.begin)],
                          sorted(each[0] for each in expected))
+
+    def test_calls_system_calls_and_pairs_may_overlap(self):
+        program, emit = self.calls()
+        program.env["hostname"] = "box"
+        for half in "enter", "exit":
+            program.declare(f"app:job_{half}")
+        other = program.stream(cpu_id=1)
+        emit(20, "entry", 1)
+        other.emit(25, "app:job_enter", vpid=1, vtid=1)
+        emit(40, "exit", 1)
+        other.emit(45, "app:job_exit", vpid=1, vtid=1)
+        kernel = kernel_trace()
+        cpu = kernel.stream(cpu_id=0)
+        switch(cpu, 10, 0, 1)
+        cpu.emit(30, "syscall_entry_open")
+        cpu.emit(50, "syscall_exit_open")
+        folders = self.write(program, "ust"), self.write(kernel, "kernel")
+        for timeline, prefix in zip(self.both(*folders), ("", "t1 ")):
+            self.assertEqual(sorted(s[1:5] for s in timeline.slices),
+                             [("", "0x1", 20, 40), (prefix + "operations", "app:job", 25, 45),
+                              (prefix + "system calls", "open", 30, 50)])
 
     def test_calls_deeper_than_perfetto_goes_are_left_out(self):
         trace, emit = self.calls()
@@ -293,6 +350,16 @@ class Fields(ViewerTest):
         perfetto, chrome = self.both(self.write(trace), "--clock-offset=-3")
         self.assertEqual(perfetto.instants[0].time, 10)
         self.assertEqual(chrome.instants[0].time, 10 - 3 * 10**9)
+
+    def test_time_that_goes_back_past_the_start_gets_a_warning(self):
+        trace = Trace()
+        trace.declare("tick")
+        stream = trace.stream(cpu_id=0)
+        for time in 5 * 10**9, 10, 6 * 10**9:
+            stream.emit(time, "tick")
+        chrome = self.load("chrome", self.write(trace))
+        self.assertEqual([i.time // 10**9 for i in chrome.instants], [5, 5, 6])
+        self.assertIn("timeline's start", self.warnings)
 
 
 class Output(ViewerTest):

@@ -1,7 +1,8 @@
 """Loads both formats as a viewer would: sorted by time, and at equal times in the file's order.
 
 Loading fails on what Perfetto would drop or draw wrongly: an unknown name or track, an end with no
-beginning, or a switch that does not follow from the one before.
+beginning, a switch that does not follow from the one before, a thread that ends up on two CPUs, or
+slices that overlap in part.
 """
 import functools
 import json
@@ -49,9 +50,12 @@ class Perfetto(Timeline):
         assert trace.packet[0].sequence_flags == CLEARED
         self.wakings, self.tracks, self.names, self.keys = [], {}, {}, {}
         self.descriptors = []
+        self.still_running = {}  # to the CPU
         events, ftrace = [], defaultdict(list)
         for packet in trace.packet:
-            assert packet.trusted_packet_sequence_id == 1
+            # Perfetto would take a thread of the events' sequence for their writer.
+            is_owner = any(map(packet.track_descriptor.HasField, ("thread", "process")))
+            assert packet.trusted_packet_sequence_id == (2 if is_owner else 1)
             if packet.HasField("track_event"):
                 event = packet.track_event
                 named = event.type in (BEGIN, INSTANT)
@@ -120,6 +124,9 @@ class Perfetto(Timeline):
                 state = STATES[switch.prev_state]
                 self.runs.append(Run(cpu, current, since, event.timestamp, state))
             current, since = switch.next_pid, event.timestamp
+        if current:
+            assert current not in self.still_running
+            self.still_running[current] = cpu
 
 
 class Chrome(Timeline):
@@ -129,7 +136,12 @@ class Chrome(Timeline):
         super().__init__()
         whole = json.loads(data.decode(), parse_float=Decimal, parse_constant=int)
         self.origin = int(whole["otherData"]["origin_ns"])
+        self.pids = defaultdict(set)  # by thread
+        spans = defaultdict(list)
         for event in whole["traceEvents"]:
+            self.pids[event["tid"]].add(event["pid"])
+            if event["ph"] == "X":
+                spans[event["tid"]].append((event["ts"], event["ts"] + event["dur"]))
             if event["name"] == "thread_name" and event["ph"] == "M":
                 self.threads[event["tid"]] = (event["pid"], event["args"]["name"])
             elif event["ph"] == "M":
@@ -137,6 +149,17 @@ class Chrome(Timeline):
         for event in whole["traceEvents"]:
             if event["ph"] != "M":
                 self.take(event)
+        for each in spans.values():
+            self.check_nesting(each)
+
+    @staticmethod
+    def check_nesting(spans):
+        ends = []
+        for begin, end in sorted(spans, key=lambda span: span[0]):
+            while ends and ends[-1] <= begin:
+                ends.pop()
+            assert not ends or end <= ends[-1], "slices that overlap in part"
+            ends.append(end)
 
     def take(self, event):
         time, args = self.origin + int(event["ts"] * 1000), event.get("args", {})

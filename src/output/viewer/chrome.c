@@ -1,5 +1,5 @@
 /* The Trace Event format: JSON, one event a line. It has rows only for threads, so CPUs, streams
- * and thread states get threads with made-up IDs. */
+ * and a thread's further rows get threads with made-up IDs. */
 #include <inttypes.h>
 #include <math.h>
 
@@ -9,6 +9,12 @@
 
 #define EVENT_ROOM (256 + USP_DIGITS_ROOM) /* but for its name and arguments */
 #define MAX_EXACT ((int64_t)1 << 53)       /* JavaScript rounds the integers past it */
+
+/* To a viewer, one thread ID in two processes is two threads. So while a thread's process is
+ * unknown, its events have a blank for it: a byte that JSON never holds, and the thread's address.
+ */
+#define BLANK '\1'
+#define BLANK_SIZE 10 /* the digits of the largest ID */
 
 #define PUT(out, literal) ((char *)mempcpy((out), (literal), sizeof(literal) - 1))
 
@@ -53,11 +59,13 @@ static void add_row(usp_timeline *view, usp_row *row)
 static void name_thread_in(usp_timeline *view, const usp_view_owner *thread,
                            const usp_view_owner *process)
 {
-    const usp_row *states = thread->rows[USP_ROW_STATES];
     add_name(&view->out, "thread", process->id, thread->id, usp_view_owner_name(view, thread));
-    if (states)
-        add_name(&view->out, "thread", process->id, states->id,
-                 usp_view_row_name(view, states, true));
+    for (size_t kind = 0; kind < USP_ROW_KINDS; kind++) {
+        const usp_row *row = thread->rows[kind];
+        if (row && row->id != thread->id)
+            add_name(&view->out, "thread", process->id, row->id,
+                     usp_view_row_name(view, row, true));
+    }
 }
 
 static void describe(usp_timeline *view, const usp_view_owner *owner)
@@ -69,6 +77,51 @@ static void describe(usp_timeline *view, const usp_view_owner *owner)
     if (owner->former_parent)
         name_thread_in(view, owner, owner->former_parent);
     name_thread_in(view, owner, owner->parent);
+}
+
+/* ---- Processes ---- */
+
+USP_INLINE char *put_process(usp_timeline *view, char *out, usp_view_owner *owner)
+{
+    usp_view_owner *process = owner->thread ? usp_view_parent(view, owner) : owner;
+    if (!process || !process->id)
+        return usp_put_signed(out, USP_VIEW_OTHER_ID);
+    usp_view_touch(process, owner->first_time);
+    return usp_put_signed(out, process->id);
+}
+
+USP_INLINE bool awaits_process(const usp_view_owner *owner)
+{
+    return !owner->parent && owner->thread && !owner->thread->process;
+}
+
+static char *put_blank(usp_timeline *view, char *out, void *thread)
+{
+    memset(out, BLANK, BLANK_SIZE);
+    memcpy(out + 1, (const void *)&thread, sizeof thread);
+    view->blanks++;
+    return out + BLANK_SIZE;
+}
+
+static size_t settle(usp_timeline *view, size_t may_keep)
+{
+    char *start = view->out.data;
+    size_t size = view->out.size;
+    for (size_t done = 0; view->blanks && done < size; view->blanks--) {
+        char *blank = memchr(start + done, BLANK, size - done);
+        if (!blank)
+            break;
+        done = (size_t)(blank - start);
+        void *thread;
+        memcpy((void *)&thread, blank + 1, sizeof thread);
+        if (awaits_process(thread) && size - done <= may_keep)
+            return done;
+        char digits[USP_DIGITS_ROOM];
+        size_t count = (size_t)(put_process(view, digits, thread) - digits);
+        memset(mempcpy(blank, digits, count), ' ', BLANK_SIZE - count);
+        done += BLANK_SIZE;
+    }
+    return size;
 }
 
 /* ---- Events ---- */
@@ -86,11 +139,9 @@ USP_INLINE char *put_microseconds(char *out, int64_t ns)
 
 USP_INLINE char *put_place(usp_timeline *view, char *out, const usp_row *row, int64_t time)
 {
-    usp_view_owner *process = row->owner->thread ? usp_view_parent(view, row->owner) : row->owner;
-    bool has_process = process && process->id;
-    if (has_process)
-        usp_view_touch(process, time);
-    out = usp_put_signed(PUT(out, ",\"pid\":"), has_process ? process->id : USP_VIEW_OTHER_ID);
+    out = PUT(out, ",\"pid\":");
+    out = awaits_process(row->owner) ? put_blank(view, out, row->owner)
+                                     : put_process(view, out, row->owner);
     out = usp_put_signed(PUT(out, ",\"tid\":"), row->id);
     return put_microseconds(PUT(out, ",\"ts\":"), time);
 }
@@ -115,8 +166,20 @@ USP_INLINE void add_event(usp_timeline *view, usp_buffer *buffer, const usp_slic
     usp_buffer_commit(buffer, out);
 }
 
+/* The slices of a thread must nest, and those of two kinds need not: a pair may outlast the
+ * function that begins it, and the clocks of the kernel's tracer and of a program's differ a
+ * little. */
+USP_INLINE bool may_overlap(const usp_timeline *view, const usp_row *row)
+{
+    return (row->kind == USP_ROW_SYSCALLS && view->has_calls) ||
+           (row->kind == USP_ROW_PAIRS && (view->has_calls || view->has_syscalls));
+}
+
 static void begin(usp_timeline *view, usp_buffer *out, const usp_slice *slice)
 {
+    usp_row *row = slice->row;
+    if (row->id == row->owner->id && may_overlap(view, row))
+        row->id = USP_VIEW_OTHER_ID - ++view->made_up_ids;
     add_event(view, out, slice, false);
 }
 
@@ -208,6 +271,7 @@ const usp_view_format usp_chrome_format = {
     .finish = finish,
     .add_row = add_row,
     .describe = describe,
+    .settle = settle,
     .begin = begin,
     .instant = instant,
     .level = level,

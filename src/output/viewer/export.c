@@ -7,6 +7,7 @@
 #include "output/viewer/timeline.h"
 
 #define WRITE_BYTES (256 << 10)
+#define MAX_KEPT_BYTES (4 << 20)
 #define UNTIMED_STEP 1000 /* ns between the events of a stream with no clock */
 
 static usp_timeline *view_of(usp_observer *observer)
@@ -14,17 +15,28 @@ static usp_timeline *view_of(usp_observer *observer)
     return USP_CONTAINER(observer, usp_timeline, observer);
 }
 
-static void write_out(usp_timeline *view)
+static void write_out(usp_timeline *view, size_t may_keep)
 {
     usp_pass *pass = view->pass;
-    pass->out_of_memory |= view->out.failed || view->arguments.failed || view->scratch.failed;
+    usp_buffer *out = &view->out;
+    size_t ready = view->format->settle ? view->format->settle(view, may_keep) : out->size;
+    pass->out_of_memory |= out->failed || view->arguments.failed || view->scratch.failed;
     bool sound = !view->write_failed && !pass->out_of_memory && !pass->arena.failed;
-    int problem = sound ? view->write(view->context, view->out.data, view->out.size) : 0;
-    view->out.size = 0;
+    int problem = sound && ready ? view->write(view->context, out->data, ready) : 0;
+    out->size -= ready;
+    if (out->size && ready)
+        memmove(out->data, out->data + ready, out->size);
+    view->write_at = out->size + USP_MAX(WRITE_BYTES, out->size / 2);
     if (problem) {
         view->write_failed = true;
         usp_pass_fail(pass, usp_fail_system(pass->error, problem, NULL, "write the output"));
     }
+}
+
+USP_INLINE void write_if_full(usp_timeline *view)
+{
+    if (view->out.size >= view->write_at)
+        write_out(view, MAX_KEPT_BYTES);
 }
 
 /* An analysis puts its name before what a loss does to its tables, and here there are none. */
@@ -120,8 +132,7 @@ static void on_interval(usp_observer *observer, const usp_interval *interval)
     default:
         break;
     }
-    if (view->out.size >= WRITE_BYTES)
-        write_out(view);
+    write_if_full(view);
 }
 
 /* ---- Events ---- */
@@ -159,6 +170,7 @@ static bool choose_role(usp_timeline *view, const unspool_class *event_class, bo
         usp_view_bind_pair(view, event_class, kind);
     } else if (usp_is_syscall_entry(event_class)) {
         kind->role = USP_VIEW_SYSCALL_ENTRY;
+        view->has_syscalls = true;
     } else if (usp_is_syscall_exit(event_class)) {
         kind->role = USP_VIEW_SYSCALL_EXIT;
     } else if (usp_is_switch(event_class) || strstr(name, "_switched_out")) {
@@ -166,6 +178,7 @@ static bool choose_role(usp_timeline *view, const unspool_class *event_class, bo
     } else if (view->pass->filtered && strstr(event_class->info.name, "ust_libc:")) {
         kind->role = USP_VIEW_ALLOCATION;
     } else {
+        view->has_calls |= strstr(event_class->info.name, ":func_entry") != NULL;
         bool needs_thread = strchr(event_class->info.name, ':') && !*name;
         return usp_view_lacks_half(view, event_class) ||
                (needs_thread && !usp_bind_thread(event_class).tid);
@@ -262,8 +275,7 @@ static void on_event(usp_observer *observer, const unspool_event *event, usp_thr
         usp_view_leave_pair(view, &at);
     else if (!returns)
         usp_view_show_event(view, &at);
-    if (view->out.size >= WRITE_BYTES)
-        write_out(view);
+    write_if_full(view);
 }
 
 /* ---- The whole ---- */
@@ -278,8 +290,7 @@ static void close_rows(usp_timeline *view)
             usp_view_close_pairs(view, row);
             usp_view_release_held(view, row);
         }
-        if (view->out.size >= WRITE_BYTES)
-            write_out(view);
+        write_if_full(view);
     }
 }
 
@@ -295,7 +306,7 @@ static unspool_status finish(usp_timeline *view)
         usp_view_close_cpus(view);
     usp_view_describe_owners(view);
     view->format->finish(view);
-    write_out(view);
+    write_out(view, 0);
     if (view->write_failed)
         return UNSPOOL_ERROR_IO;
     if (pass->out_of_memory || pass->arena.failed)
@@ -304,6 +315,9 @@ static unspool_status finish(usp_timeline *view)
     if (view->has_untimed)
         usp_warn(pass,
                  "the events that have no time are drawn in their order, 1 microsecond apart");
+    if (view->too_early)
+        usp_warn(pass,
+                 "time goes back to before the timeline's start, so some events are drawn there");
     if (view->too_deep)
         usp_warn(pass, "calls more than %d levels deep are left out, as Perfetto keeps no more",
                  USP_VIEW_MAX_DEPTH);
@@ -338,6 +352,7 @@ unspool_status unspool_write_for_viewer(unspool_trace *trace, const unspool_sele
         .format = own.format == UNSPOOL_VIEWER_CHROME ? &usp_chrome_format : &usp_perfetto_format,
         .write = write,
         .context = context,
+        .write_at = WRITE_BYTES,
         .latest = UNSPOOL_NO_TIME,
     };
     bool draws_states = !view.format->has_scheduler;

@@ -33,8 +33,8 @@ typedef struct packet {
 } packet;
 
 /* A negative time is none. Gives false when out of memory. */
-USP_INLINE bool open_packet(packet *made, usp_buffer *out, size_t text_size, int64_t time,
-                            unsigned flags, enum pb_field message)
+USP_INLINE bool open_packet_on(unsigned sequence, packet *made, usp_buffer *out, size_t text_size,
+                               int64_t time, unsigned flags, enum pb_field message)
 {
     char *at = usp_buffer_reserve(out, PACKET_ROOM + text_size);
     if (!at)
@@ -43,13 +43,19 @@ USP_INLINE bool open_packet(packet *made, usp_buffer *out, size_t text_size, int
     made->start = at = pb_put_open(at, PB_TRACE_PACKET);
     if (time >= 0)
         at = pb_put_number(at, PB_PACKET_TIMESTAMP, (uint64_t)time);
-    at = pb_put_number(at, PB_PACKET_SEQUENCE_ID, PB_SEQUENCE);
+    at = pb_put_number(at, PB_PACKET_SEQUENCE_ID, sequence);
     if (flags)
         at = pb_put_number(at, PB_PACKET_SEQUENCE_FLAGS, flags);
     if (flags == STATE_CLEARED)
         at = pb_put_number(at, PB_PACKET_FIRST_ON_SEQUENCE, true);
     made->message = made->at = pb_put_open(at, message);
     return true;
+}
+
+USP_INLINE bool open_packet(packet *made, usp_buffer *out, size_t text_size, int64_t time,
+                            unsigned flags, enum pb_field message)
+{
+    return open_packet_on(PB_SEQUENCE, made, out, text_size, time, flags, message);
 }
 
 USP_INLINE void close_packet(const packet *made)
@@ -126,13 +132,14 @@ static void add_row(usp_timeline *view, usp_row *row)
 
 /* A descriptor cannot be corrected, and a thread's process may be learnt late, so these are last in
  * the file. Their time sorts them before all that they own, which is how Perfetto tells two threads
- * with one ID apart. */
+ * with one ID apart. It takes the last thread that a sequence describes for the writer of the
+ * sequence's events, so they have a sequence of their own. */
 static void describe(usp_timeline *view, const usp_view_owner *owner)
 {
     usp_text name = usp_view_owner_name(view, owner);
     packet made;
-    if (!open_packet(&made, &view->out, name.size, USP_MAX(owner->first_time - 1, 0), 0,
-                     PB_PACKET_TRACK_DESCRIPTOR))
+    if (!open_packet_on(PB_OWNER_SEQUENCE, &made, &view->out, name.size,
+                        USP_MAX(owner->first_time - 1, 0), 0, PB_PACKET_TRACK_DESCRIPTOR))
         return;
     char *at = pb_put_number(made.at, PB_TRACK_UUID, owner->uuid);
     char *inner = at = pb_put_open(at, owner->thread ? PB_TRACK_THREAD : PB_TRACK_PROCESS);

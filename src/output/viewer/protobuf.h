@@ -79,7 +79,8 @@ enum pb_wire_type {
     PB_SIZED = 2
 };
 
-#define PB_SEQUENCE 1              /* all packets are of one sequence */
+#define PB_SEQUENCE 1              /* of all packets but the next kind */
+#define PB_OWNER_SEQUENCE 2        /* of the descriptors of threads and processes */
 #define PB_FIELD_ROOM ((size_t)12) /* for a tag and a number or a size */
 
 /* ---- Into reserved room; each gives the end ---- */

@@ -225,18 +225,21 @@ void usp_view_close_cpus(usp_timeline *view)
     const usp_pass *pass = view->pass;
     for (size_t i = 0; i < pass->tracker.cpus.count; i++) {
         usp_cpu *tracked = pass->tracker.cpus.items[i];
-        /* The last thread's run has no end, and Perfetto draws it so. */
-        bool goes_on = tracked->current && !pass->filtered && tracked->since != UNSPOOL_NO_TIME &&
-                       tracked->since >= pass->begin && tracked->since <= pass->end;
-        view_cpu *cpu = goes_on || tracked->parts[USP_PART_OBSERVER] ? cpu_of(view, tracked) : NULL;
+        /* The last thread's run has no end, and Perfetto draws it so. If the thread has run
+         * elsewhere since, this CPU's events end early, and its state is unknown from there. */
+        bool has_last = tracked->current && !pass->filtered && tracked->since != UNSPOOL_NO_TIME &&
+                        tracked->since >= pass->begin && tracked->since <= pass->end;
+        bool goes_on = has_last && tracked->current->cpu == tracked;
+        view_cpu *cpu =
+            has_last || tracked->parts[USP_PART_OBSERVER] ? cpu_of(view, tracked) : NULL;
         if (!cpu)
             continue;
         settle(view, cpu);
-        if (goes_on)
+        if (has_last)
             begin_run(view, cpu,
                       &(run){tracked->current, tracked->since, tracked->since, NORMAL_PRIORITY,
                              USP_STATE_UNKNOWN});
-        else if (cpu->begun.thread)
+        if (!goes_on && cpu->begun.thread)
             write_switch(view, cpu, cpu->begun.end, &cpu->begun, &idle);
         write_bundle(view, cpu);
     }

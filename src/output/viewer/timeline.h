@@ -91,6 +91,9 @@ typedef struct usp_view_format {
     void (*add_row)(usp_timeline *view, usp_row *row);
     /* A thread or a process, when its final name is known. */
     void (*describe)(usp_timeline *view, const usp_view_owner *owner);
+    /* Completes the start of view->out, but for no more than `may_keep` bytes at its end, and gives
+     * the size of what can be written. NULL if all always can. */
+    size_t (*settle)(usp_timeline *view, size_t may_keep);
 
     void (*begin)(usp_timeline *view, usp_buffer *out, const usp_slice *slice);
     void (*end)(usp_buffer *out, const usp_slice *slice); /* NULL if begin() tells it all */
@@ -116,7 +119,9 @@ struct usp_timeline {
     usp_listener listener; /* the caller's */
 
     usp_buffer out, arguments, scratch;
-    unsigned argument_depth; /* the format's own */
+    size_t write_at;         /* the size of `out` at which to write it */
+    size_t blanks;           /* the format's own */
+    unsigned argument_depth; /* likewise */
     bool started;
     int64_t earliest; /* no later than the first event */
     int64_t origin;   /* the trace's time that is 0 in the output */
@@ -136,7 +141,8 @@ struct usp_timeline {
     usp_interval syscall; /* that has just ended, if it has a thread */
     usp_interval level;   /* likewise, while it is not known whether its event is selected */
     usp_map cpu_numbers, cpu_bases; /* for switches.c */
-    bool has_runs, has_untimed, too_deep, too_many_cpus;
+    bool has_calls, has_syscalls;   /* among the classes */
+    bool has_runs, has_untimed, too_early, too_deep, too_many_cpus;
 };
 
 /* ---- rows.c. Pointers are NULL when out of memory, and each function takes such a one. ---- */
@@ -156,6 +162,7 @@ USP_INLINE int64_t usp_view_time(usp_timeline *view, int64_t time)
 {
     if (USP_UNLIKELY(!view->started))
         usp_view_start(view, time);
+    view->too_early |= time < view->origin;
     return (int64_t)USP_MIN(usp_elapsed(view->origin, time), (uint64_t)INT64_MAX);
 }
 
