@@ -1,10 +1,17 @@
 """What the tests of conversion share."""
 import re
+import struct
 import subprocess
 
 from support import CommandTest, environment
 
 VERSIONS = "ctf1", "ctf2"
+
+
+def packets(folder, stream):
+    """The entries of a stream's index: offset, size, content size, begin, end, discarded, ..."""
+    index = (folder / "index" / f"{stream}.idx").read_bytes()
+    return list(struct.iter_unpack(">9Q", index[16:]))
 
 
 class ConversionTest(CommandTest):

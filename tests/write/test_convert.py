@@ -6,19 +6,13 @@ import struct
 
 from support import TRACES
 from support.ctf import Trace
-from write.conversion import VERSIONS, ConversionTest
+from write.conversion import VERSIONS, ConversionTest, packets
 
 KERNEL, SHOP = TRACES / "kernel", TRACES / "shop"
 
 
 def seconds(ns):
     return f"{ns // 10**9}.{ns % 10**9:09}"
-
-
-def packets(folder, stream):
-    """The entries of a stream's index: offset, size, content size, begin, end, discarded, ..."""
-    index = (folder / "index" / f"{stream}.idx").read_bytes()
-    return list(struct.iter_unpack(">9Q", index[16:]))
 
 
 def ticks(hostname="box"):

@@ -2,7 +2,7 @@
 import json
 import random
 
-from write.conversion import ConversionTest
+from write.conversion import VERSIONS, ConversionTest, packets
 
 TSDL = """/* CTF 1.8 */
 typealias integer { size = 8; } := u8;
@@ -57,6 +57,19 @@ class FrameTest(ConversionTest):
         self.assertIn("[0.000003800]", self.printed("--where=n == 19", trace)[0][0])
         self.assert_babeltrace_agrees("--where=n == 1 || n == 19", trace)
         self.assert_babeltrace_agrees(trace)
+
+    def test_packets_with_only_an_end_time_get_a_begin_time(self):
+        trace = self.described(
+            TSDL + LITTLE + "stream { packet.context := struct { u8 packet_size; t64 timestamp_end;"
+            " u8 packet_seq_num; }; event.header := struct { t8 timestamp; }; };"
+            "event { name = e; fields := struct { u8 n; }; };",
+            "60 [9 : 64] 00 04 01  50 [20 : 64] 02  60 [40 : 64] 03 1e 02")
+        for version in VERSIONS:
+            out = self.convert(version, trace)
+            self.assertEqual(self.printed(out)[0], self.printed(trace)[0])
+            self.assertEqual([packet[3:5] for packet in packets(out, "data")],
+                             [(4, 9), (9, 20), (30, 40)])
+            self.assertIn(b"timestamp_begin", (out / "metadata").read_bytes())
 
     def test_a_payload_that_sets_the_clock(self):
         trace = self.described(

@@ -123,6 +123,8 @@ static void open_packet(usp_copier *copier, const usp_packet *packet)
     copier->old_content = old->content_bits;
     if (copier->has_begin)
         copier->latest_cycles = old->begin;
+    else if (out->packet_count)
+        copier->latest_cycles = out->roles[USP_ROLE_PACKET_END_CLOCK];
     ctf_packet_roles(old, out->roles);
     out->cycles = out->roles[USP_ROLE_CLOCK] = copier->latest_cycles;
     out->roles[USP_ROLE_STREAM_ID] = copier->stream->info.id;

@@ -97,7 +97,7 @@ static bool can_keep(const usp_target *target, const ctf_schema *schema,
         return frame->can_rewrite;
     /* With no lengths a file is one packet, and with an ID a stream may be several files. */
     bool has_bounds = total || content || !(roles_in(schema->packet_header) & ROLE(STREAM_ID));
-    return has_bounds && (!frame->timed || bits[USP_ROLE_PACKET_END_CLOCK]) &&
+    return has_bounds && (!frame->timed || time) &&
            ((total && content) || ends_on_bytes(schema, stream));
 }
 
