@@ -169,6 +169,14 @@ class PacketTest(ConversionTest):
             out, _ = self.assert_converts(folder, *selection)
             self.assertEqual(self.babeltrace(out), self.printed(folder)[0])
 
+    def test_a_wrong_stream_id_is_put_right(self):
+        trace = ticks()
+        stored = trace.streams[0].packets
+        sound = b"".join(stored)
+        stored[2] = stored[2][:8] + struct.pack("<Q", 77) + stored[2][16:]
+        for out in self.assert_converts(trace.write(self.new_path())):
+            self.assertEqual((out / "channel_0").read_bytes(), sound)
+
     def test_two_wrong_times_in_one_packet(self):
         trace = Trace().declare("tick", n="u8")
         stream = trace.stream()

@@ -53,6 +53,21 @@ static void copy_field(ctf_output *out, usp_walk *walk, const unspool_type *type
 
 /* ---- Packets ---- */
 
+/* Walks a packet header that is written as it came, and makes a slot of its stream ID. */
+static void find_stream_id(ctf_output *out, usp_walk *walk, const unspool_type *type)
+{
+    walk->position = usp_align_up(walk->position, type->align);
+    if (type->kind == UNSPOOL_STRUCT) {
+        for (size_t i = 0; i < type->member_count; i++)
+            find_stream_id(out, walk, type->members[i].type);
+        return;
+    }
+    if (type->roles == USP_ROLE_BIT(USP_ROLE_STREAM_ID) && type->extent == USP_FIXED &&
+        !type->stores)
+        out->slots[USP_ROLE_STREAM_ID] = (ctf_slot){type, walk->position};
+    usp_interpret(walk, type, NULL, NULL);
+}
+
 static void copy_head(usp_copier *copier, const usp_packet *packet, usp_walk *walk)
 {
     const unspool_type *context = copier->frame->old_context;
@@ -114,11 +129,17 @@ static void open_packet(usp_copier *copier, const usp_packet *packet)
     if (!target->packet_header && ctf_packet_has(old, USP_ROLE_METADATA_UUID) && !out->bytes.failed)
         memcpy(ctf_output_head(out) + walk.roles[USP_ROLE_METADATA_UUID] / 8,
                usp_target_schema(target)->uuid, 16);
+    copier->end_bits = ctf_packet_has(old, USP_ROLE_PACKET_END_CLOCK) ? walk.end_clock_bits : 0;
+    /* Other readers refuse a file whose packets name different streams. */
+    if (!target->packet_header && ctf_packet_has(old, USP_ROLE_STREAM_ID) &&
+        old->stream_id != copier->stream->info.id) {
+        usp_walk_start(&walk, packet->head, 0, USP_NO_LIMIT);
+        find_stream_id(out, &walk, copier->frame->old_packet_header);
+    }
 
     copier->verbatim = copier->frame->kept;
     copier->has_events = false;
     copier->has_begin = ctf_packet_has(old, USP_ROLE_CLOCK);
-    copier->end_bits = ctf_packet_has(old, USP_ROLE_PACKET_END_CLOCK) ? walk.end_clock_bits : 0;
     copier->old_total = old->total_bits;
     copier->old_content = old->content_bits;
     if (copier->has_begin)
