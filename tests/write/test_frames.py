@@ -71,6 +71,20 @@ class FrameTest(ConversionTest):
                              [(4, 9), (9, 20), (30, 40)])
             self.assertIn(b"timestamp_begin", (out / "metadata").read_bytes())
 
+    def test_a_cut_of_an_old_barectf_has_no_empty_packet(self):
+        for patch, begins in (0, [20]), (1, [0, 10, 20, 30]):
+            trace = self.described(
+                TSDL + LITTLE + 'env { tracer_name = "barectf"; tracer_major = 2; tracer_minor = 3;'
+                f" tracer_patch = {patch}; }};"
+                "stream { packet.context := struct { u32 packet_size; u32 content_size;"
+                " t64 timestamp_begin; t64 timestamp_end; };"
+                " event.header := struct { t64 timestamp; }; };"
+                "event { name = e; fields := struct { u8 n; }; };",
+                "{n = 0} !repeat 4 [264 : 32] * 2 [10 * n : 64] * 3 [n : 8] {n = n + 1} !end")
+            self.assert_babeltrace_agrees("--where=n == 2", trace)
+            for out in self.assert_converts("--where=n == 2", trace):
+                self.assertEqual([packet[3] for packet in packets(out, "data")], begins)
+
     def test_a_payload_that_sets_the_clock(self):
         trace = self.described(
             TSDL + LITTLE + "stream { event.header := struct { t8 timestamp; }; };"

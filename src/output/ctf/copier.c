@@ -1,5 +1,6 @@
 #include "output/ctf/copier.h"
 
+#include "ctf/stream/source.h"
 #include "ctf/write/index.h"
 #include "model/interpreter.h"
 
@@ -149,7 +150,8 @@ static void open_packet(usp_copier *copier, const usp_packet *packet)
     ctf_packet_roles(old, out->roles);
     out->cycles = out->roles[USP_ROLE_CLOCK] = copier->latest_cycles;
     out->roles[USP_ROLE_STREAM_ID] = copier->stream->info.id;
-    if (!ctf_packet_has(old, USP_ROLE_SEQUENCE_NUMBER))
+    copier->is_numbered = ctf_packet_has(old, USP_ROLE_SEQUENCE_NUMBER);
+    if (!copier->is_numbered)
         out->roles[USP_ROLE_SEQUENCE_NUMBER] = out->packet_count;
 }
 
@@ -189,6 +191,14 @@ unspool_status usp_copier_begin_packet(usp_copier *copier, const usp_packet *pac
     return UNSPOOL_OK;
 }
 
+/* Babeltrace looks for an event in each of an old barectf's packets, and fails if there is none.
+ * That tracer does not number its packets, so one that goes leaves no gap. */
+static bool needs_event(const usp_copier *copier)
+{
+    return !copier->is_numbered &&
+           ctf_source_of(copier->frame->target->source)->decoder->event_before_packet;
+}
+
 /* An empty packet inside the time range stays, for its bounds and its counters; so does one that
  * lies between state events and the range, or its absence would be taken for a loss. */
 static bool is_needless(const usp_copier *copier)
@@ -198,6 +208,8 @@ static bool is_needless(const usp_copier *copier)
     const uint64_t *roles = copier->out.roles;
     if (copier->has_events || copier->reports_loss || !clock)
         return copier->out.position == 0;
+    if (needs_event(copier))
+        return true;
     uint64_t last = USP_MAX(roles[USP_ROLE_CLOCK], roles[USP_ROLE_PACKET_END_CLOCK]);
     return usp_clock_time(clock, roles[USP_ROLE_CLOCK]) > conversion->end ||
            (copier->out.packet_count == 0 && usp_clock_time(clock, last) < conversion->begin);

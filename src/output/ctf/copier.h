@@ -13,7 +13,7 @@ typedef struct usp_copier {
 
     /* The open packet. */
     bool verbatim; /* so far it is the input's, bit for bit */
-    bool has_events, reports_loss, has_begin;
+    bool has_events, reports_loss, has_begin, is_numbered;
     unsigned end_bits; /* of the end time that it came with, or 0 */
     uint64_t old_content, old_total;
     uint64_t latest_cycles; /* carries over to the next packet */
