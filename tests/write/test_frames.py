@@ -122,6 +122,24 @@ class FrameTest(ConversionTest):
             "id": integer(mappings={'a "b"\\\n': [[5, 5]]})}))
         self.assert_babeltrace_agrees(trace)
 
+    def test_names_that_are_not_utf8_stay_apart_or_are_refused(self):
+        def trace(labels, more=b""):
+            folder = self.new_path()
+            folder.mkdir()
+            (folder / "data").write_bytes(b"\1")
+            (folder / "metadata").write_bytes(
+                (TSDL + LITTLE).encode() + more
+                + b"event { name = e; fields := struct { enum : u8 { %s } n; }; };" % labels)
+            return folder
+
+        out = self.convert("ctf2", trace(b'"a\xe9" = 1, "b\xe9" = 2'))
+        self.assertEqual(self.events(out)[0]["fields"]["n"]["labels"], ["a\ufffd"])
+        for clash in (trace(b'"a\xe9", "a\xe8"'), trace(b'"a\xef\xbf\xbd", "a\xe8"'),
+                      trace(b"a", b'clock { name = "\xe9"; }; clock { name = "\xe8"; };')):
+            self.assert_refused("differ only where they are not UTF-8",
+                                "convert", "--to", "ctf2", "-o", self.new_path(), clash, status=1)
+            self.convert("ctf1", clash)
+
     def test_options_take_the_names_of_their_labels(self):
         selector = integer(mappings={"other": [[0, 9]], "first": [[0, 0]], "_second": [[1, 1]]})
         text = {"type": "null-terminated-string"}

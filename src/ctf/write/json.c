@@ -27,8 +27,30 @@ static void separate(ctf_speller *s)
         usp_append_string(s->out, ", ");
 }
 
+/* JSON is UTF-8, so other bytes become U+FFFD. That must not make two names one. */
+static void check_name(ctf_speller *s, const char *name)
+{
+    const char *beyond_ascii = name ? name : "";
+    while (*beyond_ascii && (uint8_t)*beyond_ascii < 0x80)
+        beyond_ascii++;
+    if (!*beyond_ascii)
+        return;
+    usp_buffer written = {0};
+    usp_append_utf8(&written, name, strlen(name));
+    const char *earlier = usp_name_map_get(&s->written_names, written.data, written.size);
+    if (earlier && strcmp(earlier, name) != 0)
+        ctf_obstacle(s, NULL,
+                     "the names `%.100s` and `%.100s` differ only where they are not UTF-8",
+                     earlier, name);
+    s->out->failed |=
+        written.failed || (!earlier && !usp_name_map_put(&s->written_names, written.data,
+                                                         written.size, (void *)name));
+    usp_buffer_free(&written);
+}
+
 static void spell_name(ctf_speller *s, const char *name)
 {
+    check_name(s, name);
     separate(s);
     usp_append_json(s->out, name, strlen(name));
     usp_append_string(s->out, ": ");
@@ -184,6 +206,7 @@ static void spell_structure(ctf_speller *s, const ctf_spot *spot)
         ctf_spot field = ctf_spot_at(s, spot, member->type, member->name, name);
         if (twin && !ctf_in_header(s))
             ctf_obstacle(s, &field, "has the name of an earlier one");
+        check_name(s, name);
         open_child(s);
         text_property(s, "name", name);
         child_property(s, "field-class", field);
@@ -246,6 +269,7 @@ static void spell_variant(ctf_speller *s, const ctf_spot *spot)
         s->out->failed |= !own_ranges(s, type, i, &own);
         if (!own.count || !ctf_member_is_kept(s, spot, option))
             continue;
+        check_name(s, option->name);
         open_child(s);
         text_property(s, "name", twins && twins[i] ? NULL : option->name);
         ranges_property(s, "selector-field-ranges", (usp_ranges){own.items, own.count},
@@ -318,6 +342,7 @@ static void spell_identity(ctf_speller *s, const usp_identity *identity)
 static void spell_clock(ctf_speller *s, const usp_clock *clock)
 {
     open_fragment(s, "clock-class");
+    check_name(s, clock->id);
     text_property(s, "id", clock->id);
     spell_identity(s, &clock->identity);
     text_property(s, "description", clock->description);

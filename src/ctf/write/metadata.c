@@ -187,6 +187,8 @@ static unspool_status spell(spelling *s, const ctf_stream_class *stream,
         s->dialect->stream(speller, stream);
     else
         s->dialect->trace(speller);
+    usp_name_map_free(&speller->written_names);
+    speller->written_names = (usp_name_map){0};
     if (speller->out->failed || speller->arena.failed)
         return usp_fail_memory(s->error);
     if (speller->out->size > CTF_MAX_METADATA_BYTES)

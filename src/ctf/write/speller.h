@@ -3,6 +3,7 @@
 #ifndef USP_CTF_WRITE_SPELLER_H
 #define USP_CTF_WRITE_SPELLER_H
 
+#include "base/map.h"
 #include "ctf/write/metadata.h"
 
 typedef enum ctf_root {
@@ -38,7 +39,8 @@ typedef struct ctf_speller {
     uint64_t serials;
     uint64_t comparisons; /* of ranges and names, which grow with the square of a type's size */
     ctf_key_spot keys[2][USP_MAX_KEYS + 1]; /* the last field to store each; the packet's second */
-    char obstacle[512];                     /* empty if there is none */
+    usp_name_map written_names; /* of the part in hand that are not ASCII, to their own bytes */
+    char obstacle[512];         /* empty if there is none */
 } ctf_speller;
 
 typedef struct ctf_dialect {
