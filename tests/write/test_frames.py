@@ -147,6 +147,17 @@ class FrameTest(ConversionTest):
             '00 00 07  00 01 "hi" 00', structure(s=selector, v=variant("s", integer(), text)))
         self.assert_converts(trace)
 
+    def test_a_label_that_is_no_identifier_names_no_option(self):
+        for label in "string", "9":
+            def trace(**more):
+                selector = integer(mappings={label: [[0, 0]], **more})
+                return self.ctf2("00 00 07", structure(s=selector, v=variant("s", integer())))
+
+            self.assert_refused("`v` is a variant whose selector lacks",
+                                "convert", "--to", "ctf1", "-o", self.new_path(), trace(), status=1)
+            out, _ = self.assert_converts(trace(other=[[0, 0]]))
+            self.assertIn("v = { 7 }", self.babeltrace(out)[0])
+
     def test_overlapping_labels_choose_the_first_option(self):
         trace = self.described(
             TSDL + LITTLE + "event { name = e; fields := struct {"

@@ -199,6 +199,13 @@ static bool ranges_cover(ctf_speller *s, usp_ranges outer, usp_ranges inner, boo
     return true;
 }
 
+/* An underscore makes any word an identifier, but Babeltrace then finds no label for the option.
+ * Only a trace that came in TSDL, and so has such an option already, keeps it. */
+static bool can_name_option(const ctf_speller *s, const char *label)
+{
+    return s->schema->version == 1 ? is_word(label) : is_identifier(label);
+}
+
 /* An option must be named after the selector's label for just its values. */
 static const char *option_spelling(ctf_speller *s, const ctf_spot *variant,
                                    const usp_member *option)
@@ -209,7 +216,8 @@ static const char *option_spelling(ctf_speller *s, const ctf_spot *variant,
     for (size_t i = 0; selector && i < selector->type->label_count; i++) {
         const usp_label *label = &selector->type->labels[i];
         if (!ranges_cover(s, label->ranges, option->ranges, is_signed) ||
-            !ranges_cover(s, option->ranges, label->ranges, is_signed) || !is_word(label->name))
+            !ranges_cover(s, option->ranges, label->ranges, is_signed) ||
+            !can_name_option(s, label->name))
             continue;
         if (!found || usp_compare_optional(label->name + (*label->name == '_'), option->name) == 0)
             found = label->name;
@@ -217,7 +225,7 @@ static const char *option_spelling(ctf_speller *s, const ctf_spot *variant,
     if (!found)
         ctf_obstacle(s, variant,
                      "is a variant whose selector lacks, for some option, a label that is a C "
-                     "identifier and has just that option's values");
+                     "identifier, is no keyword of TSDL and has just that option's values");
     return !found || is_identifier(found) ? found : usp_arena_format(&s->arena, "_%s", found);
 }
 
