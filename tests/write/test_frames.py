@@ -85,6 +85,25 @@ class FrameTest(ConversionTest):
             for out in self.assert_converts("--where=n == 2", trace):
                 self.assertEqual([packet[3] for packet in packets(out, "data")], begins)
 
+    def test_a_corrected_time_is_saved_where_the_header_is_not_rewritten(self):
+        """Neither times of 16 bits alone nor sizes of 16 bits let any event follow any other."""
+        for size, time, wrong in (32, 16, 0x8000), (16, 64, 2**63):
+            events = " ".join(f"[{at} : {time}] {n:02}" for n, at in enumerate([10, wrong, 20, 30]))
+            trace = self.described(
+                TSDL + LITTLE + "stream { packet.context := struct {"
+                f" integer {{ size = {size}; }} packet_size, content_size;"
+                " t64 timestamp_begin; t64 timestamp_end; }; event.header := struct {"
+                f" integer {{ size = {time}; map = clock.c.value; }} timestamp; }}; }};"
+                "event { name = e; fields := struct { u8 n; }; };",
+                f"[8 * end : {size}] * 2 [5 : 64] [40 : 64] {events} <end>")
+            lines, _ = self.printed(trace, status=3)
+            for version in VERSIONS:
+                out = self.new_path()
+                result = self.unspool("convert", "--to", version, "-o", out, trace, status=3)
+                self.assertEqual(result.stderr.count("lies outside its packet"), 1)
+                self.assertEqual(self.printed(out)[0], lines)
+            self.assertEqual(self.babeltrace(self.convert("ctf1", trace, status=3)), lines)
+
     def test_a_payload_that_sets_the_clock(self):
         trace = self.described(
             TSDL + LITTLE + "stream { event.header := struct { t8 timestamp; }; };"

@@ -17,7 +17,7 @@ typedef struct converter {
     USP_VECTOR(usp_copier *) copiers; /* by stream index */
     USP_VECTOR(usp_recipe) recipes;   /* by class index */
     size_t held;
-    bool reading_failed;
+    bool reading_failed, must_repeat;
 } converter;
 
 /* The events that give threads, files and addresses their names. */
@@ -177,11 +177,28 @@ static unspool_status convert(converter *c, const unspool_selection *selection, 
     USP_TRY(usp_cursor_open(c->trace, selection, &extras, &cursor, error));
     unspool_status status = copy_events(c, cursor);
     unspool_cursor_close(cursor);
+    c->must_repeat = status == UNSPOOL_OK && c->shared.has_unmended && !c->trace->live;
+    if (c->must_repeat)
+        return UNSPOOL_OK;
     /* A live session cannot be read again, so what came of it is kept however it ended. */
     bool is_cut_short = status == UNSPOOL_CANCELLED || (c->reading_failed && c->copiers.count);
     if (status == UNSPOOL_OK || (c->trace->live && is_cut_short))
         USP_TRY(finish(c));
     return status;
+}
+
+static void free_converter(converter *c)
+{
+    usp_staging_close(c->shared.staging);
+    for (size_t i = 0; i < c->copiers.count; i++)
+        if (c->copiers.items[i])
+            ctf_output_free(&c->copiers.items[i]->out);
+    for (size_t i = 0; i < c->targets.count; i++)
+        usp_target_free(c->targets.items[i]);
+    free(c->targets.items);
+    free(c->copiers.items);
+    free(c->recipes.items);
+    usp_arena_free(&c->shared.arena);
 }
 
 unspool_status unspool_convert(unspool_trace *trace, const unspool_selection *selection,
@@ -205,16 +222,15 @@ unspool_status unspool_convert(unspool_trace *trace, const unspool_selection *se
         .shared.begin = chosen.has_begin ? chosen.begin : INT64_MIN,
         .shared.end = chosen.has_end ? chosen.end : INT64_MAX,
     };
+    converter again = c;
     unspool_status status = convert(&c, &chosen, ours.keep_state, folder);
-    usp_staging_close(c.shared.staging);
-    for (size_t i = 0; i < c.copiers.count; i++)
-        if (c.copiers.items[i])
-            ctf_output_free(&c.copiers.items[i]->out);
-    for (size_t i = 0; i < c.targets.count; i++)
-        usp_target_free(c.targets.items[i]);
-    free(c.targets.items);
-    free(c.copiers.items);
-    free(c.recipes.items);
-    usp_arena_free(&c.shared.arena);
+    free_converter(&c);
+    if (!c.must_repeat)
+        return status;
+    /* Frames are chosen before any damage is known. The reader's notices have all been given. */
+    again.shared.mends_times = true;
+    chosen.on_notice = NULL;
+    status = convert(&again, &chosen, ours.keep_state, folder);
+    free_converter(&again);
     return status;
 }

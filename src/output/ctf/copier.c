@@ -176,8 +176,12 @@ void usp_copier_note(usp_copier *copier, const unspool_notice *notice)
     copier->loss_is_next |=
         notice->kind == UNSPOOL_NOTICE_LOST_EVENTS || notice->kind == UNSPOOL_NOTICE_LOST_PACKETS;
     /* After a fault, an event's time may be a corrected one that its bits do not hold. */
-    if (notice->kind == UNSPOOL_NOTICE_FAULT && copier->frame->can_rewrite)
+    if (notice->kind != UNSPOOL_NOTICE_FAULT)
+        return;
+    if (copier->frame->can_rewrite)
         copier->verbatim = false;
+    else if (copier->frame->timed)
+        conversion_of(copier)->has_unmended = true;
 }
 
 unspool_status usp_copier_begin_packet(usp_copier *copier, const usp_packet *packet)

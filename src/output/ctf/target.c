@@ -93,7 +93,7 @@ static bool can_keep(const usp_target *target, const ctf_schema *schema,
     frame->can_rewrite = total >= 32 && content >= 32 && (!frame->timed || time == 64) &&
                          !frame->carries_keys &&
                          ctf_find_header_forms(stream->event_header, frame->timed, &frame->forms);
-    if (conversion->drops_events)
+    if (conversion->drops_events || (conversion->mends_times && frame->timed))
         return frame->can_rewrite;
     /* With no lengths a file is one packet, and with an ID a stream may be several files. */
     bool has_bounds = total || content || !(roles_in(schema->packet_header) & ROLE(STREAM_ID));

@@ -18,6 +18,8 @@ typedef struct usp_conversion {
     unspool_error *error;
     unsigned version;
     bool drops_events; /* an event may be left out before one that is written */
+    bool mends_times;  /* every frame must be able to hold a corrected time */
+    bool has_unmended; /* a fault was met in a frame that is not */
     int64_t begin, end;
 } usp_conversion;
 
