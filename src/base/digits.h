@@ -3,7 +3,7 @@
 #ifndef USP_BASE_DIGITS_H
 #define USP_BASE_DIGITS_H
 
-#include "base/bytes.h"
+#include "base/byte_vector.h"
 
 #define USP_DIGITS_ROOM 80
 #define USP_REPEATED(byte)                                                                         \
@@ -14,8 +14,6 @@
 
 /* A string literal without its NUL, as a few moves. Strict C11 makes stpcpy() a real call. */
 #define USP_PUT(out, text) ((char *)memcpy(out, text, sizeof(text) - 1) + sizeof(text) - 1)
-
-typedef int8_t usp_byte_vector __attribute__((vector_size(16)));
 
 /* The vectors repeat one byte. They are defined out of sight, because gcc 12 would otherwise build
  * each anew, in three instructions, wherever it is used. */

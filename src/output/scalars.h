@@ -5,10 +5,6 @@
 #include "base/digits.h"
 #include "output/template.h"
 
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
-
 #define USP_TEXT_BLOCK 16
 
 /* With its quotes. */
@@ -29,14 +25,7 @@ USP_INLINE size_t usp_copy_plain_text(char *out, const uint8_t *bytes)
     /* Bytes from 0x80 on are negative here. */
     usp_byte_vector special = (text < kinds[0]) | (text == kinds[1]) | (text == kinds[2]) |
                               (text == kinds[3]) | (text == kinds[4]) | (text == kinds[5]);
-#ifdef __SSE2__
-    return (size_t)__builtin_ctz((unsigned)_mm_movemask_epi8((__m128i)special) | 1u << sizeof text);
-#else
-    uint64_t low = usp_load_le64(&special), high = usp_load_le64((const char *)&special + 8);
-    return low    ? (size_t)__builtin_ctzll(low) / 8
-           : high ? 8 + (size_t)__builtin_ctzll(high) / 8
-                  : 16;
-#endif
+    return (size_t)__builtin_ctz(usp_match_bits(special) | 1u << sizeof text);
 }
 
 #endif

@@ -4,7 +4,7 @@ import resource
 import struct
 
 from support import CommandTest
-from support.ctf import Trace, array
+from support.ctf import Trace, array, text
 
 
 class Sizes(CommandTest):
@@ -18,6 +18,26 @@ class Sizes(CommandTest):
         self.assertEqual([(len(e["fields"]["s"]), len(e["fields"]["list"])) for e in events],
                          [(size, size // 10) for size in sizes])
         self.assertIn("5 events", self.unspool("check", self.scratch).stdout)
+
+    def test_strings_of_every_short_length_between_fields_of_any_size(self):
+        for before, after in (1, 1), (65_523, 65_534), (65_524, 1), (1, 65_535):
+            trace = Trace().declare("e", a=text(before), s="string", b=text(after))
+            stream = trace.stream()
+            for length in range(35):
+                stream.emit(length, "e", s="x" * length, b="y")
+            events = self.events(trace.write(self.scratch))
+            self.assertEqual([event["fields"] for event in events],
+                             [{"a": "", "s": "x" * length, "b": "y"} for length in range(35)])
+            self.assertIn("35 events", self.unspool("check", self.scratch).stdout)
+
+    def test_a_string_does_not_end_in_the_next_packet(self):
+        trace = Trace().declare("e", s="string")
+        stream = trace.stream().emit(1, "e", s="whole").emit(2, "e", s="cut").end_packet()
+        stream.packets[0] = stream.packets[0][:-1] + b"!"
+        stream.emit(3, "e", s="next")
+        events = self.events(trace.write(self.scratch), status=3)
+        self.assertEqual([event["fields"]["s"] for event in events], ["whole", "next"])
+        self.assertIn("2 events", self.unspool("check", self.scratch, status=3).stdout)
 
     def test_one_packet_of_many_windows_keeps_its_context_and_alignment(self):
         (self.scratch / "metadata").write_text(
@@ -33,9 +53,9 @@ class Sizes(CommandTest):
                          [f'e: {{ 3, "me" }}, {{ [ 1, 2, 3 ], {{ {n} }} }}' for n in range(count)])
 
     def test_a_window_that_ends_inside_the_last_wide_terminator(self):
-        text = {"type": "null-terminated-string", "encoding": "utf-32le"}
+        wide = {"type": "null-terminated-string", "encoding": "utf-32le"}
         flag = {"type": "static-length-blob", "length": 1}
-        members = [{"name": "flag", "field-class": flag}, {"name": "s", "field-class": text}]
+        members = [{"name": "flag", "field-class": flag}, {"name": "s", "field-class": wide}]
         (self.scratch / "metadata").write_text("".join(f"\x1e{json.dumps(part)}\n" for part in (
             {"type": "preamble", "version": 2}, {"type": "data-stream-class"},
             {"type": "event-record-class",

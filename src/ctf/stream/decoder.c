@@ -72,6 +72,24 @@ static bool is_in_one_load(const ctf_header_field *field)
     return !field->mask || (!field->big_endian && field->offset % 8 + field->bits <= 64);
 }
 
+/* Notes what of a class's size is known without its plan. */
+static void note_sizes(ctf_stream_decoder *stream, size_t id, uint64_t header_bits)
+{
+    ctf_class_entry *entry = &stream->entries[id];
+    const usp_plan *plan = entry->plan;
+    if (!entry->quick || plan->tail % 8 || plan->tail >= LARGEST_STRIDE)
+        return;
+    if (!plan->count) {
+        stream->strides[id] = (uint32_t)((header_bits + plan->tail) / 8);
+    } else if (plan->count == 1 && plan->steps->kind == USP_STEP_STRING) {
+        uint64_t before = header_bits / 8 + plan->steps->offset / 8, after = 1 + plan->tail / 8;
+        if (before <= UINT16_MAX && after <= UINT16_MAX) {
+            entry->before_text = (uint16_t)before;
+            entry->after_text = (uint16_t)after;
+        }
+    }
+}
+
 static void find_short_header(ctf_stream_decoder *stream)
 {
     const unspool_type *header = stream->stream_class->event_header;
@@ -88,11 +106,8 @@ static void find_short_header(ctf_stream_decoder *stream)
     form.bytewise =
         form.align <= 8 && size % 8 == 0 && is_in_one_load(&form.id) && is_in_one_load(&form.time);
     for (size_t id = 0; id < stream->entry_count; id++) {
-        ctf_class_entry *entry = &stream->entries[id];
-        form.bytewise &= entry->align <= 8;
-        if (entry->quick && !entry->plan->count && entry->plan->tail % 8 == 0 &&
-            entry->plan->tail < LARGEST_STRIDE)
-            entry->stride = (uint32_t)((size + entry->plan->tail) / 8);
+        form.bytewise &= stream->entries[id].align <= 8;
+        note_sizes(stream, id, size);
     }
     stream->short_header = form;
 }
@@ -151,7 +166,8 @@ static unspool_status compile_stream(ctf_decoder *decoder, ctf_stream_decoder *s
     uint64_t highest = count && !is_sole ? stream_class->events[count - 1]->info.id : 0;
     stream->entry_count = USP_MIN(highest, 8 * count + 255) + 1;
     stream->entries = USP_NEW_ARRAY(&decoder->arena, ctf_class_entry, stream->entry_count);
-    if (!stream->entries)
+    stream->strides = USP_NEW_ARRAY(&decoder->arena, uint32_t, stream->entry_count);
+    if (!stream->entries || !stream->strides)
         return usp_fail_memory(error);
     for (size_t i = 0; i < count; i++) {
         unspool_class *event_class = stream_class->events[i];

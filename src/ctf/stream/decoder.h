@@ -10,9 +10,10 @@
 typedef struct ctf_class_entry {
     const usp_plan *plan; /* NULL if there is no such class */
     uint32_t index;       /* in the trace */
-    /* The bytes of a short header and the fields, if every event has that size; else 0. */
-    uint32_t stride;
     uint32_t align;
+    /* If one string alone decides an event's size: the bytes of a short header and the fields
+     * before it, and those from its NUL on. Else 0. */
+    uint16_t before_text, after_text;
     bool quick; /* the plan is all that it takes: no clock, header key or mixed byte order */
     const unspool_class *event_class;
 } ctf_class_entry;
@@ -39,6 +40,9 @@ typedef struct ctf_stream_decoder {
     ctf_short_header short_header;
     bool interpreted;         /* the byte order may change inside a byte between two events */
     ctf_class_entry *entries; /* by ID */
+    /* By ID: the bytes of a short header and the fields, if every event has that size; else 0.
+     * They lie apart from the entries so that one instruction turns an ID into a size. */
+    uint32_t *strides;
     size_t entry_count;
     usp_map sparse; /* the entries of greater IDs */
 } ctf_stream_decoder;

@@ -1,5 +1,7 @@
 #include "ctf/stream/sprint.h"
 
+#include "base/byte_vector.h"
+
 ctf_time_line ctf_time_line_of(const usp_clock *clock)
 {
     ctf_time_line line = {.origin = UNSPOOL_NO_TIME, .most_cycles = UINT64_MAX};
@@ -43,6 +45,17 @@ static USP_NOINLINE uint64_t pass_fields(const ctf_class_entry *entry, usp_walk 
     return entry->quick && usp_plan_run(plan, walk) ? walk->position : USP_NO_LIMIT;
 }
 
+_Static_assert(2 * sizeof(usp_byte_vector) <= USP_SLACK, "NULs are looked for past the limit too");
+
+/* One bit for each NUL among 32 bytes, which hold most strings whole. */
+USP_INLINE uint32_t find_nuls(const uint8_t *text)
+{
+    usp_byte_vector front, back;
+    memcpy(&front, text, sizeof front);
+    memcpy(&back, text + sizeof front, sizeof back);
+    return usp_match_bits(front == 0) | usp_match_bits(back == 0) << sizeof front;
+}
+
 /* `position` counts bits for ANY_BITS, and else bytes. The next event's place hangs on two loads,
  * of the ID and of the class's size; all else stays out of that chain. */
 USP_INLINE uint64_t run(const ctf_sprint *sprint, usp_walk *walk, usp_fill *fill, shape known,
@@ -50,6 +63,7 @@ USP_INLINE uint64_t run(const ctf_sprint *sprint, usp_walk *walk, usp_fill *fill
 {
     const ctf_short_header form = sprint->stream->short_header;
     const ctf_class_entry *entries = sprint->stream->entries;
+    const uint32_t *strides = sprint->stream->strides;
     const ctf_time_line line = sprint->line;
     const uint8_t *data = walk->data;
     const bool bytewise = known != ANY_BITS;
@@ -79,10 +93,16 @@ USP_INLINE uint64_t run(const ctf_sprint *sprint, usp_walk *walk, usp_fill *fill
         const ctf_class_entry *entry = &entries[id];
         uint64_t end;
         if (bytewise) {
-            end = start + entry->stride;
-            if (USP_UNLIKELY(!entry->stride)) {
-                end = pass_fields(entry, walk, body * 8);
-                end = end % 8 || end == start * 8 ? USP_NO_LIMIT : end / 8;
+            end = start + strides[id];
+            if (USP_UNLIKELY(!strides[id])) {
+                uint64_t text = start + entry->before_text;
+                uint32_t nuls = entry->after_text && text < limit ? find_nuls(data + text) : 0;
+                if (nuls) {
+                    end = text + (unsigned)__builtin_ctz(nuls) + entry->after_text;
+                } else {
+                    end = pass_fields(entry, walk, body * 8);
+                    end = end % 8 || end == start * 8 ? USP_NO_LIMIT : end / 8;
+                }
             }
         } else {
             if (!entry->quick)
