@@ -36,6 +36,12 @@ typedef struct usp_plan {
     usp_step steps[];
 } usp_plan;
 
+/* Whether one string alone decides the size. */
+USP_INLINE bool usp_plan_is_one_string(const usp_plan *plan)
+{
+    return plan->count == 1 && plan->steps->kind == USP_STEP_STRING;
+}
+
 typedef struct usp_plan_builder {
     usp_arena *arena;
     usp_layout layout;

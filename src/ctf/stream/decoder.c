@@ -81,7 +81,7 @@ static void note_sizes(ctf_stream_decoder *stream, size_t id, uint64_t header_bi
         return;
     if (!plan->count) {
         stream->strides[id] = (uint32_t)((header_bits + plan->tail) / 8);
-    } else if (plan->count == 1 && plan->steps->kind == USP_STEP_STRING) {
+    } else if (usp_plan_is_one_string(plan)) {
         uint64_t before = header_bits / 8 + plan->steps->offset / 8, after = 1 + plan->tail / 8;
         if (before <= UINT16_MAX && after <= UINT16_MAX) {
             entry->before_text = (uint16_t)before;

@@ -35,7 +35,7 @@ static USP_NOINLINE uint64_t pass_fields(const ctf_class_entry *entry, usp_walk 
 {
     const usp_plan *plan = entry->plan;
     /* The usual reason is one string, which needs none of a plan's machinery. */
-    if (entry->quick && plan->count == 1 && plan->steps->kind == USP_STEP_STRING) {
+    if (entry->quick && usp_plan_is_one_string(plan)) {
         uint64_t text = (start + plan->steps->offset) / 8, limit = walk->limit / 8;
         const uint8_t *end = text < limit ? memchr(walk->data + text, 0, limit - text) : NULL;
         return end ? (uint64_t)(end + 1 - walk->data) * 8 + plan->tail : USP_NO_LIMIT;
