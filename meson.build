@@ -30,10 +30,31 @@ internal_includes = include_directories('include', 'src')
 sources = []
 dependencies = [dependency('threads'), cc.find_library('m')]
 foreach folder : [
-    'base', 'model', 'symbols', 'ctf/metadata', 'ctf/stream', 'ctf/write', 'ctf/mctf', 'ctf/live',
-    'coresight', 'reader', 'reader/where', 'analysis', 'analysis/kernel', 'analysis/user',
-    'analysis/coresight', 'output', 'output/summary', 'output/table', 'output/ctf', 'output/arrow',
-    'output/viewer', 'output/report', 'output/coresight', 'sql',
+    'base',
+    'io',
+    'model',
+    'symbols',
+    'formats/ctf/metadata',
+    'formats/ctf/stream',
+    'formats/ctf/write',
+    'formats/ctf/mctf',
+    'formats/ctf/live',
+    'formats/coresight',
+    'reader',
+    'reader/where',
+    'table',
+    'state',
+    'engine',
+    'analyses',
+    'export',
+    'export/text',
+    'export/summary',
+    'export/ctf',
+    'export/arrow',
+    'export/viewer',
+    'export/report',
+    'export/coresight',
+    'sql',
 ]
     subdir('src' / folder)
 endforeach

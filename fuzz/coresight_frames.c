@@ -2,7 +2,7 @@
  * with or without the vector path. The first byte picks the framing and the size of a piece. */
 #include <stdlib.h>
 
-#include "coresight/frames/splitter.h"
+#include "formats/coresight/frames/splitter.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unspool/print.h>
 
-#include "ctf/stream/source.h"
+#include "formats/ctf/stream/source.h"
 #include "reader/tally.h"
 
 #define TSDL_TYPES                                                                                 \

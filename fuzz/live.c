@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <unspool/print.h>
 
-#include "ctf/live/relay.h"
-#include "ctf/live/viewer.h"
+#include "formats/ctf/live/relay.h"
+#include "formats/ctf/live/viewer.h"
 
 #define REQUEST_HEAD_BYTES 16
 #define REPLY_HEAD_BYTES 3

@@ -1,8 +1,8 @@
 /* Any text is assembled, or refused with its place. */
 #include <stdlib.h>
 
-#include "base/staging.h"
-#include "ctf/mctf/mctf.h"
+#include "formats/ctf/mctf/mctf.h"
+#include "io/staging.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

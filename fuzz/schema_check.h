@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-#include "ctf/metadata/schema.h"
+#include "formats/ctf/metadata/schema.h"
 
 typedef struct schema_check {
     const ctf_schema *schema;

@@ -1,5 +1,5 @@
 // usage: node build.js PACKAGE_FOLDER OUTPUT.c DEPENDENCY_FILE
-// Bundles the page, with the licences of the libraries in it, as src/output/report/page.h has it.
+// Bundles the page, with the licences of the libraries in it, as src/export/report/page.h has it.
 import { createHash } from "node:crypto";
 import fs from "node:fs";
 import { createRequire } from "node:module";
@@ -65,7 +65,7 @@ const [head, tail] = fs
     .map((half) => half.replace(/{{(\w+)}}/g, (_, name) => parts[name]));
 
 const arrays = cArray("usp_page_head", head) + cArray("usp_page_tail", tail);
-fs.writeFileSync(output, `#include "output/report/page.h"\n${arrays}`);
+fs.writeFileSync(output, `#include "export/report/page.h"\n${arrays}`);
 const ownFiles = [template, ...inputs.filter((file) => !file.includes("node_modules"))];
 fs.writeFileSync(
     dependencyFile,

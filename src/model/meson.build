@@ -1,4 +1,12 @@
 sources += files(
-    'chunk.c', 'clock.c', 'field.c', 'interpreter.c', 'lookup.c', 'plan.c', 'trace.c', 'type.c',
-    'value.c', 'walk.c',
+    'chunk.c',
+    'clock.c',
+    'field.c',
+    'interpreter.c',
+    'lookup.c',
+    'plan.c',
+    'trace.c',
+    'type.c',
+    'value.c',
+    'walk.c',
 )

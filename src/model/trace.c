@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/file.h"
+#include "io/file.h"
 #include "model/feed.h"
 #include "model/plan.h"
 

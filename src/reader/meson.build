@@ -1,4 +1,12 @@
 sources += files(
-    'cursor.c', 'intersection.c', 'merge.c', 'open.c', 'rank.c', 'selector.c', 'slices.c',
-    'supply.c', 'tally.c', 'traffic.c',
+    'cursor.c',
+    'intersection.c',
+    'merge.c',
+    'open.c',
+    'rank.c',
+    'selector.c',
+    'slices.c',
+    'supply.c',
+    'tally.c',
+    'traffic.c',
 )

@@ -3,10 +3,10 @@
 
 #include "base/buffer.h"
 #include "base/pool.h"
-#include "coresight/open.h"
-#include "ctf/live/open.h"
-#include "ctf/mctf/open.h"
-#include "ctf/stream/source.h"
+#include "formats/coresight/open.h"
+#include "formats/ctf/live/open.h"
+#include "formats/ctf/mctf/open.h"
+#include "formats/ctf/stream/source.h"
 #include "model/feed.h"
 
 typedef struct fault_watch {

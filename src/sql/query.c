@@ -2,9 +2,9 @@
 #include <stdlib.h>
 
 #include "base/nearest.h"
-#include "output/arrow/names.h"
-#include "output/table/writer.h"
+#include "export/arrow/names.h"
 #include "sql/plan.h"
+#include "table/writer.h"
 
 typedef struct output {
     unspool_table_options options;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "output/arrow/values.h"
+#include "export/arrow/values.h"
 #include "reader/cursor.h"
 #include "reader/tally.h"
 

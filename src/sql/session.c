@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "output/arrow/names.h"
+#include "export/arrow/names.h"
 #include "sql/module.h"
 
 /* How many of SQLite's instructions run between two looks at the flags. */

@@ -2,7 +2,7 @@
 #ifndef USP_SQL_TABLE_H
 #define USP_SQL_TABLE_H
 
-#include "output/arrow/layout.h"
+#include "export/arrow/layout.h"
 #include "sql/session.h"
 
 typedef struct sql_column {

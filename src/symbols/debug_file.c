@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <zlib.h>
 
-#include "base/file.h"
+#include "io/file.h"
 #include "symbols/internal.h"
 
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"

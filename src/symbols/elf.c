@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "io/file.h"
 #include "symbols/internal.h"
 
 static int compare_segments(const void *a, const void *b)

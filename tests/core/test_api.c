@@ -11,7 +11,7 @@
 
 #include <unspool/unspool.h>
 
-#include "ctf/stream/source.h"
+#include "formats/ctf/stream/source.h"
 
 typedef struct digest {
     unspool_trace *trace;

@@ -7,7 +7,7 @@
 
 #include <cmocka.h>
 
-#include "coresight/frames/splitter.h"
+#include "formats/coresight/frames/splitter.h"
 #include "random.h"
 
 #define FRAMES 600

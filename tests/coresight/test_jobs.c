@@ -10,8 +10,8 @@
 
 #include <cmocka.h>
 
-#include "coresight/flow/decoder.h"
-#include "coresight/input/scan.h"
+#include "formats/coresight/flow/decoder.h"
+#include "formats/coresight/input/scan.h"
 #include "random.h"
 #include "reader/tally.h"
 

@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-#include "analysis/distribution.h"
+#include "table/distribution.h"
 
 #define MOST 5000
 

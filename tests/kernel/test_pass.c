@@ -7,7 +7,7 @@
 
 #include <cmocka.h>
 
-#include "analysis/analysis.h"
+#include "engine/analysis.h"
 
 static const char *const names[] = {"cpu", "sched", "syscalls", "irq", "io"};
 

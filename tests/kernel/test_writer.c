@@ -7,8 +7,8 @@
 
 #include <cmocka.h>
 
-#include "analysis/table.h"
-#include "output/table/writer.h"
+#include "table/table.h"
+#include "table/writer.h"
 
 static int collect(void *context, const void *bytes, size_t size)
 {

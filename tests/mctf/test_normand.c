@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-#include "ctf/mctf/mctf.h"
+#include "formats/ctf/mctf/mctf.h"
 
 typedef struct example {
     const char *text, *expected;

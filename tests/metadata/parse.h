@@ -10,7 +10,7 @@
 #include <setjmp.h>
 #include <stdarg.h>
 
-#include "ctf/metadata/schema.h"
+#include "formats/ctf/metadata/schema.h"
 
 #include <cmocka.h>
 

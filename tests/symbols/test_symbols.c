@@ -7,8 +7,8 @@
 
 #include <cmocka.h>
 
-#include "base/file.h"
 #include "base/pool.h"
+#include "io/file.h"
 #include "symbols/elf.h"
 
 enum {

@@ -13,7 +13,7 @@
 #include <unspool/print.h>
 #include <unspool/write.h>
 
-#include "base/file.h"
+#include "io/file.h"
 
 static unspool_error error;
 

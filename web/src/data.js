@@ -1,4 +1,4 @@
-// The data that src/output/report writes into the page.
+// The data that src/export/report writes into the page.
 
 /**
  * @typedef {object} Report

@@ -1,0 +1,321 @@
+/* calls: where the threads of a program spent their time, by function. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "state/stacks.h"
+
+#define CALL_COLUMNS                                                                               \
+    USP_TEXT_COLUMN("function", 0), USP_COUNT_COLUMN("calls", 0), USP_NS_COLUMN("total_ns", 0),    \
+        USP_NS_COLUMN("self_ns", 0)
+#define BINARY_COLUMN USP_TEXT_COLUMN("binary", UNSPOOL_SHOW_IF_VARIED)
+
+static const unspool_column function_columns[] = {
+    CALL_COLUMNS,
+    USP_PERCENT_COLUMN("self_percent", UNSPOOL_SHOW_BAR),
+    USP_NS_COLUMN("max_ns", 0),
+    USP_COUNT_COLUMN("untimed_calls", UNSPOOL_SHOW_IF_VARIED),
+    BINARY_COLUMN,
+    USP_ADDRESS_COLUMN("address", UNSPOOL_SHOW_ON_REQUEST),
+};
+
+static const unspool_column thread_columns[] = {
+    USP_ID_COLUMN("tid", 0),
+    USP_TEXT_COLUMN("comm", 0),
+    CALL_COLUMNS,
+    USP_NS_COLUMN("max_ns", UNSPOOL_SHOW_ON_REQUEST),
+    USP_COUNT_COLUMN("untimed_calls", UNSPOOL_SHOW_IF_VARIED),
+    USP_ID_COLUMN("pid", UNSPOOL_SHOW_IF_VARIED),
+    USP_TEXT_COLUMN("binary", UNSPOOL_SHOW_ON_REQUEST),
+    USP_HOST_COLUMN,
+};
+
+static const unspool_column tree_columns[] = {
+    USP_ID_COLUMN("depth", 0),
+    USP_TEXT_COLUMN("function", UNSPOOL_SHOW_INDENTED),
+    USP_COUNT_COLUMN("calls", 0),
+    USP_NS_COLUMN("total_ns", 0),
+    USP_NS_COLUMN("self_ns", 0),
+    USP_PERCENT_COLUMN("total_percent", UNSPOOL_SHOW_BAR),
+    BINARY_COLUMN,
+};
+
+static const unspool_column stack_columns[] = {
+    USP_TEXT_COLUMN("stack", 0),
+    USP_NS_COLUMN("self_ns", 0),
+    USP_COUNT_COLUMN("calls", 0),
+};
+
+static const unspool_column at_columns[] = {
+    USP_ID_COLUMN("tid", 0),
+    USP_TEXT_COLUMN("comm", 0),
+    USP_ID_COLUMN("depth", 0),
+    USP_TEXT_COLUMN("function", UNSPOOL_SHOW_INDENTED),
+    USP_TIME_COLUMN("begin", 0),
+    USP_ID_COLUMN("pid", UNSPOOL_SHOW_IF_VARIED),
+    BINARY_COLUMN,
+    USP_HOST_COLUMN,
+};
+
+enum {
+    FUNCTIONS,
+    THREADS,
+    TREE,
+    STACKS,
+    AT
+};
+
+static const unspool_table_info own_tables[] = {
+    [FUNCTIONS] = USP_TABLE("functions", "Functions", function_columns, 0),
+    [THREADS] = USP_TABLE("threads", "Functions by thread", thread_columns, 0),
+    [TREE] = USP_TABLE("tree", "Call tree", tree_columns, UNSPOOL_SHOW_ON_REQUEST),
+    [STACKS] = USP_TABLE("stacks", "Call stacks", stack_columns, UNSPOOL_SHOW_ON_REQUEST),
+    [AT] = USP_TABLE("at", "Stacks at the given time, outermost first", at_columns,
+                     UNSPOOL_SHOW_ON_REQUEST | UNSPOOL_SHOW_ALL_ROWS),
+};
+
+static const unspool_table_info *const table_list[] = {
+    &own_tables[FUNCTIONS], &own_tables[THREADS], &own_tables[TREE],
+    &own_tables[STACKS],    &own_tables[AT],      &usp_gaps_table,
+};
+
+typedef struct calls {
+    usp_pass *pass;
+    usp_stacks *stacks;
+} calls;
+
+/* ---- Functions ---- */
+
+static bool add_to_function(usp_pass *pass, usp_map *functions, const usp_callee *callee)
+{
+    usp_callee *sum = usp_map_get(functions, callee->function->index);
+    if (!sum) {
+        sum = usp_pass_alloc(pass, sizeof *sum);
+        if (!sum || !usp_map_put(functions, callee->function->index, sum))
+            return false;
+        sum->function = callee->function;
+    }
+    sum->calls += callee->calls;
+    sum->total_ns = usp_add_saturating(sum->total_ns, callee->total_ns);
+    sum->self_ns = usp_add_saturating(sum->self_ns, callee->self_ns);
+    sum->max_ns = USP_MAX(sum->max_ns, callee->max_ns);
+    sum->dropped += callee->dropped;
+    return true;
+}
+
+#define CALL_CELLS(callee)                                                                         \
+    usp_text_cell((callee)->function->name), usp_amount_cell((callee)->calls),                     \
+        usp_amount_cell((callee)->total_ns), usp_amount_cell((callee)->self_ns)
+
+static void fill_functions(const calls *self, unspool_table *tables)
+{
+    usp_map functions = {0};
+    uint64_t all_ns = 0;
+    for (size_t i = 0; i < self->stacks->threads.count; i++) {
+        const usp_stack *stack = self->stacks->threads.items[i];
+        const usp_thread *thread = stack->thread;
+        for (size_t at = 0; at < stack->by_symbol.capacity; at++) {
+            const usp_callee *callee = stack->by_symbol.entries[at].value;
+            if (!callee || !(callee->calls || callee->max_ns || callee->dropped))
+                continue;
+            USP_ADD_ROW(&tables[THREADS], usp_tid_cell(thread), usp_comm_cell(thread),
+                        CALL_CELLS(callee), usp_amount_cell(callee->max_ns),
+                        usp_amount_cell(callee->dropped), usp_pid_cell(thread),
+                        usp_binary_cell(callee->function), usp_host_cell(thread->host));
+            all_ns = usp_add_saturating(all_ns, callee->self_ns);
+            self->pass->out_of_memory |= !add_to_function(self->pass, &functions, callee);
+        }
+    }
+    for (size_t at = 0; at < functions.capacity; at++) {
+        const usp_callee *sum = functions.entries[at].value;
+        if (sum)
+            USP_ADD_ROW(&tables[FUNCTIONS], CALL_CELLS(sum), usp_percent_cell(sum->self_ns, all_ns),
+                        usp_amount_cell(sum->max_ns), usp_amount_cell(sum->dropped),
+                        usp_binary_cell(sum->function), usp_address_cell(sum->function->address));
+    }
+    usp_map_free(&functions);
+    usp_table_sort(&tables[FUNCTIONS], "-self_ns");
+    usp_table_sort(&tables[THREADS], "-self_ns");
+}
+
+/* ---- The tree ---- */
+
+/* A node with the sums over all that lies below it. */
+typedef struct branch {
+    const usp_call_node *node;
+    uint64_t total_ns, calls;
+} branch;
+
+/* Brings the children of each node together, the costliest first. */
+static int compare_branches(const void *a, const void *b)
+{
+    const branch *x = a, *y = b;
+    if (x->node->parent != y->node->parent)
+        return USP_COMPARE(x->node->parent->index, y->node->parent->index);
+    return x->total_ns != y->total_ns ? USP_COMPARE(y->total_ns, x->total_ns)
+                                      : USP_COMPARE(x->node->index, y->node->index);
+}
+
+typedef struct outline {
+    unspool_table *table;
+    branch *branches;      /* the root's first */
+    uint32_t *first_child; /* by node index: a place in `branches`, or 0 */
+    size_t count;
+} outline;
+
+static void add_children(const outline *tree, const usp_call_node *parent)
+{
+    for (size_t at = tree->first_child[parent->index];
+         at && at < tree->count && tree->branches[at].node->parent == parent; at++) {
+        const branch *child = &tree->branches[at];
+        const usp_call_node *node = child->node;
+        if (!child->calls && !child->total_ns)
+            continue;
+        USP_ADD_ROW(tree->table, usp_integer_cell(parent->depth),
+                    usp_text_cell(usp_call_node_name(node)), usp_amount_cell(node->calls),
+                    usp_amount_cell(child->total_ns), usp_amount_cell(node->self_ns),
+                    usp_percent_cell(child->total_ns, tree->branches[0].total_ns),
+                    usp_binary_cell(node->function));
+        add_children(tree, node);
+    }
+}
+
+static void arrange(outline *tree, const usp_call_tree *nodes)
+{
+    for (size_t i = tree->count; i-- > 1;) {
+        branch *child = &tree->branches[i];
+        child->node = nodes->nodes.items[i - 1];
+        child->total_ns = usp_add_saturating(child->total_ns, child->node->self_ns);
+        child->calls += child->node->calls;
+        branch *parent = &tree->branches[child->node->parent->index];
+        parent->total_ns = usp_add_saturating(parent->total_ns, child->total_ns);
+        parent->calls += child->calls;
+    }
+    usp_sort(tree->branches + 1, tree->count - 1, sizeof(branch), compare_branches);
+    for (size_t i = tree->count; i-- > 1;)
+        tree->first_child[tree->branches[i].node->parent->index] = (uint32_t)i;
+}
+
+static void fill_tree(const calls *self, unspool_table *table)
+{
+    const usp_call_tree *nodes = &self->stacks->tree;
+    size_t count = nodes->nodes.count + 1;
+    outline tree = {table, calloc(count, sizeof(branch)), calloc(count, sizeof(uint32_t)), count};
+    if (tree.branches && tree.first_child) {
+        arrange(&tree, nodes);
+        add_children(&tree, &nodes->root);
+    } else {
+        self->pass->out_of_memory = true;
+    }
+    free(tree.branches);
+    free(tree.first_child);
+}
+
+static void fill_stacks(const calls *self, unspool_table *table)
+{
+    const usp_call_tree *tree = &self->stacks->tree;
+    usp_buffer path = {0};
+    for (size_t i = 0; i < tree->nodes.count; i++) {
+        const usp_call_node *node = tree->nodes.items[i];
+        if (!node->calls && !node->self_ns)
+            continue;
+        path.size = 0;
+        usp_append_call_path(&path, node);
+        USP_ADD_ROW(table, usp_text_cell(usp_buffer_string(&path)), usp_amount_cell(node->self_ns),
+                    usp_amount_cell(node->calls));
+    }
+    self->pass->out_of_memory |= path.failed;
+    usp_buffer_free(&path);
+    usp_table_sort(table, "-self_ns");
+}
+
+/* ---- One moment ---- */
+
+static void fill_at(const calls *self, unspool_table *table)
+{
+    usp_pass *pass = self->pass;
+    for (size_t i = 0; i < self->stacks->frames_at.count; i++) {
+        const usp_frame_at *frame = &self->stacks->frames_at.items[i];
+        const usp_thread *thread = frame->thread;
+        USP_ADD_ROW(table, usp_tid_cell(thread), usp_comm_cell(thread),
+                    usp_amount_cell(frame->depth), usp_text_cell(frame->function->name),
+                    usp_time_cell(frame->begin), usp_pid_cell(thread),
+                    usp_binary_cell(frame->function), usp_host_cell(thread->host));
+    }
+    if (!pass->options.has_at || !self->stacks->threads.count)
+        return;
+    if (pass->options.at > pass->last_time)
+        usp_warn(pass,
+                 "the time asked for is after the last event; the stacks are as it left them");
+    else if (pass->options.at < pass->first_time && !self->stacks->frames_at.count)
+        usp_warn(pass, "the time asked for is before the first event; write +SECONDS for a time "
+                       "from the start of the trace");
+}
+
+/* ---- The analysis ---- */
+
+static void warn_of_repairs(const calls *self)
+{
+    const usp_stacks *stacks = self->stacks;
+    if (stacks->skipped_frames)
+        usp_warn(self->pass,
+                 "calls that were left with no exit event, by longjmp() or a loss: %" PRIu64
+                 "; each ends at the next event of a function around it",
+                 stacks->skipped_frames);
+    if (stacks->unmatched_exits)
+        usp_warn(self->pass,
+                 "exits from calls whose entry is not in the trace: %" PRIu64
+                 "; those calls are not counted",
+                 stacks->unmatched_exits);
+}
+
+static unspool_status start(void *state, usp_pass *pass)
+{
+    calls *self = state;
+    self->pass = pass;
+    self->stacks = usp_require(pass, &usp_stacks_part);
+    if (self->stacks)
+        self->stacks->emits = usp_wants(pass, USP_INTERVAL_CALL);
+    return UNSPOOL_OK;
+}
+
+static void bind(void *state, const unspool_class *event_class)
+{
+    const calls *self = state;
+    if (usp_is_function_entry(event_class) || usp_is_function_exit(event_class))
+        usp_mark_drawn(self->pass);
+}
+
+static unspool_status finish(void *state, unspool_table *tables)
+{
+    const calls *self = state;
+    bool tree = usp_wants_table(self->pass, &tables[TREE]);
+    bool stacks = usp_wants_table(self->pass, &tables[STACKS]);
+    fill_functions(self, tables);
+    if (tree)
+        fill_tree(self, &tables[TREE]);
+    if (stacks)
+        fill_stacks(self, &tables[STACKS]);
+    fill_at(self, &tables[AT]);
+    warn_of_repairs(self);
+    if ((tree || stacks) && self->stacks->tree.cut)
+        usp_warn(self->pass,
+                 "the call tree reached its limit of %d levels or %d nodes; the calls past it are "
+                 "gathered under \"...\"",
+                 USP_MAX_TREE_DEPTH, USP_MAX_TREE_NODES);
+    return UNSPOOL_OK;
+}
+
+const usp_analysis usp_calls_analysis = {
+    .info = {"calls", "time in each function of a program", table_list, USP_COUNT(table_list)},
+    .needs = "the lttng_ust_cyg_profile events, with the vtid context. Build the program with "
+             "-finstrument-functions, run it with LD_PRELOAD=liblttng-ust-cyg-profile.so, and "
+             "record with: lttng enable-event --userspace 'lttng_ust_*' && lttng add-context "
+             "--userspace --type vpid --type vtid --type procname",
+    .loss_effect = "calls in the gaps are not counted, and calls that span one have no time "
+                   "(see untimed_calls)",
+    .state_size = sizeof(calls),
+    .uses = usp_is_function_entry,
+    .start = start,
+    .bind = bind,
+    .finish = finish,
+};

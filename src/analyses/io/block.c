@@ -1,0 +1,308 @@
+#include "analyses/io/block.h"
+
+#include <stdlib.h>
+
+#define SECTOR_BYTES 512
+#define MINOR_BITS 20
+#define NO_SECTOR UINT64_MAX
+
+static const unspool_column device_columns[] = {
+    USP_TEXT_COLUMN("device", 0),
+    USP_TEXT_COLUMN("operation", 0),
+    USP_COUNT_COLUMN("requests", 0),
+    USP_BYTES_COLUMN("bytes", 0),
+    USP_COUNT_COLUMN("errors", 0),
+    USP_NS_COLUMN("total_ns", 0),
+    USP_LATENCY_COLUMNS,
+    USP_HOST_COLUMN,
+};
+
+static const unspool_column request_columns[] = {
+    USP_TIME_COLUMN("begin", 0),     USP_NS_COLUMN("duration_ns", 0), USP_TEXT_COLUMN("device", 0),
+    USP_TEXT_COLUMN("operation", 0), USP_ID_COLUMN("sector", 0),      USP_BYTES_COLUMN("bytes", 0),
+    USP_ID_COLUMN("tid", 0),         USP_TEXT_COLUMN("comm", 0),      USP_HOST_COLUMN,
+};
+
+const unspool_table_info usp_block_devices_table =
+    USP_TABLE("devices", "Block requests by device", device_columns, 0);
+const unspool_table_info usp_block_requests_table =
+    USP_TABLE("requests", "The slowest block requests", request_columns, 0);
+const unspool_table_info usp_block_histogram_table = USP_TABLE(
+    "histogram", "Latency of all block requests", usp_histogram_columns, UNSPOOL_SHOW_ALL_ROWS);
+
+typedef enum operation {
+    READ,
+    WRITE,
+    DISCARD,
+    FLUSH,
+    OTHER,
+    OPERATION_COUNT
+} operation;
+
+static const char *const operation_names[OPERATION_COUNT] = {"read", "write", "discard", "flush",
+                                                             "other"};
+
+typedef struct device {
+    const char *name;
+    const usp_host *host;
+    usp_map pending; /* of request, by sector */
+    struct figures {
+        uint64_t bytes, errors;
+        usp_distribution latencies;
+    } figures[OPERATION_COUNT];
+} device;
+
+typedef struct request {
+    int64_t begin;
+    uint64_t sector, bytes;
+    const device *device;
+    usp_thread *thread;
+    operation operation;
+    bool matched;
+} request;
+
+typedef struct block_tracker {
+    usp_pass *pass;
+    usp_map devices;
+    usp_worst slowest;
+} block_tracker;
+
+typedef struct request_fields {
+    const unspool_field *device, *sector, *sectors, *error, *flags, *letters, *name;
+    usp_subject issuer;
+    usp_thread_fields thread;
+} request_fields;
+
+static device *device_of(block_tracker *block, const request_fields *fields,
+                         const unspool_event *event)
+{
+    usp_pass *pass = block->pass;
+    const usp_host *host = pass->lane->origin->host;
+    uint32_t number = (uint32_t)usp_optional_integer(event, fields->device);
+    device *disk =
+        usp_entry(pass, &block->devices, (uint64_t)host->index << 32 | number, sizeof *disk);
+    if (disk && !disk->host) {
+        disk->host = host;
+        disk->name = usp_arena_format(&pass->arena, "%u:%u", number >> MINOR_BITS,
+                                      number & ((1u << MINOR_BITS) - 1));
+    }
+    return disk;
+}
+
+static void on_dumped_device(void *state, void *binding, const unspool_event *event)
+{
+    block_tracker *block = state;
+    const request_fields *fields = binding;
+    device *disk = device_of(block, fields, event);
+    usp_text name = usp_optional_text(event, fields->name);
+    if (disk && name.size)
+        disk->name = usp_intern(block->pass, name);
+}
+
+/* LTTng's rwbs is a set of bits; perf's is blktrace's letters, where a leading F is a flush. */
+static operation operation_of(const request_fields *fields, const unspool_event *event, bool empty)
+{
+    enum {
+        WRITE_BIT = 1,
+        DISCARD_BIT = 2,
+        READ_BIT = 4,
+        FLUSH_BITS = 1 << 8 | 1 << 10
+    };
+    int64_t flags = usp_optional_integer(event, fields->flags);
+    usp_text letters = usp_optional_text(event, fields->letters);
+    for (size_t i = 0; i < letters.size; i++) {
+        char letter = letters.bytes[i];
+        flags |= letter == 'W'         ? WRITE_BIT
+                 : letter == 'D'       ? DISCARD_BIT
+                 : letter == 'R'       ? READ_BIT
+                 : letter == 'F' && !i ? FLUSH_BITS
+                                       : 0;
+    }
+    if (empty)
+        return flags & FLUSH_BITS ? FLUSH : OTHER;
+    return flags & DISCARD_BIT ? DISCARD
+           : flags & WRITE_BIT ? WRITE
+           : flags & READ_BIT  ? READ
+                               : OTHER;
+}
+
+/* A flush has no sectors, and says 0 for its first at its issue and -1 at its completion. */
+static uint64_t sector_of(const request_fields *fields, const unspool_event *event)
+{
+    uint64_t sector = (uint64_t)usp_optional_integer(event, fields->sector);
+    bool empty = !usp_optional_integer(event, fields->sectors);
+    return empty && (!sector || sector == UINT32_MAX) ? NO_SECTOR : sector;
+}
+
+static void on_issue(void *state, void *binding, const unspool_event *event)
+{
+    block_tracker *block = state;
+    const request_fields *fields = binding;
+    usp_pass *pass = block->pass;
+    device *disk = device_of(block, fields, event);
+    if (!disk)
+        return;
+    uint64_t sector = sector_of(fields, event);
+    request *issued = usp_map_get(&disk->pending, sector);
+    if (!issued &&
+        (!(issued = malloc(sizeof *issued)) || !usp_map_put(&disk->pending, sector, issued))) {
+        free(issued);
+        pass->out_of_memory = true;
+        return;
+    }
+    uint64_t sectors = (uint32_t)usp_optional_integer(event, fields->sectors);
+    usp_thread *thread = fields->issuer.tid ? usp_read_subject(pass, &fields->issuer, event)
+                                            : usp_event_thread(pass, &fields->thread, event);
+    *issued = (request){.begin = event->time,
+                        .sector = sector,
+                        .bytes = sectors * SECTOR_BYTES,
+                        .device = disk,
+                        .thread = thread && !thread->idle ? thread : NULL,
+                        .operation = operation_of(fields, event, !sectors),
+                        .matched = usp_matches(pass, event)};
+}
+
+static void count_request(block_tracker *block, device *disk, const request *done, int64_t end,
+                          bool failed)
+{
+    usp_pass *pass = block->pass;
+    struct figures *figures = &disk->figures[done->operation];
+    uint64_t latency = usp_elapsed(done->begin, end);
+    figures->bytes += done->bytes;
+    figures->errors += failed;
+    pass->out_of_memory |= !usp_distribution_add(&figures->latencies, latency);
+    request *slow = usp_worst_offer(&block->slowest, latency);
+    if (slow)
+        *slow = *done;
+    if (usp_wants(pass, USP_INTERVAL_BLOCK))
+        usp_emit(pass, &(usp_interval){.kind = USP_INTERVAL_BLOCK,
+                                       .begin = done->begin,
+                                       .end = end,
+                                       .thread = done->thread,
+                                       .name = disk->name,
+                                       .value = (int64_t)done->bytes});
+}
+
+static void on_complete(void *state, void *binding, const unspool_event *event)
+{
+    block_tracker *block = state;
+    const request_fields *fields = binding;
+    usp_pass *pass = block->pass;
+    device *disk = device_of(block, fields, event);
+    request *done = disk ? usp_map_remove(&disk->pending, sector_of(fields, event)) : NULL;
+    if (done && event->time >= pass->begin && (done->matched || usp_matches(pass, event)) &&
+        !usp_origin_lost_since(pass->lane->origin, done->begin))
+        count_request(block, disk, done, event->time, usp_optional_integer(event, fields->error));
+    free(done);
+}
+
+static void drop_pending(device *disk)
+{
+    for (size_t i = 0; i < disk->pending.capacity; i++)
+        free(disk->pending.entries[i].value);
+    usp_map_free(&disk->pending);
+}
+
+/* Their completions may never come. */
+static void on_gap(void *state, usp_lane *lane)
+{
+    const block_tracker *block = state;
+    for (size_t i = 0; i < block->devices.capacity; i++) {
+        device *disk = block->devices.entries[i].value;
+        if (disk && disk->host == lane->origin->host && lane->origin->is_kernel)
+            drop_pending(disk);
+    }
+}
+
+static void bind_class(void *state, const unspool_class *event_class)
+{
+    block_tracker *block = state;
+    const char *name = usp_kernel_name(event_class);
+    usp_handler *handler = NULL;
+    if (strcmp(name, "block_rq_issue") == 0 &&
+        (block->pass->trace->live || usp_source_declares(event_class, "block_rq_complete")))
+        handler = on_issue;
+    else if (strcmp(name, "block_rq_complete") == 0)
+        handler = on_complete;
+    else if (strcmp(name, "lttng_statedump_block_device") == 0)
+        handler = on_dumped_device;
+    request_fields *fields = handler ? usp_hook(block->pass, handler, block, sizeof *fields) : NULL;
+    if (fields)
+        *fields = (request_fields){
+            .device = USP_INTEGER_FIELD(event_class, "fields.dev"),
+            .sector = USP_INTEGER_FIELD(event_class, "fields.sector"),
+            .sectors = USP_INTEGER_FIELD(event_class, "fields.nr_sector"),
+            .error = USP_INTEGER_FIELD(event_class, "fields.error", "fields.errors"),
+            .flags = USP_INTEGER_FIELD(event_class, "fields.rwbs"),
+            .letters = USP_TEXT_FIELD(event_class, "fields.rwbs"),
+            .name = USP_TEXT_FIELD(event_class, "fields.diskname"),
+            .issuer = usp_bind_subject(event_class),
+            .thread = usp_bind_thread(event_class),
+        };
+}
+
+void usp_add_block_tables(void *state, unspool_table *tables)
+{
+    block_tracker *block = state;
+    usp_distribution all = {0};
+    for (size_t i = 0; i < block->devices.capacity; i++) {
+        device *disk = block->devices.entries[i].value;
+        for (operation kind = READ; disk && kind < OPERATION_COUNT; kind++) {
+            struct figures *row = &disk->figures[kind];
+            if (!row->latencies.count)
+                continue;
+            USP_ADD_ROW(&tables[0], usp_text_cell(disk->name), usp_text_cell(operation_names[kind]),
+                        usp_amount_cell(row->latencies.count), usp_amount_cell(row->bytes),
+                        usp_amount_cell(row->errors), usp_amount_cell(row->latencies.total),
+                        USP_LATENCY_CELLS(&row->latencies), usp_host_cell(disk->host));
+            block->pass->out_of_memory |= !usp_distribution_merge(&all, &row->latencies);
+        }
+    }
+    for (size_t i = 0; i < block->slowest.cases.count; i++) {
+        const usp_worst_case *worst = &block->slowest.cases.items[i];
+        const request *slow = worst->item;
+        USP_ADD_ROW(&tables[1], usp_time_cell(slow->begin), usp_amount_cell(worst->weight),
+                    usp_text_cell(slow->device->name),
+                    usp_text_cell(operation_names[slow->operation]),
+                    usp_amount_cell_if(slow->sector != NO_SECTOR, slow->sector),
+                    usp_amount_cell(slow->bytes), usp_tid_cell(slow->thread),
+                    usp_comm_cell(slow->thread), usp_host_cell(slow->device->host));
+    }
+    usp_table_sort(&tables[0], "-total_ns");
+    usp_table_sort(&tables[1], "-duration_ns");
+    usp_add_histogram(&tables[2], &all);
+    usp_distribution_free(&all);
+    block->pass->out_of_memory |= block->slowest.failed;
+}
+
+static unspool_status start(void *state, usp_pass *pass)
+{
+    block_tracker *block = state;
+    block->pass = pass;
+    block->slowest = (usp_worst){.limit = pass->options.worst, .item_size = sizeof(request)};
+    return UNSPOOL_OK;
+}
+
+static void destroy(void *state)
+{
+    block_tracker *block = state;
+    for (size_t i = 0; i < block->devices.capacity; i++) {
+        device *disk = block->devices.entries[i].value;
+        if (!disk)
+            continue;
+        drop_pending(disk);
+        for (operation kind = READ; kind < OPERATION_COUNT; kind++)
+            usp_distribution_free(&disk->figures[kind].latencies);
+    }
+    usp_map_free(&block->devices);
+    usp_worst_free(&block->slowest);
+}
+
+const usp_analysis usp_block_part = {
+    .follows = USP_FOLLOW_CPUS,
+    .state_size = sizeof(block_tracker),
+    .start = start,
+    .bind = bind_class,
+    .gap = on_gap,
+    .destroy = destroy,
+};

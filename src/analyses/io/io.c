@@ -1,0 +1,382 @@
+/* io: the bytes that system calls moved, by file, and block requests. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "analyses/io/block.h"
+#include "state/descriptors.h"
+#include "state/open_syscalls.h"
+
+enum {
+    FILES,
+    DEVICES
+};
+
+static const unspool_column file_columns[] = {
+    USP_ID_COLUMN("tid", 0),
+    USP_TEXT_COLUMN("path", 0),
+    USP_BYTES_COLUMN("read_bytes", 0),
+    USP_BYTES_COLUMN("written_bytes", 0),
+    USP_BYTES_COLUMN("total_bytes", UNSPOOL_SHOW_ON_REQUEST),
+    USP_COUNT_COLUMN("reads", 0),
+    USP_COUNT_COLUMN("writes", 0),
+    USP_NS_COLUMN("total_ns", 0),
+    USP_TEXT_COLUMN("comm", 0),
+    USP_ID_COLUMN("pid", UNSPOOL_SHOW_ON_REQUEST),
+    USP_HOST_COLUMN,
+};
+
+static const unspool_table_info file_table =
+    USP_TABLE("files", "Bytes by thread and file", file_columns, 0);
+static const unspool_table_info *const all_tables[] = {&file_table, &usp_block_devices_table,
+                                                       &usp_block_requests_table,
+                                                       &usp_block_histogram_table, &usp_gaps_table};
+
+/* The traced kernel's constants. */
+enum {
+    WORKING_FOLDER = -100,
+    CONTROL_DUPLICATE = 0,
+    CONTROL_SET_FLAGS = 2,
+    CONTROL_DUPLICATE_CLOEXEC = 1030,
+    RANGE_SETS_CLOEXEC = 4
+};
+
+typedef enum effect {
+    NOTHING,
+    READS,  /* from FIRST */
+    WRITES, /* to FIRST */
+    MOVES,  /* from FIRST to SECOND */
+    OPENS,  /* a path, in the folder FIRST */
+    MAKES_SOCKET,
+    MAKES_SOCKET_PAIR,
+    MAKES_PIPE,
+    DUPLICATES, /* FIRST */
+    CONTROLS,   /* FIRST, by the command SECOND with the argument FLAGS */
+    CLOSES,     /* FIRST */
+    CLOSES_RANGE
+} effect;
+
+enum {
+    FIRST,
+    SECOND,
+    FLAGS,
+    ARGUMENT_COUNT
+};
+
+typedef struct rule {
+    const char *names; /* between spaces */
+    effect effect;
+    /* Where each argument is for a tracer that does not name them, from 1; 0 if there is none. */
+    uint8_t places[ARGUMENT_COUNT];
+} rule;
+
+/* sendmmsg and recvmmsg are missing because they return a count of messages, not of bytes. */
+static const rule rules[] = {
+    {" read pread pread64 readv preadv preadv2 recv recvfrom recvmsg ", READS, {1}},
+    {" write pwrite pwrite64 writev pwritev pwritev2 send sendto sendmsg ", WRITES, {1}},
+    {" splice copy_file_range ", MOVES, {1, 3}},
+    {" sendfile sendfile64 ", MOVES, {2, 1}},
+    {" open ", OPENS, {0, 0, 2}},
+    {" creat ", OPENS, {0}},
+    {" openat ", OPENS, {1, 0, 3}},
+    {" openat2 ", OPENS, {1}},
+    {" socket ", MAKES_SOCKET, {0, 0, 2}},
+    {" accept ", MAKES_SOCKET, {0}},
+    {" accept4 ", MAKES_SOCKET, {0, 0, 4}},
+    {" socketpair ", MAKES_SOCKET_PAIR, {0, 0, 2}},
+    {" pipe ", MAKES_PIPE, {0}},
+    {" pipe2 ", MAKES_PIPE, {0, 0, 2}},
+    {" dup dup2 ", DUPLICATES, {1}},
+    {" dup3 ", DUPLICATES, {1, 0, 3}},
+    {" fcntl fcntl64 ", CONTROLS, {1, 2, 3}},
+    {" close ", CLOSES, {1}},
+    {" close_range ", CLOSES_RANGE, {1, 2, 3}},
+    {"", NOTHING, {0}},
+};
+
+#define RAW_ARGUMENTS 4
+
+/* Of an entry or an exit; bound when the first event of the class is met. */
+typedef struct call_fields {
+    const unspool_field *named[ARGUMENT_COUNT], *raw[RAW_ARGUMENTS], *path, *pair[2];
+} call_fields;
+
+/* What a thread's open call was given. */
+typedef struct arguments {
+    const rule *rule;
+    int64_t values[ARGUMENT_COUNT];
+    /* Named at the entry, since another thread may close the descriptor before the exit. */
+    const char *files[2];
+    usp_buffer path;
+    usp_map rows; /* of file_row, by the label's address */
+} arguments;
+
+typedef struct file_row {
+    const char *label;
+    uint64_t read_bytes, written_bytes, reads, writes, time;
+} file_row;
+
+typedef struct io_analysis {
+    usp_pass *pass;
+    void *block;
+    usp_syscall_listener listener;
+    USP_VECTOR(const rule *) rules; /* by the call's index */
+    bool has_lttng_calls, has_dump;
+    usp_map fields; /* of call_fields, by the class's index */
+} io_analysis;
+
+static const rule *find_rule(const char *name)
+{
+    char word[32];
+    snprintf(word, sizeof word, " %s ", name);
+    const rule *found = rules;
+    while (found->effect != NOTHING && !strstr(found->names, word))
+        found++;
+    return found;
+}
+
+static const rule *rule_of(io_analysis *io, const usp_syscall *call)
+{
+    if (call->index >= io->rules.count && !USP_RESIZE(&io->rules, call->index + 1)) {
+        io->pass->out_of_memory = true;
+        return &rules[USP_COUNT(rules) - 1];
+    }
+    if (!io->rules.items[call->index])
+        io->rules.items[call->index] = find_rule(call->name);
+    return io->rules.items[call->index];
+}
+
+static const call_fields *fields_of(io_analysis *io, const unspool_event *event)
+{
+    call_fields *fields = usp_map_get(&io->fields, event->class_index);
+    if (fields || !(fields = usp_entry(io->pass, &io->fields, event->class_index, sizeof *fields)))
+        return fields;
+    const unspool_class *of = usp_event_class(event);
+    *fields = (call_fields){
+        .named = {USP_INTEGER_FIELD(of, "fields.fd", "fields.fildes", "fields.oldfd",
+                                    "fields.fd_in", "fields.in_fd", "fields.dfd"),
+                  USP_INTEGER_FIELD(of, "fields.fd_out", "fields.out_fd", "fields.cmd",
+                                    "fields.max_fd"),
+                  USP_INTEGER_FIELD(of, "fields.flags", "fields.type", "fields.arg")},
+        .raw = {USP_INTEGER_FIELD(of, "fields.args[0]"), USP_INTEGER_FIELD(of, "fields.args[1]"),
+                USP_INTEGER_FIELD(of, "fields.args[2]"), USP_INTEGER_FIELD(of, "fields.args[3]")},
+        .path = USP_TEXT_FIELD(of, "fields.filename", "fields.pathname"),
+        .pair = {USP_INTEGER_FIELD(of, "fields.fildes[0]", "fields.socket[0]",
+                                   "fields.usockvec[0]"),
+                 USP_INTEGER_FIELD(of, "fields.fildes[1]", "fields.socket[1]",
+                                   "fields.usockvec[1]")},
+    };
+    return fields;
+}
+
+static void keep_path(usp_pass *pass, usp_thread *thread, arguments *given, usp_text path)
+{
+    int32_t folder_fd = given->rule->places[FIRST] ? (int32_t)given->values[FIRST] : WORKING_FOLDER;
+    const char *folder = path.size && path.bytes[0] != '/' && folder_fd != WORKING_FOLDER
+                             ? usp_descriptor_path(thread, folder_fd)
+                             : NULL;
+    given->path.size = 0;
+    /* Past Linux's PATH_MAX the call went through a loop, such as "..", that need not be kept. */
+    if (folder && strlen(folder) < 4096)
+        usp_append_format(&given->path, "%s%s", folder, strcmp(folder, "/") == 0 ? "" : "/");
+    usp_append(&given->path, path.bytes, path.size);
+    pass->out_of_memory |= given->path.failed;
+}
+
+static void on_enter(usp_syscall_listener *listener, usp_thread *thread,
+                     const usp_open_syscall *open, const unspool_event *event)
+{
+    io_analysis *io = USP_CONTAINER(listener, io_analysis, listener);
+    usp_pass *pass = io->pass;
+    arguments *given = usp_part(pass, thread->parts, USP_PART_IO, sizeof *given);
+    if (!given)
+        return;
+    given->rule = rule_of(io, open->meant);
+    effect does = given->rule->effect;
+    const call_fields *fields = does != NOTHING ? fields_of(io, event) : NULL;
+    if (!fields) {
+        given->rule = NULL;
+        return;
+    }
+    for (size_t i = 0; i < ARGUMENT_COUNT; i++) {
+        unsigned place = given->rule->places[i];
+        const unspool_field *field = !place           ? NULL
+                                     : fields->raw[0] ? fields->raw[place - 1]
+                                                      : fields->named[i];
+        given->values[i] = usp_optional_integer(event, field);
+    }
+
+    int32_t first = (int32_t)given->values[FIRST];
+    if (does == READS || does == WRITES || does == MOVES)
+        given->files[FIRST] = usp_descriptor_label(pass, thread, first);
+    if (does == MOVES)
+        given->files[SECOND] = usp_descriptor_label(pass, thread, (int32_t)given->values[SECOND]);
+    else if (does == OPENS)
+        keep_path(pass, thread, given, usp_optional_text(event, fields->path));
+    else if (does == CLOSES) /* now, since another thread may get the number before the exit */
+        usp_close_descriptors(thread, (uint32_t)first, (uint32_t)first);
+}
+
+static void count_bytes(io_analysis *io, arguments *given, const char *label, bool written,
+                        const usp_open_syscall *open, const unspool_event *event)
+{
+    if (!open->counts || !open->result || !label)
+        return;
+    file_row *row = usp_entry(io->pass, &given->rows, (uintptr_t)label, sizeof *row);
+    if (!row)
+        return;
+    row->label = label;
+    uint64_t *bytes = written ? &row->written_bytes : &row->read_bytes;
+    *bytes = usp_add_saturating(*bytes, (uint64_t)open->result);
+    ++*(written ? &row->writes : &row->reads);
+    row->time += usp_elapsed(open->begin, event->time);
+}
+
+static void open_pair(io_analysis *io, usp_thread *thread, const unspool_event *event,
+                      usp_text name, bool closes_on_exec)
+{
+    const call_fields *fields = fields_of(io, event);
+    for (size_t i = 0; fields && i < 2 && fields->pair[i]; i++)
+        usp_open_descriptor(io->pass, thread, (int32_t)usp_read_integer(event, fields->pair[i]),
+                            name, closes_on_exec);
+}
+
+static void control(usp_pass *pass, usp_thread *thread, const int64_t *values, int32_t result)
+{
+    int32_t fd = (int32_t)values[FIRST], command = (int32_t)values[SECOND];
+    if (command == CONTROL_DUPLICATE || command == CONTROL_DUPLICATE_CLOEXEC)
+        usp_copy_descriptor(pass, thread, fd, result, command == CONTROL_DUPLICATE_CLOEXEC);
+    else if (command == CONTROL_SET_FLAGS)
+        usp_set_close_on_exec(thread, (uint32_t)fd, (uint32_t)fd, values[FLAGS] & 1);
+}
+
+static void on_leave(usp_syscall_listener *listener, usp_thread *thread,
+                     const usp_open_syscall *open, const unspool_event *event)
+{
+    static const usp_text socket_name = {"socket", 6}, pipe_name = {"pipe", 4};
+    io_analysis *io = USP_CONTAINER(listener, io_analysis, listener);
+    usp_pass *pass = io->pass;
+    arguments *given = thread->parts[USP_PART_IO];
+    if (!given || !given->rule || open->result < 0)
+        return;
+    const int64_t *values = given->values;
+    int32_t result = (int32_t)open->result;
+    bool closes_on_exec = values[FLAGS] & USP_O_CLOEXEC;
+    switch (given->rule->effect) {
+    case READS:
+    case WRITES:
+        count_bytes(io, given, given->files[FIRST], given->rule->effect == WRITES, open, event);
+        break;
+    case MOVES:
+        count_bytes(io, given, given->files[FIRST], false, open, event);
+        count_bytes(io, given, given->files[SECOND], true, open, event);
+        break;
+    case OPENS:
+        usp_open_descriptor(pass, thread, result, (usp_text){given->path.data, given->path.size},
+                            closes_on_exec);
+        break;
+    case MAKES_SOCKET:
+        usp_open_descriptor(pass, thread, result, socket_name, closes_on_exec);
+        break;
+    case MAKES_SOCKET_PAIR:
+        open_pair(io, thread, event, socket_name, closes_on_exec);
+        break;
+    case MAKES_PIPE:
+        open_pair(io, thread, event, pipe_name, closes_on_exec);
+        break;
+    case DUPLICATES:
+        usp_copy_descriptor(pass, thread, (int32_t)values[FIRST], result, closes_on_exec);
+        break;
+    case CONTROLS:
+        control(pass, thread, values, result);
+        break;
+    case CLOSES_RANGE:
+        if (values[FLAGS] & RANGE_SETS_CLOEXEC)
+            usp_set_close_on_exec(thread, (uint32_t)values[FIRST], (uint32_t)values[SECOND], true);
+        else
+            usp_close_descriptors(thread, (uint32_t)values[FIRST], (uint32_t)values[SECOND]);
+        break;
+    default:
+        break;
+    }
+}
+
+static unspool_status finish(void *state, unspool_table *tables)
+{
+    io_analysis *io = state;
+    for (size_t t = 0; t < io->pass->tracker.threads.count; t++) {
+        const usp_thread *thread = io->pass->tracker.threads.items[t];
+        const arguments *given = thread->parts[USP_PART_IO];
+        for (size_t i = 0; given && i < given->rows.capacity; i++) {
+            const file_row *row = given->rows.entries[i].value;
+            if (row)
+                USP_ADD_ROW(
+                    &tables[FILES], usp_tid_cell(thread), usp_text_cell(row->label),
+                    usp_amount_cell(row->read_bytes), usp_amount_cell(row->written_bytes),
+                    usp_amount_cell(usp_add_saturating(row->read_bytes, row->written_bytes)),
+                    usp_amount_cell(row->reads), usp_amount_cell(row->writes),
+                    usp_amount_cell(row->time), usp_comm_cell(thread), usp_pid_cell(thread),
+                    usp_host_cell(thread->host));
+        }
+    }
+    usp_table_sort(&tables[FILES], "-total_bytes");
+    usp_add_block_tables(io->block, &tables[DEVICES]);
+    if (tables[FILES].cells.count && io->has_lttng_calls && !io->has_dump)
+        usp_warn(io->pass, "io: files that were open before the trace began have no names; record "
+                           "them with: lttng enable-event --kernel 'lttng_statedump_*'");
+    return UNSPOOL_OK;
+}
+
+static void bind_class(void *state, const unspool_class *event_class)
+{
+    io_analysis *io = state;
+    io->has_lttng_calls |=
+        !strchr(event_class->info.name, ':') && usp_is_syscall_entry(event_class);
+    io->has_dump |= usp_kernel_event_is(event_class, "lttng_statedump_file_descriptor");
+}
+
+static bool uses(const unspool_class *event_class)
+{
+    return usp_is_syscall_entry(event_class) ||
+           usp_kernel_event_is(event_class, "block_rq_complete");
+}
+
+static unspool_status start(void *state, usp_pass *pass)
+{
+    io_analysis *io = state;
+    io->pass = pass;
+    io->listener = (usp_syscall_listener){.enter = on_enter, .leave = on_leave};
+    usp_follow_syscalls(pass, &io->listener);
+    usp_require(pass, &usp_descriptors_part);
+    io->block = usp_require(pass, &usp_block_part);
+    return UNSPOOL_OK;
+}
+
+static void destroy(void *state)
+{
+    io_analysis *io = state;
+    for (size_t i = 0; i < io->pass->tracker.threads.count; i++) {
+        arguments *given = io->pass->tracker.threads.items[i]->parts[USP_PART_IO];
+        if (given) {
+            usp_buffer_free(&given->path);
+            usp_map_free(&given->rows);
+        }
+    }
+    free(io->rules.items);
+    usp_map_free(&io->fields);
+}
+
+const usp_analysis usp_io_analysis = {
+    .info = {"io", "bytes by file, and block request latency by device", all_tables,
+             USP_COUNT(all_tables)},
+    .needs = "system calls or block requests; record them with: lttng enable-event --kernel "
+             "--syscall --all; lttng enable-event --kernel "
+             "'sched_switch,sched_process_*,block_rq_*,lttng_statedump_*'",
+    .loss_effect = "calls and requests that span a gap are left out, so bytes and counts are too "
+                   "low, and a descriptor that was reopened in a gap keeps its old path",
+    .state_size = sizeof(io_analysis),
+    .uses = uses,
+    .start = start,
+    .bind = bind_class,
+    .finish = finish,
+    .destroy = destroy,
+};

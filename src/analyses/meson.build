@@ -1,0 +1,17 @@
+sources += files(
+    'calls.c',
+    'coverage/coverage.c',
+    'coverage/hits.c',
+    'cpu.c',
+    'io/block.c',
+    'io/io.c',
+    'irq.c',
+    'memory/heaps.c',
+    'memory/history.c',
+    'memory/memory.c',
+    'sched/sched.c',
+    'sched/stalls.c',
+    'spans/open_spans.c',
+    'spans/spans.c',
+    'syscalls.c',
+)

@@ -1,0 +1,305 @@
+/* sched: how long threads waited for a CPU, and how long they slept. */
+#include <inttypes.h>
+
+#include "analyses/sched/stalls.h"
+
+enum {
+    THREADS,
+    WAITS,
+    HISTOGRAM,
+    CHAIN
+};
+
+static const unspool_column thread_columns[] = {
+    USP_ID_COLUMN("tid", 0),
+    USP_TEXT_COLUMN("comm", 0),
+    USP_NS_COLUMN("wait_ns", 0),
+    USP_NS_COLUMN("max_wait_ns", 0),
+    USP_COUNT_COLUMN("waits", 0),
+    USP_NS_COLUMN("p50_ns", 0),
+    USP_NS_COLUMN("p90_ns", UNSPOOL_SHOW_ON_REQUEST),
+    USP_NS_COLUMN("p99_ns", 0),
+    USP_NS_COLUMN("asleep_ns", 0),
+    USP_NS_COLUMN("blocked_ns", 0),
+    USP_NS_COLUMN("iowait_ns", 0),
+    USP_COUNT_COLUMN("migrations", 0),
+    USP_COUNT_COLUMN("boosts", 0),
+    USP_ID_COLUMN("pid", UNSPOOL_SHOW_ON_REQUEST),
+    USP_HOST_COLUMN,
+};
+
+/* Whom a stall is owed to. */
+#define BLAME_COLUMNS                                                                              \
+    USP_ID_COLUMN("waker_tid", 0), USP_TEXT_COLUMN("waker", 0), USP_ID_COLUMN("cpu", 0),           \
+        USP_ID_COLUMN("holder_tid", 0), USP_TEXT_COLUMN("holder", 0), USP_HOST_COLUMN
+
+static const unspool_column wait_columns[] = {
+    USP_TIME_COLUMN("begin", 0), USP_NS_COLUMN("wait_ns", 0), USP_ID_COLUMN("tid", 0),
+    USP_TEXT_COLUMN("comm", 0),  USP_TEXT_COLUMN("after", 0), BLAME_COLUMNS,
+};
+
+static const unspool_column chain_columns[] = {
+    USP_ID_COLUMN("depth", 0),     USP_ID_COLUMN("tid", 0),     USP_TEXT_COLUMN("comm", 0),
+    USP_TIME_COLUMN("begin", 0),   USP_TEXT_COLUMN("state", 0), USP_TEXT_COLUMN("syscall", 0),
+    USP_NS_COLUMN("asleep_ns", 0), USP_NS_COLUMN("wait_ns", 0), BLAME_COLUMNS,
+};
+
+static const unspool_table_info thread_table =
+    USP_TABLE("threads", "Time spent waiting for a CPU, by thread", thread_columns, 0);
+static const unspool_table_info wait_table =
+    USP_TABLE("waits", "The longest waits for a CPU", wait_columns, 0);
+static const unspool_table_info histogram_table =
+    USP_TABLE("histogram", "Length of all waits", usp_histogram_columns, UNSPOOL_SHOW_ALL_ROWS);
+static const unspool_table_info chain_table = USP_TABLE(
+    "chain", "One thread's wait, and those of its wakers", chain_columns, UNSPOOL_SHOW_ALL_ROWS);
+static const unspool_table_info *const all_tables[] = {&thread_table, &wait_table, &histogram_table,
+                                                       &chain_table, &usp_gaps_table};
+
+/* What the kernel reports of a thread in events of their own. */
+typedef enum report {
+    REPORTED_WAIT,
+    REPORTED_SLEEP,
+    REPORTED_BLOCKED,
+    REPORTED_IOWAIT,
+    REPORTED_MIGRATION,
+    REPORTED_BOOST,
+    REPORT_COUNT
+} report;
+
+static const char *const report_events[REPORT_COUNT] = {"sched_stat_wait",    "sched_stat_sleep",
+                                                        "sched_stat_blocked", "sched_stat_iowait",
+                                                        "sched_migrate_task", "sched_pi_setprio"};
+
+typedef struct thread_figures {
+    usp_distribution waits;
+    uint64_t asleep, blocked;
+    uint64_t reported[REPORT_COUNT];
+    uint64_t cpu_changes;
+    const usp_cpu *last_cpu;
+    bool has_figures;
+} thread_figures;
+
+typedef struct sched_analysis {
+    usp_pass *pass;
+    const usp_stalls *stalls;
+    bool has_reports[REPORT_COUNT];
+    bool has_wakeups;
+} sched_analysis;
+
+static thread_figures *figures_of(usp_pass *pass, usp_thread *thread)
+{
+    return thread ? usp_part(pass, thread->parts, USP_PART_SCHED, sizeof(thread_figures)) : NULL;
+}
+
+static void on_state(void *state, const usp_interval *interval)
+{
+    usp_pass *pass = ((sched_analysis *)state)->pass;
+    thread_figures *figures = figures_of(pass, interval->thread);
+    if (!figures)
+        return;
+    uint64_t time = usp_clip(pass, interval->begin, interval->end);
+    if (interval->value == USP_STATE_ASLEEP) {
+        figures->asleep += time;
+    } else if (interval->value == USP_STATE_BLOCKED) {
+        figures->blocked += time;
+    } else if (interval->value == USP_STATE_RUNNING) {
+        figures->cpu_changes += figures->last_cpu && figures->last_cpu != interval->cpu &&
+                                interval->begin >= pass->begin && interval->begin <= pass->end;
+        figures->last_cpu = interval->cpu;
+    } else if (usp_wait_counts(pass, interval)) {
+        pass->out_of_memory |= !usp_distribution_add(&figures->waits, time);
+    }
+    /* A thread that only slept since the state dump would be one of hundreds like it. */
+    figures->has_figures |= time && interval->thread->cpu;
+}
+
+typedef struct report_fields {
+    report report;
+    usp_subject subject;
+    const unspool_field *delay, *before, *after;
+} report_fields;
+
+static void on_report(void *state, void *binding, const unspool_event *event)
+{
+    sched_analysis *analysis = state;
+    const report_fields *fields = binding;
+    usp_pass *pass = analysis->pass;
+    analysis->has_reports[fields->report] = true;
+    thread_figures *figures = figures_of(pass, usp_read_subject(pass, &fields->subject, event));
+    if (!figures || !usp_counts(pass, event))
+        return;
+    int64_t before = usp_optional_integer(event, fields->before);
+    int64_t after = usp_optional_integer(event, fields->after);
+    uint64_t amount = USP_MIN((uint64_t)usp_optional_integer(event, fields->delay),
+                              usp_elapsed(pass->begin, event->time));
+    if (fields->report == REPORTED_MIGRATION)
+        amount = after != before;
+    else if (fields->report == REPORTED_BOOST)
+        amount = after < before;
+    else if (fields->report == REPORTED_WAIT && !pass->lane->origin->host->has_switches)
+        pass->out_of_memory |= !usp_distribution_add(&figures->waits, amount);
+    figures->reported[fields->report] += amount;
+    figures->has_figures = true;
+}
+
+static bool uses(const unspool_class *event_class)
+{
+    for (report kind = REPORTED_WAIT; kind <= REPORTED_IOWAIT; kind++)
+        if (usp_kernel_event_is(event_class, report_events[kind]))
+            return true;
+    return usp_kernel_event_is(event_class, "sched_switch") && usp_is_switch(event_class);
+}
+
+static void bind_class(void *state, const unspool_class *event_class)
+{
+    sched_analysis *analysis = state;
+    analysis->has_wakeups |= usp_wakeup_kind_of(event_class) != USP_NO_WAKEUP;
+    report kind = REPORTED_WAIT;
+    while (kind < REPORT_COUNT && !usp_kernel_event_is(event_class, report_events[kind]))
+        kind++;
+    /* Switches tell the first three better. */
+    if (kind == REPORT_COUNT ||
+        (kind < REPORTED_IOWAIT && usp_source_declares(event_class, "sched_switch")))
+        return;
+    report_fields *fields = usp_hook(analysis->pass, on_report, analysis, sizeof *fields);
+    if (!fields)
+        return;
+    *fields = (report_fields){kind, usp_bind_subject(event_class),
+                              USP_INTEGER_FIELD(event_class, "fields.delay"),
+                              USP_INTEGER_FIELD(event_class, "fields.orig_cpu", "fields.oldprio"),
+                              USP_INTEGER_FIELD(event_class, "fields.dest_cpu", "fields.newprio")};
+    /* The kernel sends the others only if kernel.sched_schedstats is set. */
+    analysis->has_reports[kind] |= kind == REPORTED_BOOST;
+}
+
+static void add_thread(const sched_analysis *analysis, unspool_table *table,
+                       const usp_thread *thread, thread_figures *figures)
+{
+    const bool *has = analysis->has_reports;
+    const uint64_t *reported = figures->reported;
+    bool switches = thread->host->has_switches;
+    usp_distribution *waits = &figures->waits;
+    USP_ADD_ROW(table, usp_tid_cell(thread), usp_comm_cell(thread), usp_amount_cell(waits->total),
+                usp_amount_cell(waits->max), usp_amount_cell(waits->count),
+                usp_percentile_cell(waits, 50), usp_percentile_cell(waits, 90),
+                usp_percentile_cell(waits, 99),
+                switches ? usp_amount_cell(figures->asleep)
+                         : usp_amount_cell_if(has[REPORTED_SLEEP], reported[REPORTED_SLEEP]),
+                switches ? usp_amount_cell(figures->blocked)
+                         : usp_amount_cell_if(has[REPORTED_BLOCKED], reported[REPORTED_BLOCKED]),
+                usp_amount_cell_if(has[REPORTED_IOWAIT], reported[REPORTED_IOWAIT]),
+                has[REPORTED_MIGRATION] ? usp_amount_cell(reported[REPORTED_MIGRATION])
+                                        : usp_amount_cell_if(switches, figures->cpu_changes),
+                usp_amount_cell_if(has[REPORTED_BOOST], reported[REPORTED_BOOST]),
+                usp_pid_cell(thread), usp_host_cell(thread->host));
+}
+
+static void add_threads(sched_analysis *analysis, unspool_table *tables)
+{
+    usp_pass *pass = analysis->pass;
+    usp_distribution all = {0};
+    for (size_t i = 0; i < pass->tracker.threads.count; i++) {
+        usp_thread *thread = pass->tracker.threads.items[i];
+        const thread_figures *known = thread->parts[USP_PART_SCHED];
+        if (thread->idle || !(thread->active || (known && known->has_figures)))
+            continue;
+        thread_figures *figures = figures_of(pass, thread);
+        if (!figures)
+            break;
+        add_thread(analysis, &tables[THREADS], thread, figures);
+        pass->out_of_memory |= !usp_distribution_merge(&all, &figures->waits);
+    }
+    usp_table_sort(&tables[THREADS], "-wait_ns");
+    usp_add_histogram(&tables[HISTOGRAM], &all);
+    usp_distribution_free(&all);
+}
+
+static unspool_cell waker_cell(const usp_stall *stall)
+{
+    return stall->waker ? usp_comm_cell(stall->waker) : usp_text_cell(stall->interrupt);
+}
+
+static bool held_idle(const usp_stall *stall)
+{
+    return stall->holder && stall->holder->idle;
+}
+
+#define BLAME_CELLS(stall)                                                                         \
+    usp_tid_cell((stall)->waker), waker_cell(stall), usp_integer_cell((stall)->cpu->number),       \
+        usp_tid_cell(held_idle(stall) ? NULL : (stall)->holder),                                   \
+        held_idle(stall) ? usp_text_cell("[idle]") : usp_comm_cell((stall)->holder),               \
+        usp_host_cell((stall)->thread->host)
+
+static void add_stalls(const sched_analysis *analysis, unspool_table *tables)
+{
+    const usp_stalls *stalls = analysis->stalls;
+    for (size_t i = 0; i < stalls->longest.cases.count; i++) {
+        const usp_worst_case *worst = &stalls->longest.cases.items[i];
+        const usp_stall *stall = worst->item;
+        USP_ADD_ROW(&tables[WAITS], usp_time_cell(USP_MAX(stall->woken, analysis->pass->begin)),
+                    usp_amount_cell(worst->weight), usp_tid_cell(stall->thread),
+                    usp_comm_cell(stall->thread), usp_text_cell(stall->state), BLAME_CELLS(stall));
+    }
+    usp_table_sort(&tables[WAITS], "-wait_ns");
+    for (size_t i = 0; i < stalls->chain.count; i++) {
+        const usp_stall *stall = &stalls->chain.stalls[i];
+        USP_ADD_ROW(&tables[CHAIN], usp_amount_cell(i), usp_tid_cell(stall->thread),
+                    usp_comm_cell(stall->thread), usp_time_cell(stall->begin),
+                    usp_text_cell(stall->state), usp_text_cell(stall->syscall),
+                    usp_amount_cell(usp_elapsed(stall->begin, stall->woken)),
+                    usp_amount_cell(usp_elapsed(stall->woken, stall->end)), BLAME_CELLS(stall));
+    }
+}
+
+static unspool_status finish(void *state, unspool_table *tables)
+{
+    sched_analysis *analysis = state;
+    usp_pass *pass = analysis->pass;
+    add_threads(analysis, tables);
+    add_stalls(analysis, tables);
+    pass->out_of_memory |= analysis->stalls->longest.failed;
+    if (tables[THREADS].cells.count && !analysis->has_wakeups &&
+        !analysis->has_reports[REPORTED_WAIT])
+        usp_warn(pass, "sched: the trace has no wake-ups, so only the waits after a preemption "
+                       "count; record them with: lttng enable-event --kernel 'sched_wak*'");
+    if (pass->options.chain_tid && !analysis->stalls->chain.count)
+        usp_warn(pass, "sched: thread %" PRId64 " has no complete wait %s", pass->options.chain_tid,
+                 pass->options.has_at ? "at that time" : "in the selected events");
+    return UNSPOOL_OK;
+}
+
+static unspool_status start(void *state, usp_pass *pass)
+{
+    sched_analysis *analysis = state;
+    analysis->pass = pass;
+    analysis->stalls = usp_require(pass, &usp_stalls_part);
+    return UNSPOOL_OK;
+}
+
+static void destroy(void *state)
+{
+    const usp_tracker *tracker = &((sched_analysis *)state)->pass->tracker;
+    for (size_t i = 0; i < tracker->threads.count; i++) {
+        thread_figures *figures = tracker->threads.items[i]->parts[USP_PART_SCHED];
+        if (figures)
+            usp_distribution_free(&figures->waits);
+    }
+}
+
+const usp_analysis usp_sched_analysis = {
+    .info = {"sched", "time runnable, asleep and blocked, and the longest waits", all_tables,
+             USP_COUNT(all_tables)},
+    .needs = "Linux's switches and wake-ups; record them with: lttng enable-event --kernel "
+             "'sched_*'",
+    .loss_effect = "waits and sleeps that span a gap are left out, so times are too low and the "
+                   "longest waits may be missing",
+    .follows = USP_FOLLOW_STATES,
+    .state_size = sizeof(sched_analysis),
+    .uses = uses,
+    .start = start,
+    .bind = bind_class,
+    .interval_kinds = USP_INTERVAL_BIT(USP_INTERVAL_STATE),
+    .interval = on_state,
+    .finish = finish,
+    .destroy = destroy,
+};

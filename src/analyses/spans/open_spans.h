@@ -1,0 +1,48 @@
+/* Spans that have begun and not yet ended, by their key. */
+#ifndef USP_ANALYSES_SPANS_OPEN_SPANS_H
+#define USP_ANALYSES_SPANS_OPEN_SPANS_H
+
+#include "engine/analysis.h"
+
+/* With one key. When there are more, the older half is given up. */
+#define USP_MAX_OPEN_SPANS 1024
+
+/* The spans that events of one name begin. */
+typedef struct usp_span_kind {
+    const char *name;
+    usp_distribution durations;
+    uint64_t unfinished; /* selected ones that were given up */
+    uint64_t untimed;
+} usp_span_kind;
+
+typedef struct usp_open_span {
+    int64_t begin;
+    usp_thread *thread; /* or NULL */
+    const usp_lane *lane;
+    usp_span_kind *kind;
+    bool selected;
+} usp_open_span;
+
+/* The member that is not used is zero. */
+typedef struct usp_span_key {
+    bool is_text;
+    uint64_t number;
+    usp_text text;
+} usp_span_key;
+
+/* A zeroed one is empty. */
+typedef struct usp_open_spans {
+    usp_map by_hash;
+    struct usp_span_group *spare;
+} usp_open_spans;
+
+/* Gives false when out of memory. */
+bool usp_add_open_span(usp_open_spans *open, const usp_span_key *key, const usp_open_span *span);
+/* Takes the latest span with the key: one that `thread` began if there is any, else one that its
+ * process began, else any. Gives false if there is none. */
+bool usp_take_open_span(usp_open_spans *open, const usp_span_key *key, const usp_thread *thread,
+                        usp_open_span *span);
+/* Counts all as unfinished, and frees them. */
+void usp_give_up_open_spans(usp_open_spans *open);
+
+#endif

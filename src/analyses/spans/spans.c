@@ -1,0 +1,384 @@
+/* spans: how long it takes from one event of the user's choice to another. */
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "analyses/spans/open_spans.h"
+
+static const unspool_column summary_columns[] = {
+    USP_TEXT_COLUMN("event", 0),       USP_COUNT_COLUMN("count", 0),
+    USP_NS_COLUMN("total_ns", 0),      USP_LATENCY_COLUMNS,
+    USP_COUNT_COLUMN("unfinished", 0), USP_COUNT_COLUMN("untimed", UNSPOOL_SHOW_IF_VARIED),
+};
+
+static const unspool_column thread_columns[] = {
+    USP_ID_COLUMN("tid", 0),
+    USP_TEXT_COLUMN("comm", 0),
+    USP_COUNT_COLUMN("count", 0),
+    USP_NS_COLUMN("total_ns", 0),
+    USP_LATENCY_COLUMNS,
+    USP_ID_COLUMN("pid", UNSPOOL_SHOW_IF_VARIED),
+    USP_HOST_COLUMN,
+};
+
+static const unspool_column slowest_columns[] = {
+    USP_TIME_COLUMN("begin", 0),
+    USP_NS_COLUMN("duration_ns", 0),
+    USP_TEXT_COLUMN("key", 0),
+    USP_ID_COLUMN("tid", 0),
+    USP_TEXT_COLUMN("comm", 0),
+    USP_ID_COLUMN("end_tid", UNSPOOL_SHOW_ON_REQUEST),
+    USP_TEXT_COLUMN("event", UNSPOOL_SHOW_IF_VARIED),
+    USP_HOST_COLUMN,
+};
+
+enum {
+    SUMMARY,
+    HISTOGRAM,
+    SLOWEST,
+    THREADS
+};
+
+static const unspool_table_info own_tables[] = {
+    [SUMMARY] = USP_TABLE("summary", "Spans, by the event that begins them", summary_columns, 0),
+    [HISTOGRAM] = USP_TABLE("histogram", "Durations", usp_histogram_columns, UNSPOOL_SHOW_ALL_ROWS),
+    [SLOWEST] = USP_TABLE("slowest", "Slowest spans", slowest_columns, 0),
+    [THREADS] = USP_TABLE("threads", "Spans, by the thread that begins them", thread_columns, 0),
+};
+
+static const unspool_table_info *const table_list[] = {
+    &own_tables[SUMMARY], &own_tables[HISTOGRAM], &own_tables[SLOWEST],
+    &own_tables[THREADS], &usp_gaps_table,
+};
+
+typedef struct slow_span {
+    usp_open_span span;
+    const usp_thread *ender;
+    char *key;
+} slow_span;
+
+typedef struct binding {
+    usp_span_kind *begins; /* or NULL */
+    bool ends;
+    usp_thread_fields thread;
+    const unspool_field *key;
+} binding;
+
+typedef struct spans {
+    usp_pass *pass;
+    usp_open_spans open;
+    usp_name_map kinds_by_name;
+    USP_VECTOR(usp_span_kind *) kinds;
+    usp_worst slowest;
+    usp_buffer key_text;
+    uint64_t unmatched_ends, ownerless, timeless;
+    bool has_from, has_to;
+} spans;
+
+/* ---- Pairing ---- */
+
+static bool read_key(const unspool_event *event, const unspool_field *field, usp_span_key *key)
+{
+    unspool_value value;
+    if (!unspool_read(event, field, &value) || value.kind > UNSPOOL_BLOB)
+        return false;
+    *key = (usp_span_key){.is_text = value.kind >= UNSPOOL_STRING};
+    if (key->is_text)
+        key->text = (usp_text){value.as.bytes, value.size};
+    else
+        key->number = value.as.u;
+    return true;
+}
+
+/* The key of an event that has one, as `print` would show it. */
+static const char *key_text(spans *self, const binding *fields, const unspool_event *event)
+{
+    usp_buffer *text = &self->key_text;
+    unspool_value value;
+    if (!unspool_read(event, fields->key, &value))
+        return NULL;
+    const char *label = value.kind <= UNSPOOL_SIGNED ? unspool_value_label(&value, 0) : NULL;
+    text->size = 0;
+    if (label) {
+        usp_append_string(text, label);
+    } else if (value.kind == UNSPOOL_STRING) {
+        size_t size = unspool_value_text(&value, NULL, 0);
+        char *room = usp_buffer_reserve(text, size + 1);
+        text->size = room ? unspool_value_text(&value, room, size + 1) : 0;
+    } else if (value.kind == UNSPOOL_BLOB) {
+        for (size_t i = 0; i < value.size; i++)
+            usp_append_format(text, "%02x", ((const uint8_t *)value.as.bytes)[i]);
+    } else if (value.kind == UNSPOOL_FLOAT) {
+        usp_append_format(text, "%g", value.as.f);
+    } else if (unspool_type_base(value.type) == 16) {
+        usp_append_format(text, "0x%" PRIX64, value.as.u & usp_low_mask(value.type->bits));
+    } else if (value.kind == UNSPOOL_SIGNED) {
+        usp_append_format(text, "%" PRId64, value.as.i);
+    } else {
+        usp_append_format(text, "%" PRIu64, value.as.u);
+    }
+    const char *string = usp_buffer_string(text);
+    self->pass->out_of_memory |= text->failed;
+    return string;
+}
+
+static void keep_if_slow(spans *self, const usp_open_span *span, const usp_thread *ender,
+                         const binding *fields, const unspool_event *event)
+{
+    slow_span *slow = usp_worst_offer(&self->slowest, usp_elapsed(span->begin, event->time));
+    if (!slow)
+        return;
+    const char *key = key_text(self, fields, event);
+    free(slow->key);
+    *slow = (slow_span){*span, ender, key ? strdup(key) : NULL};
+    self->pass->out_of_memory |= key && !slow->key;
+}
+
+/* A span counts whole if it ends in the time range, so that neighbouring ranges add up. */
+static void end_span(spans *self, const usp_open_span *span, const usp_thread *ender,
+                     const binding *fields, const unspool_event *event)
+{
+    usp_pass *pass = self->pass;
+    usp_span_kind *its_kind = span->kind;
+    if (!span->selected || event->time < pass->begin)
+        return;
+    if (usp_lane_lost_since(span->lane, span->begin) ||
+        usp_lane_lost_since(pass->lane, span->begin)) {
+        its_kind->untimed++;
+        return;
+    }
+    uint64_t duration = usp_elapsed(span->begin, event->time);
+    usp_distribution *own =
+        span->thread ? usp_part(pass, span->thread->parts, USP_PART_SPANS, sizeof *own) : NULL;
+    if (!usp_distribution_add(&its_kind->durations, duration) ||
+        (own && !usp_distribution_add(own, duration)))
+        pass->out_of_memory = true;
+    keep_if_slow(self, span, ender, fields, event);
+    if (usp_wants(pass, USP_INTERVAL_SPAN))
+        usp_emit(pass, &(usp_interval){.kind = USP_INTERVAL_SPAN,
+                                       .begin = span->begin,
+                                       .end = event->time,
+                                       .thread = span->thread,
+                                       .name = key_text(self, fields, event)});
+}
+
+static void on_event(void *state, void *bound, const unspool_event *event)
+{
+    spans *self = state;
+    const binding *fields = bound;
+    usp_pass *pass = self->pass;
+    if (event->time == UNSPOOL_NO_TIME) {
+        self->timeless++;
+        return;
+    }
+    usp_thread *thread = usp_event_thread(pass, &fields->thread, event);
+    usp_span_key key = {0};
+    if (fields->key && !read_key(event, fields->key, &key))
+        return;
+    /* Firmware has no threads, and a stream for each core. Linux's may just not be known yet. */
+    if (!fields->key && !thread && pass->lane->origin->is_kernel) {
+        self->ownerless += usp_counts(pass, event);
+        return;
+    }
+    if (!fields->key)
+        key.number = thread ? 2 * thread->index : 2 * pass->lane->stream->info.index + 1;
+
+    usp_open_span span;
+    if (fields->ends && usp_take_open_span(&self->open, &key, thread, &span))
+        end_span(self, &span, thread, fields, event);
+    else if (fields->ends && !fields->begins)
+        self->unmatched_ends += usp_counts(pass, event);
+    if (!fields->begins)
+        return;
+    span =
+        (usp_open_span){event->time, thread, pass->lane, fields->begins, usp_matches(pass, event)};
+    pass->out_of_memory |= !usp_add_open_span(&self->open, &key, &span);
+}
+
+/* ---- Choosing the events ---- */
+
+static usp_span_kind *kind_named(spans *self, const char *name)
+{
+    usp_span_kind *found = usp_name_map_get(&self->kinds_by_name, name, strlen(name));
+    if (found)
+        return found;
+    found = usp_pass_alloc(self->pass, sizeof *found);
+    if (!found || !USP_PUSH(&self->kinds, found) ||
+        !usp_name_map_put(&self->kinds_by_name, name, strlen(name), found)) {
+        self->pass->out_of_memory = true;
+        return NULL;
+    }
+    found->name = name;
+    return found;
+}
+
+static unspool_status check_pairing(usp_pass *pass, const unspool_class *event_class,
+                                    const binding *fields)
+{
+    const char *name = event_class->info.name, *key = pass->options.key;
+    const char *domain = usp_source_text(event_class->info.source, "domain");
+    const unspool_type *type = fields->key ? unspool_field_type(fields->key) : NULL;
+    if (key && !fields->key)
+        return usp_fail(pass->error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
+                        "the event %s has no field '%s' to pair it by", name, key);
+    if (type && (type->kind == UNSPOOL_STRUCT || type->kind == UNSPOOL_ARRAY))
+        return usp_fail(pass->error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
+                        "the field '%s' of %s is not one number or string; name a part of it, "
+                        "as in a.b or a[0]",
+                        key, name);
+    if (!key && !fields->thread.tid && domain && strcmp(domain, "ust") == 0)
+        return usp_fail(pass->error, UNSPOOL_ERROR_UNSUPPORTED, USP_NOWHERE,
+                        "the event %s does not say which thread it is from; pair by a field with "
+                        "--key, or record with: lttng add-context --userspace --type vtid",
+                        name);
+    return UNSPOOL_OK;
+}
+
+static void bind(void *state, const unspool_class *event_class)
+{
+    spans *self = state;
+    usp_pass *pass = self->pass;
+    const char *name = event_class->info.name;
+    bool begins = fnmatch(pass->options.from, name, 0) == 0;
+    bool ends = fnmatch(pass->options.to, name, 0) == 0;
+    binding *fields = begins || ends ? usp_hook(pass, on_event, self, sizeof *fields) : NULL;
+    if (!fields)
+        return;
+    self->has_from |= begins;
+    self->has_to |= ends;
+    *fields = (binding){
+        .begins = begins ? kind_named(self, name) : NULL,
+        .ends = ends,
+        .thread = usp_bind_thread(event_class),
+        .key = pass->options.key ? unspool_class_field(event_class, pass->options.key) : NULL,
+    };
+    unspool_status status = check_pairing(pass, event_class, fields);
+    if (status < 0)
+        usp_pass_fail(pass, status);
+}
+
+static bool uses(const unspool_class *event_class)
+{
+    return strcmp(event_class->info.source->info.format, "CoreSight") != 0;
+}
+
+static unspool_status start(void *state, usp_pass *pass)
+{
+    spans *self = state;
+    self->pass = pass;
+    self->slowest = (usp_worst){.limit = pass->options.worst, .item_size = sizeof(slow_span)};
+    if (!pass->options.from || !pass->options.to)
+        return usp_fail(pass->error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
+                        "spans needs the events that begin and end one: --from EVENT --to EVENT");
+    return UNSPOOL_OK;
+}
+
+/* ---- Tables ---- */
+
+static void fill_summary(spans *self, unspool_table *tables)
+{
+    usp_distribution all = {0};
+    for (size_t i = 0; i < self->kinds.count; i++) {
+        usp_span_kind *each = self->kinds.items[i];
+        usp_distribution *durations = &each->durations;
+        if (!durations->count && !each->unfinished && !each->untimed)
+            continue;
+        USP_ADD_ROW(&tables[SUMMARY], usp_text_cell(each->name), usp_amount_cell(durations->count),
+                    usp_amount_cell(durations->total), USP_LATENCY_CELLS(durations),
+                    usp_amount_cell(each->unfinished), usp_amount_cell(each->untimed));
+        self->pass->out_of_memory |= !usp_distribution_merge(&all, durations);
+    }
+    usp_table_sort(&tables[SUMMARY], "-total_ns");
+    usp_add_histogram(&tables[HISTOGRAM], &all);
+    usp_distribution_free(&all);
+}
+
+static void fill_threads(const spans *self, unspool_table *table)
+{
+    for (size_t i = 0; i < self->pass->tracker.threads.count; i++) {
+        const usp_thread *thread = self->pass->tracker.threads.items[i];
+        usp_distribution *durations = thread->parts[USP_PART_SPANS];
+        if (durations)
+            USP_ADD_ROW(table, usp_tid_cell(thread), usp_comm_cell(thread),
+                        usp_amount_cell(durations->count), usp_amount_cell(durations->total),
+                        USP_LATENCY_CELLS(durations), usp_pid_cell(thread),
+                        usp_host_cell(thread->host));
+    }
+    usp_table_sort(table, "-total_ns");
+}
+
+static void fill_slowest(const spans *self, unspool_table *table)
+{
+    for (size_t i = 0; i < self->slowest.cases.count; i++) {
+        const usp_worst_case *each = &self->slowest.cases.items[i];
+        const slow_span *slow = each->item;
+        const usp_open_span *span = &slow->span;
+        USP_ADD_ROW(table, usp_time_cell(span->begin), usp_amount_cell(each->weight),
+                    usp_text_cell(slow->key), usp_tid_cell(span->thread),
+                    usp_comm_cell(span->thread), usp_tid_cell(slow->ender),
+                    usp_text_cell(span->kind->name), usp_host_cell(span->lane->origin->host));
+    }
+    usp_table_sort(table, "-duration_ns");
+}
+
+static unspool_status finish(void *state, unspool_table *tables)
+{
+    spans *self = state;
+    usp_pass *pass = self->pass;
+    if (!self->has_from || !self->has_to)
+        return usp_fail(pass->error, UNSPOOL_ERROR_UNSUPPORTED, USP_NOWHERE,
+                        "the trace has no event named %s; `unspool info` lists its events, and "
+                        "`lttng enable-event` records others",
+                        self->has_from ? pass->options.to : pass->options.from);
+    if (self->timeless)
+        return usp_fail(pass->error, UNSPOOL_ERROR_UNSUPPORTED, USP_NOWHERE,
+                        "spans cannot be timed: the trace has no clock for %" PRIu64
+                        " of their events",
+                        self->timeless);
+    usp_give_up_open_spans(&self->open);
+    fill_summary(self, tables);
+    fill_threads(self, &tables[THREADS]);
+    fill_slowest(self, &tables[SLOWEST]);
+    if (self->unmatched_ends)
+        usp_warn(pass, "ends of spans whose beginning is not in the trace: %" PRIu64,
+                 self->unmatched_ends);
+    if (self->ownerless)
+        usp_warn(pass,
+                 "events that were left out since their thread is not known: %" PRIu64
+                 "; pair by a "
+                 "field with --key, or record with: lttng add-context --kernel --type tid",
+                 self->ownerless);
+    return self->slowest.failed ? usp_fail_memory(pass->error) : UNSPOOL_OK;
+}
+
+static void destroy(void *state)
+{
+    spans *self = state;
+    for (size_t i = 0; i < self->pass->tracker.threads.count; i++)
+        if (self->pass->tracker.threads.items[i]->parts[USP_PART_SPANS])
+            usp_distribution_free(self->pass->tracker.threads.items[i]->parts[USP_PART_SPANS]);
+    for (size_t i = 0; i < self->kinds.count; i++)
+        usp_distribution_free(&self->kinds.items[i]->durations);
+    for (size_t i = 0; i < self->slowest.cases.count; i++)
+        free(((slow_span *)self->slowest.cases.items[i].item)->key);
+    usp_give_up_open_spans(&self->open);
+    usp_worst_free(&self->slowest);
+    usp_name_map_free(&self->kinds_by_name);
+    usp_buffer_free(&self->key_text);
+    free(self->kinds.items);
+}
+
+const usp_analysis usp_spans_analysis = {
+    .info = {"spans", "time from one event of your choice to another", table_list,
+             USP_COUNT(table_list)},
+    .needs = "a pair of events, such as tracepoints of your own; record with: lttng enable-event "
+             "--userspace 'PROVIDER:*' && lttng add-context --userspace --type vtid",
+    .loss_effect = "spans that reach into a gap are not timed (see untimed and unfinished)",
+    .follows = USP_FOLLOW_CPUS,
+    .state_size = sizeof(spans),
+    .uses = uses,
+    .start = start,
+    .bind = bind,
+    .finish = finish,
+    .destroy = destroy,
+};

@@ -1,1 +1,0 @@
-sources += files('coverage.c', 'hits.c')

@@ -1,9 +1,0 @@
-/* A live LTTng session as an input. */
-#ifndef USP_CTF_LIVE_OPEN_H
-#define USP_CTF_LIVE_OPEN_H
-
-#include "model/feed.h"
-
-usp_open_fn ctf_live_open;
-
-#endif

@@ -1,0 +1,6 @@
+sources += files(
+    'gaps.c',
+    'pass.c',
+    'registry.c',
+    'run.c',
+)

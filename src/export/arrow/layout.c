@@ -1,0 +1,279 @@
+#include "export/arrow/layout.h"
+
+#include <stdlib.h>
+
+#include "base/nearest.h"
+#include "export/arrow/names.h"
+
+/* In the order in which a bare name is looked up. */
+static const struct {
+    unspool_scope scope;
+    const char *prefix;
+} SCOPES[] = {
+    {UNSPOOL_SCOPE_PAYLOAD, "fields"},
+    {UNSPOOL_SCOPE_SPECIFIC_CONTEXT, "context"},
+    {UNSPOOL_SCOPE_COMMON_CONTEXT, "context"},
+    {UNSPOOL_SCOPE_PACKET, "packet"},
+};
+
+/* Members of structures get columns of their own down to this depth. */
+#define MEMBER_DEPTH 3
+
+const unspool_type *usp_type_content(const unspool_type *type)
+{
+    while (type && type->kind == UNSPOOL_OPTIONAL)
+        type = type->element;
+    return type;
+}
+
+bool usp_table_layout_has_class(const usp_table_layout *layout, const unspool_class *event_class)
+{
+    return !layout->name || strcmp(event_class->info.name, layout->name) == 0;
+}
+
+/* Its name is final after settle_names(). NULL when out of memory. */
+static usp_event_column *add_column(usp_table_layout *layout, const char *name,
+                                    usp_column_role role, bool hidden)
+{
+    usp_event_column *column = USP_NEW(&layout->arena, usp_event_column);
+    if (!column || !name)
+        return NULL;
+    column->name = name;
+    column->role = role;
+    column->hidden = hidden;
+    if (role == USP_COLUMN_FIELD)
+        column->fields =
+            USP_NEW_ARRAY(&layout->arena, const unspool_field *, layout->classes.count + 1);
+    bool added = usp_reserve_name(&layout->taken, &layout->arena, name, column) &&
+                 !layout->arena.failed && USP_PUSH(&layout->columns, column);
+    return added ? column : NULL;
+}
+
+/* Numbers the columns whose names were taken. */
+static bool settle_names(usp_table_layout *layout)
+{
+    for (size_t i = 0; i < layout->columns.count; i++) {
+        usp_event_column *column = layout->columns.items[i];
+        if (!(column->name = usp_claim_name(&layout->taken, &layout->arena, column->name, column)))
+            return false;
+    }
+    return true;
+}
+
+/* Gives a class's field to the column that `name` stands for in `by_name`, making it if need be.
+ * Gives UNSPOOL_END if that column already has another meaning for the class. */
+static unspool_status place_field(usp_table_layout *layout, usp_name_map *by_name, const char *name,
+                                  size_t slot, const unspool_field *field, bool hidden)
+{
+    if (!name)
+        return UNSPOOL_ERROR_MEMORY;
+    usp_event_column *column = usp_name_map_get(by_name, name, strlen(name));
+    if (!column) {
+        column = add_column(layout, name, USP_COLUMN_FIELD, hidden);
+        if (!column || !usp_name_map_put(by_name, name, strlen(name), column))
+            return UNSPOOL_ERROR_MEMORY;
+    }
+    if (column->role != USP_COLUMN_FIELD || column->fields[slot])
+        return UNSPOOL_END;
+    column->fields[slot] = field;
+    column->hidden &= hidden;
+    return UNSPOOL_OK;
+}
+
+static unspool_status place_members(usp_table_layout *layout, usp_name_map *by_name,
+                                    const char *path, size_t slot, const unspool_type *type,
+                                    unsigned depth)
+{
+    type = usp_type_content(type);
+    if (type->kind != UNSPOOL_STRUCT || depth == MEMBER_DEPTH)
+        return UNSPOOL_OK;
+    const char *name;
+    const unspool_type *member;
+    for (size_t i = 0; (member = unspool_type_child(type, i, &name)); i++) {
+        const char *inner = usp_arena_format(&layout->arena, "%s.%s", path, name);
+        if (!inner)
+            return UNSPOOL_ERROR_MEMORY;
+        const unspool_field *field = unspool_class_field(layout->classes.items[slot], inner);
+        if (!field)
+            continue;
+        USP_TRY(place_field(layout, by_name, inner, slot, field, true));
+        USP_TRY(place_members(layout, by_name, inner, slot, member, depth + 1));
+    }
+    return UNSPOOL_OK;
+}
+
+/* A field shows under its bare name if it can, and always answers to its scope's prefix. */
+static unspool_status place_scope(usp_table_layout *layout, usp_name_map *by_name, size_t slot,
+                                  unspool_scope scope, const char *prefix)
+{
+    const unspool_class *event_class = layout->classes.items[slot];
+    const unspool_type *members = unspool_class_scope(event_class, scope);
+    const unspool_type *type;
+    const char *name;
+    for (size_t i = 0; members && (type = unspool_type_child(members, i, &name)); i++) {
+        const unspool_field *field = unspool_class_member(event_class, scope, i);
+        if (!field)
+            return UNSPOOL_ERROR_MEMORY;
+        unspool_status bare = place_field(layout, by_name, name, slot, field, false);
+        USP_TRY(bare);
+        const char *full = usp_arena_format(&layout->arena, "%s.%s", prefix, name);
+        unspool_status prefixed =
+            place_field(layout, by_name, full, slot, field, bare == UNSPOOL_OK);
+        for (unsigned n = 2; prefixed == UNSPOOL_END && bare == UNSPOOL_END; n++)
+            prefixed =
+                place_field(layout, by_name, usp_arena_format(&layout->arena, "%s_%u", full, n),
+                            slot, field, false);
+        USP_TRY(prefixed);
+        if (layout->name && bare == UNSPOOL_OK)
+            USP_TRY(place_members(layout, by_name, name, slot, type, 0));
+    }
+    return UNSPOOL_OK;
+}
+
+static bool has_labels(const usp_table_layout *layout, const usp_event_column *column)
+{
+    for (size_t slot = 0; column->role == USP_COLUMN_FIELD && slot < layout->classes.count;
+         slot++) {
+        const unspool_field *field = column->fields[slot];
+        if (field && field->type && field->type->label_count)
+            return true;
+    }
+    return false;
+}
+
+/* Labels are named last, so that they never take a field's name, and then put beside theirs. */
+static bool add_labels(usp_table_layout *layout)
+{
+    for (size_t i = layout->columns.count; i-- > 0;) {
+        const usp_event_column *column = layout->columns.items[i];
+        if (!has_labels(layout, column))
+            continue;
+        const char *name = usp_arena_format(&layout->arena, "%s_label", column->name);
+        usp_event_column *label = add_column(layout, name, USP_COLUMN_LABEL, column->hidden);
+        if (!label)
+            return false;
+        label->fields = column->fields;
+        usp_event_column **beside = layout->columns.items + i + 1;
+        memmove(beside + 1, beside, (layout->columns.count - i - 2) * sizeof(usp_event_column *));
+        *beside = label;
+    }
+    return true;
+}
+
+static bool add_own_column(usp_table_layout *layout, usp_name_map *by_name, const char *name,
+                           usp_column_role role, bool hidden)
+{
+    usp_event_column *column = add_column(layout, name, role, hidden);
+    return column && usp_name_map_put(by_name, name, strlen(name), column);
+}
+
+static bool add_origin(usp_table_layout *layout, usp_name_map *by_name, bool hidden)
+{
+    return add_own_column(layout, by_name, "trace", USP_COLUMN_TRACE, hidden) &&
+           add_own_column(layout, by_name, "stream", USP_COLUMN_STREAM, hidden);
+}
+
+static bool add_columns(usp_table_layout *layout, usp_name_map *by_name)
+{
+    bool all = !layout->name;
+    if (!add_own_column(layout, by_name, "ts", USP_COLUMN_TIME, false))
+        return false;
+    if (all && !(add_own_column(layout, by_name, "name", USP_COLUMN_NAME, false) &&
+                 add_origin(layout, by_name, false) &&
+                 add_own_column(layout, by_name, "fields", USP_COLUMN_PAYLOAD, false)))
+        return false;
+    for (size_t i = all ? 1 : 0; i < USP_COUNT(SCOPES); i++)
+        for (size_t slot = 0; slot < layout->classes.count; slot++)
+            if (place_scope(layout, by_name, slot, SCOPES[i].scope, SCOPES[i].prefix) < 0)
+                return false;
+    return settle_names(layout) && add_labels(layout) &&
+           (all || add_origin(layout, by_name, true)) && settle_names(layout);
+}
+
+static bool always_timed(const unspool_trace *trace)
+{
+    const unspool_stream *stream;
+    for (size_t i = 0; (stream = unspool_stream_at(trace, i)); i++)
+        if (!stream->clock || strcmp(stream->info.source->info.format, "CoreSight") == 0)
+            return false;
+    return true;
+}
+
+static unspool_status fail_unknown_event(const unspool_trace *trace, const char *name,
+                                         unspool_error *error)
+{
+    usp_nearest nearest = {.wanted = name};
+    const unspool_class *event_class;
+    for (size_t i = 0; (event_class = unspool_class_at(trace, i)); i++)
+        usp_nearest_offer(&nearest, event_class->info.name);
+    return usp_nearest_fail(&nearest, "event", error);
+}
+
+unspool_status usp_table_layout_init(usp_table_layout *layout, const unspool_trace *trace,
+                                     const char *name, unspool_error *error)
+{
+    *layout = (usp_table_layout){.timed = always_timed(trace)};
+    USP_TRY(usp_refuse_live(trace, error));
+    size_t count = unspool_class_count(trace);
+    layout->name = name ? usp_arena_string(&layout->arena, name) : NULL;
+    layout->slots = USP_NEW_ARRAY(&layout->arena, uint32_t, count + 1);
+    if (layout->arena.failed)
+        return usp_fail_memory(error);
+    for (size_t i = 0; i < count; i++) {
+        const unspool_class *event_class = unspool_class_at(trace, i);
+        layout->slots[i] = (uint32_t)layout->classes.count;
+        if (usp_table_layout_has_class(layout, event_class) &&
+            !USP_PUSH(&layout->classes, event_class))
+            return usp_fail_memory(error);
+    }
+    if (name && !layout->classes.count)
+        return fail_unknown_event(trace, name, error);
+    usp_name_map by_name = {0};
+    bool added = add_columns(layout, &by_name);
+    usp_name_map_free(&by_name);
+    return added ? UNSPOOL_OK : usp_fail_memory(error);
+}
+
+void usp_table_layout_free(usp_table_layout *layout)
+{
+    free(layout->classes.items);
+    free(layout->columns.items);
+    usp_name_map_free(&layout->taken);
+    usp_arena_free(&layout->arena);
+}
+
+unspool_status usp_table_layout_find(usp_table_layout *layout, const char *name,
+                                     const usp_event_column **column, unspool_error *error)
+{
+    for (size_t i = 0; i < layout->columns.count; i++) {
+        *column = layout->columns.items[i];
+        if (strcmp((*column)->name, name) == 0)
+            return UNSPOOL_OK;
+    }
+    usp_event_column path = {.name = usp_arena_string(&layout->arena, name),
+                             .role = USP_COLUMN_FIELD};
+    path.fields = USP_NEW_ARRAY(&layout->arena, const unspool_field *, layout->classes.count + 1);
+    *column = usp_arena_copy(&layout->arena, &path, sizeof path);
+    if (layout->arena.failed)
+        return usp_fail_memory(error);
+    bool found = false;
+    for (size_t slot = 0; slot < layout->classes.count; slot++) {
+        path.fields[slot] = unspool_class_field(layout->classes.items[slot], name);
+        found |= path.fields[slot] != NULL;
+    }
+    if (found)
+        return UNSPOOL_OK;
+    usp_nearest nearest = {.wanted = name};
+    for (size_t i = 0; i < layout->columns.count; i++)
+        if (!layout->columns.items[i]->hidden)
+            usp_nearest_offer(&nearest, layout->columns.items[i]->name);
+    return usp_nearest_fail(&nearest, "column", error);
+}
+
+unspool_status usp_refuse_live(const unspool_trace *trace, unspool_error *error)
+{
+    if (!unspool_is_live(trace))
+        return UNSPOOL_OK;
+    return usp_fail(error, UNSPOOL_ERROR_UNSUPPORTED, USP_NOWHERE,
+                    "a live session or a pipe cannot be read as tables; save it to disk first");
+}

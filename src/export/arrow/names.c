@@ -1,0 +1,40 @@
+#include "export/arrow/names.h"
+
+#include "base/text.h"
+
+/* Who has the name in any case, which is `owner` if nobody had. NULL when out of memory. */
+static void *holder_of(usp_name_map *taken, usp_arena *arena, usp_buffer *name, void *owner)
+{
+    char *folded = usp_arena_string(arena, usp_buffer_string(name));
+    if (!folded || name->failed)
+        return NULL;
+    for (char *at = folded; *at; at++)
+        if (*at >= 'A' && *at <= 'Z')
+            *at += 'a' - 'A';
+    void *holder = usp_name_map_get(taken, folded, name->size);
+    return holder ? holder : usp_name_map_put(taken, folded, name->size, owner) ? owner : NULL;
+}
+
+bool usp_reserve_name(usp_name_map *taken, usp_arena *arena, const char *name, void *owner)
+{
+    usp_buffer text = {0};
+    usp_append_utf8(&text, name, strlen(name));
+    bool done = holder_of(taken, arena, &text, owner) != NULL;
+    usp_buffer_free(&text);
+    return done;
+}
+
+const char *usp_claim_name(usp_name_map *taken, usp_arena *arena, const char *name, void *owner)
+{
+    usp_buffer text = {0};
+    usp_append_utf8(&text, name, strlen(name));
+    size_t stem = text.size;
+    void *holder;
+    for (unsigned n = 2; (holder = holder_of(taken, arena, &text, owner)) && holder != owner; n++) {
+        text.size = stem;
+        usp_append_format(&text, "_%u", n);
+    }
+    const char *claimed = holder ? usp_arena_string(arena, usp_buffer_string(&text)) : NULL;
+    usp_buffer_free(&text);
+    return claimed;
+}

@@ -1,0 +1,124 @@
+#include "export/arrow/values.h"
+
+#include "base/text.h"
+#include "export/text/scalars.h"
+#include "model/value.h"
+
+void usp_append_value_utf8(usp_buffer *buffer, const unspool_value *value)
+{
+    if (value->type->encoding == USP_UTF8)
+        usp_append_utf8(buffer, value->as.bytes, value->size);
+    else
+        usp_append_value_text(buffer, value);
+}
+
+static void append_json_string(usp_buffer *out, const char *text)
+{
+    usp_append_json(out, text, strlen(text));
+}
+
+static void append_json_scalar(usp_buffer *out, const unspool_value *value)
+{
+    static const usp_style json = {.json = true};
+    if (!value->type->label_count) {
+        usp_append_scalar(out, &json, value);
+        return;
+    }
+    usp_append_string(out, "{\"value\":");
+    usp_append_scalar(out, &json, value);
+    usp_append_string(out, ",\"labels\":[");
+    const char *label;
+    for (size_t i = 0; (label = unspool_value_label(value, i)); i++) {
+        usp_append_string(out, i ? "," : "");
+        append_json_string(out, label);
+    }
+    usp_append_string(out, "]}");
+}
+
+void usp_json_value(void *visit, const char *name, const unspool_value *value)
+{
+    usp_json_visit *json = visit;
+    bool absent = value->kind == UNSPOOL_OPTIONAL && !value->as.u;
+    bool member = json->depth && json->kinds[json->depth - 1] == UNSPOOL_STRUCT;
+    if (value->kind >= UNSPOOL_STRUCT)
+        json->kinds[json->depth++] = (uint8_t)value->kind;
+    if (absent && member && json->omit_absent)
+        return;
+    if (json->follows)
+        usp_append_char(json->out, ',');
+    if (member) {
+        append_json_string(json->out, name);
+        usp_append_char(json->out, ':');
+    }
+    json->follows = absent || value->kind < UNSPOOL_STRUCT;
+    if (absent)
+        usp_append_string(json->out, "null");
+    else if (value->kind < UNSPOOL_STRUCT)
+        append_json_scalar(json->out, value);
+    else if (value->kind == UNSPOOL_STRUCT || value->kind == UNSPOOL_ARRAY)
+        usp_append_char(json->out, value->kind == UNSPOOL_STRUCT ? '{' : '[');
+}
+
+void usp_json_leave(void *visit, const unspool_type *type)
+{
+    usp_json_visit *json = visit;
+    json->depth--;
+    if (type->kind == UNSPOOL_STRUCT || type->kind == UNSPOOL_ARRAY) {
+        usp_append_char(json->out, type->kind == UNSPOOL_STRUCT ? '}' : ']');
+        json->follows = true;
+    }
+}
+
+/* Gives the payload if `field` is NULL. */
+static void append_json(usp_buffer *buffer, const unspool_event *event, const unspool_field *field)
+{
+    usp_json_visit json = {.out = buffer, .omit_absent = usp_event_class(event)->omit_absent};
+    unspool_visitor visitor = {sizeof visitor, usp_json_value, usp_json_leave, &json};
+    if (field)
+        unspool_visit_field(event, field, &visitor);
+    else if (!unspool_visit_scope(event, UNSPOOL_SCOPE_PAYLOAD, &visitor))
+        usp_append_string(buffer, "{}");
+}
+
+static bool append_labels(usp_buffer *buffer, const unspool_value *value)
+{
+    size_t count = 0;
+    for (const char *label; (label = unspool_value_label(value, count)); count++) {
+        usp_append_string(buffer, count ? "|" : "");
+        usp_append_utf8(buffer, label, strlen(label));
+    }
+    return count > 0;
+}
+
+static const char *origin_name(usp_column_role role, const unspool_event *event)
+{
+    const unspool_stream_info *stream = &event->packet->stream->info;
+    return role == USP_COLUMN_NAME    ? usp_event_class(event)->info.name
+           : role == USP_COLUMN_TRACE ? stream->source->info.name
+                                      : stream->name;
+}
+
+bool usp_append_column_text(usp_buffer *buffer, const usp_table_layout *layout,
+                            const usp_event_column *column, const unspool_event *event)
+{
+    if (column->role == USP_COLUMN_PAYLOAD) {
+        append_json(buffer, event, NULL);
+        return true;
+    }
+    if (!column->fields) {
+        const char *name = origin_name(column->role, event);
+        usp_append_utf8(buffer, name, name ? strlen(name) : 0);
+        return true;
+    }
+    const unspool_field *field = usp_table_layout_field(layout, column, event);
+    unspool_value value;
+    if (!unspool_read(event, field, &value))
+        return false;
+    if (column->role == USP_COLUMN_LABEL)
+        return append_labels(buffer, &value);
+    if (value.kind == UNSPOOL_STRING)
+        usp_append_value_utf8(buffer, &value);
+    else
+        append_json(buffer, event, field);
+    return true;
+}

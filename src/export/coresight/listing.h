@@ -1,0 +1,25 @@
+/* One source's packets as the lines that ptm2human's users and their scripts know. */
+#ifndef USP_EXPORT_CORESIGHT_LISTING_H
+#define USP_EXPORT_CORESIGHT_LISTING_H
+
+#include "base/buffer.h"
+#include "formats/coresight/packets/parser.h"
+
+/* The members after `config` are ETMv4's state, zeroed at first and after lost trace. */
+typedef struct usp_listing {
+    usp_buffer *text;
+    const cs_config *config;
+
+    uint64_t uncommitted; /* P0 elements */
+    cs_packet context;    /* its `bits` are 0 while it is unknown */
+    bool awaits_address;  /* of this exception: */
+    uint32_t exception;
+} usp_listing;
+
+/* For ETMv3 too. */
+void usp_list_ptm(usp_listing *listing, const cs_packet *packet);
+void usp_list_etm4(usp_listing *listing, const cs_packet *packet);
+/* No more packets follow on from the last. */
+void usp_end_listing(usp_listing *listing);
+
+#endif

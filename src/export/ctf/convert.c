@@ -1,0 +1,236 @@
+/* Writes the selected events of a trace as CTF. */
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <unspool/write.h>
+
+#include "export/ctf/copier.h"
+#include "export/ctf/names.h"
+#include "reader/cursor.h"
+
+/* Once the streams' buffers hold this much together, all are written out. */
+#define MAX_HELD_BYTES (16u << 20)
+
+typedef struct converter {
+    usp_conversion shared;
+    unspool_trace *trace;
+    USP_VECTOR(usp_target *) targets; /* by source index */
+    USP_VECTOR(usp_copier *) copiers; /* by stream index */
+    USP_VECTOR(usp_recipe) recipes;   /* by class index */
+    size_t held;
+    bool reading_failed, must_repeat;
+} converter;
+
+/* The events that give threads, files and addresses their names. */
+static bool is_state(void *context, const unspool_class *event_class)
+{
+    static const char *const globs[] = {
+        "lttng_statedump_*", "lttng_ust_statedump:*", "lttng_ust_lib:*",    "lttng_ust_dl:*",
+        "ust_baddr*:*",      "sched_process_fork",    "sched_process_exec",
+    };
+    (void)context;
+    for (size_t i = 0; i < USP_COUNT(globs); i++)
+        if (fnmatch(globs[i], event_class->info.name, 0) == 0)
+            return true;
+    return false;
+}
+
+/* Takes in the sources that are new. */
+static unspool_status add_targets(converter *c)
+{
+    while (c->targets.count < unspool_source_count(c->trace)) {
+        const unspool_source *source = unspool_source_at(c->trace, c->targets.count);
+        usp_target *target = USP_NEW(&c->shared.arena, usp_target);
+        if (!target || !USP_PUSH(&c->targets, target))
+            return usp_fail_memory(c->shared.error);
+        USP_TRY(usp_target_init(target, &c->shared, source));
+        if (c->trace->live && !(target->folder = usp_live_folder(target)))
+            return usp_fail_memory(c->shared.error);
+    }
+    return UNSPOOL_OK;
+}
+
+static unspool_status add_copier(converter *c, const unspool_stream *stream)
+{
+    USP_TRY(add_targets(c));
+    usp_target *target = c->targets.items[stream->info.source->index];
+    usp_copier *copier = USP_NEW(&c->shared.arena, usp_copier);
+    const char *name = usp_stream_file_name(target, stream);
+    if (!copier || !name ||
+        !ctf_output_init(&copier->out, c->shared.staging, &c->shared.arena, target->folder, name) ||
+        !USP_RESIZE(&c->copiers, unspool_stream_count(c->trace)))
+        return usp_fail_memory(c->shared.error);
+    copier->stream = stream;
+    USP_TRY(usp_target_frame(target, stream->info.class_id, &copier->frame));
+    c->copiers.items[stream->info.index] = copier;
+    return UNSPOOL_OK;
+}
+
+static unspool_status find_copier(converter *c, const unspool_stream *stream, usp_copier **copier)
+{
+    size_t index = stream->info.index;
+    if (index >= c->copiers.count || !c->copiers.items[index])
+        USP_TRY(add_copier(c, stream));
+    *copier = c->copiers.items[index];
+    return UNSPOOL_OK;
+}
+
+static unspool_status add_recipe(converter *c, size_t class_index)
+{
+    const unspool_class *event_class = usp_trace_class(c->trace, class_index);
+    return usp_target_recipe(c->targets.items[event_class->info.source->index], event_class,
+                             &c->recipes.items[class_index]);
+}
+
+static unspool_status release_all(converter *c)
+{
+    for (size_t i = 0; i < c->copiers.count; i++)
+        if (c->copiers.items[i])
+            USP_TRY(ctf_output_flush(&c->copiers.items[i]->out, true, c->shared.error));
+    c->held = 0;
+    return UNSPOOL_OK;
+}
+
+/* Takes the events at the front of `records` that share a piece of a packet, and counts them. */
+static unspool_status take_events(converter *c, usp_copier *copier,
+                                  const unspool_event *const *records, size_t *count)
+{
+    const usp_packet *piece = records[0]->packet;
+    size_t run = 0;
+    for (; run < *count && records[run]->packet == piece && usp_record_is_event(records[run]);
+         run++)
+        if (USP_UNLIKELY(!c->recipes.items[records[run]->class_index].event_class))
+            USP_TRY(add_recipe(c, records[run]->class_index));
+    *count = run;
+    return usp_copier_add_events(copier, records, run, c->recipes.items);
+}
+
+/* Takes one record or more, and sets `*count` to how many. */
+static unspool_status take_records(converter *c, const unspool_event *const *records, size_t *count)
+{
+    const unspool_event *record = records[0];
+    const unspool_notice *notice = usp_record_notice(record);
+    bool is_event = usp_record_is_event(record);
+    *count = is_event ? *count : 1;
+    if (record->class_index == USP_MARK_GAP || (notice && !notice->stream))
+        return UNSPOOL_OK;
+    usp_copier *copier;
+    USP_TRY(find_copier(c, notice ? notice->stream : record->packet->stream, &copier));
+    ctf_output *out = &copier->out;
+    size_t capacity = out->bytes.capacity + out->index.capacity;
+    if (is_event)
+        USP_TRY(take_events(c, copier, records, count));
+    else if (notice)
+        usp_copier_note(copier, notice);
+    else if (record->class_index == USP_MARK_PACKET_BEGIN)
+        USP_TRY(usp_copier_begin_packet(copier, record->packet));
+    else
+        USP_TRY(usp_copier_end_packet(copier));
+    c->held += out->bytes.capacity + out->index.capacity - capacity;
+    if (c->held > MAX_HELD_BYTES)
+        return release_all(c);
+    return out->bytes.size >= CTF_FLUSH_BYTES ? ctf_output_flush(out, false, c->shared.error)
+                                              : UNSPOOL_OK;
+}
+
+static unspool_status copy_events(converter *c, unspool_cursor *cursor)
+{
+    for (;;) {
+        const unspool_batch *batch;
+        unspool_status status = unspool_cursor_next(cursor, -1, &batch, c->shared.error);
+        c->reading_failed = status < 0;
+        if (status == UNSPOOL_AGAIN)
+            continue;
+        if (status != UNSPOOL_OK)
+            return status == UNSPOOL_END ? UNSPOOL_OK : status;
+        if (!USP_RESIZE(&c->recipes, unspool_class_count(c->trace)))
+            return usp_fail_memory(c->shared.error);
+        for (size_t done = 0, count; done < batch->count; done += count) {
+            count = batch->count - done;
+            USP_TRY(take_records(c, batch->events + done, &count));
+        }
+    }
+}
+
+static unspool_status finish(converter *c)
+{
+    for (size_t i = 0; i < c->copiers.count; i++)
+        if (c->copiers.items[i])
+            USP_TRY(usp_copier_end_packet(c->copiers.items[i]));
+    USP_TRY(release_all(c));
+    USP_TRY(add_targets(c));
+    for (size_t i = 0; i < c->targets.count; i++)
+        USP_TRY(usp_target_write_metadata(c->targets.items[i]));
+    return usp_staging_commit(c->shared.staging, c->shared.error);
+}
+
+static unspool_status convert(converter *c, const unspool_selection *selection, bool keep_state,
+                              const char *folder)
+{
+    unspool_error *error = c->shared.error;
+    USP_TRY(add_targets(c));
+    if (!c->trace->live && c->targets.count &&
+        !usp_name_targets(c->trace, c->targets.items, c->targets.count))
+        return usp_fail_memory(error);
+    USP_TRY(usp_stage_folder(folder, &c->shared.staging, error));
+    usp_cursor_extras extras = {.marks = true, .is_state = keep_state ? is_state : NULL};
+    unspool_cursor *cursor;
+    USP_TRY(usp_cursor_open(c->trace, selection, &extras, &cursor, error));
+    unspool_status status = copy_events(c, cursor);
+    unspool_cursor_close(cursor);
+    c->must_repeat = status == UNSPOOL_OK && c->shared.has_unmended && !c->trace->live;
+    if (c->must_repeat)
+        return UNSPOOL_OK;
+    /* A live session cannot be read again, so what came of it is kept however it ended. */
+    bool is_cut_short = status == UNSPOOL_CANCELLED || (c->reading_failed && c->copiers.count);
+    if (status == UNSPOOL_OK || (c->trace->live && is_cut_short))
+        USP_TRY(finish(c));
+    return status;
+}
+
+static void free_converter(converter *c)
+{
+    usp_staging_close(c->shared.staging);
+    for (size_t i = 0; i < c->copiers.count; i++)
+        if (c->copiers.items[i])
+            ctf_output_free(&c->copiers.items[i]->out);
+    for (size_t i = 0; i < c->targets.count; i++)
+        usp_target_free(c->targets.items[i]);
+    free(c->targets.items);
+    free(c->copiers.items);
+    free(c->recipes.items);
+    usp_arena_free(&c->shared.arena);
+}
+
+unspool_status unspool_convert(unspool_trace *trace, const unspool_selection *selection,
+                               const unspool_convert_options *options, const char *folder,
+                               unspool_error *error)
+{
+    unspool_convert_options ours;
+    unspool_selection chosen;
+    USP_TRY(usp_copy_options(&ours, sizeof ours, options, error));
+    USP_TRY(usp_copy_options(&chosen, sizeof chosen, selection, error));
+    if (ours.version != UNSPOOL_CTF_1_8 && ours.version != UNSPOOL_CTF_2)
+        return usp_fail(error, UNSPOOL_ERROR_USAGE, USP_NOWHERE, "unknown CTF version");
+    chosen.unordered |= !chosen.limit && !trace->live;
+    converter c = {
+        .trace = trace,
+        .shared.listener = {chosen.on_notice, chosen.context},
+        .shared.error = error,
+        .shared.version = ours.version == UNSPOOL_CTF_2 ? 2 : 1,
+        .shared.drops_events = chosen.has_begin || chosen.has_end || chosen.event_count ||
+                               chosen.where || chosen.stream_intersection,
+        .shared.begin = chosen.has_begin ? chosen.begin : INT64_MIN,
+        .shared.end = chosen.has_end ? chosen.end : INT64_MAX,
+    };
+    converter again = c;
+    unspool_status status = convert(&c, &chosen, ours.keep_state, folder);
+    free_converter(&c);
+    if (!c.must_repeat)
+        return status;
+    /* Frames are chosen before any damage is known. The reader's notices have all been given. */
+    again.shared.mends_times = true;
+    chosen.on_notice = NULL;
+    status = convert(&again, &chosen, ours.keep_state, folder);
+    free_converter(&again);
+    return status;
+}

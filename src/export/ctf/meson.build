@@ -1,0 +1,6 @@
+sources += files(
+    'convert.c',
+    'copier.c',
+    'names.c',
+    'target.c',
+)

@@ -1,0 +1,70 @@
+/* What one CTF source becomes: its folder, its metadata, and how its events are framed.
+ *
+ * A stream class keeps its own frame wherever that can hold the selected events in the version
+ * that is written, so that unchanged packets are plain copies. Otherwise it gets the standard one.
+ */
+#ifndef USP_EXPORT_CTF_TARGET_H
+#define USP_EXPORT_CTF_TARGET_H
+
+#include "base/map.h"
+#include "formats/ctf/write/frame.h"
+#include "model/plan.h"
+
+/* What all the targets of one conversion share. */
+typedef struct usp_conversion {
+    usp_arena arena;
+    usp_staging *staging;
+    usp_listener listener;
+    unspool_error *error;
+    unsigned version;
+    bool drops_events; /* an event may be left out before one that is written */
+    bool mends_times;  /* every frame must be able to hold a corrected time */
+    bool has_unmended; /* a fault was met in a frame that is not */
+    int64_t begin, end;
+} usp_conversion;
+
+typedef struct usp_target {
+    usp_conversion *conversion;
+    const unspool_source *source;
+    const char *folder;          /* below the output's; may be empty */
+    bool numbers_streams;        /* their files' names alone would not keep their order */
+    unspool_type *packet_header; /* the standard one, or NULL if the source's is kept */
+    usp_map frames;              /* by stream class ID */
+    usp_name_map file_names;
+} usp_target;
+
+typedef struct usp_frame {
+    const usp_target *target;
+    uint64_t id;
+    const unspool_type *old_packet_header, *old_context;
+    bool timed, kept;
+    bool can_rewrite;           /* any event can follow any other */
+    bool carries_keys;          /* the events' fields may use those of the old event header */
+    const usp_plan *old_header; /* if kept */
+    unspool_type *context;      /* if not kept */
+    ctf_header_forms forms;
+} usp_frame;
+
+/* How the events of one class are copied. */
+typedef struct usp_recipe {
+    const unspool_class *event_class;
+    uint32_t first_align; /* of its first scope */
+    uint32_t most_align;  /* of any field, and 8 or more */
+    bool is_whole;        /* no field is left out, and its records start after the header */
+} usp_recipe;
+
+/* The source's newest metadata. */
+const ctf_schema *usp_target_schema(const usp_target *target);
+
+/* Each of these three fails if the version cannot express what it is given. */
+unspool_status usp_target_init(usp_target *target, usp_conversion *conversion,
+                               const unspool_source *source);
+unspool_status usp_target_frame(usp_target *target, uint64_t stream_class_id,
+                                const usp_frame **frame);
+unspool_status usp_target_recipe(usp_target *target, const unspool_class *event_class,
+                                 usp_recipe *recipe);
+
+unspool_status usp_target_write_metadata(usp_target *target);
+void usp_target_free(usp_target *target);
+
+#endif

@@ -1,0 +1,3 @@
+#include "export/report/page.h"
+
+const char usp_page_head[] = "", usp_page_tail[] = "";

@@ -1,0 +1,277 @@
+/* One pass of all the analyses that apply, and from it the page. */
+#include <stdlib.h>
+#include <unspool/report.h>
+
+#include "engine/analysis.h"
+#include "export/report/facts.h"
+#include "export/report/json.h"
+#include "export/report/page.h"
+#include "table/writer.h"
+
+#define MAX_ANALYSES 16
+#define MAX_TITLE_BYTES 300
+
+/* What a class's hook is bound to. */
+typedef struct class_lane {
+    usp_burst burst; /* its name is NULL if intervals show the events already */
+    struct class_lane *next;
+} class_lane;
+
+typedef struct report {
+    usp_observer observer;
+    unspool_trace *trace;
+    unspool_report_options options;
+    unspool_selection selection; /* the caller's */
+    const char *analyses[MAX_ANALYSES];
+    size_t analysis_count;
+    usp_facts facts;
+    usp_timeline timeline;
+    usp_burst rate;
+    int64_t now; /* of the latest event */
+    class_lane *classes;
+    usp_buffer page;
+} report;
+
+/* ---- Watching the pass ---- */
+
+static void on_interval(usp_observer *observer, const usp_interval *interval)
+{
+    usp_timeline_add_interval(&USP_CONTAINER(observer, report, observer)->timeline, interval);
+}
+
+static void on_level(void *state, const usp_interval *level)
+{
+    report *self = *(report **)state;
+    usp_timeline_add_level(&self->timeline, level, self->observer.pass->begin);
+}
+
+/* Unlike an observer, a part of the pass sees how much memory was in use before the time range. */
+static const usp_analysis levels_part = {.state_size = sizeof(report *),
+                                         .interval_kinds = USP_INTERVAL_BIT(USP_INTERVAL_MEMORY),
+                                         .interval = on_level};
+
+static void on_event(void *state, void *binding, const unspool_event *event)
+{
+    report *self = state;
+    class_lane *lane = binding;
+    if (!usp_counts(self->observer.pass, event))
+        return;
+    usp_facts_add_event(&self->facts, event);
+    self->now = event->time;
+    if (event->time == UNSPOOL_NO_TIME)
+        return;
+    usp_timeline_add_event(&self->timeline, &self->rate, event->time);
+    if (lane->burst.name)
+        usp_timeline_add_event(&self->timeline, &lane->burst, event->time);
+}
+
+/* Takes no class as an observer, and hooks each one instead: that saves looking up the thread and
+ * the CPU of every event. */
+static bool on_class(usp_observer *observer, const unspool_class *event_class, bool drawn)
+{
+    report *self = USP_CONTAINER(observer, report, observer);
+    usp_pass *pass = observer->pass;
+    if (!USP_RESIZE(&self->facts.tally.classes, event_class->info.index + 1)) {
+        pass->out_of_memory = true;
+        return false;
+    }
+    class_lane *lane = usp_hook(pass, on_event, self, sizeof *lane);
+    const char *name = event_class->info.name;
+    if (lane && !drawn) {
+        lane->burst.name = usp_intern(pass, (usp_text){name, strlen(name)});
+        lane->next = self->classes;
+        self->classes = lane;
+    }
+    return false;
+}
+
+static void on_notice(void *context, const unspool_notice *notice)
+{
+    report *self = context;
+    const unspool_selection *selection = &self->selection;
+    /* The pass also reads what comes before the time range. */
+    bool is_loss =
+        notice->kind == UNSPOOL_NOTICE_LOST_EVENTS || notice->kind == UNSPOOL_NOTICE_LOST_PACKETS;
+    if (!is_loss || !selection->has_begin || notice->end == UNSPOOL_NO_TIME ||
+        notice->end >= selection->begin)
+        usp_facts_add_notice(&self->facts, notice,
+                             notice->kind == UNSPOOL_NOTICE_FAULT ? self->now : UNSPOOL_NO_TIME);
+    if (selection->on_notice)
+        selection->on_notice(selection->context, notice);
+}
+
+static bool on_progress(void *context, uint64_t done, uint64_t total)
+{
+    const report *self = context;
+    return self->selection.on_progress(self->selection.context, done, total);
+}
+
+/* A live session declares its events as it goes, so any analysis may come to apply. */
+static void choose_analyses(report *self)
+{
+    const unspool_analysis_info *info;
+    for (size_t i = 0; i < MAX_ANALYSES && (info = unspool_analysis_at(i)); i++) {
+        bool needs_options = info == &usp_spans_analysis.info;
+        if (!needs_options &&
+            (unspool_is_live(self->trace) || unspool_analysis_applies(self->trace, info->name)))
+            self->analyses[self->analysis_count++] = info->name;
+    }
+}
+
+static unspool_status run_pass(report *self, usp_pass **pass, unspool_error *error)
+{
+    choose_analyses(self);
+    self->observer = (usp_observer){
+        .kinds = ~levels_part.interval_kinds, .interval = on_interval, .takes = on_class};
+    unspool_analysis_options asking = {
+        .size = sizeof asking, .elf = self->options.elf, .elf_count = self->options.elf_count};
+    USP_TRY(usp_pass_open(self->trace, self->analyses, self->analysis_count, &asking,
+                          &self->observer, pass, error));
+    report **levels = usp_require(*pass, &levels_part);
+    if (!levels)
+        return usp_fail_memory(error);
+    *levels = self;
+    for (size_t i = 0; i < self->options.open_notice_count; i++)
+        usp_facts_add_notice(&self->facts, &self->options.open_notices[i], UNSPOOL_NO_TIME);
+    unspool_selection watched = self->selection;
+    watched.on_notice = on_notice;
+    watched.on_progress = watched.on_progress ? on_progress : NULL;
+    watched.context = self;
+    return usp_pass_run(*pass, &watched);
+}
+
+static void note_failure(report *self, const unspool_error *error)
+{
+    unspool_notice notice = {.kind = UNSPOOL_NOTICE_WARNING,
+                             .message = error->message,
+                             .file = *error->file ? error->file : NULL,
+                             .offset = error->offset};
+    usp_facts_add_notice(&self->facts, &notice, self->now);
+}
+
+/* ---- The page ---- */
+
+/* Findings are about the first rows of tables, and lead to those threads' lanes. */
+static void pin_leading_threads(report *self, const unspool_results *results)
+{
+    const usp_tracker *tracker = &self->observer.pass->tracker;
+    for (size_t i = 0; i < results->info->table_count; i++) {
+        const unspool_table *table = &results->tables[i];
+        const unspool_cell *row = unspool_table_row(table, 0);
+        size_t column = usp_column_index(table->info, "tid");
+        if (!row || column == table->info->column_count || row[column].kind == UNSPOOL_CELL_NULL)
+            continue;
+        for (size_t thread = 0; thread < tracker->threads.count; thread++)
+            if (tracker->threads.items[thread]->tid == row[column].as.i)
+                usp_timeline_pin(&self->timeline, USP_LANE_THREAD, tracker->threads.items[thread]);
+    }
+}
+
+static void put_arguments(report *self)
+{
+    if (self->options.argument_count) {
+        usp_report_words(&self->page, self->options.arguments, self->options.argument_count);
+        return;
+    }
+    USP_VECTOR(const char *) paths = {0};
+    const unspool_source *source;
+    for (size_t i = 0; (source = unspool_source_at(self->trace, i)); i++)
+        self->page.failed |= !USP_PUSH(&paths, source->info.path);
+    usp_report_words(&self->page, paths.items, paths.count);
+    free(paths.items);
+}
+
+static bool counts_from_epoch(const unspool_trace *trace)
+{
+    const unspool_stream *stream;
+    for (size_t i = 0; (stream = unspool_stream_at(trace, i)); i++)
+        if (stream->clock && stream->clock->from_epoch)
+            return true;
+    return false;
+}
+
+static void put_flag(usp_buffer *json, const char *key, bool value)
+{
+    usp_append_format(json, ",\"%s\":%s", key, value ? "true" : "false");
+}
+
+static void put_heading(report *self, bool interrupted)
+{
+    usp_buffer *json = &self->page;
+    const unspool_selection *selection = &self->selection;
+    const unspool_source *first = unspool_source_at(self->trace, 0);
+    const char *title = self->options.title || !first ? self->options.title : first->info.name;
+    usp_append_format(json, "\"version\":\"%s\",\"title\":", unspool_version());
+    usp_report_text(json, title ? title : "trace", MAX_TITLE_BYTES);
+    usp_append_string(json, ",\"arguments\":");
+    put_arguments(self);
+    put_flag(json, "fromEpoch", counts_from_epoch(self->trace));
+    put_flag(json, "interrupted", interrupted);
+    put_flag(json, "narrowed",
+             selection->has_begin || selection->has_end || selection->event_count ||
+                 selection->where || selection->limit || selection->stream_intersection);
+}
+
+static bool put_page(report *self, bool interrupted)
+{
+    usp_buffer *json = &self->page;
+    usp_timeline_end_burst(&self->timeline, &self->rate);
+    for (class_lane *lane = self->classes; lane; lane = lane->next)
+        usp_timeline_end_burst(&self->timeline, &lane->burst);
+    usp_facts_finish(&self->facts, self->trace);
+    if (self->facts.failed || self->timeline.failed)
+        return false;
+    usp_append_string(json, usp_page_head);
+    usp_append_char(json, '{');
+    put_heading(self, interrupted);
+    usp_append_string(json, ",\n\"tables\":[");
+    for (size_t i = 0; i < self->analysis_count; i++) {
+        unspool_results *results = usp_pass_take_results(self->observer.pass, i);
+        usp_report_tables(json, results);
+        pin_leading_threads(self, results);
+        unspool_results_free(results);
+    }
+    usp_report_tables(json, self->facts.results);
+    usp_append_string(json, "],\"timeline\":");
+    usp_timeline_finish(&self->timeline);
+    usp_report_timeline(json, &self->timeline);
+    usp_append_char(json, '}');
+    usp_append_string(json, usp_page_tail);
+    return !json->failed;
+}
+
+unspool_status unspool_report(unspool_trace *trace, const unspool_selection *selection,
+                              const unspool_report_options *options, unspool_write_fn *write,
+                              void *context, unspool_error *error)
+{
+    if (!*usp_page_head)
+        return usp_fail(error, UNSPOOL_ERROR_UNSUPPORTED, USP_NOWHERE,
+                        "this build cannot write reports, since their page is bundled with Node.js "
+                        "and npm; install those, and build again with -Dweb=enabled");
+    report self = {.trace = trace, .now = UNSPOOL_NO_TIME};
+    USP_TRY(usp_copy_options(&self.options, sizeof self.options, options, error));
+    USP_TRY(usp_copy_options(&self.selection, sizeof self.selection, selection, error));
+    self.selection.size = sizeof self.selection;
+
+    unspool_error unasked;
+    error = error ? error : &unasked;
+    usp_pass *pass = NULL;
+    unspool_status status =
+        usp_facts_start(&self.facts) ? run_pass(&self, &pass, error) : usp_fail_memory(error);
+    bool has_page = pass && pass->finished;
+    if (has_page && status < 0)
+        note_failure(&self, error);
+    /* Cancelling is the usual way to end a live session. */
+    bool interrupted = status < 0 || (status == UNSPOOL_CANCELLED && !unspool_is_live(trace));
+    if (has_page && !put_page(&self, interrupted)) {
+        status = usp_fail_memory(error);
+        has_page = false;
+    }
+    usp_timeline_free(&self.timeline);
+    usp_pass_close(pass);
+    usp_facts_free(&self.facts);
+    unspool_status written =
+        has_page ? usp_write_buffer(&self.page, write, context, error) : status;
+    usp_buffer_free(&self.page);
+    return written < 0 ? written : status;
+}

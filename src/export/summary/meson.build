@@ -1,0 +1,6 @@
+sources += files(
+    'json.c',
+    'metadata.c',
+    'survey.c',
+    'text.c',
+)

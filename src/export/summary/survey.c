@@ -1,0 +1,237 @@
+#include "export/summary/survey.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "engine/analysis.h"
+
+#define DEFAULT_TOP 20
+#define MAX_CPU_PROBES 4096 /* each costs a cursor */
+
+static const usp_figures no_figures = {
+    .tally = {.first = UNSPOOL_NO_TIME, .last = UNSPOOL_NO_TIME}};
+
+static void add_figures(usp_figures *sum, const usp_figures *part)
+{
+    usp_stream_tally *to = &sum->tally;
+    const usp_stream_tally *from = &part->tally;
+    to->events += from->events;
+    to->lost_events = usp_add_saturating(to->lost_events, from->lost_events);
+    to->lost_packets = usp_add_saturating(to->lost_packets, from->lost_packets);
+    to->faults += from->faults;
+    if (from->first != UNSPOOL_NO_TIME && (to->first == UNSPOOL_NO_TIME || from->first < to->first))
+        to->first = from->first;
+    to->last = USP_MAX(to->last, from->last);
+    sum->streams += part->streams;
+    sum->packets += part->packets;
+    sum->bytes += part->bytes;
+}
+
+static bool survey_streams(usp_survey *survey, const usp_tally *tally)
+{
+    const unspool_trace *trace = survey->trace;
+    if (!USP_RESIZE(&survey->streams, unspool_stream_count(trace)) ||
+        !USP_RESIZE(&survey->sources, unspool_source_count(trace)))
+        return false;
+    for (size_t i = 0; i < survey->sources.count; i++)
+        survey->sources.items[i] = no_figures;
+    for (size_t i = 0; i < survey->streams.count; i++) {
+        const unspool_stream *stream = unspool_stream_at(trace, i);
+        const unspool_stream_info *info = &stream->info;
+        usp_figures figures = {i < tally->streams.count ? tally->streams.items[i]
+                                                        : no_figures.tally,
+                               1, info->packets, info->bytes};
+        if (!figures.tally.events)
+            figures.tally.first = figures.tally.last = UNSPOOL_NO_TIME;
+        survey->streams.items[i] = (usp_surveyed_stream){.info = info, .figures = figures};
+        add_figures(&survey->sources.items[info->source->index], &figures);
+        add_figures(&survey->total, &figures);
+        survey->from_epoch |= stream->clock && stream->clock->from_epoch;
+    }
+    /* Some faults belong to no stream. */
+    survey->total.tally.faults = tally->total.faults + survey->options.open_faults;
+    return true;
+}
+
+static int by_name(const void *a, const void *b)
+{
+    const unspool_class_info *first = &((const usp_surveyed_name *)a)->event_class->info;
+    const unspool_class_info *second = &((const usp_surveyed_name *)b)->event_class->info;
+    int order = strcmp(first->name, second->name);
+    return order ? order : USP_COMPARE(first->index, second->index);
+}
+
+static int by_frequency(const void *a, const void *b)
+{
+    const usp_surveyed_name *first = a, *second = b;
+    return first->events != second->events ? USP_COMPARE(second->events, first->events)
+                                           : by_name(a, b);
+}
+
+static bool survey_names(usp_survey *survey, const usp_tally *tally)
+{
+    if (!USP_RESIZE(&survey->names, unspool_class_count(survey->trace)))
+        return false;
+    usp_surveyed_name *names = survey->names.items;
+    for (size_t i = 0; i < survey->names.count; i++)
+        names[i] = (usp_surveyed_name){unspool_class_at(survey->trace, i),
+                                       i < tally->classes.count ? tally->classes.items[i] : 0};
+    usp_sort(names, survey->names.count, sizeof *names, by_name);
+    size_t kept = 0;
+    for (size_t i = 0; i < survey->names.count; i++) {
+        if (kept &&
+            !strcmp(names[kept - 1].event_class->info.name, names[i].event_class->info.name))
+            names[kept - 1].events += names[i].events;
+        else
+            names[kept++] = names[i];
+    }
+    survey->names.count = kept;
+    usp_sort(names, kept, sizeof *names, by_frequency);
+    return true;
+}
+
+/* Takes the CPU from the packet of the stream's first event. */
+static void probe_cpu(unspool_trace *trace, usp_surveyed_stream *stream)
+{
+    unspool_selection first = {.size = sizeof first,
+                               .limit = 1,
+                               .jobs = 1,
+                               .part_stream = stream->info->index,
+                               .part_count = stream->info->parts};
+    unspool_cursor *cursor;
+    const unspool_batch *batch;
+    if (unspool_cursor_open(trace, &first, &cursor, NULL) != UNSPOOL_OK)
+        return;
+    if (unspool_cursor_next(cursor, 0, &batch, NULL) == UNSPOOL_OK) {
+        const unspool_event *event = batch->events[0];
+        const unspool_field *field =
+            unspool_class_field(unspool_event_class(event), "packet.cpu_id");
+        unspool_value value;
+        stream->has_cpu = unspool_read(event, field, &value) && usp_type_is_integer(value.type);
+        stream->cpu = stream->has_cpu ? value.as.u : 0;
+    }
+    unspool_cursor_close(cursor);
+}
+
+static int by_number(const void *a, const void *b)
+{
+    return USP_COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+static bool survey_cpus(usp_survey *survey, unspool_trace *trace)
+{
+    size_t probes = 0;
+    for (size_t i = 0; i < survey->streams.count && !unspool_is_live(trace); i++) {
+        usp_surveyed_stream *stream = &survey->streams.items[i];
+        if (stream->figures.tally.events && stream->info->parts && probes++ < MAX_CPU_PROBES)
+            probe_cpu(trace, stream);
+        if (stream->has_cpu && !USP_PUSH(&survey->cpus, stream->cpu))
+            return false;
+    }
+    uint64_t *cpus = survey->cpus.items;
+    usp_sort(cpus, survey->cpus.count, sizeof *cpus, by_number);
+    size_t kept = 0;
+    for (size_t i = 0; i < survey->cpus.count; i++)
+        if (!kept || cpus[kept - 1] != cpus[i])
+            cpus[kept++] = cpus[i];
+    survey->cpus.count = kept;
+    return true;
+}
+
+/* A tracer also declares the events that were enabled and never came. */
+static bool has_events_for(const usp_survey *survey, const usp_tally *tally, const char *analysis)
+{
+    for (size_t i = 0; i < tally->classes.count; i++)
+        if (tally->classes.items[i] &&
+            usp_analysis_uses(analysis, unspool_class_at(survey->trace, i)))
+            return true;
+    return false;
+}
+
+static bool survey_analyses(usp_survey *survey, const usp_tally *tally)
+{
+    const unspool_analysis_info *analysis;
+    for (size_t i = 0; (analysis = unspool_analysis_at(i)); i++)
+        if (has_events_for(survey, tally, analysis->name) &&
+            !USP_PUSH(&survey->analyses, analysis->name))
+            return false;
+    return true;
+}
+
+static unspool_status take_survey(usp_survey *survey, unspool_trace *trace,
+                                  const unspool_selection *selection, unspool_error *error)
+{
+    usp_tally tally = {0};
+    unspool_status status = usp_tally_events(trace, selection, &tally, error);
+    if (usp_gives_results(trace, status) &&
+        !(survey_streams(survey, &tally) &&
+          (!survey->detailed || (survey_names(survey, &tally) && survey_cpus(survey, trace) &&
+                                 survey_analyses(survey, &tally)))))
+        status = usp_fail_memory(error);
+    usp_tally_free(&tally);
+    return status;
+}
+
+static unspool_status write_survey(const usp_survey *survey, unspool_write_fn *write, void *context,
+                                   unspool_error *error)
+{
+    usp_buffer text = {0};
+    if (survey->options.format == UNSPOOL_SUMMARY_JSON)
+        usp_survey_as_json(survey, &text);
+    else
+        usp_survey_as_text(survey, &text);
+    int failure = text.failed ? ENOMEM : write(context, text.data, text.size);
+    usp_buffer_free(&text);
+    return failure ? usp_fail_system(error, failure, NULL, "write the summary") : UNSPOOL_OK;
+}
+
+static unspool_status summarize(unspool_trace *trace, bool detailed,
+                                const unspool_selection *selection,
+                                const unspool_summary_options *options, unspool_write_fn *write,
+                                void *context, unspool_error *error)
+{
+    usp_survey survey = {.trace = trace, .detailed = detailed, .total = no_figures};
+    USP_TRY(usp_copy_options(&survey.options, sizeof survey.options, options, error));
+    if ((unsigned)survey.options.format > UNSPOOL_SUMMARY_JSON)
+        return usp_fail(error, UNSPOOL_ERROR_USAGE, USP_NOWHERE, "unknown summary format");
+    if (!survey.options.top)
+        survey.options.top = DEFAULT_TOP;
+    unspool_status status = take_survey(&survey, trace, selection, error);
+    unspool_status written =
+        usp_gives_results(trace, status) ? write_survey(&survey, write, context, error) : status;
+    free(survey.streams.items);
+    free(survey.sources.items);
+    free(survey.names.items);
+    free(survey.cpus.items);
+    free(survey.analyses.items);
+    return written < 0 ? written : status;
+}
+
+unspool_status unspool_check(unspool_trace *trace, const unspool_selection *selection,
+                             const unspool_summary_options *options, unspool_write_fn *write,
+                             void *context, unspool_error *error)
+{
+    return summarize(trace, false, selection, options, write, context, error);
+}
+
+unspool_status unspool_info(unspool_trace *trace, const unspool_selection *selection,
+                            const unspool_summary_options *options, unspool_write_fn *write,
+                            void *context, unspool_error *error)
+{
+    return summarize(trace, true, selection, options, write, context, error);
+}
+
+void usp_append_tracer(usp_buffer *text, const unspool_source *source)
+{
+    const char *name = usp_source_text(source, "tracer_name");
+    if (!name)
+        return;
+    usp_append_string(text, name);
+    int64_t patch = usp_source_number(source, "tracer_patchlevel", -1);
+    int64_t version[] = {usp_source_number(source, "tracer_major", -1),
+                         usp_source_number(source, "tracer_minor", -1),
+                         usp_source_number(source, "tracer_patch", patch)};
+    for (size_t i = 0; i < USP_COUNT(version) && version[i] >= 0; i++)
+        usp_append_format(text, "%c%" PRId64, i ? '.' : ' ', version[i]);
+}

@@ -1,0 +1,15 @@
+/* The labels of an enumeration or a bit map, written ahead of time. */
+#ifndef USP_EXPORT_TEXT_LABELS_H
+#define USP_EXPORT_TEXT_LABELS_H
+
+#include "export/text/template.h"
+
+typedef struct usp_label_table usp_label_table;
+
+/* Gives NULL when out of memory. */
+const usp_label_table *usp_compose_labels(usp_composer *composer, const unspool_type *type);
+/* The most that usp_put_labels() writes or scribbles over. */
+size_t usp_labels_room(const usp_label_table *table);
+char *usp_put_labels(char *out, const usp_label_table *table, uint64_t value);
+
+#endif

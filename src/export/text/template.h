@@ -1,0 +1,126 @@
+/* Format plans: a class's line compiled to literals and the few operations between them. The same
+ * operations serve Babeltrace's text and JSON Lines; the compiler picks the literals. */
+#ifndef USP_EXPORT_TEXT_TEMPLATE_H
+#define USP_EXPORT_TEXT_TEMPLATE_H
+
+#include "base/map.h"
+#include "export/text/annotator.h"
+#include "model/plan.h"
+
+/* Literals are copied in blocks, which may reach up to one block past their end. */
+#define USP_LITERAL_BLOCK 32
+
+typedef struct usp_literal {
+    const char *bytes;
+    size_t size;
+} usp_literal;
+
+typedef enum usp_op_code {
+    USP_OP_END, /* moves the base by `offset` */
+    /* The usual fields, each read and written at once; the numbers must stay first. The base is at
+     * a byte, and a number lies within one load. */
+    USP_OP_UNSIGNED,
+    USP_OP_SIGNED,
+    USP_OP_HEXADECIMAL,
+    USP_OP_BIG_UNSIGNED,
+    USP_OP_BIG_HEXADECIMAL,
+    /* Decimals at any bit, as in packed layouts; little-endian, and of 57 bits at most. */
+    USP_OP_PACKED_UNSIGNED,
+    USP_OP_PACKED_SIGNED,
+    /* UTF-8, at a byte. */
+    USP_OP_FIXED_TEXT,
+    USP_OP_TERMINATED_TEXT,
+    /* Any other scalar is first loaded, and then written by the operations that follow. */
+    USP_OP_LOAD_NUMBER,
+    USP_OP_LOAD_SCALAR,
+    USP_OP_VALUE,
+    USP_OP_LABELS,
+    USP_OP_LITERAL, /* the start of one that is longer than a block */
+    USP_OP_ALIGN,
+    USP_OP_SKIP,
+    USP_OP_ARRAY,
+    USP_OP_INDEXED_ARRAY,
+    USP_OP_CHOICE,
+    USP_OP_SEPARATOR, /* before a member that may turn out to be the first */
+    USP_OP_ANNOTATION
+} usp_op_code;
+
+/* Writes its literal, and then does what its code says at `offset` bits from the base. */
+typedef struct usp_op {
+    char literal[USP_LITERAL_BLOCK];
+    uint8_t literal_size;
+    uint8_t code;       /* a usp_op_code */
+    uint8_t spare_bits; /* 64 less the number's size */
+    uint8_t raise;      /* the shift that brings the number to the top of its load */
+    uint32_t byte;      /* of that load, or of a string, from the base */
+    uint64_t offset;
+    const unspool_type *type;
+    union {
+        uint32_t align;
+        bool shows_names;
+        const usp_plan *plan;
+        const struct usp_label_table *labels;
+        /* An array's element; each option of a variant; an optional's absence and content. */
+        const struct usp_template **children;
+    };
+} usp_op;
+
+typedef struct usp_template {
+    size_t room; /* enough for all that it writes but strings, labels, BLOBs and children */
+    usp_op ops[];
+} usp_template;
+
+/* Escape sequences, or empty strings. */
+typedef struct usp_palette {
+    const char *name, *field, *value, *unknown, *event, *time, *reset;
+} usp_palette;
+
+typedef struct usp_style {
+    unspool_print_options options; /* with the defaults of `names` and `fields` filled in */
+    bool json;
+    bool annotated;
+    usp_palette colors;
+} usp_style;
+
+usp_style usp_style_of(const unspool_print_options *options);
+
+/* An event's line after its time: `head`, what `packet` gives for its packet, and `body`. */
+typedef struct usp_line {
+    usp_literal head;
+    const usp_template *packet; /* NULL if there is nothing to show */
+    const usp_template *body;
+    size_t room; /* for the head and the body */
+} usp_line;
+
+/* Compiles lines. Not thread-safe; zero it, and set the style. */
+typedef struct usp_composer {
+    const usp_style *style;
+    usp_arena arena;
+    usp_map label_tables; /* by type */
+} usp_composer;
+
+/* Gives NULL when out of memory. */
+const usp_line *usp_compose_line(usp_composer *composer, const unspool_class *event_class);
+void usp_composer_free(usp_composer *composer);
+
+/* Moves the text into the arena, and empties the buffer. */
+usp_literal usp_keep_literal(usp_arena *arena, usp_buffer *text);
+/* `name = `, coloured. */
+void usp_append_name(usp_buffer *text, const usp_style *style, const char *color, const char *name);
+/* A name from the trace, in a line of text. */
+void usp_append_word(usp_buffer *text, const usp_style *style, const char *word);
+
+/* Most literals are short, and a wide store at an odd address is slow, so half a block is tried
+ * first. */
+USP_INLINE char *usp_put_literal(char *out, usp_literal literal)
+{
+    /* As a vector, so that it is one move where the processor has that. */
+    typedef char block __attribute__((vector_size(USP_LITERAL_BLOCK), aligned(1), may_alias));
+    size_t at = sizeof(block) / 2;
+    memcpy(out, literal.bytes, at);
+    for (; USP_UNLIKELY(at < literal.size); at += sizeof(block))
+        *(block *)(out + at) = *(const block *)(literal.bytes + at);
+    return out + literal.size;
+}
+
+#endif

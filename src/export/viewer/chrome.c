@@ -1,0 +1,281 @@
+/* The Trace Event format: JSON, one event a line. It has rows only for threads, so CPUs, streams
+ * and a thread's further rows get threads with made-up IDs. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/digits.h"
+#include "base/text.h"
+#include "export/viewer/timeline.h"
+
+#define EVENT_ROOM (256 + USP_DIGITS_ROOM) /* but for its name and arguments */
+#define MAX_EXACT ((int64_t)1 << 53)       /* JavaScript rounds the integers past it */
+
+/* To a viewer, one thread ID in two processes is two threads. So while a thread's process is
+ * unknown, its events have a blank for it: a byte that JSON never holds, and the thread's address.
+ */
+#define BLANK '\1'
+#define BLANK_SIZE 10 /* the digits of the largest ID */
+
+#define PUT(out, literal) ((char *)mempcpy((out), (literal), sizeof(literal) - 1))
+
+static void add_name(usp_buffer *out, const char *what, int32_t pid, int32_t tid, usp_text name)
+{
+    if (!name.size)
+        return;
+    usp_append_format(out,
+                      ",\n{\"ph\":\"M\",\"name\":\"%s_name\",\"pid\":%" PRId32 ",\"tid\":%" PRId32
+                      ",\"args\":{\"name\":",
+                      what, pid, tid);
+    usp_append_json(out, name.bytes, name.size);
+    usp_append_string(out, "}}");
+}
+
+static void start(usp_timeline *view)
+{
+    usp_append_format(&view->out,
+                      "{\"traceEvents\":[\n{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":%d,"
+                      "\"tid\":%d,\"args\":{\"name\":\"CPUs and streams\"}}",
+                      USP_VIEW_OTHER_ID, USP_VIEW_OTHER_ID);
+}
+
+static void finish(usp_timeline *view)
+{
+    usp_append_format(&view->out,
+                      "\n],\"displayTimeUnit\":\"ns\",\"otherData\":{\"origin_ns\":\"%" PRId64
+                      "\"}}\n",
+                      view->origin);
+}
+
+static void add_row(usp_timeline *view, usp_row *row)
+{
+    const usp_view_owner *owner = row->owner;
+    bool apart = !owner->id || row->kind == USP_ROW_STATES;
+    row->id = apart ? USP_VIEW_OTHER_ID - ++view->made_up_ids : owner->id;
+    if (!owner->id)
+        add_name(&view->out, "thread", USP_VIEW_OTHER_ID, row->id,
+                 usp_view_row_name(view, row, true));
+}
+
+static void name_thread_in(usp_timeline *view, const usp_view_owner *thread,
+                           const usp_view_owner *process)
+{
+    add_name(&view->out, "thread", process->id, thread->id, usp_view_owner_name(view, thread));
+    for (size_t kind = 0; kind < USP_ROW_KINDS; kind++) {
+        const usp_row *row = thread->rows[kind];
+        if (row && row->id != thread->id)
+            add_name(&view->out, "thread", process->id, row->id,
+                     usp_view_row_name(view, row, true));
+    }
+}
+
+static void describe(usp_timeline *view, const usp_view_owner *owner)
+{
+    if (!owner->thread) {
+        add_name(&view->out, "process", owner->id, owner->id, usp_view_owner_name(view, owner));
+        return;
+    }
+    if (owner->former_parent)
+        name_thread_in(view, owner, owner->former_parent);
+    name_thread_in(view, owner, owner->parent);
+}
+
+/* ---- Processes ---- */
+
+USP_INLINE char *put_process(usp_timeline *view, char *out, usp_view_owner *owner)
+{
+    usp_view_owner *process = owner->thread ? usp_view_parent(view, owner) : owner;
+    if (!process || !process->id)
+        return usp_put_signed(out, USP_VIEW_OTHER_ID);
+    usp_view_touch(process, owner->first_time);
+    return usp_put_signed(out, process->id);
+}
+
+USP_INLINE bool awaits_process(const usp_view_owner *owner)
+{
+    return !owner->parent && owner->thread && !owner->thread->process;
+}
+
+static char *put_blank(usp_timeline *view, char *out, void *thread)
+{
+    memset(out, BLANK, BLANK_SIZE);
+    memcpy(out + 1, (const void *)&thread, sizeof thread);
+    view->blanks++;
+    return out + BLANK_SIZE;
+}
+
+static size_t settle(usp_timeline *view, size_t may_keep)
+{
+    char *start = view->out.data;
+    size_t size = view->out.size;
+    for (size_t done = 0; view->blanks && done < size; view->blanks--) {
+        char *blank = memchr(start + done, BLANK, size - done);
+        if (!blank)
+            break;
+        done = (size_t)(blank - start);
+        void *thread;
+        memcpy((void *)&thread, blank + 1, sizeof thread);
+        if (awaits_process(thread) && size - done <= may_keep)
+            return done;
+        char digits[USP_DIGITS_ROOM];
+        size_t count = (size_t)(put_process(view, digits, thread) - digits);
+        memset(mempcpy(blank, digits, count), ' ', BLANK_SIZE - count);
+        done += BLANK_SIZE;
+    }
+    return size;
+}
+
+/* ---- Events ---- */
+
+USP_INLINE char *put_microseconds(char *out, int64_t ns)
+{
+    unsigned rest = (unsigned)((uint64_t)ns % 1000);
+    out = usp_put_unsigned(out, (uint64_t)ns / 1000);
+    *out++ = '.';
+    *out++ = (char)('0' + rest / 100);
+    *out++ = (char)('0' + rest / 10 % 10);
+    *out++ = (char)('0' + rest % 10);
+    return out;
+}
+
+USP_INLINE char *put_place(usp_timeline *view, char *out, const usp_row *row, int64_t time)
+{
+    out = PUT(out, ",\"pid\":");
+    out = awaits_process(row->owner) ? put_blank(view, out, row->owner)
+                                     : put_process(view, out, row->owner);
+    out = usp_put_signed(PUT(out, ",\"tid\":"), row->id);
+    return put_microseconds(PUT(out, ",\"ts\":"), time);
+}
+
+USP_INLINE void add_event(usp_timeline *view, usp_buffer *buffer, const usp_slice *slice,
+                          bool is_instant)
+{
+    usp_text name = slice->name->quoted, arguments = slice->arguments;
+    char *out = usp_buffer_reserve(buffer, EVENT_ROOM + name.size + arguments.size);
+    if (!out)
+        return;
+    out = is_instant ? PUT(out, ",\n{\"ph\":\"i\",\"s\":\"t\",\"name\":")
+                     : PUT(out, ",\n{\"ph\":\"X\",\"name\":");
+    out = put_place(view, mempcpy(out, name.bytes, name.size), slice->row, slice->begin);
+    if (!is_instant)
+        out = put_microseconds(PUT(out, ",\"dur\":"), slice->end - slice->begin);
+    if (arguments.size) {
+        out = mempcpy(PUT(out, ",\"args\":{"), arguments.bytes, arguments.size - 1);
+        *out++ = '}';
+    }
+    *out++ = '}';
+    usp_buffer_commit(buffer, out);
+}
+
+/* The slices of a thread must nest, and those of two kinds need not: a pair may outlast the
+ * function that begins it, and the clocks of the kernel's tracer and of a program's differ a
+ * little. */
+USP_INLINE bool may_overlap(const usp_timeline *view, const usp_row *row)
+{
+    return (row->kind == USP_ROW_SYSCALLS && view->has_calls) ||
+           (row->kind == USP_ROW_PAIRS && (view->has_calls || view->has_syscalls));
+}
+
+static void begin(usp_timeline *view, usp_buffer *out, const usp_slice *slice)
+{
+    usp_row *row = slice->row;
+    if (row->id == row->owner->id && may_overlap(view, row))
+        row->id = USP_VIEW_OTHER_ID - ++view->made_up_ids;
+    add_event(view, out, slice, false);
+}
+
+static void instant(usp_timeline *view, const usp_slice *slice)
+{
+    add_event(view, &view->out, slice, true);
+}
+
+/* Counters belong to a process, so a thread's is told apart by an ID. */
+static void level(usp_timeline *view, const usp_row *row, int64_t time, int64_t bytes)
+{
+    char *out = usp_buffer_reserve(&view->out, EVENT_ROOM);
+    if (!out)
+        return;
+    out = put_place(view, PUT(out, ",\n{\"ph\":\"C\",\"name\":\"heap\""), row, time);
+    if (row->owner->thread)
+        out = PUT(usp_put_signed(PUT(out, ",\"id\":\""), row->id), "\"");
+    out = usp_put_signed(PUT(out, ",\"args\":{\"bytes\":"), bytes);
+    usp_buffer_commit(&view->out, PUT(out, "}}"));
+}
+
+/* ---- Arguments, each with a comma after it ---- */
+
+USP_INLINE char *put_key(usp_timeline *view, const usp_view_name *key, size_t room)
+{
+    char *out = usp_buffer_reserve(&view->arguments, (key ? key->quoted.size + 1 : 0) + room);
+    return out && key ? PUT(mempcpy(out, key->quoted.bytes, key->quoted.size), ":") : out;
+}
+
+static char *put_float(char *out, const unspool_value *value)
+{
+    if (isfinite(value->as.f))
+        return usp_put_exact_float(out, value->as.f, value->type->bits);
+    return stpcpy(out, isnan(value->as.f) ? "\"NaN\""
+                       : value->as.f > 0  ? "\"Infinity\""
+                                          : "\"-Infinity\"");
+}
+
+static char *put_integer(char *out, const unspool_value *value)
+{
+    bool is_signed = value->kind == UNSPOOL_SIGNED;
+    if (!is_signed && value->type->base == 16)
+        return PUT(usp_put_hexadecimal(PUT(out, "\"0x"), value->as.u), "\"");
+    bool quoted = is_signed ? value->as.i > MAX_EXACT || value->as.i < -MAX_EXACT
+                            : value->as.u > (uint64_t)MAX_EXACT;
+    *out = '"';
+    out += quoted;
+    out = is_signed ? usp_put_signed(out, value->as.i) : usp_put_unsigned(out, value->as.u);
+    *out = '"';
+    return out + quoted;
+}
+
+static void add_value(usp_timeline *view, usp_view_name *key, const unspool_value *value)
+{
+    bool is_text = value->kind == UNSPOOL_STRING;
+    char *out = put_key(view, key, 8 + (is_text ? 6 * value->size : USP_DIGITS_ROOM));
+    if (!out)
+        return;
+    if (is_text)
+        out = usp_put_json(out, value->as.bytes, value->size);
+    else if (value->kind == UNSPOOL_FLOAT)
+        out = put_float(out, value);
+    else if (value->kind == UNSPOOL_BOOLEAN)
+        out = stpcpy(out, value->as.u ? "true" : "false");
+    else
+        out = put_integer(out, value);
+    usp_buffer_commit(&view->arguments, PUT(out, ","));
+}
+
+static size_t open_group(usp_timeline *view, usp_view_name *key, bool is_array)
+{
+    char *out = put_key(view, key, 1);
+    if (out) {
+        *out++ = is_array ? '[' : '{';
+        usp_buffer_commit(&view->arguments, out);
+    }
+    return view->arguments.size;
+}
+
+static void close_group(usp_timeline *view, size_t opened, bool is_array)
+{
+    view->arguments.size -= view->arguments.size > opened;
+    usp_append_string(&view->arguments, is_array ? "]," : "},");
+}
+
+const usp_view_format usp_chrome_format = {
+    .counts_from_start = true,
+    .start = start,
+    .finish = finish,
+    .add_row = add_row,
+    .describe = describe,
+    .settle = settle,
+    .begin = begin,
+    .instant = instant,
+    .level = level,
+    .value = add_value,
+    .open = open_group,
+    .close = close_group,
+};

@@ -1,0 +1,154 @@
+#include "formats/coresight/events/output.h"
+
+#define SPILL_BYTES 16384
+#define MOST_FIELD_BYTES 32 /* the atoms of one packet, or the longest word */
+
+static void start_packet(cs_output *output)
+{
+    usp_arena *arena = &output->chunk->arena;
+    usp_packet packet = {.stream = output->stream,
+                         .data = output->next,
+                         .head = output->head,
+                         .first_time = UNSPOOL_NO_TIME,
+                         .last_time = UNSPOOL_NO_TIME,
+                         .detail = usp_arena_copy(arena, &output->code, sizeof output->code)};
+    output->packet = usp_arena_copy(arena, &packet, sizeof packet);
+}
+
+/* Without memory the rest is only counted; the reader sees that the arena has failed. */
+static bool give_up_if_failed(cs_output *output)
+{
+    if (output->chunk->arena.failed) {
+        output->wanted = NULL;
+        output->records_ranges = false;
+    }
+    return !output->wanted;
+}
+
+void cs_output_start(cs_output *output)
+{
+    if (!output->wanted)
+        return;
+    const struct cs_shape_classes *ranges = &output->classes->shapes[CS_RANGE];
+    for (size_t i = 0; ranges->exists && i < (size_t)2 * CS_PLACE_LEVELS; i++)
+        output->records_ranges |= output->wanted[ranges->first + i] != NULL;
+    output->next = output->chunk->bytes;
+    output->end = output->next + output->chunk->byte_capacity;
+    start_packet(output);
+    give_up_if_failed(output);
+}
+
+void cs_output_set_space(cs_output *output, cs_space space)
+{
+    if (space.chain == output->code.space.chain && space.levels == output->code.space.levels)
+        return;
+    output->code.space = space;
+    if (!output->wanted)
+        return;
+    start_packet(output);
+    give_up_if_failed(output);
+}
+
+static cs_place_level level_of(const cs_place *place)
+{
+    return !place || !place->function ? CS_NO_PLACE
+           : place->file              ? CS_FUNCTION_AND_LINE
+                                      : CS_FUNCTION;
+}
+
+/* Adds a record if it is wanted, and gives where its bytes go; else NULL. */
+USP_INLINE uint8_t *add_record(cs_output *output, cs_shape_id shape, unsigned has,
+                               const cs_place *place)
+{
+    output->tally.events[shape]++;
+    if (!output->wanted)
+        return NULL;
+    uint32_t class_index = cs_class_index(output->classes, shape, has, level_of(place));
+    if (!output->wanted[class_index])
+        return NULL;
+    usp_chunk *chunk = output->chunk;
+    size_t room = (size_t)CS_MAX_FIELDS * MOST_FIELD_BYTES;
+    if (place)
+        room += (size_t)place->function_size + place->file_size;
+    if (USP_UNLIKELY((size_t)(output->end - output->next) < room)) {
+        output->spilled = true;
+        output->next = usp_arena_alloc(&chunk->arena, SPILL_BYTES + USP_SLACK, 1);
+        output->end = output->next ? output->next + SPILL_BYTES : NULL;
+        start_packet(output);
+    }
+    if (USP_UNLIKELY(chunk->count == chunk->capacity))
+        chunk->arena.failed |= !usp_chunk_grow_records(chunk, 1);
+    if (give_up_if_failed(output))
+        return NULL;
+    cs_write_record(&chunk->records[chunk->count++], output->packet, class_index, output->next);
+    return output->next;
+}
+
+static uint8_t *write_text(uint8_t *at, const char *text, size_t size)
+{
+    memcpy(at, text, size);
+    at[size] = 0;
+    return at + size + 1;
+}
+
+USP_INLINE uint8_t *write_place(uint8_t *at, const cs_place *place)
+{
+    if (!place || !place->function)
+        return at;
+    at = write_text(at, place->function, place->function_size);
+    if (!place->file)
+        return at;
+    at = write_text(at, place->file, place->file_size);
+    usp_store_le32(at, place->line);
+    return at + 4;
+}
+
+static uint64_t member_value(const cs_packet *values, const cs_field *field)
+{
+    const void *member = (const char *)values + field->from;
+    switch (field->size) {
+    case 1:
+        return *(const uint8_t *)member;
+    case 2:
+        return *(const uint16_t *)member;
+    case 4:
+        return *(const uint32_t *)member;
+    default:
+        return *(const uint64_t *)member;
+    }
+}
+
+void cs_put_placed(cs_output *output, cs_shape_id shape, const cs_packet *values,
+                   const cs_place *place)
+{
+    uint8_t *at = add_record(output, shape, values->has, place);
+    if (!at)
+        return;
+    for (const cs_field *field = cs_shapes[shape].fields; field->name; field++) {
+        if (field->needs & ~values->has)
+            continue;
+        uint64_t value = member_value(values, field);
+        if (field->form == CS_WORD) {
+            at = write_text(at, field->words[value], strlen(field->words[value]));
+        } else if (field->form == CS_ATOM_STRING) {
+            for (; value > 1; value >>= 1)
+                *at++ = value & 1 ? 'E' : 'N';
+            *at++ = 0;
+        } else {
+            usp_store_le64(at, value);
+            at += field->size;
+        }
+    }
+    output->next = write_place(at, place);
+}
+
+void cs_put_range(cs_output *output, const cs_block *block, bool executed, uint32_t cycles,
+                  const cs_place *place)
+{
+    uint8_t *at = add_record(output, CS_RANGE, cycles ? CS_HAS_CYCLES : 0, place);
+    if (!at)
+        return;
+    cs_write_range(at, block, executed);
+    usp_store_le32(at + CS_RANGE_BYTES, cycles);
+    output->next = write_place(at + CS_RANGE_BYTES + (cycles ? 4 : 0), place);
+}

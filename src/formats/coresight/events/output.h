@@ -1,0 +1,90 @@
+/* Where a decoder's events go: they are counted, and unless that is enough, written to a chunk. */
+#ifndef CS_EVENTS_OUTPUT_H
+#define CS_EVENTS_OUTPUT_H
+
+#include "formats/coresight/code/blocks.h"
+#include "formats/coresight/events/classes.h"
+#include "model/chunk.h"
+
+#define CS_RANGE_BYTES 24 /* without cycles and place */
+
+/* The `detail` of every packet: where the addresses of its events are to be looked up. */
+typedef struct cs_code {
+    cs_image *image;
+    cs_space space;
+} cs_code;
+
+/* What some stretch of trace came to. */
+typedef struct cs_tally {
+    uint64_t events[CS_SHAPE_COUNT];
+    uint64_t syncs, bad_packets;
+    uint64_t unsynced;      /* bytes before the first sync, which were passed over */
+    uint64_t strays;        /* bytes that fit no packet, where a source is read without a sync */
+    uint64_t pieces;        /* that this is the sum of */
+    uint64_t first_missing; /* the address of the first no_image event */
+    cs_space missing_space;
+} cs_tally;
+
+/* A zeroed one only counts, and drops notices. */
+typedef struct cs_output {
+    usp_chunk *chunk;    /* for notices */
+    void *const *wanted; /* by class index; NULL if no records are to be made */
+    const cs_classes *classes;
+    const unspool_stream *stream;
+    const uint8_t *head; /* the packets' context */
+    cs_code code;
+
+    bool records_ranges;
+    bool spilled; /* the chunk's bytes ran out, and these are its arena's */
+    const usp_packet *packet;
+    uint8_t *next, *end;
+    cs_tally tally;
+} cs_output;
+
+/* Call it once the members up to `code` are set. The chunk has no records. */
+void cs_output_start(cs_output *output);
+void cs_output_set_space(cs_output *output, cs_space space);
+
+/* Whether decoding should stop here. It need not: the chunk then grows. */
+USP_INLINE bool cs_output_is_full(const cs_output *output)
+{
+    return output->wanted && (output->spilled || output->end - output->next < 2048 ||
+                              output->chunk->capacity - output->chunk->count < 80);
+}
+
+/* `place` may be NULL. */
+void cs_put_placed(cs_output *output, cs_shape_id shape, const cs_packet *values,
+                   const cs_place *place);
+/* Cycles are left out if they are 0. */
+void cs_put_range(cs_output *output, const cs_block *block, bool executed, uint32_t cycles,
+                  const cs_place *place);
+
+USP_INLINE void cs_put(cs_output *output, cs_shape_id shape, const cs_packet *values)
+{
+    if (output->wanted)
+        cs_put_placed(output, shape, values, NULL);
+    else
+        output->tally.events[shape]++;
+}
+
+USP_INLINE void cs_write_range(uint8_t *bytes, const cs_block *block, bool executed)
+{
+    static const char isas[][4] = {"a32", "t32", "a64"};
+    usp_store_le64(bytes, block->start);
+    usp_store_le64(bytes + 8, block->end);
+    usp_store_le32(bytes + 16, block->count);
+    usp_store_le32(bytes + 20, usp_load_le32(isas[block->isa]) | (uint32_t)executed << 24);
+}
+
+/* Member by member: copying a whole record that was just put together stalls the processor. */
+USP_INLINE void cs_write_record(unspool_event *record, const usp_packet *packet,
+                                uint32_t class_index, const uint8_t *bytes)
+{
+    record->time = UNSPOOL_NO_TIME;
+    record->cycles = 0;
+    record->packet = packet;
+    record->class_index = class_index;
+    record->offset = (uint32_t)(bytes - packet->data) * 8;
+}
+
+#endif

@@ -1,0 +1,174 @@
+/* Decoding a job from a guessed state, and holding the guess against the truth. */
+#include <stdlib.h>
+
+#include "formats/coresight/feed/run.h"
+
+#define COUNTED_PIECE_BYTES (64u << 10)
+
+/* What fill() tells join() about a chunk. */
+typedef struct piece {
+    uint64_t end;                   /* the position that it reaches */
+    const cs_state *before, *after; /* NULL if nothing was decoded */
+    cs_tally tally;
+    bool ends_job;
+} piece;
+
+static cs_run *run_of(const cs_job *job)
+{
+    return USP_CONTAINER(job->base.run, cs_run, base);
+}
+
+static unspool_status make_decoder(cs_job *job, const usp_fill *fill, cs_decoder *decoder)
+{
+    cs_run *run = run_of(job);
+    cs_blocks **blocks = &run->blocks[fill->worker];
+    if (!*blocks)
+        *blocks = cs_blocks_create(&run->buffer->capture->image, !fill->counts, run->workers);
+    *decoder = (cs_decoder){.setup = &job->setup, .bytes = &job->bytes, .blocks = *blocks};
+    return *blocks ? UNSPOOL_OK : usp_fail_memory(fill->error);
+}
+
+static unspool_status check_reading(const cs_decoder *decoder, unspool_error *error)
+{
+    const unspool_error *kept = &decoder->blocks->fetcher.error;
+    if (kept->code < 0)
+        *error = *kept;
+    return kept->code;
+}
+
+/* Fills the chunk from `state` up to the piece's end, which `may_stop` lets it bring forward. */
+static unspool_status decode_piece(cs_job *job, usp_fill *fill, cs_state *state, piece *into,
+                                   bool may_stop)
+{
+    cs_capture *capture = run_of(job)->buffer->capture;
+    cs_output output = {.chunk = fill->chunk,
+                        .wanted = fill->counts ? NULL : fill->wanted,
+                        .classes = &capture->classes,
+                        .stream = &job->unit->stream,
+                        .head = job->unit->head,
+                        .code = {&capture->image, {job->setup.chain, CS_ALL_LEVELS}}};
+    cs_decoder decoder;
+    USP_TRY(make_decoder(job, fill, &decoder));
+    decoder.state = state;
+    decoder.output = &output;
+    fill->chunk->count = 0;
+    cs_output_start(&output);
+    if (!cs_decode(&decoder, into->end, may_stop) && state->position < into->end) {
+        into->end = state->position;
+        into->ends_job = false;
+    }
+    if (into->ends_job && job->ends)
+        cs_decode_end(&decoder);
+    into->tally = output.tally;
+    return check_reading(&decoder, fill->error);
+}
+
+static unspool_status make_guess(cs_job *job, usp_fill *fill)
+{
+    cs_output nowhere = {0};
+    cs_decoder decoder;
+    USP_TRY(make_decoder(job, fill, &decoder));
+    decoder.state = job->guess;
+    decoder.output = &nowhere;
+    cs_decode(&decoder, job->from, false);
+    return UNSPOOL_OK;
+}
+
+unspool_status cs_fill(usp_job *base, usp_fill *fill)
+{
+    cs_job *job = USP_CONTAINER(base, cs_job, base);
+    usp_chunk *chunk = fill->chunk;
+    bool is_first = !job->filled;
+    job->filled = true;
+    chunk->input_bytes = is_first ? job->input_bytes : 0;
+    if (!job->unit)
+        return UNSPOOL_END;
+    piece *made = chunk->detail = USP_NEW(&chunk->arena, piece);
+    if (!made)
+        return usp_fail_memory(fill->error);
+    /* join() cannot stop early, so this bounds what a chunk may grow to. */
+    size_t most = fill->counts ? COUNTED_PIECE_BYTES : chunk->capacity / (job->guess ? 1 : 2);
+    made->end = USP_MIN(job->bytes.end, job->from + most);
+    made->ends_job = made->end == job->bytes.end;
+    if (job->guess) {
+        if (is_first)
+            USP_TRY(make_guess(job, fill));
+        made->before = usp_arena_copy(&chunk->arena, job->guess, cs_state_size(job->guess));
+        USP_TRY(decode_piece(job, fill, job->guess, made, true));
+        made->after = usp_arena_copy(&chunk->arena, job->guess, cs_state_size(job->guess));
+    }
+    job->from = made->end;
+    return made->ends_job ? UNSPOOL_END : UNSPOOL_OK;
+}
+
+static unspool_status report(const cs_job *job, usp_fill *fill)
+{
+    const cs_run *run = run_of(job);
+    if (job->trouble)
+        usp_chunk_notice(fill->chunk, job->trouble_kind, UNSPOOL_NO_TIME, NULL, job->trouble_place,
+                         "%s", job->trouble);
+    if (!job->is_last)
+        return UNSPOOL_OK;
+    cs_explain_silence(run, fill->chunk);
+    return cs_image_status(&run->buffer->capture->image, fill->error);
+}
+
+static void add_tally(cs_tally *sum, const cs_tally *more)
+{
+    if (!sum->events[CS_NO_IMAGE]) {
+        sum->first_missing = more->first_missing;
+        sum->missing_space = more->missing_space;
+    }
+    sum->pieces++;
+    sum->strays += more->strays;
+    sum->syncs += more->syncs;
+    sum->bad_packets += more->bad_packets;
+    sum->unsynced += more->unsynced;
+    for (size_t shape = 0; shape < CS_SHAPE_COUNT; shape++)
+        sum->events[shape] += more->events[shape];
+}
+
+/* The classes of a shape share their name, so its first stands for all. */
+static void count_events(const cs_job *job, const cs_tally *tally, usp_fill *fill)
+{
+    const cs_classes *classes = &run_of(job)->buffer->capture->classes;
+    fill->counted.stream = &job->unit->stream;
+    for (size_t shape = 0; shape < CS_SHAPE_COUNT; shape++) {
+        uint32_t index = classes->shapes[shape].first;
+        if (tally->events[shape] && fill->wanted[index]) {
+            fill->counts[index] += tally->events[shape];
+            fill->counted.events += tally->events[shape];
+        }
+    }
+}
+
+unspool_status cs_join(usp_job *base, usp_fill *fill)
+{
+    cs_job *job = USP_CONTAINER(base, cs_job, base);
+    if (!job->unit)
+        return report(job, fill);
+    cs_run *run = run_of(job);
+    piece *made = fill->chunk->detail;
+    if (!made || (made->before && !made->after)) /* fill() has failed */
+        return UNSPOOL_OK;
+    cs_state **truth = &run->states[job->unit->id];
+    if (!*truth)
+        *truth = calloc(1, sizeof **truth);
+    if (!*truth || (job->unit->index >= run->tallies.count &&
+                    !USP_RESIZE(&run->tallies, job->unit->index + 1)))
+        return usp_fail_memory(fill->error);
+    if (!job->joined && job->start == CS_STARTS_SPAN)
+        cs_state_start(*truth);
+    if (!job->joined && job->start == CS_STARTS_AFTER_GAP)
+        cs_state_restart(*truth);
+    job->joined = true;
+
+    if (made->before && cs_states_equal(made->before, *truth))
+        cs_state_copy(*truth, made->after);
+    else
+        USP_TRY(decode_piece(job, fill, *truth, made, false));
+    add_tally(&run->tallies.items[job->unit->index], &made->tally);
+    if (fill->counts)
+        count_events(job, &made->tally, fill);
+    return UNSPOOL_OK;
+}

@@ -1,0 +1,108 @@
+/* Why a source gave nothing, and what to try. */
+#include <inttypes.h>
+
+#include "formats/coresight/feed/run.h"
+
+#define MOST_STRAYS 100 /* in all, or events for each */
+#define MOST_NOISE 1024 /* bytes of one ID */
+
+static void explain_missing_code(cs_image *image, const cs_tally *tally, usp_buffer *text)
+{
+    const cs_region *region =
+        cs_image_extent(image, tally->missing_space, tally->first_missing).region;
+    const char *outcome = tally->events[CS_RANGE] ? "lacks instructions" : "gave no instructions";
+    if (region && !region->file->path)
+        usp_append_format(text,
+                          "%s: %s, which holds its code at 0x%" PRIx64 ", %s; --sysroot names "
+                          "the folder with the traced machine's files",
+                          outcome, region->file->name, tally->first_missing, region->file->problem);
+    else if (!tally->events[CS_RANGE])
+        usp_append_format(text,
+                          "%s: no image holds its code, at 0x%" PRIx64 " for one; give --elf "
+                          "FILE or --image FILE@ADDRESS, or list its packets with --packets",
+                          outcome, tally->first_missing);
+}
+
+/* Damage is rare, whereas wrong registers break the packets after most syncs. */
+static void explain_bad_packets(const cs_unit *unit, const cs_tally *tally, usp_buffer *text)
+{
+    const char *registers = "";
+    if (cs_is_etm4(unit->protocol))
+        registers = ", --profile, and --reg for TRCCONFIGR, TRCIDR0 and TRCIDR2";
+    else if (unit->protocol == UNSPOOL_PROTOCOL_PTM || unit->protocol == UNSPOOL_PROTOCOL_ETM3)
+        registers = ", --profile, and --reg for ETMCR, ETMIDR and ETMCCER";
+    usp_append_format(text,
+                      "may be misread: a bad packet follows %" PRIu64 " of its %" PRIu64
+                      " syncs. Check --protocol, --framing%s",
+                      tally->bad_packets, tally->syncs, registers);
+}
+
+static void explain_no_events(const cs_run *run, const cs_unit *unit, const cs_tally *tally,
+                              usp_buffer *text)
+{
+    const cs_buffer *buffer = run->buffer;
+    bool lacks_sync = !tally->syncs && !unit->setup.config.from_first_byte;
+    /* Noise gives dozens of IDs a few bytes, and has had its own warning. */
+    if ((buffer->has_noise || run->advised) && !tally->syncs && tally->unsynced < MOST_NOISE &&
+        !unit->name)
+        return;
+    if (lacks_sync)
+        usp_append_format(text,
+                          "gave nothing: it has no sync packet to start from. Capture for "
+                          "longer or with more frequent syncs, or check --protocol and --framing");
+    else if (tally->unsynced > CS_MAX_PACKET)
+        usp_append_format(text,
+                          "gave nothing: %" PRIu64 " of its bytes come before its first sync, and "
+                          "no event after it. Capture for longer or with more frequent syncs",
+                          tally->unsynced);
+    else if (buffer->capture->is_raw && !unit->setup.packets) /* else it is an idle core */
+        usp_append_format(text, "gave nothing: none of its packets makes an event; --packets lists "
+                                "them. Check --protocol and --reg if they look wrong");
+}
+
+static void explain(const cs_run *run, const cs_unit *unit, const cs_tally *tally, usp_buffer *text)
+{
+    uint64_t events = 0;
+    for (size_t shape = 0; shape < CS_SHAPE_COUNT; shape++)
+        events += tally->events[shape];
+    if (tally->bad_packets > 1 && 2 * tally->bad_packets > tally->syncs)
+        explain_bad_packets(unit, tally, text);
+    else if (tally->events[CS_NO_IMAGE])
+        explain_missing_code(&run->buffer->capture->image, tally, text);
+    else if (tally->strays > MOST_STRAYS && tally->strays > events / MOST_STRAYS)
+        usp_append_format(
+            text,
+            "may be misread: %" PRIu64
+            " of its bytes fit no packet. Check --framing, and --skip if its frames start late",
+            tally->strays);
+    else if (!events)
+        explain_no_events(run, unit, tally, text);
+}
+
+/* A pipe was not surveyed when it was opened. */
+static void explain_pipe(const cs_run *run, usp_chunk *chunk)
+{
+    if (run->buffer->descriptor < 0 || run->tallies.count || run->advised)
+        return;
+    usp_chunk_notice(chunk, UNSPOOL_NOTICE_WARNING, UNSPOOL_NO_TIME, NULL,
+                     USP_IN_FILE(run->buffer->path),
+                     run->scan->bytes ? "no bytes came for a source that has a protocol; check "
+                                        "--framing, --skip and the ID in --protocol"
+                                      : "it held no trace");
+}
+
+void cs_explain_silence(const cs_run *run, usp_chunk *chunk)
+{
+    explain_pipe(run, chunk);
+    for (size_t i = 0; i < run->tallies.count; i++) {
+        const cs_unit *unit = run->buffer->units.items[i];
+        usp_buffer text = {0};
+        if (run->tallies.items[i].pieces)
+            explain(run, unit, &run->tallies.items[i], &text);
+        if (text.size)
+            usp_chunk_notice(chunk, UNSPOOL_NOTICE_WARNING, UNSPOOL_NO_TIME, &unit->stream,
+                             USP_IN_FILE(run->buffer->path), "source %u (%s) %s", unit->id,
+                             cs_protocol_name(unit->protocol), usp_buffer_string(&text));
+        usp_buffer_free(&text);
+    }
+}

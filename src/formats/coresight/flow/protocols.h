@@ -1,0 +1,85 @@
+/* What the decoders of the protocols share: following the program, and telling of trouble. */
+#ifndef CS_FLOW_PROTOCOLS_H
+#define CS_FLOW_PROTOCOLS_H
+
+#include "formats/coresight/flow/decoder.h"
+
+/* Each acts on one packet. A bad packet has been reported already. */
+typedef void cs_follow_fn(cs_decoder *decoder, const cs_packet *packet);
+cs_follow_fn cs_follow_ptm, cs_follow_etm3, cs_follow_etm4, cs_follow_stm, cs_follow_itm;
+
+/* Takes a run of the commonest packets from the state's position, if the state allows it. */
+void cs_follow_etm4_quickly(cs_decoder *decoder, uint64_t end, bool may_stop);
+void cs_end_etm4(cs_decoder *decoder);
+void cs_release_held(cs_decoder *decoder);
+
+/* About the packet at the state's position. The message follows the source's name. */
+void cs_notice(cs_decoder *decoder, unspool_notice_kind kind, const char *format, ...)
+    USP_PRINTF(3, 4);
+
+/* Shows the values with cycles only if they are not 0. */
+void cs_put_with_cycles(cs_decoder *decoder, cs_shape_id shape, cs_packet values);
+void cs_put_cycles(cs_decoder *decoder, uint32_t cycles);
+
+/* ---- The context ---- */
+
+cs_context cs_context_of(const cs_packet *packet);
+/* Takes over the parts that `change` has, and shows the result if it is new. */
+void cs_change_context(cs_decoder *decoder, const cs_context *change);
+/* Makes the view fit the context. */
+void cs_update_view(cs_decoder *decoder);
+
+/* ---- The address ---- */
+
+void cs_settle_link(cs_flow *flow);
+
+USP_INLINE void cs_go_to(cs_flow *flow, uint64_t address, uint8_t isa)
+{
+    if (USP_UNLIKELY(flow->pop_pending))
+        cs_settle_link(flow);
+    flow->address = address;
+    flow->isa = isa == CS_A64 ? CS_A32 : isa;
+    flow->known = true;
+}
+
+USP_INLINE void cs_forget_address(cs_flow *flow)
+{
+    flow->address = 0;
+    flow->isa = 0;
+    flow->known = false;
+}
+
+void cs_clear_return_stack(cs_flow *flow);
+/* Whether code can be walked from the address, which it takes from the return stack if it must. */
+bool cs_find_address(cs_flow *flow);
+
+USP_INLINE cs_isa cs_current_isa(const cs_flow *flow)
+{
+    return flow->context.bits == 64 ? CS_A64 : flow->isa;
+}
+
+/* Packets may leave high bits of a 64-bit context's address standing in a 32-bit one. */
+USP_INLINE uint64_t cs_fit_address(const cs_flow *flow, uint64_t address)
+{
+    return flow->context.bits == 32 ? address & UINT32_MAX : address;
+}
+
+/* ---- Walking ---- */
+
+/* The number of the block at an address, in the decoder's view. */
+uint32_t cs_block_at(cs_decoder *decoder, uint64_t address, cs_isa isa);
+/* Shows a walk that left the image or gave up, and forgets the address. */
+void cs_show_failed_walk(cs_decoder *decoder, const cs_block *block, uint32_t cycles);
+/* Goes on after a block whose last instruction was, or was not, executed. */
+void cs_leave_block(cs_decoder *decoder, const cs_block *block, bool executed);
+
+void cs_follow_atom(cs_decoder *decoder, bool executed, uint32_t cycles);
+/* Up to 64, the oldest in bit 0. */
+void cs_follow_atoms(cs_decoder *decoder, uint64_t atoms, unsigned count);
+
+/* Walks from the current address past waypoints, as cs_walk_through() does. */
+cs_block cs_walk_from_here(cs_decoder *decoder, uint64_t last, uint32_t most);
+/* Shows such a walk, and gives whether it got there. */
+bool cs_show_walk(cs_decoder *decoder, const cs_block *block);
+
+#endif

@@ -1,0 +1,319 @@
+/* Following the program from atom to atom. */
+#include <inttypes.h>
+
+#include "formats/coresight/flow/protocols.h"
+
+cs_context cs_context_of(const cs_packet *packet)
+{
+    const unsigned parts = CS_HAS_CONTEXT | CS_HAS_EL | CS_HAS_VMID | CS_HAS_CONTEXT_ID;
+    return (cs_context){.vmid = packet->vmid,
+                        .context_id = packet->context_id,
+                        .has = packet->has & parts,
+                        .el = packet->el,
+                        .security = packet->security,
+                        .bits = packet->has & CS_HAS_EL ? packet->bits : 32};
+}
+
+void cs_update_view(cs_decoder *decoder)
+{
+    const cs_config *config = decoder->config;
+    const cs_context *context = &decoder->state->flow.context;
+    const cs_image *image = decoder->blocks->fetcher.image;
+    cs_space space = {decoder->setup->chain, CS_ALL_LEVELS};
+    if (image->processes.count &&
+        context->has & (config->thread_in_vmid ? CS_HAS_VMID : CS_HAS_CONTEXT_ID)) {
+        uint32_t thread = config->thread_in_vmid ? context->vmid : context->context_id;
+        /* An Arm32 kernel keeps an address space's number in the low byte. */
+        if (!cs_is_etm4(config->protocol))
+            thread >>= 8;
+        space.chain = cs_image_thread_chain(image, thread, decoder->setup->time, space.chain);
+    }
+    if (image->by_level && context->has & CS_HAS_CONTEXT)
+        space.levels =
+            (uint16_t)(context->has & CS_HAS_EL ? CS_LEVEL(context->security, context->el)
+                                                : 15 * CS_LEVEL(context->security, 0));
+    unsigned rules = (config->waits_are_waypoints ? CS_STOP_AT_WAITS : 0) |
+                     (config->barriers_are_waypoints ? CS_STOP_AT_BARRIERS : 0) |
+                     (config->protocol == UNSPOOL_PROTOCOL_ETM3 ? CS_STOP_AT_ALL : 0) |
+                     (config->return_stack ? CS_WITH_RETURN_STACK : 0) |
+                     (config->protocol == UNSPOOL_PROTOCOL_ETE ? CS_WITH_RETURN_EVENTS : 0);
+    decoder->view = (cs_view){space, (uint8_t)rules};
+    cs_output_set_space(decoder->output, space);
+}
+
+void cs_change_context(cs_decoder *decoder, const cs_context *change)
+{
+    cs_flow *flow = &decoder->state->flow;
+    cs_context *context = &flow->context;
+    if (change->has & CS_HAS_CONTEXT) {
+        context->el = change->el;
+        context->security = change->security;
+        context->bits = change->bits;
+        flow->has_context = true;
+    }
+    if (change->has & CS_HAS_VMID)
+        context->vmid = change->vmid;
+    if (change->has & CS_HAS_CONTEXT_ID)
+        context->context_id = change->context_id;
+    context->has |= change->has;
+    cs_update_view(decoder);
+    if (memcmp(context, &flow->shown, sizeof *context) == 0)
+        return;
+    flow->shown = *context;
+    cs_put(decoder->output, CS_CONTEXT,
+           &(cs_packet){.has = context->has,
+                        .el = context->el,
+                        .security = context->security,
+                        .bits = context->bits,
+                        .vmid = context->vmid,
+                        .context_id = context->context_id});
+}
+
+static void push_return(cs_flow *flow, uint64_t entry)
+{
+    if (flow->depth == CS_RETURN_STACK_SIZE)
+        memmove(flow->stack, flow->stack + 1, --flow->depth * sizeof *flow->stack);
+    flow->stack[flow->depth++] = entry;
+}
+
+void cs_settle_link(cs_flow *flow)
+{
+    if (flow->link)
+        push_return(flow, flow->link);
+    flow->link = 0;
+    flow->pop_pending = false;
+}
+
+void cs_clear_return_stack(cs_flow *flow)
+{
+    memset(flow->stack, 0, sizeof flow->stack);
+    flow->depth = 0;
+    flow->link = 0;
+    flow->pop_pending = false;
+}
+
+bool cs_find_address(cs_flow *flow)
+{
+    if (flow->pop_pending && flow->depth) {
+        uint64_t entry = flow->stack[--flow->depth];
+        flow->stack[flow->depth] = 0;
+        cs_go_to(flow, entry & ~(uint64_t)1, entry & 1 ? CS_T32 : CS_A32);
+    } else if (flow->pop_pending) {
+        cs_settle_link(flow);
+    }
+    return flow->known && flow->has_context;
+}
+
+uint32_t cs_block_at(cs_decoder *decoder, uint64_t address, cs_isa isa)
+{
+    return cs_find_recent_block(decoder->blocks, decoder->view, address, isa);
+}
+
+USP_INLINE uint32_t current_block(cs_decoder *decoder)
+{
+    const cs_flow *flow = &decoder->state->flow;
+    return cs_find_recent_block(decoder->blocks, decoder->view, cs_fit_address(flow, flow->address),
+                                cs_current_isa(flow));
+}
+
+/* For a block that is not in the cache. */
+static void show_range(cs_decoder *decoder, const cs_block *block)
+{
+    cs_place place = {0};
+    if (decoder->blocks->places)
+        place = cs_image_place(decoder->blocks->fetcher.image, decoder->view.space, block->start);
+    if (block->count)
+        cs_put_range(decoder->output, block, true, 0, &place);
+}
+
+/* What the core pushed meanwhile is not known, so older entries would be popped too early. */
+static void lose_track(cs_flow *flow)
+{
+    cs_forget_address(flow);
+    cs_clear_return_stack(flow);
+}
+
+void cs_show_failed_walk(cs_decoder *decoder, const cs_block *block, uint32_t cycles)
+{
+    lose_track(&decoder->state->flow);
+    if (block->walk_end == CS_GAVE_UP) {
+        cs_notice(decoder, UNSPOOL_NOTICE_WARNING,
+                  "would run more than %u instructions in a row from 0x%" PRIx64
+                  ", which is left out; the image may be the wrong one",
+                  CS_MAX_WALK, block->start);
+        return;
+    }
+    show_range(decoder, block);
+    cs_tally *tally = &decoder->output->tally;
+    if (!tally->events[CS_NO_IMAGE]) {
+        tally->first_missing = block->end;
+        tally->missing_space = decoder->view.space;
+    }
+    cs_put_with_cycles(decoder, CS_NO_IMAGE, (cs_packet){.address = block->end, .cycles = cycles});
+}
+
+void cs_leave_block(cs_decoder *decoder, const cs_block *block, bool executed)
+{
+    cs_flow *flow = &decoder->state->flow;
+    const cs_waypoint *last = &block->last;
+    if (!executed || last->kind < CS_DIRECT) {
+        cs_go_to(flow, block->end, block->isa);
+        return;
+    }
+    bool stacks = decoder->config->return_stack;
+    uint64_t link =
+        stacks && last->link && !flow->no_pushes ? block->end | (block->isa == CS_T32) : 0;
+    if (last->kind == CS_DIRECT) {
+        cs_go_to(flow, last->target, last->target_isa);
+        if (link)
+            push_return(flow, link);
+        return;
+    }
+    cs_forget_address(flow);
+    flow->pop_pending = stacks && !last->returns_from_exception;
+    flow->link = link;
+    if (last->returns_from_exception && decoder->view.rules & CS_WITH_RETURN_EVENTS)
+        cs_put(decoder->output, CS_EXCEPTION_RETURN, &(cs_packet){0});
+}
+
+static void pass_block(cs_decoder *decoder, uint32_t number, bool executed, uint32_t cycles)
+{
+    const cs_blocks *blocks = decoder->blocks;
+    const cs_block *block = &blocks->blocks[number];
+    if (block->walk_end != CS_REACHED) {
+        cs_show_failed_walk(decoder, block, 0);
+        return;
+    }
+    cs_put_range(decoder->output, block, executed, cycles,
+                 blocks->places ? &blocks->places[number] : NULL);
+    cs_leave_block(decoder, block, executed);
+}
+
+void cs_follow_atom(cs_decoder *decoder, bool executed, uint32_t cycles)
+{
+    if (cs_find_address(&decoder->state->flow))
+        pass_block(decoder, current_block(decoder), executed, cycles);
+}
+
+/* Passes a block, and links it if all that this does is to lead somewhere. */
+static USP_NOINLINE void pass_and_link(cs_decoder *decoder, uint32_t number, bool executed)
+{
+    cs_blocks *blocks = decoder->blocks;
+    const cs_block *block = &blocks->blocks[number];
+    bool uses_stack =
+        decoder->config->return_stack && (block->last.link || block->last.kind == CS_INDIRECT);
+    bool plain = block->walk_end == CS_REACHED &&
+                 !(executed && (uses_stack || block->last.returns_from_exception));
+    pass_block(decoder, number, executed, 0);
+    if (!plain)
+        return;
+    uint32_t generation = blocks->generation;
+    const cs_flow *flow = &decoder->state->flow;
+    uint32_t next = flow->known
+                        ? cs_find_block(blocks, decoder->view, cs_fit_address(flow, flow->address),
+                                        cs_current_isa(flow))
+                        : CS_LEADS_NOWHERE;
+    if (generation == blocks->generation)
+        blocks->links[number][executed] = next;
+}
+
+/* How ranges along links are shown. */
+typedef enum range_mode {
+    COUNTED,
+    PLAIN, /* there is room for them all, and the image has no symbols */
+    GENERAL
+} range_mode;
+
+/* Follows links from a block for as long as they last, and gives how many atoms that took. */
+USP_INLINE unsigned follow_links(cs_decoder *decoder, uint32_t *at, uint64_t atoms, unsigned count,
+                                 range_mode mode)
+{
+    cs_output *output = decoder->output;
+    const cs_blocks *blocks = decoder->blocks;
+    uint32_t(*links)[2] = blocks->links;
+    const cs_block *all = blocks->blocks;
+    uint8_t *bytes = output->next;
+    unspool_event *records = mode == PLAIN ? output->chunk->records + output->chunk->count : NULL;
+    const usp_packet *packet = output->packet;
+    uint32_t class_index = mode == PLAIN ? output->classes->shapes[CS_RANGE].first : 0;
+
+    uint32_t number = *at;
+    unsigned done = 0;
+    /* The count ends the loop, since it is known long before the last link is. */
+    do {
+        bool executed = atoms & 1;
+        uint32_t next = links[number][executed];
+        if (USP_UNLIKELY(next == CS_UNLINKED))
+            break;
+        if (mode == PLAIN) {
+            cs_write_range(bytes, &all[number], executed);
+            cs_write_record(records++, packet, class_index, bytes);
+            bytes += CS_RANGE_BYTES;
+        } else if (mode == GENERAL) {
+            cs_put_range(output, &all[number], executed, 0,
+                         blocks->places ? &blocks->places[number] : NULL);
+        }
+        number = next;
+        atoms >>= 1;
+    } while (++done < count);
+
+    if (mode != GENERAL)
+        output->tally.events[CS_RANGE] += done;
+    if (mode == PLAIN) {
+        output->next = bytes;
+        output->chunk->count += done;
+    }
+    *at = number;
+    return done;
+}
+
+USP_INLINE range_mode mode_for(const cs_decoder *decoder, unsigned count)
+{
+    const cs_output *output = decoder->output;
+    if (!output->records_ranges)
+        return COUNTED;
+    bool fits = (size_t)(output->end - output->next) >= (size_t)count * CS_RANGE_BYTES &&
+                output->chunk->capacity - output->chunk->count >= count;
+    return fits && !decoder->blocks->has_functions ? PLAIN : GENERAL;
+}
+
+void cs_follow_atoms(cs_decoder *decoder, uint64_t atoms, unsigned count)
+{
+    cs_flow *flow = &decoder->state->flow;
+    while (count && (USP_LIKELY(flow->known && flow->has_context) || cs_find_address(flow))) {
+        uint32_t number = current_block(decoder);
+        range_mode mode = mode_for(decoder, count);
+        unsigned done = mode == COUNTED ? follow_links(decoder, &number, atoms, count, COUNTED)
+                        : mode == PLAIN ? follow_links(decoder, &number, atoms, count, PLAIN)
+                                        : follow_links(decoder, &number, atoms, count, GENERAL);
+        if (number == CS_LEADS_NOWHERE) {
+            cs_forget_address(flow);
+            return;
+        }
+        if (done == count) {
+            const cs_block *block = &decoder->blocks->blocks[number];
+            cs_go_to(flow, block->start, block->isa);
+            return;
+        }
+        atoms >>= done;
+        pass_and_link(decoder, number, atoms & 1);
+        atoms >>= 1;
+        count -= done + 1;
+    }
+}
+
+cs_block cs_walk_from_here(cs_decoder *decoder, uint64_t last, uint32_t most)
+{
+    const cs_flow *flow = &decoder->state->flow;
+    return cs_walk_through(decoder->blocks, decoder->view.space,
+                           cs_fit_address(flow, flow->address), cs_current_isa(flow), last, most);
+}
+
+bool cs_show_walk(cs_decoder *decoder, const cs_block *block)
+{
+    if (block->walk_end == CS_REACHED)
+        show_range(decoder, block);
+    else
+        cs_show_failed_walk(decoder, block, 0);
+    return block->walk_end == CS_REACHED;
+}

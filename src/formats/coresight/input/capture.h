@@ -1,0 +1,90 @@
+/* A capture is what one path holds: buffers, the trace units that wrote to them, and code. */
+#ifndef CS_INPUT_CAPTURE_H
+#define CS_INPUT_CAPTURE_H
+
+#include "formats/coresight/flow/decoder.h"
+#include "model/feed.h"
+
+/* What Arm calls a trace source, as it appears in one buffer. */
+typedef struct cs_unit {
+    unspool_stream stream;
+    const char *name; /* of the device or its CPU; or NULL */
+    unspool_protocol protocol;
+    unspool_profile profile;
+    cs_registers registers;
+    cs_setup setup; /* the loader sets its chain */
+    size_t index;   /* in its buffer */
+    uint8_t id;
+    uint8_t head[8 + USP_SLACK]; /* the context of its packets */
+} cs_unit;
+
+typedef struct cs_unit_table {
+    cs_unit *by_id[CS_ID_COUNT];
+} cs_unit_table;
+
+/* Bytes of a buffer's file that are decoded from a fresh state. */
+typedef struct cs_span {
+    uint64_t offset, size;
+    uint64_t time;  /* at which its threads are looked up */
+    uint32_t chain; /* of the code, if it is not the unit's */
+    cs_unit_table *units;
+    unspool_framing framing;
+    uint8_t id;     /* of the only unit, without frames */
+    bool continues; /* it is the rest of the span before it */
+} cs_span;
+
+typedef struct cs_buffer {
+    usp_feed feed;
+    struct cs_capture *capture;
+    const char *name, *path;
+    USP_VECTOR(cs_span) spans;
+    USP_VECTOR(cs_unit *) units;
+    bool has_noise; /* some of it is no frames, and gives a few bytes to IDs at random */
+    int descriptor; /* of a pipe or a device, which is read once and has one endless span; or -1 */
+} cs_buffer;
+
+typedef struct cs_capture {
+    unspool_source source;
+    const char *kind; /* "snapshot", "perf.data" or "raw buffer" */
+    bool is_raw;
+    bool needs_code;
+    USP_VECTOR(cs_buffer *) buffers;
+    cs_image image;
+    cs_classes classes;
+    unspool_coresight_options options; /* a deep copy, but for the images */
+    usp_arena arena;
+} cs_capture;
+
+/* What the loaders work with. */
+typedef struct cs_loading {
+    cs_capture *capture;
+    usp_listener listener;
+    unspool_error *error;
+} cs_loading;
+
+/* Each gives UNSPOOL_END if the path is not of its kind. */
+typedef unspool_status cs_load_fn(const cs_loading *loading, const char *path);
+cs_load_fn cs_load_snapshot, cs_load_perf, cs_load_raw;
+
+/* Gives UNSPOOL_END, and no capture, for a path that is no CoreSight trace. `only_bytes` is for a
+ * caller that decodes nothing: then any file is a raw buffer. */
+unspool_status cs_capture_load(const char *path, const unspool_open_options *options,
+                               bool only_bytes, cs_capture **capture, unspool_error *error);
+/* Takes NULL. */
+void cs_capture_free(cs_capture *capture);
+
+/* These give NULL when out of memory. */
+cs_buffer *cs_add_buffer(cs_capture *capture, const char *name, const char *path);
+cs_unit *cs_add_unit(cs_buffer *buffer, cs_unit_table *table, uint8_t id,
+                     unspool_protocol protocol);
+/* Gives a new buffer its one span: the whole file, less what the user skips. */
+unspool_status cs_add_whole_file(cs_buffer *buffer, unspool_framing framing, unspool_error *error);
+
+/* The protocol that the user gave an ID, or 0. */
+unspool_protocol cs_given_protocol(const cs_capture *capture, int id);
+/* Makes the unit's setup, from its registers and the user's. */
+void cs_configure_unit(const cs_capture *capture, cs_unit *unit);
+/* Adds the unit's stream to the trace. */
+unspool_status cs_publish_unit(cs_buffer *buffer, cs_unit *unit, unspool_error *error);
+
+#endif

@@ -1,0 +1,267 @@
+/* A perf.data file as a capture: one buffer, with a span for each stretch that was traced. */
+#include "formats/coresight/input/perf.h"
+
+#include <inttypes.h>
+#include <linux/perf_event.h>
+#include <stdlib.h>
+
+#include "io/file.h"
+
+typedef struct building {
+    const cs_loading *loading;
+    cs_perf perf;
+    cs_buffer *buffer;
+    usp_map cpus; /* by number */
+    struct loss {
+        uint64_t count, bytes, first_offset;
+    } absent, truncated;
+} building;
+
+static int compare_changes(const void *left, const void *right)
+{
+    const cs_perf_change *a = left, *b = right;
+    return a->time != b->time ? USP_COMPARE(a->time, b->time) : USP_COMPARE(a->offset, b->offset);
+}
+
+static int compare_pieces(const void *left, const void *right)
+{
+    const cs_perf_piece *a = left, *b = right;
+    return a->queue != b->queue   ? USP_COMPARE(a->queue, b->queue)
+           : a->start != b->start ? USP_COMPARE(a->start, b->start)
+                                  : USP_COMPARE(a->offset, b->offset);
+}
+
+/* No two steps of a key have one time. */
+static int compare_steps(const void *left, const void *right)
+{
+    const cs_step *a = left, *b = right;
+    return a->key != b->key ? USP_COMPARE(a->key, b->key) : USP_COMPARE(a->time, b->time);
+}
+
+/* A history that is being written in order of time. */
+typedef struct chronicle {
+    cs_history *history;
+    usp_map latest; /* by key: a size_t, the index of its last step */
+    usp_arena arena;
+} chronicle;
+
+static uint32_t present_value(const chronicle *of, uint32_t key)
+{
+    const size_t *index = usp_map_get(&of->latest, key);
+    return index ? of->history->items[*index].value : 0;
+}
+
+static bool add_step(chronicle *to, cs_step step)
+{
+    size_t *index = usp_map_get(&to->latest, step.key);
+    cs_step *last = index ? &to->history->items[*index] : NULL;
+    if (last && (last->time == step.time || last->value == step.value)) {
+        last->value = step.value;
+        return true;
+    }
+    if (!index)
+        index = USP_NEW(&to->arena, size_t);
+    if (!index || !usp_map_put(&to->latest, step.key, index))
+        return false;
+    *index = to->history->count;
+    return USP_PUSH(to->history, step);
+}
+
+static void end_chronicle(chronicle *done)
+{
+    usp_sort(done->history->items, done->history->count, sizeof(cs_step), compare_steps);
+    usp_map_free(&done->latest);
+    usp_arena_free(&done->arena);
+}
+
+static unspool_status build_address_spaces(building *from)
+{
+    cs_image *image = &from->loading->capture->image;
+    cs_perf_change *changes = from->perf.changes.items;
+    usp_sort(changes, from->perf.changes.count, sizeof *changes, compare_changes);
+    chronicle threads = {.history = &image->threads}, processes = {.history = &image->processes};
+    unspool_status status = UNSPOOL_OK;
+    for (size_t i = 0; i < from->perf.changes.count && status == UNSPOOL_OK; i++) {
+        const cs_perf_change *change = &changes[i];
+        uint32_t chain = change->kind == CS_PERF_FORK  ? present_value(&processes, change->parent)
+                         : change->kind == CS_PERF_MAP ? present_value(&processes, change->process)
+                                                       : 0;
+        if (change->kind == CS_PERF_MAP)
+            status = cs_image_add(image, &chain, change->region, from->loading->error);
+        if (!add_step(&threads, (cs_step){change->time, change->thread, change->process}) ||
+            (change->kind != CS_PERF_THREAD &&
+             !add_step(&processes, (cs_step){change->time, change->process, chain})))
+            status = usp_fail_memory(from->loading->error);
+    }
+    end_chronicle(&threads);
+    end_chronicle(&processes);
+    return status;
+}
+
+/* IDs are unique only among the CPUs of one sink. */
+static unspool_status add_units(building *from, usp_map *tables)
+{
+    usp_arena *arena = &from->loading->capture->arena;
+    cs_perf *perf = &from->perf;
+    for (size_t i = 0; i < perf->cpus.count; i++)
+        if (!usp_map_put(&from->cpus, perf->cpus.items[i].number, &perf->cpus.items[i]))
+            return usp_fail_memory(from->loading->error);
+    for (size_t i = 0; i < perf->ids.count; i++) {
+        cs_perf_cpu *cpu = usp_map_get(&from->cpus, perf->ids.items[i].cpu);
+        if (cpu) {
+            cpu->id = perf->ids.items[i].id;
+            cpu->sink = perf->ids.items[i].sink;
+        }
+    }
+    for (size_t i = 0; i < perf->cpus.count; i++) {
+        cs_perf_cpu *cpu = &perf->cpus.items[i];
+        cpu->id = USP_MAX(cpu->id, 0);
+        cpu->units = usp_map_get(tables, cpu->sink);
+        bool is_taken = cpu->units && cpu->units->by_id[cpu->id];
+        if (!cpu->units || is_taken)
+            cpu->units = USP_NEW(arena, cs_unit_table);
+        if (!cpu->units || (!is_taken && !usp_map_put(tables, cpu->sink, cpu->units)))
+            return usp_fail_memory(from->loading->error);
+        cs_unit *unit = cs_add_unit(from->buffer, cpu->units, (uint8_t)cpu->id, cpu->protocol);
+        if (!unit)
+            return usp_fail_memory(from->loading->error);
+        unit->name = usp_arena_format(arena, "CPU %" PRIu32, cpu->number);
+        unit->registers = cpu->registers;
+    }
+    return UNSPOOL_OK;
+}
+
+/* The index of the first piece that ends after `start` in the queue, or lies in a later one. */
+static size_t find_piece(const cs_perf *perf, uint64_t queue, uint64_t start)
+{
+    size_t low = 0, high = perf->pieces.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        const cs_perf_piece *piece = &perf->pieces.items[middle];
+        if (piece->queue < queue || (piece->queue == queue && piece->start + piece->size <= start))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void note_loss(struct loss *loss, uint64_t bytes, uint64_t offset)
+{
+    if (!loss->count++)
+        loss->first_offset = offset;
+    loss->bytes = usp_add_saturating(loss->bytes, bytes);
+}
+
+static unspool_status add_spans(building *from, const cs_perf_aux *aux)
+{
+    const cs_perf *perf = &from->perf;
+    const cs_capture *capture = from->loading->capture;
+    const cs_perf_cpu *cpu = usp_map_get(&from->cpus, aux->cpu);
+    if (!cpu)
+        cpu = &perf->cpus.items[0];
+    bool per_thread = perf->pieces.count && perf->pieces.items[0].queue > UINT32_MAX;
+    uint64_t queue = cs_perf_queue(per_thread ? CS_PERF_NONE : aux->cpu, aux->thread);
+    uint64_t start = aux->start;
+    if (aux->flags & PERF_AUX_FLAG_OVERWRITE) /* then that is its end */
+        start -= USP_MIN(start, aux->size);
+    uint64_t end = usp_add_saturating(start, aux->size), found = 0;
+    bool is_raw = aux->flags & PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW;
+    cs_span span = {.time = aux->time,
+                    .chain = cs_image_thread_chain(&capture->image, aux->thread, aux->time, 0),
+                    .units = cpu->units,
+                    .framing = capture->options.framing ? capture->options.framing
+                               : is_raw                 ? UNSPOOL_FRAMING_NONE
+                                                        : UNSPOOL_FRAMING_ALIGNED,
+                    .id = (uint8_t)cpu->id};
+    for (size_t i = find_piece(perf, queue, start); start < end && i < perf->pieces.count; i++) {
+        const cs_perf_piece *piece = &perf->pieces.items[i];
+        if (piece->queue != queue || piece->start >= end || piece->start + piece->size <= start)
+            break;
+        span.continues = found && piece->start <= start;
+        start = USP_MAX(start, piece->start);
+        span.offset = piece->offset + (start - piece->start);
+        span.size = USP_MIN(end, piece->start + piece->size) - start;
+        if (!USP_PUSH(&from->buffer->spans, span))
+            return usp_fail_memory(from->loading->error);
+        start += span.size;
+        found += span.size;
+    }
+    if (found < aux->size)
+        note_loss(&from->absent, aux->size - found, aux->offset);
+    if (aux->flags & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL))
+        note_loss(&from->truncated, 0, aux->offset);
+    return UNSPOOL_OK;
+}
+
+/* A file without AUX records is decoded piece by piece. */
+static unspool_status add_all_spans(building *from)
+{
+    cs_perf *perf = &from->perf;
+    for (size_t i = 0, count = perf->auxes.count ? 0 : perf->pieces.count; i < count; i++) {
+        const cs_perf_piece *piece = &perf->pieces.items[i];
+        bool per_thread = piece->queue > UINT32_MAX;
+        cs_perf_aux whole = {.start = piece->start,
+                             .size = piece->size,
+                             .time = UINT64_MAX,
+                             .cpu = per_thread ? CS_PERF_NONE : (uint32_t)piece->queue,
+                             .thread = per_thread ? (uint32_t)piece->queue : CS_PERF_NONE};
+        if (!USP_PUSH(&perf->auxes, whole))
+            return usp_fail_memory(from->loading->error);
+    }
+    usp_sort(perf->pieces.items, perf->pieces.count, sizeof(cs_perf_piece), compare_pieces);
+    for (size_t i = 0; i < perf->auxes.count; i++)
+        USP_TRY(add_spans(from, &perf->auxes.items[i]));
+    return UNSPOOL_OK;
+}
+
+static void report_losses(const building *from)
+{
+    const usp_listener *listener = &from->loading->listener;
+    const char *path = from->buffer->path;
+    if (from->absent.count)
+        usp_notify(listener, UNSPOOL_NOTICE_WARNING, USP_AT_OFFSET(path, from->absent.first_offset),
+                   "the recorder dropped %" PRIu64 " bytes of trace, from %" PRIu64
+                   " of the spans; this record names the first. A larger AUX buffer may help",
+                   from->absent.bytes, from->absent.count);
+    if (from->truncated.count)
+        usp_notify(listener, UNSPOOL_NOTICE_WARNING,
+                   USP_AT_OFFSET(path, from->truncated.first_offset),
+                   "the kernel lost trace in %" PRIu64 " of the spans; this record names the first",
+                   from->truncated.count);
+}
+
+static unspool_status build(building *from, const char *path)
+{
+    const cs_loading *loading = from->loading;
+    if (!from->perf.cpus.count)
+        return usp_fail(loading->error, UNSPOOL_ERROR_UNSUPPORTED, USP_IN_FILE(path),
+                        "this perf.data file holds no CoreSight trace; record the event cs_etm");
+    loading->capture->kind = "perf.data";
+    from->buffer = cs_add_buffer(loading->capture, usp_file_name(path), path);
+    if (!from->buffer)
+        return usp_fail_memory(loading->error);
+    usp_map tables = {0};
+    unspool_status status = add_units(from, &tables);
+    usp_map_free(&tables);
+    USP_TRY(status);
+    USP_TRY(build_address_spaces(from));
+    USP_TRY(add_all_spans(from));
+    report_losses(from);
+    return UNSPOOL_OK;
+}
+
+unspool_status cs_load_perf(const cs_loading *loading, const char *path)
+{
+    building from = {.loading = loading};
+    unspool_status status = cs_perf_read(loading, path, &from.perf);
+    if (status == UNSPOOL_OK)
+        status = build(&from, path);
+    free(from.perf.cpus.items);
+    free(from.perf.pieces.items);
+    free(from.perf.auxes.items);
+    free(from.perf.changes.items);
+    free(from.perf.ids.items);
+    usp_map_free(&from.cpus);
+    return status;
+}

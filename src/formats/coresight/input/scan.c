@@ -1,0 +1,161 @@
+#include "formats/coresight/input/scan.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "io/file.h"
+
+unspool_status cs_scan_open(const cs_buffer *buffer, cs_keep keep, cs_scan **scan,
+                            unspool_error *error)
+{
+    *scan = calloc(1, sizeof **scan);
+    if (!*scan)
+        return usp_fail_memory(error);
+    (*scan)->buffer = buffer;
+    (*scan)->keep = keep;
+    (*scan)->descriptor = buffer->descriptor;
+    if (buffer->descriptor >= 0)
+        return UNSPOOL_OK;
+    unspool_status status = usp_file_open(buffer->path, &(*scan)->descriptor, error);
+    if (status < 0) {
+        free(*scan);
+        *scan = NULL;
+    }
+    return status;
+}
+
+void cs_scan_close(cs_scan *scan)
+{
+    if (!scan)
+        return;
+    if (scan->buffer->descriptor < 0)
+        close(scan->descriptor);
+    cs_splitter_free(&scan->splitter);
+    free(scan);
+}
+
+bool cs_pipe_is_ready(const cs_buffer *buffer, int timeout_ms)
+{
+    struct pollfd watched = {.fd = buffer->descriptor, .events = POLLIN};
+    return poll(&watched, 1, timeout_ms) > 0;
+}
+
+static bool keeps(const cs_scan *scan, int id)
+{
+    const cs_span *span = scan->span;
+    bool is_source =
+        span->framing == UNSPOOL_FRAMING_NONE ? id == span->id : id && id <= CS_LAST_ID;
+    if (!is_source || scan->keep != CS_KEEP_DECODED)
+        return is_source && scan->keep == CS_KEEP_ALL;
+    return span->units->by_id[id] ||
+           (scan->buffer->descriptor >= 0 && cs_given_protocol(scan->buffer->capture, id));
+}
+
+static void start_span(cs_scan *scan)
+{
+    const cs_span *span = scan->span = &scan->buffer->spans.items[scan->next_span++];
+    scan->offset = scan->buffer->descriptor >= 0 ? 0 : span->offset;
+    scan->in_span = true;
+    if (span->continues) {
+        scan->splitter.offset = span->offset;
+        return;
+    }
+    scan->frames_at_gap = scan->splitter.frames;
+    unspool_framing framing = scan->aligned_with_syncs ? UNSPOOL_FRAMING_TPIU : span->framing;
+    cs_splitter_start(&scan->splitter, framing, span->offset, span->id);
+    scan->splitter.searching &= !scan->aligned_with_syncs;
+    for (int id = 0; id < CS_ID_COUNT; id++)
+        scan->splitter.lanes[id].keep = keeps(scan, id);
+}
+
+static void note_trouble(cs_scan *scan, unspool_notice_kind kind, uint64_t offset, const char *text)
+{
+    scan->trouble = text;
+    scan->trouble_kind = kind;
+    scan->trouble_offset = offset;
+}
+
+static void end_span(cs_scan *scan)
+{
+    const cs_buffer *buffer = scan->buffer;
+    scan->in_span = false;
+    if (scan->next_span < buffer->spans.count && buffer->spans.items[scan->next_span].continues)
+        return;
+    scan->ends_span = scan->has_gap = true;
+    if (buffer->descriptor < 0 && scan->offset < scan->span->offset + scan->span->size)
+        note_trouble(scan, UNSPOOL_NOTICE_FAULT, scan->offset, "the file has become shorter");
+    else if (scan->splitter.gathered)
+        note_trouble(scan, UNSPOOL_NOTICE_WARNING, scan->splitter.frame_offsets[0],
+                     "the last frame is not whole, and is left out");
+}
+
+/* A gap straight after another, or at the start, parts nothing. */
+static void note_gap(cs_scan *scan, cs_split_stop stop)
+{
+    if (scan->frames_at_gap == scan->splitter.frames)
+        return;
+    scan->frames_at_gap = scan->splitter.frames;
+    scan->has_gap = true;
+    if (stop == CS_SPLIT_BARRIER)
+        note_trouble(scan, UNSPOOL_NOTICE_WARNING, scan->splitter.stop_offset,
+                     "the recorder lost trace here; each source goes on at its next sync");
+    else
+        note_trouble(scan, UNSPOOL_NOTICE_FAULT, scan->splitter.stop_offset,
+                     "a frame is broken here; each source goes on at its next sync");
+}
+
+/* Gives UNSPOOL_END at the end of the span. */
+static unspool_status read_block(cs_scan *scan, unspool_error *error)
+{
+    const cs_buffer *buffer = scan->buffer;
+    const cs_span *span = scan->span;
+    scan->at = scan->size = 0;
+    if (buffer->descriptor < 0) {
+        size_t wanted = USP_MIN(span->offset + span->size - scan->offset, CS_READ_BYTES);
+        USP_TRY(usp_file_read(scan->descriptor, buffer->path, scan->offset, scan->block, wanted,
+                              &scan->size, error));
+    } else {
+        if (!cs_pipe_is_ready(buffer, 0))
+            return UNSPOOL_AGAIN;
+        ssize_t got = read(scan->descriptor, scan->block, CS_READ_BYTES);
+        if (got < 0)
+            return errno == EINTR || errno == EAGAIN
+                       ? UNSPOOL_AGAIN
+                       : usp_fail_system(error, errno, buffer->path, "read");
+        scan->size = (size_t)got;
+        if (scan->offset < span->offset) /* the user skips these */
+            scan->at = USP_MIN(span->offset - scan->offset, scan->size);
+    }
+    scan->offset += scan->size;
+    return scan->size ? UNSPOOL_OK : UNSPOOL_END;
+}
+
+unspool_status cs_scan_next(cs_scan *scan, unspool_error *error)
+{
+    scan->ends_span = scan->has_gap = false;
+    scan->trouble = NULL;
+    if (!scan->in_span && scan->next_span == scan->buffer->spans.count)
+        return UNSPOOL_END;
+    if (!scan->in_span)
+        start_span(scan);
+    for (size_t taken = 0; taken < CS_WINDOW_BYTES && !scan->has_gap;) {
+        unspool_status status = scan->at < scan->size ? UNSPOOL_OK : read_block(scan, error);
+        if (status < 0 || (status == UNSPOOL_AGAIN && !taken))
+            return status;
+        if (status == UNSPOOL_END)
+            end_span(scan);
+        if (status != UNSPOOL_OK)
+            break;
+        cs_split_stop stop;
+        size_t size =
+            cs_split(&scan->splitter, scan->block + scan->at, scan->size - scan->at, &stop);
+        scan->at += size;
+        scan->bytes += size;
+        taken += size;
+        if (stop != CS_SPLIT_DONE)
+            note_gap(scan, stop);
+    }
+    return scan->splitter.failed ? usp_fail_memory(error) : UNSPOOL_OK;
+}

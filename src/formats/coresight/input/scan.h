@@ -1,0 +1,56 @@
+/* Passes a buffer's spans through a splitter, a window at a time. */
+#ifndef CS_INPUT_SCAN_H
+#define CS_INPUT_SCAN_H
+
+#include "formats/coresight/input/capture.h"
+
+/* Within one window the events come source by source, so this size is part of the output. */
+#define CS_WINDOW_BYTES (1u << 20)
+#define CS_READ_BYTES (1u << 16)
+
+/* For aligned frames that have `full_syncs`. */
+#define CS_PORT_ADVICE                                                                             \
+    "its frames hold the syncs of a trace port; try --framing tpiu or --framing dstream"
+
+typedef enum cs_keep {
+    CS_KEEP_NONE,
+    CS_KEEP_DECODED, /* the IDs that have a unit, or that may get one while a pipe is read */
+    CS_KEEP_ALL
+} cs_keep;
+
+typedef struct cs_scan {
+    const cs_buffer *buffer;
+    cs_keep keep;
+    /* For the opener to set: frames start at the first byte, and port syncs may lie between. */
+    bool aligned_with_syncs;
+    cs_splitter splitter;
+    const cs_span *span; /* that the last window was of */
+    uint64_t bytes;      /* taken in all */
+
+    /* How the last window ended. After a gap nothing continues what the lanes hold. */
+    bool ends_span, has_gap;
+    const char *trouble; /* or NULL */
+    unspool_notice_kind trouble_kind;
+    uint64_t trouble_offset;
+
+    int descriptor;
+    size_t next_span;
+    uint64_t offset; /* of the next read */
+    size_t at, size; /* in the block */
+    bool in_span;
+    uint64_t frames_at_gap;
+    uint8_t block[CS_READ_BYTES];
+} cs_scan;
+
+unspool_status cs_scan_open(const cs_buffer *buffer, cs_keep keep, cs_scan **scan,
+                            unspool_error *error);
+/* Takes NULL. */
+void cs_scan_close(cs_scan *scan);
+/* Adds a window to the lanes. Gives UNSPOOL_END after the last, and UNSPOOL_AGAIN if a pipe has
+ * nothing yet. */
+unspool_status cs_scan_next(cs_scan *scan, unspool_error *error);
+
+/* Whether a pipe has something to read within the time. */
+bool cs_pipe_is_ready(const cs_buffer *buffer, int timeout_ms);
+
+#endif

@@ -1,0 +1,148 @@
+/* From a capture to a source of the trace, with a stream for each unit and a feed for each buffer.
+ */
+#include "formats/coresight/open.h"
+
+#include "formats/coresight/feed/run.h"
+#include "formats/coresight/input/survey.h"
+#include "io/file.h"
+
+static cs_capture *capture_of(unspool_source *source)
+{
+    return USP_CONTAINER(source, cs_capture, source);
+}
+
+static void close_source(unspool_source *source)
+{
+    cs_capture_free(capture_of(source));
+}
+
+/* The run reads the pipe; this only waits for it. */
+static unspool_status poll_pipe(unspool_source *source, int timeout_ms,
+                                const usp_listener *listener, unspool_error *error)
+{
+    (void)listener;
+    (void)error;
+    if (timeout_ms)
+        cs_pipe_is_ready(capture_of(source)->buffers.items[0], timeout_ms);
+    return UNSPOOL_END;
+}
+
+static const usp_source_ops file_ops = {.close = close_source};
+static const usp_source_ops pipe_ops = {.close = close_source, .poll = poll_pipe};
+
+static void leave_out(const cs_loading *loading, cs_buffer *buffer, const cs_unit *unit)
+{
+    usp_notify(&loading->listener, UNSPOOL_NOTICE_WARNING, USP_IN_FILE(buffer->path),
+               "source %u (%s) is left out: TRCCONFIGR gives loads or stores atoms of their own, "
+               "which cannot be followed; --packets lists its packets",
+               unit->id, cs_protocol_name(unit->protocol));
+    for (size_t i = 0; i < buffer->spans.count; i++)
+        if (buffer->spans.items[i].units->by_id[unit->id] == unit)
+            buffer->spans.items[i].units->by_id[unit->id] = NULL;
+}
+
+/* Adds the protocols that it may have to `*protocols`. */
+static unspool_status add_buffer(const cs_loading *loading, cs_buffer *buffer, unsigned *protocols)
+{
+    cs_capture *capture = loading->capture;
+    if (buffer->descriptor < 0)
+        USP_TRY(cs_survey_buffer(loading, buffer));
+    for (size_t i = 0; i < buffer->units.count; i++) {
+        cs_unit *unit = buffer->units.items[i];
+        cs_configure_unit(capture, unit);
+        if (unit->setup.config.loads_or_stores_are_p0 && !unit->setup.packets)
+            leave_out(loading, buffer, unit);
+        USP_TRY(cs_publish_unit(buffer, unit, loading->error));
+        *protocols |= 1u << unit->protocol;
+    }
+    buffer->feed.ops = &cs_feed_ops;
+    return usp_trace_add_feed(&capture->source, &buffer->feed, loading->error);
+}
+
+static bool may_have_source(const cs_capture *capture, int id)
+{
+    for (size_t i = 0; i < capture->buffers.count; i++) {
+        const cs_buffer *buffer = capture->buffers.items[i];
+        if (buffer->descriptor >= 0 && buffer->spans.items[0].framing != UNSPOOL_FRAMING_NONE &&
+            cs_given_protocol(capture, id))
+            return true;
+        for (size_t at = 0; at < buffer->units.count; at++)
+            if (buffer->units.items[at]->id == id)
+                return true;
+    }
+    return false;
+}
+
+/* The source that was meant is then decoded with a default, perhaps to wrong events. */
+static void warn_of_unused_registers(const cs_loading *loading, const char *path)
+{
+    const unspool_coresight_options *options = &loading->capture->options;
+    for (size_t i = 0; i < options->register_count; i++) {
+        const unspool_coresight_register *given = &options->registers[i];
+        if (given->id != UNSPOOL_EVERY_ID && !may_have_source(loading->capture, given->id))
+            usp_notify(&loading->listener, UNSPOOL_NOTICE_WARNING, USP_IN_FILE(path),
+                       "%s is given for source %d, and there is none; IDs are decimal here, and "
+                       "0 without frames",
+                       given->name, given->id);
+    }
+}
+
+static unspool_status describe(cs_capture *capture, const char *path, unspool_error *error)
+{
+    usp_arena *arena = &capture->arena;
+    size_t length = strlen(path);
+    while (length > 1 && path[length - 1] == '/')
+        length--;
+    unspool_env_entry *env = USP_NEW_ARRAY(arena, unspool_env_entry, 2);
+    const char *own_path = usp_arena_text(arena, path, length);
+    if (!env || !own_path)
+        return usp_fail_memory(error);
+    env[0] = (unspool_env_entry){.name = "capture", .text = capture->kind};
+    env[1] = (unspool_env_entry){.name = "buffers", .number = (int64_t)capture->buffers.count};
+    capture->source.info = (unspool_source_info){.name = usp_file_name(own_path),
+                                                 .path = own_path,
+                                                 .format = "CoreSight",
+                                                 .env = env,
+                                                 .env_count = 2};
+    bool is_pipe = capture->is_raw && capture->buffers.items[0]->descriptor >= 0;
+    capture->source.ops = is_pipe ? &pipe_ops : &file_ops;
+    return UNSPOOL_OK;
+}
+
+/* A file that nothing else will take is most likely a raw buffer. */
+static unspool_status decline(const usp_opening *opening, const char *path)
+{
+    const unspool_coresight_options *given = opening->options->coresight;
+    unspool_coresight_options options;
+    USP_TRY(usp_copy_options(&options, sizeof options, given, opening->error));
+    bool is_meant = options.framing || options.profile || options.register_count ||
+                    options.image_count || options.skip || options.packets;
+    if (strcmp(path, "-") != 0 && !(is_meant && usp_is_file(path)))
+        return UNSPOOL_END;
+    return usp_fail(opening->error, UNSPOOL_ERROR_USAGE, USP_IN_FILE(path),
+                    "a raw CoreSight buffer needs --protocol: ptm, etm3, etm4, ete, stm or itm");
+}
+
+unspool_status cs_open(const usp_opening *opening, const char *path)
+{
+    cs_capture *capture;
+    unspool_status status =
+        cs_capture_load(path, opening->options, false, &capture, opening->error);
+    if (status != UNSPOOL_OK)
+        return status == UNSPOOL_END ? decline(opening, path) : status;
+    status = describe(capture, path, opening->error);
+    if (status < 0) {
+        cs_capture_free(capture);
+        return status;
+    }
+    USP_TRY(usp_trace_add_source(opening->trace, &capture->source, opening->error));
+    cs_loading loading = {capture, opening->listener, opening->error};
+    unsigned protocols = 0;
+    for (size_t i = 0; i < capture->options.protocol_count; i++)
+        protocols |= 1u << capture->options.protocols[i].protocol;
+    for (size_t i = 0; i < capture->buffers.count; i++)
+        USP_TRY(add_buffer(&loading, capture->buffers.items[i], &protocols));
+    warn_of_unused_registers(&loading, path);
+    return cs_add_classes(&capture->classes, &capture->source, protocols, capture->options.packets,
+                          opening->error);
+}

@@ -1,0 +1,220 @@
+/* What a scan does where packets begin and end: heads, losses, and finding its way after damage. */
+#include <inttypes.h>
+
+#include "formats/ctf/stream/pass.h"
+
+/* The marks and notices of a packet's begin. */
+#define RECORDS_TO_BEGIN 6
+
+static uint64_t span_end(const ctf_scan *scan)
+{
+    return scan->span->offset + scan->span->size;
+}
+
+void ctf_open_piece(ctf_pass *pass)
+{
+    const ctf_scan *scan = pass->scan;
+    usp_arena *arena = &pass->chunk->arena;
+    if (pass->fill->counts)
+        return;
+    ctf_piece *facts = usp_arena_copy(arena, &scan->packet.facts, sizeof *facts);
+    pass->piece = facts ? USP_NEW(arena, usp_packet) : NULL;
+    if (!pass->piece)
+        return;
+    size_t key_count = scan->order.decoder->schema->packet_key_count;
+    facts->data_offset = ctf_data_offset(pass);
+    *pass->piece = (usp_packet){
+        .stream = scan->order.stream,
+        .data = ctf_data(pass),
+        .head = facts->data_offset ? usp_arena_copy(arena, scan->head.data, scan->head.size)
+                                   : ctf_data(pass),
+        .context_offset = facts->packet.context_offset,
+        .keys = key_count ? usp_arena_copy(arena, scan->keys, (key_count + 1) * sizeof(uint64_t))
+                          : NULL,
+        .key_count = key_count,
+        .first_time = UNSPOOL_NO_TIME,
+        .last_time =
+            scan->packet.has_event ? ctf_time(scan, scan->packet.last_cycles) : UNSPOOL_NO_TIME,
+        .detail = facts};
+}
+
+static void mark(ctf_pass *pass, enum usp_mark kind, int64_t time)
+{
+    if (pass->piece)
+        usp_chunk_mark(pass->chunk, kind, time, pass->piece);
+}
+
+static void mark_gap_without_packet(ctf_pass *pass)
+{
+    const ctf_scan *scan = pass->scan;
+    usp_packet none = {
+        .stream = scan->order.stream, .first_time = UNSPOOL_NO_TIME, .last_time = UNSPOOL_NO_TIME};
+    bool is_wanted = none.stream && !pass->fill->counts;
+    pass->piece = is_wanted ? usp_arena_copy(&pass->chunk->arena, &none, sizeof none) : NULL;
+    mark(pass, USP_MARK_GAP, scan->now);
+}
+
+/* Goes on at the next packet in the span. `cause` is NULL if the file ends inside the head. */
+static void skip_bad_packet(ctf_pass *pass, const char *cause)
+{
+    ctf_scan *scan = pass->scan;
+    const ctf_span *span = scan->span;
+    uint64_t end = span_end(scan), next = end;
+    uint64_t zeros_end = ctf_reader_skip_zeros(&pass->reader, scan->offset, end);
+    if (zeros_end == span->file->size && !span->indexed) {
+        ctf_report(pass, UNSPOOL_NOTICE_WARNING, scan->offset,
+                   "the last %" PRIu64 " bytes are zeros, and hold no packet", end - scan->offset);
+        scan->offset = end;
+        return;
+    }
+    if (cause) {
+        uint64_t usual_size = scan->has_previous ? scan->previous.total_bits / 8 : 0;
+        if (span->packets > 1 || span->has_holes)
+            next = ctf_packet_search(scan->order.decoder, scan->order.classes, &pass->reader,
+                                     scan->offset, end, usual_size);
+        ctf_report(pass, UNSPOOL_NOTICE_FAULT, scan->offset, "%s; %" PRIu64 " bytes are skipped",
+                   cause, next - scan->offset);
+    } else {
+        ctf_report_end(pass, scan->offset, "a packet's head");
+    }
+    mark_gap_without_packet(pass);
+    scan->offset = next;
+    scan->has_previous = false;
+}
+
+static void report_loss(ctf_pass *pass, unspool_notice_kind kind, uint64_t count, usp_role until)
+{
+    const ctf_scan *scan = pass->scan;
+    const ctf_packet *packet = &scan->packet.facts.packet;
+    const char *what = kind == UNSPOOL_NOTICE_LOST_EVENTS ? "event" : "packet";
+    unspool_notice *notice = usp_chunk_notice(pass->chunk, kind, scan->now, scan->order.stream,
+                                              USP_AT_OFFSET(packet->file->path, packet->offset),
+                                              "the tracer discarded %" PRIu64 " %s%s", count, what,
+                                              count == 1 ? "" : "s");
+    if (!notice)
+        return;
+    notice->count = count;
+    if (ctf_packet_has(packet, USP_ROLE_PACKET_END_CLOCK) && ctf_packet_has(packet, until)) {
+        notice->begin = ctf_time(scan, scan->previous.end);
+        notice->end = ctf_time(scan, until == USP_ROLE_CLOCK ? packet->begin : packet->end);
+        notice->end = USP_MAX(notice->begin, notice->end);
+    }
+}
+
+static void count_losses(ctf_scan *scan)
+{
+    ctf_piece *facts = &scan->packet.facts;
+    const ctf_packet *packet = &facts->packet, *previous = &scan->previous;
+    if (!scan->has_previous)
+        return;
+    facts->previous_end = previous->end;
+    if (packet->discarded > previous->discarded)
+        facts->lost_events = packet->discarded - previous->discarded;
+    if (packet->sequence > previous->sequence)
+        facts->lost_packets = packet->sequence - previous->sequence - 1;
+}
+
+static void enter_packet(ctf_pass *pass, const ctf_packet *parsed)
+{
+    ctf_scan *scan = pass->scan;
+    ctf_progress *progress = &scan->packet;
+    uint64_t room = (span_end(scan) - scan->offset) * 8;
+    *progress = (ctf_progress){.facts.packet = *parsed,
+                               .position = parsed->head_bits,
+                               .limit = USP_MIN(parsed->content_bits, room),
+                               .is_cut = parsed->content_bits > room,
+                               .order = pass->walk.order};
+    const ctf_packet *packet = &progress->facts.packet;
+    size_t key_count = scan->order.decoder->schema->packet_key_count;
+    memcpy(scan->keys + 1, pass->walk.own_packet_keys + 1, key_count * sizeof(uint64_t));
+    scan->head.size = 0;
+    usp_append(&scan->head, ctf_data(pass), (packet->head_bits + 7) / 8 + USP_SLACK);
+    scan->in_packet = true;
+    if (scan->has_previous && ctf_packet_has_range(&scan->previous))
+        scan->now = ctf_time(scan, scan->previous.end);
+
+    if (packet->has_other_uuid && !(scan->has_previous && scan->previous.has_other_uuid))
+        ctf_report(pass, UNSPOOL_NOTICE_WARNING, packet->offset,
+                   "the packet's UUID is not the metadata's: it may belong to another trace");
+    ctf_start_clock(pass);
+    count_losses(scan);
+    ctf_open_piece(pass);
+    if (progress->facts.lost_events)
+        report_loss(pass, UNSPOOL_NOTICE_LOST_EVENTS, progress->facts.lost_events,
+                    USP_ROLE_PACKET_END_CLOCK);
+    if (progress->facts.lost_packets) {
+        report_loss(pass, UNSPOOL_NOTICE_LOST_PACKETS, progress->facts.lost_packets,
+                    USP_ROLE_CLOCK);
+        mark(pass, USP_MARK_GAP, scan->now);
+    }
+    if (ctf_packet_has(packet, USP_ROLE_CLOCK) && !scan->order.decoder->event_before_packet)
+        scan->now = ctf_time(scan, packet->begin);
+    mark(pass, USP_MARK_PACKET_BEGIN, scan->now);
+    /* Uncorrected, as a job that starts after this packet would read it. */
+    scan->previous = *parsed;
+    scan->has_previous = true;
+}
+
+ctf_step ctf_begin_packet(ctf_pass *pass)
+{
+    ctf_scan *scan = pass->scan;
+    if (pass->chunk->count + RECORDS_TO_BEGIN > pass->chunk->capacity)
+        return CTF_CHUNK_IS_FULL;
+    uint64_t room = span_end(scan) - scan->offset;
+    size_t size = USP_MIN(pass->window_start + pass->window_size - scan->offset, room);
+    ctf_packet packet = {.file = scan->span->file, .offset = scan->offset};
+    char cause[CTF_CAUSE_SIZE];
+    ctf_head head = ctf_packet_parse(scan->order.decoder, scan->order.classes, ctf_data(pass), size,
+                                     &pass->walk, &packet, cause);
+    bool overruns = head == CTF_HEAD_SHORT && pass->walk.position > room * 8;
+    if (head == CTF_HEAD_SHORT && !overruns && !pass->window_is_short)
+        return CTF_NEEDS_BYTES;
+    if (head == CTF_HEAD_BAD)
+        skip_bad_packet(pass, cause);
+    else if (overruns && span_end(scan) < packet.file->size)
+        skip_bad_packet(pass, "the packet's head runs into the next packet");
+    else if (head == CTF_HEAD_SHORT)
+        skip_bad_packet(pass, NULL);
+    else if (!scan->order.stream)
+        skip_bad_packet(pass, "the file has changed since the trace was opened");
+    else
+        enter_packet(pass, &packet);
+    return CTF_GO_ON;
+}
+
+/* Gives where the next packet starts. */
+static uint64_t check_size(ctf_pass *pass)
+{
+    ctf_scan *scan = pass->scan;
+    const ctf_packet *packet = &scan->packet.facts.packet;
+    uint64_t size = packet->total_bits / 8, room = span_end(scan) - scan->offset;
+    if (size <= room)
+        return scan->offset + size;
+    if (span_end(scan) < packet->file->size)
+        ctf_report(pass, UNSPOOL_NOTICE_FAULT, packet->offset,
+                   "the packet's size of %" PRIu64 " bytes is wrong: the next packet starts after "
+                   "%" PRIu64,
+                   size, room);
+    else if (!scan->packet.facts.damaged)
+        ctf_report(pass, UNSPOOL_NOTICE_FAULT, packet->file->size,
+                   "the file ends %" PRIu64 " bytes before the end of its last packet",
+                   size - room);
+    return span_end(scan);
+}
+
+void ctf_end_packet(ctf_pass *pass)
+{
+    ctf_scan *scan = pass->scan;
+    const ctf_progress *progress = &scan->packet;
+    const ctf_packet *packet = &progress->facts.packet;
+    uint64_t next = check_size(pass);
+    if (pass->piece)
+        ((ctf_piece *)pass->piece->detail)->damaged = progress->facts.damaged;
+    if (progress->facts.lost_events || progress->position < packet->content_bits / 8 * 8)
+        mark(pass, USP_MARK_GAP, scan->now);
+    if (ctf_packet_has(packet, USP_ROLE_PACKET_END_CLOCK))
+        scan->now = USP_MAX(scan->now, ctf_time(scan, packet->end));
+    mark(pass, USP_MARK_PACKET_END, scan->now);
+    scan->in_packet = false;
+    scan->offset = next;
+}

@@ -1,0 +1,97 @@
+/* The inside of a scan, shared by its parts: windows (scan.c), packets (bounds.c), events
+ * (content.c) and doubtful times (times.c). */
+#ifndef USP_FORMATS_CTF_STREAM_PASS_H
+#define USP_FORMATS_CTF_STREAM_PASS_H
+
+#include "formats/ctf/stream/event.h"
+#include "formats/ctf/stream/scan.h"
+#include "formats/ctf/stream/sprint.h"
+
+/* What a scan knows of the packet that it is in. Positions are bits from the packet's start. */
+typedef struct ctf_progress {
+    ctf_piece facts;
+    uint64_t position, limit;
+    bool is_cut; /* `limit` is short of the content's end */
+    unsigned order;
+    /* The plausible times, in cycles. `bound` is UINT64_MAX if there is no telling. */
+    uint64_t floor, bound;
+    uint64_t last_cycles; /* of the last event, if there was one */
+    uint64_t wild_end;    /* of the last event that was left out for its time, or 0 */
+    bool has_event, has_gone_back;
+    uint64_t nonzero_at; /* the file has a byte that is not zero here, or ends here */
+} ctf_progress;
+
+typedef struct ctf_scan {
+    usp_job job;
+    ctf_scan_order order;
+    const ctf_span *span;
+    uint64_t offset; /* of the present packet in the span's file */
+    uint64_t bytes_reported;
+    ctf_packet previous;
+    bool has_previous, in_packet;
+    ctf_progress packet;
+    uint64_t cycles;
+    int64_t now; /* the time for a mark or a notice that has none of its own */
+    ctf_time_line line;
+    usp_buffer head;
+    uint64_t keys[];
+} ctf_scan;
+
+/* One call of fill(). */
+typedef struct ctf_pass {
+    ctf_scan *scan;
+    usp_fill *fill;
+    usp_chunk *chunk;
+    ctf_reader reader;
+    uint64_t window_start; /* of the chunk's bytes in the file */
+    size_t window_size;
+    bool window_is_short; /* the file gave fewer bytes than it had when it was opened */
+    int system_error;
+    usp_packet *piece; /* NULL if it only counts */
+    usp_walk walk;
+} ctf_pass;
+
+typedef enum ctf_step {
+    CTF_GO_ON,
+    CTF_NEEDS_BYTES,
+    CTF_CHUNK_IS_FULL
+} ctf_step;
+
+ctf_step ctf_begin_packet(ctf_pass *pass);
+/* Gives CTF_GO_ON at the end of the content, or after a fault. */
+ctf_step ctf_scan_content(ctf_pass *pass);
+void ctf_end_packet(ctf_pass *pass);
+
+/* Sets the clock, the floor and the bound for the packet just entered. May correct its begin. */
+void ctf_start_clock(ctf_pass *pass);
+/* For an event outside the plausible times. Gives false for garbage, and may correct the event's
+ * time and the walk's clock. */
+bool ctf_settle_time(ctf_pass *pass, ctf_event *event);
+/* Likewise where no time is implausible as such. Gives false if this one event is garbage. */
+bool ctf_settle_leap(ctf_pass *pass, ctf_event *event);
+
+/* Makes the piece for the part of the present packet that the window holds. */
+void ctf_open_piece(ctf_pass *pass);
+void ctf_report(ctf_pass *pass, unspool_notice_kind kind, uint64_t offset, const char *format, ...)
+    USP_PRINTF(4, 5);
+/* Reports that the file has ended inside something, such as "an event". */
+void ctf_report_end(ctf_pass *pass, uint64_t offset, const char *inside);
+
+/* Where the window's part of the present packet starts, in bytes from the packet's start. */
+static inline uint64_t ctf_data_offset(const ctf_pass *pass)
+{
+    return pass->window_start - USP_MIN(pass->window_start, pass->scan->offset);
+}
+
+static inline const uint8_t *ctf_data(const ctf_pass *pass)
+{
+    return pass->chunk->bytes + (pass->scan->offset + ctf_data_offset(pass) - pass->window_start);
+}
+
+static inline int64_t ctf_time(const ctf_scan *scan, uint64_t cycles)
+{
+    const unspool_stream *stream = scan->order.stream;
+    return stream && stream->clock ? usp_clock_time(stream->clock, cycles) : UNSPOOL_NO_TIME;
+}
+
+#endif

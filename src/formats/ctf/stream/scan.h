@@ -1,0 +1,28 @@
+/* A scan: the job that turns some spans of a stream into chunks. It can stop after any event and
+ * go on in the next chunk, and what it finds does not depend on where it stops. */
+#ifndef USP_FORMATS_CTF_STREAM_SCAN_H
+#define USP_FORMATS_CTF_STREAM_SCAN_H
+
+#include "formats/ctf/stream/table.h"
+#include "model/feed.h"
+
+typedef struct ctf_scan_order {
+    const ctf_decoder *decoder;
+    const unspool_stream *stream; /* both NULL for a file in which no packet is sound */
+    const ctf_stream_decoder *classes;
+    const ctf_span *first, *end;
+    const ctf_span *stream_end; /* the spans up to here follow on, and may be looked at */
+    /* The stream's packet before, which losses are counted from: the last one of a span, or one
+     * that is already decoded. Both may be NULL. */
+    const ctf_span *before;
+    const ctf_packet *previous;
+} ctf_scan_order;
+
+/* Gives NULL when out of memory. The spans and their files must outlive the job, and the files
+ * also its chunks if these are to be copied by a writer. */
+usp_job *ctf_scan_create(const ctf_scan_order *order);
+/* These are a feed's fill() and close_job(). */
+unspool_status ctf_scan_fill(usp_job *job, usp_fill *fill);
+void ctf_scan_close(usp_job *job);
+
+#endif

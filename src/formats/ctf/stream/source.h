@@ -1,0 +1,50 @@
+/* CTF traces as sources. */
+#ifndef USP_FORMATS_CTF_STREAM_SOURCE_H
+#define USP_FORMATS_CTF_STREAM_SOURCE_H
+
+#include "formats/ctf/stream/stream.h"
+
+/* Every source with the format "CTF ..." starts with this, live ones too. */
+typedef struct ctf_source {
+    unspool_source source;
+    const ctf_decoder *decoder; /* of the newest metadata */
+    ctf_data_file *files;       /* in path order; none for a live source */
+    size_t file_count;
+} ctf_source;
+
+/* Gives NULL for a source of another format. */
+const ctf_source *ctf_source_of(const unspool_source *source);
+
+/* Fills in what the schema tells of the source, all but its name and path, and applies the user's
+ * options to the schema's clocks. */
+void ctf_source_describe(ctf_source *source, ctf_schema *schema, int64_t shift_ns);
+
+/* One folder of a trace: a metadata file and the data files beside it. */
+typedef struct ctf_chunk {
+    const char *path;
+    const char *relative_path; /* from the user's argument down; may be empty */
+    ctf_data_file *files;
+    size_t file_count;
+} ctf_chunk;
+
+/* Adds the trace that these chunks, in path order, make up. It copies them, and takes the schema
+ * whatever the result. `grain` is as for ctf_table_build(). */
+unspool_status ctf_source_add(const usp_opening *opening, ctf_schema *schema,
+                              const ctf_chunk *chunks, size_t count, uint64_t grain);
+
+/* Searches folders for traces, and adds them. A path may also be a file of a trace. */
+unspool_status ctf_open_folders(const usp_opening *opening, const char *const *paths, size_t count);
+
+/* A file of a trace that is not on disk. Its name is as in a trace's folder, such as "metadata" or
+ * "index/chan_0.idx". */
+typedef struct ctf_part {
+    const char *name;
+    const void *bytes;
+    size_t size;
+} ctf_part;
+
+/* Adds a trace that lies in memory, and copies the parts. Messages name them `path`/NAME. */
+unspool_status ctf_open_memory(const usp_opening *opening, const char *path, const ctf_part *parts,
+                               size_t count);
+
+#endif

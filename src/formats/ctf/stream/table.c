@@ -1,0 +1,228 @@
+#include "formats/ctf/stream/table.h"
+
+#include <strings.h>
+
+#include "base/text.h"
+#include "io/file.h"
+
+#define WALK_BYTES ((size_t)64 << 10)
+#define SMALL_PACKET 4096
+
+typedef struct builder {
+    const ctf_decoder *decoder;
+    ctf_data_file *data;
+    ctf_reader reader;
+    uint64_t grain;
+    bool may_extend; /* the last span ends where its last packet says that it does */
+} builder;
+
+static void add_span(builder *table, ctf_span span, bool is_regular)
+{
+    ctf_spans *spans = &table->data->spans;
+    ctf_span *last = spans->count ? &spans->items[spans->count - 1] : NULL;
+    span.file = &table->data->file;
+    span.last_offset = span.offset;
+    /* The scan finds its way over a small hole just as the table did, by the magic number. */
+    bool is_hole = !span.packets && table->decoder->has_magic && span.size < table->grain;
+    if (!last || !table->may_extend || !(is_regular || is_hole) || last->size >= table->grain ||
+        last->packets == UINT32_MAX) {
+        table->data->out_of_memory |= !USP_PUSH(spans, span);
+        table->may_extend = is_regular;
+        return;
+    }
+    last->last_offset = span.offset;
+    last->used = last->size + span.used;
+    last->size += span.size;
+    last->has_holes |= is_hole;
+    if (is_hole)
+        return;
+    last->begin = USP_MIN(last->begin, span.begin);
+    last->end = USP_MAX(last->end, span.end);
+    last->has_end &= span.has_end;
+    last->packets++;
+}
+
+static bool looks_like_a_note(builder *table)
+{
+    const char *name = usp_file_name(table->data->file.path);
+    /* Without a magic number, a short stream could be printable by chance. */
+    if (!table->decoder->has_magic && !strpbrk(name, ".~") && strcasecmp(name, "README") != 0)
+        return false;
+    size_t size;
+    const uint8_t *bytes = ctf_reader_view(&table->reader, 0, 1024, &size);
+    for (size_t at = 0, length; at < USP_MIN(size, 1020); at += length) {
+        length = usp_utf8_length(bytes + at, size - at);
+        if (!length || (bytes[at] < ' ' && (bytes[at] < '\t' || bytes[at] > '\r')))
+            return false;
+    }
+    return size > 0;
+}
+
+static bool same_stream(const ctf_packet *a, const ctf_packet *b)
+{
+    return a->stream == b->stream && a->stream_id == b->stream_id;
+}
+
+static bool read_next(builder *table, const ctf_packet *packet, ctf_packet *next)
+{
+    return ctf_packet_read(table->decoder, NULL, &table->reader,
+                           packet->offset + packet->total_bits / 8, next);
+}
+
+/* The first sound packet names the file's stream, unless the two after it agree on another. */
+static bool identify(builder *table, ctf_packet *first)
+{
+    ctf_data_file *data = table->data;
+    if (!ctf_packet_read(table->decoder, NULL, &table->reader, 0, first)) {
+        uint64_t at =
+            ctf_packet_search(table->decoder, NULL, &table->reader, 0, data->file.size, 0);
+        if (!ctf_packet_read(table->decoder, NULL, &table->reader, at, first))
+            return false;
+    }
+    ctf_packet second, third;
+    bool is_outvoted = read_next(table, first, &second) && !same_stream(first, &second) &&
+                       read_next(table, &second, &third) && same_stream(&second, &third);
+    if (is_outvoted)
+        *first = second;
+    data->stream = first->stream;
+    data->has_stream_id = ctf_packet_has(first, USP_ROLE_STREAM_ID);
+    data->stream_id = first->stream_id;
+    return true;
+}
+
+/* Gives false for an entry that does not follow on, or that contradicts the `known` packet. */
+static bool add_index_entry(builder *table, const uint8_t *entry, bool has_sequence,
+                            const ctf_packet *known, uint64_t *offset)
+{
+    uint64_t total_bits = usp_load_be64(entry + 8), content_bits = usp_load_be64(entry + 16);
+    ctf_span span = {.offset = usp_load_be64(entry),
+                     .size = total_bits / 8,
+                     .used = (content_bits + 7) / 8,
+                     .begin = usp_load_be64(entry + 24),
+                     .end = usp_load_be64(entry + 32),
+                     .sequence = has_sequence ? usp_load_be64(entry + 64) : 0,
+                     .packets = 1,
+                     .has_begin = ctf_packet_has(known, USP_ROLE_CLOCK),
+                     .has_end = ctf_packet_has(known, USP_ROLE_PACKET_END_CLOCK),
+                     .has_sequence =
+                         has_sequence && ctf_packet_has(known, USP_ROLE_SEQUENCE_NUMBER),
+                     .indexed = true};
+    bool is_stale =
+        span.offset == known->offset && span.begin != known->begin && span.end != known->end;
+    if (span.offset != *offset || total_bits % 8 || content_bits > total_bits || !content_bits ||
+        span.size > table->data->file.size - *offset || span.end < span.begin || is_stale)
+        return false;
+    add_span(table, span, true);
+    *offset += span.size;
+    return true;
+}
+
+static bool read_index(builder *table, ctf_reader *index, const ctf_packet *known)
+{
+    size_t size;
+    const uint8_t *header = ctf_reader_view(index, 0, CTF_INDEX_HEADER_BYTES, &size);
+    if (size < CTF_INDEX_HEADER_BYTES || usp_load_be32(header) != CTF_INDEX_MAGIC ||
+        usp_load_be32(header + 4) != 1)
+        return false;
+    uint32_t entry_size = usp_load_be32(header + 12);
+    bool has_sequence = usp_load_be32(header + 8) >= 1 && entry_size >= CTF_INDEX_ENTRY_BYTES_1_1;
+    if (entry_size < CTF_INDEX_ENTRY_BYTES_1_0 ||
+        (index->file->size - CTF_INDEX_HEADER_BYTES) % entry_size)
+        return false;
+    uint64_t offset = 0;
+    size_t wanted = USP_MIN(entry_size, CTF_INDEX_ENTRY_BYTES_1_1);
+    for (uint64_t at = CTF_INDEX_HEADER_BYTES; at < index->file->size; at += entry_size) {
+        const uint8_t *entry = ctf_reader_view(index, at, wanted, &size);
+        if (size < wanted || !add_index_entry(table, entry, has_sequence, known, &offset))
+            return false;
+    }
+    return offset == table->data->file.size;
+}
+
+static bool use_index(builder *table, const ctf_packet *known)
+{
+    ctf_data_file *data = table->data;
+    if (!data->index.size || !ctf_packet_has_size(known))
+        return false;
+    ctf_reader index = {.read_ahead = WALK_BYTES};
+    ctf_reader_use(&index, &data->index);
+    data->index_is_sound = read_index(table, &index, known);
+    ctf_reader_close(&index);
+    if (data->index_is_sound && data->stream->stream_class->clock)
+        return true;
+    data->spans.count = 0;
+    return false;
+}
+
+/* Where the packet after `packet` starts. A size that is too large would swallow the packets that
+ * follow, so on any sign of that they are searched for inside it. */
+static uint64_t find_next(builder *table, const ctf_packet *packet, uint64_t usual_size)
+{
+    const ctf_stream_decoder *stream = table->data->stream;
+    uint64_t file_size = table->data->file.size;
+    uint64_t stated = usp_add_saturating(packet->offset, packet->total_bits / 8);
+    uint64_t end = USP_MIN(stated, file_size);
+    if (!ctf_packet_has_size(packet))
+        return end;
+    ctf_packet next;
+    bool has_next = ctf_packet_read(table->decoder, stream, &table->reader, stated, &next);
+    bool is_cut_or_misplaced = !has_next && stated != file_size;
+    bool skips = has_next && ctf_packet_has(packet, USP_ROLE_SEQUENCE_NUMBER) &&
+                 next.sequence != packet->sequence + 1;
+    bool is_oversized = usual_size && packet->total_bits / 8 > usual_size &&
+                        (packet->total_bits - packet->content_bits) / 8 >= usual_size;
+    if (!is_cut_or_misplaced && !skips && !is_oversized)
+        return end;
+    uint64_t from =
+        packet->offset + (is_cut_or_misplaced ? packet->head_bits : packet->content_bits) / 8;
+    return ctf_packet_search(table->decoder, stream, &table->reader, USP_MAX(from, 1) - 1, end,
+                             usual_size ? usual_size : packet->total_bits / 8);
+}
+
+static void walk_packets(builder *table)
+{
+    const ctf_data_file *data = table->data;
+    uint64_t usual_size = 0;
+    for (uint64_t offset = 0, next; offset < data->file.size && !data->out_of_memory;
+         offset = next) {
+        ctf_packet packet;
+        ctf_span span = {.offset = offset};
+        table->reader.read_ahead = usual_size && usual_size <= SMALL_PACKET ? WALK_BYTES : 0;
+        if (ctf_packet_read(table->decoder, data->stream, &table->reader, offset, &packet)) {
+            next = find_next(table, &packet, usual_size);
+            span = (ctf_span){.offset = offset,
+                              .used = USP_MIN((packet.content_bits + 7) / 8, next - offset),
+                              .begin = packet.begin,
+                              .end = packet.end,
+                              .sequence = packet.sequence,
+                              .packets = 1,
+                              .has_begin = ctf_packet_has(&packet, USP_ROLE_CLOCK),
+                              .has_end = ctf_packet_has_range(&packet),
+                              .has_sequence = ctf_packet_has(&packet, USP_ROLE_SEQUENCE_NUMBER)};
+        } else {
+            next = ctf_packet_search(table->decoder, data->stream, &table->reader, offset,
+                                     data->file.size, usual_size);
+            span.used = next - offset;
+        }
+        span.size = next - offset;
+        bool is_regular = span.packets && packet.total_bits / 8 == span.size;
+        usual_size = is_regular ? span.size : usual_size;
+        add_span(table, span, is_regular);
+    }
+}
+
+void ctf_table_build(const ctf_decoder *decoder, ctf_data_file *data, uint64_t grain)
+{
+    builder table = {.decoder = decoder, .data = data, .grain = grain};
+    ctf_reader_use(&table.reader, &data->file);
+    ctf_packet first;
+    data->spans.count = 0;
+    if (looks_like_a_note(&table))
+        data->is_stray = true;
+    else if (!identify(&table, &first))
+        add_span(&table, (ctf_span){.size = data->file.size, .used = data->file.size}, false);
+    else if (!use_index(&table, &first))
+        walk_packets(&table);
+    data->out_of_memory |= table.reader.window.failed;
+    ctf_reader_close(&table.reader);
+}

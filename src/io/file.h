@@ -1,0 +1,24 @@
+/* Reading files. They are read, never mapped, so that one that shrinks cannot raise SIGBUS. */
+#ifndef USP_IO_FILE_H
+#define USP_IO_FILE_H
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+unspool_status usp_file_open(const char *path, int *descriptor, unspool_error *error);
+/* Reads `size` bytes at `offset`, or fewer at the end of the file. */
+unspool_status usp_file_read(int descriptor, const char *path, uint64_t offset, void *bytes,
+                             size_t size, size_t *got, unspool_error *error);
+/* Appends a whole file to `content`, and refuses one of more than `limit` bytes. */
+unspool_status usp_file_load(const char *path, size_t limit, usp_buffer *content,
+                             unspool_error *error);
+
+bool usp_is_folder(const char *path);
+bool usp_is_file(const char *path);
+/* Whether `path` is `folder` or lies below it, through any links. Names of nothing, such as URLs,
+ * must be equal. */
+bool usp_is_within(const char *path, const char *folder);
+/* The part after the last slash. */
+const char *usp_file_name(const char *path);
+
+#endif

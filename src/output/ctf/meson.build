@@ -1,1 +1,0 @@
-sources += files('convert.c', 'copier.c', 'names.c', 'target.c')

@@ -1,4 +1,0 @@
-sources += files(
-    'debug_info.c', 'file.c', 'head.c', 'labels.c', 'page.c', 'print.c', 'render.c', 'scalars.c',
-    'stamp.c', 'style.c', 'template.c',
-)

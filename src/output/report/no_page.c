@@ -1,3 +1,0 @@
-#include "output/report/page.h"
-
-const char usp_page_head[] = "", usp_page_tail[] = "";

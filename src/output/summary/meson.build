@@ -1,1 +1,0 @@
-sources += files('json.c', 'metadata.c', 'survey.c', 'text.c')

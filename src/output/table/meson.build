@@ -1,1 +1,0 @@
-sources += files('cell.c', 'lcov.c', 'results.c', 'writer.c')

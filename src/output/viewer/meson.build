@@ -1,4 +1,0 @@
-sources += files(
-    'arguments.c', 'chrome.c', 'export.c', 'nesting.c', 'pairs.c', 'perfetto.c', 'rows.c',
-    'switches.c',
-)

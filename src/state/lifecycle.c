@@ -1,0 +1,177 @@
+/* The part of the tracker that follows the state dump, fork, exec and exit. */
+#include "engine/engine.h"
+#include "state/fields.h"
+
+#define COMM_LENGTH 15  /* of a thread's name in Linux */
+#define DUMPED_ASLEEP 5 /* LTTng's status for a thread that waits for something */
+
+typedef struct lifecycle {
+    usp_pass *pass;
+} lifecycle;
+
+typedef struct dump_fields {
+    const unspool_field *tid, *pid, *name, *status;
+} dump_fields;
+
+static void on_dump(void *state, void *binding, const unspool_event *event)
+{
+    usp_pass *pass = ((lifecycle *)state)->pass;
+    const dump_fields *fields = binding;
+    int64_t tid = usp_optional_integer(event, fields->tid);
+    usp_thread *thread = tid ? usp_thread_of(pass, pass->lane->origin->host, tid) : NULL;
+    if (!thread)
+        return;
+    usp_learn_pid(pass, thread, usp_optional_integer(event, fields->pid));
+    usp_name_thread(pass, thread, usp_optional_text(event, fields->name));
+    if (thread->state == USP_STATE_UNKNOWN &&
+        usp_optional_integer(event, fields->status) == DUMPED_ASLEEP) {
+        thread->state = USP_STATE_ASLEEP;
+        thread->since = event->time;
+        thread->origin = pass->lane->origin;
+    }
+}
+
+static void bind_dump(lifecycle *life, const unspool_class *event_class)
+{
+    dump_fields *fields = usp_hook(life->pass, on_dump, life, sizeof *fields);
+    if (fields)
+        *fields = (dump_fields){USP_INTEGER_FIELD(event_class, "fields.tid"),
+                                USP_INTEGER_FIELD(event_class, "fields.pid"),
+                                USP_TEXT_FIELD(event_class, "fields.name"),
+                                USP_INTEGER_FIELD(event_class, "fields.status")};
+}
+
+static void on_fork(void *state, void *binding, const unspool_event *event)
+{
+    usp_pass *pass = ((lifecycle *)state)->pass;
+    const usp_fork_fields *fields = binding;
+    usp_host *host = pass->lane->origin->host;
+    usp_thread *parent = usp_read_subject(pass, &fields->parent, event);
+    usp_learn_pid(pass, parent, usp_optional_integer(event, fields->parent_pid));
+    int64_t tid = usp_optional_integer(event, fields->child.tid);
+    usp_thread *child = tid ? usp_new_thread(pass, host, tid) : NULL;
+    if (!child)
+        return;
+    usp_name_thread(pass, child, usp_optional_text(event, fields->child.name));
+    int64_t pid = usp_optional_integer(event, fields->child_pid);
+    if (pid != tid) {
+        usp_learn_pid(pass, child, pid);
+        return;
+    }
+    usp_join_process(child, usp_new_process(pass, host, pid));
+    if (child->process && parent)
+        child->process->parent = parent->process;
+}
+
+static void bind_fork(lifecycle *life, const unspool_class *event_class)
+{
+    usp_fork_fields *fields = usp_hook(life->pass, on_fork, life, sizeof *fields);
+    if (fields)
+        *fields = usp_bind_fork(event_class);
+    usp_engine_of(life->pass)->origin->tells_forks = true;
+}
+
+static void mark_exiting(usp_thread *thread)
+{
+    if (thread->process && !thread->exiting)
+        thread->process->live_threads--;
+    thread->exiting = true;
+}
+
+typedef struct exec_fields {
+    usp_subject subject;
+    const unspool_field *old_tid, *path;
+} exec_fields;
+
+static void name_after_program(usp_pass *pass, usp_thread *thread, usp_text path)
+{
+    const char *slash = path.size ? memrchr(path.bytes, '/', path.size) : NULL;
+    size_t start = slash ? (size_t)(slash + 1 - path.bytes) : 0;
+    usp_name_thread(pass, thread,
+                    (usp_text){path.bytes + start, USP_MIN(path.size - start, COMM_LENGTH)});
+}
+
+static void on_exec(void *state, void *binding, const unspool_event *event)
+{
+    usp_pass *pass = ((lifecycle *)state)->pass;
+    const exec_fields *fields = binding;
+    usp_thread *thread = usp_read_subject(pass, &fields->subject, event);
+    if (!thread)
+        return;
+    usp_learn_pid(pass, thread, thread->tid);
+
+    /* A thread that is not the leader takes the leader's ID, and all the others are gone. */
+    int64_t old_tid = usp_optional_integer(event, fields->old_tid);
+    if (old_tid && old_tid != thread->tid) {
+        usp_process *process = thread->process;
+        usp_cpu *cpu = usp_event_cpu(pass, event);
+        bool is_current = cpu && cpu->current && cpu->current->tid == old_tid;
+        usp_thread *caller = is_current ? cpu->current : usp_thread_of(pass, thread->host, old_tid);
+        mark_exiting(thread);
+        thread = usp_new_thread(pass, thread->host, thread->tid);
+        if (!caller || !thread)
+            return;
+        usp_join_process(thread, process);
+        mark_exiting(caller);
+        if (is_current)
+            usp_hand_over(usp_engine_of(pass)->scheduling, cpu, thread, event->time);
+    }
+    if (usp_engine_of(pass)->looking_ahead)
+        return;
+    if (thread->process)
+        thread->process->execs++;
+    name_after_program(pass, thread, usp_optional_text(event, fields->path));
+}
+
+static void bind_exec(lifecycle *life, const unspool_class *event_class)
+{
+    exec_fields *fields = usp_hook(life->pass, on_exec, life, sizeof *fields);
+    if (fields)
+        *fields = (exec_fields){usp_bind_subject(event_class),
+                                USP_INTEGER_FIELD(event_class, "fields.old_tid", "fields.old_pid"),
+                                USP_TEXT_FIELD(event_class, "fields.filename")};
+    usp_mark_settling(life->pass);
+}
+
+static void on_exit_event(void *state, void *binding, const unspool_event *event)
+{
+    usp_pass *pass = ((lifecycle *)state)->pass;
+    const usp_subject *subject = binding;
+    usp_thread *thread = usp_read_subject(pass, subject, event);
+    if (!thread)
+        return;
+    usp_name_thread(pass, thread, usp_optional_text(event, subject->name));
+    mark_exiting(thread);
+}
+
+static void bind_exit(lifecycle *life, const unspool_class *event_class)
+{
+    usp_subject *subject = usp_hook(life->pass, on_exit_event, life, sizeof *subject);
+    if (subject)
+        *subject = usp_bind_subject(event_class);
+}
+
+static void bind_class(void *state, const unspool_class *event_class)
+{
+    const char *name = usp_kernel_name(event_class);
+    if (strcmp(name, "lttng_statedump_process_state") == 0)
+        bind_dump(state, event_class);
+    else if (strcmp(name, "sched_process_fork") == 0)
+        bind_fork(state, event_class);
+    else if (strcmp(name, "sched_process_exec") == 0)
+        bind_exec(state, event_class);
+    else if (strcmp(name, "sched_process_exit") == 0)
+        bind_exit(state, event_class);
+}
+
+static unspool_status start(void *state, usp_pass *pass)
+{
+    ((lifecycle *)state)->pass = pass;
+    return UNSPOOL_OK;
+}
+
+const usp_analysis usp_lifecycle_part = {
+    .state_size = sizeof(lifecycle),
+    .start = start,
+    .bind = bind_class,
+};

@@ -1,0 +1,16 @@
+sources += files(
+    'binaries.c',
+    'call_tree.c',
+    'descriptors.c',
+    'fields.c',
+    'interrupts.c',
+    'lifecycle.c',
+    'mappings.c',
+    'open_syscalls.c',
+    'scheduling.c',
+    'space.c',
+    'stacks.c',
+    'syscall_numbers.c',
+    'task_state.c',
+    'tracker.c',
+)

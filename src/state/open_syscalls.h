@@ -1,0 +1,51 @@
+/* The part that pairs each system call's entry with its exit, in every tracer's layout. */
+#ifndef USP_STATE_OPEN_SYSCALLS_H
+#define USP_STATE_OPEN_SYSCALLS_H
+
+#include "state/fields.h"
+
+#define USP_MAX_ERRNO 4095
+
+/* One for each name. */
+typedef struct usp_syscall {
+    const char *name; /* with no prefix */
+    size_t index;     /* from 0, in order of appearance */
+} usp_syscall;
+
+typedef struct usp_open_syscall {
+    const usp_syscall *call;  /* as the tracer names it; NULL if the thread is in none */
+    const usp_syscall *meant; /* the same, but for an "unknown" whose number tells more */
+    int64_t begin;
+    const usp_lane *lane;
+    bool matched; /* its entry passed the filter */
+    /* For leave(). */
+    int64_t result;
+    bool counts;
+} usp_open_syscall;
+
+/* Embedded in the listener's state. A call that spans a gap is never left. */
+typedef struct usp_syscall_listener {
+    void (*enter)(struct usp_syscall_listener *listener, usp_thread *thread,
+                  const usp_open_syscall *open, const unspool_event *event); /* may be NULL */
+    void (*leave)(struct usp_syscall_listener *listener, usp_thread *thread,
+                  const usp_open_syscall *open, const unspool_event *event);
+    struct usp_syscall_listener *next;
+} usp_syscall_listener;
+
+/* For start(). `listener` may be NULL. Gives false if that failed, and has failed the pass. */
+bool usp_follow_syscalls(usp_pass *pass, usp_syscall_listener *listener);
+bool usp_is_syscall_entry(const unspool_class *event_class);
+bool usp_is_syscall_exit(const unspool_class *event_class);
+/* The name of the call that the thread is in, or NULL. */
+const char *usp_current_syscall(const usp_thread *thread);
+
+typedef enum usp_numbering {
+    USP_NUMBERS_UNKNOWN,
+    USP_NUMBERS_X86_64,
+    USP_NUMBERS_GENERIC /* arm64, RISC-V and LoongArch */
+} usp_numbering;
+
+/* Empty if the number is not known. */
+usp_text usp_syscall_name(usp_numbering numbering, uint64_t number);
+
+#endif

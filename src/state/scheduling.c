@@ -1,0 +1,389 @@
+/* The part of the tracker that follows switches and wake-ups: which thread each CPU runs, and what
+ * each thread is waiting for. */
+#include "engine/engine.h"
+#include "state/fields.h"
+#include "state/task_state.h"
+
+typedef struct scheduling {
+    usp_pass *pass;
+    usp_engine *engine;
+    size_t settled_threads; /* how many of the tracker's are known to have no wait open */
+} scheduling;
+
+static bool counts(const scheduling *sched, const unspool_event *event)
+{
+    return !sched->engine->looking_ahead && usp_counts(sched->pass, event);
+}
+
+/* Ends the thread's present state. It is told only if `sound`, and if no gap can hide its end. */
+USP_INLINE void enter_state(scheduling *sched, usp_thread *thread, usp_thread_state state,
+                            int64_t time, bool sound)
+{
+    usp_pass *pass = sched->pass;
+    if (usp_wants(pass, USP_INTERVAL_STATE) && sound && !thread->idle &&
+        thread->state != USP_STATE_UNKNOWN && thread->state != USP_STATE_DEAD &&
+        (thread->state == USP_STATE_RUNNING ||
+         !usp_origin_lost_since(thread->origin, thread->since)))
+        usp_emit(pass, &(usp_interval){.kind = USP_INTERVAL_STATE,
+                                       .begin = thread->since,
+                                       .end = time,
+                                       .thread = thread,
+                                       .cpu = thread->cpu,
+                                       .name = usp_state_name(thread->state),
+                                       .value = thread->state});
+    thread->state = state;
+    thread->since = time;
+    thread->origin = pass->lane->origin;
+}
+
+USP_INLINE void emit_run(usp_pass *pass, usp_cpu *cpu, int64_t time)
+{
+    if (usp_wants(pass, USP_INTERVAL_RUN))
+        usp_emit(pass, &(usp_interval){.kind = USP_INTERVAL_RUN,
+                                       .begin = cpu->since,
+                                       .end = time,
+                                       .thread = cpu->current,
+                                       .cpu = cpu});
+}
+
+static void forget_current(usp_cpu *cpu)
+{
+    usp_thread *thread = cpu->current;
+    if (thread && thread->cpu == cpu && thread->state == USP_STATE_RUNNING)
+        thread->state = USP_STATE_UNKNOWN;
+    cpu->current = NULL;
+}
+
+static bool is_sleeping(const usp_thread *thread)
+{
+    return thread->state == USP_STATE_ASLEEP || thread->state == USP_STATE_BLOCKED;
+}
+
+USP_INLINE void switch_in(scheduling *sched, usp_cpu *cpu, usp_thread *thread, int64_t time,
+                          bool matches, bool counted)
+{
+    usp_pass *pass = sched->pass;
+    if (thread->waking && !pass->lane->origin->has_wakeups && thread->state != USP_STATE_RUNNABLE &&
+        thread->state != USP_STATE_RUNNING) {
+        int64_t woken =
+            is_sleeping(thread) ? USP_MAX(thread->waking_at, thread->since) : thread->waking_at;
+        enter_state(sched, thread, USP_STATE_RUNNABLE, woken, matches);
+    }
+    thread->cpu = cpu;
+    enter_state(sched, thread, USP_STATE_RUNNING, time,
+                matches && thread->state != USP_STATE_RUNNING);
+    thread->waking = thread->preempted = false;
+    thread->switches_in += counted;
+    thread->active |= counted;
+    cpu->current = thread;
+    cpu->since = time;
+    cpu->lane = pass->lane;
+    cpu->host->has_switches = true;
+    cpu->switches += counted;
+}
+
+/* Linux calls a thread dead a little before its last switch, so it may yet sleep and run again. Its
+ * ID names a new thread only if the trace may lack a fork. */
+USP_INLINE bool is_gone(const usp_thread *thread)
+{
+    return thread->state == USP_STATE_DEAD &&
+           (!thread->origin->tells_forks || usp_origin_lost_since(thread->origin, thread->since));
+}
+
+USP_INLINE usp_thread *living_thread(usp_pass *pass, usp_host *host, int64_t tid)
+{
+    usp_thread *thread = usp_map_get(&host->threads, (uint64_t)tid);
+    if (USP_LIKELY(thread && !is_gone(thread)))
+        return thread;
+    return usp_new_thread(pass, host, tid);
+}
+
+/* ---- Linux ---- */
+
+typedef struct switch_fields {
+    const unspool_field *prev_tid, *prev_name, *prev_state, *prev_pid, *next_tid, *next_name;
+    usp_state_decoder states;
+} switch_fields;
+
+/* Two channels that both record the switches of a CPU tell each of them twice. */
+static bool is_echo(const usp_cpu *cpu, const usp_lane *lane)
+{
+    return cpu->lane && cpu->lane->origin == lane->origin &&
+           cpu->lane->stream->info.class_id != lane->stream->info.class_id;
+}
+
+static void on_switch(void *state, void *binding, const unspool_event *event)
+{
+    scheduling *sched = state;
+    switch_fields *fields = binding;
+    usp_pass *pass = sched->pass;
+    usp_cpu *cpu = usp_event_cpu(pass, event);
+    if (!cpu || (USP_UNLIKELY(cpu->lane != pass->lane) && is_echo(cpu, pass->lane)))
+        return;
+    int64_t prev_tid = (int64_t)usp_read_integer(event, fields->prev_tid);
+    int64_t next_tid = (int64_t)usp_read_integer(event, fields->next_tid);
+    bool in_range = !sched->engine->looking_ahead;
+    bool matches = !in_range || usp_matches(pass, event);
+    bool counted = counts(sched, event);
+
+    usp_thread *prev = cpu->current;
+    bool sound = prev && prev->tid == prev_tid;
+    if (USP_UNLIKELY(!sound)) {
+        forget_current(cpu);
+        prev = prev_tid ? living_thread(pass, cpu->host, prev_tid) : cpu->idle;
+        if (!prev)
+            return;
+    }
+    if (in_range && fields->prev_name && (!prev->idle || !prev->name))
+        usp_name_thread(pass, prev, usp_read_text(event, fields->prev_name));
+    if (fields->prev_pid && !prev->process)
+        usp_learn_pid(pass, prev, (int64_t)usp_read_integer(event, fields->prev_pid));
+    if (sound && matches)
+        emit_run(pass, cpu, event->time);
+    usp_thread_state left =
+        fields->prev_state
+            ? usp_decode_state(&fields->states, prev, usp_read_integer(event, fields->prev_state))
+            : USP_STATE_UNKNOWN;
+    prev->cpu = cpu;
+    enter_state(sched, prev, prev->idle ? USP_STATE_UNKNOWN : left, event->time,
+                sound && matches && prev->state == USP_STATE_RUNNING);
+    prev->preempted = left == USP_STATE_RUNNABLE;
+    prev->counted_out = counted;
+    prev->involuntary += counted && prev->preempted;
+    prev->voluntary += counted && !prev->preempted;
+    prev->active |= counted;
+
+    usp_thread *next = next_tid ? living_thread(pass, cpu->host, next_tid) : cpu->idle;
+    if (!next)
+        return;
+    if (in_range && fields->next_name && (!next->idle || !next->name))
+        usp_name_thread(pass, next, usp_read_text(event, fields->next_name));
+    switch_in(sched, cpu, next, event->time, matches, counted);
+}
+
+static void bind_switch(scheduling *sched, const unspool_class *event_class)
+{
+    switch_fields *fields = usp_hook(sched->pass, on_switch, sched, sizeof *fields);
+    if (!fields)
+        return;
+    *fields = (switch_fields){
+        .prev_tid = USP_INTEGER_FIELD(event_class, "fields.prev_tid", "fields.prev_pid"),
+        .prev_name = USP_TEXT_FIELD(event_class, "fields.prev_comm"),
+        .prev_state = USP_INTEGER_FIELD(event_class, "fields.prev_state"),
+        .prev_pid = USP_INTEGER_FIELD(event_class, "context.pid", "fields.perf_pid"),
+        .next_tid = USP_INTEGER_FIELD(event_class, "fields.next_tid", "fields.next_pid"),
+        .next_name = USP_TEXT_FIELD(event_class, "fields.next_comm"),
+        .states = usp_state_decoder_for(event_class->info.source),
+    };
+    sched->engine->origin->host->tells_preemption |= fields->prev_state != NULL;
+}
+
+typedef struct wakeup_fields {
+    usp_subject subject;
+    usp_wakeup_kind kind;
+} wakeup_fields;
+
+static void on_wakeup(void *state, void *binding, const unspool_event *event)
+{
+    scheduling *sched = state;
+    const wakeup_fields *fields = binding;
+    usp_pass *pass = sched->pass;
+    usp_origin *origin = pass->lane->origin;
+    usp_thread *thread = usp_read_subject(pass, &fields->subject, event);
+    if (thread && (is_gone(thread) || (fields->kind == USP_WAKEUP_NEW &&
+                                       (thread->exiting || thread->state == USP_STATE_DEAD))))
+        thread = usp_new_thread(pass, thread->host, thread->tid);
+    if (!thread)
+        return;
+    if (fields->kind == USP_WAKING) {
+        thread->waking = true;
+        thread->waking_at = event->time;
+        return;
+    }
+    origin->has_wakeups |= fields->kind == USP_WAKEUP;
+    bool waits_already = thread->state == USP_STATE_RUNNABLE &&
+                         !usp_origin_lost_since(thread->origin, thread->since);
+    if (thread->state == USP_STATE_RUNNING || waits_already)
+        return;
+    enter_state(sched, thread, USP_STATE_RUNNABLE, event->time,
+                sched->engine->looking_ahead || usp_matches(pass, event));
+    thread->preempted = false;
+}
+
+void usp_hand_over(void *state, usp_cpu *cpu, usp_thread *to, int64_t time)
+{
+    scheduling *sched = state;
+    usp_thread *from = cpu->current;
+    emit_run(sched->pass, cpu, time);
+    enter_state(sched, from, USP_STATE_DEAD, time, from->state == USP_STATE_RUNNING);
+    enter_state(sched, to, USP_STATE_RUNNING, time, false);
+    to->cpu = cpu;
+    cpu->current = to;
+    cpu->since = time;
+}
+
+/* ---- Zephyr, which has an event for each half of a switch ---- */
+
+typedef struct half_switch_fields {
+    const unspool_field *thread, *name, *cpu;
+    const unspool_field *time; /* the instrumentation subsystem has no clock */
+    bool in;
+} half_switch_fields;
+
+static bool is_idle_name(const char *name)
+{
+    return strncmp(name, "idle", 4) == 0 && (!name[4] || name[4] == ' ');
+}
+
+/* Without CONFIG_THREAD_NAME, Zephyr calls every thread "unknown". */
+static bool is_nameless(const usp_thread *thread)
+{
+    return !thread->name || strcmp(thread->name, "unknown") == 0;
+}
+
+static void on_idle(void *state, void *binding, const unspool_event *event)
+{
+    (void)binding;
+    const usp_cpu *cpu = usp_event_cpu(((scheduling *)state)->pass, event);
+    if (cpu && cpu->current && is_nameless(cpu->current))
+        cpu->current->idle = true;
+}
+
+static void on_half_switch(void *state, void *binding, const unspool_event *event)
+{
+    scheduling *sched = state;
+    const half_switch_fields *fields = binding;
+    usp_pass *pass = sched->pass;
+    usp_origin *origin = pass->lane->origin;
+    usp_cpu *cpu = fields->cpu
+                       ? usp_cpu_of(pass, origin->host, usp_optional_integer(event, fields->cpu))
+                       : usp_event_cpu(pass, event);
+    usp_thread *thread =
+        usp_thread_of(pass, origin->host, usp_optional_integer(event, fields->thread));
+    if (!cpu || !thread)
+        return;
+    int64_t time =
+        event->time != UNSPOOL_NO_TIME ? event->time : usp_optional_integer(event, fields->time);
+    bool matches = sched->engine->looking_ahead || usp_matches(pass, event);
+    usp_name_thread(pass, thread, usp_optional_text(event, fields->name));
+    if (!is_nameless(thread))
+        thread->idle = is_idle_name(thread->name);
+
+    origin->has_switches_out |= !fields->in;
+    usp_thread *prev = cpu->current;
+    if (prev && matches && (fields->in ? !origin->has_switches_out : prev == thread)) {
+        emit_run(pass, cpu, time);
+        enter_state(sched, prev, USP_STATE_UNKNOWN, time, prev->state == USP_STATE_RUNNING);
+    }
+    forget_current(cpu);
+    if (fields->in)
+        switch_in(sched, cpu, thread, time, matches, counts(sched, event));
+}
+
+static void bind_half_switch(scheduling *sched, const unspool_class *event_class, bool in)
+{
+    half_switch_fields *fields = usp_hook(sched->pass, on_half_switch, sched, sizeof *fields);
+    if (fields)
+        *fields = (half_switch_fields){
+            USP_INTEGER_FIELD(event_class, "thread_id"),
+            USP_TEXT_FIELD(event_class, "fields.name", "fields.thread_name"),
+            USP_INTEGER_FIELD(event_class, "fields.cpu"),
+            USP_INTEGER_FIELD(event_class, "fields.timestamp"),
+            in,
+        };
+}
+
+/* ---- The part ---- */
+
+static void bind_class(void *state, const unspool_class *event_class)
+{
+    scheduling *sched = state;
+    usp_pass *pass = sched->pass;
+    if (sched->engine->follows == USP_FOLLOW_THREADS)
+        return;
+    const char *name = usp_kernel_name(event_class);
+    usp_wakeup_kind kind = usp_wakeup_kind_of(event_class);
+    if (usp_is_switch(event_class)) {
+        sched->engine->origin->is_kernel = true;
+        if (strcmp(name, "sched_switch") == 0)
+            bind_switch(sched, event_class);
+        else
+            bind_half_switch(sched, event_class, true);
+    } else if (strcmp(name, "thread_switched_out") == 0 ||
+               strcmp(name, "sched_switched_out") == 0) {
+        bind_half_switch(sched, event_class, false);
+    } else if (strcmp(name, "idle") == 0 &&
+               usp_source_declares(event_class, "thread_switched_in")) {
+        usp_hook(pass, on_idle, sched, 0);
+    } else if (kind != USP_NO_WAKEUP && sched->engine->follows == USP_FOLLOW_STATES) {
+        wakeup_fields *fields = usp_hook(pass, on_wakeup, sched, sizeof *fields);
+        if (fields)
+            *fields = (wakeup_fields){usp_bind_subject(event_class), kind};
+    } else {
+        return;
+    }
+    usp_mark_drawn(pass);
+    usp_mark_settling(pass);
+}
+
+static void on_gap(void *state, usp_lane *lane)
+{
+    const usp_tracker *tracker = &((scheduling *)state)->pass->tracker;
+    for (size_t i = 0; i < tracker->cpus.count; i++)
+        if (tracker->cpus.items[i]->lane == lane)
+            forget_current(tracker->cpus.items[i]);
+}
+
+bool usp_scheduling_settled(void *state)
+{
+    scheduling *sched = state;
+    const usp_pass *pass = sched->pass;
+    for (size_t i = 0; i < pass->tracker.cpus.count; i++) {
+        const usp_cpu *cpu = pass->tracker.cpus.items[i];
+        if (cpu->current && cpu->since <= pass->end)
+            return false;
+    }
+    for (; sched->settled_threads < pass->tracker.threads.count; sched->settled_threads++) {
+        const usp_thread *thread = pass->tracker.threads.items[sched->settled_threads];
+        bool waits = thread->state == USP_STATE_RUNNABLE
+                         ? thread->since <= pass->end && !thread->replaced
+                         : thread->waking && thread->waking_at <= pass->end &&
+                               is_sleeping(thread) && !thread->origin->has_wakeups;
+        if (waits && (thread->exiting || usp_wants(pass, USP_INTERVAL_STATE)))
+            return false;
+    }
+    return true;
+}
+
+static unspool_status finish(void *state, unspool_table *tables)
+{
+    (void)tables;
+    scheduling *sched = state;
+    usp_pass *pass = sched->pass;
+    for (size_t i = 0; i < pass->tracker.threads.count; i++) {
+        usp_thread *thread = pass->tracker.threads.items[i];
+        /* Some kernels give the last switch of an exiting thread the state of a running one. */
+        if (thread->exiting && thread->preempted && thread->counted_out) {
+            thread->involuntary--;
+            thread->voluntary++;
+        }
+        if (is_sleeping(thread) && !thread->replaced && !pass->filtered &&
+            thread->since < thread->host->last_time)
+            enter_state(sched, thread, thread->state, thread->host->last_time, true);
+    }
+    return UNSPOOL_OK;
+}
+
+static unspool_status start(void *state, usp_pass *pass)
+{
+    *(scheduling *)state = (scheduling){.pass = pass, .engine = usp_engine_of(pass)};
+    return UNSPOOL_OK;
+}
+
+const usp_analysis usp_scheduling_part = {
+    .state_size = sizeof(scheduling),
+    .start = start,
+    .bind = bind_class,
+    .gap = on_gap,
+    .finish = finish,
+};

@@ -1,0 +1,237 @@
+#include "state/space.h"
+
+#define DUMP_PROVIDER "lttng_ust_statedump:"
+
+static const struct {
+    const char *name;
+    usp_space_change change;
+} changes[] = {
+    {DUMP_PROVIDER "start", USP_SPACE_DUMP_START},
+    {DUMP_PROVIDER "end", USP_SPACE_DUMP_END},
+    {DUMP_PROVIDER "bin_info", USP_SPACE_LIST},
+    {DUMP_PROVIDER "soinfo", USP_SPACE_LIST},
+    {DUMP_PROVIDER "build_id", USP_SPACE_BUILD_ID},
+    {"ust_baddr_statedump:soinfo", USP_SPACE_LIST},
+    {"ust_baddr:push", USP_SPACE_OPEN},
+    {"ust_baddr:pop", USP_SPACE_CLOSE},
+    {"lttng_ust_dl:dlopen", USP_SPACE_OPEN},
+    {"lttng_ust_dl:dlmopen", USP_SPACE_OPEN},
+    {"lttng_ust_dl:dlclose", USP_SPACE_CLOSE},
+    {"lttng_ust_dl:build_id", USP_SPACE_BUILD_ID},
+    {"lttng_ust_lib:load", USP_SPACE_LIST},
+    {"lttng_ust_lib:unload", USP_SPACE_UNLOAD},
+    {"lttng_ust_lib:build_id", USP_SPACE_BUILD_ID},
+};
+
+static bool has_its_fields(const usp_space_event *bound)
+{
+    switch (bound->change) {
+    case USP_SPACE_LIST:
+    case USP_SPACE_OPEN:
+        return bound->base && bound->size && bound->path;
+    case USP_SPACE_UNLOAD:
+    case USP_SPACE_CLOSE:
+        return bound->base;
+    case USP_SPACE_BUILD_ID:
+        return bound->base && bound->build_id;
+    default:
+        return true;
+    }
+}
+
+usp_space_event usp_bind_space_event(const unspool_class *event_class)
+{
+    const char *name = event_class->info.name;
+    usp_space_event bound = {0};
+    for (size_t i = 0; i < USP_COUNT(changes); i++)
+        if (strcmp(name, changes[i].name) == 0)
+            bound.change = changes[i].change;
+    if (bound.change == USP_SPACE_UNCHANGED)
+        return bound;
+    bound.in_dump = strncmp(name, DUMP_PROVIDER, strlen(DUMP_PROVIDER)) == 0;
+    bound.base = unspool_class_field(event_class, "fields.baddr");
+    bound.size = unspool_class_field(event_class, "fields.memsz");
+    if (!bound.size)
+        bound.size = unspool_class_field(event_class, "fields.size");
+    bound.path = unspool_class_field(event_class, "fields.sopath");
+    bound.old_layout = bound.path;
+    if (!bound.path)
+        bound.path = unspool_class_field(event_class, "fields.path");
+    bound.is_pic = unspool_class_field(event_class, "fields.is_pic");
+    bound.build_id = unspool_class_field(event_class, "fields.build_id");
+    return has_its_fields(&bound) ? bound : (usp_space_event){0};
+}
+
+/* How many mappings start at or below the address. */
+static size_t count_up_to(const usp_space *space, uint64_t address)
+{
+    size_t low = 0, high = space->mappings.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (space->mappings.items[middle].base <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static usp_mapping *last_up_to(const usp_space *space, uint64_t address)
+{
+    size_t count = count_up_to(space, address);
+    return count ? &space->mappings.items[count - 1] : NULL;
+}
+
+const usp_mapping *usp_space_find(const usp_space *space, uint64_t address)
+{
+    const usp_mapping *mapping = last_up_to(space, address);
+    return mapping && address < mapping->end ? mapping : NULL;
+}
+
+static usp_mapping *find_base(usp_space *space, uint64_t base)
+{
+    usp_mapping *mapping = last_up_to(space, base);
+    return mapping && mapping->base == base ? mapping : NULL;
+}
+
+static void remove_mapping(usp_space *space, usp_mapping *mapping)
+{
+    size_t after = --space->mappings.count - (size_t)(mapping - space->mappings.items);
+    memmove(mapping, mapping + 1, after * sizeof *mapping);
+    space->generation++;
+}
+
+bool usp_space_insert(usp_space *space, const usp_mapping *mapping)
+{
+    size_t at = count_up_to(space, mapping->base), after = space->mappings.count - at;
+    if (!USP_RESIZE(&space->mappings, space->mappings.count + 1))
+        return false;
+    usp_mapping *place = &space->mappings.items[at];
+    memmove(place + 1, place, after * sizeof *place);
+    *place = *mapping;
+    space->generation++;
+    return true;
+}
+
+bool usp_space_copy(usp_space *space, const usp_space *from)
+{
+    for (size_t i = 0; i < from->mappings.count; i++)
+        if (!usp_space_insert(space, &from->mappings.items[i]))
+            return false;
+    return true;
+}
+
+static bool has_path(const usp_mapping *mapping, usp_text path)
+{
+    const char *own = mapping->binary->path;
+    return strlen(own) == path.size && memcmp(own, path.bytes, path.size) == 0;
+}
+
+static usp_mapping *add_mapping(usp_space *space, usp_binaries *binaries,
+                                const usp_space_event *binding, const unspool_event *event)
+{
+    uint64_t base = usp_read_integer(event, binding->base);
+    uint64_t end = usp_add_saturating(base, usp_read_integer(event, binding->size));
+    usp_text path = usp_read_text(event, binding->path);
+    if (end == base || !path.size) /* the vDSO has no size */
+        return NULL;
+    usp_mapping *old = find_base(space, base);
+    if (old && old->end == end && has_path(old, path))
+        return old;
+    if (old)
+        remove_mapping(space, old);
+    while (!binding->old_layout && (old = last_up_to(space, end - 1)) && old->end > base)
+        remove_mapping(space, old);
+
+    usp_mapping added = {.base = base, .end = end, .binary = usp_binary_of(binaries, path, NULL)};
+    added.fixed = binding->is_pic && !usp_read_integer(event, binding->is_pic);
+    if (added.binary && usp_space_insert(space, &added))
+        return find_base(space, base);
+    binaries->arena.failed = true;
+    return NULL;
+}
+
+/* CTF 1.8 has it as a sequence of bytes, and CTF 2 may have a BLOB. */
+static void add_to_build_id(void *context, const char *name, const unspool_value *value)
+{
+    (void)name;
+    usp_build_id *build_id = context;
+    if (value->kind == UNSPOOL_BLOB && value->size) {
+        build_id->size = USP_MIN(value->size, USP_MAX_BUILD_ID);
+        memcpy(build_id->bytes, value->as.bytes, build_id->size);
+    } else if (value->kind <= UNSPOOL_SIGNED && build_id->size < USP_MAX_BUILD_ID) {
+        build_id->bytes[build_id->size++] = (uint8_t)value->as.u;
+    }
+}
+
+static void set_build_id(usp_space *space, usp_binaries *binaries, usp_mapping *mapping,
+                         const usp_space_event *binding, const unspool_event *event)
+{
+    usp_build_id build_id = {0};
+    unspool_visitor visitor = {
+        .size = sizeof visitor, .value = add_to_build_id, .context = &build_id};
+    unspool_visit_field(event, binding->build_id, &visitor);
+    const char *path = mapping->binary->path;
+    usp_binary *binary = usp_binary_of(binaries, (usp_text){path, strlen(path)}, &build_id);
+    if (binary && binary != mapping->binary) {
+        mapping->binary = binary;
+        space->generation++;
+    }
+    mapping->dumped_build_id |= binding->in_dump;
+}
+
+void usp_space_apply(usp_space *space, usp_binaries *binaries, const usp_space_event *binding,
+                     const unspool_event *event)
+{
+    usp_mapping *mapping = NULL;
+    if (binding->change == USP_SPACE_LIST || binding->change == USP_SPACE_OPEN)
+        mapping = add_mapping(space, binaries, binding, event);
+    else if (binding->base)
+        mapping = find_base(space, usp_read_integer(event, binding->base));
+
+    /* Other threads run during a state dump, so the old mappings serve until it ends. */
+    if (binding->change == USP_SPACE_DUMP_START)
+        for (size_t i = 0; i < space->mappings.count; i++)
+            space->mappings.items[i].stale = true;
+    if (binding->change == USP_SPACE_DUMP_END)
+        for (size_t i = space->mappings.count; i-- > 0;)
+            if (space->mappings.items[i].stale)
+                remove_mapping(space, &space->mappings.items[i]);
+    if (!mapping)
+        return;
+
+    switch (binding->change) {
+    case USP_SPACE_LIST:
+        mapping->listed = true;
+        mapping->stale = false;
+        break;
+    case USP_SPACE_OPEN:
+        mapping->opens++;
+        mapping->stale = false;
+        break;
+    case USP_SPACE_CLOSE:
+        if (mapping->opens && !--mapping->opens && !mapping->listed)
+            remove_mapping(space, mapping);
+        break;
+    case USP_SPACE_UNLOAD:
+        remove_mapping(space, mapping);
+        break;
+    case USP_SPACE_BUILD_ID:
+        set_build_id(space, binaries, mapping, binding, event);
+        break;
+    default:
+        break;
+    }
+}
+
+uint64_t usp_address_in_file(usp_binaries *binaries, const usp_mapping *mapping, uint64_t address)
+{
+    usp_elf *elf = usp_binary_elf(binaries, mapping->binary);
+    if (!elf)
+        return address - mapping->base;
+    const usp_elf_info *info = usp_elf_describe(elf);
+    /* Old tracers give a fixed executable the loader's base for it, which is 0. */
+    if (!info->position_independent && !mapping->base)
+        return address;
+    return address - mapping->base + info->low;
+}

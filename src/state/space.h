@@ -1,0 +1,56 @@
+/* Which binary lies where in a process, as LTTng-UST's state dump and loader events tell. */
+#ifndef USP_STATE_SPACE_H
+#define USP_STATE_SPACE_H
+
+#include "state/binaries.h"
+
+typedef struct usp_mapping {
+    uint64_t base, end;
+    usp_binary *binary;
+    uint32_t opens;       /* dlopen() calls not yet closed */
+    bool listed;          /* by the state dump or a load event, so dlclose() does not remove it */
+    bool stale;           /* a state dump has begun, and has not listed it yet */
+    bool fixed;           /* not position-independent */
+    bool dumped_build_id; /* the build ID came from the state dump */
+} usp_mapping;
+
+/* A zeroed one is empty. Free it with free(space.mappings.items). */
+typedef struct usp_space {
+    USP_VECTOR(usp_mapping) mappings; /* by base */
+    uint64_t generation;              /* grows whenever an address may have changed its meaning */
+} usp_space;
+
+typedef enum usp_space_change {
+    USP_SPACE_UNCHANGED,
+    USP_SPACE_DUMP_START,
+    USP_SPACE_DUMP_END,
+    USP_SPACE_LIST,
+    USP_SPACE_UNLOAD,
+    USP_SPACE_OPEN,
+    USP_SPACE_CLOSE,
+    USP_SPACE_BUILD_ID
+} usp_space_change;
+
+/* What the events of one class do to an address space. */
+typedef struct usp_space_event {
+    usp_space_change change;
+    bool in_dump;
+    bool old_layout; /* before LTTng-UST 2.8, whose sizes are only rough */
+    const unspool_field *base, *size, *path, *is_pic, *build_id;
+} usp_space_event;
+
+usp_space_event usp_bind_space_event(const unspool_class *event_class);
+/* Sets binaries->arena.failed when out of memory. */
+void usp_space_apply(usp_space *space, usp_binaries *binaries, const usp_space_event *binding,
+                     const unspool_event *event);
+
+/* These give false when out of memory. */
+bool usp_space_insert(usp_space *space, const usp_mapping *mapping);
+bool usp_space_copy(usp_space *space, const usp_space *from);
+
+/* Or NULL. Valid until the space changes. */
+const usp_mapping *usp_space_find(const usp_space *space, uint64_t address);
+/* The address as the file has it; the offset from the base if the file cannot be used. */
+uint64_t usp_address_in_file(usp_binaries *binaries, const usp_mapping *mapping, uint64_t address);
+
+#endif

@@ -1,0 +1,414 @@
+#include "state/stacks.h"
+
+#include <stdlib.h>
+
+#include "state/fields.h"
+
+typedef struct binding {
+    usp_thread_fields thread;
+    const unspool_field *address, *call_site; /* the fast variant lacks some */
+} binding;
+
+static void *fail_memory(usp_stacks *stacks)
+{
+    stacks->pass->out_of_memory = true;
+    return NULL;
+}
+
+/* ---- Closing frames ---- */
+
+static USP_NOINLINE void emit(usp_stacks *stacks, usp_stack *stack, const usp_frame *frame,
+                              int64_t end)
+{
+    usp_interval call = {
+        .kind = USP_INTERVAL_CALL,
+        .depth = (uint32_t)(stack->frames.count - stack->doubtful),
+        .begin = frame->begin,
+        .end = end,
+        .thread = stack->thread,
+        .name = frame->callee->function->name,
+    };
+    usp_emit(stacks->pass, &call);
+}
+
+USP_INLINE void pop(usp_stacks *stacks, usp_stack *stack, int64_t time)
+{
+    usp_frame *frame = &stack->frames.items[--stack->frames.count];
+    usp_callee *callee = frame->callee;
+    uint64_t elapsed = usp_clip(stacks->pass, frame->begin, time);
+    callee->open--;
+    if (USP_LIKELY(stack->frames.count))
+        frame[-1].inner_ns += elapsed;
+    if (USP_UNLIKELY(!frame->timed))
+        return;
+    uint64_t self = elapsed - USP_MIN(frame->inner_ns, elapsed);
+    callee->self_ns += self;
+    frame->node->self_ns += self;
+    /* This takes back what the calls of the same function inside it have added. */
+    callee->total_ns = frame->total_before + elapsed;
+    callee->max_ns = USP_MAX(callee->max_ns, elapsed);
+    if (USP_UNLIKELY(stacks->emits))
+        emit(stacks, stack, frame, time);
+}
+
+static void drop_time(const usp_stacks *stacks, usp_frame *frame, int64_t time)
+{
+    frame->callee->dropped += frame->timed && time >= stacks->pass->begin;
+    frame->timed = false;
+}
+
+/* Keeps the lowest `depth` frames. If some of those were in doubt, they are taken to be there. */
+static void unwind(usp_stacks *stacks, usp_stack *stack, size_t depth, int64_t time)
+{
+    while (stack->frames.count > depth) {
+        /* The thread may have visited a CPU whose events were lost, and have returned there. */
+        usp_frame *frame = &stack->frames.items[stack->frames.count - 1];
+        if (usp_origin_lost_since(stack->lane->origin, frame->begin))
+            drop_time(stacks, frame, time);
+        else
+            stacks->skipped_frames++;
+        pop(stacks, stack, time);
+    }
+    if (depth <= stack->doubtful)
+        stack->doubtful = 0;
+}
+
+static void close_all(usp_stacks *stacks, usp_stack *stack, int64_t time)
+{
+    while (stack->frames.count)
+        pop(stacks, stack, time);
+    stack->doubtful = 0;
+}
+
+/* Events of the thread may be missing: no open call can be timed, or trusted to be still open. */
+static void cast_doubt(usp_stacks *stacks, usp_stack *stack, int64_t time)
+{
+    for (size_t i = stack->doubtful; i < stack->frames.count; i++)
+        drop_time(stacks, &stack->frames.items[i], time);
+    /* The frames of an earlier doubt reach further out, and so make the better context. */
+    while (stack->doubtful && stack->frames.count > stack->doubtful)
+        pop(stacks, stack, time);
+    stack->doubtful = stack->frames.count;
+}
+
+/* ---- Keeping a stack current ---- */
+
+static void take_frames(usp_stacks *stacks)
+{
+    for (size_t i = 0; i < stacks->threads.count; i++) {
+        const usp_stack *stack = stacks->threads.items[i];
+        if (usp_lane_lost_between(stack->lane, stack->time, stacks->at))
+            continue;
+        for (size_t at = stack->doubtful; at < stack->frames.count; at++) {
+            const usp_frame *frame = &stack->frames.items[at];
+            usp_frame_at taken = {stack->thread, at - stack->doubtful, frame->callee->function,
+                                  frame->begin};
+            if (!USP_PUSH(&stacks->frames_at, taken))
+                fail_memory(stacks);
+        }
+    }
+    stacks->at = INT64_MAX;
+}
+
+static usp_stack *add_stack(usp_stacks *stacks, usp_thread *thread, int64_t time)
+{
+    usp_stack *stack = usp_pass_alloc(stacks->pass, sizeof *stack);
+    usp_image *image = usp_image_of(stacks->mappings, thread->host, thread->process);
+    if (!stack || !image || !USP_PUSH(&stacks->threads, stack))
+        return fail_memory(stacks);
+    *stack = (usp_stack){
+        .lane = stacks->pass->lane,
+        .time = time,
+        .thread = thread,
+        .process = thread->process,
+        .image = image,
+    };
+    thread->parts[USP_PART_STACKS] = stack;
+    return stack;
+}
+
+/* The outermost function's code can only go away by exec(), or by a new process with the ID. */
+static bool was_replaced(usp_stacks *stacks, const usp_stack *stack)
+{
+    const usp_frame *first = stack->frames.items;
+    if (!stack->frames.count || !first->callee->function->binary)
+        return false;
+    const usp_symbol *now = usp_function_in(stacks->mappings, stack->image, first->address);
+    return now &&
+           (!now->binary || strcmp(now->binary->path, first->callee->function->binary->path) != 0);
+}
+
+usp_stack *usp_update_stack(usp_stacks *stacks, usp_thread *thread, int64_t time)
+{
+    if (time > stacks->at)
+        take_frames(stacks);
+    usp_stack *stack = thread->parts[USP_PART_STACKS];
+    if (!stack && !(stack = add_stack(stacks, thread, time)))
+        return NULL;
+    /* What the thread did in between went to the buffer of the CPU that it left, or came to. */
+    const usp_lane *lane = stacks->pass->lane;
+    if (usp_lane_lost_since(stack->lane, stack->time) || usp_lane_lost_since(lane, stack->time))
+        cast_doubt(stacks, stack, time);
+    if (stack->process != thread->process || stack->generation != stack->image->space.generation) {
+        usp_image *image = usp_image_of(stacks->mappings, thread->host, thread->process);
+        if (!image)
+            return NULL;
+        stack->process = thread->process;
+        stack->image = image;
+        stack->generation = image->space.generation;
+        usp_map_free(&stack->by_address);
+        if (was_replaced(stacks, stack))
+            close_all(stacks, stack, USP_CLAMP(image->dump_time, stack->time, time));
+    }
+    stack->lane = lane;
+    stack->time = time;
+    return stack;
+}
+
+static USP_NOINLINE usp_callee *find_callee(usp_stacks *stacks, usp_stack *stack, uint64_t address)
+{
+    const usp_symbol *function = usp_function_in(stacks->mappings, stack->image, address);
+    if (!function)
+        return NULL;
+    usp_callee *callee = usp_map_get(&stack->by_symbol, function->index);
+    if (!callee) {
+        callee = usp_pass_alloc(stacks->pass, sizeof *callee);
+        if (!callee || !usp_map_put(&stack->by_symbol, function->index, callee))
+            return fail_memory(stacks);
+        callee->function = function;
+    }
+    return usp_map_put(&stack->by_address, address, callee) ? callee : fail_memory(stacks);
+}
+
+/* ---- Repairs ---- */
+
+/* How many frames there are up to and with the callee's innermost. It has one. */
+static size_t depth_through(const usp_stack *stack, const usp_callee *callee)
+{
+    size_t depth = stack->frames.count;
+    while (stack->frames.items[depth - 1].callee != callee)
+        depth--;
+    return depth;
+}
+
+/* A call that comes from a function further down the stack shows that the frames above that one are
+ * gone, by longjmp() or in lost events. An inlined function reports its host's call site, and the
+ * calls that it makes come from its host's code, so frames that share a call site count as one. */
+static USP_NOINLINE void unwind_to_caller(usp_stacks *stacks, usp_stack *stack, uint64_t call_site,
+                                          int64_t time)
+{
+    const usp_frame *top = usp_innermost_frame(stack);
+    if (top && top->call_site == call_site)
+        return;
+    const usp_symbol *caller = usp_known_caller(stacks->mappings, stack->image, call_site);
+    const usp_callee *callee = caller ? usp_map_get(&stack->by_symbol, caller->index) : NULL;
+    if (!callee || !callee->open)
+        return;
+    size_t depth = depth_through(stack, callee);
+    const usp_frame *frames = stack->frames.items;
+    if (top && depth <= stack->doubtful)
+        return;
+    while (depth < stack->frames.count && frames[depth].call_site == frames[depth - 1].call_site)
+        depth++;
+    unwind(stacks, stack, depth, time);
+}
+
+/* After a longjmp() within a recursion, only the call site tells which of the frames returns. */
+static USP_NOINLINE void unwind_to_call_site(usp_stacks *stacks, usp_stack *stack,
+                                             uint64_t call_site, int64_t time)
+{
+    const usp_frame *frames = stack->frames.items;
+    usp_callee *callee = usp_innermost_frame(stack)->callee;
+    if (!call_site || callee->is_split)
+        return;
+    for (size_t depth = stack->frames.count; depth > stack->doubtful; depth--) {
+        if (frames[depth - 1].callee == callee && frames[depth - 1].call_site == call_site) {
+            unwind(stacks, stack, depth, time);
+            return;
+        }
+    }
+    callee->is_split = true;
+}
+
+static USP_NOINLINE void leave_other(usp_stacks *stacks, usp_stack *stack, uint64_t address,
+                                     int64_t time)
+{
+    const usp_callee *callee = usp_map_get(&stack->by_address, address);
+    if (!callee)
+        callee = find_callee(stacks, stack, address);
+    if (!callee || !callee->open) {
+        stacks->unmatched_exits++;
+        return;
+    }
+    unwind(stacks, stack, depth_through(stack, callee), time);
+    pop(stacks, stack, time);
+}
+
+/* ---- Events ---- */
+
+static USP_NOINLINE bool make_room(usp_stacks *stacks, usp_stack *stack, int64_t time)
+{
+    if (stack->frames.count >= USP_MAX_STACK_DEPTH) {
+        stacks->overflows++;
+        cast_doubt(stacks, stack, time);
+        close_all(stacks, stack, time);
+    }
+    if (!usp_vector_reserve(&stack->frames.items, &stack->frames.capacity, stack->frames.count + 1,
+                            sizeof(usp_frame)))
+        return fail_memory(stacks);
+    stack->frames.capacity = USP_MIN(stack->frames.capacity, USP_MAX_STACK_DEPTH);
+    return true;
+}
+
+static void on_entry(void *state, void *bound, const unspool_event *event)
+{
+    usp_stacks *stacks = state;
+    const binding *fields = bound;
+    usp_pass *pass = stacks->pass;
+    usp_thread *thread = usp_event_thread(pass, &fields->thread, event);
+    usp_stack *stack = thread ? usp_stack_at(stacks, thread, event->time) : NULL;
+    if (USP_UNLIKELY(!stack))
+        return;
+    uint64_t address = usp_read_integer(event, fields->address);
+    usp_callee *callee = usp_map_get(&stack->by_address, address);
+    if (USP_UNLIKELY(!callee) && !(callee = find_callee(stacks, stack, address)))
+        return;
+
+    uint64_t call_site = (uint64_t)usp_optional_integer(event, fields->call_site);
+    if (call_site && stack->frames.count) {
+        const usp_frame *top = usp_innermost_frame(stack);
+        uint64_t size = top ? top->callee->function->size : 0;
+        if (USP_UNLIKELY(!top || (call_site - top->address > size && size)))
+            unwind_to_caller(stacks, stack, call_site, event->time);
+    }
+    if (USP_UNLIKELY(stack->frames.count == stack->frames.capacity) &&
+        !make_room(stacks, stack, event->time))
+        return;
+
+    const usp_frame *outer = usp_innermost_frame(stack);
+    usp_call_node *node =
+        usp_call_child(&stacks->tree, outer ? outer->node : &stacks->tree.root, callee->function);
+    if (USP_UNLIKELY(!node)) {
+        fail_memory(stacks);
+        return;
+    }
+    bool timed = usp_matches(pass, event), counted = timed && event->time >= pass->begin;
+    callee->open++;
+    callee->calls += counted;
+    node->calls += counted;
+    stack->frames.items[stack->frames.count++] =
+        (usp_frame){address, call_site, callee, node, event->time, 0, callee->total_ns, timed};
+}
+
+static void on_exit_event(void *state, void *bound, const unspool_event *event)
+{
+    usp_stacks *stacks = state;
+    const binding *fields = bound;
+    usp_thread *thread = usp_event_thread(stacks->pass, &fields->thread, event);
+    usp_stack *stack = thread ? usp_stack_at(stacks, thread, event->time) : NULL;
+    if (USP_UNLIKELY(!stack))
+        return;
+    const usp_frame *top = usp_innermost_frame(stack);
+    uint64_t address = (uint64_t)usp_optional_integer(event, fields->address);
+    if (USP_LIKELY(top && (top->address == address || !fields->address))) {
+        uint64_t call_site = (uint64_t)usp_optional_integer(event, fields->call_site);
+        if (USP_UNLIKELY(call_site != top->call_site))
+            unwind_to_call_site(stacks, stack, call_site, event->time);
+        pop(stacks, stack, event->time);
+    } else if (fields->address) {
+        leave_other(stacks, stack, address, event->time);
+    } else {
+        stacks->unmatched_exits++;
+    }
+}
+
+static void on_gap(void *state, usp_lane *lane)
+{
+    usp_stacks *stacks = state;
+    if (lane->gap_begin > stacks->at)
+        take_frames(stacks);
+}
+
+/* Tracers other than LTTng-UST write these events with a provider of their own, or none. */
+static bool is_named(const unspool_class *event_class, const char *name)
+{
+    const char *own = event_class->info.name, *colon = strrchr(own, ':');
+    return strcmp(colon ? colon + 1 : own, name) == 0 && usp_bind_thread(event_class).tid;
+}
+
+bool usp_is_function_entry(const unspool_class *event_class)
+{
+    return is_named(event_class, "func_entry") && USP_INTEGER_FIELD(event_class, "addr");
+}
+
+bool usp_is_function_exit(const unspool_class *event_class)
+{
+    return is_named(event_class, "func_exit");
+}
+
+static void bind(void *state, const unspool_class *event_class)
+{
+    usp_stacks *stacks = state;
+    bool enters = usp_is_function_entry(event_class);
+    if (!enters && !usp_is_function_exit(event_class))
+        return;
+    binding *bound =
+        usp_hook(stacks->pass, enters ? on_entry : on_exit_event, stacks, sizeof *bound);
+    if (bound)
+        *bound = (binding){usp_bind_thread(event_class), USP_INTEGER_FIELD(event_class, "addr"),
+                           USP_INTEGER_FIELD(event_class, "call_site")};
+}
+
+static unspool_status start(void *state, usp_pass *pass)
+{
+    usp_stacks *stacks = state;
+    stacks->pass = pass;
+    stacks->at = pass->options.has_at ? pass->options.at : INT64_MAX;
+    stacks->mappings = usp_require(pass, &usp_mappings_part);
+    return UNSPOOL_OK;
+}
+
+static unspool_status finish(void *state, unspool_table *tables)
+{
+    (void)tables;
+    usp_stacks *stacks = state;
+    usp_pass *pass = stacks->pass;
+    if (stacks->at != INT64_MAX)
+        take_frames(stacks);
+    for (size_t i = 0; i < stacks->threads.count; i++) {
+        usp_stack *stack = stacks->threads.items[i];
+        int64_t end = USP_MAX(pass->last_time, stack->time);
+        if (usp_lane_lost_between(stack->lane, stack->time, end))
+            cast_doubt(stacks, stack, end);
+        close_all(stacks, stack, end);
+    }
+    if (stacks->overflows)
+        usp_warn(pass,
+                 "a call stack grew past the limit of %d frames, and was started afresh; were "
+                 "the func_exit events recorded?",
+                 USP_MAX_STACK_DEPTH);
+    return UNSPOOL_OK;
+}
+
+static void destroy(void *state)
+{
+    usp_stacks *stacks = state;
+    for (size_t i = 0; i < stacks->threads.count; i++) {
+        usp_stack *stack = stacks->threads.items[i];
+        free(stack->frames.items);
+        usp_map_free(&stack->by_address);
+        usp_map_free(&stack->by_symbol);
+    }
+    free(stacks->threads.items);
+    free(stacks->frames_at.items);
+    usp_call_tree_free(&stacks->tree);
+}
+
+const usp_analysis usp_stacks_part = {
+    .state_size = sizeof(usp_stacks),
+    .start = start,
+    .bind = bind,
+    .gap = on_gap,
+    .finish = finish,
+    .destroy = destroy,
+};

@@ -1,0 +1,58 @@
+/* Durations summed up in bounded memory: percentiles, histograms and the worst cases. */
+#ifndef USP_TABLE_DISTRIBUTION_H
+#define USP_TABLE_DISTRIBUTION_H
+
+#include "table/table.h"
+
+/* Keeps its first 256 values as they are, and after that 64 buckets for each power of two, so a
+ * percentile is exact or within 0.8 %. It never takes more than 30 KiB. A zeroed one is empty. */
+typedef struct usp_distribution {
+    uint64_t count, total, min, max;
+    uint64_t *slots; /* the values, or the counts of the buckets from `first` on */
+    uint32_t first, size;
+} usp_distribution;
+
+/* These give false when out of memory. */
+bool usp_distribution_add(usp_distribution *distribution, uint64_t value);
+bool usp_distribution_merge(usp_distribution *into, const usp_distribution *from);
+void usp_distribution_free(usp_distribution *distribution);
+
+/* The least value that `percent` of the values do not exceed; NULL if there are none. */
+unspool_cell usp_percentile_cell(usp_distribution *distribution, unsigned percent);
+unspool_cell usp_mean_cell(const usp_distribution *distribution);
+
+#define USP_LATENCY_COLUMNS                                                                        \
+    USP_NS_COLUMN("min_ns", UNSPOOL_SHOW_ON_REQUEST),                                              \
+        USP_NS_COLUMN("mean_ns", UNSPOOL_SHOW_ON_REQUEST), USP_NS_COLUMN("p50_ns", 0),             \
+        USP_NS_COLUMN("p90_ns", UNSPOOL_SHOW_ON_REQUEST), USP_NS_COLUMN("p99_ns", 0),              \
+        USP_NS_COLUMN("max_ns", 0)
+#define USP_LATENCY_CELLS(distribution)                                                            \
+    usp_percentile_cell(distribution, 0), usp_mean_cell(distribution),                             \
+        usp_percentile_cell(distribution, 50), usp_percentile_cell(distribution, 90),              \
+        usp_percentile_cell(distribution, 99), usp_percentile_cell(distribution, 100)
+
+/* The columns of a table that usp_add_histogram() fills: from_ns, below_ns, count. */
+extern const unspool_column usp_histogram_columns[3];
+/* One row for each power of two from the least value to the greatest. */
+void usp_add_histogram(unspool_table *table, const usp_distribution *distribution);
+
+/* The `limit` cases of the greatest weight; of equal ones, the earliest. Set `limit` and
+ * `item_size`, and zero the rest. */
+typedef struct usp_worst {
+    size_t limit, item_size;
+    uint64_t offered;
+    USP_VECTOR(struct usp_worst_case) cases; /* a heap, with the first to go at its top */
+    bool failed;
+} usp_worst;
+
+typedef struct usp_worst_case {
+    uint64_t weight, order;
+    void *item;
+} usp_worst_case;
+
+/* Gives the item to fill in, or NULL if the case is not among the worst. A new item is zeroed; one
+ * that is used again still holds the case that it replaces. */
+void *usp_worst_offer(usp_worst *worst, uint64_t weight);
+void usp_worst_free(usp_worst *worst);
+
+#endif

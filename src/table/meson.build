@@ -1,0 +1,8 @@
+sources += files(
+    'cell.c',
+    'distribution.c',
+    'lcov.c',
+    'results.c',
+    'table.c',
+    'writer.c',
+)

@@ -1,0 +1,91 @@
+/* Declaring and filling the tables of an analysis. */
+#ifndef USP_TABLE_TABLE_H
+#define USP_TABLE_TABLE_H
+
+#include <unspool/analysis.h>
+
+#include "base/buffer.h"
+#include "base/map.h"
+
+/* clang-format off */
+#define USP_ID_COLUMN(name, show) {name, UNSPOOL_CELL_INTEGER, UNSPOOL_UNIT_NONE, show}
+#define USP_TEXT_COLUMN(name, show) {name, UNSPOOL_CELL_TEXT, UNSPOOL_UNIT_NONE, show}
+#define USP_COUNT_COLUMN(name, show) {name, UNSPOOL_CELL_INTEGER, UNSPOOL_UNIT_COUNT, show}
+#define USP_NS_COLUMN(name, show) {name, UNSPOOL_CELL_INTEGER, UNSPOOL_UNIT_DURATION, show}
+#define USP_TIME_COLUMN(name, show) {name, UNSPOOL_CELL_INTEGER, UNSPOOL_UNIT_TIME, show}
+#define USP_BYTES_COLUMN(name, show) {name, UNSPOOL_CELL_INTEGER, UNSPOOL_UNIT_BYTES, show}
+#define USP_PERCENT_COLUMN(name, show) {name, UNSPOOL_CELL_FLOAT, UNSPOOL_UNIT_PERCENT, show}
+#define USP_ADDRESS_COLUMN(name, show) {name, UNSPOOL_CELL_UNSIGNED, UNSPOOL_UNIT_ADDRESS, show}
+/* Ends every table whose rows belong to one machine. */
+#define USP_HOST_COLUMN USP_TEXT_COLUMN("host", UNSPOOL_SHOW_IF_VARIED)
+#define USP_TABLE(name, title, columns, show) {name, title, columns, USP_COUNT(columns), show}
+/* clang-format on */
+
+struct unspool_table {
+    const unspool_table_info *info;
+    unspool_results *results;
+    USP_VECTOR(unspool_cell) cells; /* row by row */
+};
+
+struct unspool_results {
+    const unspool_analysis_info *info;
+    unspool_table *tables; /* in the order of info->tables */
+    usp_name_map texts;    /* the one copy of each, in its arena */
+    bool failed;           /* out of memory; checked once, after the analysis has finished */
+};
+
+unspool_results *usp_results_create(const unspool_analysis_info *info);
+
+static inline unspool_cell usp_null_cell(void)
+{
+    return (unspool_cell){.kind = UNSPOOL_CELL_NULL};
+}
+
+static inline unspool_cell usp_integer_cell(int64_t value)
+{
+    return (unspool_cell){UNSPOOL_CELL_INTEGER, {.i = value}};
+}
+
+/* A count, a duration or a size. Saturates. */
+static inline unspool_cell usp_amount_cell(uint64_t value)
+{
+    return usp_integer_cell((int64_t)USP_MIN(value, (uint64_t)INT64_MAX));
+}
+
+static inline unspool_cell usp_amount_cell_if(bool known, uint64_t value)
+{
+    return known ? usp_amount_cell(value) : usp_null_cell();
+}
+
+static inline unspool_cell usp_time_cell(int64_t time)
+{
+    return time == UNSPOOL_NO_TIME ? usp_null_cell() : usp_integer_cell(time);
+}
+
+static inline unspool_cell usp_address_cell(uint64_t address)
+{
+    return (unspool_cell){UNSPOOL_CELL_UNSIGNED, {.u = address}};
+}
+
+static inline unspool_cell usp_text_cell(const char *text)
+{
+    return text ? (unspool_cell){UNSPOOL_CELL_TEXT, {.text = text}} : usp_null_cell();
+}
+
+/* Rounded to two decimals; NULL if `whole` is 0. */
+unspool_cell usp_percent_cell(uint64_t part, uint64_t whole);
+
+/* Takes one cell for each column, and copies the texts as valid UTF-8. */
+#define USP_ADD_ROW(table, ...)                                                                    \
+    usp_table_add((table), (const unspool_cell[]){__VA_ARGS__},                                    \
+                  USP_COUNT(((const unspool_cell[]){__VA_ARGS__})))
+void usp_table_add(unspool_table *table, const unspool_cell *cells, size_t count);
+
+/* Sorts by the named column, the greatest first if its name follows a '-'; NULL cells come last.
+ * The other columns break ties from left to right, so the order of adding never shows. */
+void usp_table_sort(unspool_table *table, const char *column);
+
+/* The index of a column, or column_count. */
+size_t usp_column_index(const unspool_table_info *info, const char *name);
+
+#endif
