@@ -67,8 +67,10 @@ usp_image *usp_image_of(usp_mappings *mappings, usp_host *host, usp_process *pro
         return process->parts[USP_PART_MAPPINGS];
     const usp_image *inherited = inherited_image(process);
     usp_image *image = add_image(mappings);
-    if (!image || (inherited && !usp_space_copy(&image->space, &inherited->space)))
-        return fail_memory(mappings);
+    if (!image)
+        return NULL;
+    if (inherited)
+        usp_space_share(&image->space, &inherited->space);
     image->shared = shared_image(mappings, host);
     process->parts[USP_PART_MAPPINGS] = image;
     return image;
@@ -246,11 +248,11 @@ static void destroy(void *state)
 {
     usp_mappings *mappings = state;
     for (size_t i = 0; i < mappings->images.count; i++) {
-        free(mappings->images.items[i]->space.mappings.items);
+        usp_space_clear(&mappings->images.items[i]->space);
         usp_map_free(&mappings->images.items[i]->call_sites);
     }
     free(mappings->images.items);
-    free(mappings->given.mappings.items);
+    usp_space_clear(&mappings->given);
     usp_map_free(&mappings->shared_images);
     usp_name_map_free(&mappings->call_sites);
     usp_binaries_free(&mappings->binaries);

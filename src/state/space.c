@@ -1,5 +1,8 @@
 #include "state/space.h"
 
+#include <search.h>
+#include <stdlib.h>
+
 #define DUMP_PROVIDER "lttng_ust_statedump:"
 
 static const struct {
@@ -62,24 +65,46 @@ usp_space_event usp_bind_space_event(const unspool_class *event_class)
     return has_its_fields(&bound) ? bound : (usp_space_event){0};
 }
 
-/* How many mappings start at or below the address. */
-static size_t count_up_to(const usp_space *space, uint64_t address)
+/* Spaces share one of these until either changes, so a fork() costs the same with any libraries. */
+struct usp_mapping_tree {
+    void *root; /* of tsearch(), by base */
+    size_t users;
+};
+
+static int compare_bases(const void *a, const void *b)
 {
-    size_t low = 0, high = space->mappings.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (space->mappings.items[middle].base <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    uint64_t left = ((const usp_mapping *)a)->base, right = ((const usp_mapping *)b)->base;
+    return (left > right) - (left < right);
 }
 
+typedef struct floor_search {
+    uint64_t address;
+    usp_mapping **found;
+} floor_search;
+
+/* Each mapping at or below the address that a search meets is nearer than those before it. */
+static int approach(const void *key, const void *node)
+{
+    const floor_search *search = key;
+    usp_mapping *mapping = (usp_mapping *)node;
+    if (mapping->base > search->address)
+        return -1;
+    *search->found = mapping;
+    return mapping->base < search->address;
+}
+
+/* The mapping with the highest base at or below the address, or NULL. */
 static usp_mapping *last_up_to(const usp_space *space, uint64_t address)
 {
-    size_t count = count_up_to(space, address);
-    return count ? &space->mappings.items[count - 1] : NULL;
+    usp_mapping *found = NULL;
+    if (space->tree)
+        tfind(&(floor_search){address, &found}, &space->tree->root, approach);
+    return found;
+}
+
+static usp_mapping *last_below(const usp_space *space, uint64_t address)
+{
+    return address ? last_up_to(space, address - 1) : NULL;
 }
 
 const usp_mapping *usp_space_find(const usp_space *space, uint64_t address)
@@ -94,31 +119,84 @@ static usp_mapping *find_base(usp_space *space, uint64_t base)
     return mapping && mapping->base == base ? mapping : NULL;
 }
 
+void usp_space_clear(usp_space *space)
+{
+    if (space->tree && !--space->tree->users) {
+        tdestroy(space->tree->root, free);
+        free(space->tree);
+    }
+    *space = (usp_space){.generation = space->generation + space->count};
+}
+
+void usp_space_share(usp_space *space, const usp_space *from)
+{
+    *space = *from;
+    if (space->tree)
+        space->tree->users++;
+}
+
+static bool add_copy(usp_mapping_tree *tree, const usp_mapping *mapping)
+{
+    usp_mapping *copy = malloc(sizeof *copy);
+    if (!copy)
+        return false;
+    *copy = *mapping;
+    usp_mapping **held = tsearch(copy, &tree->root, compare_bases);
+    if (held && *held == copy)
+        return true;
+    if (held)
+        **held = *mapping;
+    free(copy);
+    return held;
+}
+
+/* Gives the space a tree that no other uses. False when out of memory. */
+static bool own_tree(usp_space *space)
+{
+    if (space->tree && space->tree->users == 1)
+        return true;
+    usp_space own = {.tree = calloc(1, sizeof *own.tree)};
+    if (!own.tree)
+        return false;
+    own.tree->users = 1;
+    for (usp_mapping *each = last_up_to(space, UINT64_MAX); each;
+         each = last_below(space, each->base)) {
+        if (!add_copy(own.tree, each)) {
+            usp_space_clear(&own);
+            return false;
+        }
+    }
+    if (space->tree)
+        space->tree->users--;
+    space->tree = own.tree;
+    return true;
+}
+
 static void remove_mapping(usp_space *space, usp_mapping *mapping)
 {
-    size_t after = --space->mappings.count - (size_t)(mapping - space->mappings.items);
-    memmove(mapping, mapping + 1, after * sizeof *mapping);
+    tdelete(mapping, &space->tree->root, compare_bases);
+    free(mapping);
+    space->count--;
     space->generation++;
 }
 
 bool usp_space_insert(usp_space *space, const usp_mapping *mapping)
 {
-    size_t at = count_up_to(space, mapping->base), after = space->mappings.count - at;
-    if (!USP_RESIZE(&space->mappings, space->mappings.count + 1))
+    bool replaces = find_base(space, mapping->base);
+    if (!own_tree(space) || !add_copy(space->tree, mapping))
         return false;
-    usp_mapping *place = &space->mappings.items[at];
-    memmove(place + 1, place, after * sizeof *place);
-    *place = *mapping;
+    space->count += !replaces;
     space->generation++;
     return true;
 }
 
-bool usp_space_copy(usp_space *space, const usp_space *from)
+static void remove_unlisted(usp_space *space)
 {
-    for (size_t i = 0; i < from->mappings.count; i++)
-        if (!usp_space_insert(space, &from->mappings.items[i]))
-            return false;
-    return true;
+    for (usp_mapping *each = last_up_to(space, UINT64_MAX), *next; each; each = next) {
+        next = last_below(space, each->base);
+        if (each->dump != space->dumps)
+            remove_mapping(space, each);
+    }
 }
 
 static bool has_path(const usp_mapping *mapping, usp_text path)
@@ -183,6 +261,10 @@ static void set_build_id(usp_space *space, usp_binaries *binaries, usp_mapping *
 void usp_space_apply(usp_space *space, usp_binaries *binaries, const usp_space_event *binding,
                      const unspool_event *event)
 {
+    if (!own_tree(space)) {
+        binaries->arena.failed = true;
+        return;
+    }
     usp_mapping *mapping = NULL;
     if (binding->change == USP_SPACE_LIST || binding->change == USP_SPACE_OPEN)
         mapping = add_mapping(space, binaries, binding, event);
@@ -191,23 +273,20 @@ void usp_space_apply(usp_space *space, usp_binaries *binaries, const usp_space_e
 
     /* Other threads run during a state dump, so the old mappings serve until it ends. */
     if (binding->change == USP_SPACE_DUMP_START)
-        for (size_t i = 0; i < space->mappings.count; i++)
-            space->mappings.items[i].stale = true;
+        space->dumps++;
     if (binding->change == USP_SPACE_DUMP_END)
-        for (size_t i = space->mappings.count; i-- > 0;)
-            if (space->mappings.items[i].stale)
-                remove_mapping(space, &space->mappings.items[i]);
+        remove_unlisted(space);
     if (!mapping)
         return;
 
     switch (binding->change) {
     case USP_SPACE_LIST:
         mapping->listed = true;
-        mapping->stale = false;
+        mapping->dump = space->dumps;
         break;
     case USP_SPACE_OPEN:
         mapping->opens++;
-        mapping->stale = false;
+        mapping->dump = space->dumps;
         break;
     case USP_SPACE_CLOSE:
         if (mapping->opens && !--mapping->opens && !mapping->listed)

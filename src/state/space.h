@@ -8,16 +8,20 @@ typedef struct usp_mapping {
     uint64_t base, end;
     usp_binary *binary;
     uint32_t opens;       /* dlopen() calls not yet closed */
+    uint32_t dump;        /* the space's `dumps` when it was last listed or opened */
     bool listed;          /* by the state dump or a load event, so dlclose() does not remove it */
-    bool stale;           /* a state dump has begun, and has not listed it yet */
     bool fixed;           /* not position-independent */
     bool dumped_build_id; /* the build ID came from the state dump */
 } usp_mapping;
 
-/* A zeroed one is empty. Free it with free(space.mappings.items). */
+typedef struct usp_mapping_tree usp_mapping_tree;
+
+/* A zeroed one is empty. Free it with usp_space_clear(). */
 typedef struct usp_space {
-    USP_VECTOR(usp_mapping) mappings; /* by base */
-    uint64_t generation;              /* grows whenever an address may have changed its meaning */
+    usp_mapping_tree *tree;
+    size_t count;        /* of mappings */
+    uint32_t dumps;      /* how many state dumps have begun */
+    uint64_t generation; /* grows whenever an address may have changed its meaning */
 } usp_space;
 
 typedef enum usp_space_change {
@@ -44,9 +48,11 @@ usp_space_event usp_bind_space_event(const unspool_class *event_class);
 void usp_space_apply(usp_space *space, usp_binaries *binaries, const usp_space_event *binding,
                      const unspool_event *event);
 
-/* These give false when out of memory. */
+/* Replaces a mapping with the same base. Gives false when out of memory. */
 bool usp_space_insert(usp_space *space, const usp_mapping *mapping);
-bool usp_space_copy(usp_space *space, const usp_space *from);
+/* Gives an empty space the mappings of another, in constant time. Later changes affect only one. */
+void usp_space_share(usp_space *space, const usp_space *from);
+void usp_space_clear(usp_space *space);
 
 /* Or NULL. Valid until the space changes. */
 const usp_mapping *usp_space_find(const usp_space *space, uint64_t address);

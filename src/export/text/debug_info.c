@@ -85,14 +85,14 @@ static process *process_of(debug_info *self, const binding *fields, const unspoo
 static void apply(debug_info *self, process *owner, const usp_space_event *change,
                   const unspool_event *event)
 {
-    size_t count = owner->space.mappings.count;
+    size_t count = owner->space.count;
     uint64_t generation = owner->space.generation;
     if (change->change == USP_SPACE_DUMP_START)
-        owner->space.mappings.count = 0;
+        usp_space_clear(&owner->space);
     else
         usp_space_apply(&owner->space, &self->binaries, change, event);
     /* As in Babeltrace, an address keeps its text unless some mapping went away. */
-    size_t now = owner->space.mappings.count;
+    size_t now = owner->space.count;
     bool only_added = now >= count && owner->space.generation - generation == now - count;
     if (!only_added && change->change != USP_SPACE_BUILD_ID)
         usp_map_free(&owner->annotations);
@@ -178,7 +178,7 @@ static void close_debug_info(usp_annotator *annotator)
     for (size_t at = 0; at < self->processes.capacity; at++) {
         process *each = self->processes.entries[at].value;
         if (each) {
-            free(each->space.mappings.items);
+            usp_space_clear(&each->space);
             usp_map_free(&each->annotations);
         }
     }
