@@ -22,7 +22,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static inline unspool_trace *open_parts(const ctf_part *parts, size_t count)
+static inline unspool_trace *open_parts(const ctf_memory_file *parts, size_t count)
 {
     unspool_error error;
     usp_opening opening = {

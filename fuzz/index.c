@@ -29,9 +29,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     uint8_t stream[PACKETS][PACKET_BYTES] = {0};
     for (int i = 0; i < PACKETS; i++)
         make_packet(stream[i], (uint8_t)i);
-    ctf_part parts[] = {{"metadata", schema, strlen(schema)},
-                        {"chan", stream, sizeof stream},
-                        {"index/chan.idx", data, size}};
+    ctf_memory_file parts[] = {{"metadata", schema, strlen(schema)},
+                               {"chan", stream, sizeof stream},
+                               {"index/chan.idx", data, size}};
     unspool_trace *trace = open_parts(parts, USP_COUNT(parts));
     unspool_selection range = {
         .size = sizeof range, .begin = 202, .end = 301, .has_begin = true, .has_end = true};

@@ -48,10 +48,10 @@ static uint64_t count_in_small_windows(const unspool_trace *trace)
     uint64_t events = 0;
     for (size_t i = 0; i < usp_list_count(&trace->feeds); i++) {
         const usp_feed *feed = usp_list_at(&trace->feeds, i);
-        usp_run *run;
-        if (feed->ops->open(feed, &request, &run, NULL) != UNSPOOL_OK)
+        usp_iterator *iterator;
+        if (feed->ops->open(feed, &request, &iterator, NULL) != UNSPOOL_OK)
             abort();
-        for (usp_job *job; feed->ops->next_job(run, &job, NULL) == UNSPOOL_OK;) {
+        for (usp_job *job; feed->ops->next_job(iterator, &job, NULL) == UNSPOOL_OK;) {
             for (unspool_status status = UNSPOOL_OK; status == UNSPOOL_OK;) {
                 usp_fill fill = {.chunk = usp_chunk_create(16, 9), .wanted = wanted};
                 status = feed->ops->fill(job, &fill);
@@ -61,7 +61,7 @@ static uint64_t count_in_small_windows(const unspool_trace *trace)
             }
             feed->ops->close_job(job);
         }
-        feed->ops->close(run);
+        feed->ops->close(iterator);
     }
     return events;
 }
@@ -71,7 +71,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!size)
         return 0;
     const char *schema = SCHEMAS[data[0] % USP_COUNT(SCHEMAS)];
-    ctf_part parts[] = {{"metadata", schema, strlen(schema)}, {"chan", data + 1, size - 1}};
+    ctf_memory_file parts[] = {{"metadata", schema, strlen(schema)}, {"chan", data + 1, size - 1}};
     unspool_trace *trace = open_parts(parts, USP_COUNT(parts));
     if (read_every_way(trace, NULL) != count_in_small_windows(trace))
         abort();

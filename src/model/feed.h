@@ -1,8 +1,8 @@
 /* How a source hands its events to the reader.
  *
  * A feed is one input of the merge: a CTF stream, or a CoreSight buffer with all its streams. Each
- * cursor opens a run over it. The run cuts the input into jobs, cheaply and in order; worker
- * threads fill chunks from many jobs at once; and the chunks come back in order.
+ * cursor opens an iterator over it. The iterator cuts the input into jobs, cheaply and in order;
+ * worker threads fill chunks from many jobs at once; and the chunks come back in order.
  */
 #ifndef USP_MODEL_FEED_H
 #define USP_MODEL_FEED_H
@@ -31,12 +31,12 @@ typedef struct usp_fill {
 
 /* A format embeds these three in its own structs. */
 typedef struct usp_job {
-    struct usp_run *run;
+    struct usp_iterator *iterator;
 } usp_job;
 
-typedef struct usp_run {
+typedef struct usp_iterator {
     const struct usp_feed *feed;
-} usp_run;
+} usp_iterator;
 
 typedef struct usp_feed {
     const struct usp_feed_ops *ops;
@@ -49,13 +49,13 @@ typedef struct usp_feed {
     uint64_t bytes; /* the sum of its chunks' input_bytes, or 0 if unknown */
 } usp_feed;
 
-/* All but fill() are called on the cursor's thread. A run is closed after its jobs. */
+/* All but fill() are called on the cursor's thread. An iterator is closed after its jobs. */
 typedef struct usp_feed_ops {
-    unspool_status (*open)(const usp_feed *feed, const usp_request *request, usp_run **run,
-                           unspool_error *error);
+    unspool_status (*open)(const usp_feed *feed, const usp_request *request,
+                           usp_iterator **iterator, unspool_error *error);
     /* Gives UNSPOOL_OK and a job, UNSPOOL_END, or UNSPOOL_AGAIN for "not yet". A failure reaches
      * the consumer after the events of the jobs before it. */
-    unspool_status (*next_job)(usp_run *run, usp_job **job, unspool_error *error);
+    unspool_status (*next_job)(usp_iterator *iterator, usp_job **job, unspool_error *error);
     /* Runs on any thread. Gives UNSPOOL_OK if the job has more for another chunk, else
      * UNSPOOL_END. Damage is a notice in the chunk; a failure ends the cursor after the chunk. */
     unspool_status (*fill)(usp_job *job, usp_fill *fill);
@@ -63,7 +63,7 @@ typedef struct usp_feed_ops {
      * the chunks before it could tell. `counted` is as fill() left it. */
     unspool_status (*join)(usp_job *job, usp_fill *fill);
     void (*close_job)(usp_job *job);
-    void (*close)(usp_run *run);
+    void (*close)(usp_iterator *iterator);
 } usp_feed_ops;
 
 /* The source keeps the feed alive. Sets its source and index. */

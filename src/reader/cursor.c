@@ -43,7 +43,7 @@ unspool_status usp_cursor_open(unspool_trace *trace, const unspool_selection *se
         status = usp_fail(error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
                           "a live session or a pipe can be read only once");
     if (status >= 0)
-        status = usp_traffic_open(&made->traffic, &made->selector, error);
+        status = usp_batcher_open(&made->batcher, &made->selector, error);
     if (status >= 0 && !usp_batch_init(&made->batch, BATCH_EVENTS))
         status = usp_fail_memory(error);
     if (status < 0) {
@@ -68,7 +68,7 @@ void unspool_cursor_close(unspool_cursor *cursor)
 {
     if (!cursor)
         return;
-    usp_traffic_close(&cursor->traffic);
+    usp_batcher_close(&cursor->batcher);
     usp_batch_free(&cursor->batch);
     usp_selector_free(&cursor->selector);
     free(cursor);
@@ -88,13 +88,13 @@ unspool_status unspool_cursor_seek(unspool_cursor *cursor, int64_t time, unspool
     if (selector->trace->live)
         return usp_fail(error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
                         "a live session or a pipe cannot seek");
-    usp_traffic_close(&cursor->traffic);
+    usp_batcher_close(&cursor->batcher);
     drop_chunks(&cursor->batch);
     selector->range.begin = selection->has_begin ? USP_MAX(time, selection->begin) : time;
     if (selection->has_begin || selection->has_end)
         selector->range.begin = USP_MAX(selector->range.begin, UNSPOOL_NO_TIME + 1);
     cursor->selected = cursor->bytes_done = 0;
-    cursor->ending = usp_traffic_open(&cursor->traffic, selector, &cursor->error);
+    cursor->ending = usp_batcher_open(&cursor->batcher, selector, &cursor->error);
     return ending(cursor, error);
 }
 
@@ -131,8 +131,8 @@ static unspool_status fill_live(unspool_cursor *cursor, int timeout_ms, usp_batc
     for (int wait = 0;;) {
         bool growing = poll_sources(cursor, wait);
         USP_TRY(usp_selector_bind(&cursor->selector, &cursor->error));
-        USP_TRY(usp_traffic_update(&cursor->traffic, &cursor->error));
-        unspool_status status = usp_traffic_fill(&cursor->traffic, batch, &cursor->error);
+        USP_TRY(usp_batcher_update(&cursor->batcher, &cursor->error));
+        unspool_status status = usp_batcher_fill(&cursor->batcher, batch, &cursor->error);
         if (status <= UNSPOOL_OK || batch->view.count || batch->ended)
             return status < 0 ? status : UNSPOOL_OK;
         if (cursor->poll_failed)
@@ -183,7 +183,7 @@ unspool_status usp_cursor_pull(unspool_cursor *cursor, int timeout_ms, usp_batch
     unspool_status status = UNSPOOL_AGAIN;
     if (cursor->ending == UNSPOOL_OK && !atomic_load(&trace->cancelled))
         status = trace->live ? fill_live(cursor, timeout_ms, batch)
-                             : usp_traffic_fill(&cursor->traffic, batch, &cursor->error);
+                             : usp_batcher_fill(&cursor->batcher, batch, &cursor->error);
     if (status == UNSPOOL_AGAIN && !batch->view.count && !batch->ended) {
         if (cursor->ending == UNSPOOL_OK && atomic_load(&trace->cancelled))
             cursor->ending = UNSPOOL_CANCELLED;
@@ -200,18 +200,18 @@ unspool_status usp_cursor_pull(unspool_cursor *cursor, int timeout_ms, usp_batch
 void usp_cursor_release(unspool_cursor *cursor, usp_batch *batch)
 {
     const unspool_selection *selection = &cursor->selector.selection;
-    usp_traffic *traffic = &cursor->traffic;
+    usp_batcher *batcher = &cursor->batcher;
     if (batch->notice && selection->on_notice)
         selection->on_notice(selection->context, batch->notice);
     for (const usp_chunk *chunk = batch->ended; chunk; chunk = chunk->next)
         cursor->bytes_done += chunk->input_bytes;
     if (batch->ended && selection->on_progress) {
-        uint64_t total = traffic->total_unknown ? 0 : traffic->total_bytes;
+        uint64_t total = batcher->total_unknown ? 0 : batcher->total_bytes;
         uint64_t done = total ? USP_MIN(cursor->bytes_done, total) : cursor->bytes_done;
         if (!selection->on_progress(selection->context, done, total) && !cursor->ending)
             cursor->ending = UNSPOOL_CANCELLED;
     }
-    usp_supply_recycle(&traffic->supply, batch->ended);
+    usp_prefetcher_recycle(&batcher->prefetcher, batch->ended);
     *batch = (usp_batch){.records = batch->records, .capacity = batch->capacity};
 }
 

@@ -1,12 +1,12 @@
 sources += files(
+    'batcher.c',
     'cursor.c',
     'intersection.c',
     'merge.c',
     'open.c',
+    'prefetch.c',
     'rank.c',
     'selector.c',
-    'slices.c',
-    'supply.c',
     'tally.c',
-    'traffic.c',
+    'transform.c',
 )

@@ -2,11 +2,11 @@
 #ifndef USP_READER_PULL_H
 #define USP_READER_PULL_H
 
-#include "reader/traffic.h"
+#include "reader/batcher.h"
 
 struct unspool_cursor {
     usp_selector selector;
-    usp_traffic traffic;
+    usp_batcher batcher;
     usp_batch batch;   /* the one that unspool_cursor_next() gave */
     uint64_t selected; /* so far, if there is a limit */
     uint64_t bytes_done;

@@ -73,7 +73,7 @@ static uint64_t **make_counts(usp_arena *arena, const unspool_cursor *cursor, si
     if (!usp_selector_keeps_all(selector) || selector->selection.limit || selector->has_state ||
         selector->trace->live)
         return NULL;
-    size_t jobs = cursor->traffic.supply.jobs;
+    size_t jobs = cursor->batcher.prefetcher.jobs;
     uint64_t **counts = USP_NEW_ARRAY(arena, uint64_t *, jobs);
     for (size_t i = 0; counts && i < jobs; i++)
         counts[i] = USP_NEW_ARRAY(arena, uint64_t, class_count + 16); /* a cache line apart */
@@ -92,9 +92,9 @@ unspool_status usp_tally_events(unspool_trace *trace, const unspool_selection *s
     USP_TRY(unspool_cursor_open(trace, &own, &cursor, error));
 
     usp_arena arena = {0};
-    size_t jobs = cursor->traffic.supply.jobs, class_count = unspool_class_count(trace);
+    size_t jobs = cursor->batcher.prefetcher.jobs, class_count = unspool_class_count(trace);
     uint64_t **counts = make_counts(&arena, cursor, class_count);
-    cursor->traffic.supply.counts = counts;
+    cursor->batcher.prefetcher.counts = counts;
     unspool_status status = add_all(tally, cursor, error);
     unspool_cursor_close(cursor);
     for (size_t job = 0; status >= 0 && counts && job < jobs; job++)

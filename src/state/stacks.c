@@ -17,7 +17,7 @@ static void *fail_memory(usp_stacks *stacks)
 
 /* ---- Closing frames ---- */
 
-static USP_NOINLINE void emit(usp_stacks *stacks, usp_stack *stack, const usp_frame *frame,
+static USP_NOINLINE void emit(usp_stacks *stacks, usp_stack *stack, const usp_call_frame *frame,
                               int64_t end)
 {
     usp_interval call = {
@@ -33,7 +33,7 @@ static USP_NOINLINE void emit(usp_stacks *stacks, usp_stack *stack, const usp_fr
 
 USP_INLINE void pop(usp_stacks *stacks, usp_stack *stack, int64_t time)
 {
-    usp_frame *frame = &stack->frames.items[--stack->frames.count];
+    usp_call_frame *frame = &stack->frames.items[--stack->frames.count];
     usp_callee *callee = frame->callee;
     uint64_t elapsed = usp_clip(stacks->pass, frame->begin, time);
     callee->open--;
@@ -51,7 +51,7 @@ USP_INLINE void pop(usp_stacks *stacks, usp_stack *stack, int64_t time)
         emit(stacks, stack, frame, time);
 }
 
-static void drop_time(const usp_stacks *stacks, usp_frame *frame, int64_t time)
+static void drop_time(const usp_stacks *stacks, usp_call_frame *frame, int64_t time)
 {
     frame->callee->dropped += frame->timed && time >= stacks->pass->begin;
     frame->timed = false;
@@ -62,7 +62,7 @@ static void unwind(usp_stacks *stacks, usp_stack *stack, size_t depth, int64_t t
 {
     while (stack->frames.count > depth) {
         /* The thread may have visited a CPU whose events were lost, and have returned there. */
-        usp_frame *frame = &stack->frames.items[stack->frames.count - 1];
+        usp_call_frame *frame = &stack->frames.items[stack->frames.count - 1];
         if (usp_origin_lost_since(stack->lane->origin, frame->begin))
             drop_time(stacks, frame, time);
         else
@@ -100,7 +100,7 @@ static void take_frames(usp_stacks *stacks)
         if (usp_lane_lost_between(stack->lane, stack->time, stacks->at))
             continue;
         for (size_t at = stack->doubtful; at < stack->frames.count; at++) {
-            const usp_frame *frame = &stack->frames.items[at];
+            const usp_call_frame *frame = &stack->frames.items[at];
             usp_frame_at taken = {stack->thread, at - stack->doubtful, frame->callee->function,
                                   frame->begin};
             if (!USP_PUSH(&stacks->frames_at, taken))
@@ -130,7 +130,7 @@ static usp_stack *add_stack(usp_stacks *stacks, usp_thread *thread, int64_t time
 /* The outermost function's code can only go away by exec(), or by a new process with the ID. */
 static bool was_replaced(usp_stacks *stacks, const usp_stack *stack)
 {
-    const usp_frame *first = stack->frames.items;
+    const usp_call_frame *first = stack->frames.items;
     if (!stack->frames.count || !first->callee->function->binary)
         return false;
     const usp_symbol *now = usp_function_in(stacks->mappings, stack->image, first->address);
@@ -197,7 +197,7 @@ static size_t depth_through(const usp_stack *stack, const usp_callee *callee)
 static USP_NOINLINE void unwind_to_caller(usp_stacks *stacks, usp_stack *stack, uint64_t call_site,
                                           int64_t time)
 {
-    const usp_frame *top = usp_innermost_frame(stack);
+    const usp_call_frame *top = usp_innermost_frame(stack);
     if (top && top->call_site == call_site)
         return;
     const usp_symbol *caller = usp_known_caller(stacks->mappings, stack->image, call_site);
@@ -205,7 +205,7 @@ static USP_NOINLINE void unwind_to_caller(usp_stacks *stacks, usp_stack *stack, 
     if (!callee || !callee->open)
         return;
     size_t depth = depth_through(stack, callee);
-    const usp_frame *frames = stack->frames.items;
+    const usp_call_frame *frames = stack->frames.items;
     if (top && depth <= stack->doubtful)
         return;
     while (depth < stack->frames.count && frames[depth].call_site == frames[depth - 1].call_site)
@@ -217,7 +217,7 @@ static USP_NOINLINE void unwind_to_caller(usp_stacks *stacks, usp_stack *stack, 
 static USP_NOINLINE void unwind_to_call_site(usp_stacks *stacks, usp_stack *stack,
                                              uint64_t call_site, int64_t time)
 {
-    const usp_frame *frames = stack->frames.items;
+    const usp_call_frame *frames = stack->frames.items;
     usp_callee *callee = usp_innermost_frame(stack)->callee;
     if (!call_site || callee->is_split)
         return;
@@ -254,7 +254,7 @@ static USP_NOINLINE bool make_room(usp_stacks *stacks, usp_stack *stack, int64_t
         close_all(stacks, stack, time);
     }
     if (!usp_vector_reserve(&stack->frames.items, &stack->frames.capacity, stack->frames.count + 1,
-                            sizeof(usp_frame)))
+                            sizeof(usp_call_frame)))
         return fail_memory(stacks);
     stack->frames.capacity = USP_MIN(stack->frames.capacity, USP_MAX_STACK_DEPTH);
     return true;
@@ -276,7 +276,7 @@ static void on_entry(void *state, void *bound, const unspool_event *event)
 
     uint64_t call_site = (uint64_t)usp_optional_integer(event, fields->call_site);
     if (call_site && stack->frames.count) {
-        const usp_frame *top = usp_innermost_frame(stack);
+        const usp_call_frame *top = usp_innermost_frame(stack);
         uint64_t size = top ? top->callee->function->size : 0;
         if (USP_UNLIKELY(!top || (call_site - top->address > size && size)))
             unwind_to_caller(stacks, stack, call_site, event->time);
@@ -285,7 +285,7 @@ static void on_entry(void *state, void *bound, const unspool_event *event)
         !make_room(stacks, stack, event->time))
         return;
 
-    const usp_frame *outer = usp_innermost_frame(stack);
+    const usp_call_frame *outer = usp_innermost_frame(stack);
     usp_call_node *node =
         usp_call_child(&stacks->tree, outer ? outer->node : &stacks->tree.root, callee->function);
     if (USP_UNLIKELY(!node)) {
@@ -297,7 +297,7 @@ static void on_entry(void *state, void *bound, const unspool_event *event)
     callee->calls += counted;
     node->calls += counted;
     stack->frames.items[stack->frames.count++] =
-        (usp_frame){address, call_site, callee, node, event->time, 0, callee->total_ns, timed};
+        (usp_call_frame){address, call_site, callee, node, event->time, 0, callee->total_ns, timed};
 }
 
 static void on_exit_event(void *state, void *bound, const unspool_event *event)
@@ -308,7 +308,7 @@ static void on_exit_event(void *state, void *bound, const unspool_event *event)
     usp_stack *stack = thread ? usp_stack_at(stacks, thread, event->time) : NULL;
     if (USP_UNLIKELY(!stack))
         return;
-    const usp_frame *top = usp_innermost_frame(stack);
+    const usp_call_frame *top = usp_innermost_frame(stack);
     uint64_t address = (uint64_t)usp_optional_integer(event, fields->address);
     if (USP_LIKELY(top && (top->address == address || !fields->address))) {
         uint64_t call_site = (uint64_t)usp_optional_integer(event, fields->call_site);

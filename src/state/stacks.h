@@ -20,7 +20,7 @@ typedef struct usp_callee {
     bool is_split;    /* its exits name other call sites than its entries, as if partly inlined */
 } usp_callee;
 
-typedef struct usp_frame {
+typedef struct usp_call_frame {
     uint64_t address, call_site;
     usp_callee *callee;
     usp_call_node *node;
@@ -28,12 +28,12 @@ typedef struct usp_frame {
     uint64_t inner_ns;     /* spent in the calls that it made */
     uint64_t total_before; /* the callee's, at the entry */
     bool timed;
-} usp_frame;
+} usp_call_frame;
 
 typedef struct usp_stack {
     /* The lowest `doubtful` frames were open when events were lost. They count as the context of
      * the others only once an event shows which of them are still there. */
-    USP_VECTOR(usp_frame) frames;
+    USP_VECTOR(usp_call_frame) frames;
     size_t doubtful;
     const usp_lane *lane; /* of the thread's last event */
     int64_t time;
@@ -86,7 +86,7 @@ USP_INLINE usp_stack *usp_stack_at(usp_stacks *stacks, usp_thread *thread, int64
 }
 
 /* Or NULL. */
-USP_INLINE usp_frame *usp_innermost_frame(const usp_stack *stack)
+USP_INLINE usp_call_frame *usp_innermost_frame(const usp_stack *stack)
 {
     size_t depth = stack->frames.count;
     return depth > stack->doubtful ? &stack->frames.items[depth - 1] : NULL;

@@ -77,16 +77,16 @@ const usp_function *usp_elf_function_at(usp_elf *elf, uint64_t address);
 const char *usp_elf_function_name(usp_elf *elf, const usp_function *function);
 
 /* The code from `address` up to `end` comes from this line, which is 1 or more. */
-typedef struct usp_line {
+typedef struct usp_code_line {
     uint64_t address, end;
     const char *file; /* joined to the compiler's folder; one pointer for each path */
     uint32_t line;
-} usp_line;
+} usp_code_line;
 
 /* The whole line table, sorted by address. */
-const usp_line *usp_elf_lines(usp_elf *elf, size_t *count);
+const usp_code_line *usp_elf_lines(usp_elf *elf, size_t *count);
 /* Or NULL. Reads only the compilation unit that holds the address. */
-const usp_line *usp_elf_line_at(usp_elf *elf, uint64_t address);
+const usp_code_line *usp_elf_line_at(usp_elf *elf, uint64_t address);
 
 /* An address in the terms of the source that the programmer wrote: inlined code counts as the
  * place that called it. */

@@ -10,7 +10,7 @@
 #include "symbols/elf.h"
 
 typedef struct usp_line_table {
-    const usp_line *rows;
+    const usp_code_line *rows;
     size_t count;
 } usp_line_table;
 

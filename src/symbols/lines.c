@@ -4,7 +4,7 @@
 
 #include "symbols/internal.h"
 
-typedef USP_VECTOR(usp_line) line_rows;
+typedef USP_VECTOR(usp_code_line) line_rows;
 
 static const usp_line_table no_lines = {0};
 
@@ -101,9 +101,9 @@ static const char *source_path(usp_elf *elf, const char *folder, const char *nam
     return kept;
 }
 
-static bool add_row(line_rows *rows, usp_line row)
+static bool add_row(line_rows *rows, usp_code_line row)
 {
-    usp_line *last = rows->count ? &rows->items[rows->count - 1] : NULL;
+    usp_code_line *last = rows->count ? &rows->items[rows->count - 1] : NULL;
     if (!last || last->end != row.address || last->line != row.line || last->file != row.file)
         return USP_PUSH(rows, row);
     last->end = row.end;
@@ -136,7 +136,7 @@ static bool read_rows(usp_elf *elf, usp_unit *unit, line_rows *rows)
         if (name != last_name)
             path = source_path(elf, folder, name);
         last_name = name;
-        if (!path || !add_row(rows, (usp_line){address, end, path, (uint32_t)number}))
+        if (!path || !add_row(rows, (usp_code_line){address, end, path, (uint32_t)number}))
             return false;
     }
     return true;
@@ -166,7 +166,7 @@ static const usp_line_table *load_lines(usp_elf *elf, usp_unit *unit)
     return unit->lines;
 }
 
-const usp_line *usp_elf_line_at(usp_elf *elf, uint64_t address)
+const usp_code_line *usp_elf_line_at(usp_elf *elf, uint64_t address)
 {
     usp_unit *unit = usp_elf_unit_at(elf, address);
     if (!unit)
@@ -177,7 +177,8 @@ const usp_line *usp_elf_line_at(usp_elf *elf, uint64_t address)
         table = load_lines(elf, unit);
         pthread_mutex_unlock(&elf->lock);
     }
-    const usp_line *row = usp_last_at_or_below(table->rows, table->count, sizeof *row, address);
+    const usp_code_line *row =
+        usp_last_at_or_below(table->rows, table->count, sizeof *row, address);
     return row && address < row->end ? row : NULL;
 }
 
@@ -189,7 +190,7 @@ static bool gather_rows(usp_elf *elf, line_rows *rows)
         if (i + 1 < elf->ranges.count)
             end = USP_MIN(end, range[1].address);
         const usp_line_table *table = load_lines(elf, range->unit);
-        const usp_line *first =
+        const usp_code_line *first =
             usp_last_at_or_below(table->rows, table->count, sizeof *first, range->address);
         for (size_t at = first ? (size_t)(first - table->rows) : 0;
              at < table->count && table->rows[at].address < end; at++)
@@ -199,7 +200,7 @@ static bool gather_rows(usp_elf *elf, line_rows *rows)
     return true;
 }
 
-const usp_line *usp_elf_lines(usp_elf *elf, size_t *count)
+const usp_code_line *usp_elf_lines(usp_elf *elf, size_t *count)
 {
     need_units(elf);
     pthread_mutex_lock(&elf->lock);

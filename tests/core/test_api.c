@@ -199,9 +199,9 @@ static void faults_come_between_the_events_around_them(void **unused)
         "event.header := struct { u8 id; u8 timestamp; }; }; event { name = e; id = 1; };";
     static const uint8_t damaged[] = {48, 10, 1, 10, 9, 11, 32, 30, 1, 30},
                          sound[] = {48, 5, 1, 5, 1, 20};
-    ctf_part parts[] = {{"metadata", metadata, strlen(metadata)},
-                        {"a", damaged, sizeof damaged},
-                        {"b", sound, sizeof sound}};
+    ctf_memory_file parts[] = {{"metadata", metadata, strlen(metadata)},
+                               {"a", damaged, sizeof damaged},
+                               {"b", sound, sizeof sound}};
     usp_opening opening = {.trace = usp_trace_create(2), .options = &(unspool_open_options){0}};
     assert_int_equal(ctf_open_memory(&opening, "trace", parts, USP_COUNT(parts)), UNSPOOL_OK);
     usp_buffer log = {0};

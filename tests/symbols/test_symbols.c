@@ -38,10 +38,10 @@ static const usp_function *named(usp_elf *elf, const char *name)
     return NULL;
 }
 
-static const usp_line *row_of(usp_elf *elf, uint32_t line)
+static const usp_code_line *row_of(usp_elf *elf, uint32_t line)
 {
     size_t count;
-    const usp_line *rows = usp_elf_lines(elf, &count);
+    const usp_code_line *rows = usp_elf_lines(elf, &count);
     for (size_t i = 0; i < count; i++)
         if (rows[i].line == line)
             return &rows[i];
@@ -59,7 +59,7 @@ static void expect_sample(usp_elf *elf)
     assert_ptr_not_equal(usp_elf_function_at(elf, twice->address + twice->size), twice);
     assert_null(usp_elf_function_at(elf, UINT64_MAX));
 
-    const usp_line *line = usp_elf_line_at(elf, twice->address);
+    const usp_code_line *line = usp_elf_line_at(elf, twice->address);
     assert_non_null(line);
     assert_int_equal(line->line, TWICE_START);
     assert_string_equal(usp_file_name(line->file), "sample.c");
@@ -206,7 +206,7 @@ static void survives_damage(void **state)
         usp_elf *elf;
         if (usp_elf_open("damaged.elf", NULL, &elf, NULL) < 0)
             continue;
-        const usp_line *row = row_of(elf, ENTRY_BODY);
+        const usp_code_line *row = row_of(elf, ENTRY_BODY);
         readable += row && named(elf, "entry") && usp_elf_written_at(elf, row->address).function;
         usp_elf_close(elf);
     }
@@ -224,7 +224,7 @@ static void look_up(void *context, size_t index)
 {
     (void)index;
     race *shared = context;
-    const usp_line *line = usp_elf_line_at(shared->elf, shared->address);
+    const usp_code_line *line = usp_elf_line_at(shared->elf, shared->address);
     const usp_function *function = usp_elf_function_at(shared->elf, shared->address);
     shared->right += line && line->line == TWICE_START && function &&
                      strcmp(usp_elf_function_name(shared->elf, function), "twice") == 0;

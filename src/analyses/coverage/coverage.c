@@ -123,7 +123,7 @@ static void add_samples(const filling *fill, const char *function, uint64_t samp
 static void add_function(const filling *fill, const usp_function *function, sum total)
 {
     const usp_hit_binary *binary = fill->binary;
-    const usp_line *line = usp_elf_line_at(binary->elf, function->address);
+    const usp_code_line *line = usp_elf_line_at(binary->elf, function->address);
     USP_ADD_ROW(
         &fill->tables[FUNCTIONS], usp_text_cell(usp_elf_function_name(binary->elf, function)),
         usp_amount_cell(total.instructions),
@@ -200,7 +200,7 @@ static void add_addresses(const filling *fill)
 
 static int compare_lines(const void *a, const void *b)
 {
-    const usp_line *x = a, *y = b;
+    const usp_code_line *x = a, *y = b;
     return x->file == y->file ? USP_COMPARE(x->line, y->line) : strcmp(x->file, y->file);
 }
 
@@ -209,8 +209,9 @@ static ratio add_lines(const filling *fill)
 {
     ratio ran = {0};
     size_t count = 0;
-    const usp_line *table = fill->binary->elf ? usp_elf_lines(fill->binary->elf, &count) : NULL;
-    usp_line *rows = count ? malloc(count * sizeof *rows) : NULL;
+    const usp_code_line *table =
+        fill->binary->elf ? usp_elf_lines(fill->binary->elf, &count) : NULL;
+    usp_code_line *rows = count ? malloc(count * sizeof *rows) : NULL;
     if (!rows) {
         fill->pass->out_of_memory |= count > 0;
         return ran;

@@ -61,7 +61,8 @@ static USP_NOINLINE usp_owner *find_owner(usp_heaps *heaps, const binding *field
 }
 
 static USP_NOINLINE usp_allocator *add_allocator(usp_heaps *heaps, uint64_t key,
-                                                 const usp_call_site *site, const usp_frame *frame)
+                                                 const usp_call_site *site,
+                                                 const usp_call_frame *frame)
 {
     usp_allocator *allocator = usp_pass_alloc(heaps->pass, sizeof *allocator);
     if (!allocator || !USP_PUSH(&heaps->allocators, allocator) ||
@@ -76,7 +77,7 @@ static USP_NOINLINE usp_allocator *add_allocator(usp_heaps *heaps, uint64_t key,
 static usp_allocator *allocator_of(usp_heaps *heaps, const binding *fields, const usp_owner *owner,
                                    const unspool_event *event)
 {
-    const usp_frame *frame = NULL;
+    const usp_call_frame *frame = NULL;
     if (owner->thread && owner->thread->parts[USP_PART_STACKS]) {
         const usp_stack *stack = usp_stack_at(heaps->stacks, owner->thread, event->time);
         frame = stack ? usp_innermost_frame(stack) : NULL;

@@ -1,25 +1,25 @@
-/* An event table as an Arrow stream. Workers fill the columns of a slice each. */
+/* An event table as an Arrow stream. Workers fill the columns of a result each. */
 #include <stdlib.h>
 
 #include "export/arrow/fill.h"
 #include "export/arrow/stream.h"
-#include "reader/slices.h"
+#include "reader/transform.h"
 
-#define SLICE_ROWS 4096
+#define RESULT_ROWS 4096
 
 typedef struct event_stream {
     usp_arrow_stream base;
     usp_table_layout layout;
     const usp_event_column **columns; /* beside base.row.children */
     unspool_cursor *cursor;
-    usp_slice_ops ops;
-    usp_slices *slices;
+    usp_transform_ops ops;
+    usp_transform *transform;
 } event_stream;
 
-static bool fill_slice(void *context, void *slice, const unspool_batch *batch)
+static bool fill_result(void *context, void *result, const unspool_batch *batch)
 {
     const event_stream *stream = context;
-    usp_array *rows = slice;
+    usp_array *rows = result;
     if (!rows->shape && !usp_array_init(rows, &stream->base.row)) {
         usp_array_free(rows);
         return false;
@@ -31,29 +31,30 @@ static bool fill_slice(void *context, void *slice, const unspool_batch *batch)
     return true;
 }
 
-static void free_slice(void *context, void *slice)
+static void free_result(void *context, void *result)
 {
     (void)context;
-    usp_array_free(slice);
+    usp_array_free(result);
 }
 
 static unspool_status add_rows(usp_arrow_stream *base, usp_array *batch, unspool_error *error)
 {
     event_stream *stream = USP_CONTAINER(base, event_stream, base);
-    if (!stream->slices)
-        USP_TRY(usp_slices_open(stream->cursor, &stream->ops, stream, &stream->slices, error));
-    void *slice;
-    unspool_status status = usp_slices_next(stream->slices, -1, &slice, error);
+    if (!stream->transform)
+        USP_TRY(
+            usp_transform_open(stream->cursor, &stream->ops, stream, &stream->transform, error));
+    void *result;
+    unspool_status status = usp_transform_next(stream->transform, -1, &result, error);
     if (status == UNSPOOL_OK)
-        usp_array_join(batch, slice);
+        usp_array_join(batch, result);
     return status;
 }
 
 static void destroy(usp_arrow_stream *base)
 {
     event_stream *stream = USP_CONTAINER(base, event_stream, base);
-    if (stream->slices)
-        usp_slices_close(stream->slices);
+    if (stream->transform)
+        usp_transform_close(stream->transform);
     if (stream->cursor)
         unspool_cursor_close(stream->cursor);
     usp_table_layout_free(&stream->layout);
@@ -97,10 +98,10 @@ static unspool_status prepare(event_stream *stream, unspool_trace *trace, const 
     USP_TRY(usp_table_layout_init(&stream->layout, trace, name, error));
     USP_TRY(choose_columns(stream, error));
     size_t rows = stream->base.options.batch_rows;
-    stream->ops = (usp_slice_ops){.slice_size = sizeof(usp_array),
-                                  .batch_size = rows ? USP_MIN(rows, SLICE_ROWS) : SLICE_ROWS,
-                                  .work = fill_slice,
-                                  .destroy = free_slice};
+    stream->ops = (usp_transform_ops){.result_size = sizeof(usp_array),
+                                      .batch_size = rows ? USP_MIN(rows, RESULT_ROWS) : RESULT_ROWS,
+                                      .work = fill_result,
+                                      .destroy = free_result};
     unspool_selection stateless;
     USP_TRY(usp_copy_options(&stateless, sizeof stateless, selection, error));
     stateless.state_event_count = 0;

@@ -88,7 +88,7 @@ static void copy_head(usp_copier *copier, const usp_packet *packet, usp_walk *wa
 
 static void write_standard_head(usp_copier *copier, const usp_packet *packet, usp_walk *walk)
 {
-    const usp_frame *frame = copier->frame;
+    const usp_framing *frame = copier->frame;
     const ctf_schema *schema = usp_target_schema(frame->target);
     ctf_output *out = &copier->out;
     if (frame->target->packet_header) {

@@ -5,7 +5,7 @@
 #include "export/ctf/target.h"
 
 typedef struct usp_copier {
-    const usp_frame *frame;
+    const usp_framing *frame;
     const unspool_stream *stream;
     ctf_output out;
 

@@ -77,7 +77,7 @@ static bool ends_on_bytes(const ctf_schema *schema, const ctf_stream_class *stre
 }
 
 static bool can_keep(const usp_target *target, const ctf_schema *schema,
-                     const ctf_stream_class *stream, usp_frame *frame)
+                     const ctf_stream_class *stream, usp_framing *frame)
 {
     const usp_conversion *conversion = target->conversion;
     unsigned bits[USP_ROLE_COUNT] = {0};
@@ -117,17 +117,17 @@ static const ctf_stream_class *find_stream_class(const ctf_schema *schema, uint6
 }
 
 static unspool_status make_frame(usp_target *target, const ctf_schema *schema,
-                                 const ctf_stream_class *stream, usp_frame **made)
+                                 const ctf_stream_class *stream, usp_framing **made)
 {
     usp_arena *arena = &target->conversion->arena;
-    usp_frame *frame = *made = USP_NEW(arena, usp_frame);
+    usp_framing *frame = *made = USP_NEW(arena, usp_framing);
     if (!frame || !usp_map_put(&target->frames, stream->id, frame))
         return usp_fail_memory(target->conversion->error);
-    *frame = (usp_frame){.target = target,
-                         .id = stream->id,
-                         .old_packet_header = schema->packet_header,
-                         .old_context = stream->packet_context,
-                         .timed = stream->clock != NULL};
+    *frame = (usp_framing){.target = target,
+                           .id = stream->id,
+                           .old_packet_header = schema->packet_header,
+                           .old_context = stream->packet_context,
+                           .timed = stream->clock != NULL};
     for (size_t i = 0; i < stream->event_count; i++)
         frame->carries_keys |= stream->events[i]->header != NULL;
     frame->kept = can_keep(target, schema, stream, frame);
@@ -158,7 +158,7 @@ static ctf_schema written_schema(const usp_target *target)
     return schema;
 }
 
-static ctf_stream_class written_stream(const usp_frame *frame)
+static ctf_stream_class written_stream(const usp_framing *frame)
 {
     ctf_stream_class stream = *find_stream_class(usp_target_schema(frame->target), frame->id);
     if (!frame->kept) {
@@ -168,7 +168,7 @@ static ctf_stream_class written_stream(const usp_frame *frame)
     return stream;
 }
 
-static unspool_status check(const usp_target *target, const usp_frame *frame,
+static unspool_status check(const usp_target *target, const usp_framing *frame,
                             const unspool_class *event_class)
 {
     ctf_schema schema = written_schema(target);
@@ -195,10 +195,10 @@ unspool_status usp_target_init(usp_target *target, usp_conversion *conversion,
     return target->packet_header ? check(target, NULL, NULL) : usp_fail_memory(conversion->error);
 }
 
-unspool_status usp_target_frame(usp_target *target, uint64_t stream_class_id,
-                                const usp_frame **frame)
+unspool_status usp_target_framing(usp_target *target, uint64_t stream_class_id,
+                                  const usp_framing **frame)
 {
-    usp_frame *found = usp_map_get(&target->frames, stream_class_id);
+    usp_framing *found = usp_map_get(&target->frames, stream_class_id);
     if (!found) {
         const ctf_schema *schema = usp_target_schema(target);
         USP_TRY(make_frame(target, schema, find_stream_class(schema, stream_class_id), &found));
@@ -211,8 +211,8 @@ unspool_status usp_target_frame(usp_target *target, uint64_t stream_class_id,
 unspool_status usp_target_recipe(usp_target *target, const unspool_class *event_class,
                                  usp_recipe *recipe)
 {
-    const usp_frame *frame;
-    USP_TRY(usp_target_frame(target, event_class->info.stream_class_id, &frame));
+    const usp_framing *frame;
+    USP_TRY(usp_target_framing(target, event_class->info.stream_class_id, &frame));
     survey body = survey_body(event_class);
     if ((event_class->header && !frame->carries_keys) || (body.roles && frame->kept))
         return usp_fail(target->conversion->error, UNSPOOL_ERROR_UNSUPPORTED,
@@ -259,7 +259,7 @@ unspool_status usp_target_write_metadata(usp_target *target)
                                         *target->folder ? "/" : "");
     USP_TRY(shift_clocks(target, &schema));
     for (size_t i = 0; i < old->stream_count; i++) {
-        usp_frame *frame = usp_map_get(&target->frames, old->streams[i].id);
+        usp_framing *frame = usp_map_get(&target->frames, old->streams[i].id);
         if (!frame)
             USP_TRY(make_frame(target, old, &old->streams[i], &frame));
         schema.streams[i] = written_stream(frame);

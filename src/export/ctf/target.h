@@ -33,7 +33,7 @@ typedef struct usp_target {
     usp_name_map file_names;
 } usp_target;
 
-typedef struct usp_frame {
+typedef struct usp_framing {
     const usp_target *target;
     uint64_t id;
     const unspool_type *old_packet_header, *old_context;
@@ -43,7 +43,7 @@ typedef struct usp_frame {
     const usp_plan *old_header; /* if kept */
     unspool_type *context;      /* if not kept */
     ctf_header_forms forms;
-} usp_frame;
+} usp_framing;
 
 /* How the events of one class are copied. */
 typedef struct usp_recipe {
@@ -59,8 +59,8 @@ const ctf_schema *usp_target_schema(const usp_target *target);
 /* Each of these three fails if the version cannot express what it is given. */
 unspool_status usp_target_init(usp_target *target, usp_conversion *conversion,
                                const unspool_source *source);
-unspool_status usp_target_frame(usp_target *target, uint64_t stream_class_id,
-                                const usp_frame **frame);
+unspool_status usp_target_framing(usp_target *target, uint64_t stream_class_id,
+                                  const usp_framing **frame);
 unspool_status usp_target_recipe(usp_target *target, const unspool_class *event_class,
                                  usp_recipe *recipe);
 

@@ -24,10 +24,10 @@ void usp_press_free(usp_press *press)
     usp_map_free(&press->lines);
 }
 
-static const usp_line *find_line(usp_press *press, uint32_t class_index)
+static const usp_line_template *find_line(usp_press *press, uint32_t class_index)
 {
     pthread_mutex_lock(&press->lock);
-    const usp_line *line = usp_map_get(&press->lines, class_index);
+    const usp_line_template *line = usp_map_get(&press->lines, class_index);
     if (!line) {
         line = usp_compose_line(&press->composer, usp_trace_class(press->trace, class_index));
         if (line && !usp_map_put(&press->lines, class_index, (void *)line))
@@ -56,7 +56,7 @@ void usp_page_free(usp_page *page)
 }
 
 static bool write_packet(struct usp_packet_text *cached, usp_renderer *renderer,
-                         const usp_line *line, const usp_packet *packet)
+                         const usp_line_template *line, const usp_packet *packet)
 {
     usp_buffer *page_text = renderer->text, *text = &cached->text;
     text->size = 0;
@@ -83,7 +83,7 @@ USP_INLINE struct usp_packet_text *packet_slot(usp_page *page, const unspool_eve
     return &page->packets[event->packet->stream->info.index % USP_COUNT(page->packets)];
 }
 
-USP_INLINE size_t line_room(const usp_line *line, const struct usp_packet_text *cached)
+USP_INLINE size_t line_room(const usp_line_template *line, const struct usp_packet_text *cached)
 {
     return USP_STAMP_ROOM + line->room + cached->text.size;
 }
@@ -94,7 +94,7 @@ static USP_NOINLINE bool prepare_line(usp_page *page, usp_press *press, usp_rend
 {
     struct usp_known_line *known = line_slot(page, event);
     if (known->class_number != event->class_index + 1) {
-        const usp_line *found = find_line(press, event->class_index);
+        const usp_line_template *found = find_line(press, event->class_index);
         if (!found)
             return false;
         *known = (struct usp_known_line){.class_number = event->class_index + 1, .line = *found};
@@ -120,7 +120,7 @@ USP_INLINE bool write_line(usp_page *page, usp_press *press, usp_renderer *rende
 {
     const struct usp_known_line *known = line_slot(page, event);
     const struct usp_packet_text *cached = packet_slot(page, event);
-    const usp_line *line = &known->line;
+    const usp_line_template *line = &known->line;
     const usp_packet *packet = event->packet;
     if (USP_UNLIKELY(known->class_number != event->class_index + 1 || cached->packet != packet ||
                      page->text.size + line_room(line, cached) >= page->text.capacity) &&

@@ -25,7 +25,7 @@ typedef struct usp_page {
     usp_stamper stamper;
     struct usp_known_line {
         uint32_t class_number; /* the index plus one */
-        usp_line line;
+        usp_line_template line;
     } lines[2048];
     struct usp_packet_text {
         const usp_packet *packet;

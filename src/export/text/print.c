@@ -4,7 +4,7 @@
 
 #include "export/text/debug_info.h"
 #include "export/text/page.h"
-#include "reader/slices.h"
+#include "reader/transform.h"
 
 typedef struct printer {
     usp_press press;
@@ -16,14 +16,14 @@ typedef struct printer {
     bool has_clock, may_be_negative;
 } printer;
 
-typedef struct slice {
+typedef struct result {
     usp_page page;
     /* Only if the batches hold state events, which are not printed. */
     USP_VECTOR(const unspool_event *) shown;
     USP_VECTOR(const usp_annotation *) annotations;
-} slice;
+} result;
 
-static unspool_status pick_shown(printer *job, slice *part, const unspool_batch *batch,
+static unspool_status pick_shown(printer *job, result *part, const unspool_batch *batch,
                                  unspool_error *error)
 {
     part->shown.count = part->annotations.count = 0;
@@ -71,7 +71,7 @@ static unspool_status prepare(void *context, void *memory, const unspool_batch *
                               unspool_error *error)
 {
     printer *job = context;
-    slice *part = memory;
+    result *part = memory;
     usp_page *page = &part->page;
     unspool_batch shown = *batch;
     if (job->has_state) {
@@ -94,13 +94,13 @@ static unspool_status prepare(void *context, void *memory, const unspool_batch *
 static bool work(void *context, void *memory, const unspool_batch *batch)
 {
     (void)batch;
-    return usp_page_write(&((slice *)memory)->page, &((printer *)context)->press);
+    return usp_page_write(&((result *)memory)->page, &((printer *)context)->press);
 }
 
 static void destroy(void *context, void *memory)
 {
     (void)context;
-    slice *part = memory;
+    result *part = memory;
     usp_page_free(&part->page);
     free(part->shown.items);
     free(part->annotations.items);
@@ -123,16 +123,16 @@ static unspool_status hand_over(printer *job, usp_page *page, unspool_write_fn *
 static unspool_status print_all(printer *job, unspool_write_fn *write, void *context,
                                 unspool_error *error)
 {
-    static const usp_slice_ops ops = {
-        .slice_size = sizeof(slice), .prepare = prepare, .work = work, .destroy = destroy};
-    usp_slices *slices;
-    unspool_status status = usp_slices_open(job->cursor, &ops, job, &slices, error);
+    static const usp_transform_ops ops = {
+        .result_size = sizeof(result), .prepare = prepare, .work = work, .destroy = destroy};
+    usp_transform *transform;
+    unspool_status status = usp_transform_open(job->cursor, &ops, job, &transform, error);
     for (void *part; status == UNSPOOL_OK;) {
-        status = usp_slices_next(slices, -1, &part, error);
+        status = usp_transform_next(transform, -1, &part, error);
         if (status == UNSPOOL_OK)
-            status = hand_over(job, &((slice *)part)->page, write, context, error);
+            status = hand_over(job, &((result *)part)->page, write, context, error);
     }
-    usp_slices_close(slices);
+    usp_transform_close(transform);
     return status == UNSPOOL_END ? UNSPOOL_OK : status;
 }
 

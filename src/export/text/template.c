@@ -358,7 +358,7 @@ static const usp_template *compose_packet(const builder *line, const unspool_cla
     return end(&b);
 }
 
-const usp_line *usp_compose_line(usp_composer *composer, const unspool_class *event_class)
+const usp_line_template *usp_compose_line(usp_composer *composer, const unspool_class *event_class)
 {
     unspool_type *const *scopes = event_class->scopes;
     builder b = {.composer = composer,
@@ -366,8 +366,8 @@ const usp_line *usp_compose_line(usp_composer *composer, const unspool_class *ev
                  .omits_absent = event_class->omit_absent,
                  .layout = {0, event_class->align}};
     usp_append_head(&b.literal, b.style, event_class);
-    usp_line line = {.head = usp_keep_literal(&composer->arena, &b.literal),
-                     .packet = compose_packet(&b, event_class)};
+    usp_line_template line = {.head = usp_keep_literal(&composer->arena, &b.literal),
+                              .packet = compose_packet(&b, event_class)};
     skip(&b, event_class->header);
     if (b.style->json) {
         say(&b, ",\"context\":");

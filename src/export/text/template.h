@@ -85,12 +85,12 @@ typedef struct usp_style {
 usp_style usp_style_of(const unspool_print_options *options);
 
 /* An event's line after its time: `head`, what `packet` gives for its packet, and `body`. */
-typedef struct usp_line {
+typedef struct usp_line_template {
     usp_literal head;
     const usp_template *packet; /* NULL if there is nothing to show */
     const usp_template *body;
     size_t room; /* for the head and the body */
-} usp_line;
+} usp_line_template;
 
 /* Compiles lines. Not thread-safe; zero it, and set the style. */
 typedef struct usp_composer {
@@ -100,7 +100,7 @@ typedef struct usp_composer {
 } usp_composer;
 
 /* Gives NULL when out of memory. */
-const usp_line *usp_compose_line(usp_composer *composer, const unspool_class *event_class);
+const usp_line_template *usp_compose_line(usp_composer *composer, const unspool_class *event_class);
 void usp_composer_free(usp_composer *composer);
 
 /* Moves the text into the arena, and empties the buffer. */

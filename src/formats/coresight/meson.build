@@ -8,7 +8,7 @@ sources += files(
     'events/output.c',
     'events/shapes.c',
     'feed/job.c',
-    'feed/run.c',
+    'feed/iterator.c',
     'feed/silence.c',
     'flow/decoder.c',
     'flow/elements.c',

@@ -2,7 +2,7 @@
  */
 #include "formats/coresight/open.h"
 
-#include "formats/coresight/feed/run.h"
+#include "formats/coresight/feed/iterator.h"
 #include "formats/coresight/input/survey.h"
 #include "io/file.h"
 

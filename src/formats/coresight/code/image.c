@@ -252,7 +252,7 @@ cs_place cs_image_place(cs_image *image, cs_space space, uint64_t address)
         return place;
     place.function = usp_elf_function_name(elf, function);
     place.function_size = (uint16_t)strnlen(place.function, CS_MAX_PLACE_TEXT);
-    const usp_line *line = usp_elf_line_at(elf, linked);
+    const usp_code_line *line = usp_elf_line_at(elf, linked);
     if (line) {
         place.file = line->file;
         place.file_size = (uint16_t)strnlen(line->file, CS_MAX_PLACE_TEXT);

@@ -1,7 +1,7 @@
 /* Decoding a job from a guessed state, and holding the guess against the truth. */
 #include <stdlib.h>
 
-#include "formats/coresight/feed/run.h"
+#include "formats/coresight/feed/iterator.h"
 
 #define COUNTED_PIECE_BYTES (64u << 10)
 
@@ -13,17 +13,18 @@ typedef struct piece {
     bool ends_job;
 } piece;
 
-static cs_run *run_of(const cs_job *job)
+static cs_iterator *iterator_of(const cs_job *job)
 {
-    return USP_CONTAINER(job->base.run, cs_run, base);
+    return USP_CONTAINER(job->base.iterator, cs_iterator, base);
 }
 
 static unspool_status make_decoder(cs_job *job, const usp_fill *fill, cs_decoder *decoder)
 {
-    cs_run *run = run_of(job);
-    cs_blocks **blocks = &run->blocks[fill->worker];
+    cs_iterator *iterator = iterator_of(job);
+    cs_blocks **blocks = &iterator->blocks[fill->worker];
     if (!*blocks)
-        *blocks = cs_blocks_create(&run->buffer->capture->image, !fill->counts, run->workers);
+        *blocks =
+            cs_blocks_create(&iterator->buffer->capture->image, !fill->counts, iterator->workers);
     *decoder = (cs_decoder){.setup = &job->setup, .bytes = &job->bytes, .blocks = *blocks};
     return *blocks ? UNSPOOL_OK : usp_fail_memory(fill->error);
 }
@@ -40,7 +41,7 @@ static unspool_status check_reading(const cs_decoder *decoder, unspool_error *er
 static unspool_status decode_piece(cs_job *job, usp_fill *fill, cs_state *state, piece *into,
                                    bool may_stop)
 {
-    cs_capture *capture = run_of(job)->buffer->capture;
+    cs_capture *capture = iterator_of(job)->buffer->capture;
     cs_output output = {.chunk = fill->chunk,
                         .wanted = fill->counts ? NULL : fill->wanted,
                         .classes = &capture->classes,
@@ -103,14 +104,14 @@ unspool_status cs_fill(usp_job *base, usp_fill *fill)
 
 static unspool_status report(const cs_job *job, usp_fill *fill)
 {
-    const cs_run *run = run_of(job);
+    const cs_iterator *iterator = iterator_of(job);
     if (job->trouble)
         usp_chunk_notice(fill->chunk, job->trouble_kind, UNSPOOL_NO_TIME, NULL, job->trouble_place,
                          "%s", job->trouble);
     if (!job->is_last)
         return UNSPOOL_OK;
-    cs_explain_silence(run, fill->chunk);
-    return cs_image_status(&run->buffer->capture->image, fill->error);
+    cs_explain_silence(iterator, fill->chunk);
+    return cs_image_status(&iterator->buffer->capture->image, fill->error);
 }
 
 static void add_tally(cs_tally *sum, const cs_tally *more)
@@ -131,7 +132,7 @@ static void add_tally(cs_tally *sum, const cs_tally *more)
 /* The classes of a shape share their name, so its first stands for all. */
 static void count_events(const cs_job *job, const cs_tally *tally, usp_fill *fill)
 {
-    const cs_classes *classes = &run_of(job)->buffer->capture->classes;
+    const cs_classes *classes = &iterator_of(job)->buffer->capture->classes;
     fill->counted.stream = &job->unit->stream;
     for (size_t shape = 0; shape < CS_SHAPE_COUNT; shape++) {
         uint32_t index = classes->shapes[shape].first;
@@ -147,15 +148,15 @@ unspool_status cs_join(usp_job *base, usp_fill *fill)
     cs_job *job = USP_CONTAINER(base, cs_job, base);
     if (!job->unit)
         return report(job, fill);
-    cs_run *run = run_of(job);
+    cs_iterator *iterator = iterator_of(job);
     piece *made = fill->chunk->detail;
     if (!made || (made->before && !made->after)) /* fill() has failed */
         return UNSPOOL_OK;
-    cs_state **truth = &run->states[job->unit->id];
+    cs_state **truth = &iterator->states[job->unit->id];
     if (!*truth)
         *truth = calloc(1, sizeof **truth);
-    if (!*truth || (job->unit->index >= run->tallies.count &&
-                    !USP_RESIZE(&run->tallies, job->unit->index + 1)))
+    if (!*truth || (job->unit->index >= iterator->tallies.count &&
+                    !USP_RESIZE(&iterator->tallies, job->unit->index + 1)))
         return usp_fail_memory(fill->error);
     if (!job->joined && job->start == CS_STARTS_SPAN)
         cs_state_start(*truth);
@@ -167,7 +168,7 @@ unspool_status cs_join(usp_job *base, usp_fill *fill)
         cs_state_copy(*truth, made->after);
     else
         USP_TRY(decode_piece(job, fill, *truth, made, false));
-    add_tally(&run->tallies.items[job->unit->index], &made->tally);
+    add_tally(&iterator->tallies.items[job->unit->index], &made->tally);
     if (fill->counts)
         count_events(job, &made->tally, fill);
     return UNSPOOL_OK;

@@ -1,7 +1,7 @@
 /* Why a source gave nothing, and what to try. */
 #include <inttypes.h>
 
-#include "formats/coresight/feed/run.h"
+#include "formats/coresight/feed/iterator.h"
 
 #define MOST_STRAYS 100 /* in all, or events for each */
 #define MOST_NOISE 1024 /* bytes of one ID */
@@ -37,13 +37,13 @@ static void explain_bad_packets(const cs_unit *unit, const cs_tally *tally, usp_
                       tally->bad_packets, tally->syncs, registers);
 }
 
-static void explain_no_events(const cs_run *run, const cs_unit *unit, const cs_tally *tally,
-                              usp_buffer *text)
+static void explain_no_events(const cs_iterator *iterator, const cs_unit *unit,
+                              const cs_tally *tally, usp_buffer *text)
 {
-    const cs_buffer *buffer = run->buffer;
+    const cs_buffer *buffer = iterator->buffer;
     bool lacks_sync = !tally->syncs && !unit->setup.config.from_first_byte;
     /* Noise gives dozens of IDs a few bytes, and has had its own warning. */
-    if ((buffer->has_noise || run->advised) && !tally->syncs && tally->unsynced < MOST_NOISE &&
+    if ((buffer->has_noise || iterator->advised) && !tally->syncs && tally->unsynced < MOST_NOISE &&
         !unit->name)
         return;
     if (lacks_sync)
@@ -60,7 +60,8 @@ static void explain_no_events(const cs_run *run, const cs_unit *unit, const cs_t
                                 "them. Check --protocol and --reg if they look wrong");
 }
 
-static void explain(const cs_run *run, const cs_unit *unit, const cs_tally *tally, usp_buffer *text)
+static void explain(const cs_iterator *iterator, const cs_unit *unit, const cs_tally *tally,
+                    usp_buffer *text)
 {
     uint64_t events = 0;
     for (size_t shape = 0; shape < CS_SHAPE_COUNT; shape++)
@@ -68,7 +69,7 @@ static void explain(const cs_run *run, const cs_unit *unit, const cs_tally *tall
     if (tally->bad_packets > 1 && 2 * tally->bad_packets > tally->syncs)
         explain_bad_packets(unit, tally, text);
     else if (tally->events[CS_NO_IMAGE])
-        explain_missing_code(&run->buffer->capture->image, tally, text);
+        explain_missing_code(&iterator->buffer->capture->image, tally, text);
     else if (tally->strays > MOST_STRAYS && tally->strays > events / MOST_STRAYS)
         usp_append_format(
             text,
@@ -76,32 +77,32 @@ static void explain(const cs_run *run, const cs_unit *unit, const cs_tally *tall
             " of its bytes fit no packet. Check --framing, and --skip if its frames start late",
             tally->strays);
     else if (!events)
-        explain_no_events(run, unit, tally, text);
+        explain_no_events(iterator, unit, tally, text);
 }
 
 /* A pipe was not surveyed when it was opened. */
-static void explain_pipe(const cs_run *run, usp_chunk *chunk)
+static void explain_pipe(const cs_iterator *iterator, usp_chunk *chunk)
 {
-    if (run->buffer->descriptor < 0 || run->tallies.count || run->advised)
+    if (iterator->buffer->descriptor < 0 || iterator->tallies.count || iterator->advised)
         return;
-    usp_chunk_notice(chunk, UNSPOOL_NOTICE_WARNING, UNSPOOL_NO_TIME, NULL,
-                     USP_IN_FILE(run->buffer->path),
-                     run->scan->bytes ? "no bytes came for a source that has a protocol; check "
-                                        "--framing, --skip and the ID in --protocol"
-                                      : "it held no trace");
+    usp_chunk_notice(
+        chunk, UNSPOOL_NOTICE_WARNING, UNSPOOL_NO_TIME, NULL, USP_IN_FILE(iterator->buffer->path),
+        iterator->scan->bytes ? "no bytes came for a source that has a protocol; check "
+                                "--framing, --skip and the ID in --protocol"
+                              : "it held no trace");
 }
 
-void cs_explain_silence(const cs_run *run, usp_chunk *chunk)
+void cs_explain_silence(const cs_iterator *iterator, usp_chunk *chunk)
 {
-    explain_pipe(run, chunk);
-    for (size_t i = 0; i < run->tallies.count; i++) {
-        const cs_unit *unit = run->buffer->units.items[i];
+    explain_pipe(iterator, chunk);
+    for (size_t i = 0; i < iterator->tallies.count; i++) {
+        const cs_unit *unit = iterator->buffer->units.items[i];
         usp_buffer text = {0};
-        if (run->tallies.items[i].pieces)
-            explain(run, unit, &run->tallies.items[i], &text);
+        if (iterator->tallies.items[i].pieces)
+            explain(iterator, unit, &iterator->tallies.items[i], &text);
         if (text.size)
             usp_chunk_notice(chunk, UNSPOOL_NOTICE_WARNING, UNSPOOL_NO_TIME, &unit->stream,
-                             USP_IN_FILE(run->buffer->path), "source %u (%s) %s", unit->id,
+                             USP_IN_FILE(iterator->buffer->path), "source %u (%s) %s", unit->id,
                              cs_protocol_name(unit->protocol), usp_buffer_string(&text));
         usp_buffer_free(&text);
     }

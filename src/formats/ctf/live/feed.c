@@ -5,11 +5,11 @@
 /* Past this, a stream's packets wait on the relay's disk. */
 #define MOST_QUEUED_BYTES ((size_t)64 << 10)
 
-typedef struct live_run {
-    usp_run run;
+typedef struct live_iterator {
+    usp_iterator iterator;
     ctf_live_feed *feed;
     int64_t end;
-} live_run;
+} live_iterator;
 
 ctf_live_packet *ctf_live_packet_create(const void *bytes, size_t size, uint64_t offset)
 {
@@ -46,31 +46,31 @@ const char *ctf_live_packet_head(const ctf_live_packet *packet, const ctf_decode
                                    : "the packet ends inside its head";
 }
 
-static unspool_status open_run(const usp_feed *feed, const usp_request *request, usp_run **run,
-                               unspool_error *error)
+static unspool_status open_iterator(const usp_feed *feed, const usp_request *request,
+                                    usp_iterator **iterator, unspool_error *error)
 {
-    live_run *made = malloc(sizeof *made);
+    live_iterator *made = malloc(sizeof *made);
     if (!made)
         return usp_fail_memory(error);
-    *made = (live_run){.feed = USP_CONTAINER(feed, ctf_live_feed, feed), .end = request->end};
-    *run = &made->run;
+    *made = (live_iterator){.feed = USP_CONTAINER(feed, ctf_live_feed, feed), .end = request->end};
+    *iterator = &made->iterator;
     return UNSPOOL_OK;
 }
 
-static void close_run(usp_run *base)
+static void close_iterator(usp_iterator *base)
 {
-    live_run *run = USP_CONTAINER(base, live_run, run);
-    run->feed->unwanted = true;
-    ctf_live_feed_clear(run->feed);
-    free(run);
+    live_iterator *iterator = USP_CONTAINER(base, live_iterator, iterator);
+    iterator->feed->unwanted = true;
+    ctf_live_feed_clear(iterator->feed);
+    free(iterator);
 }
 
-static unspool_status next_job(usp_run *base, usp_job **job, unspool_error *error)
+static unspool_status next_job(usp_iterator *base, usp_job **job, unspool_error *error)
 {
-    const live_run *run = USP_CONTAINER(base, live_run, run);
-    ctf_live_feed *feed = run->feed;
+    const live_iterator *iterator = USP_CONTAINER(base, live_iterator, iterator);
+    ctf_live_feed *feed = iterator->feed;
     ctf_live_packet *packet = feed->first;
-    if (feed->reached > run->end || (!packet && feed->ended))
+    if (feed->reached > iterator->end || (!packet && feed->ended))
         return UNSPOOL_END;
     if (packet) {
         feed->first = packet->next;
@@ -133,11 +133,11 @@ static void close_job(usp_job *job)
     ctf_live_packet_free(USP_CONTAINER(job, ctf_live_packet, job));
 }
 
-static const usp_feed_ops FEED_OPS = {.open = open_run,
+static const usp_feed_ops FEED_OPS = {.open = open_iterator,
                                       .next_job = next_job,
                                       .fill = fill_chunk,
                                       .close_job = close_job,
-                                      .close = close_run};
+                                      .close = close_iterator};
 
 static unspool_status add(ctf_live_feed *feed, unspool_source *source, unspool_error *error)
 {

@@ -22,12 +22,14 @@ static unspool_status open_document(const usp_opening *opening, const char *path
                                     mctf_document *document)
 {
     USP_TRY(mctf_load(path, document, opening->error));
-    ctf_part *parts = USP_NEW_ARRAY(&document->arena, ctf_part, document->parts.count);
+    ctf_memory_file *parts =
+        USP_NEW_ARRAY(&document->arena, ctf_memory_file, document->parts.count);
     if (!parts)
         return usp_fail_memory(opening->error);
     for (size_t i = 0; i < document->parts.count; i++) {
         mctf_part *part = &document->parts.items[i];
-        parts[i] = (ctf_part){part->name, usp_buffer_string(&part->content), part->content.size};
+        parts[i] =
+            (ctf_memory_file){part->name, usp_buffer_string(&part->content), part->content.size};
     }
     unspool_status status = ctf_open_memory(opening, path, parts, document->parts.count);
     if (status < 0)

@@ -66,8 +66,8 @@ static unspool_status add_folder(search *found, const char *folder, const char *
         return usp_fail_system(error, errno, folder, "open");
     if (usp_name_map_get(&found->seen, real, strlen(real)))
         return UNSPOOL_OK;
-    ctf_chunk chunk = {.path = usp_arena_string(&found->grouping.arena, real),
-                       .relative_path = usp_arena_string(&found->grouping.arena, relative_path)};
+    ctf_folder chunk = {.path = usp_arena_string(&found->grouping.arena, real),
+                        .relative_path = usp_arena_string(&found->grouping.arena, relative_path)};
     const char *metadata_path = usp_arena_format(&found->grouping.arena, "%s/metadata", real);
     if (found->grouping.arena.failed || !usp_name_map_put(&found->seen, real, strlen(real), found))
         return usp_fail_memory(error);
@@ -170,7 +170,7 @@ unspool_status ctf_open_folders(const usp_opening *opening, const char *const *p
     return finish(&found, status);
 }
 
-static ctf_file file_in_memory(search *found, const char *path, const ctf_part *part)
+static ctf_file file_in_memory(search *found, const char *path, const ctf_memory_file *part)
 {
     if (!part)
         return (ctf_file){0};
@@ -178,7 +178,7 @@ static ctf_file file_in_memory(search *found, const char *path, const ctf_part *
                       part->bytes, part->size};
 }
 
-static unspool_status add_parts(search *found, const char *path, const ctf_part *parts,
+static unspool_status add_parts(search *found, const char *path, const ctf_memory_file *parts,
                                 size_t count, ctf_data_files *files)
 {
     unspool_error *error = found->grouping.opening->error;
@@ -199,16 +199,17 @@ static unspool_status add_parts(search *found, const char *path, const ctf_part 
         if (found->grouping.arena.failed || !USP_PUSH(files, data))
             return usp_fail_memory(error);
     }
-    const ctf_part *metadata = usp_name_map_get(&found->seen, "metadata", strlen("metadata"));
+    const ctf_memory_file *metadata =
+        usp_name_map_get(&found->seen, "metadata", strlen("metadata"));
     if (!metadata)
         return usp_fail(error, UNSPOOL_ERROR_FORMAT, USP_IN_FILE(path),
                         "the trace has no part named 'metadata'");
-    return ctf_grouping_add(&found->grouping, (ctf_chunk){.path = path, .relative_path = ""}, files,
-                            metadata->bytes, metadata->size);
+    return ctf_grouping_add(&found->grouping, (ctf_folder){.path = path, .relative_path = ""},
+                            files, metadata->bytes, metadata->size);
 }
 
-unspool_status ctf_open_memory(const usp_opening *opening, const char *path, const ctf_part *parts,
-                               size_t count)
+unspool_status ctf_open_memory(const usp_opening *opening, const char *path,
+                               const ctf_memory_file *parts, size_t count)
 {
     search found = {.grouping.opening = opening};
     ctf_data_files files = {0};

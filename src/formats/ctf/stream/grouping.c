@@ -8,7 +8,7 @@
 typedef struct ctf_group {
     ctf_schema *schema;
     const char *schema_folder;
-    USP_VECTOR(ctf_chunk) chunks;
+    USP_VECTOR(ctf_folder) chunks;
 } ctf_group;
 
 static size_t class_count(const ctf_schema *schema)
@@ -55,7 +55,7 @@ static int compare_files(const void *a, const void *b)
     return strcmp(((const ctf_data_file *)a)->file.path, ((const ctf_data_file *)b)->file.path);
 }
 
-unspool_status ctf_grouping_add(ctf_grouping *grouping, ctf_chunk chunk, ctf_data_files *files,
+unspool_status ctf_grouping_add(ctf_grouping *grouping, ctf_folder chunk, ctf_data_files *files,
                                 const void *metadata, size_t size)
 {
     const usp_opening *opening = grouping->opening;
@@ -89,7 +89,7 @@ unspool_status ctf_grouping_tolerate(ctf_grouping *grouping, unspool_status stat
 
 static int compare_chunks(const void *a, const void *b)
 {
-    return strcmp(((const ctf_chunk *)a)->path, ((const ctf_chunk *)b)->path);
+    return strcmp(((const ctf_folder *)a)->path, ((const ctf_folder *)b)->path);
 }
 
 static int compare_groups(const void *a, const void *b)
@@ -113,7 +113,7 @@ static unspool_status add_sources(ctf_grouping *grouping)
                    "%s; the folder is left out", failure->message);
     }
     for (size_t i = 0; i < grouping->groups.count; i++)
-        usp_sort(groups[i]->chunks.items, groups[i]->chunks.count, sizeof(ctf_chunk),
+        usp_sort(groups[i]->chunks.items, groups[i]->chunks.count, sizeof(ctf_folder),
                  compare_chunks);
     usp_sort(groups, grouping->groups.count, sizeof(ctf_group *), compare_groups);
     for (size_t i = 0; i < grouping->groups.count; i++) {

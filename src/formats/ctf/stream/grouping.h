@@ -17,7 +17,7 @@ typedef struct ctf_grouping {
 } ctf_grouping;
 
 /* The chunk's paths must last until the grouping is finished. */
-unspool_status ctf_grouping_add(ctf_grouping *grouping, ctf_chunk chunk, ctf_data_files *files,
+unspool_status ctf_grouping_add(ctf_grouping *grouping, ctf_folder chunk, ctf_data_files *files,
                                 const void *metadata, size_t size);
 /* Takes the result of reading one folder. A failure is put off, since it is only damage as long as
  * another folder can be read. */

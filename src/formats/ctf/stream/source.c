@@ -60,7 +60,7 @@ static void copy_file(usp_arena *arena, ctf_file *file)
         file->bytes = usp_arena_copy(arena, file->bytes, file->size);
 }
 
-static void copy_chunks(stored_source *source, const ctf_chunk *chunks, size_t count)
+static void copy_chunks(stored_source *source, const ctf_folder *chunks, size_t count)
 {
     usp_arena *arena = &source->arena;
     unspool_source *base = &source->ctf.source;
@@ -157,7 +157,7 @@ static unspool_status add_streams(stored_source *source, const usp_opening *open
 }
 
 unspool_status ctf_source_add(const usp_opening *opening, ctf_schema *schema,
-                              const ctf_chunk *chunks, size_t count, uint64_t grain)
+                              const ctf_folder *chunks, size_t count, uint64_t grain)
 {
     stored_source *source = calloc(1, sizeof *source);
     if (!source) {

@@ -20,31 +20,31 @@ const ctf_source *ctf_source_of(const unspool_source *source);
 void ctf_source_describe(ctf_source *source, ctf_schema *schema, int64_t shift_ns);
 
 /* One folder of a trace: a metadata file and the data files beside it. */
-typedef struct ctf_chunk {
+typedef struct ctf_folder {
     const char *path;
     const char *relative_path; /* from the user's argument down; may be empty */
     ctf_data_file *files;
     size_t file_count;
-} ctf_chunk;
+} ctf_folder;
 
 /* Adds the trace that these chunks, in path order, make up. It copies them, and takes the schema
  * whatever the result. `grain` is as for ctf_table_build(). */
 unspool_status ctf_source_add(const usp_opening *opening, ctf_schema *schema,
-                              const ctf_chunk *chunks, size_t count, uint64_t grain);
+                              const ctf_folder *chunks, size_t count, uint64_t grain);
 
 /* Searches folders for traces, and adds them. A path may also be a file of a trace. */
 unspool_status ctf_open_folders(const usp_opening *opening, const char *const *paths, size_t count);
 
 /* A file of a trace that is not on disk. Its name is as in a trace's folder, such as "metadata" or
  * "index/chan_0.idx". */
-typedef struct ctf_part {
+typedef struct ctf_memory_file {
     const char *name;
     const void *bytes;
     size_t size;
-} ctf_part;
+} ctf_memory_file;
 
 /* Adds a trace that lies in memory, and copies the parts. Messages name them `path`/NAME. */
-unspool_status ctf_open_memory(const usp_opening *opening, const char *path, const ctf_part *parts,
-                               size_t count);
+unspool_status ctf_open_memory(const usp_opening *opening, const char *path,
+                               const ctf_memory_file *parts, size_t count);
 
 #endif

@@ -8,12 +8,12 @@
 #define WINDOWS_IN_JOB 4
 #define NEIGHBOURHOOD 4
 
-typedef struct stream_run {
-    usp_run run;
+typedef struct stream_iterator {
+    usp_iterator iterator;
     const ctf_stream *stream;
     usp_request request;
     size_t next, end; /* spans */
-} stream_run;
+} stream_iterator;
 
 /* With no begin time in its packets, a clock whose short values wrap runs on through them all. */
 static bool is_one_part(const ctf_stream *stream)
@@ -22,19 +22,19 @@ static bool is_one_part(const ctf_stream *stream)
            stream->classes->short_header.time.mask != UINT64_MAX;
 }
 
-static unspool_status open_run(const usp_feed *feed, const usp_request *request, usp_run **run,
-                               unspool_error *error)
+static unspool_status open_iterator(const usp_feed *feed, const usp_request *request,
+                                    usp_iterator **iterator, unspool_error *error)
 {
     const ctf_stream *stream = USP_CONTAINER(feed, ctf_stream, feed);
-    stream_run *made = malloc(sizeof *made);
+    stream_iterator *made = malloc(sizeof *made);
     if (!made)
         return usp_fail_memory(error);
-    *made = (stream_run){.stream = stream, .request = *request, .end = stream->spans.count};
+    *made = (stream_iterator){.stream = stream, .request = *request, .end = stream->spans.count};
     if (request->part_count && !is_one_part(stream)) {
         made->next = request->first_part;
         made->end = USP_MIN(made->end, usp_add_saturating(made->next, request->part_count));
     }
-    *run = &made->run;
+    *iterator = &made->iterator;
     return UNSPOOL_OK;
 }
 
@@ -73,52 +73,53 @@ static uint64_t earliest_in(const ctf_stream *stream, size_t index)
     return span->has_begin ? USP_MIN(earliest, span->begin) : earliest;
 }
 
-static bool is_out_of_range(const stream_run *run, size_t index)
+static bool is_out_of_range(const stream_iterator *iterator, size_t index)
 {
-    const ctf_stream *stream = run->stream;
+    const ctf_stream *stream = iterator->stream;
     const usp_clock *clock = stream->stream.clock;
     if (!clock || !ctf_context_has(stream->classes, USP_ROLE_CLOCK))
         return false;
-    return usp_clock_time(clock, latest_in(stream, index)) < run->request.begin ||
-           usp_clock_time(clock, earliest_in(stream, index)) > run->request.end;
+    return usp_clock_time(clock, latest_in(stream, index)) < iterator->request.begin ||
+           usp_clock_time(clock, earliest_in(stream, index)) > iterator->request.end;
 }
 
-static unspool_status next_job(usp_run *base, usp_job **job, unspool_error *error)
+static unspool_status next_job(usp_iterator *base, usp_job **job, unspool_error *error)
 {
-    stream_run *run = USP_CONTAINER(base, stream_run, run);
-    const ctf_stream *stream = run->stream;
+    stream_iterator *iterator = USP_CONTAINER(base, stream_iterator, iterator);
+    const ctf_stream *stream = iterator->stream;
     const ctf_span *spans = stream->spans.items;
-    while (run->next < run->end && is_out_of_range(run, run->next))
-        run->next++;
-    size_t first = run->next;
-    if (first == run->end)
+    while (iterator->next < iterator->end && is_out_of_range(iterator, iterator->next))
+        iterator->next++;
+    size_t first = iterator->next;
+    if (first == iterator->end)
         return UNSPOOL_END;
     uint64_t bytes = 0;
     uint64_t enough =
-        is_one_part(stream) ? UINT64_MAX : WINDOWS_IN_JOB * run->request.byte_capacity;
+        is_one_part(stream) ? UINT64_MAX : WINDOWS_IN_JOB * iterator->request.byte_capacity;
     do
-        bytes += spans[run->next++].used;
-    while (run->next < run->end && bytes < enough && !is_out_of_range(run, run->next));
+        bytes += spans[iterator->next++].used;
+    while (iterator->next < iterator->end && bytes < enough &&
+           !is_out_of_range(iterator, iterator->next));
     *job = ctf_scan_create(&(ctf_scan_order){.decoder = stream->decoder,
                                              .stream = stream->feed.stream,
                                              .classes = stream->classes,
                                              .first = spans + first,
-                                             .end = spans + run->next,
+                                             .end = spans + iterator->next,
                                              .stream_end = spans + stream->spans.count,
                                              .before = first ? spans + first - 1 : NULL});
     return *job ? UNSPOOL_OK : usp_fail_memory(error);
 }
 
-static void close_run(usp_run *run)
+static void close_iterator(usp_iterator *iterator)
 {
-    free(USP_CONTAINER(run, stream_run, run));
+    free(USP_CONTAINER(iterator, stream_iterator, iterator));
 }
 
-static const usp_feed_ops FEED_OPS = {.open = open_run,
+static const usp_feed_ops FEED_OPS = {.open = open_iterator,
                                       .next_job = next_job,
                                       .fill = ctf_scan_fill,
                                       .close_job = ctf_scan_close,
-                                      .close = close_run};
+                                      .close = close_iterator};
 
 static void describe_times(ctf_stream *stream)
 {

@@ -1,44 +1,44 @@
 /* Keeps workers filling chunks ahead of the merge, within one memory budget. All of it is called
  * on the cursor's thread. */
-#ifndef USP_READER_SUPPLY_H
-#define USP_READER_SUPPLY_H
+#ifndef USP_READER_PREFETCH_H
+#define USP_READER_PREFETCH_H
 
 #include "model/feed.h"
 #include "reader/selector.h"
 
-typedef struct usp_supply {
+typedef struct usp_prefetcher {
     usp_selector *selector;
     usp_pool *pool;
     size_t jobs;
     uint64_t **counts; /* for each worker, if the consumer only counts */
     usp_chunk *spare;
     size_t spare_bytes;
-} usp_supply;
+} usp_prefetcher;
 
 /* A queue of chunks from one feed, or from several one after the other. */
-typedef struct usp_lane {
-    usp_supply *supply;
+typedef struct usp_queue {
+    usp_prefetcher *prefetcher;
     const usp_feed *const *feeds; /* those not yet opened */
     size_t feed_count;
-    usp_run *run;
+    usp_iterator *iterator;
     struct usp_slot *first, *last;
     size_t held, depth; /* chunks being filled or waiting, and how many there may be */
     size_t byte_capacity, record_capacity;
-} usp_lane;
+} usp_queue;
 
-/* The lane takes the share of the budget that suits `lane_count` lanes at once. */
-usp_lane usp_lane_make(usp_supply *supply, const usp_feed *const *feeds, size_t feed_count,
-                       size_t lane_count);
-/* Starts work on the lane's first chunks. */
-void usp_lane_prime(usp_lane *lane);
+/* The queue takes the share of the budget that suits `queue_count` queues at once. */
+usp_queue usp_queue_make(usp_prefetcher *prefetcher, const usp_feed *const *feeds,
+                         size_t feed_count, size_t queue_count);
+/* Starts work on the queue's first chunks. */
+void usp_queue_prime(usp_queue *queue);
 /* Gives the next chunk, selected, or UNSPOOL_END or UNSPOOL_AGAIN. */
-unspool_status usp_lane_next(usp_lane *lane, usp_chunk **chunk, unspool_error *error);
-/* Only once the pool has stopped, or the lane has ended. */
-void usp_lane_close(usp_lane *lane);
+unspool_status usp_queue_next(usp_queue *queue, usp_chunk **chunk, unspool_error *error);
+/* Only once the pool has stopped, or the queue has ended. */
+void usp_queue_close(usp_queue *queue);
 
 /* Takes back a list of chunks. */
-void usp_supply_recycle(usp_supply *supply, usp_chunk *chunks);
-void usp_supply_free_spares(usp_supply *supply);
+void usp_prefetcher_recycle(usp_prefetcher *prefetcher, usp_chunk *chunks);
+void usp_prefetcher_free_spares(usp_prefetcher *prefetcher);
 
 static inline size_t usp_chunk_footprint(const usp_chunk *chunk)
 {

@@ -1,12 +1,12 @@
 /* A buffer as a feed.
  *
- * The run splits a window of the buffer by source, and cuts each source's bytes into jobs a little
- * way after syncs. A worker decodes from the sync, at first without output, to guess the state in
- * which its job begins. join() compares the guess with the state in which the chunk before ended,
- * and if they differ decodes the chunk again. So the events are always those of one decoder that
- * reads from the start; where there is no sync to guess from, join() does all the work. */
-#ifndef CS_FEED_RUN_H
-#define CS_FEED_RUN_H
+ * The iterator splits a window of the buffer by source, and cuts each source's bytes into jobs a
+ * little way after syncs. A worker decodes from the sync, at first without output, to guess the
+ * state in which its job begins. join() compares the guess with the state in which the chunk before
+ * ended, and if they differ decodes the chunk again. So the events are always those of one decoder
+ * that reads from the start; where there is no sync to guess from, join() does all the work. */
+#ifndef CS_FEED_ITERATOR_H
+#define CS_FEED_ITERATOR_H
 
 #include "formats/coresight/input/scan.h"
 
@@ -32,7 +32,7 @@ typedef struct cs_job {
     const char *trouble;
     unspool_notice_kind trouble_kind;
     usp_place trouble_place;
-    bool is_last; /* of the run */
+    bool is_last; /* of the iterator */
 } cs_job;
 
 /* How far the bytes of one ID have been cut into jobs. These are positions. */
@@ -43,8 +43,8 @@ typedef struct cs_track {
     cs_job_start start; /* of the next job */
 } cs_track;
 
-typedef struct cs_run {
-    usp_run base;
+typedef struct cs_iterator {
+    usp_iterator base;
     cs_buffer *buffer;
 
     cs_scan *scan;
@@ -61,14 +61,14 @@ typedef struct cs_run {
     /* For join(). */
     cs_state *states[CS_ID_COUNT];
     USP_VECTOR(cs_tally) tallies; /* by the unit's index */
-} cs_run;
+} cs_iterator;
 
 extern const usp_feed_ops cs_feed_ops;
 
 unspool_status cs_fill(usp_job *base, usp_fill *fill);
 unspool_status cs_join(usp_job *base, usp_fill *fill);
 
-/* At the end of a run: says why a source gave nothing, or no instructions. */
-void cs_explain_silence(const cs_run *run, usp_chunk *chunk);
+/* At the end of an iterator: says why a source gave nothing, or no instructions. */
+void cs_explain_silence(const cs_iterator *iterator, usp_chunk *chunk);
 
 #endif

@@ -1,9 +1,9 @@
-/* The lanes of one cursor and the merge over them: from a trace's feeds to batches of records. */
-#ifndef USP_READER_TRAFFIC_H
-#define USP_READER_TRAFFIC_H
+/* The queues of one cursor and the merge over them: from a trace's feeds to batches of records. */
+#ifndef USP_READER_BATCHER_H
+#define USP_READER_BATCHER_H
 
 #include "reader/merge.h"
-#include "reader/supply.h"
+#include "reader/prefetch.h"
 
 /* Batches must be released in the order in which they were filled: each holds the chunks that
  * ended while it was filled, and earlier batches may point into those too. */
@@ -16,24 +16,24 @@ typedef struct usp_batch {
     size_t ended_bytes;
 } usp_batch;
 
-typedef struct usp_traffic {
-    usp_supply supply;
+typedef struct usp_batcher {
+    usp_prefetcher prefetcher;
     usp_merge merge;
-    USP_VECTOR(struct usp_road *) roads;   /* in the order of the merge's inputs */
-    USP_VECTOR(struct usp_road *) waiting; /* not yet begun, the earliest last */
+    USP_VECTOR(struct usp_merged_queue *) inputs;  /* in the order of the merge's inputs */
+    USP_VECTOR(struct usp_merged_queue *) waiting; /* not yet begun, the earliest last */
     size_t feeds_seen;
     uint64_t total_bytes;
     bool total_unknown;
-} usp_traffic;
+} usp_batcher;
 
-unspool_status usp_traffic_open(usp_traffic *traffic, usp_selector *selector, unspool_error *error);
+unspool_status usp_batcher_open(usp_batcher *batcher, usp_selector *selector, unspool_error *error);
 /* Stops the workers, and takes a zeroed struct. */
-void usp_traffic_close(usp_traffic *traffic);
+void usp_batcher_close(usp_batcher *batcher);
 /* Takes in the feeds that the trace has gained. */
-unspool_status usp_traffic_update(usp_traffic *traffic, unspool_error *error);
+unspool_status usp_batcher_update(usp_batcher *batcher, unspool_error *error);
 
 /* Fills an empty batch with records, of which only the last may be a notice. Whatever the status,
  * the batch may hold some; with UNSPOOL_OK it may hold none. */
-unspool_status usp_traffic_fill(usp_traffic *traffic, usp_batch *batch, unspool_error *error);
+unspool_status usp_batcher_fill(usp_batcher *batcher, usp_batch *batch, unspool_error *error);
 
 #endif

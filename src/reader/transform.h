@@ -1,0 +1,32 @@
+/* Works on a cursor's batches in parallel, and gives the results back in order. Text, columns and
+ * whatever else is made from each event alone go this way. */
+#ifndef USP_READER_TRANSFORM_H
+#define USP_READER_TRANSFORM_H
+
+#include "reader/cursor.h"
+
+typedef struct usp_transform usp_transform;
+
+/* A result is the consumer's own struct of `result_size` bytes. It starts zeroed and is used again
+ * for later batches, so it can keep its buffers. */
+typedef struct usp_transform_ops {
+    size_t result_size;
+    size_t batch_size; /* the most events in a batch; 0 suits text */
+    /* Optional. On the cursor's thread and in order, before work(). */
+    unspool_status (*prepare)(void *context, void *result, const unspool_batch *batch,
+                              unspool_error *error);
+    /* On any thread. The batch has one event or more. Gives false when out of memory. */
+    bool (*work)(void *context, void *result, const unspool_batch *batch);
+    /* Frees what a result holds, when the whole is closed. */
+    void (*destroy)(void *context, void *result);
+} usp_transform_ops;
+
+/* The cursor is pulled through this alone from now on, and is closed after it. */
+unspool_status usp_transform_open(unspool_cursor *cursor, const usp_transform_ops *ops,
+                                  void *context, usp_transform **transform, unspool_error *error);
+/* Like unspool_cursor_next(). The result, and its batch, are valid until the next call. */
+unspool_status usp_transform_next(usp_transform *transform, int timeout_ms, void **result,
+                                  unspool_error *error);
+void usp_transform_close(usp_transform *transform);
+
+#endif
