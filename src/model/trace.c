@@ -52,6 +52,7 @@ static unspool_status adopt(unspool_trace *trace, usp_list *list, unspool_source
         source->ops->close(source);
     if (status < 0 || !source->ops->poll)
         return status;
+    source->capabilities |= USP_CAN_FOLLOW;
     trace->live = true;
     return append(trace, &trace->polled, source, error);
 }

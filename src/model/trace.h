@@ -23,14 +23,35 @@ typedef struct usp_source_ops {
                            unspool_error *error);
 } usp_source_ops;
 
+/* What a source can do. Code outside a format asks for these, and never compares info.format. */
+typedef enum usp_capability {
+    /* Reaches a time range without decoding the events before it. */
+    USP_CAN_SEEK = 1 << 0,
+    /* Delivers events as they arrive, and so can be read only once. Set for a source with poll().
+     */
+    USP_CAN_FOLLOW = 1 << 1,
+    /* Every event of a stream that has a clock has a time. */
+    USP_HAS_TIME = 1 << 2,
+    /* Its events describe the flow of instructions, and it has the program's code behind them. */
+    USP_HAS_INSTRUCTIONS = 1 << 3,
+    /* It is a ctf_source, whose packets can be copied and indexed. */
+    USP_HAS_CTF_PACKETS = 1 << 4
+} usp_capability;
+
 /* A format embeds this in its own state. */
 struct unspool_source {
     unspool_source_info info;
     const usp_source_ops *ops;
+    unsigned capabilities;  /* usp_capability flags */
     const char *name_space; /* or NULL; with info.name and info.uid it breaks ties in time */
     unspool_trace *trace;   /* set by usp_trace_add_source(), as is the index */
     size_t index;
 };
+
+USP_INLINE bool usp_source_has(const unspool_source *source, usp_capability capability)
+{
+    return source->capabilities & capability;
+}
 
 struct unspool_stream {
     unspool_stream_info info;

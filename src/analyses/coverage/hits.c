@@ -169,7 +169,7 @@ static bool is_named(const unspool_class *event_class, const char *name)
 {
     /* A CTF trace may have events of these names, but has no code behind them. */
     return strcmp(event_class->info.name, name) == 0 &&
-           strcmp(event_class->info.source->info.format, "CoreSight") == 0;
+           usp_source_has(event_class->info.source, USP_HAS_INSTRUCTIONS);
 }
 
 bool usp_hits_use(const unspool_class *event_class)

@@ -259,7 +259,7 @@ static void bind(void *state, const unspool_class *event_class)
 
 static bool uses(const unspool_class *event_class)
 {
-    return strcmp(event_class->info.source->info.format, "CoreSight") != 0;
+    return !usp_source_has(event_class->info.source, USP_HAS_INSTRUCTIONS);
 }
 
 static unspool_status start(void *state, usp_pass *pass)

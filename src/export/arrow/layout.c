@@ -194,7 +194,7 @@ static bool always_timed(const unspool_trace *trace)
 {
     const unspool_stream *stream;
     for (size_t i = 0; (stream = unspool_stream_at(trace, i)); i++)
-        if (!stream->clock || strcmp(stream->info.source->info.format, "CoreSight") == 0)
+        if (!stream->clock || !usp_source_has(stream->info.source, USP_HAS_TIME))
             return false;
     return true;
 }

@@ -104,6 +104,7 @@ static unspool_status describe(cs_capture *capture, const char *path, unspool_er
                                                  .format = "CoreSight",
                                                  .env = env,
                                                  .env_count = 2};
+    capture->source.capabilities = USP_HAS_INSTRUCTIONS;
     bool is_pipe = capture->is_raw && capture->buffers.items[0]->descriptor >= 0;
     capture->source.ops = is_pipe ? &pipe_ops : &file_ops;
     return UNSPOOL_OK;

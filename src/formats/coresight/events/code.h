@@ -5,7 +5,7 @@
 
 #include "formats/coresight/events/output.h"
 
-/* The event's source has the format "CoreSight". The image lives as long as the trace. */
+/* The event's source has USP_HAS_INSTRUCTIONS. The image lives as long as the trace. */
 USP_INLINE cs_code cs_event_code(const unspool_event *event)
 {
     return *(const cs_code *)event->packet->detail;

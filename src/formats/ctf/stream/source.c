@@ -20,7 +20,7 @@ typedef struct stored_source {
 
 const ctf_source *ctf_source_of(const unspool_source *source)
 {
-    return strncmp(source->info.format, "CTF", 3) == 0 ? USP_CONTAINER(source, ctf_source, source)
+    return usp_source_has(source, USP_HAS_CTF_PACKETS) ? USP_CONTAINER(source, ctf_source, source)
                                                        : NULL;
 }
 
@@ -32,6 +32,7 @@ void ctf_source_describe(ctf_source *source, ctf_schema *schema, int64_t shift_n
     info->metadata = schema->text;
     info->env = schema->env;
     info->env_count = schema->env_count;
+    source->source.capabilities |= USP_HAS_TIME | USP_HAS_CTF_PACKETS;
     source->source.name_space = schema->identity.name_space;
     for (size_t i = 0; i < schema->clock_count; i++)
         schema->clocks[i]->shift_ns = shift_ns;
@@ -166,6 +167,7 @@ unspool_status ctf_source_add(const usp_opening *opening, ctf_schema *schema,
     }
     unspool_source *base = &source->ctf.source;
     base->ops = &SOURCE_OPS;
+    base->capabilities = USP_CAN_SEEK;
     source->grain = grain;
     source->schema = schema;
     ctf_source_describe(&source->ctf, source->schema, usp_opening_shift(opening, chunks->path));

@@ -4,7 +4,7 @@
 
 #include "formats/ctf/stream/stream.h"
 
-/* Every source with the format "CTF ..." starts with this, live ones too. */
+/* Every source with USP_HAS_CTF_PACKETS starts with this, live ones too. */
 typedef struct ctf_source {
     unspool_source source;
     const ctf_decoder *decoder; /* of the newest metadata */
