@@ -3,9 +3,11 @@ sources += files(
     'buffer.c',
     'digits.c',
     'error.c',
+    'library.c',
     'list.c',
     'map.c',
     'nearest.c',
     'pool.c',
     'text.c',
 )
+dependencies += dependency('dl')
