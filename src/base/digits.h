@@ -97,6 +97,14 @@ USP_INLINE char *usp_put_hexadecimal(char *out, uint64_t value)
     return out + 16 - leading / 4;
 }
 
+/* Two digits, in lower case. */
+USP_INLINE char *usp_put_hex_byte(char *out, uint8_t byte)
+{
+    *out++ = "0123456789abcdef"[byte >> 4];
+    *out++ = "0123456789abcdef"[byte & 15];
+    return out;
+}
+
 /* At least `width` digits (64 at most), in base 2, 8 or 10. */
 char *usp_put_padded(char *out, uint64_t value, unsigned base, unsigned width);
 

@@ -4,6 +4,7 @@ sources += files(
     'digits.c',
     'error.c',
     'library.c',
+    'json.c',
     'list.c',
     'map.c',
     'nearest.c',

@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#define REPLACEMENT "\xEF\xBF\xBD"
-
 size_t usp_utf8_length(const void *bytes, size_t size)
 {
     const uint8_t *at = bytes;
@@ -31,7 +29,7 @@ void usp_append_utf8(usp_buffer *buffer, const void *bytes, size_t size)
         size_t length = usp_utf8_length(text + at, size - at);
         if (!length) {
             usp_append(buffer, text + start, at - start);
-            usp_append_string(buffer, REPLACEMENT);
+            usp_append_string(buffer, USP_REPLACEMENT_CHARACTER);
             start = at + 1;
         }
         at += length ? length : 1;
@@ -73,52 +71,6 @@ void usp_append_printable_lines(usp_buffer *buffer, const char *text, size_t siz
         start = i + 1;
     }
     usp_append_printable(buffer, text + start, size - start);
-}
-
-static char *put_json_escape(char *out, uint8_t byte)
-{
-    static const char named[] = "\"\"\\\\\nn\rr\tt\bb\ff";
-    *out++ = '\\';
-    for (size_t i = 0; named[i]; i += 2) {
-        if (byte == (uint8_t)named[i]) {
-            *out++ = named[i + 1];
-            return out;
-        }
-    }
-    out = mempcpy(out, "u00", 3);
-    *out++ = "0123456789abcdef"[byte >> 4];
-    *out++ = "0123456789abcdef"[byte & 15];
-    return out;
-}
-
-char *usp_put_json(char *out, const void *bytes, size_t size)
-{
-    const uint8_t *text = bytes;
-    *out++ = '"';
-    for (size_t at = 0; at < size;) {
-        uint8_t byte = text[at];
-        size_t length = 1;
-        if (USP_LIKELY(byte >= 0x20 && byte < 0x7F && byte != '"' && byte != '\\'))
-            *out++ = (char)byte;
-        else if (byte < 0x80)
-            out = put_json_escape(out, byte);
-        else if ((length = usp_printable_length(text + at, size - at)))
-            out = mempcpy(out, text + at, length);
-        else if ((length = usp_utf8_length(text + at, size - at)))
-            out = put_json_escape(out, text[at + 1]); /* U+0080 to U+009F */
-        else
-            out = mempcpy(out, REPLACEMENT, 3);
-        at += length ? length : 1;
-    }
-    *out++ = '"';
-    return out;
-}
-
-void usp_append_json(usp_buffer *buffer, const void *bytes, size_t size)
-{
-    char *out = usp_buffer_reserve(buffer, 6 * size + 2);
-    if (out)
-        usp_buffer_commit(buffer, usp_put_json(out, bytes, size));
 }
 
 void usp_append_seconds(usp_buffer *buffer, int64_t time)

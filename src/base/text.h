@@ -4,6 +4,8 @@
 
 #include "base/buffer.h"
 
+#define USP_REPLACEMENT_CHARACTER "\xEF\xBF\xBD"
+
 /* The length of the valid UTF-8 character at `bytes`, or 0. `size` is 1 or more. */
 size_t usp_utf8_length(const void *bytes, size_t size);
 /* Invalid UTF-8 becomes U+FFFD. */
@@ -14,10 +16,6 @@ size_t usp_printable_length(const void *bytes, size_t size);
 void usp_append_printable(usp_buffer *buffer, const void *bytes, size_t size);
 /* The same, but tabs and line ends stay. */
 void usp_append_printable_lines(usp_buffer *buffer, const char *text, size_t size);
-/* A JSON string with its quotes; invalid UTF-8 becomes U+FFFD. */
-void usp_append_json(usp_buffer *buffer, const void *bytes, size_t size);
-/* The same, into room for 6 * size + 2 bytes. Returns the end. */
-char *usp_put_json(char *out, const void *bytes, size_t size);
 
 /* Nanoseconds as "[-]SECONDS.NANOSECONDS". */
 void usp_append_seconds(usp_buffer *buffer, int64_t time);

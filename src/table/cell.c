@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 #include "base/text.h"
 #include "model/clock.h"
@@ -36,18 +34,9 @@ static void append_float(usp_buffer *buffer, double value)
         usp_append_string(buffer, isnan(value) ? "NaN" : value < 0 ? "-Infinity" : "Infinity");
         return;
     }
-    char text[40];
-    for (int digits = 15; digits <= 17; digits++) {
-        snprintf(text, sizeof text, "%.*g", digits, value);
-        if (strtod(text, NULL) == value)
-            break;
-    }
-    char *comma = strchr(text, ',');
-    if (comma)
-        *comma = '.';
-    usp_append_string(buffer, text);
-    if (!strpbrk(text, ".e"))
-        usp_append_string(buffer, ".0");
+    char *out = usp_buffer_reserve(buffer, USP_DIGITS_ROOM);
+    if (out)
+        usp_buffer_commit(buffer, usp_put_exact_float(out, value, 64));
 }
 
 static void append_fixed(usp_buffer *buffer, double value, int decimals)
@@ -113,24 +102,39 @@ void usp_append_cell(usp_buffer *buffer, const unspool_cell *cell, unspool_unit 
 /* A spreadsheet takes a leading apostrophe as "this is text". */
 static void append_csv_text(usp_buffer *buffer, const char *text)
 {
+    const char *end = text + strlen(text);
+    char *out = usp_buffer_reserve(buffer, 4 * (size_t)(end - text) + sizeof "\"'\"");
+    if (!out)
+        return;
     bool quoted = !*text || strpbrk(text, ",;\"\t\n");
-    if (quoted)
-        usp_append_char(buffer, '"');
+    *out = '"';
+    out += quoted;
     char first = text[strspn(text, " \t\n")];
-    if (first && strchr("=+-@", first))
-        usp_append_char(buffer, '\'');
-    for (;;) {
-        size_t plain = strcspn(text, "\"\t\n");
-        usp_append_printable(buffer, text, plain);
-        text += plain;
-        if (!*text)
-            break;
-        if (*text == '"')
-            usp_append_char(buffer, '"');
-        usp_append_char(buffer, *text++);
+    if (first == '=' || first == '+' || first == '-' || first == '@')
+        *out++ = '\'';
+    while (text < end) {
+        uint8_t byte = (uint8_t)*text;
+        size_t length = 1;
+        if (USP_LIKELY(byte >= ' ' && byte < 0x7F) || byte == '\t' || byte == '\n') {
+            out[0] = out[1] = (char)byte;
+            out += 1 + (byte == '"');
+        } else if ((length = usp_printable_length(text, (size_t)(end - text)))) {
+            out = mempcpy(out, text, length);
+        } else {
+            out = usp_put_hex_byte(USP_PUT(out, "\\x"), byte);
+        }
+        text += length ? length : 1;
     }
-    if (quoted)
-        usp_append_char(buffer, '"');
+    *out = '"';
+    usp_buffer_commit(buffer, out + quoted);
+}
+
+static void append_csv_integer(usp_buffer *buffer, const unspool_cell *cell)
+{
+    uint64_t size = append_sign(buffer, cell);
+    char *out = usp_buffer_reserve(buffer, USP_DIGITS_ROOM);
+    if (out)
+        usp_buffer_commit(buffer, usp_put_unsigned(out, size));
 }
 
 void usp_append_csv_cell(usp_buffer *buffer, const unspool_cell *cell)
@@ -140,20 +144,19 @@ void usp_append_csv_cell(usp_buffer *buffer, const unspool_cell *cell)
     else if (cell->kind == UNSPOOL_CELL_FLOAT)
         append_float(buffer, cell->as.f);
     else if (cell->kind != UNSPOOL_CELL_NULL)
-        append_digits(buffer, append_sign(buffer, cell), false);
+        append_csv_integer(buffer, cell);
 }
 
-void usp_append_json_cell(usp_buffer *buffer, const unspool_cell *cell)
+void usp_json_cell(usp_json *json, const char *key, const unspool_cell *cell)
 {
-    if (cell->kind == UNSPOOL_CELL_NULL) {
-        usp_append_string(buffer, "null");
-    } else if (cell->kind == UNSPOOL_CELL_TEXT) {
-        usp_append_json(buffer, cell->as.text, strlen(cell->as.text));
-    } else if (cell->kind == UNSPOOL_CELL_FLOAT && !isfinite(cell->as.f)) {
-        usp_append_char(buffer, '"');
-        append_float(buffer, cell->as.f);
-        usp_append_char(buffer, '"');
-    } else {
-        usp_append_csv_cell(buffer, cell);
-    }
+    if (cell->kind == UNSPOOL_CELL_NULL)
+        usp_json_null(json, key);
+    else if (cell->kind == UNSPOOL_CELL_TEXT)
+        usp_json_text(json, key, cell->as.text);
+    else if (cell->kind == UNSPOOL_CELL_FLOAT)
+        usp_json_float(json, key, cell->as.f);
+    else if (cell->kind == UNSPOOL_CELL_UNSIGNED)
+        usp_json_unsigned(json, key, cell->as.u);
+    else
+        usp_json_signed(json, key, cell->as.i);
 }

@@ -4,12 +4,12 @@
 
 #include <unspool/analysis.h>
 
-#include "base/buffer.h"
+#include "base/json.h"
 
 /* As text shows it: "1.25 ms", "8.00 MiB", "12,000". Safe on a terminal. */
 void usp_append_cell(usp_buffer *buffer, const unspool_cell *cell, unspool_unit unit);
 /* Safe on a terminal and in a spreadsheet. */
 void usp_append_csv_cell(usp_buffer *buffer, const unspool_cell *cell);
-void usp_append_json_cell(usp_buffer *buffer, const unspool_cell *cell);
+void usp_json_cell(usp_json *json, const char *key, const unspool_cell *cell);
 
 #endif

@@ -132,12 +132,15 @@ static unspool_status write_all_text(output *out, const unspool_results *results
 
 static unspool_status write_all_json(output *out, const unspool_results *results)
 {
+    usp_json json = {.out = &out->text};
+    usp_json_open(&json, NULL, '{');
     for (size_t i = 0; i < results->info->table_count; i++) {
         const unspool_table *table = &results->tables[i];
-        usp_append_format(&out->text, "%c\"%s\":", i ? ',' : '{', table->info->name);
+        usp_json_raw(&json, table->info->name);
         USP_TRY(write_rows(out, table, rows_to_write(out, table)));
     }
-    usp_append_string(&out->text, "}\n");
+    usp_json_close(&json, '}');
+    usp_append_char(&out->text, '\n');
     return UNSPOOL_OK;
 }
 

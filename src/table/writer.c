@@ -172,16 +172,12 @@ static void append_csv_row(usp_row_writer *writer, const unspool_cell *cells)
 
 static void append_json_row(usp_row_writer *writer, const unspool_cell *cells)
 {
-    usp_buffer *out = &writer->out;
-    usp_append_string(out, writer->rows ? ",\n{" : "\n{");
-    for (size_t i = 0; i < writer->column_count; i++) {
-        if (i)
-            usp_append_char(out, ',');
-        usp_append_json(out, writer->columns[i].name, strlen(writer->columns[i].name));
-        usp_append_char(out, ':');
-        usp_append_json_cell(out, &cells[i]);
-    }
-    usp_append_char(out, '}');
+    usp_json json = {.out = &writer->out, .follows = writer->rows > 0};
+    usp_json_new_line(&json);
+    usp_json_open(&json, NULL, '{');
+    for (size_t i = 0; i < writer->column_count; i++)
+        usp_json_cell(&json, writer->columns[i].name, &cells[i]);
+    usp_json_close(&json, '}');
 }
 
 /* ---- The writer ---- */

@@ -10,6 +10,7 @@
 
 #include "base/digits.h"
 #include "base/error.h"
+#include "base/json.h"
 #include "base/map.h"
 #include "base/text.h"
 
@@ -111,9 +112,43 @@ static void option_structs_of_other_versions_are_taken(void **unused)
     assert_int_equal(usp_copy_options(ours, sizeof ours, older, NULL), UNSPOOL_ERROR_USAGE);
 }
 
+static void write_sample(usp_json json, const char *expected)
+{
+    usp_buffer out = {0};
+    json.out = &out;
+    usp_json_open(&json, NULL, '{');
+    usp_json_text(&json, "<", "</\xFF\n");
+    usp_json_cut_text(&json, "cut", "a\xC3\xA9", 2);
+    usp_json_new_line(&json);
+    usp_json_open(&json, "a", '[');
+    usp_json_open(&json, NULL, '[');
+    usp_json_close(&json, ']');
+    usp_json_signed(&json, NULL, INT64_MIN);
+    usp_json_safe_integer(&json, NULL, -(INT64_C(1) << 53));
+    usp_json_digits(&json, NULL, 0, false);
+    usp_json_float(&json, NULL, NAN);
+    usp_json_text(&json, NULL, NULL);
+    usp_json_close(&json, ']');
+    usp_json_close(&json, '}');
+    assert_string_equal(usp_buffer_string(&out), expected);
+    usp_buffer_free(&out);
+}
+
+static void json_gets_its_commas_and_escapes(void **state)
+{
+    (void)state;
+    write_sample((usp_json){.in_script = true},
+                 "{\"\\u003c\":\"\\u003c/\xEF\xBF\xBD\\n\",\"cut\":\"a\\u2026\",\n"
+                 "\"a\":[[],-9223372036854775808,\"-9007199254740992\",\"0\",\"NaN\",null]}");
+    write_sample((usp_json){.spaced = true},
+                 "{\"<\": \"</\xEF\xBF\xBD\\n\", \"cut\": \"a\\u2026\",\n"
+                 "\"a\": [[], -9223372036854775808, \"-9007199254740992\", \"0\", \"NaN\", null]}");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(json_gets_its_commas_and_escapes),
         cmocka_unit_test(integers_are_written_as_printf_writes_them),
         cmocka_unit_test(floats_are_written_as_printf_writes_them),
         cmocka_unit_test(a_map_agrees_with_an_array),

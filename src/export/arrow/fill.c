@@ -53,15 +53,15 @@ static void enter_value(void *context, const char *name, const unspool_value *va
 {
     descent *down = context;
     if (down->json.depth) {
-        usp_json_value(&down->json, name, value);
+        usp_json_visit_value(&down->json, name, value);
         return;
     }
     usp_array *array = next_array(down, name);
     if (array->shape->kind == USP_SHAPE_MIXED && value->kind != UNSPOOL_STRING &&
         !is_choice(value->kind)) {
         down->mixed = array;
-        down->json = (usp_json_visit){.out = &array->values};
-        usp_json_value(&down->json, NULL, value);
+        down->json = (usp_json_visit){.writer.out = &array->values};
+        usp_json_visit_value(&down->json, NULL, value);
         if (!down->json.depth)
             usp_array_end_value(array);
     } else if (value->kind < UNSPOOL_STRUCT) {
@@ -77,7 +77,7 @@ static void leave_value(void *context, const unspool_type *type)
 {
     descent *down = context;
     if (down->json.depth) {
-        usp_json_leave(&down->json, type);
+        usp_json_visit_leave(&down->json, type);
         if (!down->json.depth)
             usp_array_end_value(down->mixed);
         return;

@@ -12,30 +12,24 @@ void usp_append_value_utf8(usp_buffer *buffer, const unspool_value *value)
         usp_append_value_text(buffer, value);
 }
 
-static void append_json_string(usp_buffer *out, const char *text)
+static void add_scalar(usp_json *json, const unspool_value *value)
 {
-    usp_append_json(out, text, strlen(text));
-}
-
-static void append_json_scalar(usp_buffer *out, const unspool_value *value)
-{
-    static const usp_style json = {.json = true};
+    static const usp_style style = {.json = true};
     if (!value->type->label_count) {
-        usp_append_scalar(out, &json, value);
+        usp_append_scalar(usp_json_raw(json, NULL), &style, value);
         return;
     }
-    usp_append_string(out, "{\"value\":");
-    usp_append_scalar(out, &json, value);
-    usp_append_string(out, ",\"labels\":[");
+    usp_json_open(json, NULL, '{');
+    usp_append_scalar(usp_json_raw(json, "value"), &style, value);
+    usp_json_open(json, "labels", '[');
     const char *label;
-    for (size_t i = 0; (label = unspool_value_label(value, i)); i++) {
-        usp_append_string(out, i ? "," : "");
-        append_json_string(out, label);
-    }
-    usp_append_string(out, "]}");
+    for (size_t i = 0; (label = unspool_value_label(value, i)); i++)
+        usp_json_text(json, NULL, label);
+    usp_json_close(json, ']');
+    usp_json_close(json, '}');
 }
 
-void usp_json_value(void *visit, const char *name, const unspool_value *value)
+void usp_json_visit_value(void *visit, const char *name, const unspool_value *value)
 {
     usp_json_visit *json = visit;
     bool absent = value->kind == UNSPOOL_OPTIONAL && !value->as.u;
@@ -44,36 +38,30 @@ void usp_json_value(void *visit, const char *name, const unspool_value *value)
         json->kinds[json->depth++] = (uint8_t)value->kind;
     if (absent && member && json->omit_absent)
         return;
-    if (json->follows)
-        usp_append_char(json->out, ',');
-    if (member) {
-        append_json_string(json->out, name);
-        usp_append_char(json->out, ':');
-    }
-    json->follows = absent || value->kind < UNSPOOL_STRUCT;
+    if (member)
+        usp_json_key(&json->writer, name);
     if (absent)
-        usp_append_string(json->out, "null");
+        usp_json_null(&json->writer, NULL);
     else if (value->kind < UNSPOOL_STRUCT)
-        append_json_scalar(json->out, value);
+        add_scalar(&json->writer, value);
     else if (value->kind == UNSPOOL_STRUCT || value->kind == UNSPOOL_ARRAY)
-        usp_append_char(json->out, value->kind == UNSPOOL_STRUCT ? '{' : '[');
+        usp_json_open(&json->writer, NULL, value->kind == UNSPOOL_STRUCT ? '{' : '[');
 }
 
-void usp_json_leave(void *visit, const unspool_type *type)
+void usp_json_visit_leave(void *visit, const unspool_type *type)
 {
     usp_json_visit *json = visit;
     json->depth--;
-    if (type->kind == UNSPOOL_STRUCT || type->kind == UNSPOOL_ARRAY) {
-        usp_append_char(json->out, type->kind == UNSPOOL_STRUCT ? '}' : ']');
-        json->follows = true;
-    }
+    if (type->kind == UNSPOOL_STRUCT || type->kind == UNSPOOL_ARRAY)
+        usp_json_close(&json->writer, type->kind == UNSPOOL_STRUCT ? '}' : ']');
 }
 
 /* Gives the payload if `field` is NULL. */
 static void append_json(usp_buffer *buffer, const unspool_event *event, const unspool_field *field)
 {
-    usp_json_visit json = {.out = buffer, .omit_absent = usp_event_class(event)->omit_absent};
-    unspool_visitor visitor = {sizeof visitor, usp_json_value, usp_json_leave, &json};
+    usp_json_visit json = {.writer.out = buffer,
+                           .omit_absent = usp_event_class(event)->omit_absent};
+    unspool_visitor visitor = {sizeof visitor, usp_json_visit_value, usp_json_visit_leave, &json};
     if (field)
         unspool_visit_field(event, field, &visitor);
     else if (!unspool_visit_scope(event, UNSPOOL_SCOPE_PAYLOAD, &visitor))

@@ -2,22 +2,22 @@
 #ifndef USP_EXPORT_ARROW_VALUES_H
 #define USP_EXPORT_ARROW_VALUES_H
 
+#include "base/json.h"
 #include "export/arrow/layout.h"
 
 /* A string value as valid UTF-8. */
 void usp_append_value_utf8(usp_buffer *buffer, const unspool_value *value);
 
-/* Turns a visit into JSON, in the form of JSON Lines. Set `out`, and zero the rest. */
+/* Turns a visit into JSON, in the form of JSON Lines. Set `writer.out`, and zero the rest. */
 typedef struct usp_json_visit {
-    usp_buffer *out;
+    usp_json writer;
     bool omit_absent;
-    bool follows; /* a value came before at this level */
     unsigned depth;
     uint8_t kinds[USP_MAX_NESTING + 2]; /* of the values that are open */
 } usp_json_visit;
 
-void usp_json_value(void *visit, const char *name, const unspool_value *value);
-void usp_json_leave(void *visit, const unspool_type *type);
+void usp_json_visit_value(void *visit, const char *name, const unspool_value *value);
+void usp_json_visit_leave(void *visit, const unspool_type *type);
 
 /* Appends the event's value in any column but `ts` as valid UTF-8: a string as it is, and another
  * field as JSON. Gives false, having added nothing, for a null. */

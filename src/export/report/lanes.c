@@ -1,7 +1,6 @@
 /* A timeline as the page reads it. */
-#include <inttypes.h>
+#include <stdio.h>
 
-#include "base/digits.h"
 #include "engine/analysis.h"
 #include "export/report/json.h"
 
@@ -33,22 +32,20 @@ static const track_shape shapes[USP_TRACK_KINDS] = {
 };
 
 typedef struct encoder {
-    usp_buffer *json;
+    usp_json *json;
     const usp_timeline *timeline;
     int64_t origin, end;
-    uint64_t grain; /* offsets are multiples of it: 1 unless they are too large to be exact */
-    usp_buffer labels;
+    uint64_t grain;  /* offsets are multiples of it: 1 unless they are too large to be exact */
+    usp_json labels; /* all but the first, apart from the rest until the lanes are written */
     usp_map label_numbers; /* to numbers from 1 */
     usp_arena arena;
 } encoder;
 
-static void put_thread(usp_buffer *json, const usp_thread *thread)
+static void put_thread(usp_json *json, const usp_thread *thread)
 {
-    usp_append_string(json, "\"name\":");
-    usp_report_text(json, thread->name, MAX_NAME_BYTES);
-    usp_append_string(json, ",\"id\":");
-    usp_report_integer(json, thread->tid);
-    usp_append_format(json, ",\"thread\":%zu", thread->index);
+    usp_json_cut_text(json, "name", thread->name, MAX_NAME_BYTES);
+    usp_json_safe_integer(json, "id", thread->tid);
+    usp_json_unsigned(json, "thread", thread->index);
 }
 
 /* 0 stands for no label. */
@@ -59,17 +56,15 @@ static size_t label_number(encoder *out, usp_track_kind kind, const void *label)
         return number ? *number : 0;
     number = USP_NEW(&out->arena, size_t);
     if (!number || !usp_map_put(&out->label_numbers, (uintptr_t)label, number)) {
-        out->labels.failed = true;
+        out->labels.out->failed = true;
         return 0;
     }
-    usp_append_string(&out->labels, ",{");
-    if (kind == USP_TRACK_RUN) {
+    usp_json_open(&out->labels, NULL, '{');
+    if (kind == USP_TRACK_RUN)
         put_thread(&out->labels, label);
-    } else {
-        usp_append_string(&out->labels, "\"name\":");
-        usp_report_text(&out->labels, label, MAX_NAME_BYTES);
-    }
-    usp_append_char(&out->labels, '}');
+    else
+        usp_json_cut_text(&out->labels, "name", label, MAX_NAME_BYTES);
+    usp_json_close(&out->labels, '}');
     return *number = out->label_numbers.count;
 }
 
@@ -78,48 +73,32 @@ static uint64_t offset_of(const encoder *out, int64_t time)
     return usp_elapsed(out->origin, time) & ~(out->grain - 1);
 }
 
-/* Each number of a track is followed by a comma. */
-static void put_amount(usp_buffer *json, uint64_t amount)
-{
-    char *out = usp_buffer_reserve(json, USP_DIGITS_ROOM + 1);
-    if (!out)
-        return;
-    out = usp_put_unsigned(out, amount);
-    *out = ',';
-    usp_buffer_commit(json, out + 1);
-}
-
 static void put_pieces(encoder *out, const usp_track *track)
 {
-    usp_buffer *json = out->json;
+    usp_json *json = out->json;
     const track_shape *shape = &shapes[track->kind];
     uint64_t previous = 0;
     for (const usp_piece *piece = track->pieces; piece < track->pieces + track->count; piece++) {
         uint64_t begin = offset_of(out, piece->begin);
         bool merged = piece->count > 1;
-        if (merged) {
-            usp_append_char(json, '-');
-            put_amount(json, piece->count);
-        }
-        put_amount(json, begin - previous);
+        if (merged)
+            usp_json_signed(json, NULL, -(int64_t)piece->count);
+        usp_json_unsigned(json, NULL, begin - previous);
         previous = begin;
         if (merged || shape->lasting)
-            put_amount(json, offset_of(out, piece->end) - begin);
+            usp_json_unsigned(json, NULL, offset_of(out, piece->end) - begin);
         if (merged && shape->lasting)
-            put_amount(json, piece->busy);
+            usp_json_unsigned(json, NULL, piece->busy);
         if (merged && (shape->lasting || shape->valued))
-            put_amount(json, piece->greatest);
+            usp_json_unsigned(json, NULL, piece->greatest);
         if (shape->labelled)
-            put_amount(json, label_number(out, track->kind, piece->label));
-        if (shape->valued) {
-            usp_report_integer(json, piece->value);
-            usp_append_char(json, ',');
-        }
+            usp_json_unsigned(json, NULL, label_number(out, track->kind, piece->label));
+        if (shape->valued)
+            usp_json_safe_integer(json, NULL, piece->value);
     }
-    json->size -= !json->failed;
 }
 
-static void put_owner(usp_buffer *json, const usp_timeline_lane *lane)
+static void put_owner(usp_json *json, const usp_timeline_lane *lane)
 {
     const usp_host *host = NULL;
     if (lane->kind == USP_LANE_THREAD) {
@@ -129,55 +108,62 @@ static void put_owner(usp_buffer *json, const usp_timeline_lane *lane)
     } else if (lane->kind == USP_LANE_PROCESS) {
         const usp_process *process = lane->owner;
         host = process->host;
-        usp_append_string(json, "\"name\":");
-        usp_report_text(json, process->leader ? process->leader->name : NULL, MAX_NAME_BYTES);
-        usp_append_string(json, ",\"id\":");
-        usp_report_integer(json, process->pid);
+        usp_json_cut_text(json, "name", process->leader ? process->leader->name : NULL,
+                          MAX_NAME_BYTES);
+        usp_json_safe_integer(json, "id", process->pid);
     } else if (lane->kind == USP_LANE_CPU) {
         const usp_cpu *cpu = lane->owner;
         host = cpu->host;
-        usp_append_string(json, "\"name\":\"CPU\",\"id\":");
-        usp_report_integer(json, cpu->number);
+        usp_json_text(json, "name", "CPU");
+        usp_json_safe_integer(json, "id", cpu->number);
     } else {
-        usp_append_string(json, "\"name\":");
-        usp_report_text(json, lane->owner, MAX_NAME_BYTES);
+        usp_json_cut_text(json, "name", lane->owner, MAX_NAME_BYTES);
     }
-    usp_append_string(json, ",\"host\":");
-    usp_report_text(json, host ? host->name : NULL, MAX_NAME_BYTES);
+    usp_json_cut_text(json, "host", host ? host->name : NULL, MAX_NAME_BYTES);
+}
+
+static void put_track(encoder *out, const usp_track *track)
+{
+    usp_json *json = out->json;
+    const track_shape *shape = &shapes[track->kind];
+    char has[sizeof "dlv"];
+    snprintf(has, sizeof has, "%s%s%s", shape->lasting ? "d" : "", shape->labelled ? "l" : "",
+             shape->valued ? "v" : "");
+    usp_json_open(json, NULL, '{');
+    usp_json_text(json, "kind", shape->name);
+    usp_json_unsigned(json, "level", track->level);
+    usp_json_text(json, "has", has);
+    usp_json_open(json, "pieces", '[');
+    put_pieces(out, track);
+    usp_json_close(json, ']');
+    usp_json_close(json, '}');
 }
 
 static void put_lane(encoder *out, const usp_timeline_lane *lane)
 {
-    usp_buffer *json = out->json;
-    usp_report_separate(json);
-    usp_append_format(json, "{\"kind\":\"%s\",", lane_names[lane->kind]);
+    usp_json *json = out->json;
+    usp_json_open(json, NULL, '{');
+    usp_json_text(json, "kind", lane_names[lane->kind]);
     put_owner(json, lane);
-    usp_append_string(json, ",\"tracks\":[");
-    for (const usp_track *track = lane->tracks; track; track = track->next) {
-        const track_shape *shape = &shapes[track->kind];
-        usp_report_separate(json);
-        usp_append_format(json, "{\"kind\":\"%s\",\"level\":%u,\"has\":\"%s%s%s\",\"pieces\":[",
-                          shape->name, track->level, shape->lasting ? "d" : "",
-                          shape->labelled ? "l" : "", shape->valued ? "v" : "");
-        put_pieces(out, track);
-        usp_append_string(json, "]}");
-    }
-    usp_append_string(json, "]}\n");
+    usp_json_open(json, "tracks", '[');
+    for (const usp_track *track = lane->tracks; track; track = track->next)
+        put_track(out, track);
+    usp_json_close(json, ']');
+    usp_json_close(json, '}');
+    usp_append_char(json->out, '\n');
 }
 
-static void put_summarising(usp_buffer *json, const usp_timeline *timeline)
+static void put_summarising(usp_json *json, const usp_timeline *timeline)
 {
-    usp_append_string(json, "\"resolutions\":{");
-    for (size_t kind = 0; kind < USP_TRACK_KINDS; kind++) {
-        usp_report_separate(json);
-        usp_append_format(json, "\"%s\":%" PRIu64, shapes[kind].name, timeline->resolution[kind]);
-    }
-    usp_append_string(json, "},\"hiddenLanes\":{");
-    for (size_t kind = 0; kind < USP_LANE_KINDS; kind++) {
-        usp_report_separate(json);
-        usp_append_format(json, "\"%s\":%zu", lane_names[kind], timeline->hidden_lanes[kind]);
-    }
-    usp_append_format(json, "},\"depthLimit\":%d", timeline->too_deep ? USP_TRACK_LEVELS : 0);
+    usp_json_open(json, "resolutions", '{');
+    for (size_t kind = 0; kind < USP_TRACK_KINDS; kind++)
+        usp_json_unsigned(json, shapes[kind].name, timeline->resolution[kind]);
+    usp_json_close(json, '}');
+    usp_json_open(json, "hiddenLanes", '{');
+    for (size_t kind = 0; kind < USP_LANE_KINDS; kind++)
+        usp_json_unsigned(json, lane_names[kind], timeline->hidden_lanes[kind]);
+    usp_json_close(json, '}');
+    usp_json_unsigned(json, "depthLimit", timeline->too_deep ? USP_TRACK_LEVELS : 0);
 }
 
 static void find_extent(encoder *out)
@@ -197,38 +183,49 @@ static void find_extent(encoder *out)
         out->grain *= 2;
 }
 
-static void put_timeline(usp_buffer *json, const usp_timeline *timeline)
+static void put_timeline(usp_json *json, const usp_timeline *timeline)
 {
-    encoder out = {.json = json, .timeline = timeline};
+    usp_buffer labels = {0};
+    encoder out = {.json = json,
+                   .timeline = timeline,
+                   .labels = {.out = &labels, .in_script = true, .follows = true}};
     find_extent(&out);
-    usp_append_format(json,
-                      "{\"origin\":\"%" PRId64 "\",\"duration\":%" PRIu64 ",\"grain\":%" PRIu64 ",",
-                      out.origin, offset_of(&out, out.end), out.grain);
+    usp_json_open(json, NULL, '{');
+    usp_json_digits(json, "origin", (uint64_t)out.origin, true);
+    usp_json_unsigned(json, "duration", offset_of(&out, out.end));
+    usp_json_unsigned(json, "grain", out.grain);
     put_summarising(json, timeline);
-    usp_append_string(json, ",\"lanes\":[");
+    usp_json_open(json, "lanes", '[');
     for (size_t i = 0; i < timeline->lanes.count; i++)
         put_lane(&out, timeline->lanes.items[i]);
-    usp_append_string(json, "],\"labels\":[{\"name\":null}");
-    usp_append(json, out.labels.data, out.labels.size);
-    usp_append_string(json, "]}");
-    json->failed |= out.labels.failed;
-    usp_buffer_free(&out.labels);
+    usp_json_close(json, ']');
+    usp_json_open(json, "labels", '[');
+    usp_json_open(json, NULL, '{');
+    usp_json_null(json, "name");
+    usp_json_close(json, '}');
+    usp_append(json->out, labels.data, labels.size);
+    usp_json_close(json, ']');
+    usp_json_close(json, '}');
+    json->out->failed |= labels.failed;
+    usp_buffer_free(&labels);
     usp_map_free(&out.label_numbers);
     usp_arena_free(&out.arena);
 }
 
-void usp_report_timeline(usp_buffer *json, usp_timeline *timeline)
+void usp_report_timeline(usp_json *json, usp_timeline *timeline)
 {
     if (!timeline->lanes.count) {
-        usp_append_string(json, "null");
+        usp_json_null(json, NULL);
         return;
     }
-    size_t start = json->size;
+    size_t start = json->out->size;
+    const usp_json before = *json;
     for (;;) {
         put_timeline(json, timeline);
-        if (json->size - start <= MAX_BYTES || !timeline->all_spare)
+        if (json->out->size - start <= MAX_BYTES || !timeline->all_spare)
             return;
-        json->size = start;
+        json->out->size = start;
+        *json = before;
         usp_timeline_reduce(timeline, timeline->all_spare * 2 / 3);
     }
 }

@@ -167,17 +167,17 @@ static void pin_leading_threads(report *self, const unspool_results *results)
     }
 }
 
-static void put_arguments(report *self)
+static void put_arguments(report *self, usp_json *json)
 {
     if (self->options.argument_count) {
-        usp_report_words(&self->page, self->options.arguments, self->options.argument_count);
+        usp_report_words(json, "arguments", self->options.arguments, self->options.argument_count);
         return;
     }
     USP_VECTOR(const char *) paths = {0};
     const unspool_source *source;
     for (size_t i = 0; (source = unspool_source_at(self->trace, i)); i++)
         self->page.failed |= !USP_PUSH(&paths, source->info.path);
-    usp_report_words(&self->page, paths.items, paths.count);
+    usp_report_words(json, "arguments", paths.items, paths.count);
     free(paths.items);
 }
 
@@ -190,41 +190,35 @@ static bool counts_from_epoch(const unspool_trace *trace)
     return false;
 }
 
-static void put_flag(usp_buffer *json, const char *key, bool value)
+static void put_heading(report *self, usp_json *json, bool interrupted)
 {
-    usp_append_format(json, ",\"%s\":%s", key, value ? "true" : "false");
-}
-
-static void put_heading(report *self, bool interrupted)
-{
-    usp_buffer *json = &self->page;
     const unspool_selection *selection = &self->selection;
     const unspool_source *first = unspool_source_at(self->trace, 0);
     const char *title = self->options.title || !first ? self->options.title : first->info.name;
-    usp_append_format(json, "\"version\":\"%s\",\"title\":", unspool_version());
-    usp_report_text(json, title ? title : "trace", MAX_TITLE_BYTES);
-    usp_append_string(json, ",\"arguments\":");
-    put_arguments(self);
-    put_flag(json, "fromEpoch", counts_from_epoch(self->trace));
-    put_flag(json, "interrupted", interrupted);
-    put_flag(json, "narrowed",
-             selection->has_begin || selection->has_end || selection->event_count ||
-                 selection->where || selection->limit || selection->stream_intersection);
+    usp_json_text(json, "version", unspool_version());
+    usp_json_cut_text(json, "title", title ? title : "trace", MAX_TITLE_BYTES);
+    put_arguments(self, json);
+    usp_json_boolean(json, "fromEpoch", counts_from_epoch(self->trace));
+    usp_json_boolean(json, "interrupted", interrupted);
+    usp_json_boolean(json, "narrowed",
+                     selection->has_begin || selection->has_end || selection->event_count ||
+                         selection->where || selection->limit || selection->stream_intersection);
 }
 
 static bool put_page(report *self, bool interrupted)
 {
-    usp_buffer *json = &self->page;
+    usp_json *json = &(usp_json){.out = &self->page, .in_script = true};
     usp_timeline_end_burst(&self->timeline, &self->rate);
     for (class_lane *lane = self->classes; lane; lane = lane->next)
         usp_timeline_end_burst(&self->timeline, &lane->burst);
     usp_facts_finish(&self->facts, self->trace);
     if (self->facts.failed || self->timeline.failed)
         return false;
-    usp_append_string(json, usp_page_head);
-    usp_append_char(json, '{');
-    put_heading(self, interrupted);
-    usp_append_string(json, ",\n\"tables\":[");
+    usp_append_string(&self->page, usp_page_head);
+    usp_json_open(json, NULL, '{');
+    put_heading(self, json, interrupted);
+    usp_json_new_line(json);
+    usp_json_open(json, "tables", '[');
     for (size_t i = 0; i < self->analysis_count; i++) {
         unspool_results *results = usp_pass_take_results(self->observer.pass, i);
         usp_report_tables(json, results);
@@ -232,12 +226,13 @@ static bool put_page(report *self, bool interrupted)
         unspool_results_free(results);
     }
     usp_report_tables(json, self->facts.results);
-    usp_append_string(json, "],\"timeline\":");
+    usp_json_close(json, ']');
+    usp_json_key(json, "timeline");
     usp_timeline_finish(&self->timeline);
     usp_report_timeline(json, &self->timeline);
-    usp_append_char(json, '}');
-    usp_append_string(json, usp_page_tail);
-    return !json->failed;
+    usp_json_close(json, '}');
+    usp_append_string(&self->page, usp_page_tail);
+    return !self->page.failed;
 }
 
 unspool_status unspool_report(unspool_trace *trace, const unspool_selection *selection,

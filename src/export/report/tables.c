@@ -1,5 +1,4 @@
 /* The tables of any analysis, cut to what a page can hold. */
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "export/report/json.h"
@@ -19,50 +18,51 @@ static const char *const unit_names[] = {
     [UNSPOOL_UNIT_ADDRESS] = "address",
 };
 
-static void put_columns(usp_buffer *json, const unspool_table_info *info)
+static void put_columns(usp_json *json, const unspool_table_info *info)
 {
     for (size_t i = 0; i < info->column_count; i++) {
         const unspool_column *column = &info->columns[i];
-        usp_report_separate(json);
-        usp_append_format(json, "{\"name\":\"%s\",\"unit\":\"%s\",\"show\":%u}", column->name,
-                          column->kind == UNSPOOL_CELL_TEXT ? "text" : unit_names[column->unit],
-                          column->show);
+        usp_json_open(json, NULL, '{');
+        usp_json_text(json, "name", column->name);
+        usp_json_text(json, "unit",
+                      column->kind == UNSPOOL_CELL_TEXT ? "text" : unit_names[column->unit]);
+        usp_json_unsigned(json, "show", column->show);
+        usp_json_close(json, '}');
     }
 }
 
-static void put_row(usp_buffer *json, const unspool_table *table, size_t index)
+static void put_row(usp_json *json, const unspool_table *table, size_t index)
 {
     const unspool_cell *cells = unspool_table_row(table, index);
-    usp_report_separate(json);
-    usp_append_char(json, '[');
+    usp_json_open(json, NULL, '[');
     for (size_t i = 0; i < table->info->column_count; i++) {
         const unspool_cell *cell = &cells[i];
-        usp_report_separate(json);
         if (cell->kind == UNSPOOL_CELL_TEXT)
-            usp_report_text(json, cell->as.text, MAX_CELL_BYTES);
+            usp_json_cut_text(json, NULL, cell->as.text, MAX_CELL_BYTES);
         else if (cell->kind == UNSPOOL_CELL_INTEGER)
-            usp_report_integer(json, cell->as.i);
+            usp_json_safe_integer(json, NULL, cell->as.i);
         else if (cell->kind == UNSPOOL_CELL_UNSIGNED)
-            usp_append_format(json, "\"%" PRIu64 "\"", cell->as.u);
+            usp_json_digits(json, NULL, cell->as.u, false);
         else
-            usp_append_json_cell(json, cell);
+            usp_json_cell(json, NULL, cell);
     }
-    usp_append_char(json, ']');
+    usp_json_close(json, ']');
 }
 
-static void put_first_rows(usp_buffer *json, const unspool_table *table)
+static void put_first_rows(usp_json *json, const unspool_table *table)
 {
-    size_t start = json->size, count = USP_MIN(unspool_table_row_count(table), MAX_ROWS);
-    for (size_t i = 0; i < count && json->size - start < MAX_BYTES; i++)
+    size_t start = json->out->size, count = USP_MIN(unspool_table_row_count(table), MAX_ROWS);
+    for (size_t i = 0; i < count && json->out->size - start < MAX_BYTES; i++)
         put_row(json, table, i);
 }
 
 /* Leaves out the branches that took less than `least`. Gives false if the rest is too much. */
-static bool put_branches(usp_buffer *json, const unspool_table *table, uint64_t least)
+static bool put_branches(usp_json *json, const unspool_table *table, uint64_t least)
 {
     size_t depth_column = usp_column_index(table->info, "depth");
     size_t total_column = usp_column_index(table->info, "total_ns");
-    size_t start = json->size, kept = 0;
+    size_t start = json->out->size, kept = 0;
+    const usp_json before = *json;
     int64_t cut_depth = MAX_TREE_DEPTH;
     const unspool_cell *row;
     for (size_t i = 0; (row = unspool_table_row(table, i)); i++) {
@@ -74,8 +74,9 @@ static bool put_branches(usp_buffer *json, const unspool_table *table, uint64_t 
         if (small)
             continue;
         put_row(json, table, i);
-        if (++kept > MAX_TREE_ROWS || json->size - start > MAX_TREE_BYTES) {
-            json->size = start;
+        if (++kept > MAX_TREE_ROWS || json->out->size - start > MAX_TREE_BYTES) {
+            json->out->size = start;
+            *json = before;
             return false;
         }
     }
@@ -88,15 +89,17 @@ static bool is_tree(const unspool_table_info *info)
            usp_column_index(info, "total_ns") < info->column_count;
 }
 
-static void put_table(usp_buffer *json, const char *analysis, const unspool_table *table)
+static void put_table(usp_json *json, const char *analysis, const unspool_table *table)
 {
-    usp_report_separate(json);
-    usp_append_format(json, "{\"analysis\":\"%s\",\"name\":\"%s\",\"title\":", analysis,
-                      table->info->name);
-    usp_report_text(json, table->info->title, MAX_CELL_BYTES);
-    usp_append_format(json, ",\"rowCount\":%zu,\"columns\":[", unspool_table_row_count(table));
+    usp_json_open(json, NULL, '{');
+    usp_json_text(json, "analysis", analysis);
+    usp_json_text(json, "name", table->info->name);
+    usp_json_cut_text(json, "title", table->info->title, MAX_CELL_BYTES);
+    usp_json_unsigned(json, "rowCount", unspool_table_row_count(table));
+    usp_json_open(json, "columns", '[');
     put_columns(json, table->info);
-    usp_append_string(json, "],\"rows\":[");
+    usp_json_close(json, ']');
+    usp_json_open(json, "rows", '[');
     if (is_tree(table->info)) {
         uint64_t least = 0;
         while (!put_branches(json, table, least))
@@ -104,10 +107,12 @@ static void put_table(usp_buffer *json, const char *analysis, const unspool_tabl
     } else {
         put_first_rows(json, table);
     }
-    usp_append_string(json, "]}\n");
+    usp_json_close(json, ']');
+    usp_json_close(json, '}');
+    usp_append_char(json->out, '\n');
 }
 
-void usp_report_tables(usp_buffer *json, const unspool_results *results)
+void usp_report_tables(usp_json *json, const unspool_results *results)
 {
     for (size_t i = 0; i < results->info->table_count; i++)
         if (unspool_table_row_count(&results->tables[i]))

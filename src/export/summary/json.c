@@ -1,146 +1,139 @@
 /* A survey for programs. Each item of a list has a line to itself. */
-#include <inttypes.h>
-
+#include "base/json.h"
 #include "base/text.h"
 #include "export/summary/survey.h"
 
-static void put_text(usp_buffer *json, const char *text)
-{
-    if (text)
-        usp_append_json(json, text, strlen(text));
-    else
-        usp_append_string(json, "null");
-}
-
-static void put_member(usp_buffer *json, const char *key, const char *text)
-{
-    usp_append_format(json, "\"%s\":", key);
-    put_text(json, text);
-    usp_append_char(json, ',');
-}
-
 /* Twice, as in JSON Lines, since jq and JavaScript round so large a number. */
-static void put_time(usp_buffer *json, const char *key, int64_t time)
+static void put_time(usp_json *json, const char *number_key, const char *text_key, int64_t time)
 {
     if (time == UNSPOOL_NO_TIME) {
-        usp_append_format(json, ",\"%s_ts\":null,\"%s_time\":null", key, key);
+        usp_json_null(json, number_key);
+        usp_json_null(json, text_key);
         return;
     }
-    usp_append_format(json, ",\"%s_ts\":%" PRId64 ",\"%s_time\":\"", key, time, key);
-    usp_append_seconds(json, time);
-    usp_append_char(json, '"');
+    usp_json_signed(json, number_key, time);
+    usp_append_char(usp_json_raw(json, text_key), '"');
+    usp_append_seconds(json->out, time);
+    usp_append_char(json->out, '"');
 }
 
-static void put_figures(usp_buffer *json, const usp_figures *figures)
+static void put_figures(usp_json *json, const usp_figures *figures)
 {
     const usp_stream_tally *tally = &figures->tally;
-    usp_append_format(json,
-                      "\"events\":%" PRIu64 ",\"packets\":%" PRIu64 ",\"bytes\":%" PRIu64
-                      ",\"lost_events\":%" PRIu64 ",\"lost_packets\":%" PRIu64
-                      ",\"faults\":%" PRIu64,
-                      tally->events, figures->packets, figures->bytes, tally->lost_events,
-                      tally->lost_packets, tally->faults);
-    put_time(json, "begin", tally->first);
-    put_time(json, "end", tally->last);
+    usp_json_unsigned(json, "events", tally->events);
+    usp_json_unsigned(json, "packets", figures->packets);
+    usp_json_unsigned(json, "bytes", figures->bytes);
+    usp_json_unsigned(json, "lost_events", tally->lost_events);
+    usp_json_unsigned(json, "lost_packets", tally->lost_packets);
+    usp_json_unsigned(json, "faults", tally->faults);
+    put_time(json, "begin_ts", "begin_time", tally->first);
+    put_time(json, "end_ts", "end_time", tally->last);
 }
 
-static void start_item(usp_buffer *json, size_t index)
+static void open_list(usp_json *json, const char *key)
 {
-    usp_append_string(json, index ? ",\n  {" : "\n  {");
+    usp_json_new_line(json);
+    usp_json_open(json, key, '[');
 }
 
-static void put_streams(const usp_survey *survey, usp_buffer *json)
+static void open_item(usp_json *json, const char *name)
 {
-    usp_append_string(json, ",\n\"streams\":[");
+    usp_json_new_line(json);
+    usp_append_string(json->out, "  ");
+    usp_json_open(json, NULL, '{');
+    usp_json_text(json, "name", name);
+}
+
+static void put_streams(const usp_survey *survey, usp_json *json)
+{
+    open_list(json, "streams");
     for (size_t i = 0; i < survey->streams.count; i++) {
         const usp_surveyed_stream *stream = &survey->streams.items[i];
-        start_item(json, i);
-        put_member(json, "name", stream->info->name);
-        put_member(json, "description", stream->info->description);
-        usp_append_format(json, "\"trace\":%zu,\"class_id\":%" PRIu64 ",\"id\":%" PRIu64 ",",
-                          stream->info->source->index, stream->info->class_id, stream->info->id);
+        open_item(json, stream->info->name);
+        usp_json_text(json, "description", stream->info->description);
+        usp_json_unsigned(json, "trace", stream->info->source->index);
+        usp_json_unsigned(json, "class_id", stream->info->class_id);
+        usp_json_unsigned(json, "id", stream->info->id);
         if (stream->has_cpu)
-            usp_append_format(json, "\"cpu\":%" PRIu64 ",", stream->cpu);
+            usp_json_unsigned(json, "cpu", stream->cpu);
         else if (survey->detailed)
-            put_member(json, "cpu", NULL);
+            usp_json_null(json, "cpu");
         put_figures(json, &stream->figures);
-        usp_append_char(json, '}');
+        usp_json_close(json, '}');
     }
-    usp_append_char(json, ']');
+    usp_json_close(json, ']');
 }
 
-static void put_environment(usp_buffer *json, const unspool_source_info *info)
+static void put_environment(usp_json *json, const unspool_source_info *info)
 {
-    usp_append_string(json, ",\"env\":{");
+    usp_json_open(json, "env", '{');
     for (size_t i = 0; i < info->env_count; i++) {
-        usp_append_string(json, i ? "," : "");
-        put_text(json, info->env[i].name);
-        usp_append_char(json, ':');
         if (info->env[i].text)
-            put_text(json, info->env[i].text);
+            usp_json_text(json, info->env[i].name, info->env[i].text);
         else
-            usp_append_format(json, "%" PRId64, info->env[i].number);
+            usp_json_signed(json, info->env[i].name, info->env[i].number);
     }
-    usp_append_char(json, '}');
+    usp_json_close(json, '}');
 }
 
-static void put_sources(const usp_survey *survey, usp_buffer *json)
+static void put_sources(const usp_survey *survey, usp_json *json)
 {
-    usp_append_string(json, ",\n\"traces\":[");
+    open_list(json, "traces");
     for (size_t i = 0; i < survey->sources.count; i++) {
         const unspool_source *source = unspool_source_at(survey->trace, i);
         usp_buffer tracer = {0};
         usp_append_tracer(&tracer, source);
-        start_item(json, i);
-        put_member(json, "name", source->info.name);
-        put_member(json, "path", source->info.path);
-        put_member(json, "format", source->info.format);
-        put_member(json, "uid", source->info.uid);
-        put_member(json, "tracer", tracer.size ? usp_buffer_string(&tracer) : NULL);
+        open_item(json, source->info.name);
+        usp_json_text(json, "path", source->info.path);
+        usp_json_text(json, "format", source->info.format);
+        usp_json_text(json, "uid", source->info.uid);
+        usp_json_text(json, "tracer", tracer.size ? usp_buffer_string(&tracer) : NULL);
         put_figures(json, &survey->sources.items[i]);
         put_environment(json, &source->info);
-        usp_append_char(json, '}');
-        json->failed |= tracer.failed;
+        usp_json_close(json, '}');
+        json->out->failed |= tracer.failed;
         usp_buffer_free(&tracer);
     }
-    usp_append_char(json, ']');
+    usp_json_close(json, ']');
 }
 
-static void put_names(const usp_survey *survey, usp_buffer *json)
+static void put_names(const usp_survey *survey, usp_json *json)
 {
-    usp_append_string(json, ",\n\"event_names\":[");
+    open_list(json, "event_names");
     for (size_t i = 0; i < survey->names.count; i++) {
         const usp_surveyed_name *entry = &survey->names.items[i];
-        start_item(json, i);
-        put_member(json, "name", entry->event_class->info.name);
-        usp_append_format(json, "\"events\":%" PRIu64 ",\"fields\":[", entry->events);
+        open_item(json, entry->event_class->info.name);
+        usp_json_unsigned(json, "events", entry->events);
+        usp_json_open(json, "fields", '[');
         const unspool_type *payload =
             unspool_class_scope(entry->event_class, UNSPOOL_SCOPE_PAYLOAD);
         const char *name;
-        for (size_t field = 0; payload && unspool_type_child(payload, field, &name); field++) {
-            usp_append_string(json, field ? "," : "");
-            put_text(json, name);
-        }
-        usp_append_string(json, "]}");
+        for (size_t field = 0; payload && unspool_type_child(payload, field, &name); field++)
+            usp_json_text(json, NULL, name);
+        usp_json_close(json, ']');
+        usp_json_close(json, '}');
     }
-    usp_append_char(json, ']');
+    usp_json_close(json, ']');
 }
 
-void usp_survey_as_json(const usp_survey *survey, usp_buffer *json)
+void usp_survey_as_json(const usp_survey *survey, usp_buffer *out)
 {
-    usp_append_char(json, '{');
-    put_figures(json, &survey->total);
+    usp_json json = {.out = out};
+    usp_json_open(&json, NULL, '{');
+    put_figures(&json, &survey->total);
     if (survey->detailed) {
-        usp_append_string(json, ",\n\"cpus\":[");
+        open_list(&json, "cpus");
         for (size_t i = 0; i < survey->cpus.count; i++)
-            usp_append_format(json, "%s%" PRIu64, i ? "," : "", survey->cpus.items[i]);
-        usp_append_string(json, "],\n\"analyses\":[");
+            usp_json_unsigned(&json, NULL, survey->cpus.items[i]);
+        usp_json_close(&json, ']');
+        open_list(&json, "analyses");
         for (size_t i = 0; i < survey->analyses.count; i++)
-            usp_append_format(json, "%s\"%s\"", i ? "," : "", survey->analyses.items[i]);
-        usp_append_char(json, ']');
-        put_sources(survey, json);
-        put_names(survey, json);
+            usp_json_text(&json, NULL, survey->analyses.items[i]);
+        usp_json_close(&json, ']');
+        put_sources(survey, &json);
+        put_names(survey, &json);
     }
-    put_streams(survey, json);
-    usp_append_string(json, "}\n");
+    put_streams(survey, &json);
+    usp_json_close(&json, '}');
+    usp_append_char(out, '\n');
 }

@@ -45,6 +45,6 @@ void usp_append_tracer(usp_buffer *text, const unspool_source *source);
 
 /* Running out of memory fails the buffer. */
 void usp_survey_as_text(const usp_survey *survey, usp_buffer *text);
-void usp_survey_as_json(const usp_survey *survey, usp_buffer *json);
+void usp_survey_as_json(const usp_survey *survey, usp_buffer *out);
 
 #endif

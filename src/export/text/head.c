@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/text.h"
+#include "base/json.h"
 
 typedef struct head {
     usp_buffer *text;

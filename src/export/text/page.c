@@ -1,6 +1,6 @@
 #include "export/text/page.h"
 
-#include "base/text.h"
+#include "base/json.h"
 #include "export/text/render.h"
 
 /* All the pages in flight together stay within a few times this. */

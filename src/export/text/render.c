@@ -1,6 +1,6 @@
 #include "export/text/render.h"
 
-#include "base/text.h"
+#include "base/json.h"
 #include "export/text/labels.h"
 
 static void append_separator(usp_buffer *text)

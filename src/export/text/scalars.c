@@ -1,20 +1,12 @@
 #include "export/text/scalars.h"
 
-#include <math.h>
-
+#include "base/json.h"
 #include "base/text.h"
 #include "model/value.h"
 
 const usp_byte_vector usp_special_bytes[] = {USP_REPEATED(' '), USP_REPEATED(0x7F),
                                              USP_REPEATED('"'), USP_REPEATED('\''),
                                              USP_REPEATED('?'), USP_REPEATED('\\')};
-
-static char *put_hex_byte(char *out, uint8_t byte)
-{
-    *out++ = "0123456789abcdef"[byte >> 4];
-    *out++ = "0123456789abcdef"[byte & 15];
-    return out;
-}
 
 static char *put_c_string(char *out, const char *bytes, size_t size, bool for_terminal)
 {
@@ -34,7 +26,7 @@ static char *put_c_string(char *out, const char *bytes, size_t size, bool for_te
             out = mempcpy(out, bytes + i, length);
             i += length - 1;
         } else {
-            out = put_hex_byte(USP_PUT(out, "\\x"), byte);
+            out = usp_put_hex_byte(USP_PUT(out, "\\x"), byte);
         }
     }
     *out++ = '"';
@@ -70,7 +62,7 @@ static void append_blob(usp_buffer *text, bool json, const uint8_t *bytes, size_
         return;
     out = stpcpy(out, json ? "\"" : "{ ");
     for (size_t i = 0; i < size; i++) {
-        out = put_hex_byte(out, bytes[i]);
+        out = usp_put_hex_byte(out, bytes[i]);
         if (!json)
             *out++ = ' ';
     }
@@ -103,12 +95,8 @@ static char *put_number(char *out, bool json, const unspool_value *value)
         return stpcpy(out, value->as.u ? "true" : "false");
     if (value->kind != UNSPOOL_FLOAT)
         return put_integer(out, json, value);
-    double number = value->as.f;
-    if (!json)
-        return usp_put_float(out, number);
-    if (isfinite(number))
-        return usp_put_exact_float(out, number, value->type->bits);
-    return stpcpy(out, isnan(number) ? "\"NaN\"" : number > 0 ? "\"Infinity\"" : "\"-Infinity\"");
+    return json ? usp_put_json_float(out, value->as.f, value->type->bits)
+                : usp_put_float(out, value->as.f);
 }
 
 void usp_append_scalar(usp_buffer *text, const usp_style *style, const unspool_value *value)

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/digits.h"
-#include "base/text.h"
+#include "base/json.h"
 #include "export/text/head.h"
 #include "export/text/labels.h"
 

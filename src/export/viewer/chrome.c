@@ -1,14 +1,12 @@
 /* The Trace Event format: JSON, one event a line. It has rows only for threads, so CPUs, streams
  * and a thread's further rows get threads with made-up IDs. */
 #include <inttypes.h>
-#include <math.h>
 
-#include "base/digits.h"
-#include "base/text.h"
+#include "base/json.h"
 #include "export/viewer/timeline.h"
 
 #define EVENT_ROOM (256 + USP_DIGITS_ROOM) /* but for its name and arguments */
-#define MAX_EXACT ((int64_t)1 << 53)       /* JavaScript rounds the integers past it */
+#define MAX_EXACT (UINT64_C(1) << 53)      /* JavaScript rounds the integers past it */
 
 /* To a viewer, one thread ID in two processes is two threads. So while a thread's process is
  * unknown, its events have a blank for it: a byte that JSON never holds, and the thread's address.
@@ -16,18 +14,21 @@
 #define BLANK '\1'
 #define BLANK_SIZE 10 /* the digits of the largest ID */
 
-#define PUT(out, literal) ((char *)mempcpy((out), (literal), sizeof(literal) - 1))
-
 static void add_name(usp_buffer *out, const char *what, int32_t pid, int32_t tid, usp_text name)
 {
     if (!name.size)
         return;
-    usp_append_format(out,
-                      ",\n{\"ph\":\"M\",\"name\":\"%s_name\",\"pid\":%" PRId32 ",\"tid\":%" PRId32
-                      ",\"args\":{\"name\":",
-                      what, pid, tid);
-    usp_append_json(out, name.bytes, name.size);
-    usp_append_string(out, "}}");
+    usp_json json = {.out = out, .follows = true};
+    usp_json_new_line(&json);
+    usp_json_open(&json, NULL, '{');
+    usp_json_text(&json, "ph", "M");
+    usp_json_text(&json, "name", what);
+    usp_json_signed(&json, "pid", pid);
+    usp_json_signed(&json, "tid", tid);
+    usp_json_open(&json, "args", '{');
+    usp_json_string(&json, "name", name.bytes, name.size);
+    usp_json_close(&json, '}');
+    usp_json_close(&json, '}');
 }
 
 static void start(usp_timeline *view)
@@ -52,18 +53,18 @@ static void add_row(usp_timeline *view, usp_row *row)
     bool apart = !owner->id || row->kind == USP_ROW_STATES;
     row->id = apart ? USP_VIEW_OTHER_ID - ++view->made_up_ids : owner->id;
     if (!owner->id)
-        add_name(&view->out, "thread", USP_VIEW_OTHER_ID, row->id,
+        add_name(&view->out, "thread_name", USP_VIEW_OTHER_ID, row->id,
                  usp_view_row_name(view, row, true));
 }
 
 static void name_thread_in(usp_timeline *view, const usp_view_owner *thread,
                            const usp_view_owner *process)
 {
-    add_name(&view->out, "thread", process->id, thread->id, usp_view_owner_name(view, thread));
+    add_name(&view->out, "thread_name", process->id, thread->id, usp_view_owner_name(view, thread));
     for (size_t kind = 0; kind < USP_ROW_KINDS; kind++) {
         const usp_row *row = thread->rows[kind];
         if (row && row->id != thread->id)
-            add_name(&view->out, "thread", process->id, row->id,
+            add_name(&view->out, "thread_name", process->id, row->id,
                      usp_view_row_name(view, row, true));
     }
 }
@@ -71,7 +72,8 @@ static void name_thread_in(usp_timeline *view, const usp_view_owner *thread,
 static void describe(usp_timeline *view, const usp_view_owner *owner)
 {
     if (!owner->thread) {
-        add_name(&view->out, "process", owner->id, owner->id, usp_view_owner_name(view, owner));
+        add_name(&view->out, "process_name", owner->id, owner->id,
+                 usp_view_owner_name(view, owner));
         return;
     }
     if (owner->former_parent)
@@ -139,11 +141,11 @@ USP_INLINE char *put_microseconds(char *out, int64_t ns)
 
 USP_INLINE char *put_place(usp_timeline *view, char *out, const usp_row *row, int64_t time)
 {
-    out = PUT(out, ",\"pid\":");
+    out = USP_PUT(out, ",\"pid\":");
     out = awaits_process(row->owner) ? put_blank(view, out, row->owner)
                                      : put_process(view, out, row->owner);
-    out = usp_put_signed(PUT(out, ",\"tid\":"), row->id);
-    return put_microseconds(PUT(out, ",\"ts\":"), time);
+    out = usp_put_signed(USP_PUT(out, ",\"tid\":"), row->id);
+    return put_microseconds(USP_PUT(out, ",\"ts\":"), time);
 }
 
 USP_INLINE void add_event(usp_timeline *view, usp_buffer *buffer, const usp_slice *slice,
@@ -153,13 +155,13 @@ USP_INLINE void add_event(usp_timeline *view, usp_buffer *buffer, const usp_slic
     char *out = usp_buffer_reserve(buffer, EVENT_ROOM + name.size + arguments.size);
     if (!out)
         return;
-    out = is_instant ? PUT(out, ",\n{\"ph\":\"i\",\"s\":\"t\",\"name\":")
-                     : PUT(out, ",\n{\"ph\":\"X\",\"name\":");
+    out = is_instant ? USP_PUT(out, ",\n{\"ph\":\"i\",\"s\":\"t\",\"name\":")
+                     : USP_PUT(out, ",\n{\"ph\":\"X\",\"name\":");
     out = put_place(view, mempcpy(out, name.bytes, name.size), slice->row, slice->begin);
     if (!is_instant)
-        out = put_microseconds(PUT(out, ",\"dur\":"), slice->end - slice->begin);
+        out = put_microseconds(USP_PUT(out, ",\"dur\":"), slice->end - slice->begin);
     if (arguments.size) {
-        out = mempcpy(PUT(out, ",\"args\":{"), arguments.bytes, arguments.size - 1);
+        out = mempcpy(USP_PUT(out, ",\"args\":{"), arguments.bytes, arguments.size - 1);
         *out++ = '}';
     }
     *out++ = '}';
@@ -194,11 +196,11 @@ static void level(usp_timeline *view, const usp_row *row, int64_t time, int64_t 
     char *out = usp_buffer_reserve(&view->out, EVENT_ROOM);
     if (!out)
         return;
-    out = put_place(view, PUT(out, ",\n{\"ph\":\"C\",\"name\":\"heap\""), row, time);
+    out = put_place(view, USP_PUT(out, ",\n{\"ph\":\"C\",\"name\":\"heap\""), row, time);
     if (row->owner->thread)
-        out = PUT(usp_put_signed(PUT(out, ",\"id\":\""), row->id), "\"");
-    out = usp_put_signed(PUT(out, ",\"args\":{\"bytes\":"), bytes);
-    usp_buffer_commit(&view->out, PUT(out, "}}"));
+        out = USP_PUT(usp_put_signed(USP_PUT(out, ",\"id\":\""), row->id), "\"");
+    out = usp_put_signed(USP_PUT(out, ",\"args\":{\"bytes\":"), bytes);
+    usp_buffer_commit(&view->out, USP_PUT(out, "}}"));
 }
 
 /* ---- Arguments, each with a comma after it ---- */
@@ -206,30 +208,15 @@ static void level(usp_timeline *view, const usp_row *row, int64_t time, int64_t 
 USP_INLINE char *put_key(usp_timeline *view, const usp_view_name *key, size_t room)
 {
     char *out = usp_buffer_reserve(&view->arguments, (key ? key->quoted.size + 1 : 0) + room);
-    return out && key ? PUT(mempcpy(out, key->quoted.bytes, key->quoted.size), ":") : out;
-}
-
-static char *put_float(char *out, const unspool_value *value)
-{
-    if (isfinite(value->as.f))
-        return usp_put_exact_float(out, value->as.f, value->type->bits);
-    return stpcpy(out, isnan(value->as.f) ? "\"NaN\""
-                       : value->as.f > 0  ? "\"Infinity\""
-                                          : "\"-Infinity\"");
+    return out && key ? USP_PUT(mempcpy(out, key->quoted.bytes, key->quoted.size), ":") : out;
 }
 
 static char *put_integer(char *out, const unspool_value *value)
 {
     bool is_signed = value->kind == UNSPOOL_SIGNED;
     if (!is_signed && value->type->base == 16)
-        return PUT(usp_put_hexadecimal(PUT(out, "\"0x"), value->as.u), "\"");
-    bool quoted = is_signed ? value->as.i > MAX_EXACT || value->as.i < -MAX_EXACT
-                            : value->as.u > (uint64_t)MAX_EXACT;
-    *out = '"';
-    out += quoted;
-    out = is_signed ? usp_put_signed(out, value->as.i) : usp_put_unsigned(out, value->as.u);
-    *out = '"';
-    return out + quoted;
+        return USP_PUT(usp_put_hexadecimal(USP_PUT(out, "\"0x"), value->as.u), "\"");
+    return usp_put_json_integer(out, value->as.u, is_signed, MAX_EXACT);
 }
 
 static void add_value(usp_timeline *view, usp_view_name *key, const unspool_value *value)
@@ -241,12 +228,12 @@ static void add_value(usp_timeline *view, usp_view_name *key, const unspool_valu
     if (is_text)
         out = usp_put_json(out, value->as.bytes, value->size);
     else if (value->kind == UNSPOOL_FLOAT)
-        out = put_float(out, value);
+        out = usp_put_json_float(out, value->as.f, value->type->bits);
     else if (value->kind == UNSPOOL_BOOLEAN)
         out = stpcpy(out, value->as.u ? "true" : "false");
     else
         out = put_integer(out, value);
-    usp_buffer_commit(&view->arguments, PUT(out, ","));
+    usp_buffer_commit(&view->arguments, USP_PUT(out, ","));
 }
 
 static size_t open_group(usp_timeline *view, usp_view_name *key, bool is_array)

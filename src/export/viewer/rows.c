@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "export/viewer/timeline.h"
 #include "io/file.h"

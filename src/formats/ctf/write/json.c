@@ -1,5 +1,5 @@
 /* Metadata as CTF 2's JSON fragments. Locations are absolute, which every reader follows. */
-#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/text.h"
@@ -19,13 +19,6 @@ static const struct {
 static void spell_type(ctf_speller *s, const ctf_spot *spot);
 
 /* ---- JSON ---- */
-
-/* Puts a comma unless this is the first thing in its object or array. */
-static void separate(ctf_speller *s)
-{
-    if (s->out->size && !strchr("{[", s->out->data[s->out->size - 1]))
-        usp_append_string(s->out, ", ");
-}
 
 /* JSON is UTF-8, so other bytes become U+FFFD. That must not make two names one. */
 static void check_name(ctf_speller *s, const char *name)
@@ -51,15 +44,13 @@ static void check_name(ctf_speller *s, const char *name)
 static void spell_name(ctf_speller *s, const char *name)
 {
     check_name(s, name);
-    separate(s);
-    usp_append_json(s->out, name, strlen(name));
-    usp_append_string(s->out, ": ");
+    usp_json_key(&s->json, name);
 }
 
 static void open_property(ctf_speller *s, const char *name, char bracket)
 {
     spell_name(s, name);
-    usp_append_char(s->out, bracket);
+    usp_json_open(&s->json, NULL, bracket);
 }
 
 /* Nothing for a NULL text. */
@@ -67,27 +58,34 @@ static void text_property(ctf_speller *s, const char *name, const char *text)
 {
     if (text) {
         spell_name(s, name);
-        usp_append_json(s->out, text, strlen(text));
+        usp_json_text(&s->json, NULL, text);
     }
+}
+
+static void spell_number(ctf_speller *s, uint64_t value, bool is_signed)
+{
+    if (is_signed)
+        usp_json_signed(&s->json, NULL, (int64_t)value);
+    else
+        usp_json_unsigned(&s->json, NULL, value);
 }
 
 static void number_property(ctf_speller *s, const char *name, uint64_t value, bool is_signed)
 {
     spell_name(s, name);
-    ctf_spell_number(s, value, is_signed);
+    spell_number(s, value, is_signed);
 }
 
 static void ranges_property(ctf_speller *s, const char *name, usp_ranges ranges, bool is_signed)
 {
     open_property(s, name, '[');
     for (size_t i = 0; i < ranges.count; i++) {
-        usp_append_string(s->out, i ? ", [" : "[");
-        ctf_spell_number(s, ranges.items[i].low, is_signed);
-        usp_append_string(s->out, ", ");
-        ctf_spell_number(s, ranges.items[i].high, is_signed);
-        usp_append_char(s->out, ']');
+        usp_json_open(&s->json, NULL, '[');
+        spell_number(s, ranges.items[i].low, is_signed);
+        spell_number(s, ranges.items[i].high, is_signed);
+        usp_json_close(&s->json, ']');
     }
-    usp_append_char(s->out, ']');
+    usp_json_close(&s->json, ']');
 }
 
 /* ---- Field classes ---- */
@@ -97,10 +95,8 @@ static void spell_path(ctf_speller *s, const ctf_spot *step)
     if (!step->parent)
         return;
     spell_path(s, step->parent);
-    if (step->parent->type->kind == UNSPOOL_STRUCT) {
-        separate(s);
-        usp_append_json(s->out, step->spelled, strlen(step->spelled));
-    }
+    if (step->parent->type->kind == UNSPOOL_STRUCT)
+        usp_json_text(&s->json, NULL, step->spelled);
 }
 
 static void location_property(ctf_speller *s, const char *name, const ctf_spot *user)
@@ -112,14 +108,22 @@ static void location_property(ctf_speller *s, const char *name, const ctf_spot *
     text_property(s, "origin", roots[key.root].origin);
     open_property(s, "path", '[');
     spell_path(s, key.spot);
-    usp_append_string(s->out, "]}");
+    usp_json_close(&s->json, ']');
+    usp_json_close(&s->json, '}');
 }
 
 static void child_property(ctf_speller *s, const char *name, ctf_spot child)
 {
     open_property(s, name, '{');
     spell_type(s, &child);
-    usp_append_char(s->out, '}');
+    usp_json_close(&s->json, '}');
+}
+
+static void type_property(ctf_speller *s, const char *extent, const char *kind)
+{
+    char name[64];
+    snprintf(name, sizeof name, "%s-%s", extent, kind);
+    text_property(s, "type", name);
 }
 
 static void spell_number_type(ctf_speller *s, const unspool_type *type)
@@ -130,9 +134,8 @@ static void spell_number_type(ctf_speller *s, const unspool_type *type)
                                         [UNSPOOL_BITS] = "bit-array",
                                         [UNSPOOL_FLOAT] = "floating-point-number"};
     bool is_map = type->kind == UNSPOOL_BITS && type->label_count;
-    usp_append_format(s->out, "\"type\": \"%s-length-%s\"",
-                      type->extent == USP_FIXED ? "fixed" : "variable",
-                      is_map ? "bit-map" : kinds[type->kind]);
+    type_property(s, type->extent == USP_FIXED ? "fixed-length" : "variable-length",
+                  is_map ? "bit-map" : kinds[type->kind]);
     if (type->extent == USP_FIXED) {
         number_property(s, "length", type->bits, false);
         text_property(s, "byte-order", type->big_endian ? "big-endian" : "little-endian");
@@ -149,7 +152,7 @@ static void spell_number_type(ctf_speller *s, const unspool_type *type)
     for (size_t i = 0; i < type->label_count; i++)
         ranges_property(s, type->labels[i].name, type->labels[i].ranges,
                         type->kind == UNSPOOL_SIGNED);
-    usp_append_char(s->out, '}');
+    usp_json_close(&s->json, '}');
 }
 
 /* A string, a BLOB or an array. */
@@ -157,13 +160,13 @@ static void spell_run_type(ctf_speller *s, const ctf_spot *spot)
 {
     static const char *const encodings[] = {NULL, "utf-16le", "utf-16be", "utf-32le", "utf-32be"};
     const unspool_type *type = spot->type;
-    usp_append_format(s->out, "\"type\": \"%s-%s\"",
-                      type->extent == USP_TERMINATED ? "null-terminated"
-                      : type->extent == USP_KEYED    ? "dynamic-length"
-                                                     : "static-length",
-                      type->kind == UNSPOOL_STRING ? "string"
-                      : type->kind == UNSPOOL_BLOB ? "blob"
-                                                   : "array");
+    type_property(s,
+                  type->extent == USP_TERMINATED ? "null-terminated"
+                  : type->extent == USP_KEYED    ? "dynamic-length"
+                                                 : "static-length",
+                  type->kind == UNSPOOL_STRING ? "string"
+                  : type->kind == UNSPOOL_BLOB ? "blob"
+                                               : "array");
     if (type->extent == USP_KEYED)
         location_property(s, "length-field-location", spot);
     else if (type->extent == USP_FIXED)
@@ -179,10 +182,10 @@ static void spell_run_type(ctf_speller *s, const ctf_spot *spot)
 
 static void open_child(ctf_speller *s)
 {
-    if (s->out->size && s->out->data[s->out->size - 1] != '[')
-        usp_append_char(s->out, ',');
-    ctf_new_line(s);
-    usp_append_char(s->out, '{');
+    usp_json_new_line(&s->json);
+    for (unsigned i = 0; i < s->indent; i++)
+        usp_append_char(s->out, '\t');
+    usp_json_open(&s->json, NULL, '{');
 }
 
 static void spell_structure(ctf_speller *s, const ctf_spot *spot)
@@ -210,10 +213,10 @@ static void spell_structure(ctf_speller *s, const ctf_spot *spot)
         open_child(s);
         text_property(s, "name", name);
         child_property(s, "field-class", field);
-        usp_append_char(s->out, '}');
+        usp_json_close(&s->json, '}');
     }
     s->indent--;
-    usp_append_char(s->out, ']');
+    usp_json_close(&s->json, ']');
 }
 
 typedef USP_VECTOR(usp_range) range_vector;
@@ -275,14 +278,14 @@ static void spell_variant(ctf_speller *s, const ctf_spot *spot)
         ranges_property(s, "selector-field-ranges", (usp_ranges){own.items, own.count},
                         type->key_signed);
         child_property(s, "field-class", ctf_spot_at(s, spot, option->type, option->name, NULL));
-        usp_append_char(s->out, '}');
+        usp_json_close(&s->json, '}');
         empty = false;
     }
     if (empty)
         ctf_obstacle(s, spot, "is a variant with no option that can be chosen");
     free(own.items);
     s->indent--;
-    usp_append_char(s->out, ']');
+    usp_json_close(&s->json, ']');
 }
 
 static void spell_type(ctf_speller *s, const ctf_spot *spot)
@@ -306,23 +309,25 @@ static void spell_type(ctf_speller *s, const ctf_spot *spot)
     if (!type->roles)
         return;
     open_property(s, "roles", '[');
-    for (unsigned roles = type->roles; roles; roles &= roles - 1) {
-        separate(s);
-        usp_append_format(s->out, "\"%s\"", ctf_role_name((usp_role)__builtin_ctz(roles)));
-    }
-    usp_append_char(s->out, ']');
+    for (unsigned roles = type->roles; roles; roles &= roles - 1)
+        usp_json_text(&s->json, NULL, ctf_role_name((usp_role)__builtin_ctz(roles)));
+    usp_json_close(&s->json, ']');
 }
 
 /* ---- Fragments ---- */
 
 static void open_fragment(ctf_speller *s, const char *type)
 {
-    usp_append_format(s->out, "\x1E{\"type\": \"%s\"", type);
+    s->json = (usp_json){.out = s->out, .spaced = true};
+    usp_append_char(s->out, '\x1E');
+    usp_json_open(&s->json, NULL, '{');
+    text_property(s, "type", type);
 }
 
 static void close_fragment(ctf_speller *s)
 {
-    usp_append_string(s->out, "}\n");
+    usp_json_close(&s->json, '}');
+    usp_append_char(s->out, '\n');
 }
 
 static void scope_property(ctf_speller *s, ctf_root root, const unspool_type *type)
@@ -350,7 +355,7 @@ static void spell_clock(ctf_speller *s, const usp_clock *clock)
     open_property(s, "offset-from-origin", '{');
     number_property(s, "seconds", (uint64_t)clock->offset_seconds, true);
     number_property(s, "cycles", clock->offset_cycles, false);
-    usp_append_char(s->out, '}');
+    usp_json_close(&s->json, '}');
     if (clock->has_precision)
         number_property(s, "precision", clock->precision, false);
     if (clock->has_accuracy)
@@ -360,7 +365,7 @@ static void spell_clock(ctf_speller *s, const usp_clock *clock)
     } else if (clock->origin.name) {
         open_property(s, "origin", '{');
         spell_identity(s, &clock->origin);
-        usp_append_char(s->out, '}');
+        usp_json_close(&s->json, '}');
     }
     close_fragment(s);
 }
@@ -373,8 +378,8 @@ static void spell_trace(ctf_speller *s)
     if (schema->has_uuid) {
         open_property(s, "uuid", '[');
         for (size_t i = 0; i < sizeof schema->uuid; i++)
-            usp_append_format(s->out, "%s%u", i ? ", " : "", schema->uuid[i]);
-        usp_append_char(s->out, ']');
+            usp_json_unsigned(&s->json, NULL, schema->uuid[i]);
+        usp_json_close(&s->json, ']');
     }
     close_fragment(s);
 
@@ -388,7 +393,7 @@ static void spell_trace(ctf_speller *s)
         else
             number_property(s, entry->name, (uint64_t)entry->number, true);
     }
-    usp_append_char(s->out, '}');
+    usp_json_close(&s->json, '}');
     scope_property(s, CTF_ROOT_PACKET_HEADER, schema->packet_header);
     close_fragment(s);
     for (size_t i = 0; i < schema->clock_count; i++)
@@ -422,7 +427,8 @@ static void spell_event(ctf_speller *s, const unspool_class *event_class)
         open_property(s, "babeltrace.org,2020", '{');
         text_property(s, "log-level", info->log_level >= 0 ? levels[info->log_level] : NULL);
         text_property(s, "emf-uri", info->emf_uri);
-        usp_append_string(s->out, "}}");
+        usp_json_close(&s->json, '}');
+        usp_json_close(&s->json, '}');
     }
     scope_property(s, CTF_ROOT_SPECIFIC_CONTEXT,
                    event_class->scopes[UNSPOOL_SCOPE_SPECIFIC_CONTEXT]);

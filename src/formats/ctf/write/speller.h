@@ -3,6 +3,7 @@
 #ifndef USP_FORMATS_CTF_WRITE_SPELLER_H
 #define USP_FORMATS_CTF_WRITE_SPELLER_H
 
+#include "base/json.h"
 #include "base/map.h"
 #include "formats/ctf/write/metadata.h"
 
@@ -33,6 +34,7 @@ typedef struct ctf_speller {
     const ctf_schema *schema;
     const ctf_stream_class *stream;
     usp_buffer *out;
+    usp_json json; /* writes the CTF 2 fragment in hand to `out` */
     usp_arena arena;
     ctf_root root;
     unsigned indent;
