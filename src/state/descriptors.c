@@ -1,27 +1,13 @@
 #include "state/descriptors.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
-typedef struct descriptor {
-    bool closes_on_exec;
-    const char *label; /* interned only once bytes move, so that mere opens cost nothing lasting */
-    char path[];
-} descriptor;
+#include "state/descriptor_table.h"
 
 typedef struct descriptors {
     usp_pass *pass;
     usp_map dumped; /* the process behind each file table's address */
 } descriptors;
-
-static void free_table(usp_map *table)
-{
-    if (!table)
-        return;
-    for (size_t i = 0; i < table->capacity; i++)
-        free(table->entries[i].value);
-    usp_map_free(table);
-}
 
 /* A table belongs to the process, and to the thread only while its process is not known. */
 static void **parts_of(usp_thread *thread)
@@ -36,36 +22,37 @@ static void **parts_of(usp_thread *thread)
     return shared;
 }
 
-static usp_map *table_of(usp_thread *thread)
+static usp_descriptor_table *table_of(usp_thread *thread)
 {
     return parts_of(thread)[USP_PART_DESCRIPTORS];
 }
 
-static descriptor *find(usp_thread *thread, int32_t fd)
+static usp_descriptor_table *table_in(usp_pass *pass, void **parts)
 {
-    const usp_map *table = table_of(thread);
-    return table ? usp_map_get(table, (uint32_t)fd) : NULL;
+    return usp_part(pass, parts, USP_PART_DESCRIPTORS, sizeof(usp_descriptor_table));
+}
+
+static usp_open_file *find(usp_thread *thread, int32_t fd)
+{
+    const usp_descriptor_table *table = table_of(thread);
+    return table ? usp_descriptor_table_get(table, (uint32_t)fd) : NULL;
 }
 
 static void put(usp_pass *pass, void **parts, int32_t fd, usp_text path, bool closes_on_exec)
 {
-    usp_map *table = usp_part(pass, parts, USP_PART_DESCRIPTORS, sizeof *table);
+    usp_descriptor_table *table = table_in(pass, parts);
     if (!table)
         return;
-    descriptor *added = path.size ? malloc(sizeof *added + path.size + 1) : NULL;
-    if (added) {
-        *added = (descriptor){.closes_on_exec = closes_on_exec};
-        memcpy(added->path, path.bytes, path.size);
-        added->path[path.size] = '\0';
+    if (!path.size) {
+        pass->out_of_memory |= !usp_descriptor_table_close(table, (uint32_t)fd, (uint32_t)fd);
+        return;
     }
-    free(usp_map_remove(table, (uint32_t)fd));
-    if (path.size && (!added || !usp_map_put(table, (uint32_t)fd, added))) {
-        free(added);
-        pass->out_of_memory = true;
-    }
+    usp_open_file *file = usp_new_open_file(path);
+    pass->out_of_memory |=
+        !file || !usp_descriptor_table_put(table, (uint32_t)fd, file, closes_on_exec);
 }
 
-static usp_text path_of(const descriptor *file)
+static usp_text path_of(const usp_open_file *file)
 {
     return file ? (usp_text){file->path, strlen(file->path)} : (usp_text){"", 0};
 }
@@ -83,51 +70,28 @@ void usp_copy_descriptor(usp_pass *pass, usp_thread *thread, int32_t from, int32
         put(pass, parts_of(thread), to, path_of(find(thread, from)), closes_on_exec);
 }
 
-static void close_some(usp_map *table, uint32_t first, uint32_t last, bool only_on_exec)
+void usp_close_descriptors(usp_pass *pass, usp_thread *thread, uint32_t first, uint32_t last)
 {
-    /* Removing moves a later entry into the hole, so the same place is looked at again. */
-    for (size_t i = 0; table && i < table->capacity;) {
-        const usp_map_entry *entry = &table->entries[i];
-        const descriptor *file = entry->value;
-        if (file && entry->key >= first && entry->key <= last &&
-            (!only_on_exec || file->closes_on_exec))
-            free(usp_map_remove(table, entry->key));
-        else
-            i++;
-    }
+    usp_descriptor_table *table = table_of(thread);
+    pass->out_of_memory |= table && !usp_descriptor_table_close(table, first, last);
 }
 
-void usp_close_descriptors(usp_thread *thread, uint32_t first, uint32_t last)
+void usp_set_close_on_exec(usp_pass *pass, usp_thread *thread, uint32_t first, uint32_t last,
+                           bool closes)
 {
-    usp_map *table = table_of(thread);
-    if (table && first == last)
-        free(usp_map_remove(table, first));
-    else
-        close_some(table, first, last, false);
-}
-
-void usp_set_close_on_exec(usp_thread *thread, uint32_t first, uint32_t last, bool closes)
-{
-    descriptor *file = find(thread, (int32_t)first);
-    if (file)
-        file->closes_on_exec = closes;
-    const usp_map *table = first < last ? table_of(thread) : NULL;
-    for (size_t i = 0; table && i < table->capacity; i++) {
-        file = table->entries[i].value;
-        if (file && table->entries[i].key >= first && table->entries[i].key <= last)
-            file->closes_on_exec = closes;
-    }
+    usp_descriptor_table *table = table_of(thread);
+    pass->out_of_memory |= table && !usp_descriptor_table_mark(table, first, last, closes);
 }
 
 const char *usp_descriptor_path(usp_thread *thread, int32_t fd)
 {
-    const descriptor *file = find(thread, fd);
+    const usp_open_file *file = find(thread, fd);
     return file ? file->path : NULL;
 }
 
 const char *usp_descriptor_label(usp_pass *pass, usp_thread *thread, int32_t fd)
 {
-    descriptor *file = find(thread, fd);
+    usp_open_file *file = find(thread, fd);
     if (!file) {
         char label[16];
         int size = snprintf(label, sizeof label, "fd:%d", (int)fd);
@@ -196,22 +160,19 @@ static void on_fork(void *state, void *binding, const unspool_event *event)
     const usp_fork_fields *fields = binding;
     usp_thread *parent = usp_read_subject(pass, &fields->parent, event);
     usp_thread *child = usp_read_subject(pass, &fields->child, event);
-    const usp_map *table = parent && child ? table_of(parent) : NULL;
-    if (!table || table == table_of(child))
-        return;
-    for (size_t i = 0; i < table->capacity; i++) {
-        const descriptor *file = table->entries[i].value;
-        if (file)
-            put(pass, parts_of(child), (int32_t)table->entries[i].key, path_of(file),
-                file->closes_on_exec);
-    }
+    const usp_descriptor_table *table = parent && child ? table_of(parent) : NULL;
+    usp_descriptor_table *copy = table ? table_in(pass, parts_of(child)) : NULL;
+    /* A new thread of a known process already has that process's table. */
+    bool joins_process = child && child->process && child->process->leader != child;
+    if (copy && (!joins_process || (!copy->trees[0] && !copy->trees[1])))
+        usp_descriptor_table_copy(copy, table);
 }
 
 static void on_exec(void *state, void *binding, const unspool_event *event)
 {
     usp_thread *thread = usp_read_subject(((descriptors *)state)->pass, binding, event);
-    if (thread)
-        close_some(table_of(thread), 0, UINT32_MAX, true);
+    if (thread && table_of(thread))
+        usp_descriptor_table_exec(table_of(thread));
 }
 
 static void on_exit_event(void *state, void *binding, const unspool_event *event)
@@ -221,8 +182,8 @@ static void on_exit_event(void *state, void *binding, const unspool_event *event
         return;
     const usp_process *process = thread->process;
     if (process && !process->live_threads && process->leader->tid == process->pid)
-        free_table(table_of(thread));
-    free_table(thread->parts[USP_PART_DESCRIPTORS]);
+        usp_descriptor_table_free(table_of(thread));
+    usp_descriptor_table_free(thread->parts[USP_PART_DESCRIPTORS]);
 }
 
 static void bind_class(void *state, const unspool_class *event_class)
@@ -257,9 +218,9 @@ static void destroy(void *state)
     descriptors *all = state;
     const usp_tracker *tracker = &all->pass->tracker;
     for (size_t i = 0; i < tracker->threads.count; i++)
-        free_table(tracker->threads.items[i]->parts[USP_PART_DESCRIPTORS]);
+        usp_descriptor_table_free(tracker->threads.items[i]->parts[USP_PART_DESCRIPTORS]);
     for (size_t i = 0; i < tracker->processes.count; i++)
-        free_table(tracker->processes.items[i]->parts[USP_PART_DESCRIPTORS]);
+        usp_descriptor_table_free(tracker->processes.items[i]->parts[USP_PART_DESCRIPTORS]);
     usp_map_free(&all->dumped);
 }
 

@@ -14,8 +14,9 @@ void usp_open_descriptor(usp_pass *pass, usp_thread *thread, int32_t fd, usp_tex
                          bool closes_on_exec);
 void usp_copy_descriptor(usp_pass *pass, usp_thread *thread, int32_t from, int32_t to,
                          bool closes_on_exec);
-void usp_close_descriptors(usp_thread *thread, uint32_t first, uint32_t last);
-void usp_set_close_on_exec(usp_thread *thread, uint32_t first, uint32_t last, bool closes);
+void usp_close_descriptors(usp_pass *pass, usp_thread *thread, uint32_t first, uint32_t last);
+void usp_set_close_on_exec(usp_pass *pass, usp_thread *thread, uint32_t first, uint32_t last,
+                           bool closes);
 
 /* NULL if it has no name; valid until the descriptors change. */
 const char *usp_descriptor_path(usp_thread *thread, int32_t fd);

@@ -213,7 +213,7 @@ static void on_enter(usp_syscall_listener *listener, usp_thread *thread,
     else if (does == OPENS)
         keep_path(pass, thread, given, usp_optional_text(event, fields->path));
     else if (does == CLOSES) /* now, since another thread may get the number before the exit */
-        usp_close_descriptors(thread, (uint32_t)first, (uint32_t)first);
+        usp_close_descriptors(pass, thread, (uint32_t)first, (uint32_t)first);
 }
 
 static void count_bytes(io_analysis *io, arguments *given, const char *label, bool written,
@@ -246,7 +246,7 @@ static void control(usp_pass *pass, usp_thread *thread, const int64_t *values, i
     if (command == CONTROL_DUPLICATE || command == CONTROL_DUPLICATE_CLOEXEC)
         usp_copy_descriptor(pass, thread, fd, result, command == CONTROL_DUPLICATE_CLOEXEC);
     else if (command == CONTROL_SET_FLAGS)
-        usp_set_close_on_exec(thread, (uint32_t)fd, (uint32_t)fd, values[FLAGS] & 1);
+        usp_set_close_on_exec(pass, thread, (uint32_t)fd, (uint32_t)fd, values[FLAGS] & 1);
 }
 
 static void on_leave(usp_syscall_listener *listener, usp_thread *thread,
@@ -291,9 +291,10 @@ static void on_leave(usp_syscall_listener *listener, usp_thread *thread,
         break;
     case CLOSES_RANGE:
         if (values[FLAGS] & RANGE_SETS_CLOEXEC)
-            usp_set_close_on_exec(thread, (uint32_t)values[FIRST], (uint32_t)values[SECOND], true);
+            usp_set_close_on_exec(pass, thread, (uint32_t)values[FIRST], (uint32_t)values[SECOND],
+                                  true);
         else
-            usp_close_descriptors(thread, (uint32_t)values[FIRST], (uint32_t)values[SECOND]);
+            usp_close_descriptors(pass, thread, (uint32_t)values[FIRST], (uint32_t)values[SECOND]);
         break;
     default:
         break;
