@@ -1,4 +1,7 @@
 """`io`: descriptors, bytes and block requests."""
+import collections
+import random
+
 from kernel_traces import ZOMBIE, AnalysisTest
 from support.ctf import array
 
@@ -29,6 +32,35 @@ class Files(AnalysisTest):
         self.open("passwd", 4, folder=3).call("read", 1, fd=4)
         self.open("notes", 5).call("read", 2, fd=5)
         self.assertEqual(self.files(), [(1, "/etc/passwd", 1, 0), (1, "notes", 2, 0)])
+
+    def test_forked_tables_change_apart(self):
+        rng = random.Random(1)
+        tables, expected = {1: {}}, collections.Counter()
+        numbers = [0, 1, 15, 16, 17, 255, 256, 70000, 2**31 - 1]
+        for step in range(3000):
+            tid, fd, action = rng.choice(list(tables)), rng.choice(numbers), rng.randrange(40)
+            table = tables[tid]
+            now = self.cpu.times[-1] + 1
+            self.cpu.switch(now, tid)
+            if action == 0:
+                self.cpu.fork(now, len(tables) + 1)
+                tables[len(tables) + 1] = dict(table)
+            elif action == 1:
+                self.cpu.log(now, "sched_process_exec", tid=tid, filename="/bin/x")
+                tables[tid] = {key: file for key, file in table.items() if not file[1]}
+            elif action < 6:
+                last, marks = max(fd, rng.choice(numbers)), action % 2
+                self.cpu.call("close_range", fd=fd, max_fd=last, flags=4 * marks)
+                for key in [key for key in table if fd <= key <= last]:
+                    path = table.pop(key)[0]
+                    table.update({key: (path, True)} if marks else {})
+            elif action < 22:
+                self.open(f"/{step}", fd, CLOEXEC * (action % 2))
+                table[fd] = (f"/{step}", action % 2)
+            else:
+                self.cpu.call("read", 1, fd=fd)
+                expected[tid, table.get(fd, [f"fd:{fd}"])[0]] += 1
+        self.assertEqual(self.files(), sorted((*key, n, 0) for key, n in expected.items()))
 
     def test_duplicates(self):
         self.open("/b", 5)
@@ -97,6 +129,20 @@ class BlockRequests(AnalysisTest):
                                           ("vda", "flush", 1, 0, 0, 2)])
         self.assertEqual(self.table("io", "requests", "begin duration_ns sector tid comm")[0],
                          (10, 30, 0, 7, "db"))
+
+    def test_requests_in_flight_on_one_sector(self):
+        steps = (("issue", 16, 1), ("issue", 8, 4), ("issue", 8, 4), ("requeue", 16, 1),
+                 ("issue", 16, 1), ("complete", 8, 4), ("complete", 16, 1), ("complete", 8, 4))
+        for time, (step, sectors, rwbs) in enumerate(steps):
+            self.cpu.log(time, f"block_rq_{step}", dev=VDA, sector=8, nr_sector=sectors, rwbs=rwbs)
+        self.assertEqual(self.devices(), [("254:0", "read", 2, 8192, 0, 9),
+                                          ("254:0", "write", 1, 8192, 0, 2)])
+
+    def test_a_disk_that_is_named_late_has_one_name(self):
+        self.request(10, 40, 8, 8, 4)
+        self.cpu.log(50, "lttng_statedump_block_device", dev=VDA, diskname="vda")
+        self.request(60, 70, 8, 8, 4)
+        self.assertEqual(self.devices(), [("vda", "read", 2, 8192, 0, 40)])
 
     def test_perf(self):
         self.request(10, 40, 16, 8, "FWS", prefix="block:")

@@ -5,6 +5,8 @@
 #define SECTOR_BYTES 512
 #define MINOR_BITS 20
 #define NO_SECTOR UINT64_MAX
+#define MAX_ON_ONE_SECTOR 4096
+#define MAX_HELD 65536
 
 static const unspool_column device_columns[] = {
     USP_TEXT_COLUMN("device", 0),
@@ -45,7 +47,8 @@ static const char *const operation_names[OPERATION_COUNT] = {"read", "write", "d
 typedef struct device {
     const char *name;
     const usp_host *host;
-    usp_map pending; /* of request, by sector */
+    bool name_is_final;
+    usp_map pending; /* by sector: the oldest request in flight */
     struct figures {
         uint64_t bytes, errors;
         usp_distribution latencies;
@@ -53,9 +56,10 @@ typedef struct device {
 } device;
 
 typedef struct request {
-    int64_t begin;
+    struct request *next; /* in flight on the same sector */
+    int64_t begin, end;
     uint64_t sector, bytes;
-    const device *device;
+    device *device;
     usp_thread *thread;
     operation operation;
     bool matched;
@@ -65,6 +69,9 @@ typedef struct block_tracker {
     usp_pass *pass;
     usp_map devices;
     usp_worst slowest;
+    /* Completed requests whose intervals wait for the state dump to name their devices. */
+    USP_VECTOR(request) held;
+    bool expects_names;
 } block_tracker;
 
 typedef struct request_fields {
@@ -89,14 +96,34 @@ static device *device_of(block_tracker *block, const request_fields *fields,
     return disk;
 }
 
+static void emit_request(usp_pass *pass, const request *done)
+{
+    done->device->name_is_final = true;
+    usp_emit(pass, &(usp_interval){.kind = USP_INTERVAL_BLOCK,
+                                   .begin = done->begin,
+                                   .end = done->end,
+                                   .thread = done->thread,
+                                   .name = done->device->name,
+                                   .value = (int64_t)done->bytes});
+}
+
+static void emit_held(block_tracker *block)
+{
+    for (size_t i = 0; i < block->held.count; i++)
+        emit_request(block->pass, &block->held.items[i]);
+    block->held.count = 0;
+}
+
 static void on_dumped_device(void *state, void *binding, const unspool_event *event)
 {
     block_tracker *block = state;
     const request_fields *fields = binding;
     device *disk = device_of(block, fields, event);
     usp_text name = usp_optional_text(event, fields->name);
-    if (disk && name.size)
-        disk->name = usp_intern(block->pass, name);
+    if (!disk || !name.size || disk->name_is_final)
+        return;
+    disk->name = usp_arena_text(&block->pass->arena, name.bytes, name.size);
+    disk->name_is_final = true;
 }
 
 /* LTTng's rwbs is a set of bits; perf's is blktrace's letters, where a leading F is a flush. */
@@ -134,6 +161,64 @@ static uint64_t sector_of(const request_fields *fields, const unspool_event *eve
     return empty && (!sector || sector == UINT32_MAX) ? NO_SECTOR : sector;
 }
 
+static void remove_pending(device *disk, request *previous, const request *removed)
+{
+    if (previous)
+        previous->next = removed->next;
+    else if (removed->next)
+        usp_map_probe(&disk->pending, removed->sector)->value = removed->next;
+    else
+        usp_map_remove(&disk->pending, removed->sector);
+}
+
+static bool add_pending(device *disk, request *issued)
+{
+    request *oldest = usp_map_get(&disk->pending, issued->sector), *newest = oldest;
+    if (!oldest)
+        return usp_map_put(&disk->pending, issued->sector, issued);
+    size_t count = 1;
+    for (; newest->next; newest = newest->next)
+        count++;
+    newest->next = issued;
+    if (count == MAX_ON_ONE_SECTOR) {
+        remove_pending(disk, NULL, oldest);
+        free(oldest);
+    }
+    return true;
+}
+
+/* Takes the request that the event is about, which the caller frees; or gives NULL. No tracer gives
+ * requests an ID, so it is the oldest on that sector with the same operation and size, or else with
+ * the same operation, or else the only one. */
+static request *take_pending(device *disk, const request_fields *fields, const unspool_event *event)
+{
+    request *oldest = disk ? usp_map_get(&disk->pending, sector_of(fields, event)) : NULL;
+    request *best = oldest, *before_best = NULL;
+    if (oldest && oldest->next) {
+        uint64_t sectors = (uint32_t)usp_optional_integer(event, fields->sectors);
+        operation kind = operation_of(fields, event, !sectors);
+        best = NULL;
+        for (request *at = oldest, *previous = NULL; at; previous = at, at = at->next) {
+            bool same_size = at->bytes == sectors * SECTOR_BYTES;
+            if (at->operation != kind || (best && !same_size))
+                continue;
+            best = at;
+            before_best = previous;
+            if (same_size)
+                break;
+        }
+    }
+    if (best)
+        remove_pending(disk, before_best, best);
+    return best;
+}
+
+/* The device did not take the request, which will be issued again. */
+static void on_requeue(void *state, void *binding, const unspool_event *event)
+{
+    free(take_pending(device_of(state, binding, event), binding, event));
+}
+
 static void on_issue(void *state, void *binding, const unspool_event *event)
 {
     block_tracker *block = state;
@@ -143,10 +228,8 @@ static void on_issue(void *state, void *binding, const unspool_event *event)
     if (!disk)
         return;
     uint64_t sector = sector_of(fields, event);
-    request *issued = usp_map_get(&disk->pending, sector);
-    if (!issued &&
-        (!(issued = malloc(sizeof *issued)) || !usp_map_put(&disk->pending, sector, issued))) {
-        free(issued);
+    request *issued = malloc(sizeof *issued);
+    if (!issued) {
         pass->out_of_memory = true;
         return;
     }
@@ -160,12 +243,17 @@ static void on_issue(void *state, void *binding, const unspool_event *event)
                         .thread = thread && !thread->idle ? thread : NULL,
                         .operation = operation_of(fields, event, !sectors),
                         .matched = usp_matches(pass, event)};
+    if (!add_pending(disk, issued)) {
+        free(issued);
+        pass->out_of_memory = true;
+    }
 }
 
-static void count_request(block_tracker *block, device *disk, const request *done, int64_t end,
+static void count_request(block_tracker *block, device *disk, request *done, int64_t end,
                           bool failed)
 {
     usp_pass *pass = block->pass;
+    done->end = end;
     struct figures *figures = &disk->figures[done->operation];
     uint64_t latency = usp_elapsed(done->begin, end);
     figures->bytes += done->bytes;
@@ -174,13 +262,14 @@ static void count_request(block_tracker *block, device *disk, const request *don
     request *slow = usp_worst_offer(&block->slowest, latency);
     if (slow)
         *slow = *done;
-    if (usp_wants(pass, USP_INTERVAL_BLOCK))
-        usp_emit(pass, &(usp_interval){.kind = USP_INTERVAL_BLOCK,
-                                       .begin = done->begin,
-                                       .end = end,
-                                       .thread = done->thread,
-                                       .name = disk->name,
-                                       .value = (int64_t)done->bytes});
+    if (!usp_wants(pass, USP_INTERVAL_BLOCK))
+        return;
+    if (!block->held.count && (disk->name_is_final || !block->expects_names))
+        emit_request(pass, done);
+    else if (!USP_PUSH(&block->held, *done))
+        pass->out_of_memory = true;
+    else if (block->held.count == MAX_HELD)
+        emit_held(block);
 }
 
 static void on_complete(void *state, void *binding, const unspool_event *event)
@@ -189,7 +278,7 @@ static void on_complete(void *state, void *binding, const unspool_event *event)
     const request_fields *fields = binding;
     usp_pass *pass = block->pass;
     device *disk = device_of(block, fields, event);
-    request *done = disk ? usp_map_remove(&disk->pending, sector_of(fields, event)) : NULL;
+    request *done = take_pending(disk, fields, event);
     if (done && event->time >= pass->begin && (done->matched || usp_matches(pass, event)) &&
         !usp_origin_lost_since(pass->lane->origin, done->begin))
         count_request(block, disk, done, event->time, usp_optional_integer(event, fields->error));
@@ -198,8 +287,12 @@ static void on_complete(void *state, void *binding, const unspool_event *event)
 
 static void drop_pending(device *disk)
 {
-    for (size_t i = 0; i < disk->pending.capacity; i++)
-        free(disk->pending.entries[i].value);
+    for (size_t i = 0; i < disk->pending.capacity; i++) {
+        for (request *at = disk->pending.entries[i].value, *next; at; at = next) {
+            next = at->next;
+            free(at);
+        }
+    }
     usp_map_free(&disk->pending);
 }
 
@@ -224,8 +317,11 @@ static void bind_class(void *state, const unspool_class *event_class)
         handler = on_issue;
     else if (strcmp(name, "block_rq_complete") == 0)
         handler = on_complete;
+    else if (strcmp(name, "block_rq_requeue") == 0)
+        handler = on_requeue;
     else if (strcmp(name, "lttng_statedump_block_device") == 0)
         handler = on_dumped_device;
+    block->expects_names |= handler == on_dumped_device;
     request_fields *fields = handler ? usp_hook(block->pass, handler, block, sizeof *fields) : NULL;
     if (fields)
         *fields = (request_fields){
@@ -283,6 +379,13 @@ static unspool_status start(void *state, usp_pass *pass)
     return UNSPOOL_OK;
 }
 
+static unspool_status finish(void *state, unspool_table *tables)
+{
+    (void)tables;
+    emit_held(state);
+    return UNSPOOL_OK;
+}
+
 static void destroy(void *state)
 {
     block_tracker *block = state;
@@ -296,6 +399,7 @@ static void destroy(void *state)
     }
     usp_map_free(&block->devices);
     usp_worst_free(&block->slowest);
+    free(block->held.items);
 }
 
 const usp_analysis usp_block_part = {
@@ -304,5 +408,6 @@ const usp_analysis usp_block_part = {
     .start = start,
     .bind = bind_class,
     .gap = on_gap,
+    .finish = finish,
     .destroy = destroy,
 };
