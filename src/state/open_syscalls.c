@@ -1,9 +1,11 @@
 #include "state/open_syscalls.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 
 #define NAMED_NUMBERS 512
+#define ARGUMENT_COUNT 6
 #define MAX_NUMBER 0x100000 /* above any architecture's, so that junk cannot add names for ever */
 
 typedef struct syscall_tracker {
@@ -20,8 +22,12 @@ typedef struct call_fields {
     usp_thread_fields thread;
     const unspool_field *number, *result;
     bool result_is_32_bits; /* mmap2() has it unsigned, so an error looks like an address */
-    usp_numbering numbering;
-    const usp_syscall **by_number; /* the first NAMED_NUMBERS, as they are met */
+    /* The numbers of the machine's own tasks, and of 32-bit tasks on a 64-bit machine. */
+    struct numbers {
+        usp_numbering numbering;
+        const usp_syscall **calls; /* the first NAMED_NUMBERS, as they are met */
+    } native, narrow;
+    const unspool_field *arguments[ARGUMENT_COUNT]; /* only if the class has both kinds of task */
 } call_fields;
 
 /* What follows the prefix of an entry or an exit, "" if that is all, or NULL. */
@@ -71,26 +77,26 @@ static const usp_syscall *syscall_named(syscall_tracker *tracker, usp_text text)
     usp_syscall *call = name ? usp_map_get(&tracker->by_name, (uintptr_t)name) : NULL;
     if (call || !name || !(call = usp_pass_alloc(tracker->pass, sizeof *call)))
         return call;
-    *call = (usp_syscall){name, tracker->by_name.count};
+    *call = (usp_syscall){name, tracker->by_name.count, strncmp(name, "execve", 6) == 0};
     tracker->pass->out_of_memory |= !usp_map_put(&tracker->by_name, (uintptr_t)name, call);
     return call;
 }
 
-static const usp_syscall *syscall_numbered(syscall_tracker *tracker, const call_fields *fields,
+static const usp_syscall *syscall_numbered(syscall_tracker *tracker, const struct numbers *numbers,
                                            uint64_t number)
 {
-    if (number < NAMED_NUMBERS && fields->by_number[number])
-        return fields->by_number[number];
+    if (number < NAMED_NUMBERS && numbers->calls[number])
+        return numbers->calls[number];
     if (number > MAX_NUMBER)
         return tracker->unknown;
     char numbered[32];
-    usp_text name = usp_syscall_name(fields->numbering, number);
+    usp_text name = usp_syscall_name(numbers->numbering, number);
     if (!name.size)
         name = (usp_text){numbered,
                           (size_t)snprintf(numbered, sizeof numbered, "syscall_%" PRIu64, number)};
     const usp_syscall *call = syscall_named(tracker, name);
     if (number < NAMED_NUMBERS)
-        fields->by_number[number] = call;
+        numbers->calls[number] = call;
     return call;
 }
 
@@ -100,9 +106,10 @@ static usp_numbering numbering_of(const unspool_class *event_class)
     if (machine) {
         bool generic = strcmp(machine, "aarch64") == 0 || strcmp(machine, "riscv64") == 0 ||
                        strcmp(machine, "loongarch64") == 0;
-        return generic                          ? USP_NUMBERS_GENERIC
-               : strcmp(machine, "x86_64") == 0 ? USP_NUMBERS_X86_64
-                                                : USP_NUMBERS_UNKNOWN;
+        return generic                                ? USP_NUMBERS_GENERIC
+               : strcmp(machine, "x86_64") == 0       ? USP_NUMBERS_X86_64
+               : fnmatch("i[3-6]86", machine, 0) == 0 ? USP_NUMBERS_I386
+                                                      : USP_NUMBERS_UNKNOWN;
     }
     /* LTTng names no machine, but dumps the topology on x86 alone. */
     const unspool_field *argument = USP_INTEGER_FIELD(event_class, "fields.args[0]");
@@ -111,6 +118,32 @@ static usp_numbering numbering_of(const unspool_class *event_class)
                    usp_source_declares(event_class, "lttng_statedump_cpu_topology")
                ? USP_NUMBERS_X86_64
                : USP_NUMBERS_UNKNOWN;
+}
+
+/* A 32-bit task has no argument of more than 32 bits, and its stack and libraries lie just below
+ * 4 GiB, where a 64-bit task has nothing. Gives `known` if the arguments show neither. */
+static uint8_t task_bits(const call_fields *fields, const unspool_event *event, uint8_t known)
+{
+    for (size_t i = 0; i < ARGUMENT_COUNT; i++) {
+        uint64_t value = (uint64_t)usp_optional_integer(event, fields->arguments[i]);
+        if (value > UINT32_MAX)
+            return 64;
+        if (value >= 0xF7000000 && value < 0xFFFF0000)
+            known = 32;
+    }
+    return known;
+}
+
+/* On x86-64, a successful exec returns under the number that the new program has for execve. */
+static uint8_t task_bits_after_exec(const call_fields *fields, const unspool_event *event)
+{
+    enum {
+        I386_EXECVE = 11
+    };
+    return fields->native.numbering == USP_NUMBERS_X86_64 &&
+                   usp_optional_integer(event, fields->number) == I386_EXECVE
+               ? 32
+               : 0;
 }
 
 static void on_entry(void *state, void *binding, const unspool_event *event)
@@ -124,17 +157,23 @@ static void on_entry(void *state, void *binding, const unspool_event *event)
         return;
     }
     usp_open_syscall *open = usp_part(pass, thread->parts, USP_PART_OPEN_SYSCALL, sizeof *open);
+    if (!open)
+        return;
+    if (fields->arguments[0] && open->task_bits != 64)
+        open->task_bits = task_bits(fields, event, open->task_bits);
+    const struct numbers *numbers = open->task_bits == 32 ? &fields->narrow : &fields->native;
     const usp_syscall *meant =
-        fields->number ? syscall_numbered(tracker, fields, usp_read_integer(event, fields->number))
+        fields->number ? syscall_numbered(tracker, numbers, usp_read_integer(event, fields->number))
                        : fields->call;
-    if (!open || !meant)
+    if (!meant)
         return;
     tracker->owned = true;
     *open = (usp_open_syscall){.call = fields->call ? fields->call : meant,
                                .meant = meant,
                                .begin = event->time,
                                .lane = pass->lane,
-                               .matched = usp_matches(pass, event)};
+                               .matched = usp_matches(pass, event),
+                               .task_bits = open->task_bits};
     for (usp_syscall_listener *listener = tracker->listeners; listener; listener = listener->next)
         if (listener->enter)
             listener->enter(listener, thread, open, event);
@@ -171,7 +210,29 @@ static void on_return(void *state, void *binding, const unspool_event *event)
              listener = listener->next)
             listener->leave(listener, thread, open, event);
     }
+    if (USP_UNLIKELY(open->meant->execs) && !usp_optional_integer(event, fields->result))
+        open->task_bits = task_bits_after_exec(fields, event);
     open->call = NULL;
+}
+
+static void bind_numbers(usp_pass *pass, const unspool_class *event_class, call_fields *fields)
+{
+    const usp_syscall **calls = usp_pass_alloc(pass, sizeof(const usp_syscall *[2][NAMED_NUMBERS]));
+    if (!calls)
+        return;
+    usp_numbering numbering = numbering_of(event_class);
+    fields->native = (struct numbers){numbering, calls};
+    fields->narrow =
+        (struct numbers){numbering == USP_NUMBERS_X86_64 ? USP_NUMBERS_I386 : USP_NUMBERS_UNKNOWN,
+                         calls + NAMED_NUMBERS};
+    fields->number = USP_INTEGER_FIELD(event_class, "fields.id");
+    bool has_both =
+        !fields->call && (numbering == USP_NUMBERS_X86_64 || numbering == USP_NUMBERS_GENERIC);
+    for (size_t i = 0; has_both && i < ARGUMENT_COUNT; i++) {
+        char path[32];
+        snprintf(path, sizeof path, "fields.args[%zu]", i);
+        fields->arguments[i] = USP_INTEGER_FIELD(event_class, path);
+    }
 }
 
 static void bind_class(void *state, const unspool_class *event_class)
@@ -191,12 +252,9 @@ static void bind_class(void *state, const unspool_class *event_class)
         fields->result = USP_INTEGER_FIELD(event_class, "fields.ret");
         const unspool_type *type = fields->result ? fields->result->type : NULL;
         fields->result_is_32_bits = type && type->bits == 32;
-    } else if (!fields->call || fields->call == tracker->unknown) {
-        fields->numbering = numbering_of(event_class);
-        fields->by_number =
-            usp_pass_alloc(tracker->pass, NAMED_NUMBERS * sizeof(const usp_syscall *));
-        fields->number = fields->by_number ? USP_INTEGER_FIELD(event_class, "fields.id") : NULL;
     }
+    if (!fields->call || fields->call == tracker->unknown)
+        bind_numbers(tracker->pass, event_class, fields);
 }
 
 static unspool_status start(void *state, usp_pass *pass)

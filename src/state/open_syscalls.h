@@ -10,6 +10,7 @@
 typedef struct usp_syscall {
     const char *name; /* with no prefix */
     size_t index;     /* from 0, in order of appearance */
+    bool execs;       /* it replaces the thread's program */
 } usp_syscall;
 
 typedef struct usp_open_syscall {
@@ -17,7 +18,8 @@ typedef struct usp_open_syscall {
     const usp_syscall *meant; /* the same, but for an "unknown" whose number tells more */
     int64_t begin;
     const usp_lane *lane;
-    bool matched; /* its entry passed the filter */
+    bool matched;      /* its entry passed the filter */
+    uint8_t task_bits; /* 32 or 64 once the thread's calls have shown it, and else 0 */
     /* For leave(). */
     int64_t result;
     bool counts;
@@ -42,6 +44,7 @@ const char *usp_current_syscall(const usp_thread *thread);
 typedef enum usp_numbering {
     USP_NUMBERS_UNKNOWN,
     USP_NUMBERS_X86_64,
+    USP_NUMBERS_I386,
     USP_NUMBERS_GENERIC /* arm64, RISC-V and LoongArch */
 } usp_numbering;
 

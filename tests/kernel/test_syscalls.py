@@ -1,5 +1,6 @@
 """`syscalls`, in each tracer's layout."""
 from kernel_traces import AnalysisTest
+from support.ctf import array
 
 
 class Syscalls(AnalysisTest):
@@ -62,6 +63,19 @@ class Syscalls(AnalysisTest):
             self.cpu.log(10, "syscalls:sys_enter_write", perf_tid=5)
             self.cpu.log(11, "syscalls:sys_exit_write", perf_tid=5, ret=1)
             self.assertEqual(self.threads(), [(5, name, 1, 1, 8), (5, "write", 1, 0, 1)])
+
+    def test_perf_names_recent_calls_and_those_of_32_bit_tasks(self):
+        self.start(tracer_name="perf", machine="x86_64")
+        calls = ((5, 462, 462, 1 << 40), (5, 3, 3, 0xFFD00000), (5, 59, 11, 0), (5, 4, 4, 0),
+                 (6, 3, 3, 0xFFD00000))
+        for time, (tid, number, number_at_exit, argument) in enumerate(calls):
+            self.cpu.log(2 * time, "raw_syscalls:sys_enter", perf_tid=tid, id=number,
+                         args=(array("u64", 6), [0, argument, 0, 0, 0, 0]))
+            self.cpu.log(2 * time + 1, "raw_syscalls:sys_exit", perf_tid=tid, id=number_at_exit,
+                         ret=0)
+        self.assertCountEqual(self.table("syscalls", "threads", "tid syscall"),
+                              [(5, "mseal"), (5, "close"), (5, "execve"), (5, "write"),
+                               (6, "read")])
 
     def test_an_unsigned_return_of_32_bits_can_be_an_error(self):
         self.cpu.switch(1, 1).call("mmap2", ("x32", 2**32 - 12)).call("mmap2", ("x32", 0xB7000000))
