@@ -61,6 +61,11 @@ usp_thread_fields usp_bind_thread(const unspool_class *event_class)
         fields.tid = USP_INTEGER_FIELD(event_class, "context.pthread_id");
         fields.by_pthread = fields.tid;
     }
+    if (!fields.tid) {
+        fields.tid = USP_INTEGER_FIELD(event_class, "packet.thread_id");
+        if (fields.tid && !fields.name)
+            fields.name = USP_TEXT_FIELD(event_class, "packet.thread_name");
+    }
     fields.scoped = fields.by_pthread || fields.name_space;
     return fields;
 }

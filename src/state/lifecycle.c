@@ -154,6 +154,8 @@ static void bind_exit(lifecycle *life, const unspool_class *event_class)
 static void bind_class(void *state, const unspool_class *event_class)
 {
     const char *name = usp_kernel_name(event_class);
+    const unspool_field *cpu = usp_bind_cpu(event_class);
+    usp_engine_of(((lifecycle *)state)->pass)->origin->cpu_varies |= cpu && !cpu->in_packet;
     if (strcmp(name, "lttng_statedump_process_state") == 0)
         bind_dump(state, event_class);
     else if (strcmp(name, "sched_process_fork") == 0)

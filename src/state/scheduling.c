@@ -8,6 +8,9 @@ typedef struct scheduling {
     usp_pass *pass;
     usp_engine *engine;
     size_t settled_threads; /* how many of the tracker's are known to have no wait open */
+    /* Of a tracer that may record single tasks: its switches, those that take off the thread that
+     * the one before put on, those that take off another, and those that leave idle. */
+    uint64_t switches, sound_switches, stray_switches, idle_switches;
 } scheduling;
 
 static bool counts(const scheduling *sched, const unspool_event *event)
@@ -103,6 +106,7 @@ USP_INLINE usp_thread *living_thread(usp_pass *pass, usp_host *host, int64_t tid
 typedef struct switch_fields {
     const unspool_field *prev_tid, *prev_name, *prev_state, *prev_pid, *next_tid, *next_name;
     usp_state_decoder states;
+    bool may_follow_tasks;
 } switch_fields;
 
 /* Two channels that both record the switches of a CPU tell each of them twice. */
@@ -128,6 +132,12 @@ static void on_switch(void *state, void *binding, const unspool_event *event)
 
     usp_thread *prev = cpu->current;
     bool sound = prev && prev->tid == prev_tid;
+    if (fields->may_follow_tasks) {
+        sched->switches++;
+        sched->sound_switches += sound;
+        sched->stray_switches += prev && !sound;
+        sched->idle_switches += !prev_tid;
+    }
     if (USP_UNLIKELY(!sound)) {
         forget_current(cpu);
         prev = prev_tid ? living_thread(pass, cpu->host, prev_tid) : cpu->idle;
@@ -174,6 +184,7 @@ static void bind_switch(scheduling *sched, const unspool_class *event_class)
         .next_tid = USP_INTEGER_FIELD(event_class, "fields.next_tid", "fields.next_pid"),
         .next_name = USP_TEXT_FIELD(event_class, "fields.next_comm"),
         .states = usp_state_decoder_for(event_class->info.source),
+        .may_follow_tasks = strchr(event_class->info.name, ':'),
     };
     sched->engine->origin->host->tells_preemption |= fields->prev_state != NULL;
 }
@@ -249,6 +260,26 @@ static void on_idle(void *state, void *binding, const unspool_event *event)
         cpu->current->idle = true;
 }
 
+static void end_run(scheduling *sched, usp_cpu *cpu, int64_t time, bool matches)
+{
+    usp_thread *thread = cpu->current;
+    if (thread && matches) {
+        emit_run(sched->pass, cpu, time);
+        if (thread->cpu == cpu)
+            enter_state(sched, thread, USP_STATE_UNKNOWN, time, thread->state == USP_STATE_RUNNING);
+    }
+    forget_current(cpu);
+    cpu->leaving = false;
+}
+
+static void confirm_switch_out(scheduling *sched, usp_cpu *cpu)
+{
+    if (cpu && cpu->leaving)
+        end_run(sched, cpu, cpu->leaving_at, cpu->leaving_matches);
+}
+
+/* Some ports announce a switch-out at every interrupt's exit, and then let the thread run on. So a
+ * run ends at the last switch-out before the next switch-in. */
 static void on_half_switch(void *state, void *binding, const unspool_event *event)
 {
     scheduling *sched = state;
@@ -270,14 +301,19 @@ static void on_half_switch(void *state, void *binding, const unspool_event *even
         thread->idle = is_idle_name(thread->name);
 
     origin->has_switches_out |= !fields->in;
-    usp_thread *prev = cpu->current;
-    if (prev && matches && (fields->in ? !origin->has_switches_out : prev == thread)) {
-        emit_run(pass, cpu, time);
-        enter_state(sched, prev, USP_STATE_UNKNOWN, time, prev->state == USP_STATE_RUNNING);
+    cpu->has_half_switches = true;
+    if (!fields->in && cpu->current == thread) {
+        cpu->leaving = true;
+        cpu->leaving_at = time;
+        cpu->leaving_matches = matches;
+        return;
     }
-    forget_current(cpu);
-    if (fields->in)
-        switch_in(sched, cpu, thread, time, matches, counts(sched, event));
+    confirm_switch_out(sched, cpu);
+    end_run(sched, cpu, time, matches && !origin->has_switches_out);
+    if (!fields->in)
+        return;
+    confirm_switch_out(sched, thread->cpu);
+    switch_in(sched, cpu, thread, time, matches, counts(sched, event));
 }
 
 static void bind_half_switch(scheduling *sched, const unspool_class *event_class, bool in)
@@ -329,9 +365,13 @@ static void bind_class(void *state, const unspool_class *event_class)
 static void on_gap(void *state, usp_lane *lane)
 {
     const usp_tracker *tracker = &((scheduling *)state)->pass->tracker;
-    for (size_t i = 0; i < tracker->cpus.count; i++)
-        if (tracker->cpus.items[i]->lane == lane)
-            forget_current(tracker->cpus.items[i]);
+    for (size_t i = 0; i < tracker->cpus.count; i++) {
+        usp_cpu *cpu = tracker->cpus.items[i];
+        if (cpu->lane != lane)
+            continue;
+        confirm_switch_out(state, cpu);
+        forget_current(cpu);
+    }
 }
 
 bool usp_scheduling_settled(void *state)
@@ -355,11 +395,36 @@ bool usp_scheduling_settled(void *state)
     return true;
 }
 
+/* In firmware, a thread that is never switched out is often the very fault that is sought. */
+static void end_last_runs(scheduling *sched)
+{
+    const usp_pass *pass = sched->pass;
+    for (size_t i = 0; i < pass->tracker.cpus.count; i++) {
+        usp_cpu *cpu = pass->tracker.cpus.items[i];
+        confirm_switch_out(sched, cpu);
+        if (cpu->has_half_switches && cpu->since < cpu->host->last_time)
+            end_run(sched, cpu, cpu->host->last_time, !pass->filtered);
+    }
+}
+
+/* A recording of chosen tasks has the switches that take those off a CPU, and no others. */
+static void warn_of_missing_switches(const scheduling *sched)
+{
+    if (usp_wants(sched->pass, USP_INTERVAL_RUN) && sched->switches && !sched->idle_switches &&
+        (!sched->sound_switches || sched->stray_switches * 4 >= sched->switches))
+        usp_warn(sched->pass,
+                 "the trace lacks the switches that put its threads on a CPU, so their times are "
+                 "too low; %s",
+                 "record all tasks with: perf record -a");
+}
+
 static unspool_status finish(void *state, unspool_table *tables)
 {
     (void)tables;
     scheduling *sched = state;
     usp_pass *pass = sched->pass;
+    end_last_runs(sched);
+    warn_of_missing_switches(sched);
     for (size_t i = 0; i < pass->tracker.threads.count; i++) {
         usp_thread *thread = pass->tracker.threads.items[i];
         /* Some kernels give the last switch of an exiting thread the state of a running one. */

@@ -8,6 +8,7 @@
 enum {
     UNINTERRUPTIBLE = 2,
     EXITED = 16 | 32,
+    RAW_DEAD = 128, /* from Linux 4.14 on; as one bit, the same value means idle */
     ONE_BIT_PREEMPTED = 256,
     RAW_NO_LOAD = 1024 /* with UNINTERRUPTIBLE: a kernel thread that has nothing to do */
 };
@@ -47,12 +48,15 @@ usp_state_decoder usp_state_decoder_for(const unspool_source *source)
         return (usp_state_decoder){.encoding = USP_STATES_RAW,
                                    .preempted = kernel < VERSION(3, 9, 0) ? 512 : 0,
                                    .dead = EXITED | 64};
-    if (!perf && lttng_writes_raw_states(source))
-        return (usp_state_decoder){.encoding = USP_STATES_RAW, .dead = EXITED | 128};
-    if (perf && kernel < VERSION(4, 14, 64))
+    if (!perf)
+        return (usp_state_decoder){.encoding = lttng_writes_raw_states(source) ? USP_STATES_RAW
+                                                                               : USP_STATES_ONE_BIT,
+                                   .dead = EXITED | RAW_DEAD,
+                                   .raw_or_one_bit = true};
+    if (kernel < VERSION(4, 14, 64))
         return (usp_state_decoder){.encoding = USP_STATES_NUMBERED};
-    bool shifted = perf && (kernel < VERSION(4, 14, 102) ||
-                            (kernel >= VERSION(4, 15, 0) && kernel < VERSION(4, 19, 9)));
+    bool shifted = (kernel < VERSION(4, 14, 102) ||
+                    (kernel >= VERSION(4, 15, 0) && kernel < VERSION(4, 19, 9)));
     return (usp_state_decoder){.encoding = shifted ? USP_STATES_SHIFTED : USP_STATES_ONE_BIT,
                                .may_shift = shifted};
 }
@@ -92,6 +96,11 @@ usp_thread_state usp_decode_state(usp_state_decoder *decoder, const usp_thread *
      * idle thread never sleeps. */
     if (decoder->may_shift && (!state || (thread->idle && state == 1)))
         decoder->encoding = state ? USP_STATES_SHIFTED : USP_STATES_ONE_BIT;
+    /* One bit is never more than ONE_BIT_PREEMPTED, and raw flags are never exactly that. */
+    if (decoder->raw_or_one_bit && state >= ONE_BIT_PREEMPTED)
+        decoder->encoding = state == ONE_BIT_PREEMPTED ? USP_STATES_ONE_BIT : USP_STATES_RAW;
+    if (decoder->raw_or_one_bit && state == RAW_DEAD && (thread->exiting || waits_for_work(thread)))
+        return thread->exiting ? USP_STATE_DEAD : USP_STATE_ASLEEP;
     switch (decoder->encoding) {
     case USP_STATES_ONE_BIT:
         return decode_one_bit(state);

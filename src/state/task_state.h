@@ -16,6 +16,7 @@ typedef struct usp_state_decoder {
     usp_state_encoding encoding;
     uint64_t preempted, dead; /* of the raw flags */
     bool may_shift;
+    bool raw_or_one_bit; /* the version only suggests one of these, and the values decide */
 } usp_state_decoder;
 
 usp_state_decoder usp_state_decoder_for(const unspool_source *source);

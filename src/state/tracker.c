@@ -189,7 +189,8 @@ usp_cpu *usp_cpu_of(usp_pass *pass, usp_host *host, int64_t number)
 
 const unspool_field *usp_bind_cpu(const unspool_class *event_class)
 {
-    return USP_INTEGER_FIELD(event_class, "packet.cpu_id", "context.cpu_id", "fields.perf_cpu");
+    return USP_INTEGER_FIELD(event_class, "packet.cpu_id", "context.cpu_id", "fields.perf_cpu",
+                             "fields.cpu_id");
 }
 
 usp_cpu *usp_find_event_cpu(usp_pass *pass, const unspool_event *event)
@@ -201,7 +202,7 @@ usp_cpu *usp_find_event_cpu(usp_pass *pass, const unspool_event *event)
     }
     usp_cpu *cpu =
         usp_cpu_of(pass, pass->lane->origin->host, usp_optional_integer(event, route->cpu));
-    if (!route->cpu || route->cpu->in_packet)
+    if (route->cpu ? route->cpu->in_packet : !pass->lane->origin->cpu_varies)
         pass->lane->cpu = cpu;
     return cpu;
 }

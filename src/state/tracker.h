@@ -67,6 +67,9 @@ typedef struct usp_cpu {
     int64_t since;               /* when `current` was switched in */
     const struct usp_lane *lane; /* that holds its switches */
     uint64_t switches;           /* selected ones */
+    /* Where each half of a switch is an event: a switch-out that no switch-in has confirmed yet. */
+    bool has_half_switches, leaving, leaving_matches;
+    int64_t leaving_at;
     void *parts[USP_PART_COUNT];
 } usp_cpu;
 
@@ -101,6 +104,7 @@ typedef struct usp_origin {
     usp_host *host;
     bool is_kernel; /* its events happen on behalf of their CPU's current thread */
     bool tells_forks;
+    bool cpu_varies; /* some events name their CPU themselves, so a packet has no one CPU */
     bool has_wakeups, has_switches_out; /* among its events so far */
     uint32_t users;       /* a bit for each analysis of the pass that has hooked a class of it */
     uint32_t applies;     /* likewise, for each that applies to it */

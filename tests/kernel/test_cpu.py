@@ -167,6 +167,31 @@ class CpuTime(AnalysisTest):
         self.assertEqual(self.threads(), [(0x100, 25)])
         self.assertEqual(self.table("cpu", "cpus", "busy_ns idle_ns"), [(25, 58)])
 
+    def test_the_values_decide_between_raw_states_and_one_bit(self):
+        for minor, preempted, idle in ((11, 4096, 1026), (11, 256, 128), (8, 256, 128)):
+            self.start(tracer_minor=minor, kernel_release="4.18.14")
+            self.cpu.switch(0, 1).switch(10, 2, preempted).switch(20, 1, idle).switch(30, 2, 258)
+            self.cpu.switch(40, 0, idle)
+            self.assertCountEqual(self.threads("tid voluntary involuntary"), [(1, 1, 1), (2, 2, 0)])
+
+    def test_perf_of_one_task_is_told_to_record_all(self):
+        for switches, warns in (([(5, 0), (5, 0)], True), ([(0, 5), (5, 0)], False)):
+            self.start(tracer_name="perf")
+            for time, (prev, to) in enumerate(switches):
+                self.cpu.log(time, "sched:sched_switch", prev_pid=prev, prev_state=1, next_pid=to)
+            self.threads()
+            self.assertEqual("perf record -a" in self.warnings, warns)
+
+    def test_zephyr_repeats_a_switch_out_and_a_thread_hangs(self):
+        self.start(domain=None, hostname=None, tracer_name=None, kernel_release=None)
+        self.cpu.log(10, "thread_switched_in", thread_id=1, name="a")
+        for time in (20, 30, 40):
+            self.cpu.log(time, "thread_switched_out", thread_id=1, name="a")
+        self.cpu.log(42, "thread_switched_in", thread_id=2, name="b").log(142, "isr_enter")
+        self.assertEqual(self.threads(), [(2, 100), (1, 30)])
+        self.assertEqual(self.table("cpu", "threads", "tid cpu_ns", end=25), [(1, 15)])
+        self.assertEqual(self.table("cpu", "threads", "tid cpu_ns", begin=50, end=70), [(2, 20)])
+
     def test_zephyr(self):
         self.start(domain=None, hostname=None, tracer_name=None, kernel_release=None)
         for begin, end, thread, name in ((10, 30, 0x100, "main"), (32, 90, 0x200, "idle"),

@@ -33,6 +33,11 @@ class Waits(AnalysisTest):
         self.kernel.cpu().log(20, "other").lose(1).log(80, "other")
         self.assertEqual(self.threads("tid wait_ns")[:2], [(3, 20), (1, 0)])
 
+    def test_a_thread_that_only_sleeps_has_a_row(self):
+        self.cpu.log(10, "lttng_statedump_process_state", tid=7, pid=7, name="cron", status=5)
+        self.cpu.switch(20, 1).switch(60, 0)
+        self.assertIn((7, 0, 50), self.threads("tid wait_ns asleep_ns"))
+
     def test_a_time_range_cuts_waits_and_sleeps(self):
         self.cpu.switch(0, 1).wake(10, 2).switch(100, 2).wake(200, 1).switch(201, 1)
         self.assertEqual(self.threads("tid wait_ns asleep_ns", begin=20, end=50)[0], (2, 30, 0))

@@ -109,8 +109,7 @@ static void on_state(void *state, const usp_interval *interval)
     } else if (usp_wait_counts(pass, interval)) {
         pass->out_of_memory |= !usp_distribution_add(&figures->waits, time);
     }
-    /* A thread that only slept since the state dump would be one of hundreds like it. */
-    figures->has_figures |= time && interval->thread->cpu;
+    figures->has_figures |= time != 0;
 }
 
 typedef struct report_fields {
