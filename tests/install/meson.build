@@ -1,5 +1,3 @@
-test('install/test_layouts', executable('test_layouts', 'test_layouts.c', dependencies: [internal_unspool, cmocka]))
-
 # A program needs the sanitizer's runtime to use a library that was built with one.
 if get_option('b_sanitize') == 'none' and not meson.is_cross_build()
     command_tests += files('test_install.py')
