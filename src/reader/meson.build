@@ -6,6 +6,7 @@ sources += files(
     'open.c',
     'prefetch.c',
     'rank.c',
+    'segment.c',
     'selector.c',
     'tally.c',
     'transform.c',
