@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/bytes.h"
+
 size_t usp_utf8_length(const void *bytes, size_t size)
 {
     const uint8_t *at = bytes;
@@ -26,6 +28,10 @@ void usp_append_utf8(usp_buffer *buffer, const void *bytes, size_t size)
     const char *text = bytes;
     size_t start = 0;
     for (size_t at = 0; at < size;) {
+        if (size - at >= 8 && !(usp_load_le64(text + at) & UINT64_C(0x8080808080808080))) {
+            at += 8;
+            continue;
+        }
         size_t length = usp_utf8_length(text + at, size - at);
         if (!length) {
             usp_append(buffer, text + start, at - start);

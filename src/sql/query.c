@@ -181,6 +181,14 @@ static unspool_status write_rows(sqlite3_stmt *statement, int *code, output *out
     return status;
 }
 
+/* SQLite may put a schema before the name. */
+static bool register_missing_table(unspool_sql *sql)
+{
+    const char *name = after_prefix(sqlite3_errmsg(sql->db), "no such table: ");
+    const char *dot = name ? strchr(name, '.') : NULL;
+    return name && (sql_register_table(sql, name) || (dot && sql_register_table(sql, dot + 1)));
+}
+
 /* Runs the statement at `*next`, within `text`, and moves past it. */
 static unspool_status run_one(unspool_sql *sql, const char *text, const char **next, output *out,
                               unspool_error *error)
@@ -188,7 +196,10 @@ static unspool_status run_one(unspool_sql *sql, const char *text, const char **n
     const char *start = *next;
     sqlite3_stmt *statement;
     sql->status = UNSPOOL_OK;
-    int code = sqlite3_prepare_v2(sql->db, start, -1, &statement, next);
+    int code;
+    do
+        code = sqlite3_prepare_v2(sql->db, start, -1, &statement, next);
+    while (code == SQLITE_ERROR && register_missing_table(sql));
     unspool_status status = UNSPOOL_OK;
     if (statement) {
         code = sqlite3_step(statement);

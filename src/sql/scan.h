@@ -11,7 +11,7 @@ typedef struct sql_condition {
     const char *name;  /* or, for the event's name, what it must be */
 } sql_condition;
 
-/* Text and bytes are valid until the next call on the scan. */
+/* Text, which is terminated, and bytes are valid until the next call on the scan. */
 typedef struct sql_value {
     int type; /* SQLITE_INTEGER and so on */
     int64_t integer;

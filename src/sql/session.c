@@ -87,17 +87,40 @@ static bool reserve_built_in_names(unspool_sql *sql)
     return true;
 }
 
-/* A table costs nothing more until a statement names it. */
-static bool register_tables(unspool_sql *sql)
+static bool settle_names(unspool_sql *sql)
 {
     for (size_t i = 0; i < sql->tables.count; i++) {
         sql_table *table = sql->tables.items[i];
-        table->name = usp_claim_name(&sql->taken, &sql->arena, table->name, table);
-        if (!table->name ||
-            sqlite3_create_module(sql->db, table->name, &sql_module, table) != SQLITE_OK)
+        if (!(table->name = usp_claim_name(&sql->taken, &sql->arena, table->name, table)))
             return false;
     }
     return true;
+}
+
+bool sql_register_table(unspool_sql *sql, const char *name)
+{
+    void *owner = usp_name_owner(&sql->taken, name);
+    sql_table *table = owner == sql ? NULL : owner; /* the session owns SQLite's names */
+    if (!table || table->registered)
+        return false;
+    table->registered =
+        sqlite3_create_module(sql->db, table->name, &sql_module, table) == SQLITE_OK;
+    return table->registered;
+}
+
+/* Pragmas such as table_info, and ALTER TABLE, look names up while they run, when it is too late to
+ * try again. The authorizer is told first. Through a view, they may need any table. */
+static int register_ahead(void *context, int action, const char *pragma, const char *argument,
+                          const char *schema, const char *view)
+{
+    (void)pragma, (void)schema, (void)view;
+    unspool_sql *sql = context;
+    if (action == SQLITE_PRAGMA && argument && usp_name_owner(&sql->taken, argument))
+        sql_register_table(sql, argument);
+    else if (action == SQLITE_PRAGMA || action == SQLITE_ALTER_TABLE)
+        for (size_t i = 0; i < sql->tables.count; i++)
+            sql_register_table(sql, sql->tables.items[i]->name);
+    return SQLITE_OK;
 }
 
 static bool add_analysis_tables(unspool_sql *sql, bool applicable)
@@ -138,7 +161,7 @@ static bool add_tables(unspool_sql *sql)
         !add_analysis_tables(sql, true) || !add_event_tables(sql))
         return false;
     sql->listed = sql->tables.count;
-    return add_analysis_tables(sql, false) && register_tables(sql);
+    return add_analysis_tables(sql, false) && settle_names(sql);
 }
 
 static void unsigned_text(sqlite3_context *context, int count, sqlite3_value **arguments)
@@ -178,6 +201,7 @@ static unspool_status start(unspool_sql *sql, const unspool_selection *selection
         return usp_fail_memory(error);
     /* Otherwise a misspelt "column" would pass for a string. */
     sqlite3_db_config(sql->db, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
+    sqlite3_set_authorizer(sql->db, register_ahead, sql);
     sql_watch(sql, sql->db);
     return UNSPOOL_OK;
 }

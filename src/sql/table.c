@@ -4,7 +4,7 @@
 
 static int type_of_field(const unspool_type *type)
 {
-    if (!type)
+    if (type->kind == UNSPOOL_VARIANT)
         return SQLITE_NULL;
     if (type->kind == UNSPOOL_FLOAT)
         return SQLITE_FLOAT;
@@ -13,15 +13,22 @@ static int type_of_field(const unspool_type *type)
     return usp_type_is_number(type) ? SQLITE_INTEGER : SQLITE_TEXT;
 }
 
-static int type_of_column(const usp_table_layout *layout, const usp_event_column *column)
+/* `context` is the type that the fields so far have in common, or 0. */
+static bool merge_type(void *context, const unspool_type *field_type)
+{
+    int *common = context, type = type_of_field(field_type);
+    *common = !*common || type == *common ? type : SQLITE_NULL;
+    return true;
+}
+
+static int type_of_column(const usp_event_column *column)
 {
     if (column->role != USP_COLUMN_FIELD)
         return column->role == USP_COLUMN_TIME ? SQLITE_INTEGER : SQLITE_TEXT;
     int common = 0;
-    for (size_t slot = 0; slot < layout->classes.count; slot++) {
-        int type = column->fields[slot] ? type_of_field(column->fields[slot]->type) : common;
-        common = !common || type == common ? type : SQLITE_NULL;
-    }
+    for (size_t i = 0; i < column->slot_count; i++)
+        if (column->fields[i])
+            usp_each_field_type(column->fields[i], merge_type, &common);
     return common;
 }
 
@@ -40,7 +47,7 @@ static unspool_status load_event_columns(sql_table *table)
                 return usp_fail(error, UNSPOOL_ERROR_LIMIT, USP_NOWHERE,
                                 "%s has more than the %zu columns that SQLite allows", table->name,
                                 limit);
-            sql_column column = {source->name, type_of_column(layout, source), source};
+            sql_column column = {source->name, type_of_column(source), source};
             if (!USP_PUSH(&table->columns, column))
                 return usp_fail_memory(error);
         }

@@ -18,6 +18,8 @@ typedef struct sql_table {
     const unspool_analysis_info *analysis;
     const unspool_table_info *info;
 
+    bool registered; /* SQLite knows it */
+
     /* Empty until sql_table_load(). */
     usp_table_layout layout;
     USP_VECTOR(sql_column) columns;

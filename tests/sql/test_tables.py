@@ -92,6 +92,36 @@ class Tables(CommandTest):
                              [{"a": 1, "value": 7}])
             self.assertIn({"name": "a", "type": "INTEGER"}, self.query(f".schema {name}_2", trace))
 
+    def test_a_table_is_found_however_it_is_first_named(self):
+        view = "CREATE VIEW v AS SELECT next_tid FROM sched_switch;"
+        for query in ("SELECT count(*) n FROM main.SCHED_Switch", view + "SELECT count(*) n FROM v",
+                      view + "CREATE TABLE t(a); ALTER TABLE t RENAME TO u; SELECT count(*) n FROM v"):
+            self.assertEqual(self.query(query, KERNEL), [{"n": 610}])
+        for name in "'sched_' || 'switch'", "'v'":
+            self.assertIn({"name": "next_tid"},
+                          self.query(f"{view} SELECT name FROM pragma_table_info({name})", KERNEL))
+
+    def test_the_members_of_variants_are_columns(self):
+        trace = self.scratch / "trace"
+        trace.mkdir()
+        (trace / "metadata").write_text("""/* CTF 1.8 */
+            typealias integer { size = 8; } := u8;
+            trace { major = 1; minor = 8; byte_order = le; };
+            event { name = e; fields := struct {
+                enum : u8 { a, b, c } tag;
+                variant <tag> {
+                    struct { u8 port; enum : u8 { SYN = 2 } flag; u8 x; } a;
+                    struct { string x; struct { u8 y; } in; u8 port; } b;
+                    u8 c;
+                } v;
+            }; };""")
+        (trace / "stream").write_bytes(b"\0\x50\2\7" b"\1s\0\4\x35" b"\2\x09")
+        rows = self.query('SELECT "v.port", "v.flag_label", "v.x", "v.in.y" FROM e', trace)
+        self.assertEqual([list(row.values()) for row in rows],
+                         [[80, "SYN", 7, None], [53, None, "s", 4], [None] * 4])
+        self.assertEqual(self.query("""SELECT * FROM e WHERE "v.port" = '53'""", trace), [
+            {"ts": None, "tag": 1, "tag_label": "b", "v": '{"x":"s","in":{"y":4},"port":53}'}])
+
     def test_names_from_a_trace_stay_names(self):
         name = "x\"); DROP TABLE 'y'; --"
         trace = self.one_event(name, dict(a="u8"), dict(a=1))

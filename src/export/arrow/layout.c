@@ -16,7 +16,7 @@ static const struct {
     {UNSPOOL_SCOPE_PACKET, "packet"},
 };
 
-/* Members of structures get columns of their own down to this depth. */
+/* Members of structures and variants get columns of their own down to this depth. */
 #define MEMBER_DEPTH 3
 
 const unspool_type *usp_type_content(const unspool_type *type)
@@ -24,6 +24,29 @@ const unspool_type *usp_type_content(const unspool_type *type)
     while (type && type->kind == UNSPOOL_OPTIONAL)
         type = type->element;
     return type;
+}
+
+static bool each_type(const unspool_type *type, const usp_path_step *steps, size_t count,
+                      bool (*take)(void *, const unspool_type *), void *context)
+{
+    type = usp_type_content(type);
+    if (!count)
+        return take(context, type);
+    if (type->kind == UNSPOOL_VARIANT) {
+        bool taken = true;
+        for (size_t i = 0; taken && i < type->member_count; i++)
+            taken = each_type(type->members[i].type, steps, count, take, context);
+        return taken;
+    }
+    const usp_member *member = steps->name ? usp_type_member(type, steps->name) : NULL;
+    const unspool_type *next = member ? member->type : steps->name ? NULL : type->element;
+    return !next || each_type(next, steps + 1, count - 1, take, context);
+}
+
+bool usp_each_field_type(const unspool_field *field,
+                         bool (*take)(void *context, const unspool_type *type), void *context)
+{
+    return each_type(field->reached, field->rest, field->rest_count, take, context);
 }
 
 bool usp_table_layout_has_class(const usp_table_layout *layout, const unspool_class *event_class)
@@ -41,9 +64,6 @@ static usp_event_column *add_column(usp_table_layout *layout, const char *name,
     column->name = name;
     column->role = role;
     column->hidden = hidden;
-    if (role == USP_COLUMN_FIELD)
-        column->fields =
-            USP_NEW_ARRAY(&layout->arena, const unspool_field *, layout->classes.count + 1);
     bool added = usp_reserve_name(&layout->taken, &layout->arena, name, column) &&
                  !layout->arena.failed && USP_PUSH(&layout->columns, column);
     return added ? column : NULL;
@@ -60,6 +80,24 @@ static bool settle_names(usp_table_layout *layout)
     return true;
 }
 
+static bool set_field(usp_table_layout *layout, usp_event_column *column, size_t slot,
+                      const unspool_field *field)
+{
+    if (slot - column->first_slot >= column->slot_count) {
+        size_t count = column->slot_count ? layout->classes.count : 1;
+        const unspool_field **fields = USP_NEW_ARRAY(&layout->arena, const unspool_field *, count);
+        if (!fields)
+            return false;
+        if (column->slot_count)
+            fields[column->first_slot] = column->fields[0];
+        column->first_slot = column->slot_count ? 0 : slot;
+        column->slot_count = count;
+        column->fields = fields;
+    }
+    column->fields[slot - column->first_slot] = field;
+    return true;
+}
+
 /* Gives a class's field to the column that `name` stands for in `by_name`, making it if need be.
  * Gives UNSPOOL_END if that column already has another meaning for the class. */
 static unspool_status place_field(usp_table_layout *layout, usp_name_map *by_name, const char *name,
@@ -73,11 +111,10 @@ static unspool_status place_field(usp_table_layout *layout, usp_name_map *by_nam
         if (!column || !usp_name_map_put(by_name, name, strlen(name), column))
             return UNSPOOL_ERROR_MEMORY;
     }
-    if (column->role != USP_COLUMN_FIELD || column->fields[slot])
+    if (column->role != USP_COLUMN_FIELD || usp_column_field(column, slot))
         return UNSPOOL_END;
-    column->fields[slot] = field;
     column->hidden &= hidden;
-    return UNSPOOL_OK;
+    return set_field(layout, column, slot, field) ? UNSPOOL_OK : UNSPOOL_ERROR_MEMORY;
 }
 
 static unspool_status place_members(usp_table_layout *layout, usp_name_map *by_name,
@@ -85,6 +122,9 @@ static unspool_status place_members(usp_table_layout *layout, usp_name_map *by_n
                                     unsigned depth)
 {
     type = usp_type_content(type);
+    /* As in --where, a path does not name a variant's option. */
+    for (size_t i = 0; type->kind == UNSPOOL_VARIANT && i < type->member_count; i++)
+        USP_TRY(place_members(layout, by_name, path, slot, type->members[i].type, depth));
     if (type->kind != UNSPOOL_STRUCT || depth == MEMBER_DEPTH)
         return UNSPOOL_OK;
     const char *name;
@@ -130,14 +170,17 @@ static unspool_status place_scope(usp_table_layout *layout, usp_name_map *by_nam
     return UNSPOOL_OK;
 }
 
-static bool has_labels(const usp_table_layout *layout, const usp_event_column *column)
+static bool lacks_labels(void *context, const unspool_type *type)
 {
-    for (size_t slot = 0; column->role == USP_COLUMN_FIELD && slot < layout->classes.count;
-         slot++) {
-        const unspool_field *field = column->fields[slot];
-        if (field && field->type && field->type->label_count)
+    (void)context;
+    return !type->label_count;
+}
+
+static bool has_labels(const usp_event_column *column)
+{
+    for (size_t i = 0; column->role == USP_COLUMN_FIELD && i < column->slot_count; i++)
+        if (column->fields[i] && !usp_each_field_type(column->fields[i], lacks_labels, NULL))
             return true;
-    }
     return false;
 }
 
@@ -146,13 +189,15 @@ static bool add_labels(usp_table_layout *layout)
 {
     for (size_t i = layout->columns.count; i-- > 0;) {
         const usp_event_column *column = layout->columns.items[i];
-        if (!has_labels(layout, column))
+        if (!has_labels(column))
             continue;
         const char *name = usp_arena_format(&layout->arena, "%s_label", column->name);
         usp_event_column *label = add_column(layout, name, USP_COLUMN_LABEL, column->hidden);
         if (!label)
             return false;
         label->fields = column->fields;
+        label->first_slot = column->first_slot;
+        label->slot_count = column->slot_count;
         usp_event_column **beside = layout->columns.items + i + 1;
         memmove(beside + 1, beside, (layout->columns.count - i - 2) * sizeof(usp_event_column *));
         *beside = label;
@@ -217,7 +262,7 @@ unspool_status usp_table_layout_init(usp_table_layout *layout, const unspool_tra
     size_t count = unspool_class_count(trace);
     layout->name = name ? usp_arena_string(&layout->arena, name) : NULL;
     layout->slots = USP_NEW_ARRAY(&layout->arena, uint32_t, count + 1);
-    if (layout->arena.failed)
+    if (layout->arena.failed || (!name && !(layout->payloads = usp_payload_writer_open(count))))
         return usp_fail_memory(error);
     for (size_t i = 0; i < count; i++) {
         const unspool_class *event_class = unspool_class_at(trace, i);
@@ -236,6 +281,7 @@ unspool_status usp_table_layout_init(usp_table_layout *layout, const unspool_tra
 
 void usp_table_layout_free(usp_table_layout *layout)
 {
+    usp_payload_writer_close(layout->payloads);
     free(layout->classes.items);
     free(layout->columns.items);
     usp_name_map_free(&layout->taken);
@@ -251,7 +297,8 @@ unspool_status usp_table_layout_find(usp_table_layout *layout, const char *name,
             return UNSPOOL_OK;
     }
     usp_event_column path = {.name = usp_arena_string(&layout->arena, name),
-                             .role = USP_COLUMN_FIELD};
+                             .role = USP_COLUMN_FIELD,
+                             .slot_count = layout->classes.count};
     path.fields = USP_NEW_ARRAY(&layout->arena, const unspool_field *, layout->classes.count + 1);
     *column = usp_arena_copy(&layout->arena, &path, sizeof path);
     if (layout->arena.failed)

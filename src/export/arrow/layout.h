@@ -5,6 +5,7 @@
 
 #include "base/buffer.h"
 #include "base/map.h"
+#include "export/arrow/payload.h"
 #include "model/field.h"
 
 typedef enum usp_column_role {
@@ -20,8 +21,11 @@ typedef enum usp_column_role {
 typedef struct usp_event_column {
     const char *name;
     usp_column_role role;
-    bool hidden;                  /* given only when asked for by name */
-    const unspool_field **fields; /* by slot; NULL where the class has no such field */
+    bool hidden; /* given only when asked for by name */
+    /* By slot, from `first_slot` on; NULL where the class has no such field. A column that only one
+     * class has takes one entry, so that many such classes cost no more than their number. */
+    const unspool_field **fields;
+    size_t first_slot, slot_count;
 } usp_event_column;
 
 typedef struct usp_table_layout {
@@ -32,6 +36,7 @@ typedef struct usp_table_layout {
     USP_VECTOR(usp_event_column *) columns;    /* the first is `ts` */
     usp_name_map taken;                        /* columns by lower-case name, as SQL compares */
     bool timed;                                /* every event has a time */
+    usp_payload_writer *payloads;              /* in the table of all events */
 } usp_table_layout;
 
 /* Free the layout whatever the result. */
@@ -45,12 +50,23 @@ unspool_status usp_table_layout_find(usp_table_layout *layout, const char *name,
 
 bool usp_table_layout_has_class(const usp_table_layout *layout, const unspool_class *event_class);
 
+USP_INLINE const unspool_field *usp_column_field(const usp_event_column *column, size_t slot)
+{
+    size_t index = slot - column->first_slot;
+    return index < column->slot_count ? column->fields[index] : NULL;
+}
+
 USP_INLINE const unspool_field *usp_table_layout_field(const usp_table_layout *layout,
                                                        const usp_event_column *column,
                                                        const unspool_event *event)
 {
-    return column->fields[layout->slots[event->class_index]];
+    return usp_column_field(column, layout->slots[event->class_index]);
 }
+
+/* Calls `take` with each type that the field may have, which is several if its path leads through a
+ * variant. Stops and gives false as soon as `take` does. */
+bool usp_each_field_type(const unspool_field *field,
+                         bool (*take)(void *context, const unspool_type *type), void *context);
 
 /* Tables need all classes in advance, and more than one pass. */
 unspool_status usp_refuse_live(const unspool_trace *trace, unspool_error *error);

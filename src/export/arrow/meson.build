@@ -4,6 +4,7 @@ sources += files(
     'fill.c',
     'layout.c',
     'names.c',
+    'payload.c',
     'results.c',
     'shape.c',
     'stream.c',

@@ -1,6 +1,26 @@
 #include "export/arrow/names.h"
 
+#include <stdlib.h>
+
 #include "base/text.h"
+
+static void fold_case(char *name)
+{
+    for (; *name; name++)
+        if (*name >= 'A' && *name <= 'Z')
+            *name += 'a' - 'A';
+}
+
+void *usp_name_owner(const usp_name_map *taken, const char *name)
+{
+    char *folded = strdup(name);
+    if (!folded)
+        return NULL;
+    fold_case(folded);
+    void *owner = usp_name_map_get(taken, folded, strlen(folded));
+    free(folded);
+    return owner;
+}
 
 /* Who has the name in any case, which is `owner` if nobody had. NULL when out of memory. */
 static void *holder_of(usp_name_map *taken, usp_arena *arena, usp_buffer *name, void *owner)
@@ -8,9 +28,7 @@ static void *holder_of(usp_name_map *taken, usp_arena *arena, usp_buffer *name, 
     char *folded = usp_arena_string(arena, usp_buffer_string(name));
     if (!folded || name->failed)
         return NULL;
-    for (char *at = folded; *at; at++)
-        if (*at >= 'A' && *at <= 'Z')
-            *at += 'a' - 'A';
+    fold_case(folded);
     void *holder = usp_name_map_get(taken, folded, name->size);
     return holder ? holder : usp_name_map_put(taken, folded, name->size, owner) ? owner : NULL;
 }

@@ -10,5 +10,7 @@ bool usp_reserve_name(usp_name_map *taken, usp_arena *arena, const char *name, v
 /* Gives `name` as valid UTF-8, with _2, _3 and so on added if another owner has it in any case, and
  * enters it in `taken`. Gives NULL when out of memory. */
 const char *usp_claim_name(usp_name_map *taken, usp_arena *arena, const char *name, void *owner);
+/* Who has reserved or claimed the name, in any case; or NULL. */
+void *usp_name_owner(const usp_name_map *taken, const char *name);
 
 #endif

@@ -101,22 +101,15 @@ static bool merge(usp_shape *shape, const unspool_type *type, usp_arena *arena, 
     return true;
 }
 
-/* Widens `shape` by every type that a path may lead to from `type`. */
-static bool merge_path(usp_shape *shape, const unspool_type *type, const usp_path_step *steps,
-                       size_t count, usp_arena *arena)
+typedef struct widening {
+    usp_shape *shape;
+    usp_arena *arena;
+} widening;
+
+static bool widen(void *context, const unspool_type *type)
 {
-    type = usp_type_content(type);
-    if (!count)
-        return merge(shape, type, arena, 0);
-    if (type->kind == UNSPOOL_VARIANT) {
-        bool merged = true;
-        for (size_t i = 0; merged && i < type->member_count; i++)
-            merged = merge_path(shape, type->members[i].type, steps, count, arena);
-        return merged;
-    }
-    const usp_member *member = steps->name ? usp_type_member(type, steps->name) : NULL;
-    const unspool_type *next = member ? member->type : steps->name ? NULL : type->element;
-    return !next || merge_path(shape, next, steps + 1, count - 1, arena);
+    const widening *work = context;
+    return merge(work->shape, type, work->arena, 0);
 }
 
 bool usp_shape_of_column(usp_shape *shape, const usp_table_layout *layout,
@@ -130,11 +123,11 @@ bool usp_shape_of_column(usp_shape *shape, const usp_table_layout *layout,
         shape->kind = USP_SHAPE_TEXT;
         shape->nullable = column->role == USP_COLUMN_LABEL;
     }
-    for (size_t slot = 0; column->role == USP_COLUMN_FIELD && slot < layout->classes.count;
-         slot++) {
-        const unspool_field *field = column->fields[slot];
+    for (size_t i = 0; column->role == USP_COLUMN_FIELD && i < column->slot_count; i++) {
+        const unspool_field *field = column->fields[i];
+        shape->nullable |= column->slot_count < layout->classes.count;
         shape->nullable |= !field || field->rest_count || field->reached != field->type;
-        if (field && !merge_path(shape, field->reached, field->rest, field->rest_count, arena))
+        if (field && !usp_each_field_type(field, widen, &(widening){shape, arena}))
             return false;
     }
     return true;

@@ -56,16 +56,12 @@ void usp_json_visit_leave(void *visit, const unspool_type *type)
         usp_json_close(&json->writer, type->kind == UNSPOOL_STRUCT ? '}' : ']');
 }
 
-/* Gives the payload if `field` is NULL. */
 static void append_json(usp_buffer *buffer, const unspool_event *event, const unspool_field *field)
 {
     usp_json_visit json = {.writer.out = buffer,
                            .omit_absent = usp_event_class(event)->omit_absent};
     unspool_visitor visitor = {sizeof visitor, usp_json_visit_value, usp_json_visit_leave, &json};
-    if (field)
-        unspool_visit_field(event, field, &visitor);
-    else if (!unspool_visit_scope(event, UNSPOOL_SCOPE_PAYLOAD, &visitor))
-        usp_append_string(buffer, "{}");
+    unspool_visit_field(event, field, &visitor);
 }
 
 static bool append_labels(usp_buffer *buffer, const unspool_value *value)
@@ -90,7 +86,7 @@ bool usp_append_column_text(usp_buffer *buffer, const usp_table_layout *layout,
                             const usp_event_column *column, const unspool_event *event)
 {
     if (column->role == USP_COLUMN_PAYLOAD) {
-        append_json(buffer, event, NULL);
+        usp_append_payload(buffer, layout->payloads, event);
         return true;
     }
     if (!column->fields) {

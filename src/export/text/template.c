@@ -358,13 +358,28 @@ static const usp_template *compose_packet(const builder *line, const unspool_cla
     return end(&b);
 }
 
+static builder begin_event(usp_composer *composer, const unspool_class *event_class)
+{
+    return (builder){.composer = composer,
+                     .style = composer->style,
+                     .omits_absent = event_class->omit_absent,
+                     .layout = {0, event_class->align}};
+}
+
+const usp_template *usp_compose_payload(usp_composer *composer, const unspool_class *event_class)
+{
+    builder b = begin_event(composer, event_class);
+    skip(&b, event_class->header);
+    skip(&b, event_class->scopes[UNSPOOL_SCOPE_COMMON_CONTEXT]);
+    skip(&b, event_class->scopes[UNSPOOL_SCOPE_SPECIFIC_CONTEXT]);
+    add_structure(&b, event_class->scopes[UNSPOOL_SCOPE_PAYLOAD], NULL, false);
+    return end(&b);
+}
+
 const usp_line_template *usp_compose_line(usp_composer *composer, const unspool_class *event_class)
 {
     unspool_type *const *scopes = event_class->scopes;
-    builder b = {.composer = composer,
-                 .style = composer->style,
-                 .omits_absent = event_class->omit_absent,
-                 .layout = {0, event_class->align}};
+    builder b = begin_event(composer, event_class);
     usp_append_head(&b.literal, b.style, event_class);
     usp_line_template line = {.head = usp_keep_literal(&composer->arena, &b.literal),
                               .packet = compose_packet(&b, event_class)};

@@ -99,8 +99,10 @@ typedef struct usp_composer {
     usp_map label_tables; /* by type */
 } usp_composer;
 
-/* Gives NULL when out of memory. */
+/* These give NULL when out of memory. */
 const usp_line_template *usp_compose_line(usp_composer *composer, const unspool_class *event_class);
+/* The payload alone, for a walk at the event's start. */
+const usp_template *usp_compose_payload(usp_composer *composer, const unspool_class *event_class);
 void usp_composer_free(usp_composer *composer);
 
 /* Moves the text into the arena, and empties the buffer. */
