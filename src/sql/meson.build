@@ -1,2 +1,14 @@
-sources += files('module.c', 'plan.c', 'query.c', 'scan.c', 'session.c', 'spill.c', 'table.c')
+sources += files(
+    'deviation.c',
+    'functions.c',
+    'module.c',
+    'percentile.c',
+    'plan.c',
+    'query.c',
+    'scan.c',
+    'session.c',
+    'spill.c',
+    'table.c',
+)
 dependencies += dependency('sqlite3', version: '>= 3.38')
+dependencies += dependency('libpcre2-8', version: '>= 10.36')

@@ -1,10 +1,10 @@
 #include "sql/session.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "export/arrow/names.h"
+#include "sql/functions.h"
 #include "sql/module.h"
 
 /* How many of SQLite's instructions run between two looks at the flags. */
@@ -164,18 +164,6 @@ static bool add_tables(unspool_sql *sql)
     return add_analysis_tables(sql, false) && settle_names(sql);
 }
 
-static void unsigned_text(sqlite3_context *context, int count, sqlite3_value **arguments)
-{
-    (void)count;
-    if (sqlite3_value_type(arguments[0]) != SQLITE_INTEGER) {
-        sqlite3_result_value(context, arguments[0]);
-        return;
-    }
-    char digits[24];
-    snprintf(digits, sizeof digits, "%" PRIu64, (uint64_t)sqlite3_value_int64(arguments[0]));
-    sqlite3_result_text(context, digits, -1, SQLITE_TRANSIENT);
-}
-
 static unspool_status start(unspool_sql *sql, const unspool_selection *selection,
                             const unspool_analysis_options *options, unspool_error *error)
 {
@@ -194,9 +182,7 @@ static unspool_status start(unspool_sql *sql, const unspool_selection *selection
     sql->selection.state_event_count = 0;
 
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
-    if (sqlite3_open_v2("", &sql->db, flags, NULL) != SQLITE_OK ||
-        sqlite3_create_function(sql->db, "unsigned", 1, SQLITE_UTF8 | SQLITE_DETERMINISTIC, NULL,
-                                unsigned_text, NULL, NULL) != SQLITE_OK ||
+    if (sqlite3_open_v2("", &sql->db, flags, NULL) != SQLITE_OK || !sql_add_functions(sql->db) ||
         !add_tables(sql))
         return usp_fail_memory(error);
     /* Otherwise a misspelt "column" would pass for a string. */
