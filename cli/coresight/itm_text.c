@@ -5,19 +5,20 @@
 
 #define LAST_PORT 255
 
-static bool wanted;
+static unsigned *ports;
 static unspool_itm_text_options given = {.size = sizeof given};
 
-static void set_port(const cli_option *option, const char *text)
+static void add_port(const cli_option *option, const char *text)
 {
-    wanted = true;
-    given.port = (unsigned)cli_parse_count(option, text, 0, LAST_PORT);
+    given.ports = ports = cli_resize(ports, given.port_count + 1, sizeof *ports);
+    ports[given.port_count++] = (unsigned)cli_parse_count(option, text, 0, LAST_PORT);
 }
 
 static const cli_option options[] = {
     {"itm-text", 0, "PORT",
-     "in place of the events, print the text that was written to this ITM stimulus port", set_port,
-     NULL},
+     "in place of the events, print the text that was written to this ITM stimulus port; "
+     "repeatable",
+     add_port, NULL},
     {0},
 };
 
@@ -25,7 +26,7 @@ const cli_group cli_coresight_print_group = {.title = "Firmware's output", .opti
 
 bool cli_print_coresight(cli_job *job, unspool_print_format format, unspool_status *status)
 {
-    if (!wanted)
+    if (!given.port_count)
         return false;
     if (format != UNSPOOL_PRINT_TEXT || job->options.coresight->packets)
         cli_fail_usage("--itm-text goes with neither --packets nor --format jsonl");

@@ -12,10 +12,14 @@ typedef struct unspool_itm_text_options {
     size_t size;
     unsigned port;     /* 0 to 255 */
     bool for_terminal; /* escape invalid UTF-8, and control characters but tabs and line ends */
+    /* If there are any, these take the place of `port`. With several, each port's text comes in
+     * whole lines. */
+    const unsigned *ports;
+    size_t port_count;
 } unspool_itm_text_options;
 
 /* Writes the bytes that were sent to an ITM stimulus port, but for NULs, as they come. The
- * selection's limit counts the writes to that port. */
+ * selection's limit counts the writes to the chosen ports. */
 UNSPOOL_API unspool_status unspool_print_itm_text(unspool_trace *trace,
                                                   const unspool_selection *selection,
                                                   const unspool_itm_text_options *options,

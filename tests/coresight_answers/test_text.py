@@ -25,6 +25,13 @@ class ItmTextTest(CaptureTest):
         self.assertEqual(self.text(trace, "1").stdout, "X")
         self.assertEqual(self.text(trace, "0", "--limit", "2").stdout, "abc")
 
+    def test_several_ports_come_in_whole_lines(self):
+        trace = b"\x01a" + b"\x09X" + b"\x11?" + b"\x0aY\n" + b"\x02b\n" + b"\x09Z" + b"\x01c"
+        result = self.text(trace, "0", "--itm-text", "1", "--itm-text", "7")
+        self.assertEqual(result.stdout, "XY\nab\nc\nZ\n")
+        self.assertRegex(result.stderr, r"\A.*nothing was written to ITM port 7;.*\n\Z")
+        self.assertEqual(self.text(trace, "0", "--itm-text", "0").stdout, "ab\nc")
+
     def test_a_silent_port_names_the_others(self):
         self.assertIn("have data: 1, 3", self.text(b"\x09a\x19b", "0").stderr)
 
