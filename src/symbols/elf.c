@@ -112,6 +112,8 @@ void usp_elf_close(usp_elf *elf)
         close(elf->descriptor);
     free(elf->functions.items);
     free(elf->ranges.items);
+    free(elf->inlined.items);
+    usp_map_free(&elf->declarations);
     usp_name_map_free(&elf->source_paths);
     usp_arena_free(&elf->arena);
     pthread_mutex_destroy(&elf->lock);

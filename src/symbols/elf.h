@@ -88,6 +88,24 @@ const usp_code_line *usp_elf_lines(usp_elf *elf, size_t *count);
 /* Or NULL. Reads only the compilation unit that holds the address. */
 const usp_code_line *usp_elf_line_at(usp_elf *elf, uint64_t address);
 
+typedef struct usp_declaration {
+    const char *file; /* as in usp_code_line; NULL if unknown */
+    uint32_t line;
+} usp_declaration;
+
+/* Where the function is declared. Without such a record, as in assembly, its first line of code. */
+usp_declaration usp_elf_declaration(usp_elf *elf, const usp_function *function);
+
+/* One range of one inlined copy of a function. */
+typedef struct usp_inlined_code {
+    uint64_t address, end;
+    const char *name, *symbol;
+    usp_declaration declared;
+    bool starts_copy; /* the copy's other ranges follow this one in the list */
+} usp_inlined_code;
+
+const usp_inlined_code *usp_elf_inlined_code(usp_elf *elf, size_t *count);
+
 /* An address in the terms of the source that the programmer wrote: inlined code counts as the
  * place that called it. */
 typedef struct usp_written_at {

@@ -9,6 +9,8 @@
 #include "base/map.h"
 #include "symbols/elf.h"
 
+#define USP_MAX_SCOPE_DEPTH 64
+
 typedef struct usp_line_table {
     const usp_code_line *rows;
     size_t count;
@@ -48,11 +50,20 @@ struct usp_elf {
     USP_VECTOR(usp_unit_range) ranges;
     usp_name_map source_paths;
     const usp_line_table *all_lines;
+
+    atomic_bool has_declarations, has_inlined;
+    usp_map declarations; /* by the address of a function, or of its cold part */
+    USP_VECTOR(usp_inlined_code) inlined;
 };
 
 /* These need the lock, and may give NULL. */
 usp_elf *usp_elf_debug_file(usp_elf *elf);
 Dwarf *usp_elf_open_dwarf(usp_elf *elf);
+/* Joins a source file's name to its unit's folder, and gives the one copy of that path. */
+const char *usp_elf_source_path(usp_elf *elf, const char *folder, const char *name);
+
+/* Loads `dwarf` and `ranges`. Takes the lock the first time. */
+void usp_elf_need_units(usp_elf *elf);
 
 /* The compilation unit that holds the address, or NULL. Takes the lock if it must. */
 usp_unit *usp_elf_unit_at(usp_elf *elf, uint64_t address);

@@ -56,7 +56,7 @@ static void load_units(usp_elf *elf, bool has_code_at_zero)
     usp_sort(elf->ranges.items, elf->ranges.count, sizeof *elf->ranges.items, compare_ranges);
 }
 
-static void need_units(usp_elf *elf)
+void usp_elf_need_units(usp_elf *elf)
 {
     if (elf->has_units)
         return;
@@ -78,12 +78,26 @@ static const usp_unit_range *range_at(const usp_elf *elf, uint64_t address)
 
 usp_unit *usp_elf_unit_at(usp_elf *elf, uint64_t address)
 {
-    need_units(elf);
+    usp_elf_need_units(elf);
     const usp_unit_range *range = range_at(elf, address);
     return range ? range->unit : NULL;
 }
 
-static const char *source_path(usp_elf *elf, const char *folder, const char *name)
+/* Compilers write "/src/./main.c" and "/src//main.c", which must be one file with "/src/main.c".
+ * A ".." stays, since the folder before it may be a symbolic link. */
+static void drop_empty_steps(usp_buffer *path)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < path->size; i++) {
+        bool starts_step = kept && path->data[kept - 1] == '/';
+        bool is_dot = path->data[i] == '.' && i + 1 < path->size && path->data[i + 1] == '/';
+        if (!starts_step || !(is_dot || path->data[i] == '/'))
+            path->data[kept++] = path->data[i];
+    }
+    path->size = kept;
+}
+
+const char *usp_elf_source_path(usp_elf *elf, const char *folder, const char *name)
 {
     usp_buffer path = {0};
     /* libdw has already put the folder before the names of the files that lie in it. */
@@ -91,6 +105,7 @@ static const char *source_path(usp_elf *elf, const char *folder, const char *nam
         (strncmp(name, folder, strlen(folder)) != 0 || name[strlen(folder)] != '/'))
         usp_append_format(&path, "%s/", folder);
     usp_append_string(&path, name);
+    drop_empty_steps(&path);
     char *kept = usp_name_map_get(&elf->source_paths, path.data, path.size);
     if (!kept && !path.failed) {
         kept = usp_arena_text(&elf->arena, path.data, path.size);
@@ -134,7 +149,7 @@ static bool read_rows(usp_elf *elf, usp_unit *unit, line_rows *rows)
         if (ends_sequence || end <= address || number <= 0 || !range || range->unit != unit)
             continue;
         if (name != last_name)
-            path = source_path(elf, folder, name);
+            path = usp_elf_source_path(elf, folder, name);
         last_name = name;
         if (!path || !add_row(rows, (usp_code_line){address, end, path, (uint32_t)number}))
             return false;
@@ -202,7 +217,7 @@ static bool gather_rows(usp_elf *elf, line_rows *rows)
 
 const usp_code_line *usp_elf_lines(usp_elf *elf, size_t *count)
 {
-    need_units(elf);
+    usp_elf_need_units(elf);
     pthread_mutex_lock(&elf->lock);
     if (!elf->all_lines) {
         line_rows rows = {0};

@@ -3,13 +3,11 @@
 
 #include "symbols/internal.h"
 
-#define MAX_SCOPE_DEPTH 64
-
 /* Finds a DIE with this tag that holds the address, also inside namespaces and blocks. */
 static bool find_below(Dwarf_Die *parent, int tag, uint64_t address, int depth, Dwarf_Die *found)
 {
     Dwarf_Die child;
-    if (depth == MAX_SCOPE_DEPTH || dwarf_child(parent, &child) != 0)
+    if (depth == USP_MAX_SCOPE_DEPTH || dwarf_child(parent, &child) != 0)
         return false;
     do {
         int child_tag = dwarf_tag(&child);

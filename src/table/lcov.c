@@ -11,6 +11,7 @@ typedef struct entry {
     const char *symbol; /* NULL for a line */
     int64_t line;
     uint64_t hits;
+    bool omitted;
 } entry;
 
 typedef USP_VECTOR(entry) entries;
@@ -18,8 +19,9 @@ typedef USP_VECTOR(entry) entries;
 /* By file; there the functions by name, then the lines. Equal ones are one line of the output. */
 static int compare_names(const entry *x, const entry *y)
 {
-    if (x->file != y->file)
-        return strcmp(x->file, y->file);
+    int order = x->file == y->file ? 0 : strcmp(x->file, y->file);
+    if (order)
+        return order;
     if (x->symbol && y->symbol)
         return strcmp(x->symbol, y->symbol);
     return x->symbol ? -1 : y->symbol ? 1 : USP_COMPARE(x->line, y->line);
@@ -43,7 +45,9 @@ static bool gather(entries *all, const unspool_table *table, bool functions)
         const unspool_cell *row = unspool_table_row(table, i);
         if (row[file].kind != UNSPOOL_CELL_TEXT)
             continue;
-        entry found = {row[file].as.text, NULL, row[line].as.i, (uint64_t)row[hits].as.i};
+        entry found = {row[file].as.text, NULL, row[line].as.i, (uint64_t)row[hits].as.i, false};
+        if (strncmp(found.file, "./", 2) == 0)
+            found.file += 2;
         if (functions) {
             found.symbol = row[symbol].as.text;
             /* A function in which the trace began has run, though its entry was not seen. */
@@ -55,17 +59,64 @@ static bool gather(entries *all, const unspool_table *table, bool functions)
     return true;
 }
 
-/* Several binaries may hold one source file. */
-static void merge_equal(entries *all)
+/* Several binaries may hold one source file, and a function may be both called and inlined. */
+static void sort_and_merge(entries *all)
 {
+    usp_sort(all->items, all->count, sizeof *all->items, compare_entries);
     size_t kept = 0;
     for (size_t i = 0; i < all->count; i++) {
+        if (all->items[i].omitted)
+            continue;
         if (kept && compare_names(&all->items[kept - 1], &all->items[i]) == 0)
             all->items[kept - 1].hits += all->items[i].hits;
         else
             all->items[kept++] = all->items[i];
     }
     all->count = kept;
+}
+
+/* By file and line; there the functions first. */
+static int compare_places(const void *a, const void *b)
+{
+    const entry *x = a, *y = b;
+    int order = strcmp(x->file, y->file);
+    if (!order)
+        order = USP_COMPARE(x->line, y->line);
+    return order ? order : USP_COMPARE(!x->symbol, !y->symbol);
+}
+
+/* genhtml 2 takes a function to reach from its line up to the next function's, and those of one
+ * line to be the same. It demands that a function has lines there, and is hit if and only if one of
+ * them is. So a function that lacks such a line gets its own first line, as it does from gcov. One
+ * that never ran, but is followed by lines of other code that did, is left out. */
+static bool reconcile(entries *all)
+{
+    usp_sort(all->items, all->count, sizeof *all->items, compare_places);
+    bool has_line = false, has_hit_line = false;
+    for (size_t end = all->count, first; end; end = first) {
+        first = end - 1;
+        entry last = all->items[first];
+        while (first && compare_places(&all->items[first - 1], &last) == 0)
+            first--;
+        uint64_t hits = 0;
+        for (size_t i = first; i < end; i++)
+            hits += all->items[i].hits;
+        if (!last.symbol) {
+            has_line = true;
+            has_hit_line |= hits > 0;
+        } else if (!hits && has_hit_line) {
+            for (size_t i = first; i < end; i++)
+                all->items[i].omitted = true;
+        } else {
+            if (!(hits ? has_hit_line : has_line) &&
+                !USP_PUSH(all, (entry){last.file, NULL, last.line, hits, false}))
+                return false;
+            has_line = has_hit_line = false;
+        }
+        if (first && strcmp(all->items[first - 1].file, last.file) != 0)
+            has_line = has_hit_line = false;
+    }
+    return true;
 }
 
 /* The format has no escapes. */
@@ -111,11 +162,13 @@ unspool_status usp_append_lcov(usp_buffer *buffer, const unspool_results *result
                         "program, built with -g, as --elf FILE or under --sysroot DIR");
     entries all = {0};
     bool complete = gather(&all, unspool_results_table(results, "functions"), true) &&
+                    gather(&all, unspool_results_table(results, "inlined"), true) &&
                     gather(&all, lines, false);
-    usp_sort(all.items, all.count, sizeof *all.items, compare_entries);
-    merge_equal(&all);
+    sort_and_merge(&all);
+    complete = complete && reconcile(&all);
+    sort_and_merge(&all);
     for (size_t first = 0, next = 0; first < all.count; first = next) {
-        while (next < all.count && all.items[next].file == all.items[first].file)
+        while (next < all.count && strcmp(all.items[next].file, all.items[first].file) == 0)
             next++;
         append_record(buffer, &all.items[first], next - first);
     }

@@ -26,6 +26,42 @@ nop.w
 bx lr
 .size first, . - first
 """
+INLINING = """\
+volatile int port;
+static inline __attribute__((always_inline)) void hidden(void);
+void idle(void)
+{
+    port = 0;
+}
+static inline void hidden(void)
+{
+    port = 1;
+}
+inline __attribute__((always_inline)) void put(int value)
+{
+    port = value;
+}
+extern void put(int value);
+void first(void)
+{
+    hidden();
+    put(2);
+    put(3);
+}
+"""
+# The least DWARF that claims three instructions from `first` on.
+UNIT = """\
+.section .debug_abbrev
+.byte 1, 0x11, 0, 0x10, 0x17, 0x11, 0x01, 0x12, 0x06, 0, 0, 0
+.section .debug_info
+.4byte 24
+.2byte 4
+.4byte 0
+.byte 8, 1
+.4byte 0
+.8byte first
+.4byte 12
+"""
 THRICE = Etm4.START + Etm4.context(BASE) + Etm4.atoms("EENE")
 
 
@@ -87,6 +123,41 @@ class CoverageTest(CaptureTest):
                               capture_output=True, text=True)
         self.assertIn("(4 of 5 lines)", made.stdout)
         self.assertIn("(1 of 2 functions)", made.stdout)
+
+    def inlining(self):
+        """Runs `first` once, whose code starts with inlined code."""
+        self.write("program.c", INLINING)
+        subprocess.run(["clang", "--target=aarch64-none-elf", "-g", "-O2", "-nostdlib", "-static",
+                        "-fuse-ld=lld", "-Wl,-e,first", f"{self.scratch}/././program.c"],
+                       cwd=self.scratch, check=True)
+        program = self.scratch / "a.out"
+        entry = int.from_bytes(program.read_bytes()[24:32], "little")
+        trace = Etm4.START + Etm4.context(entry) + Etm4.atoms("E")
+        return [*self.raw("etm4", trace), "--elf", program]
+
+    def test_a_function_has_its_own_line_and_a_plain_path(self):
+        path = str(self.scratch / "program.c")
+        self.assertCountEqual(self.table("functions", "function file line", *self.inlining()),
+                              [("first", path, 16), ("idle", path, 3), ("put", path, 11)])
+
+    def test_inlined_copies_count_for_their_function(self):
+        arguments = self.inlining()
+        self.assertCountEqual(self.table("inlined", "function hits copies line", *arguments),
+                              [("hidden", 1, 1, 7), ("put", 2, 2, 11)])
+        lines = self.unspool("coverage", "--format", "lcov", *arguments).stdout.splitlines()
+        self.assertEqual([line for line in lines if line.startswith("FNDA:")],
+                         ["FNDA:1,first", "FNDA:1,hidden", "FNDA:0,idle", "FNDA:2,put"])
+
+    def test_functions_agree_with_the_lines_that_follow_them(self):
+        source = ('.file 1 "/src/a.c"\n.globl first\n'
+                  + "".join(f".type {name}, %function\n{name}:\n{body}\n.size {name}, . - {name}\n"
+                            for name, body in (("first", ".loc 1 1\nnop\n.loc 1 9\nret"),
+                                               ("nested", ".loc 1 4\nret"))))
+        trace = Etm4.START + Etm4.context(BASE) + Etm4.atoms("E")
+        program = self.link("nested", "aarch64-none-elf", source + UNIT)
+        text = self.unspool("coverage", "--format", "lcov", *self.raw("etm4", trace),
+                            "--elf", program).stdout
+        self.assertIn("FNDA:1,first\nFNF:1\nFNH:1\nDA:1,1\nDA:4,0\nDA:9,1\n", text)
 
     def test_samples(self):
         sample, watch, sleep = b"\x17", b"\x47", b"\x15\x00"

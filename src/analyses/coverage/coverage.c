@@ -10,7 +10,8 @@ enum {
     ADDRESSES,
     LINES,
     BINARIES,
-    SAMPLES
+    SAMPLES,
+    INLINED
 };
 
 #define BINARY_COLUMN USP_TEXT_COLUMN("binary", UNSPOOL_SHOW_IF_VARIED)
@@ -60,6 +61,17 @@ static const unspool_column sample_columns[] = {
     BINARY_COLUMN,
 };
 
+static const unspool_column inlined_columns[] = {
+    USP_TEXT_COLUMN("function", 0),
+    USP_COUNT_COLUMN("instructions", 0),
+    USP_COUNT_COLUMN("hits", 0),
+    USP_COUNT_COLUMN("copies", 0),
+    USP_TEXT_COLUMN("file", 0),
+    USP_ID_COLUMN("line", 0),
+    USP_TEXT_COLUMN("symbol", UNSPOOL_SHOW_ON_REQUEST),
+    BINARY_COLUMN,
+};
+
 static const unspool_table_info function_table =
     USP_TABLE("functions", "Instructions run by function", function_columns, 0);
 static const unspool_table_info address_table =
@@ -70,8 +82,11 @@ static const unspool_table_info binary_table =
     USP_TABLE("binaries", "Coverage by binary", binary_columns, 0);
 static const unspool_table_info sample_table =
     USP_TABLE("samples", "Program counter samples", sample_columns, 0);
+static const unspool_table_info inlined_table =
+    USP_TABLE("inlined", "Inlined functions", inlined_columns, UNSPOOL_SHOW_ON_REQUEST);
 static const unspool_table_info *const all_tables[] = {
-    &function_table, &address_table, &line_table, &binary_table, &sample_table, &usp_gaps_table};
+    &function_table, &address_table, &line_table,    &binary_table,
+    &sample_table,   &inlined_table, &usp_gaps_table};
 
 typedef struct sum {
     uint64_t instructions, bytes, samples;
@@ -123,16 +138,16 @@ static void add_samples(const filling *fill, const char *function, uint64_t samp
 static void add_function(const filling *fill, const usp_function *function, sum total)
 {
     const usp_hit_binary *binary = fill->binary;
-    const usp_code_line *line = usp_elf_line_at(binary->elf, function->address);
-    USP_ADD_ROW(
-        &fill->tables[FUNCTIONS], usp_text_cell(usp_elf_function_name(binary->elf, function)),
-        usp_amount_cell(total.instructions),
-        usp_amount_cell(sum_of(binary, function->address, 1).instructions),
-        usp_percent_cell(total.instructions, fill->whole.instructions),
-        usp_amount_cell(USP_MIN(total.bytes, function->size)), usp_amount_cell(function->size),
-        usp_address_cell(function->address), usp_text_cell(line ? line->file : NULL),
-        usp_amount_cell_if(line, line ? line->line : 0), usp_text_cell(function->symbol),
-        usp_text_cell(binary->name));
+    usp_declaration declared = usp_elf_declaration(binary->elf, function);
+    USP_ADD_ROW(&fill->tables[FUNCTIONS],
+                usp_text_cell(usp_elf_function_name(binary->elf, function)),
+                usp_amount_cell(total.instructions),
+                usp_amount_cell(sum_of(binary, function->address, 1).instructions),
+                usp_percent_cell(total.instructions, fill->whole.instructions),
+                usp_amount_cell(USP_MIN(total.bytes, function->size)),
+                usp_amount_cell(function->size), usp_address_cell(function->address),
+                usp_text_cell(declared.file), usp_amount_cell_if(declared.file, declared.line),
+                usp_text_cell(function->symbol), usp_text_cell(binary->name));
 }
 
 static ratio add_functions(const filling *fill)
@@ -198,6 +213,17 @@ static void add_addresses(const filling *fill)
     }
 }
 
+/* The caller frees it. NULL if there are no items, or no memory. */
+static void *sorted_copy(const filling *fill, const void *items, size_t count, size_t size,
+                         int (*compare)(const void *, const void *))
+{
+    void *copy = count ? malloc(count * size) : NULL;
+    fill->pass->out_of_memory |= count && !copy;
+    if (copy)
+        usp_sort(memcpy(copy, items, count * size), count, size, compare);
+    return copy;
+}
+
 static int compare_lines(const void *a, const void *b)
 {
     const usp_code_line *x = a, *y = b;
@@ -211,13 +237,9 @@ static ratio add_lines(const filling *fill)
     size_t count = 0;
     const usp_code_line *table =
         fill->binary->elf ? usp_elf_lines(fill->binary->elf, &count) : NULL;
-    usp_code_line *rows = count ? malloc(count * sizeof *rows) : NULL;
-    if (!rows) {
-        fill->pass->out_of_memory |= count > 0;
+    usp_code_line *rows = sorted_copy(fill, table, count, sizeof *rows, compare_lines);
+    if (!rows)
         return ran;
-    }
-    memcpy(rows, table, count * sizeof *rows);
-    usp_sort(rows, count, sizeof *rows, compare_lines);
     bool listed = usp_wants_table(fill->pass, &fill->tables[LINES]);
     for (size_t first = 0, next = 0; first < count; first = next) {
         uint64_t hits = 0;
@@ -237,6 +259,39 @@ static ratio add_lines(const filling *fill)
     return ran;
 }
 
+static int compare_inlined(const void *a, const void *b)
+{
+    const usp_inlined_code *x = a, *y = b;
+    int order = strcmp(x->symbol, y->symbol);
+    if (!order)
+        order = strcmp(x->declared.file, y->declared.file);
+    return order ? order : USP_COMPARE(x->declared.line, y->declared.line);
+}
+
+/* A row is all the copies of one function. Its hits are those of their first instructions. */
+static void add_inlined(const filling *fill)
+{
+    const usp_hit_binary *binary = fill->binary;
+    size_t count = 0;
+    const usp_inlined_code *all = binary->elf ? usp_elf_inlined_code(binary->elf, &count) : NULL;
+    usp_inlined_code *parts = sorted_copy(fill, all, count, sizeof *parts, compare_inlined);
+    for (size_t first = 0, next = 0; parts && first < count; first = next) {
+        const usp_inlined_code *code = &parts[first];
+        uint64_t instructions = 0, hits = 0, copies = 0;
+        for (; next < count && compare_inlined(code, &parts[next]) == 0; next++) {
+            const usp_inlined_code *part = &parts[next];
+            instructions += sum_of(binary, part->address, part->end - part->address).instructions;
+            hits += part->starts_copy ? sum_of(binary, part->address, 1).instructions : 0;
+            copies += part->starts_copy;
+        }
+        USP_ADD_ROW(&fill->tables[INLINED], usp_text_cell(code->name),
+                    usp_amount_cell(instructions), usp_amount_cell(hits), usp_amount_cell(copies),
+                    usp_text_cell(code->declared.file), usp_amount_cell(code->declared.line),
+                    usp_text_cell(code->symbol), usp_text_cell(binary->name));
+    }
+    free(parts);
+}
+
 static void add_binary(const filling *fill)
 {
     ratio functions = add_functions(fill);
@@ -246,6 +301,8 @@ static void add_binary(const filling *fill)
         return;
     if (usp_wants_table(fill->pass, &fill->tables[ADDRESSES]))
         add_addresses(fill);
+    if (usp_wants_table(fill->pass, &fill->tables[INLINED]))
+        add_inlined(fill);
     if (!usp_wants_table(fill->pass, &fill->tables[LINES]) &&
         !usp_wants_table(fill->pass, &fill->tables[BINARIES]))
         return;
@@ -278,6 +335,7 @@ static unspool_status finish(void *state, unspool_table *tables)
     usp_table_sort(&tables[ADDRESSES], "-instructions");
     usp_table_sort(&tables[LINES], "file");
     usp_table_sort(&tables[BINARIES], "-instructions");
+    usp_table_sort(&tables[INLINED], "-instructions");
     usp_table_sort(&tables[SAMPLES], "-samples");
     if (fill.whole.samples && !fill.whole.instructions &&
         !usp_wants_table(hits->pass, &tables[SAMPLES]))
