@@ -69,6 +69,27 @@ class Mappings(ProgramTest):
         kernel.stream().emit(10, "sched_process_fork", **ids)
         self.assertEqual(self.names(kernel.write(self.scratch / "kernel")), {"fib": 1})
 
+    def test_a_child_changes_only_its_own_mappings(self):
+        cpu = self.begin().dump(1)
+        cpu.emit(20, "lttng_ust_lib:unload", baddr=BASE, vpid=2, vtid=2)
+        cpu.call(21, 22, "fib", vpid=2, vtid=2).call(23, 24, "fib")
+        kernel = Trace(env={"domain": "kernel", "hostname": "box"})
+        ids = dict(parent_tid=1, parent_pid=1, child_tid=2, child_pid=2)
+        kernel.declare("sched_process_fork", **dict.fromkeys(ids, "s32"))
+        kernel.stream().emit(10, "sched_process_fork", **ids)
+        self.assertEqual(self.names(kernel.write(self.scratch / "kernel")),
+                         {"fib": 1, hex(BASE + OFFSET["fib"]): 1})
+
+    def test_many_libraries_in_any_order(self):
+        cpu = self.begin()
+        numbers = [number * 37 % 200 for number in range(200)]
+        for number in numbers:
+            cpu.emit(1, "lttng_ust_lib:load", baddr=OTHER + number * 64, memsz=32,
+                     path=f"/{number}.so")
+        for number in numbers:
+            cpu.call(2, 2, OTHER + number * 64 + 31)
+        self.assertEqual(self.names(), {f"{number}.so+0x1f": 1 for number in numbers})
+
     def test_another_build_is_reported_and_not_used(self):
         self.begin().dump(1, identity=b"\x12\x34").call(10, 11, "fib")
         self.assertEqual(self.names(), {FIB_OFFSET: 1})
