@@ -147,7 +147,9 @@ void cli_report_losses(const unspool_print_options *style)
 void cli_notice(void *context, const unspool_notice *notice)
 {
     (void)context;
-    if (notice->kind == UNSPOOL_NOTICE_LOST_EVENTS || notice->kind == UNSPOOL_NOTICE_LOST_PACKETS)
+    /* An overflow has a place and no count, and may come thousands of times, as a warning may. */
+    if (notice->count &&
+        (notice->kind == UNSPOOL_NOTICE_LOST_EVENTS || notice->kind == UNSPOOL_NOTICE_LOST_PACKETS))
         report_loss(notice);
     else
         report_problem(notice);

@@ -66,8 +66,8 @@ typedef struct unspool_error {
 
 typedef enum unspool_notice_kind {
     UNSPOOL_NOTICE_WARNING,
-    UNSPOOL_NOTICE_FAULT, /* damaged input; reading goes on after it */
-    UNSPOOL_NOTICE_LOST_EVENTS,
+    UNSPOOL_NOTICE_FAULT,       /* damaged input; reading goes on after it */
+    UNSPOOL_NOTICE_LOST_EVENTS, /* with a count of 0, an overflow: the trace cannot tell how many */
     UNSPOOL_NOTICE_LOST_PACKETS
 } unspool_notice_kind;
 

@@ -31,13 +31,18 @@ class Fault:
 
 @dataclass(frozen=True)
 class Loss:
-    """Events or whole packets that the tracer discarded between two times."""
+    """Events or whole packets that the tracer discarded between two times.
+
+    An overflow does not tell how much it lost. Its counts are 0, and it has a place in a file.
+    """
 
     stream: str | None
     events: int
     packets: int
     begin: int | None
     end: int | None
+    file: str | None = None
+    offset: int | None = None
 
 
 def warn_caller(message: str, category: type[Warning]) -> None:
@@ -66,10 +71,11 @@ class Notices:
         else:
             first = not self.losses
             events, packets = (count, 0) if kind == _LOST_EVENTS else (0, count)
-            self.losses[Loss(stream, events, packets, begin, end)] = None
+            place = (None, None) if count else (file, offset)
+            self.losses[Loss(stream, events, packets, begin, end, *place)] = None
             if first:
-                self._warn(f"{stream}: the tracer discarded events; Trace.losses lists all losses",
-                           LossWarning)
+                what = f"{stream}: the tracer discarded events" if count else message
+                self._warn(f"{what}; Trace.losses lists all losses", LossWarning)
 
 
 class Request(NamedTuple):

@@ -199,7 +199,8 @@ void usp_report_gaps(usp_engine *engine, size_t index)
             continue;
         if (gap->end >= pass->begin && table->info == &usp_gaps_table)
             USP_ADD_ROW(table, usp_time_cell(gap->begin), usp_time_cell(gap->end),
-                        usp_amount_cell(usp_elapsed(gap->begin, gap->end)),
+                        usp_amount_cell_if(gap->begin != UNSPOOL_NO_TIME,
+                                           usp_elapsed(gap->begin, gap->end)),
                         usp_amount_cell_if(gap->events, gap->events),
                         usp_amount_cell_if(gap->packets, gap->packets),
                         gap->cpu ? usp_integer_cell(gap->cpu->number) : gap->lane->cpu_number,

@@ -85,6 +85,12 @@ USP_INLINE const unspool_notice *usp_record_notice(const unspool_event *record)
     return record->class_index == USP_MARK_NOTICE ? record->notice : NULL;
 }
 
+/* Whether it tells of a place at which an unknown number of events was lost. */
+USP_INLINE bool usp_is_overflow(const unspool_notice *notice)
+{
+    return notice->kind == UNSPOOL_NOTICE_LOST_EVENTS && !notice->count;
+}
+
 USP_INLINE const unspool_class *usp_event_class(const unspool_event *event)
 {
     return usp_trace_class(event->packet->stream->info.source->trace, event->class_index);

@@ -8,7 +8,7 @@
 typedef struct usp_stream_tally {
     uint64_t events;
     int64_t first, last; /* the least and the greatest event time, or UNSPOOL_NO_TIME */
-    uint64_t lost_events, lost_packets, faults;
+    uint64_t lost_events, lost_packets, overflows, faults;
 } usp_stream_tally;
 
 typedef struct usp_tally {

@@ -10,6 +10,7 @@ foreach name : ['frames', 'jobs']
 endforeach
 command_tests += files(
     'test_etm4.py',
+    'test_losses.py',
     'test_perf.py',
     'test_ptm.py',
     'test_raw.py',

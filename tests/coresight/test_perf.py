@@ -1,10 +1,11 @@
 """perf.data files, made here in the layout that Linux defines."""
+import json
 import struct
 
 from captures import BASE, NOP, RET, TWO_FUNCTIONS, CaptureTest, Etm4, frames, words
 
 SAMPLE_TYPE = 1 << 1 | 1 << 2 | 1 << 7 | 1 << 16  # thread, time, CPU, event ID
-RAW, TRUNCATED, OVERWRITE = 0x100, 1, 2
+RAW, TRUNCATED, OVERWRITE, PARTIAL, COLLISION = 0x100, 1, 2, 4, 8
 NONE = 0xFFFFFFFF
 
 
@@ -161,8 +162,48 @@ class Perf(CaptureTest):
         arguments = self.arguments(perf_file(
             metadata(16), mapping(5, "/gone", 1), span(run_by(5), 9, flags=RAW | TRUNCATED),
             aux(4096, 100, 10)))
-        self.assertRegex(self.warnings(*arguments), "dropped 100 bytes.*\n.*kernel lost trace.*\n"
+        self.assertRegex(self.warnings(*arguments), "kernel lost trace.*\n.*dropped 100 bytes.*\n"
                          ".*/gone, which holds its code at 0x1000, was not found")
+
+    def test_losses_count_as_overflows_of_their_cpu(self):
+        spans = [span(run_by(5), 9, start=1000 * flag, flags=RAW | flag)
+                 for flag in (0, TRUNCATED, PARTIAL, COLLISION, TRUNCATED | COLLISION)]
+        lost = sampled(2, struct.pack("<2Q", 1, 37), 10, cpu=1)
+        arguments = self.arguments(perf_file(metadata(16, 18), mapping(5, "/bin/1", 1), *spans,
+                                             lost))
+        checked = self.unspool("check", "--format", "json", *arguments)
+        summary = json.loads(checked.stdout)
+        self.assertEqual((summary["overflows"], summary["lost_events"]), (5, 0))
+        self.assertEqual([stream["overflows"] for stream in summary["streams"]], [4, 1])
+        self.assertIn("dropped 37 of its records", checked.stderr)
+        self.assertIn("events lost in 5 gaps", self.unspool("coverage", *arguments).stderr)
+        self.assertIn("dropped 37", self.unspool("deformat", "-o", self.scratch / "out",
+                                                 arguments[-1]).stderr)
+
+    def test_cpus_that_share_an_id_are_told_apart(self):
+        def capture(*ids):
+            return self.arguments(perf_file(metadata(*ids), mapping(5, "/bin/1", 1),
+                                            span(run_by(5), 8),
+                                            span(run_by(5, 5) + Etm4.OVERFLOW, 9, cpu=1)))
+
+        for cpu, count in ((0, 1), (1, 2)):
+            ranges = self.events("--event=cs:range", f"--where=cpu_id == {cpu}", *capture(1, 1))
+            self.assertEqual(len(ranges), count)
+        self.assertIn("source 1 (ETMv4 of CPU 1) overflowed", self.warnings(*capture(1, 1)))
+        self.assertNotIn("cpu_id", self.unspool("print", *capture(1, 2)).stdout)
+
+    def test_the_build_id_cache_holds_the_vdso(self):
+        program = self.link("root/.build-id/ab/" + "cd" * 19 + "/vdso", "aarch64-linux-gnu",
+                            TWO_FUNCTIONS, "-Wl,--build-id=0xab" + "cd" * 19).read_bytes()
+        content = perf_file(
+            metadata(16), mapping(5, "[vdso]", 1, offset=program.index(words(NOP))),
+            span(run_by(5), 9),
+            build_ids=record(0, bytes(4) + b"\xab" + b"\xcd" * 19 + bytes(4) + padded("[vdso]")))
+        self.assertIn("function=first", self.flow(*self.arguments(content))[0])
+
+    def test_skip_is_not_ignored_in_silence(self):
+        arguments = self.arguments(perf_file(metadata(16), span(run_by(5), 9)))
+        self.assertIn("--skip has no effect", self.warnings("--skip=16", *arguments))
 
     def test_a_file_that_is_cut_short_gives_what_it_has(self):
         whole = perf_file(metadata(16), mapping(5, "/bin/1", 1), span(run_by(5, 5), 9))

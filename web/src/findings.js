@@ -188,12 +188,26 @@ function longestGap(model) {
 }
 
 /**
+ * @param {number} count
+ * @returns {Finding}
+ */
+function overflowed(count) {
+    return {
+        title: "Lost trace",
+        figure: format.counted(count, "overflow"),
+        words: ["The trace does not tell how many events were lost, so counts are too low."],
+        target: "trace",
+        alarming: true,
+    };
+}
+
+/**
  * @param {import("./timeline/model.js").Model | undefined} model
  * @returns {Finding | undefined}
  */
 function losses(model) {
-    const [{ lost_events: events, lost_packets: packets }] = records("trace", "totals");
-    if (!events && !packets) return undefined;
+    const [{ lost_events: events, lost_packets: packets, overflows }] = records("trace", "totals");
+    if (!events && !packets) return overflows ? overflowed(overflows) : undefined;
     const lost = [
         events && format.counted(events, "event"),
         packets && format.counted(packets, "packet"),

@@ -150,10 +150,8 @@ static unspool_status read_frames(lister *work, cs_scan *scan, source *from)
         }
         if (from && scan->has_gap)
             lose_step(from);
-        if (!from && scan->trouble)
-            usp_notify(&work->listener, scan->trouble_kind,
-                       USP_AT_OFFSET(work->buffer->path, scan->trouble_offset), "%s",
-                       scan->trouble);
+        if (!from)
+            cs_report_trouble(scan, &work->listener);
         if (!may_go_on(work, scan))
             return UNSPOOL_CANCELLED;
     }

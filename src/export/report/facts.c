@@ -19,6 +19,7 @@ static const unspool_column total_columns[] = {
     USP_COUNT_COLUMN("events", 0),      USP_BYTES_COLUMN("bytes", 0),
     USP_COUNT_COLUMN("lost_events", 0), USP_COUNT_COLUMN("lost_packets", 0),
     USP_COUNT_COLUMN("faults", 0),      USP_COUNT_COLUMN("warnings", 0),
+    USP_COUNT_COLUMN("overflows", 0),
 };
 
 static const unspool_column source_columns[] = {
@@ -70,7 +71,9 @@ bool usp_facts_start(usp_facts *facts)
 void usp_facts_add_notice(usp_facts *facts, const unspool_notice *notice, int64_t time)
 {
     usp_stream_tally *total = &facts->tally.total;
-    if (notice->kind == UNSPOOL_NOTICE_LOST_EVENTS) {
+    if (usp_is_overflow(notice)) {
+        total->overflows++;
+    } else if (notice->kind == UNSPOOL_NOTICE_LOST_EVENTS) {
         total->lost_events = usp_add_saturating(total->lost_events, notice->count);
     } else if (notice->kind == UNSPOOL_NOTICE_LOST_PACKETS) {
         total->lost_packets = usp_add_saturating(total->lost_packets, notice->count);
@@ -153,7 +156,8 @@ void usp_facts_finish(usp_facts *facts, const unspool_trace *trace)
     uint64_t bytes = list_streams(facts, trace), events = list_events(facts, trace);
     USP_ADD_ROW(&facts->results->tables[TOTALS], usp_amount_cell(events), usp_amount_cell(bytes),
                 usp_amount_cell(total->lost_events), usp_amount_cell(total->lost_packets),
-                usp_amount_cell(total->faults), usp_amount_cell(facts->warnings));
+                usp_amount_cell(total->faults), usp_amount_cell(facts->warnings),
+                usp_amount_cell(total->overflows));
     usp_table_sort(&facts->results->tables[NOTICES], "kind");
     facts->failed |= facts->results->failed;
 }

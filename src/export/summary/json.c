@@ -25,6 +25,7 @@ static void put_figures(usp_json *json, const usp_figures *figures)
     usp_json_unsigned(json, "bytes", figures->bytes);
     usp_json_unsigned(json, "lost_events", tally->lost_events);
     usp_json_unsigned(json, "lost_packets", tally->lost_packets);
+    usp_json_unsigned(json, "overflows", tally->overflows);
     usp_json_unsigned(json, "faults", tally->faults);
     put_time(json, "begin_ts", "begin_time", tally->first);
     put_time(json, "end_ts", "end_time", tally->last);

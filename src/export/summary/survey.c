@@ -19,6 +19,7 @@ static void add_figures(usp_figures *sum, const usp_figures *part)
     to->events += from->events;
     to->lost_events = usp_add_saturating(to->lost_events, from->lost_events);
     to->lost_packets = usp_add_saturating(to->lost_packets, from->lost_packets);
+    to->overflows += from->overflows;
     to->faults += from->faults;
     if (from->first != UNSPOOL_NO_TIME && (to->first == UNSPOOL_NO_TIME || from->first < to->first))
         to->first = from->first;
@@ -49,7 +50,8 @@ static bool survey_streams(usp_survey *survey, const usp_tally *tally)
         add_figures(&survey->total, &figures);
         survey->from_epoch |= stream->clock && stream->clock->from_epoch;
     }
-    /* Some faults belong to no stream. */
+    /* Some faults and overflows belong to no stream. */
+    survey->total.tally.overflows = tally->total.overflows;
     survey->total.tally.faults = tally->total.faults + survey->options.open_faults;
     return true;
 }

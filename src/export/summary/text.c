@@ -131,8 +131,15 @@ static void put_health(const usp_stream_tally *total, usp_buffer *text)
         put_count(text, "", total->lost_events, "event");
     if (total->lost_packets)
         put_count(text, total->lost_events ? " and " : "", total->lost_packets, "packet");
-    usp_append_string(text, total->lost_events || total->lost_packets ? " discarded by the tracer"
-                                                                      : "none");
+    bool counted = total->lost_events || total->lost_packets;
+    if (counted)
+        usp_append_string(text, " discarded by the tracer");
+    if (total->overflows) {
+        put_count(text, counted ? ", and " : "", total->overflows, "overflow");
+        usp_append_string(text, ", which lost an unknown number of events");
+    } else if (!counted) {
+        usp_append_string(text, "none");
+    }
     start_line(text, "Damage");
     if (total->faults)
         put_count(text, "", total->faults, "fault");
@@ -146,7 +153,7 @@ static int take_text(void *text, const void *bytes, size_t size)
     return 0;
 }
 
-#define MAX_COLUMNS 9
+#define MAX_COLUMNS 10
 
 /* A table of which only some columns are shown. */
 typedef struct text_table {
@@ -247,7 +254,7 @@ static size_t shared_folders(const usp_survey *survey)
 static bool is_troubled(const usp_surveyed_stream *stream)
 {
     const usp_stream_tally *tally = &stream->figures.tally;
-    return tally->faults || tally->lost_events || tally->lost_packets;
+    return tally->faults || tally->lost_events || tally->lost_packets || tally->overflows;
 }
 
 static void put_streams(const usp_survey *survey, usp_buffer *text)
@@ -257,13 +264,14 @@ static void put_streams(const usp_survey *survey, usp_buffer *text)
         USP_COUNT_COLUMN("events", 0),       USP_COUNT_COLUMN("packets", 0),
         USP_BYTES_COLUMN("size", 0),         USP_COUNT_COLUMN("lost_events", 0),
         USP_COUNT_COLUMN("lost_packets", 0), USP_COUNT_COLUMN("faults", 0),
-        USP_TEXT_COLUMN("description", 0)};
+        USP_TEXT_COLUMN("description", 0),   USP_COUNT_COLUMN("overflows", 0)};
     size_t count = survey->streams.count, troubled = 0;
     if (!count)
         return;
-    bool described = false;
+    bool described = false, overflowed = false;
     for (size_t i = 0; i < count; i++) {
         described |= survey->streams.items[i].info->description != NULL;
+        overflowed |= survey->streams.items[i].figures.tally.overflows > 0;
         troubled += is_troubled(&survey->streams.items[i]);
     }
     const usp_figures *total = &survey->total;
@@ -274,8 +282,10 @@ static void put_streams(const usp_survey *survey, usp_buffer *text)
                           true,
                           total->tally.lost_events,
                           total->tally.lost_packets,
+
                           total->tally.faults,
-                          described};
+                          described,
+                          overflowed};
     text_table table = {.text = text, .shown = shown, .count = USP_COUNT(columns)};
     open_table(&table, columns);
     /* Where not all fit, those with losses or faults have the first claim. */
@@ -296,8 +306,10 @@ static void put_streams(const usp_survey *survey, usp_buffer *text)
                                  usp_amount_cell(figures->packets), usp_amount_cell(figures->bytes),
                                  usp_amount_cell(figures->tally.lost_events),
                                  usp_amount_cell(figures->tally.lost_packets),
+
                                  usp_amount_cell(figures->tally.faults),
-                                 usp_text_cell(stream->info->description)});
+                                 usp_text_cell(stream->info->description),
+                                 usp_amount_cell(figures->tally.overflows)});
     }
     close_table(&table);
     put_omitted(text, count, survey->options.top);

@@ -149,9 +149,12 @@ char *unspool_loss_text(const unspool_notice *loss, const unspool_print_options 
     usp_copy_options(&own, sizeof own, options, NULL);
     tzset();
     usp_buffer line = {0}, shown = {0};
-    usp_append_format(&line, "WARNING: Tracer discarded %" PRIu64 " %s%s ", loss->count,
-                      loss->kind == UNSPOOL_NOTICE_LOST_PACKETS ? "packet" : "event",
-                      loss->count == 1 ? "" : "s");
+    const char *noun = loss->kind == UNSPOOL_NOTICE_LOST_PACKETS ? "packet" : "event";
+    if (loss->count)
+        usp_append_format(&line, "WARNING: Tracer discarded %" PRIu64 " %s%s ", loss->count, noun,
+                          loss->count == 1 ? "" : "s");
+    else
+        usp_append_format(&line, "WARNING: Tracer discarded an unknown number of %ss ", noun);
     if (loss->begin == UNSPOOL_NO_TIME) {
         usp_append_string(&line, "(unknown time range)");
     } else {

@@ -61,9 +61,7 @@ static unspool_status write_buffer(deformatting *work, const cs_buffer *buffer, 
         if (status == UNSPOOL_AGAIN)
             cs_pipe_is_ready(buffer, PIPE_WAIT_MS);
         USP_TRY(write_lanes(work, scan, stem));
-        if (scan->trouble)
-            usp_notify(&listener, scan->trouble_kind,
-                       USP_AT_OFFSET(buffer->path, scan->trouble_offset), "%s", scan->trouble);
+        cs_report_trouble(scan, &listener);
         if (work->on_progress &&
             !work->on_progress(listener.context, work->bytes_done + scan->bytes, 0))
             return UNSPOOL_CANCELLED;

@@ -59,6 +59,22 @@ static unspool_status add_buffer(const cs_loading *loading, cs_buffer *buffer, u
     return usp_trace_add_feed(&capture->source, &buffer->feed, loading->error);
 }
 
+/* An ID is unique only among the sources of one sink, and each CPU may have its own sink. */
+static bool cpus_share_an_id(const cs_capture *capture)
+{
+    const cs_unit *first[CS_ID_COUNT] = {0};
+    for (size_t i = 0; i < capture->buffers.count; i++) {
+        const cs_buffer *buffer = capture->buffers.items[i];
+        for (size_t at = 0; at < buffer->units.count; at++) {
+            const cs_unit *unit = buffer->units.items[at];
+            if (first[unit->id] && first[unit->id]->cpu != unit->cpu)
+                return true;
+            first[unit->id] = unit;
+        }
+    }
+    return false;
+}
+
 static bool may_have_source(const cs_capture *capture, int id)
 {
     for (size_t i = 0; i < capture->buffers.count; i++) {
@@ -85,6 +101,18 @@ static void warn_of_unused_registers(const cs_loading *loading, const char *path
                        "0 without frames",
                        given->name, given->id);
     }
+}
+
+static void warn_of_unused_options(const cs_loading *loading, const char *path)
+{
+    const unspool_coresight_options *options = &loading->capture->options;
+    if (options->skip && strcmp(loading->capture->kind, "perf.data") == 0)
+        usp_notify(
+            &loading->listener, UNSPOOL_NOTICE_WARNING, USP_IN_FILE(path),
+            "--skip has no effect on a perf.data file, whose records say where its trace is");
+    if (options->packets && options->image_count)
+        usp_notify(&loading->listener, UNSPOOL_NOTICE_WARNING, USP_IN_FILE(path),
+                   "--elf and --image have no effect with --packets, which follows no code");
 }
 
 static unspool_status describe(cs_capture *capture, const char *path, unspool_error *error)
@@ -138,12 +166,14 @@ unspool_status cs_open(const usp_opening *opening, const char *path)
     }
     USP_TRY(usp_trace_add_source(opening->trace, &capture->source, opening->error));
     cs_loading loading = {capture, opening->listener, opening->error};
+    capture->shares_ids = cpus_share_an_id(capture);
     unsigned protocols = 0;
     for (size_t i = 0; i < capture->options.protocol_count; i++)
         protocols |= 1u << capture->options.protocols[i].protocol;
     for (size_t i = 0; i < capture->buffers.count; i++)
         USP_TRY(add_buffer(&loading, capture->buffers.items[i], &protocols));
     warn_of_unused_registers(&loading, path);
+    warn_of_unused_options(&loading, path);
     return cs_add_classes(&capture->classes, &capture->source, protocols, capture->options.packets,
-                          opening->error);
+                          capture->shares_ids, opening->error);
 }

@@ -177,8 +177,10 @@ static void find_file(cs_image *image, cs_file *file)
         return;
     char id[2 * USP_MAX_BUILD_ID + 1];
     usp_build_id_text(&file->build_id, id);
-    try_path(image, file, /* the layout of Linux perf's cache */
-             usp_arena_format(&image->arena, "%s/.build-id/%.2s/%s/elf", root, id, id + 2));
+    /* Linux perf's cache has a folder for each build ID, and names the vDSO apart from files. */
+    const char *name = strncmp(file->name, "[vdso", strlen("[vdso")) == 0 ? "vdso" : "elf";
+    try_path(image, file,
+             usp_arena_format(&image->arena, "%s/.build-id/%.2s/%s/%s", root, id, id + 2, name));
 }
 
 static void resolve(cs_image *image, cs_file *file)

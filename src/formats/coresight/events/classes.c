@@ -8,7 +8,10 @@ static const cs_field place_fields[] = {
     {.name = "line", .size = 4, .form = CS_DECIMAL},
 };
 
-static const cs_field source_field = {.name = "source", .size = 1, .form = CS_DECIMAL};
+static const cs_field context_fields[] = {
+    {.name = "source", .size = 1, .form = CS_DECIMAL},
+    {.name = "cpu_id", .size = 4, .form = CS_DECIMAL},
+};
 
 static void add_member(usp_arena *arena, unspool_type *structure, const cs_field *field)
 {
@@ -79,9 +82,10 @@ static unspool_status add_shape(cs_classes *classes, unspool_source *source, cs_
 }
 
 unspool_status cs_add_classes(cs_classes *classes, unspool_source *source, unsigned protocols,
-                              bool packets, unspool_error *error)
+                              bool packets, bool with_cpu, unspool_error *error)
 {
-    unspool_type *packet_context = make_structure(&source->trace->arena, &source_field, 1, 0, 0);
+    unspool_type *packet_context =
+        make_structure(&source->trace->arena, context_fields, with_cpu ? 2 : 1, 0, 0);
     if (!packet_context)
         return usp_fail_memory(error);
     classes->first_index = usp_list_count(&source->trace->classes);

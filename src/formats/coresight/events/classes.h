@@ -96,9 +96,10 @@ typedef struct cs_classes {
     size_t first_index;
 } cs_classes;
 
-/* Adds the classes of these protocols' events, or of their packets. */
+/* Adds the classes of these protocols' events, or of their packets. The packet context is the
+ * source's ID in one byte, and `with_cpu` the CPU's number in four more. */
 unspool_status cs_add_classes(cs_classes *classes, unspool_source *source, unsigned protocols,
-                              bool packets, unspool_error *error);
+                              bool packets, bool with_cpu, unspool_error *error);
 
 USP_INLINE uint32_t cs_class_index(const cs_classes *classes, cs_shape_id shape, unsigned has,
                                    cs_place_level level)

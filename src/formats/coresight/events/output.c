@@ -49,6 +49,15 @@ void cs_output_set_space(cs_output *output, cs_space space)
     give_up_if_failed(output);
 }
 
+void cs_mark_gap(usp_chunk *chunk, const unspool_stream *stream)
+{
+    usp_packet empty = {
+        .stream = stream, .first_time = UNSPOOL_NO_TIME, .last_time = UNSPOOL_NO_TIME};
+    const usp_packet *packet = usp_arena_copy(&chunk->arena, &empty, sizeof empty);
+    if (packet)
+        usp_chunk_mark(chunk, USP_MARK_GAP, UNSPOOL_NO_TIME, packet);
+}
+
 static cs_place_level level_of(const cs_place *place)
 {
     return !place || !place->function ? CS_NO_PLACE

@@ -16,12 +16,15 @@ typedef struct cs_code {
 
 /* What some stretch of trace came to. */
 typedef struct cs_tally {
+    const unspool_stream *stream; /* set only in the sum for a whole source */
     uint64_t events[CS_SHAPE_COUNT];
     uint64_t syncs, bad_packets;
-    uint64_t unsynced;      /* bytes before the first sync, which were passed over */
-    uint64_t strays;        /* bytes that fit no packet, where a source is read without a sync */
-    uint64_t pieces;        /* that this is the sum of */
-    uint64_t first_missing; /* the address of the first no_image event */
+    uint64_t unsynced;       /* bytes before the first sync, which were passed over */
+    uint64_t strays;         /* bytes that fit no packet, where a source is read without a sync */
+    uint64_t contradictions; /* times that the trace went where the image's code cannot */
+    uint64_t first_contradiction; /* the last address that the trace gave up to the first one */
+    uint64_t pieces;              /* that this is the sum of */
+    uint64_t first_missing;       /* the address of the first no_image event */
     cs_space missing_space;
 } cs_tally;
 
@@ -51,6 +54,9 @@ USP_INLINE bool cs_output_is_full(const cs_output *output)
     return output->wanted && (output->spilled || output->end - output->next < 2048 ||
                               output->chunk->capacity - output->chunk->count < 80);
 }
+
+/* Tells the analyses that some of the stream's events are missing here. */
+void cs_mark_gap(usp_chunk *chunk, const unspool_stream *stream);
 
 /* `place` may be NULL. */
 void cs_put_placed(cs_output *output, cs_shape_id shape, const cs_packet *values,

@@ -225,12 +225,8 @@ static cs_job *make_report(cs_iterator *iterator)
     cs_scan *scan = iterator->scan;
     cs_job *job = calloc(1, sizeof *job);
     if (job)
-        *job =
-            (cs_job){.trouble = scan->trouble,
-                     .trouble_kind = scan->trouble_kind,
-                     .trouble_place = USP_AT_OFFSET(iterator->buffer->path, scan->trouble_offset),
-                     .is_last = iterator->ended};
-    scan->trouble = NULL;
+        *job = (cs_job){.trouble = scan->trouble, .is_last = iterator->ended};
+    scan->trouble.text = NULL;
     return job;
 }
 
@@ -244,13 +240,11 @@ static const char *new_advice(cs_iterator *iterator)
     return advice;
 }
 
-static cs_job *make_advice(const cs_iterator *iterator, const char *advice)
+static cs_job *make_advice(const char *advice)
 {
     cs_job *job = calloc(1, sizeof *job);
     if (job)
-        *job = (cs_job){.trouble = advice,
-                        .trouble_kind = UNSPOOL_NOTICE_WARNING,
-                        .trouble_place = USP_IN_FILE(iterator->buffer->path)};
+        job->trouble = (cs_trouble){advice, UNSPOOL_NOTICE_WARNING, -1, NULL};
     return job;
 }
 
@@ -262,7 +256,7 @@ static unspool_status next_job(usp_iterator *base, usp_job **result, unspool_err
     cs_unit *unit;
     const char *advice = NULL;
     USP_TRY(next_unit(iterator, &unit, error));
-    if (!unit && !iterator->scan->trouble) {
+    if (!unit && !iterator->scan->trouble.text) {
         unspool_status status = cs_scan_next(iterator->scan, error);
         if (status < 0 || status == UNSPOOL_AGAIN)
             return status;
@@ -272,7 +266,7 @@ static unspool_status next_job(usp_iterator *base, usp_job **result, unspool_err
         USP_TRY(next_unit(iterator, &unit, error));
     }
     /* A window without any unit's bytes still gives a job, so that the reader can be cancelled. */
-    cs_job *job = advice ? make_advice(iterator, advice)
+    cs_job *job = advice ? make_advice(advice)
                   : unit ? cut_job(iterator, unit)
                          : make_report(iterator);
     if (!job)

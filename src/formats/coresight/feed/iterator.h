@@ -29,9 +29,7 @@ typedef struct cs_job {
     bool filled, joined; /* some chunk has been */
     uint64_t input_bytes;
 
-    const char *trouble;
-    unspool_notice_kind trouble_kind;
-    usp_place trouble_place;
+    cs_trouble trouble;
     bool is_last; /* of the iterator */
 } cs_job;
 

@@ -102,12 +102,31 @@ unspool_status cs_fill(usp_job *base, usp_fill *fill)
     return made->ends_job ? UNSPOOL_END : UNSPOOL_OK;
 }
 
+/* Trouble of one unit makes a gap in its stream, and trouble of the buffer in all that have begun.
+ */
+static void mark_gaps(const cs_job *job, usp_chunk *chunk)
+{
+    const cs_iterator *iterator = iterator_of(job);
+    if (job->trouble.unit) {
+        cs_mark_gap(chunk, &job->trouble.unit->stream);
+        return;
+    }
+    for (size_t i = 0; i < iterator->tallies.count; i++)
+        if (iterator->tallies.items[i].pieces)
+            cs_mark_gap(chunk, iterator->tallies.items[i].stream);
+}
+
 static unspool_status report(const cs_job *job, usp_fill *fill)
 {
     const cs_iterator *iterator = iterator_of(job);
-    if (job->trouble)
-        usp_chunk_notice(fill->chunk, job->trouble_kind, UNSPOOL_NO_TIME, NULL, job->trouble_place,
-                         "%s", job->trouble);
+    const cs_trouble *trouble = &job->trouble;
+    if (trouble->text)
+        usp_chunk_notice(fill->chunk, trouble->kind, UNSPOOL_NO_TIME,
+                         trouble->unit ? &trouble->unit->stream : NULL,
+                         USP_AT_OFFSET(iterator->buffer->path, trouble->offset), "%s",
+                         trouble->text);
+    if (trouble->text && trouble->kind != UNSPOOL_NOTICE_WARNING && !fill->counts)
+        mark_gaps(job, fill->chunk);
     if (!job->is_last)
         return UNSPOOL_OK;
     cs_explain_silence(iterator, fill->chunk);
@@ -120,6 +139,9 @@ static void add_tally(cs_tally *sum, const cs_tally *more)
         sum->first_missing = more->first_missing;
         sum->missing_space = more->missing_space;
     }
+    if (!sum->contradictions)
+        sum->first_contradiction = more->first_contradiction;
+    sum->contradictions += more->contradictions;
     sum->pieces++;
     sum->strays += more->strays;
     sum->syncs += more->syncs;
@@ -169,6 +191,7 @@ unspool_status cs_join(usp_job *base, usp_fill *fill)
     else
         USP_TRY(decode_piece(job, fill, *truth, made, false));
     add_tally(&iterator->tallies.items[job->unit->index], &made->tally);
+    iterator->tallies.items[job->unit->index].stream = &job->unit->stream;
     if (fill->counts)
         count_events(job, &made->tally, fill);
     return UNSPOOL_OK;

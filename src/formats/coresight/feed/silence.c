@@ -1,4 +1,4 @@
-/* Why a source gave nothing, and what to try. */
+/* Why a source gave nothing or looks misread, and what to try. */
 #include <inttypes.h>
 
 #include "formats/coresight/feed/iterator.h"
@@ -6,16 +6,49 @@
 #define MOST_STRAYS 100 /* in all, or events for each */
 #define MOST_NOISE 1024 /* bytes of one ID */
 
+/* Damage and code that patches itself contradict the right image too, but only now and then. */
+#define LEAST_CONTRADICTIONS 4
+#define RANGES_PER_CONTRADICTION 200
+
+static bool has_many_bad_packets(const cs_tally *tally)
+{
+    return tally->bad_packets > 1 && 2 * tally->bad_packets > tally->syncs;
+}
+
+static void warn_of_wrong_image(const cs_iterator *iterator, const cs_unit *unit,
+                                const cs_tally *tally, usp_chunk *chunk)
+{
+    if (tally->contradictions < LEAST_CONTRADICTIONS || has_many_bad_packets(tally) ||
+        tally->contradictions < tally->events[CS_RANGE] / RANGES_PER_CONTRADICTION)
+        return;
+    const cs_buffer *buffer = iterator->buffer;
+    usp_chunk_notice(chunk, UNSPOOL_NOTICE_WARNING, UNSPOOL_NO_TIME, &unit->stream,
+                     USP_IN_FILE(buffer->path),
+                     "%s contradicts the image %" PRIu64 " times in %" PRIu64 " ranges, first near "
+                     "0x%" PRIx64 ", so its instructions and coverage may be wrong. Check that the "
+                     "image is the build that ran, at the address where it ran%s",
+                     unit->setup.title, tally->contradictions, tally->events[CS_RANGE],
+                     tally->first_contradiction,
+                     buffer->capture->is_raw ? ", and check --profile and --reg" : "");
+}
+
 static void explain_missing_code(cs_image *image, const cs_tally *tally, usp_buffer *text)
 {
     const cs_region *region =
         cs_image_extent(image, tally->missing_space, tally->first_missing).region;
     const char *outcome = tally->events[CS_RANGE] ? "lacks instructions" : "gave no instructions";
     if (region && !region->file->path)
+        usp_append_format(text, "%s: %s, which holds its code at 0x%" PRIx64 ", %s%s", outcome,
+                          region->file->name, tally->first_missing, region->file->problem,
+                          region->file->recorded
+                              ? "; --sysroot names the folder with the traced machine's files"
+                              : "; --elf FILE or --image FILE@ADDRESS can take its place");
+    else if (!tally->events[CS_RANGE] && image->given)
         usp_append_format(text,
-                          "%s: %s, which holds its code at 0x%" PRIx64 ", %s; --sysroot names "
-                          "the folder with the traced machine's files",
-                          outcome, region->file->name, tally->first_missing, region->file->problem);
+                          "%s: no image holds its code, at 0x%" PRIx64 " for one. Check that the "
+                          "file given with --elf or --image is the program that ran; FILE@ADDRESS "
+                          "moves it to where it ran",
+                          outcome, tally->first_missing);
     else if (!tally->events[CS_RANGE])
         usp_append_format(text,
                           "%s: no image holds its code, at 0x%" PRIx64 " for one; give --elf "
@@ -66,7 +99,7 @@ static void explain(const cs_iterator *iterator, const cs_unit *unit, const cs_t
     uint64_t events = 0;
     for (size_t shape = 0; shape < CS_SHAPE_COUNT; shape++)
         events += tally->events[shape];
-    if (tally->bad_packets > 1 && 2 * tally->bad_packets > tally->syncs)
+    if (has_many_bad_packets(tally))
         explain_bad_packets(unit, tally, text);
     else if (tally->events[CS_NO_IMAGE])
         explain_missing_code(&iterator->buffer->capture->image, tally, text);
@@ -97,13 +130,14 @@ void cs_explain_silence(const cs_iterator *iterator, usp_chunk *chunk)
     explain_pipe(iterator, chunk);
     for (size_t i = 0; i < iterator->tallies.count; i++) {
         const cs_unit *unit = iterator->buffer->units.items[i];
+        warn_of_wrong_image(iterator, unit, &iterator->tallies.items[i], chunk);
         usp_buffer text = {0};
         if (iterator->tallies.items[i].pieces)
             explain(iterator, unit, &iterator->tallies.items[i], &text);
         if (text.size)
             usp_chunk_notice(chunk, UNSPOOL_NOTICE_WARNING, UNSPOOL_NO_TIME, &unit->stream,
-                             USP_IN_FILE(iterator->buffer->path), "source %u (%s) %s", unit->id,
-                             cs_protocol_name(unit->protocol), usp_buffer_string(&text));
+                             USP_IN_FILE(iterator->buffer->path), "%s %s", unit->setup.title,
+                             usp_buffer_string(&text));
         usp_buffer_free(&text);
     }
 }

@@ -53,9 +53,10 @@ void cs_notice(cs_decoder *decoder, unspool_notice_kind kind, const char *format
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
     usp_chunk_notice(output->chunk, kind, UNSPOOL_NO_TIME, output->stream,
-                     USP_AT_OFFSET(decoder->bytes->file, packet_offset(decoder)),
-                     "source %s (%s) %s", output->stream->info.name,
-                     cs_protocol_name(decoder->config->protocol), message);
+                     USP_AT_OFFSET(decoder->bytes->file, packet_offset(decoder)), "%s %s",
+                     decoder->setup->title, message);
+    if (kind != UNSPOOL_NOTICE_WARNING && output->wanted)
+        cs_mark_gap(output->chunk, output->stream);
 }
 
 void cs_put_with_cycles(cs_decoder *decoder, cs_shape_id shape, cs_packet values)
@@ -121,6 +122,22 @@ static void report_bad_packet(cs_decoder *decoder, const cs_packet *packet)
               "has a bad packet, with header 0x%02X; it goes on at its next sync", packet->header);
 }
 
+/* Each protocol has its own way to say that the source had no room for some of its trace. */
+static void report_any_overflow(cs_decoder *decoder, const cs_packet *packet)
+{
+    const unspool_notice_kind loss = UNSPOOL_NOTICE_LOST_EVENTS;
+    if (packet->kind == CS_PACKET_OVERFLOW) {
+        cs_notice(decoder, loss, "overflowed, and lost trace here%s",
+                  cs_is_etm4(decoder->config->protocol) ? "; it goes on at its next sync" : "");
+    } else if (packet->kind == CS_PACKET_I_SYNC && packet->reason == CS_AFTER_OVERFLOW) {
+        cs_release_held(decoder);
+        cs_notice(decoder, loss, "overflowed, and lost trace before this place");
+    } else if (packet->kind == CS_PACKET_STM_ERROR) {
+        cs_notice(decoder, loss, "reports error 0x%02X, and has lost trace here",
+                  (unsigned)packet->value);
+    }
+}
+
 static void count_unsynced(cs_decoder *decoder, const cs_packet *skipped)
 {
     cs_tally *tally = &decoder->output->tally;
@@ -147,6 +164,7 @@ bool cs_decode(cs_decoder *decoder, uint64_t end, bool may_stop)
             break;
         if (USP_UNLIKELY(packet.kind == CS_PACKET_BAD))
             report_bad_packet(decoder, &packet);
+        report_any_overflow(decoder, &packet);
         if (USP_UNLIKELY(!state->position) && decoder->config->from_first_byte && packet.header)
             cs_notice(decoder, UNSPOOL_NOTICE_WARNING,
                       "does not start with a sync packet, so its first events may be false");

@@ -18,9 +18,10 @@ typedef struct cs_bytes {
 /* What a source's bytes are decoded with. */
 typedef struct cs_setup {
     cs_config config;
-    uint32_t chain; /* of the image, unless the context names a thread that the image knows */
-    uint64_t time;  /* at which threads are looked up */
-    bool packets;   /* list them, in place of following them */
+    const char *title; /* how messages name the source, such as "source 16 (ETMv4)" */
+    uint32_t chain;    /* of the image, unless the context names a thread that the image knows */
+    uint64_t time;     /* at which threads are looked up */
+    bool packets;      /* list them, in place of following them */
 } cs_setup;
 
 /* The caller sets the members up to `output`, and zeroes the rest. */

@@ -82,6 +82,7 @@ void cs_apply_element(cs_decoder *decoder, const cs_element *element, unsigned c
         cs_follow_atoms(decoder, element->value, count);
         break;
     case CS_PACKET_ADDRESS:
+        cs_check_address(decoder, element->value);
         cs_go_to(flow, element->value, element->isa);
         flow->no_pushes = false;
         break;

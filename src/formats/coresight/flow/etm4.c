@@ -260,11 +260,7 @@ static void follow_started(cs_decoder *decoder, const cs_packet *packet)
 void cs_follow_etm4(cs_decoder *decoder, const cs_packet *packet)
 {
     cs_state *state = decoder->state;
-    if (packet->kind == CS_PACKET_OVERFLOW) {
-        cs_notice(decoder, UNSPOOL_NOTICE_WARNING,
-                  "overflowed, and lost trace here; it goes on at its next sync");
-        state->overflowed = true;
-    }
+    state->overflowed |= packet->kind == CS_PACKET_OVERFLOW;
     if (packet->kind == CS_PACKET_OVERFLOW || packet->kind == CS_PACKET_DISCARD ||
         packet->kind == CS_PACKET_BAD)
         abandon(decoder);
@@ -327,6 +323,7 @@ void cs_follow_etm4_quickly(cs_decoder *decoder, uint64_t end, bool may_stop)
         cs_follow_atoms(decoder, atoms, count);
         if (size) {
             at += size;
+            cs_check_address(decoder, state->parser.addresses[0]);
             cs_go_to(&state->flow, state->parser.addresses[0], state->parser.isas[0]);
             state->flow.no_pushes = false;
         } else if (*at < CS_ETM4_FIRST_ATOMS) {

@@ -40,6 +40,7 @@ USP_INLINE void cs_go_to(cs_flow *flow, uint64_t address, uint8_t isa)
     flow->address = address;
     flow->isa = isa == CS_A64 ? CS_A32 : isa;
     flow->known = true;
+    flow->expects = CS_EXPECTS_NOTHING;
 }
 
 USP_INLINE void cs_forget_address(cs_flow *flow)
@@ -47,6 +48,7 @@ USP_INLINE void cs_forget_address(cs_flow *flow)
     flow->address = 0;
     flow->isa = 0;
     flow->known = false;
+    flow->expects = CS_EXPECTS_NOTHING;
 }
 
 void cs_clear_return_stack(cs_flow *flow);
@@ -62,6 +64,26 @@ USP_INLINE cs_isa cs_current_isa(const cs_flow *flow)
 USP_INLINE uint64_t cs_fit_address(const cs_flow *flow, uint64_t address)
 {
     return flow->context.bits == 32 ? address & UINT32_MAX : address;
+}
+
+/* ---- Checking the image against the trace ---- */
+
+void cs_count_contradiction(cs_decoder *decoder);
+
+/* For an address that the trace gives as the place where execution goes on, with no exception. */
+USP_INLINE void cs_check_address(cs_decoder *decoder, uint64_t address)
+{
+    const cs_flow *flow = &decoder->state->flow;
+    if (USP_UNLIKELY(flow->expects == CS_EXPECTS_SAME_ADDRESS) &&
+        (uint32_t)flow->address != (uint32_t)address)
+        cs_count_contradiction(decoder);
+}
+
+/* For atoms that cannot be followed, because the address is not known. */
+USP_INLINE void cs_drop_atoms(cs_decoder *decoder)
+{
+    if (decoder->state->flow.expects == CS_EXPECTS_NO_ATOM)
+        cs_count_contradiction(decoder);
 }
 
 /* ---- Walking ---- */

@@ -13,8 +13,8 @@ static void change_context(cs_decoder *decoder, const cs_packet *packet)
 static void follow_sync(cs_decoder *decoder, const cs_packet *packet)
 {
     cs_state *state = decoder->state;
-    if (packet->reason == CS_AFTER_OVERFLOW && state->started)
-        cs_notice(decoder, UNSPOOL_NOTICE_WARNING, "overflowed, and lost trace before this place");
+    if (packet->reason == CS_PERIODIC && packet->has & CS_HAS_ADDRESS)
+        cs_check_address(decoder, packet->address);
     if (!state->started || packet->reason != CS_PERIODIC)
         cs_put_with_cycles(
             decoder, CS_TRACE_ON,
@@ -74,6 +74,8 @@ static void follow_ptm_branch(cs_decoder *decoder, const cs_packet *packet)
     } else {
         cs_follow_atoms(decoder, 1, 1);
     }
+    if (!packet->number)
+        cs_check_address(decoder, packet->address);
     change_context(decoder, packet);
     cs_go_to(flow, packet->address, packet->isa);
 }
@@ -157,6 +159,8 @@ static void follow_p_header(cs_decoder *decoder, const cs_packet *packet)
         cycles -= own;
         follow_instruction(decoder, atoms & 1, own);
     }
+    if (atoms > 1)
+        cs_drop_atoms(decoder);
     if (cycles)
         cs_release_held(decoder);
     cs_put_cycles(decoder, cycles);
@@ -175,6 +179,8 @@ static void follow_etm3_branch(cs_decoder *decoder, const cs_packet *packet)
     change_context(decoder, packet);
     if (packet->number)
         cs_put(decoder->output, CS_EXCEPTION, &(cs_packet){.number = packet->number});
+    else if (!packet->cancel)
+        cs_check_address(decoder, packet->address);
     cs_go_to(&state->flow, packet->address, packet->isa);
 }
 

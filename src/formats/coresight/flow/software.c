@@ -9,9 +9,6 @@ void cs_follow_stm(cs_decoder *decoder, const cs_packet *packet)
         cs_put(decoder->output, CS_STM_FLAG, packet);
     else if (packet->kind == CS_PACKET_STM_FREQUENCY)
         cs_put(decoder->output, CS_STM_FREQUENCY, packet);
-    else if (packet->kind == CS_PACKET_STM_ERROR)
-        cs_notice(decoder, UNSPOOL_NOTICE_WARNING, "reports error 0x%02X, and has lost trace here",
-                  (unsigned)packet->value);
 }
 
 /* By the discriminator and the size, as the Armv7-M and Armv8-M manuals assign them. */

@@ -18,6 +18,14 @@ typedef struct cs_context {
     uint8_t unused[3];
 } cs_context;
 
+/* What the image says the next packet must be. */
+typedef enum cs_expectation {
+    CS_EXPECTS_NOTHING,
+    CS_EXPECTS_SAME_ADDRESS, /* the code led to the flow's address, so the trace may only repeat it
+                              */
+    CS_EXPECTS_NO_ATOM       /* an indirect branch was taken, so its target must come first */
+} cs_expectation;
+
 /* Where the core is. */
 typedef struct cs_flow {
     uint64_t address; /* if `known` */
@@ -30,7 +38,8 @@ typedef struct cs_flow {
     bool has_context;
     bool pop_pending; /* an indirect branch was taken, and no address has followed yet */
     bool no_pushes;   /* between a Trace Info packet and its address */
-    uint8_t unused[2];
+    uint8_t expects;  /* a cs_expectation */
+    uint8_t unused;
 } cs_flow;
 
 /* An ETMv4 packet, or part of one, that waits to be committed. */

@@ -152,24 +152,40 @@ void cs_show_failed_walk(cs_decoder *decoder, const cs_block *block, uint32_t cy
     cs_put_with_cycles(decoder, CS_NO_IMAGE, (cs_packet){.address = block->end, .cycles = cycles});
 }
 
+void cs_count_contradiction(cs_decoder *decoder)
+{
+    cs_tally *tally = &decoder->output->tally;
+    if (!tally->contradictions++)
+        tally->first_contradiction = decoder->state->parser.addresses[0];
+    decoder->state->flow.expects = CS_EXPECTS_NOTHING;
+}
+
+/* Goes to an address that comes from the code, and not from the trace. */
+USP_INLINE void walk_to(cs_flow *flow, uint64_t address, uint8_t isa)
+{
+    cs_go_to(flow, address, isa);
+    flow->expects = CS_EXPECTS_SAME_ADDRESS;
+}
+
 void cs_leave_block(cs_decoder *decoder, const cs_block *block, bool executed)
 {
     cs_flow *flow = &decoder->state->flow;
     const cs_waypoint *last = &block->last;
     if (!executed || last->kind < CS_DIRECT) {
-        cs_go_to(flow, block->end, block->isa);
+        walk_to(flow, block->end, block->isa);
         return;
     }
     bool stacks = decoder->config->return_stack;
     uint64_t link =
         stacks && last->link && !flow->no_pushes ? block->end | (block->isa == CS_T32) : 0;
     if (last->kind == CS_DIRECT) {
-        cs_go_to(flow, last->target, last->target_isa);
+        walk_to(flow, last->target, last->target_isa);
         if (link)
             push_return(flow, link);
         return;
     }
     cs_forget_address(flow);
+    flow->expects = stacks ? CS_EXPECTS_NOTHING : CS_EXPECTS_NO_ATOM;
     flow->pop_pending = stacks && !last->returns_from_exception;
     flow->link = link;
     if (last->returns_from_exception && decoder->view.rules & CS_WITH_RETURN_EVENTS)
@@ -193,6 +209,8 @@ void cs_follow_atom(cs_decoder *decoder, bool executed, uint32_t cycles)
 {
     if (cs_find_address(&decoder->state->flow))
         pass_block(decoder, current_block(decoder), executed, cycles);
+    else
+        cs_drop_atoms(decoder);
 }
 
 /* Passes a block, and links it if all that this does is to lead somewhere. */
@@ -288,11 +306,13 @@ void cs_follow_atoms(cs_decoder *decoder, uint64_t atoms, unsigned count)
                                         : follow_links(decoder, &number, atoms, count, GENERAL);
         if (number == CS_LEADS_NOWHERE) {
             cs_forget_address(flow);
-            return;
+            flow->expects = CS_EXPECTS_NO_ATOM;
+            count -= done;
+            break;
         }
         if (done == count) {
             const cs_block *block = &decoder->blocks->blocks[number];
-            cs_go_to(flow, block->start, block->isa);
+            walk_to(flow, block->start, block->isa);
             return;
         }
         atoms >>= done;
@@ -300,6 +320,8 @@ void cs_follow_atoms(cs_decoder *decoder, uint64_t atoms, unsigned count)
         atoms >>= 1;
         count -= done + 1;
     }
+    if (USP_UNLIKELY(count))
+        cs_drop_atoms(decoder);
 }
 
 cs_block cs_walk_from_here(cs_decoder *decoder, uint64_t last, uint32_t most)

@@ -130,6 +130,7 @@ void cs_capture_free(cs_capture *capture)
         if (buffer->descriptor >= 0)
             close(buffer->descriptor);
         free(buffer->spans.items);
+        free(buffer->losses.items);
         free(buffer->units.items);
     }
     free(capture->buffers.items);
@@ -157,6 +158,7 @@ cs_unit *cs_add_unit(cs_buffer *buffer, cs_unit_table *table, uint8_t id, unspoo
         return NULL;
     unit->index = buffer->units.count - 1;
     unit->id = unit->head[0] = id;
+    unit->cpu = CS_NO_CPU;
     unit->protocol = protocol;
     table->by_id[id] = unit;
     return unit;
@@ -232,6 +234,11 @@ unspool_status cs_publish_unit(cs_buffer *buffer, cs_unit *unit, unspool_error *
     info->description =
         usp_arena_format(&capture->arena, "%s%s%s in %s", cs_protocol_name(unit->protocol),
                          unit->name ? " of " : "", unit->name ? unit->name : "", buffer->name);
+    bool needs_name = capture->shares_ids && unit->name;
+    unit->setup.title = usp_arena_format(&capture->arena, "source %u (%s%s%s)", unit->id,
+                                         cs_protocol_name(unit->protocol), needs_name ? " of " : "",
+                                         needs_name ? unit->name : "");
+    usp_store_le32(unit->head + 1, unit->cpu);
     info->id = unit->id;
     info->begin = info->end = UNSPOOL_NO_TIME;
     if (capture->arena.failed)

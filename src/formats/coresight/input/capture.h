@@ -5,6 +5,8 @@
 #include "formats/coresight/flow/decoder.h"
 #include "model/feed.h"
 
+#define CS_NO_CPU UINT32_MAX
+
 /* What Arm calls a trace source, as it appears in one buffer. */
 typedef struct cs_unit {
     unspool_stream stream;
@@ -13,6 +15,7 @@ typedef struct cs_unit {
     unspool_profile profile;
     cs_registers registers;
     cs_setup setup; /* the loader sets its chain */
+    uint32_t cpu;   /* or CS_NO_CPU */
     size_t index;   /* in its buffer */
     uint8_t id;
     uint8_t head[8 + USP_SLACK]; /* the context of its packets */
@@ -33,11 +36,26 @@ typedef struct cs_span {
     bool continues; /* it is the rest of the span before it */
 } cs_span;
 
+/* Something to report about a buffer. */
+typedef struct cs_trouble {
+    const char *text; /* NULL if there is nothing */
+    unspool_notice_kind kind;
+    int64_t offset;      /* in the buffer's file, or -1 */
+    const cs_unit *unit; /* NULL if it concerns them all */
+} cs_trouble;
+
+/* A loss that the recorder noted beside the trace. */
+typedef struct cs_recorded_loss {
+    cs_trouble trouble;
+    size_t spans_before;
+} cs_recorded_loss;
+
 typedef struct cs_buffer {
     usp_feed feed;
     struct cs_capture *capture;
     const char *name, *path;
     USP_VECTOR(cs_span) spans;
+    USP_VECTOR(cs_recorded_loss) losses; /* in order */
     USP_VECTOR(cs_unit *) units;
     bool has_noise; /* some of it is no frames, and gives a few bytes to IDs at random */
     int descriptor; /* of a pipe or a device, which is read once and has one endless span; or -1 */
@@ -48,6 +66,7 @@ typedef struct cs_capture {
     const char *kind; /* "snapshot", "perf.data" or "raw buffer" */
     bool is_raw;
     bool needs_code;
+    bool shares_ids; /* some CPUs have the same source ID, so the ID alone does not name a unit */
     USP_VECTOR(cs_buffer *) buffers;
     cs_image image;
     cs_classes classes;

@@ -12,9 +12,7 @@ typedef struct building {
     cs_perf perf;
     cs_buffer *buffer;
     usp_map cpus; /* by number */
-    struct loss {
-        uint64_t count, bytes, first_offset;
-    } absent, truncated;
+    size_t next_drop;
 } building;
 
 static int compare_changes(const void *left, const void *right)
@@ -126,7 +124,9 @@ static unspool_status add_units(building *from, usp_map *tables)
         if (!unit)
             return usp_fail_memory(from->loading->error);
         unit->name = usp_arena_format(arena, "CPU %" PRIu32, cpu->number);
+        unit->cpu = cpu->number;
         unit->registers = cpu->registers;
+        cpu->unit = unit;
     }
     return UNSPOOL_OK;
 }
@@ -146,11 +146,45 @@ static size_t find_piece(const cs_perf *perf, uint64_t queue, uint64_t start)
     return low;
 }
 
-static void note_loss(struct loss *loss, uint64_t bytes, uint64_t offset)
+/* The loss comes after the spans that have been added. `text` is NULL when out of memory. */
+static unspool_status add_loss(building *from, uint32_t cpu_number, uint64_t offset,
+                               const char *text)
 {
-    if (!loss->count++)
-        loss->first_offset = offset;
-    loss->bytes = usp_add_saturating(loss->bytes, bytes);
+    const cs_perf_cpu *cpu = usp_map_get(&from->cpus, cpu_number);
+    cs_recorded_loss loss = {
+        {text, UNSPOOL_NOTICE_LOST_EVENTS, (int64_t)offset, cpu ? cpu->unit : NULL},
+        from->buffer->spans.count};
+    return text && USP_PUSH(&from->buffer->losses, loss) ? UNSPOOL_OK
+                                                         : usp_fail_memory(from->loading->error);
+}
+
+static unspool_status add_drops_before(building *from, uint64_t offset)
+{
+    for (; from->next_drop < from->perf.drops.count; from->next_drop++) {
+        const cs_perf_drop *drop = &from->perf.drops.items[from->next_drop];
+        if (drop->offset >= offset)
+            break;
+        const char *text = usp_arena_format(&from->loading->capture->arena,
+                                            "the kernel dropped %" PRIu64
+                                            " of its records here, so trace or mappings may be "
+                                            "missing. More pages for perf record -m may help",
+                                            drop->records);
+        USP_TRY(add_loss(from, drop->cpu, drop->offset, text));
+    }
+    return UNSPOOL_OK;
+}
+
+/* What the flags of an AUX record say was lost, or NULL. */
+static const char *flagged_loss(uint64_t flags)
+{
+    if (flags & PERF_AUX_FLAG_TRUNCATED)
+        return "the kernel lost trace in this span, which is truncated. A larger AUX buffer may "
+               "help";
+    if (flags & PERF_AUX_FLAG_COLLISION)
+        return "the kernel lost trace in this span, which filled its buffer. A larger AUX buffer "
+               "may help";
+    return flags & PERF_AUX_FLAG_PARTIAL ? "the kernel lost trace in this span, which has gaps"
+                                         : NULL;
 }
 
 static unspool_status add_spans(building *from, const cs_perf_aux *aux)
@@ -187,11 +221,15 @@ static unspool_status add_spans(building *from, const cs_perf_aux *aux)
         start += span.size;
         found += span.size;
     }
+    const char *loss = flagged_loss(aux->flags);
     if (found < aux->size)
-        note_loss(&from->absent, aux->size - found, aux->offset);
-    if (aux->flags & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL))
-        note_loss(&from->truncated, 0, aux->offset);
-    return UNSPOOL_OK;
+        loss = usp_arena_format(&from->loading->capture->arena,
+                                "the recorder dropped %" PRIu64 " bytes of this span's trace. A "
+                                "larger AUX buffer may help",
+                                aux->size - found);
+    else if (!loss)
+        return UNSPOOL_OK;
+    return add_loss(from, aux->cpu, aux->offset, loss);
 }
 
 /* A file without AUX records is decoded piece by piece. */
@@ -210,25 +248,11 @@ static unspool_status add_all_spans(building *from)
             return usp_fail_memory(from->loading->error);
     }
     usp_sort(perf->pieces.items, perf->pieces.count, sizeof(cs_perf_piece), compare_pieces);
-    for (size_t i = 0; i < perf->auxes.count; i++)
+    for (size_t i = 0; i < perf->auxes.count; i++) {
+        USP_TRY(add_drops_before(from, perf->auxes.items[i].offset));
         USP_TRY(add_spans(from, &perf->auxes.items[i]));
-    return UNSPOOL_OK;
-}
-
-static void report_losses(const building *from)
-{
-    const usp_listener *listener = &from->loading->listener;
-    const char *path = from->buffer->path;
-    if (from->absent.count)
-        usp_notify(listener, UNSPOOL_NOTICE_WARNING, USP_AT_OFFSET(path, from->absent.first_offset),
-                   "the recorder dropped %" PRIu64 " bytes of trace, from %" PRIu64
-                   " of the spans; this record names the first. A larger AUX buffer may help",
-                   from->absent.bytes, from->absent.count);
-    if (from->truncated.count)
-        usp_notify(listener, UNSPOOL_NOTICE_WARNING,
-                   USP_AT_OFFSET(path, from->truncated.first_offset),
-                   "the kernel lost trace in %" PRIu64 " of the spans; this record names the first",
-                   from->truncated.count);
+    }
+    return add_drops_before(from, UINT64_MAX);
 }
 
 static unspool_status build(building *from, const char *path)
@@ -246,9 +270,7 @@ static unspool_status build(building *from, const char *path)
     usp_map_free(&tables);
     USP_TRY(status);
     USP_TRY(build_address_spaces(from));
-    USP_TRY(add_all_spans(from));
-    report_losses(from);
-    return UNSPOOL_OK;
+    return add_all_spans(from);
 }
 
 unspool_status cs_load_perf(const cs_loading *loading, const char *path)
@@ -261,6 +283,7 @@ unspool_status cs_load_perf(const cs_loading *loading, const char *path)
     free(from.perf.pieces.items);
     free(from.perf.auxes.items);
     free(from.perf.changes.items);
+    free(from.perf.drops.items);
     free(from.perf.ids.items);
     usp_map_free(&from.cpus);
     return status;

@@ -13,6 +13,7 @@ typedef struct cs_perf_cpu {
     cs_registers registers;
     int id; /* or -1 */
     cs_unit_table *units;
+    const cs_unit *unit;
 } cs_perf_cpu;
 
 /* Some bytes of a queue, which is one CPU's trace or else one thread's. */
@@ -27,6 +28,13 @@ typedef struct cs_perf_aux {
     uint64_t offset; /* of the record */
     uint32_t cpu, thread;
 } cs_perf_aux;
+
+/* The kernel's note that it had no room for some records. */
+typedef struct cs_perf_drop {
+    uint64_t records;
+    uint64_t offset; /* of the note */
+    uint32_t cpu;
+} cs_perf_drop;
 
 typedef enum cs_perf_change_kind {
     CS_PERF_THREAD, /* only says which process a thread is in */
@@ -53,6 +61,7 @@ typedef struct cs_perf {
     USP_VECTOR(cs_perf_cpu) cpus;
     USP_VECTOR(cs_perf_piece) pieces;
     USP_VECTOR(cs_perf_aux) auxes;
+    USP_VECTOR(cs_perf_drop) drops;
     USP_VECTOR(cs_perf_change) changes;
     USP_VECTOR(cs_perf_id) ids;
 } cs_perf;

@@ -262,6 +262,10 @@ static unspool_status read_record(reading *from, uint64_t *next)
         if (change.parent != change.process && !(from->misc & PERF_RECORD_MISC_FORK_EXEC))
             change.kind = CS_PERF_FORK;
         return add_change(from, change);
+    case PERF_RECORD_LOST: {
+        cs_perf_drop drop = {word64(from, 8), from->offset, read_sample_id(from).cpu};
+        return pushed(from, USP_PUSH(&from->perf->drops, drop));
+    }
     case PERF_RECORD_AUX:
         return read_aux(from);
     case PERF_RECORD_AUX_OUTPUT_HW_ID: {

@@ -72,9 +72,7 @@ static void start_span(cs_scan *scan)
 
 static void note_trouble(cs_scan *scan, unspool_notice_kind kind, uint64_t offset, const char *text)
 {
-    scan->trouble = text;
-    scan->trouble_kind = kind;
-    scan->trouble_offset = offset;
+    scan->trouble = (cs_trouble){text, kind, (int64_t)offset, NULL};
 }
 
 static void end_span(cs_scan *scan)
@@ -99,7 +97,7 @@ static void note_gap(cs_scan *scan, cs_split_stop stop)
     scan->frames_at_gap = scan->splitter.frames;
     scan->has_gap = true;
     if (stop == CS_SPLIT_BARRIER)
-        note_trouble(scan, UNSPOOL_NOTICE_WARNING, scan->splitter.stop_offset,
+        note_trouble(scan, UNSPOOL_NOTICE_LOST_EVENTS, scan->splitter.stop_offset,
                      "the recorder lost trace here; each source goes on at its next sync");
     else
         note_trouble(scan, UNSPOOL_NOTICE_FAULT, scan->splitter.stop_offset,
@@ -132,10 +130,30 @@ static unspool_status read_block(cs_scan *scan, unspool_error *error)
     return scan->size ? UNSPOOL_OK : UNSPOOL_END;
 }
 
+static bool take_recorded_loss(cs_scan *scan)
+{
+    const cs_buffer *buffer = scan->buffer;
+    if (scan->in_span || scan->next_loss == buffer->losses.count ||
+        buffer->losses.items[scan->next_loss].spans_before > scan->next_span)
+        return false;
+    scan->trouble = buffer->losses.items[scan->next_loss++].trouble;
+    return true;
+}
+
+void cs_report_trouble(const cs_scan *scan, const usp_listener *listener)
+{
+    const cs_trouble *trouble = &scan->trouble;
+    if (trouble->text)
+        usp_notify(listener, trouble->kind, USP_AT_OFFSET(scan->buffer->path, trouble->offset),
+                   "%s", trouble->text);
+}
+
 unspool_status cs_scan_next(cs_scan *scan, unspool_error *error)
 {
     scan->ends_span = scan->has_gap = false;
-    scan->trouble = NULL;
+    scan->trouble.text = NULL;
+    if (take_recorded_loss(scan))
+        return UNSPOOL_OK;
     if (!scan->in_span && scan->next_span == scan->buffer->spans.count)
         return UNSPOOL_END;
     if (!scan->in_span)

@@ -29,12 +29,10 @@ typedef struct cs_scan {
 
     /* How the last window ended. After a gap nothing continues what the lanes hold. */
     bool ends_span, has_gap;
-    const char *trouble; /* or NULL */
-    unspool_notice_kind trouble_kind;
-    uint64_t trouble_offset;
+    cs_trouble trouble;
 
     int descriptor;
-    size_t next_span;
+    size_t next_span, next_loss;
     uint64_t offset; /* of the next read */
     size_t at, size; /* in the block */
     bool in_span;
@@ -46,9 +44,12 @@ unspool_status cs_scan_open(const cs_buffer *buffer, cs_keep keep, cs_scan **sca
                             unspool_error *error);
 /* Takes NULL. */
 void cs_scan_close(cs_scan *scan);
-/* Adds a window to the lanes. Gives UNSPOOL_END after the last, and UNSPOOL_AGAIN if a pipe has
- * nothing yet. */
+/* Adds a window to the lanes, which is empty if it only reports a loss. Gives UNSPOOL_END after the
+ * last, and UNSPOOL_AGAIN if a pipe has nothing yet. */
 unspool_status cs_scan_next(cs_scan *scan, unspool_error *error);
+
+/* Passes on the trouble of the last window, if it had any. */
+void cs_report_trouble(const cs_scan *scan, const usp_listener *listener);
 
 /* Whether a pipe has something to read within the time. */
 bool cs_pipe_is_ready(const cs_buffer *buffer, int timeout_ms);

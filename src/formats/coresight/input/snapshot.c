@@ -248,6 +248,15 @@ static const char *why_left_out(const cs_buffer *buffer, unspool_protocol protoc
     return span->units->by_id[id] ? "another source of its buffer has its ID" : NULL;
 }
 
+/* Cores count from 0, in the order of the device list. */
+static uint32_t number_of_core(const snapshot *from, const device *core)
+{
+    uint32_t number = 0;
+    for (size_t i = 0; core && from->devices.items[i] != core; i++)
+        number += from->devices.items[i]->is_core;
+    return core ? number : CS_NO_CPU;
+}
+
 static unspool_status attach_source(snapshot *from, const device *source, cs_buffer *buffer)
 {
     static const named types[] = {
@@ -275,6 +284,7 @@ static unspool_status attach_source(snapshot *from, const device *source, cs_buf
         return usp_fail_memory(loading->error);
     unit->name =
         usp_arena_string(&loading->capture->arena, (source->core ? source->core : source)->name);
+    unit->cpu = number_of_core(from, source->core);
     unit->registers = registers;
     unit->profile = profile_of(source->core);
     unit->setup.chain = source->core ? source->core->chain : from->all_dumps;
