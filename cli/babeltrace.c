@@ -1,10 +1,11 @@
 /* babeltrace2's options for its logging and its plugins, which unspool does not have. Those that
- * cannot change what is printed are ignored; the others get a message. */
+ * cannot change what is printed get a warning; the others are refused. */
 #include "framework.h"
 
-static void ignore(const cli_option *option, const char *text)
+static void pass_over(const cli_option *option, const char *text)
 {
-    (void)option, (void)text;
+    (void)text;
+    cli_warn("babeltrace2's --%s has no effect in unspool", option->name);
 }
 
 static void refuse(const cli_option *option, const char *text)
@@ -16,13 +17,13 @@ static void refuse(const cli_option *option, const char *text)
 }
 
 static const cli_option options[] = {
-    {"verbose", 'v', NULL, NULL, ignore, NULL},
-    {"debug", 'd', NULL, NULL, ignore, NULL},
-    {"log-level", 'l', "LEVEL", NULL, ignore, NULL},
-    {"retry-duration", 0, "US", NULL, ignore, NULL},
-    {"allowed-mip-versions", 'm', "VERSION", NULL, ignore, NULL},
-    {"omit-home-plugin-path", 0, NULL, NULL, ignore, NULL},
-    {"omit-system-plugin-path", 0, NULL, NULL, ignore, NULL},
+    {"verbose", 'v', NULL, NULL, pass_over, NULL},
+    {"debug", 'd', NULL, NULL, pass_over, NULL},
+    {"log-level", 'l', "LEVEL", NULL, pass_over, NULL},
+    {"retry-duration", 0, "US", NULL, pass_over, NULL},
+    {"allowed-mip-versions", 'm', "VERSION", NULL, pass_over, NULL},
+    {"omit-home-plugin-path", 0, NULL, NULL, pass_over, NULL},
+    {"omit-system-plugin-path", 0, NULL, NULL, pass_over, NULL},
     {"plugin-path", 0, "PATH", NULL, refuse, "the C API or the Python package"},
     {"component", 'c', "CLASS", NULL, refuse,
      "--format jsonl for sink.text.details, 'unspool check' for sink.utils.counter, 'unspool "

@@ -140,6 +140,16 @@ void cli_prepare(cli_job *job);
  * the trace if there is one, and gives the exit status. */
 int cli_finish(cli_job *job, unspool_status status);
 
+/* From here on an interrupt ends the process, and so does one that has come already. A calling
+ * script then stops too. */
+void cli_die_on_interrupt(void);
+
+/* Warns that "--NAME has no effect REASON" for those options that the user gave. `names` has spaces
+ * between them. */
+void cli_warn_unused(const char *names, const char *reason);
+void cli_warn_unused_group(const cli_group *group, const char *reason);
+bool cli_reads_coresight(const cli_job *job);
+
 /* A time in any form that --begin takes. A time of day is on the trace's first day. */
 int64_t cli_time(const cli_job *job, const char *text);
 bool cli_times_are_utc(void); /* --clock-gmt */

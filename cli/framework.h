@@ -59,15 +59,22 @@ void cli_clear_progress(void);
 
 /* interrupt.c: `trace` may be NULL. */
 void cli_cancel_on_interrupt(unspool_trace *trace);
-void cli_die_on_interrupt(void);
 bool cli_interrupted(void);
-/* If there was an interrupt, dies of it, so that a calling script stops too. */
-void cli_pass_interrupt_on(void);
+void cli_die_of(int signal_number);
+/* The `on_unpack` callback: the folder is removed however the process ends. */
+void cli_remove_at_end(void *context, const char *folder);
+
+/* unused.c */
+#define CLI_CLOCK_OPTIONS "clock-offset clock-offset-ns clock-shift clock-force-correlate"
+void cli_note_given(const cli_option *option);
+void cli_warn_unused_by_input(const cli_job *job);
 
 /* output.c: gives false, having said why, if some output was lost. */
 bool cli_close_output(void);
 /* Leaves the output file as it was before the command. */
 void cli_discard_output(void);
+/* The same if there was such a file; gives its name then, and else NULL. */
+const char *cli_spare_old_output(void);
 /* Whether cli_write() has failed; cli_close_output() reports that. */
 bool cli_output_failed(void);
 bool cli_output_has_begun(void);
@@ -80,5 +87,6 @@ unspool_status cli_write_metadata(cli_job *job);
 void cli_select_times(cli_job *job);
 /* input.c */
 bool cli_is_strict(void);
+bool cli_expects_live(void); /* --input-format lttng-live */
 
 #endif

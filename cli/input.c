@@ -12,7 +12,7 @@ static const char *sysroot;
 static int64_t offset_seconds_ns, offset_ns;
 static unspool_clock_shift *shifts;
 static size_t shift_count;
-static bool force_correlate, wait_for_session, strict;
+static bool force_correlate, wait_for_session, strict, expects_live;
 
 bool cli_is_strict(void)
 {
@@ -36,16 +36,22 @@ static void add_shift(const cli_option *option, const char *text)
         cli_fail_usage("--%s takes %s, not '%s'", option->name, option->value, text);
     unspool_clock_shift shift = {cli_keep_text(text, (size_t)(equals - text)),
                                  cli_parse_seconds(option, equals + 1)};
-    if (!strstr(shift.path, "://") && access(shift.path, F_OK))
+    if (!strstr(shift.path, "://") && access(shift.path, F_OK) &&
+        errno != ENOTDIR) /* a folder in an archive */
         cli_fail("%s: cannot shift its clock: %s", shift.path, strerror(errno));
     shifts = cli_resize(shifts, shift_count + 1, sizeof *shifts);
     shifts[shift_count++] = shift;
 }
 
 /* A path says by itself what it is, so babeltrace2's option is only checked. */
-static void check_format(const cli_option *option, const char *text)
+static void set_format(const cli_option *option, const char *text)
 {
-    cli_parse_choice(option, option->value, text);
+    expects_live = cli_parse_choice(option, option->value, text) == 1;
+}
+
+bool cli_expects_live(void)
+{
+    return expects_live;
 }
 
 static void configure(cli_job *job)
@@ -77,8 +83,7 @@ static const cli_option options[] = {
     {"wait", 0, NULL, "wait for a live session that does not exist yet", cli_set_flag,
      &wait_for_session},
     {"input-format", 'i', "ctf|lttng-live",
-     "accepted for babeltrace2's sake; the kind of input is found from its path", check_format,
-     NULL},
+     "accepted for babeltrace2's sake; the kind of input is found from its path", set_format, NULL},
     {0},
 };
 

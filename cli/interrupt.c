@@ -1,25 +1,52 @@
-/* The first Ctrl-C or SIGTERM ends the work with the results so far; the second ends the process.
- */
+/* The first Ctrl-C, SIGTERM or SIGHUP ends the work with the results so far; the second ends the
+ * process. Neither leaves an unpacked archive behind. */
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "framework.h"
 
 static _Atomic(unspool_trace *) running;
+static _Atomic(const char *) unpacked;
 static atomic_int received;
+static atomic_bool is_fatal;
 
-static void cancel(int signal_number)
+static void remove_unpacked(void)
 {
-    received = signal_number;
+    const char *folder = unpacked;
+    if (folder)
+        unspool_remove_unpacked(folder);
+}
+
+void cli_remove_at_end(void *context, const char *folder)
+{
+    (void)context;
+    unpacked = cli_keep_text(folder, strlen(folder));
+    atexit(remove_unpacked);
+}
+
+void cli_die_of(int signal_number)
+{
+    remove_unpacked();
+    signal(signal_number, SIG_DFL);
+    raise(signal_number);
+}
+
+static void interrupt(int signal_number)
+{
+    int earlier = atomic_exchange(&received, signal_number);
     unspool_trace *trace = running;
-    if (trace)
+    if (is_fatal || earlier == signal_number)
+        cli_die_of(signal_number);
+    else if (trace)
         unspool_cancel(trace);
 }
 
-static void handle_interrupts(void (*handler)(int))
+static void handle_interrupts(void)
 {
-    static const int signals[] = {SIGINT, SIGTERM};
-    struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART | SA_RESETHAND};
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
+    struct sigaction action = {.sa_handler = interrupt, .sa_flags = SA_RESTART};
     for (size_t i = 0; i < CLI_COUNT(signals); i++) {
         /* A shell makes its background jobs ignore Ctrl-C, and that must stay so. */
         struct sigaction old;
@@ -31,22 +58,19 @@ static void handle_interrupts(void (*handler)(int))
 void cli_cancel_on_interrupt(unspool_trace *trace)
 {
     running = trace;
-    handle_interrupts(cancel);
+    is_fatal = false;
+    handle_interrupts();
 }
 
 void cli_die_on_interrupt(void)
 {
-    handle_interrupts(SIG_DFL);
+    is_fatal = true;
+    handle_interrupts();
+    if (received)
+        cli_die_of(received);
 }
 
 bool cli_interrupted(void)
 {
     return received;
-}
-
-void cli_pass_interrupt_on(void)
-{
-    cli_die_on_interrupt();
-    if (received)
-        raise(received);
 }

@@ -6,7 +6,9 @@
 void cli_prepare(cli_job *job)
 {
     *job = (cli_job){
-        .options = {.size = sizeof job->options, .on_notice = cli_notice},
+        .options = {.size = sizeof job->options,
+                    .on_notice = cli_notice,
+                    .on_unpack = cli_remove_at_end},
         .selection = {.size = sizeof job->selection,
                       .on_notice = cli_notice,
                       .on_progress = cli_progress},
@@ -33,6 +35,7 @@ void cli_open(cli_job *job, cli_list paths)
     }
     if (cli_is_strict() && cli_fault_count())
         cli_fail("stopped at the first fault, as --strict asks");
+    cli_warn_unused_by_input(job);
     cli_select_times(job);
     cli_cancel_on_interrupt(job->trace);
 }
@@ -52,6 +55,7 @@ int cli_finish(cli_job *job, unspool_status status)
     bool explained = cli_output_failed();
     if (status < 0 && !broke_off(job, status))
         cli_discard_output();
+    const char *spared = cut_short ? cli_spare_old_output() : NULL;
     bool written = cli_close_output();
     cli_sum_up_notices();
     cli_cancel_on_interrupt(NULL);
@@ -68,8 +72,11 @@ int cli_finish(cli_job *job, unspool_status status)
     if (status < 0 || !written)
         return CLI_FAILURE;
     if (cut_short) {
-        cli_warn("interrupted; the results cover only what was read so far");
-        cli_pass_interrupt_on();
+        if (spared)
+            cli_warn("interrupted; %s is left as it was", spared);
+        else
+            cli_warn("interrupted; the results cover only what was read so far");
+        cli_die_on_interrupt();
     }
     return cli_fault_count() ? CLI_DAMAGE : CLI_SUCCESS;
 }

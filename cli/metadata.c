@@ -66,10 +66,12 @@ static int run(cli_list operands)
 {
     cli_job job;
     char file[PATH_MAX];
+    cli_warn_unused(CLI_CLOCK_OPTIONS " sysroot", "on metadata");
     /* The text is needed most when an error names one of its lines, so it is not parsed. Only
      * an opened trace can keep an output file off its own files. */
     if (!output_path && operands.count == 1 && find_file(operands.items[0], file)) {
         cli_prepare(&job);
+        cli_warn_unused("wait", "on a stored trace");
         return cli_finish(
             &job, unspool_unpack_metadata(file, &job.options, write_text, NULL, &job.error));
     }

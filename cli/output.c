@@ -25,8 +25,7 @@ static struct {
 static _Noreturn void end_quietly(void)
 {
     cli_clear_progress();
-    signal(SIGPIPE, SIG_DFL);
-    raise(SIGPIPE);
+    cli_die_of(SIGPIPE);
     _exit(CLI_SUCCESS);
 }
 
@@ -80,6 +79,14 @@ void cli_discard_output(void)
 {
     unspool_file_close(output.draft);
     output.draft = NULL;
+}
+
+const char *cli_spare_old_output(void)
+{
+    if (!output.draft || access(output.path, F_OK) != 0)
+        return NULL;
+    cli_discard_output();
+    return output.path;
 }
 
 static void begin_draft(const cli_job *job, const char *path)

@@ -5,6 +5,8 @@
 
 #include "framework.h"
 
+#define TEXT_OPTIONS "clock-date clock-seconds clock-cycles no-delta names fields color"
+
 static unspool_print_options style = {.size = sizeof style};
 static const char *output_path;
 
@@ -97,8 +99,11 @@ static bool wants_color(void)
 static unspool_status print_events(cli_job *job)
 {
     unspool_status status;
-    if (cli_print_coresight(job, style.format, &status))
+    if (cli_print_coresight(job, style.format, &status)) {
+        cli_warn_unused(TEXT_OPTIONS, "with --itm-text");
+        cli_warn_unused_group(&cli_debug_info_group, "with --itm-text");
         return status;
+    }
     style.clock_gmt = cli_times_are_utc();
     style.color = style.format == UNSPOOL_PRINT_TEXT && wants_color();
     style.for_terminal = cli_output_is_terminal();
@@ -118,20 +123,47 @@ static unspool_status only_read(cli_job *job)
     return unspool_check(job->trace, &job->selection, NULL, discard, NULL, &job->error);
 }
 
+static void warn_of_unused_options(void)
+{
+    if (output_kind != OUTPUT_TEXT) {
+        static const char reason[] = "unless the output format is text";
+        cli_warn_unused(TEXT_OPTIONS " format", reason);
+        cli_warn_unused_group(&cli_debug_info_group, reason);
+        cli_warn_unused_group(&cli_coresight_print_group, reason);
+    }
+    if (output_kind == OUTPUT_METADATA) {
+        cli_warn_unused_group(&cli_selection_group, "on metadata");
+        cli_warn_unused_group(&cli_coresight_group, "on metadata");
+        cli_warn_unused(CLI_CLOCK_OPTIONS " sysroot", "on metadata");
+    }
+    if (style.format != UNSPOOL_PRINT_TEXT)
+        cli_warn_unused(TEXT_OPTIONS, "on JSON Lines");
+    if (style.clock_cycles)
+        cli_warn_unused("clock-date clock-seconds", "with --clock-cycles");
+    if (style.clock_seconds)
+        cli_warn_unused("clock-date", "with --clock-seconds");
+}
+
 static int run(cli_list operands)
 {
     cli_job job;
     unspool_status status;
     if (output_kind == OUTPUT_CTF && !output_path)
         cli_fail_usage("-o ctf needs a folder to write to: add -w DIR");
+    warn_of_unused_options();
     if (output_kind == OUTPUT_METADATA && !output_path)
         return cli_metadata_command.run(operands);
     if (operands.count == 1) {
         cli_prepare(&job);
-        if (cli_list_sessions(&job, operands.items[0], &status))
+        if (cli_list_sessions(&job, operands.items[0], &status)) {
+            cli_warn_unused(TEXT_OPTIONS " format output output-format", "on a list of sessions");
+            cli_warn_unused_group(&cli_selection_group, "on a list of sessions");
             return cli_finish(&job, status);
+        }
     }
     cli_open(&job, operands);
+    if (!cli_reads_coresight(&job) && (output_kind != OUTPUT_TEXT || !cli_debug_info(&job)))
+        cli_warn_unused("sysroot", "on CTF without --debug-info");
     if (output_kind == OUTPUT_CTF)
         return cli_finish(&job, cli_write_ctf(&job, output_path));
     cli_redirect_output(&job, output_path);

@@ -16,6 +16,8 @@ static int run(cli_list operands)
 {
     cli_job job;
     cli_report_losses(NULL);
+    if (style.format == UNSPOOL_SUMMARY_JSON)
+        cli_warn_unused("top", "on JSON, which has every row");
     cli_open(&job, operands);
     cli_redirect_output(&job, output_path);
     style.clock_gmt = cli_times_are_utc();

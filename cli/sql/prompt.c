@@ -110,8 +110,8 @@ unspool_status cli_sql_prompt(cli_sql *sql)
     rl_completion_entry_function = complete_table;
     /* Ctrl-C ends a statement and not the session. SIGTERM has no results to wait for. */
     struct sigaction action = {.sa_handler = interrupt}, before;
+    cli_die_on_interrupt();
     sigaction(SIGINT, &action, &before);
-    signal(SIGTERM, SIG_DFL);
     greet();
     char *text;
     while ((text = read_statement()) && strcmp(text, ".quit") != 0 && strcmp(text, ".exit") != 0) {

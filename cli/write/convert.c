@@ -39,6 +39,8 @@ static int run(cli_list operands)
         cli_fail_usage("--keep-state is for --to ctf1 and --to ctf2");
     cli_job job;
     cli_open(&job, operands);
+    if (is_ctf && !cli_reads_coresight(&job))
+        cli_warn_unused("elf sysroot", "when CTF is written as CTF");
     return cli_finish(&job, is_ctf ? cli_write_ctf(&job, output)
                                    : cli_convert_for_viewer(&job, (cli_target)target, output));
 }

@@ -112,15 +112,22 @@ typedef struct unspool_open_options {
     const struct unspool_coresight_options *coresight; /* see <unspool/coresight.h> */
     bool force_correlate;                              /* take every clock's origin as the epoch */
     bool wait_for_session; /* wait for a live session that does not exist yet */
+    /* Optional. Told, with signals blocked, of the temporary folder that is made for archives.
+     * unspool_close() removes that folder, and so does a failure to open. */
+    void (*on_unpack)(void *context, const char *folder);
 } unspool_open_options;
 
 /* A path is a folder that is searched for traces, a `metadata` file, a CoreSight snapshot or
- * buffer ("-" is standard input), a perf.data file, a .mctf file or a net:// URL. */
+ * buffer ("-" is standard input), a perf.data file, a .mctf file, a tar or zip file or a net://
+ * URL. */
 UNSPOOL_API unspool_status unspool_open(const char *const *paths, size_t path_count,
                                         const unspool_open_options *options, unspool_trace **trace,
                                         unspool_error *error);
 /* Close its cursors first. */
 UNSPOOL_API void unspool_close(unspool_trace *trace);
+/* Removes the folder that `on_unpack` was told of, for a process that ends without closing its
+ * trace. Safe in a signal handler. */
+UNSPOOL_API void unspool_remove_unpacked(const char *folder);
 /* Makes all present and later reading of the trace end with UNSPOOL_CANCELLED. Safe in a signal
  * handler. */
 UNSPOOL_API void unspool_cancel(unspool_trace *trace);

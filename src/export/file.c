@@ -51,6 +51,9 @@ static bool is_binary(const char *file)
 /* `file` is a real path. A trace's own files may be links to anywhere. */
 static bool belongs_to_trace(const char *file, const unspool_trace *trace)
 {
+    for (size_t i = 0; i < trace->unpacked.archives.count; i++)
+        if (same_file(file, trace->unpacked.archives.items[i]))
+            return true;
     for (size_t i = 0; i < usp_list_count(&trace->sources); i++) {
         const unspool_source *source = usp_list_at(&trace->sources, i);
         char metadata[PATH_MAX];

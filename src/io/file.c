@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -78,10 +79,31 @@ const char *usp_file_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
+/* realpath(), which also takes ARCHIVE/MEMBER: whatever follows a file is kept as it is. */
+static bool resolve(const char *path, char real[PATH_MAX])
+{
+    char head[PATH_MAX];
+    size_t size = strlen(path);
+    if (size >= sizeof head)
+        return false;
+    memcpy(head, path, size + 1);
+    while (!realpath(head, real)) {
+        char *slash = strrchr(head, '/');
+        if (errno != ENOTDIR || !slash)
+            return false;
+        *slash = '\0';
+    }
+    size_t used = strlen(real), done = strlen(head);
+    while (size > done && path[size - 1] == '/')
+        size--;
+    return snprintf(real + used, PATH_MAX - used, "%.*s", (int)(size - done), path + done) <
+           (int)(PATH_MAX - used);
+}
+
 bool usp_is_within(const char *path, const char *folder)
 {
     char real_path[PATH_MAX], real_folder[PATH_MAX];
-    if (!realpath(path, real_path) || !realpath(folder, real_folder))
+    if (!resolve(path, real_path) || !resolve(folder, real_folder))
         return strcmp(path, folder) == 0;
     size_t size = strlen(real_folder);
     return strncmp(real_path, real_folder, size) == 0 &&

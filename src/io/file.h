@@ -15,8 +15,8 @@ unspool_status usp_file_load(const char *path, size_t limit, usp_buffer *content
 
 bool usp_is_folder(const char *path);
 bool usp_is_file(const char *path);
-/* Whether `path` is `folder` or lies below it, through any links. Names of nothing, such as URLs,
- * must be equal. */
+/* Whether `path` is `folder` or lies below it, through any links and into archives. Names of
+ * nothing, such as URLs, must be equal. */
 bool usp_is_within(const char *path, const char *folder);
 /* The part after the last slash. */
 const char *usp_file_name(const char *path);

@@ -1,4 +1,10 @@
 sources += files(
+    'archive.c',
     'file.c',
+    'members.c',
+    'search.c',
     'staging.c',
+    'unpacked.c',
 )
+# libarchive is loaded on first use.
+dependencies += [dependency('libarchive').partial_dependency(compile_args: true), dependency('zlib')]

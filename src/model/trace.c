@@ -30,6 +30,7 @@ void unspool_close(unspool_trace *trace)
         return;
     close_sources(&trace->sources);
     close_sources(&trace->watchers);
+    usp_unpacked_free(&trace->unpacked);
     pthread_mutex_destroy(&trace->lock);
     usp_name_map_free(&trace->fields);
     usp_arena_free(&trace->handles);

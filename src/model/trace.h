@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/list.h"
 #include "base/map.h"
+#include "io/unpacked.h"
 #include "model/clock.h"
 #include "model/type.h"
 
@@ -86,6 +87,7 @@ struct unspool_trace {
     usp_list watchers;
     size_t jobs;
     const char *sysroot; /* or NULL */
+    usp_unpacked unpacked;
     bool live;
     uint64_t opening_faults;   /* found by unspool_open(), as in metadata */
     unspool_error first_fault; /* of those, for strict selections */

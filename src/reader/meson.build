@@ -4,6 +4,7 @@ sources += files(
     'intersection.c',
     'merge.c',
     'open.c',
+    'options.c',
     'prefetch.c',
     'rank.c',
     'segment.c',

@@ -7,7 +7,9 @@
 #include "formats/ctf/live/open.h"
 #include "formats/ctf/mctf/open.h"
 #include "formats/ctf/stream/source.h"
+#include "io/search.h"
 #include "model/feed.h"
+#include "reader/options.h"
 
 typedef struct fault_watch {
     unspool_trace *trace;
@@ -33,20 +35,55 @@ static unspool_status open_alone(const usp_opening *opening, const char *path)
     return status;
 }
 
+/* A trace that a search found beside others is only damage if it cannot be opened. */
+static unspool_status open_input(const usp_opening *opening, const usp_input *input, bool is_alone)
+{
+    if (input->is_ctf)
+        return UNSPOOL_END;
+    size_t sources = unspool_source_count(opening->trace);
+    unspool_status status = open_alone(opening, input->path);
+    if (is_alone || !*input->relative_path || unspool_source_count(opening->trace) > sources ||
+        (status != UNSPOOL_ERROR_FORMAT && status != UNSPOOL_ERROR_IO &&
+         status != UNSPOOL_ERROR_UNSUPPORTED))
+        return status;
+    const unspool_error *failure = opening->error;
+    usp_notify(&opening->listener, UNSPOOL_NOTICE_FAULT,
+               (usp_place){failure->file, failure->offset, failure->line, failure->column},
+               "%s; the folder is left out", failure->message);
+    return UNSPOOL_OK;
+}
+
 /* CTF folders are opened together, since the chunks of one trace may be separate arguments. */
+static unspool_status open_inputs(const usp_opening *opening, usp_input *inputs, size_t count)
+{
+    size_t left = 0;
+    for (size_t i = 0; i < count; i++) {
+        unspool_status status = open_input(opening, &inputs[i], count == 1);
+        USP_TRY(status);
+        if (status == UNSPOOL_END)
+            inputs[left++] = inputs[i];
+    }
+    if (left)
+        return ctf_open_folders(opening, inputs, left);
+    if (unspool_source_count(opening->trace) || opening->trace->live)
+        return UNSPOOL_OK;
+    return usp_fail(opening->error, UNSPOOL_ERROR_FORMAT, USP_NOWHERE,
+                    "none of the traces that were found can be read");
+}
+
 static unspool_status open_all(const usp_opening *opening, const char *const *paths, size_t count)
 {
-    USP_VECTOR(const char *) folders = {0};
+    usp_search search = {.options = opening->options,
+                         .unpacked = &opening->trace->unpacked,
+                         .listener = &opening->listener,
+                         .error = opening->error};
     unspool_status status = UNSPOOL_OK;
-    for (size_t i = 0; status >= 0 && i < count; i++) {
-        status = open_alone(opening, paths[i]);
-        if (status == UNSPOOL_END && !USP_PUSH(&folders, paths[i]))
-            status = usp_fail_memory(opening->error);
-    }
-    if (status >= 0 && folders.count)
-        status = ctf_open_folders(opening, folders.items, folders.count);
-    free(folders.items);
-    return status;
+    for (size_t i = 0; status >= 0 && i < count; i++)
+        status = usp_search_path(&search, paths[i]);
+    if (status >= 0)
+        status = open_inputs(opening, search.inputs.items, search.inputs.count);
+    usp_search_free(&search);
+    return status < 0 ? status : usp_check_options_apply(opening);
 }
 
 static void warn_of_unlike_clocks(const usp_opening *opening)
@@ -82,17 +119,19 @@ unspool_status unspool_open(const char *const *paths, size_t path_count,
     unspool_error unread;
     size_t jobs = own.jobs ? USP_MIN(own.jobs, USP_MAX_JOBS) : usp_processor_count();
     fault_watch watch = {usp_trace_create(jobs), {own.on_notice, own.context}};
+    if (!watch.trace)
+        return usp_fail_memory(error);
+    usp_unpacked_relay relay = {&watch.trace->unpacked, {watch_for_faults, &watch}};
     usp_opening opening = {.trace = watch.trace,
                            .options = &own,
-                           .listener = {watch_for_faults, &watch},
+                           .listener = {usp_unpacked_relay_notice, &relay},
                            .error = error ? error : &unread};
-    if (!opening.trace)
-        return usp_fail_memory(error);
     if (own.sysroot)
         opening.trace->sysroot = usp_arena_string(&opening.trace->arena, own.sysroot);
     unspool_status status = opening.trace->arena.failed ? usp_fail_memory(error)
                                                         : open_all(&opening, paths, path_count);
     if (status < 0) {
+        usp_unpacked_show_error(&opening.trace->unpacked, opening.error);
         unspool_close(opening.trace);
         return status;
     }

@@ -7,6 +7,7 @@
 #include "export/coresight/listing.h"
 #include "formats/coresight/events/classes.h"
 #include "formats/coresight/input/scan.h"
+#include "io/archive.h"
 #include "io/file.h"
 #include "table/writer.h"
 
@@ -230,13 +231,14 @@ unspool_status unspool_ptm2human(const char *path, const unspool_ptm2human_optio
     unspool_open_options opening = {.size = sizeof opening, .coresight = &frames};
     cs_capture *capture = NULL;
     unspool_status status = cs_capture_load(path, &opening, true, &capture, error);
-    if (status == UNSPOOL_OK && capture->is_raw && strcmp(path, "-") != 0 && usp_is_file(path)) {
+    if (status == UNSPOOL_OK && capture->is_raw && strcmp(path, "-") != 0 && usp_is_file(path) &&
+        !usp_is_archive(path)) {
         work.buffer = capture->buffers.items[0];
         status = list_buffer(&work, path);
     } else if (status >= 0) {
         status = usp_fail(error, UNSPOOL_ERROR_FORMAT, USP_IN_FILE(path),
-                          "ptm2human reads a plain file of frames; for a snapshot, perf.data or a "
-                          "pipe use print --packets");
+                          "ptm2human reads a plain file of frames; for a snapshot, perf.data, an "
+                          "archive or a pipe use print --packets");
     }
     cs_capture_free(capture);
     usp_buffer_free(&work.text);

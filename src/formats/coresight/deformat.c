@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "formats/coresight/input/scan.h"
+#include "io/search.h"
 #include "io/staging.h"
 
 #define MAX_STEM 200
@@ -93,6 +94,29 @@ static unspool_status write_capture(deformatting *work, const char *path)
     return status;
 }
 
+static unspool_status write_captures(deformatting *work, const char *const *paths, size_t count)
+{
+    const unspool_open_options given = work->options;
+    usp_unpacked unpacked = {0};
+    usp_unpacked_relay relay = {&unpacked, {given.on_notice, given.context}};
+    usp_listener listener = {usp_unpacked_relay_notice, &relay};
+    work->options.on_notice = listener.function;
+    work->options.context = listener.context;
+    usp_search search = {
+        .options = &given, .unpacked = &unpacked, .listener = &listener, .error = work->error};
+    unspool_status status = UNSPOOL_OK;
+    for (size_t i = 0; i < count && status == UNSPOOL_OK; i++)
+        status = usp_search_path(&search, paths[i]);
+    for (size_t i = 0; i < search.inputs.count && status == UNSPOOL_OK; i++)
+        status = write_capture(work, search.inputs.items[i].path);
+    if (status < 0 && work->error)
+        usp_unpacked_show_error(&unpacked, work->error);
+    usp_search_free(&search);
+    usp_unpacked_free(&unpacked);
+    work->options = given;
+    return status;
+}
+
 unspool_status unspool_deformat(const char *const *paths, size_t path_count,
                                 const unspool_open_options *options, const char *folder,
                                 unspool_progress_fn *on_progress, unspool_error *error)
@@ -102,9 +126,7 @@ unspool_status unspool_deformat(const char *const *paths, size_t path_count,
     if (!path_count)
         return usp_fail(error, UNSPOOL_ERROR_USAGE, USP_NOWHERE, "no buffer was named");
     USP_TRY(usp_stage_folder(folder, &work.staging, error));
-    unspool_status status = UNSPOOL_OK;
-    for (size_t i = 0; i < path_count && status == UNSPOOL_OK; i++)
-        status = write_capture(&work, paths[i]);
+    unspool_status status = write_captures(&work, paths, path_count);
     unspool_status committed = status < 0 ? status : usp_staging_commit(work.staging, error);
     usp_staging_close(work.staging);
     usp_name_map_free(&work.stems);

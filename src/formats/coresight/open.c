@@ -138,6 +138,18 @@ static unspool_status describe(cs_capture *capture, const char *path, unspool_er
     return UNSPOOL_OK;
 }
 
+static void show_members(cs_capture *capture, const usp_unpacked *unpacked)
+{
+    for (size_t i = 0; i < capture->buffers.count; i++) {
+        cs_buffer *buffer = capture->buffers.items[i];
+        buffer->stored_path = usp_unpacked_rename(unpacked, &capture->arena, &buffer->path);
+    }
+    for (size_t i = 0; i < capture->image.files.count; i++) {
+        cs_file *file = capture->image.files.items[i];
+        file->stored_path = usp_unpacked_rename(unpacked, &capture->arena, &file->name);
+    }
+}
+
 /* A file that nothing else will take is most likely a raw buffer. */
 static unspool_status decline(const usp_opening *opening, const char *path)
 {
@@ -155,11 +167,15 @@ static unspool_status decline(const usp_opening *opening, const char *path)
 unspool_status cs_open(const usp_opening *opening, const char *path)
 {
     cs_capture *capture;
-    unspool_status status =
-        cs_capture_load(path, opening->options, false, &capture, opening->error);
+    unspool_open_options options = *opening->options;
+    options.on_notice = opening->listener.function;
+    options.context = opening->listener.context;
+    unspool_status status = cs_capture_load(path, &options, false, &capture, opening->error);
     if (status != UNSPOOL_OK)
         return status == UNSPOOL_END ? decline(opening, path) : status;
-    status = describe(capture, path, opening->error);
+    const usp_unpacked *unpacked = &opening->trace->unpacked;
+    show_members(capture, unpacked);
+    status = describe(capture, usp_unpacked_show(unpacked, &capture->arena, path), opening->error);
     if (status < 0) {
         cs_capture_free(capture);
         return status;

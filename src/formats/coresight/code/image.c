@@ -167,7 +167,7 @@ static void find_file(cs_image *image, cs_file *file)
 {
     file->problem = "was not found";
     if (!file->recorded) {
-        try_path(image, file, file->name);
+        try_path(image, file, file->stored_path ? file->stored_path : file->name);
         return;
     }
     const char *root = image->sysroot ? image->sysroot : "";

@@ -15,9 +15,10 @@
 
 /* It is looked for, and opened as ELF, when its code is first needed. */
 typedef struct cs_file {
-    const char *name;      /* as the capture or the user gave it */
-    bool recorded;         /* the name is a path on the traced machine */
-    usp_build_id build_id; /* that it must have */
+    const char *name;        /* as the capture or the user gave it */
+    const char *stored_path; /* of an archive's member; else NULL */
+    bool recorded;           /* the name is a path on the traced machine */
+    usp_build_id build_id;   /* that it must have */
 
     atomic_bool resolved;
     const char *path;    /* NULL if it cannot be used */

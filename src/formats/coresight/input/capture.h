@@ -54,6 +54,7 @@ typedef struct cs_buffer {
     usp_feed feed;
     struct cs_capture *capture;
     const char *name, *path;
+    const char *stored_path; /* of an archive's member; else NULL */
     USP_VECTOR(cs_span) spans;
     USP_VECTOR(cs_recorded_loss) losses; /* in order */
     USP_VECTOR(cs_unit *) units;

@@ -18,7 +18,8 @@ unspool_status cs_scan_open(const cs_buffer *buffer, cs_keep keep, cs_scan **sca
     (*scan)->descriptor = buffer->descriptor;
     if (buffer->descriptor >= 0)
         return UNSPOOL_OK;
-    unspool_status status = usp_file_open(buffer->path, &(*scan)->descriptor, error);
+    const char *path = buffer->stored_path ? buffer->stored_path : buffer->path;
+    unspool_status status = usp_file_open(path, &(*scan)->descriptor, error);
     if (status < 0) {
         free(*scan);
         *scan = NULL;

@@ -4,6 +4,52 @@
 
 #include "formats/ctf/metadata/json.h"
 
+static bool is_among(const char *word, const char *const *words)
+{
+    while (*words && strcmp(word, *words) != 0)
+        words++;
+    return *words != NULL;
+}
+
+/* A property or a type of this object that only the drafts of CTF 2 had, or NULL. */
+static const char *sign_of_draft(const ctf2_object *object)
+{
+    static const char *const properties[] = {"user-attributes",
+                                             "default-clock-class-name",
+                                             "origin-is-unix-epoch",
+                                             "members",
+                                             "field-type",
+                                             "user-attrs",
+                                             "fragment",
+                                             NULL};
+    static const char *const types[] = {"fixed-length-unsigned-enumeration",
+                                        "fixed-length-signed-enumeration",
+                                        "variable-length-unsigned-enumeration",
+                                        "variable-length-signed-enumeration",
+                                        "variable-length-bit-array",
+                                        NULL};
+    if (!json_object_is_type(object->json, json_type_object))
+        return NULL;
+    bool is_clock = strcmp(object->what, "clock-class") == 0;
+    bool is_trace = strcmp(object->what, "trace-class") == 0;
+    CTF2_FOR_EACH(entry, object->json)
+    {
+        const char *name = json_object_iter_peek_name(&entry);
+        json_object *value = json_object_iter_peek_value(&entry);
+        if (is_among(name, properties) || (is_clock && strcmp(name, "offset") == 0) ||
+            ((is_clock || is_trace) && strcmp(name, "uuid") == 0))
+            return name;
+        if (strstr(name, "-field-location") && json_object_is_type(value, json_type_array))
+            return "a field location that is an array";
+        if (strcmp(name, "type") == 0 && json_object_is_type(value, json_type_string) &&
+            is_among(json_object_get_string(value), types))
+            return json_object_get_string(value);
+    }
+    bool has_only_name =
+        json_object_object_get(object->json, "name") && !json_object_object_get(object->json, "id");
+    return is_clock && has_only_name ? "a `name` in place of an `id`" : NULL;
+}
+
 void ctf2_invalid(const ctf2_object *object, const char *format, ...)
 {
     char problem[512];
@@ -11,6 +57,12 @@ void ctf2_invalid(const ctf2_object *object, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(problem, sizeof problem, format, arguments);
     va_end(arguments);
+    const char *sign = sign_of_draft(object);
+    if (sign)
+        ctf_invalid(object->builder, object->at,
+                    "%s: %s; the metadata seems to follow a draft of CTF 2 (it has %s), and only "
+                    "the final CTF2-SPEC-2.0 is read",
+                    object->what, problem, sign);
     ctf_invalid(object->builder, object->at, "%s: %s", object->what, problem);
 }
 

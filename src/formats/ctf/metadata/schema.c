@@ -11,7 +11,8 @@ static unspool_status parse_text(ctf_schema *schema, bool packetized, const char
                         schema->text_size ? "the metadata holds no text" : "the metadata is empty");
     if (first == '{' || first == '[')
         return usp_fail(error, UNSPOOL_ERROR_FORMAT, USP_AT_LINE(path, 1, 1),
-                        "this is plain JSON, but in CTF 2 the byte 0x1E starts each fragment");
+                        "this is plain JSON, but in CTF 2 the byte 0x1E starts each fragment; "
+                        "only its early drafts had one JSON array");
     schema->version = first == CTF_RECORD_SEPARATOR ? 2 : 1;
     schema->max_align = 8;
     ctf_builder builder = {.schema = schema, .path = path, .listener = listener, .error = error};

@@ -1,8 +1,6 @@
-/* Finding the traces in folders, and the files of each. */
+/* Finding the files of each trace. */
 #include <dirent.h>
 #include <errno.h>
-#include <fnmatch.h>
-#include <fts.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,132 +22,118 @@ static bool is_data_name(const char *name)
     return name[0] != '.' && strcmp(name, "metadata") != 0 && !strchr(name, '/');
 }
 
-static ctf_file file_on_disk(const char *path)
+static ctf_file file_on_disk(search *found, const char *path, const struct stat *about)
 {
+    ctf_file file = {.path = path, .size = (uint64_t)about->st_size};
+    file.stored_path = usp_unpacked_rename(&found->grouping.opening->trace->unpacked,
+                                           &found->grouping.arena, &file.path);
+    return file;
+}
+
+/* Gives false for what is no stream file, and reports it unless it is a folder or empty. */
+static bool is_stream_file(const search *found, const char *path, struct stat *about)
+{
+    const usp_listener *listener = &found->grouping.opening->listener;
+    if (stat(path, about) != 0) {
+        unspool_error cause;
+        int reason = errno;
+        bool is_link = lstat(path, about) == 0 && S_ISLNK(about->st_mode);
+        bool is_index = strcmp(usp_file_name(path), "index") == 0;
+        usp_fail_system(&cause, reason, NULL, is_link ? "follow this link" : "open");
+        usp_notify(listener, is_index ? UNSPOOL_NOTICE_WARNING : UNSPOOL_NOTICE_FAULT,
+                   USP_IN_FILE(path), "%s; it is left out", cause.message);
+        return false;
+    }
+    if (!S_ISREG(about->st_mode) && !S_ISDIR(about->st_mode))
+        usp_notify(listener, UNSPOOL_NOTICE_WARNING, USP_IN_FILE(path),
+                   "this is %s and no stream file, so it is left out",
+                   S_ISFIFO(about->st_mode)   ? "a named pipe"
+                   : S_ISSOCK(about->st_mode) ? "a socket"
+                                              : "a device");
+    return S_ISREG(about->st_mode) && about->st_size;
+}
+
+static unspool_status add_file(search *found, const char *folder, const char *name,
+                               ctf_data_files *files)
+{
+    unspool_error *error = found->grouping.opening->error;
+    const char *path = usp_arena_format(&found->grouping.arena, "%s/%s", folder, name);
+    const char *index = usp_arena_format(&found->grouping.arena, "%s/index/%s.idx", folder, name);
+    if (found->grouping.arena.failed)
+        return usp_fail_memory(error);
     struct stat about;
-    bool is_file = path && stat(path, &about) == 0 && S_ISREG(about.st_mode);
-    return (ctf_file){.path = path, .size = is_file ? (uint64_t)about.st_size : 0};
+    if (!is_stream_file(found, path, &about))
+        return UNSPOOL_OK;
+    ctf_data_file data = {.file = file_on_disk(found, path, &about)};
+    if (stat(index, &about) != 0 || !S_ISREG(about.st_mode))
+        about.st_size = 0;
+    data.index = file_on_disk(found, index, &about);
+    if (!USP_PUSH(files, data))
+        return usp_fail_memory(error);
+    if (++found->file_count > CTF_MAX_FILES)
+        return usp_fail(error, UNSPOOL_ERROR_LIMIT, USP_IN_FILE(folder),
+                        "there are more stream files than the limit of %d", CTF_MAX_FILES);
+    return UNSPOOL_OK;
 }
 
 static unspool_status list_files(search *found, const char *folder, ctf_data_files *files)
 {
-    unspool_error *error = found->grouping.opening->error;
     DIR *listing = opendir(folder);
     if (!listing)
-        return usp_fail_system(error, errno, folder, "list");
+        return usp_fail_system(found->grouping.opening->error, errno, folder, "list");
     unspool_status status = UNSPOOL_OK;
-    for (const struct dirent *entry; status == UNSPOOL_OK && (entry = readdir(listing));) {
-        const char *name = entry->d_name;
-        if (!is_data_name(name))
-            continue;
-        ctf_data_file data = {
-            .file = file_on_disk(usp_arena_format(&found->grouping.arena, "%s/%s", folder, name))};
-        if (!data.file.size)
-            continue;
-        data.index =
-            file_on_disk(usp_arena_format(&found->grouping.arena, "%s/index/%s.idx", folder, name));
-        if (!USP_PUSH(files, data))
-            status = usp_fail_memory(error);
-        else if (++found->file_count > CTF_MAX_FILES)
-            status = usp_fail(error, UNSPOOL_ERROR_LIMIT, USP_IN_FILE(folder),
-                              "there are more stream files than the limit of %d", CTF_MAX_FILES);
-    }
+    for (const struct dirent *entry; status == UNSPOOL_OK && (entry = readdir(listing));)
+        if (is_data_name(entry->d_name))
+            status = add_file(found, folder, entry->d_name, files);
     closedir(listing);
     return status;
 }
 
 static unspool_status add_folder(search *found, const char *folder, const char *relative_path)
 {
-    unspool_error *error = found->grouping.opening->error;
+    const usp_opening *opening = found->grouping.opening;
+    usp_arena *arena = &found->grouping.arena;
     char real[PATH_MAX];
     if (!realpath(folder, real))
-        return usp_fail_system(error, errno, folder, "open");
+        return usp_fail_system(opening->error, errno, folder, "open");
     if (usp_name_map_get(&found->seen, real, strlen(real)))
         return UNSPOOL_OK;
-    ctf_folder chunk = {.path = usp_arena_string(&found->grouping.arena, real),
-                        .relative_path = usp_arena_string(&found->grouping.arena, relative_path)};
-    const char *metadata_path = usp_arena_format(&found->grouping.arena, "%s/metadata", real);
-    if (found->grouping.arena.failed || !usp_name_map_put(&found->seen, real, strlen(real), found))
-        return usp_fail_memory(error);
+    ctf_folder trace_folder = {
+        .path = usp_unpacked_show(&opening->trace->unpacked, arena, usp_arena_string(arena, real)),
+        .relative_path = relative_path};
+    const char *metadata_path = usp_arena_format(arena, "%s/metadata", real);
+    if (arena->failed || !usp_name_map_put(&found->seen, real, strlen(real), found))
+        return usp_fail_memory(opening->error);
     usp_buffer metadata = {0};
     ctf_data_files files = {0};
-    unspool_status status = usp_file_load(metadata_path, CTF_MAX_METADATA_BYTES, &metadata, error);
+    unspool_status status =
+        usp_file_load(metadata_path, CTF_MAX_METADATA_BYTES, &metadata, opening->error);
     if (status == UNSPOOL_OK)
-        status = list_files(found, chunk.path, &files);
+        status = list_files(found, real, &files);
     if (status == UNSPOOL_OK)
-        status = ctf_grouping_add(&found->grouping, chunk, &files, metadata.data, metadata.size);
+        status = ctf_grouping_add(&found->grouping, trace_folder, &files, metadata.data, metadata.size);
     free(files.items);
     usp_buffer_free(&metadata);
     return ctf_grouping_tolerate(&found->grouping, status);
 }
 
-static bool holds_metadata(const char *folder)
-{
-    char path[PATH_MAX];
-    return snprintf(path, sizeof path, "%s/metadata", folder) < (int)sizeof path &&
-           usp_is_file(path);
-}
-
-/* What a killed writer leaves (see base/staging.h). It is read only if the user names it. */
-static bool is_draft(const FTSENT *entry)
-{
-    return entry->fts_level && fnmatch("*.unspool-partial", entry->fts_name, 0) == 0;
-}
-
-static int compare_entries(const FTSENT **a, const FTSENT **b)
-{
-    return strcmp((*a)->fts_name, (*b)->fts_name);
-}
-
-static unspool_status search_folder(search *found, const char *root)
-{
-    unspool_error *error = found->grouping.opening->error;
-    char *roots[] = {(char *)root, NULL};
-    FTS *tree = fts_open(roots, FTS_LOGICAL | FTS_NOCHDIR, compare_entries);
-    if (!tree)
-        return usp_fail_system(error, errno, root, "list");
-    unspool_status status = UNSPOOL_OK;
-    size_t traces = 0;
-    for (FTSENT *entry; status == UNSPOOL_OK && (entry = fts_read(tree));) {
-        if (entry->fts_info == FTS_DNR && !entry->fts_level) {
-            status = usp_fail_system(error, entry->fts_errno, root, "list");
-        } else if (entry->fts_info == FTS_DNR) {
-            usp_notify(&found->grouping.opening->listener, UNSPOOL_NOTICE_WARNING,
-                       USP_IN_FILE(entry->fts_path), "this folder cannot be searched for traces");
-        } else if (entry->fts_info == FTS_D && is_draft(entry)) {
-            fts_set(tree, entry, FTS_SKIP);
-        } else if (entry->fts_info == FTS_D && holds_metadata(entry->fts_path)) {
-            const char *below = entry->fts_level ? entry->fts_path + strlen(root) : "";
-            status = add_folder(found, entry->fts_path, below + strspn(below, "/"));
-            fts_set(tree, entry, FTS_SKIP);
-            traces++;
-        }
-    }
-    fts_close(tree);
-    if (status == UNSPOOL_OK && !traces)
-        return usp_fail(error, UNSPOOL_ERROR_FORMAT, USP_IN_FILE(root),
-                        "no trace was found here: a CTF trace is a folder with a 'metadata' file, "
-                        "and a CoreSight snapshot one with a 'snapshot.ini'");
-    return status;
-}
-
-static unspool_status search_path(search *found, const char *path)
+/* Takes a file that no other format wanted. */
+static unspool_status add_by_file(search *found, const char *path)
 {
     unspool_error *error = found->grouping.opening->error;
     struct stat about;
     if (stat(path, &about) != 0)
         return usp_fail_system(error, errno, path, "open");
-    if (S_ISDIR(about.st_mode))
-        return search_folder(found, path);
     const char *name = usp_file_name(path);
-    const char *folder =
-        usp_arena_format(&found->grouping.arena, "%.*s.", (int)(name - path), path);
-    if (!folder)
+    int length = (int)(name - path);
+    const char *folder = usp_arena_format(&found->grouping.arena, "%.*s.", length, path);
+    const char *metadata = usp_arena_format(&found->grouping.arena, "%.*smetadata", length, path);
+    if (found->grouping.arena.failed)
         return usp_fail_memory(error);
     if (strcmp(name, "metadata") == 0)
         return add_folder(found, folder, "");
     return usp_fail(error, UNSPOOL_ERROR_FORMAT, USP_IN_FILE(path), "%s",
-                    holds_metadata(folder)
+                    usp_is_file(metadata)
                         ? "this is one file of a CTF trace; name the folder that holds it"
                         : "this file is no trace of a known kind; a CTF trace is a folder, and a "
                           "raw CoreSight buffer needs its protocol to be named");
@@ -161,12 +145,13 @@ static unspool_status finish(search *found, unspool_status status)
     return ctf_grouping_finish(&found->grouping, status);
 }
 
-unspool_status ctf_open_folders(const usp_opening *opening, const char *const *paths, size_t count)
+unspool_status ctf_open_folders(const usp_opening *opening, const usp_input *inputs, size_t count)
 {
     search found = {.grouping.opening = opening};
     unspool_status status = UNSPOOL_OK;
     for (size_t i = 0; status == UNSPOOL_OK && i < count; i++)
-        status = search_path(&found, paths[i]);
+        status = inputs[i].is_ctf ? add_folder(&found, inputs[i].path, inputs[i].relative_path)
+                                  : add_by_file(&found, inputs[i].path);
     return finish(&found, status);
 }
 
@@ -174,8 +159,9 @@ static ctf_file file_in_memory(search *found, const char *path, const ctf_memory
 {
     if (!part)
         return (ctf_file){0};
-    return (ctf_file){usp_arena_format(&found->grouping.arena, "%s/%s", path, part->name),
-                      part->bytes, part->size};
+    return (ctf_file){.path = usp_arena_format(&found->grouping.arena, "%s/%s", path, part->name),
+                      .bytes = part->bytes,
+                      .size = part->size};
 }
 
 static unspool_status add_parts(search *found, const char *path, const ctf_memory_file *parts,

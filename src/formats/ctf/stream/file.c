@@ -43,7 +43,8 @@ size_t ctf_reader_copy(ctf_reader *reader, uint64_t offset, void *bytes, size_t 
     unspool_error error;
     size_t got = 0;
     if (!reader->is_open)
-        reader->is_open = usp_file_open(file->path, &reader->descriptor, &error) == UNSPOOL_OK;
+        reader->is_open = usp_file_open(file->stored_path ? file->stored_path : file->path,
+                                        &reader->descriptor, &error) == UNSPOOL_OK;
     if (!reader->is_open ||
         usp_file_read(reader->descriptor, file->path, offset, bytes, size, &got, &error) < 0)
         reader->system_error = error.system_error;

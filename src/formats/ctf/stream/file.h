@@ -7,8 +7,9 @@
 
 typedef struct ctf_file {
     const char *path;
-    const uint8_t *bytes; /* NULL if it is on disk */
-    uint64_t size;        /* when the trace was opened: what is added later is not read */
+    const uint8_t *bytes;    /* NULL if it is on disk */
+    uint64_t size;           /* when the trace was opened: what is added later is not read */
+    const char *stored_path; /* of an archive's member; else NULL */
 } ctf_file;
 
 /* Reads one file at a time. A zeroed one is closed. */

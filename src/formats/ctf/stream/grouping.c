@@ -102,7 +102,8 @@ static unspool_status add_sources(ctf_grouping *grouping)
 {
     const usp_opening *opening = grouping->opening;
     ctf_group **groups = grouping->groups.items;
-    if (!grouping->groups.count && grouping->failures.count) {
+    if (!grouping->groups.count && grouping->failures.count &&
+        !unspool_source_count(opening->trace)) {
         *opening->error = grouping->failures.items[0];
         return opening->error->code;
     }

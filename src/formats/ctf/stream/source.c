@@ -57,6 +57,8 @@ static void copy_file(usp_arena *arena, ctf_file *file)
 {
     if (file->path)
         file->path = usp_arena_string(arena, file->path);
+    if (file->stored_path)
+        file->stored_path = usp_arena_string(arena, file->stored_path);
     if (file->bytes)
         file->bytes = usp_arena_copy(arena, file->bytes, file->size);
 }
@@ -133,9 +135,9 @@ static unspool_status add_streams(stored_source *source, const usp_opening *open
     size_t count = 0;
     for (size_t i = 0; i < source->ctf.file_count; i++) {
         ctf_data_file *data = &source->ctf.files[i];
-        if (data->is_stray)
+        if (data->stray_kind)
             usp_notify(&opening->listener, UNSPOOL_NOTICE_WARNING, USP_IN_FILE(data->file.path),
-                       "this is text and no data stream, so it is left out");
+                       "this is %s and no data stream, so it is left out", data->stray_kind);
         else
             files[count++] = data;
     }

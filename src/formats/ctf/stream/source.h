@@ -3,6 +3,7 @@
 #define USP_FORMATS_CTF_STREAM_SOURCE_H
 
 #include "formats/ctf/stream/stream.h"
+#include "io/search.h"
 
 /* Every source with USP_HAS_CTF_PACKETS starts with this, live ones too. */
 typedef struct ctf_source {
@@ -32,8 +33,8 @@ typedef struct ctf_folder {
 unspool_status ctf_source_add(const usp_opening *opening, ctf_schema *schema,
                               const ctf_folder *chunks, size_t count, uint64_t grain);
 
-/* Searches folders for traces, and adds them. A path may also be a file of a trace. */
-unspool_status ctf_open_folders(const usp_opening *opening, const char *const *paths, size_t count);
+/* Adds the traces in these folders. An input may also be a trace's metadata file. */
+unspool_status ctf_open_folders(const usp_opening *opening, const usp_input *inputs, size_t count);
 
 /* A file of a trace that is not on disk. Its name is as in a trace's folder, such as "metadata" or
  * "index/chan_0.idx". */

@@ -58,6 +58,17 @@ static bool looks_like_a_note(builder *table)
     return size > 0;
 }
 
+/* Packetized metadata and CTF 2's are not plain text. A stream could start so by chance. */
+static bool is_copy_of_metadata(builder *table)
+{
+    size_t size;
+    const uint8_t *bytes = ctf_reader_view(&table->reader, 0, 4, &size);
+    bool is_json = size >= 2 && bytes[0] == '\x1E' && bytes[1] == '{';
+    return ctf_metadata_is_packetized(bytes, size) ||
+           (is_json && (table->decoder->has_magic ||
+                        strcasestr(usp_file_name(table->data->file.path), "metadata")));
+}
+
 static bool same_stream(const ctf_packet *a, const ctf_packet *b)
 {
     return a->stream == b->stream && a->stream_id == b->stream_id;
@@ -217,8 +228,10 @@ void ctf_table_build(const ctf_decoder *decoder, ctf_data_file *data, uint64_t g
     ctf_reader_use(&table.reader, &data->file);
     ctf_packet first;
     data->spans.count = 0;
-    if (looks_like_a_note(&table))
-        data->is_stray = true;
+    if (is_copy_of_metadata(&table))
+        data->stray_kind = "a copy of metadata";
+    else if (looks_like_a_note(&table))
+        data->stray_kind = "text";
     else if (!identify(&table, &first))
         add_span(&table, (ctf_span){.size = data->file.size, .used = data->file.size}, false);
     else if (!use_index(&table, &first))

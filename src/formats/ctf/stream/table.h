@@ -36,7 +36,7 @@ typedef struct ctf_data_file {
     bool has_stream_id;
     uint64_t stream_id;
     bool index_is_sound;
-    bool is_stray; /* text, which someone left beside the trace */
+    const char *stray_kind; /* such as "text", if someone left it beside the trace; else NULL */
     bool out_of_memory;
     ctf_spans spans; /* they cover the file */
 } ctf_data_file;

@@ -158,8 +158,8 @@ static unspool_status write_index(indexer *x)
 
 static unspool_status index_file(indexer *x, const ctf_data_file *data)
 {
-    unspool_status status = data->is_stray ? UNSPOOL_END : UNSPOOL_OK;
-    if (!data->is_stray && !data->index_is_sound) {
+    unspool_status status = data->stray_kind ? UNSPOOL_END : UNSPOOL_OK;
+    if (!data->stray_kind && !data->index_is_sound) {
         x->data = data;
         x->entries.size = 0;
         ctf_reader_use(&x->reader, &data->file);
@@ -180,7 +180,7 @@ static unspool_status measure(indexer *x, const unspool_source *source)
     const ctf_source *ctf = ctf_source_of(source);
     bool on_disk = ctf != NULL;
     for (size_t i = 0; on_disk && i < ctf->file_count; i++) {
-        on_disk = !ctf->files[i].file.bytes;
+        on_disk = !ctf->files[i].file.bytes && !ctf->files[i].file.stored_path;
         x->total += ctf->files[i].file.size;
     }
     return on_disk ? UNSPOOL_OK
