@@ -10,7 +10,7 @@
 
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
 
-/* What the right file has: the build ID if both sides have one, else the checksum. */
+/* How the right debug file is recognized: by build ID if both files have one, else by checksum. */
 typedef struct wanted {
     const usp_build_id *build_id;
     const GElf_Word *checksum; /* or NULL */
@@ -96,7 +96,7 @@ static usp_elf *open_by_debug_link(usp_elf *elf)
     wanted want = {&elf->info.build_id, &checksum};
     const char *folder = folder_of(elf, elf->info.path);
     usp_elf *found = NULL;
-    /* A link with the binary's own name means one of the other folders. */
+    /* If the link has the binary's own name, the debug file must be in another folder. */
     if (strcmp(name, usp_file_name(elf->info.path)) != 0)
         found = try_path(search, want, "%s%s", folder, name);
     if (!found)

@@ -3,7 +3,7 @@
 
 #include "symbols/internal.h"
 
-/* Of the Itanium C++ ABI, whose header is for C++ only. */
+/* The Itanium C++ ABI defines this function, but its header cannot be included from C. */
 /* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 char *__cxa_demangle(const char *symbol, char *buffer, size_t *size, int *status);
 
@@ -11,7 +11,7 @@ typedef struct candidate {
     uint64_t address, size;
     uint64_t section_end;
     const char *symbol;
-    unsigned rank; /* the lowest names its address */
+    unsigned rank; /* of symbols at one address, the lowest rank wins */
     bool thumb;
 } candidate;
 

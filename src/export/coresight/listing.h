@@ -1,4 +1,4 @@
-/* One source's packets as the lines that ptm2human's users and their scripts know. */
+/* Lists one source's packets in ptm2human's format. */
 #ifndef USP_EXPORT_CORESIGHT_LISTING_H
 #define USP_EXPORT_CORESIGHT_LISTING_H
 
@@ -19,7 +19,7 @@ typedef struct usp_listing {
 /* For ETMv3 too. */
 void usp_list_ptm(usp_listing *listing, const cs_packet *packet);
 void usp_list_etm4(usp_listing *listing, const cs_packet *packet);
-/* No more packets follow on from the last. */
+/* Call it at a gap and at the end of the source, to list what is still pending. */
 void usp_end_listing(usp_listing *listing);
 
 #endif

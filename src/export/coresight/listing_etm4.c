@@ -13,7 +13,7 @@ static void list_commit(usp_listing *listing, uint32_t count)
         usp_append_format(listing->text, "Commit - %" PRIu32 "\n", count);
 }
 
-/* One more than the core can hold back commits the oldest. */
+/* When the speculation depth is exceeded, a new element commits the oldest one. */
 static void add_element(usp_listing *listing)
 {
     if (++listing->uncommitted > listing->config->max_speculation)

@@ -52,7 +52,7 @@ static unspool_status configure(lister *work)
         cs_set_register(&registers, CS_TRCIDR2, options->trcidr2);
     work->config = cs_configure(protocol, UNSPOOL_PROFILE_A, &registers);
     if (protocol == UNSPOOL_PROTOCOL_ETM4) {
-        /* No flag says whether these are on, and they can be parsed regardless. */
+        /* ptm2human has no flags for these packets, and accepting them always does no harm. */
         work->config.q_packets = work->config.conditionals = work->config.data_trace = true;
     } else {
         work->config.cycle_accurate = options->cycle_accurate;

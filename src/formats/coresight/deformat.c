@@ -18,7 +18,7 @@ typedef struct deformatting {
     unspool_error *error;
 } deformatting;
 
-/* A buffer's name comes from the input, so only its harmless characters stay. */
+/* A buffer's name comes from the input, so only characters that are safe in a file name stay. */
 static void make_stem(const char *name, char stem[MAX_STEM + 1])
 {
     size_t size = strnlen(name, MAX_STEM);

@@ -89,7 +89,8 @@ static bool may_have_source(const cs_capture *capture, int id)
     return false;
 }
 
-/* The source that was meant is then decoded with a default, perhaps to wrong events. */
+/* A register given for a wrong ID leaves the intended source with a default, which may give wrong
+ * events. */
 static void warn_of_unused_registers(const cs_loading *loading, const char *path)
 {
     const unspool_coresight_options *options = &loading->capture->options;
@@ -150,7 +151,7 @@ static void show_members(cs_capture *capture, const usp_unpacked *unpacked)
     }
 }
 
-/* A file that nothing else will take is most likely a raw buffer. */
+/* Standard input, or a file given with CoreSight options, is a raw buffer that lacks --protocol. */
 static unspool_status decline(const usp_opening *opening, const char *path)
 {
     const unspool_coresight_options *given = opening->options->coresight;

@@ -4,7 +4,7 @@
 
 #define FIRST_CAPACITY 4096u
 #define LEAST_LIMIT (1u << 14)
-#define SHARED_LIMIT (1u << 19) /* blocks in all caches of a run */
+#define SHARED_LIMIT (1u << 19) /* blocks in the caches of all workers together */
 #define SLOTS_PER_BLOCK 2
 
 /* The slot that holds the block, or the free one where it belongs. */

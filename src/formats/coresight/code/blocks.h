@@ -11,7 +11,7 @@
 #define CS_BLOCK_BITS 18
 #define CS_RECENT_BITS 13
 
-/* What ends a block, and what makes its links differ. */
+/* Rules that decide where a block ends and how it is linked. */
 enum cs_block_rule {
     CS_STOP_AT_WAITS = 1 << 0,
     CS_STOP_AT_BARRIERS = 1 << 1,
@@ -20,7 +20,7 @@ enum cs_block_rule {
     CS_WITH_RETURN_EVENTS = 1 << 4 /* an exception return is an event of its own */
 };
 
-/* All that blocks depend on besides their address and instruction set. */
+/* Everything that a block depends on, besides its address and instruction set. */
 typedef struct cs_view {
     cs_space space;
     uint8_t rules;

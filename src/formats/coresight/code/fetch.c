@@ -66,7 +66,7 @@ static const struct cs_page *find_page(cs_fetcher *fetcher, const cs_file *file,
     return read_page(fetcher, file, offset, page) == UNSPOOL_OK ? page : NULL;
 }
 
-/* Makes the fetcher's bytes those around the address. */
+/* Points the fetcher at the cached bytes that hold the address. */
 static bool move_to(cs_fetcher *fetcher, cs_space space, uint64_t address)
 {
     cs_extent *extent = &fetcher->extent;

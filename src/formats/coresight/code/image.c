@@ -30,7 +30,8 @@ void cs_image_free(cs_image *image)
 
 cs_file *cs_image_file(cs_image *image, const char *name, bool recorded)
 {
-    /* The terminator tells a recorded name from the same one on this machine. */
+    /* The key of a recorded name includes its NUL, so it differs from the same name given by the
+     * user. */
     size_t key_size = strlen(name) + recorded;
     cs_file *file = usp_name_map_get(&image->by_name, name, key_size);
     if (file)
@@ -110,7 +111,7 @@ unspool_status cs_image_add_given(cs_image *image, const char *path, bool is_elf
     return cs_image_add(image, &image->given, region, error);
 }
 
-/* Before its first step, a key has that step's value. */
+/* A key's value at some time. Times before its first step get the value of that step. */
 static uint32_t value_at(const cs_history *history, uint32_t key, uint64_t time, uint32_t fallback)
 {
     const cs_step *steps = history->items;

@@ -13,7 +13,7 @@
 /* The bit of an exception level in a security state. */
 #define CS_LEVEL(security, el) (1u << (4 * (security) + (el)))
 
-/* It is looked for, and opened as ELF, when its code is first needed. */
+/* A file of code. It is looked for, and opened as ELF, when its code is first needed. */
 typedef struct cs_file {
     const char *name;        /* as the capture or the user gave it */
     const char *stored_path; /* of an archive's member; else NULL */
@@ -36,7 +36,7 @@ typedef struct cs_region {
     uint16_t levels; /* that see it */
 } cs_region;
 
-/* What a core can see at some moment. */
+/* An address space: a chain of regions, and the exception levels that select among them. */
 typedef struct cs_space {
     uint32_t chain;
     uint16_t levels;
@@ -55,7 +55,7 @@ typedef struct cs_image {
     USP_VECTOR(cs_region) regions;
     cs_history threads;   /* to their process */
     cs_history processes; /* to their chain */
-    uint32_t given;       /* the user's own files, which stand behind every chain */
+    uint32_t given;       /* the chain of the user's files, which is searched last */
     bool by_level;        /* some region is not for all levels */
     const char *sysroot;  /* or NULL */
 
@@ -69,7 +69,7 @@ typedef struct cs_image {
 bool cs_image_init(cs_image *image, const char *sysroot);
 void cs_image_free(cs_image *image);
 
-/* One for each name; NULL when out of memory. */
+/* Finds or adds the file with this name. Gives NULL when out of memory. */
 cs_file *cs_image_file(cs_image *image, const char *name, bool recorded);
 /* Puts a region in front of `*chain`. */
 unspool_status cs_image_add(cs_image *image, uint32_t *chain, cs_region region,
@@ -89,7 +89,8 @@ typedef struct cs_extent {
     uint64_t first, last;
 } cs_extent;
 
-/* Where the code at an address is. The file has no path only if no other has the address. */
+/* Finds the region that holds an address. A region whose file is missing is given only if none of
+ * the user's files holds the address either. */
 cs_extent cs_image_extent(cs_image *image, cs_space space, uint64_t address);
 
 /* The ELF file that describes an address, or NULL; `*linked` is the address in its terms. */

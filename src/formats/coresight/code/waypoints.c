@@ -141,7 +141,7 @@ static int64_t loop_distance(uint32_t word)
     return cs_bits(word, 10, 1) << 2 | cs_bits(word, 11, 11) << 1;
 }
 
-/* From the instruction's own address. */
+/* The distance of a branch's target from the instruction's own address. */
 static int64_t distance(target_form form, uint32_t word, uint64_t address)
 {
     switch (form) {

@@ -24,7 +24,7 @@ typedef struct cs_waypoint {
 /* `instruction` and `size` are what cs_fetch() gave. */
 cs_waypoint cs_classify(cs_isa isa, uint32_t instruction, unsigned size, uint64_t address);
 
-/* False for most instructions, and cheaper. */
+/* A quick test that rules out most A64 instructions before cs_classify(). */
 USP_INLINE bool cs_may_be_waypoint(cs_isa isa, uint32_t instruction)
 {
     return isa != CS_A64 || (instruction & 0x1C000000) == 0x14000000;

@@ -15,7 +15,7 @@ static void start_packet(cs_output *output)
     output->packet = usp_arena_copy(arena, &packet, sizeof packet);
 }
 
-/* Without memory the rest is only counted; the reader sees that the arena has failed. */
+/* When memory runs out, later events are only counted. The reader then reports the failed arena. */
 static bool give_up_if_failed(cs_output *output)
 {
     if (output->chunk->arena.failed) {

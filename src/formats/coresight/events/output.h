@@ -14,7 +14,7 @@ typedef struct cs_code {
     cs_space space;
 } cs_code;
 
-/* What some stretch of trace came to. */
+/* The counts from decoding some stretch of trace. */
 typedef struct cs_tally {
     const unspool_stream *stream; /* set only in the sum for a whole source */
     uint64_t events[CS_SHAPE_COUNT];
@@ -23,12 +23,12 @@ typedef struct cs_tally {
     uint64_t strays;         /* bytes that fit no packet, where a source is read without a sync */
     uint64_t contradictions; /* times that the trace went where the image's code cannot */
     uint64_t first_contradiction; /* the last address that the trace gave up to the first one */
-    uint64_t pieces;              /* that this is the sum of */
+    uint64_t pieces;              /* how many decoded pieces are summed here */
     uint64_t first_missing;       /* the address of the first no_image event */
     cs_space missing_space;
 } cs_tally;
 
-/* A zeroed one only counts, and drops notices. */
+/* A zeroed output only counts events, and drops notices. */
 typedef struct cs_output {
     usp_chunk *chunk;    /* for notices */
     void *const *wanted; /* by class index; NULL if no records are to be made */
@@ -38,7 +38,7 @@ typedef struct cs_output {
     cs_code code;
 
     bool records_ranges;
-    bool spilled; /* the chunk's bytes ran out, and these are its arena's */
+    bool spilled; /* the chunk's bytes ran out, so `next` is in its arena */
     const usp_packet *packet;
     uint8_t *next, *end;
     cs_tally tally;
@@ -48,7 +48,7 @@ typedef struct cs_output {
 void cs_output_start(cs_output *output);
 void cs_output_set_space(cs_output *output, cs_space space);
 
-/* Whether decoding should stop here. It need not: the chunk then grows. */
+/* Whether the chunk is nearly full. A decoder may still go on, and the chunk then grows. */
 USP_INLINE bool cs_output_is_full(const cs_output *output)
 {
     return output->wanted && (output->spilled || output->end - output->next < 2048 ||

@@ -114,7 +114,7 @@ static void trim_lane(cs_iterator *iterator, const cs_unit *unit, uint64_t end)
     uint64_t start = end - USP_MIN(end - track->lane_start, MOST_GUESS_BYTES);
     uint64_t limit = end - USP_MIN(end - start, GUESS_BYTES);
     track->has_sync = false;
-    /* A trickle from a pipe is not worth guessing. */
+    /* The few bytes that a slow pipe gives are not worth decoding in parallel. */
     bool is_busy = lane->bytes.size >= MOST_GUESS_BYTES / 4;
     for (uint64_t at = start; is_busy && (at = find_sync(iterator, unit, at, limit)) < limit;
          at++) {
@@ -129,8 +129,8 @@ static void trim_lane(cs_iterator *iterator, const cs_unit *unit, uint64_t end)
     track->lane_start = kept;
 }
 
-/* How far the unit's next job may reach. Finely mixed sources have more marks than bytes to copy.
- */
+/* The position at which the unit's next job must end. Marks are limited as well as bytes, because
+ * sources that alternate often have a mark for every few bytes. */
 static uint64_t job_limit(const cs_iterator *iterator, const cs_unit *unit)
 {
     const cs_track *track = &iterator->tracks[unit->id];
@@ -181,7 +181,7 @@ static cs_job *cut_job(cs_iterator *iterator, const cs_unit *unit)
     return job;
 }
 
-/* Sources take turns at being busy, and each must not keep room for a whole window. */
+/* Shrinks a lane that was busy earlier, so that not every source keeps a whole window's memory. */
 static void release_room(cs_iterator *iterator, uint8_t id)
 {
     cs_lane *lane = &iterator->scan->splitter.lanes[id];
@@ -230,7 +230,7 @@ static cs_job *make_report(cs_iterator *iterator)
     return job;
 }
 
-/* A pipe was not surveyed when it was opened, so it is as it comes. */
+/* A pipe cannot be surveyed when it is opened, so its framing is checked while it is read. */
 static const char *new_advice(cs_iterator *iterator)
 {
     if (iterator->buffer->descriptor < 0 || iterator->advised || iterator->ended)

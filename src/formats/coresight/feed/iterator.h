@@ -16,7 +16,7 @@ typedef enum cs_job_start {
     CS_CONTINUES
 } cs_job_start;
 
-/* Some of a unit's bytes; or without a unit, only something to report. */
+/* A job holds some of one unit's bytes. A job without a unit only has something to report. */
 typedef struct cs_job {
     usp_job base;
     const cs_unit *unit;
@@ -26,14 +26,14 @@ typedef struct cs_job {
     cs_job_start start;
     bool ends;           /* no later job continues it */
     cs_state *guess;     /* NULL if join() must decode it */
-    bool filled, joined; /* some chunk has been */
+    bool filled, joined; /* fill(), or join(), has had a chunk of it */
     uint64_t input_bytes;
 
     cs_trouble trouble;
     bool is_last; /* of the iterator */
 } cs_job;
 
-/* How far the bytes of one ID have been cut into jobs. These are positions. */
+/* How far the bytes of one ID have been cut into jobs, as positions in that source's bytes. */
 typedef struct cs_track {
     uint64_t lane_start, next;
     uint64_t sync; /* to guess the next job's state from, if `has_sync` */
@@ -51,7 +51,7 @@ typedef struct cs_iterator {
     size_t next_id;               /* whose bytes of the present window are cut next */
     uint64_t bytes_given;
     bool ended;
-    bool advised; /* a pipe's framing has been called wrong */
+    bool advised; /* a warning has said that the pipe's framing is wrong */
 
     cs_blocks **blocks; /* by worker */
     size_t workers;

@@ -1,4 +1,4 @@
-/* Decoding a job from a guessed state, and holding the guess against the truth. */
+/* Decodes a job from a guessed state, and checks the guess against the true state. */
 #include <stdlib.h>
 
 #include "formats/coresight/feed/iterator.h"
@@ -37,7 +37,7 @@ static unspool_status check_reading(const cs_decoder *decoder, unspool_error *er
     return kept->code;
 }
 
-/* Fills the chunk from `state` up to the piece's end, which `may_stop` lets it bring forward. */
+/* Decodes from `state` to the piece's end. With `may_stop`, a full chunk ends the piece early. */
 static unspool_status decode_piece(cs_job *job, usp_fill *fill, cs_state *state, piece *into,
                                    bool may_stop)
 {
@@ -151,7 +151,7 @@ static void add_tally(cs_tally *sum, const cs_tally *more)
         sum->events[shape] += more->events[shape];
 }
 
-/* The classes of a shape share their name, so its first stands for all. */
+/* The classes of a shape share one name, so all its events are counted under its first class. */
 static void count_events(const cs_job *job, const cs_tally *tally, usp_fill *fill)
 {
     const cs_classes *classes = &iterator_of(job)->buffer->capture->classes;

@@ -113,7 +113,7 @@ static void explain(const cs_iterator *iterator, const cs_unit *unit, const cs_t
         explain_no_events(iterator, unit, tally, text);
 }
 
-/* A pipe was not surveyed when it was opened. */
+/* Says why a pipe gave nothing. For a file, the survey at opening has done so. */
 static void explain_pipe(const cs_iterator *iterator, usp_chunk *chunk)
 {
     if (iterator->buffer->descriptor < 0 || iterator->tallies.count || iterator->advised)

@@ -38,7 +38,7 @@ typedef struct cs_decoder {
 } cs_decoder;
 
 void cs_state_start(cs_state *state);
-/* After a gap: only what has been shown is remembered. */
+/* Resets the state after a gap. It keeps only the context last shown, so as not to repeat it. */
 void cs_state_restart(cs_state *state);
 /* Makes a state search for a sync at `position`, and keeps the values that seldom change. */
 void cs_state_guess(cs_state *state, uint64_t position);
@@ -55,7 +55,7 @@ USP_INLINE bool cs_states_equal(const cs_state *a, const cs_state *b)
 /* Decodes the whole packets from the state's position up to `end`. With `may_stop` it also stops
  * when the output is full, and then gives false. */
 bool cs_decode(cs_decoder *decoder, uint64_t end, bool may_stop);
-/* Gives what was held back, once no more bytes will come. */
+/* Writes the events that are still held back. Call it when no more bytes will come. */
 void cs_decode_end(cs_decoder *decoder);
 
 #endif

@@ -102,7 +102,7 @@ void cs_apply_element(cs_decoder *decoder, const cs_element *element, unsigned c
         apply_trace_on(decoder);
         break;
     case CS_PACKET_TRACE_INFO:
-        /* The branch before it was traced against the stack as it was. */
+        /* A pending return must be popped before this packet clears the return stack. */
         cs_find_address(flow);
         cs_clear_return_stack(flow);
         flow->no_pushes = true;

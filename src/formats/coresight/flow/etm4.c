@@ -5,7 +5,7 @@
 
 #define IN_TRANSACTION 0x40 /* in a Trace Info packet */
 
-/* Whether it tells of time or of an outside event, and so stands whatever the core then did. */
+/* Whether the element reports time or an external event. Such elements cannot be cancelled. */
 static bool is_report(const cs_element *element)
 {
     return element->kind == CS_PACKET_TIMESTAMP || element->kind == CS_PACKET_TIMESTAMP_MARKER ||

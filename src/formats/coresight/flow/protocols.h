@@ -24,9 +24,9 @@ void cs_put_cycles(cs_decoder *decoder, uint32_t cycles);
 /* ---- The context ---- */
 
 cs_context cs_context_of(const cs_packet *packet);
-/* Takes over the parts that `change` has, and shows the result if it is new. */
+/* Copies the parts that `change` has, and writes a context event if the result is new. */
 void cs_change_context(cs_decoder *decoder, const cs_context *change);
-/* Makes the view fit the context. */
+/* Picks the address space and the block rules for the present context. */
 void cs_update_view(cs_decoder *decoder);
 
 /* ---- The address ---- */

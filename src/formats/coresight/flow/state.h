@@ -69,7 +69,7 @@ typedef struct cs_state {
     cs_held held;
     cs_element pending;   /* an exception or a Q packet that waits for its address */
     uint32_t speculation; /* P0 elements in the queue, and those from before the trace began */
-    uint32_t unseen;      /* the latter */
+    uint32_t unseen;      /* how many of those are from before the trace began */
     uint16_t first, end;  /* of the queue; `first` is 0 between calls */
     bool started;         /* by an I-sync or a Trace Info packet since the sync was found */
     bool overflowed;      /* and no trace_on event has said so yet */

@@ -126,7 +126,8 @@ static void show_range(cs_decoder *decoder, const cs_block *block)
         cs_put_range(decoder->output, block, true, 0, &place);
 }
 
-/* What the core pushed meanwhile is not known, so older entries would be popped too early. */
+/* The calls that the core makes in unknown code are not seen, so the return stack is cleared too.
+ */
 static void lose_track(cs_flow *flow)
 {
     cs_forget_address(flow);
@@ -213,7 +214,7 @@ void cs_follow_atom(cs_decoder *decoder, bool executed, uint32_t cycles)
         cs_drop_atoms(decoder);
 }
 
-/* Passes a block, and links it if all that this does is to lead somewhere. */
+/* Passes a block, and links it to its successor unless passing it also changes other state. */
 static USP_NOINLINE void pass_and_link(cs_decoder *decoder, uint32_t number, bool executed)
 {
     cs_blocks *blocks = decoder->blocks;
@@ -257,7 +258,7 @@ USP_INLINE unsigned follow_links(cs_decoder *decoder, uint32_t *at, uint64_t ato
 
     uint32_t number = *at;
     unsigned done = 0;
-    /* The count ends the loop, since it is known long before the last link is. */
+    /* The loop tests the count and not the link, so the processor need not wait for the load. */
     do {
         bool executed = atoms & 1;
         uint32_t next = links[number][executed];

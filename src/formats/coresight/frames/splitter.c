@@ -82,7 +82,8 @@ USP_INLINE unsigned id_flags(const uint8_t *frame)
                       (usp_load_le64(frame + 8) & CS_ID_FLAGS) * gather >> 60 << 4);
 }
 
-/* The frame lay at `offset`, or else byte by byte at `offsets`. */
+/* `offset` is the frame's place in the file. If syncs split the frame, `offsets` has each byte's.
+ */
 USP_INLINE void split_frame(cs_splitter *splitter, const uint8_t *frame, const uint64_t *offsets,
                             uint64_t offset)
 {
@@ -197,7 +198,7 @@ static cs_split_stop take_port_byte(cs_splitter *splitter, uint8_t byte, uint64_
         return CS_SPLIT_DONE;
     if (!splitter->gathered && (ends_full_sync || (byte == 0xFF && ones < 3)))
         return CS_SPLIT_DONE;
-    /* Once an odd number of bytes is lost, the first byte of a full sync passes for data. */
+    /* After an odd number of bytes is lost, the first byte of a full sync is mistaken for data. */
     splitter->searching = !(splitter->ends_in_ones && ones == 2 && byte == 0x7F);
     if (splitter->ends_in_ones && splitter->ones)
         splitter->ones = 3;

@@ -19,7 +19,7 @@ typedef struct cs_mark {
 
 #define CS_NO_SLOT 0xFF
 
-/* What has come for one ID. The caller takes `bytes` away before they reach 4 GiB. */
+/* A lane collects the bytes of one source ID. The caller must drop them before they reach 4 GiB. */
 typedef struct cs_lane {
     bool keep; /* set by the caller; otherwise the bytes are only counted */
     uint64_t total;

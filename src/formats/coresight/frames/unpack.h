@@ -13,7 +13,7 @@
 typedef size_t cs_unpack_fn(const uint8_t *frames, size_t count, uint8_t *out);
 
 cs_unpack_fn cs_unpack_portable;
-/* The fastest that this processor runs. */
+/* Gives the fastest version that this processor can run. */
 cs_unpack_fn *cs_choose_unpack(void);
 
 /* Writes 16 bytes: the frame as if it held no ID. */

@@ -75,7 +75,7 @@ typedef struct cs_capture {
     usp_arena arena;
 } cs_capture;
 
-/* What the loaders work with. */
+/* The arguments that every loader takes. */
 typedef struct cs_loading {
     cs_capture *capture;
     usp_listener listener;

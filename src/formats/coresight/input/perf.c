@@ -29,7 +29,7 @@ static int compare_pieces(const void *left, const void *right)
                                   : USP_COMPARE(a->offset, b->offset);
 }
 
-/* No two steps of a key have one time. */
+/* The order is total, because a key has at most one step at each time. */
 static int compare_steps(const void *left, const void *right)
 {
     const cs_step *a = left, *b = right;
@@ -197,7 +197,7 @@ static unspool_status add_spans(building *from, const cs_perf_aux *aux)
     bool per_thread = perf->pieces.count && perf->pieces.items[0].queue > UINT32_MAX;
     uint64_t queue = cs_perf_queue(per_thread ? CS_PERF_NONE : aux->cpu, aux->thread);
     uint64_t start = aux->start;
-    if (aux->flags & PERF_AUX_FLAG_OVERWRITE) /* then that is its end */
+    if (aux->flags & PERF_AUX_FLAG_OVERWRITE) /* in snapshot mode the record gives the end */
         start -= USP_MIN(start, aux->size);
     uint64_t end = usp_add_saturating(start, aux->size), found = 0;
     bool is_raw = aux->flags & PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW;

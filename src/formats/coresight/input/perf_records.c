@@ -150,7 +150,7 @@ static void set_build_id(cs_file *file, const uint8_t *bytes, size_t size)
     memcpy(file->build_id.bytes, bytes, file->build_id.size);
 }
 
-/* The kernel's own mappings are left out: its files are not what it runs. */
+/* The kernel's own mappings are left out, because it patches its code after loading it. */
 static unspool_status read_mapping(reading *from)
 {
     bool second = from->type == PERF_RECORD_MMAP2;

@@ -90,7 +90,7 @@ static void end_span(cs_scan *scan)
                      "the last frame is not whole, and is left out");
 }
 
-/* A gap straight after another, or at the start, parts nothing. */
+/* A gap at the start, or with no frame since the last gap, interrupts nothing and is ignored. */
 static void note_gap(cs_scan *scan, cs_split_stop stop)
 {
     if (scan->frames_at_gap == scan->splitter.frames)

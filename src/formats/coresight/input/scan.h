@@ -4,7 +4,7 @@
 
 #include "formats/coresight/input/capture.h"
 
-/* Within one window the events come source by source, so this size is part of the output. */
+/* Within one window the events come source by source, so changing this size changes their order. */
 #define CS_WINDOW_BYTES (1u << 20)
 #define CS_READ_BYTES (1u << 16)
 
@@ -24,7 +24,7 @@ typedef struct cs_scan {
     /* For the opener to set: frames start at the first byte, and port syncs may lie between. */
     bool aligned_with_syncs;
     cs_splitter splitter;
-    const cs_span *span; /* that the last window was of */
+    const cs_span *span; /* that the last window belongs to */
     uint64_t bytes;      /* taken in all */
 
     /* How the last window ended. After a gap nothing continues what the lanes hold. */

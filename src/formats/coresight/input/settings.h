@@ -13,7 +13,7 @@ typedef struct cs_ini_entry {
     struct cs_ini_entry *next;
 } cs_ini_entry;
 
-/* Two sections of one name stay two. One without entries is left out. */
+/* Sections with the same name are not merged. A section without entries is left out. */
 typedef struct cs_ini_section {
     const char *name, *path;
     uint32_t line;

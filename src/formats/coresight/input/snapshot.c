@@ -17,7 +17,8 @@ typedef struct device {
     const char *name, *type;
     bool is_core;
     const struct device *core; /* of a trace source */
-    /* A core's dumps are these regions of the image, and then the front of this chain. */
+    /* The regions of the image that are this device's dumps, and the chain that starts with them.
+     */
     size_t first_region, end_region;
     uint32_t chain;
 } device;
@@ -45,7 +46,7 @@ static unsigned look_up(const named *rows, size_t count, const char *name, size_
     return 0;
 }
 
-/* Arm's tools also run on Windows. */
+/* Joins a name to the snapshot's folder. Names written on Windows have backslashes. */
 static const char *path_of(snapshot *from, const char *name)
 {
     char *path = name[0] == '/' ? usp_arena_string(&from->arena, name)
@@ -79,7 +80,7 @@ static const char *next_item(snapshot *from, const char **list)
     return size ? usp_arena_text(&from->arena, item, size) : NULL;
 }
 
-/* A space of another name, such as a physical one, is for all levels. */
+/* The exception levels that a dump is for. An unknown space, such as a physical one, is for all. */
 static uint16_t levels_of(const cs_ini_section *dump)
 {
     static const named spaces[] = {
@@ -174,7 +175,7 @@ static unspool_status chain_dumps(snapshot *from)
     return UNSPOOL_OK;
 }
 
-/* Names are also keys, whose case some editors change. */
+/* Ignores case, because device names also appear as keys, whose case some editors change. */
 static device *device_named(const snapshot *from, const char *name)
 {
     device *found = usp_name_map_get(&from->devices_by_name, name, strlen(name));

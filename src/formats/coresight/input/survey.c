@@ -55,7 +55,7 @@ static unspool_status count_bytes(cs_buffer *buffer, findings *found, unspool_er
     return status < 0 ? status : UNSPOOL_OK;
 }
 
-/* Only two of the reserved IDs have a use. */
+/* Real frames use at most two of the reserved IDs, so more of them mean random bytes. */
 static bool has_noise(const findings *found)
 {
     return found->reserved_ids > 2 || (found->reserved_ids && found->ids >= MANY_IDS);
@@ -82,7 +82,7 @@ const char *cs_survey_pipe(const cs_scan *scan)
     findings found = {.full_syncs = splitter->full_syncs};
     for (int id = 1; id < CS_ID_COUNT; id++)
         *(id <= CS_LAST_ID ? &found.ids : &found.reserved_ids) += splitter->lanes[id].total > 0;
-    /* What is missing may yet come. */
+    /* Until the pipe ends, a sync or a source that is missing may still arrive. */
     bool is_certain = scan->ends_span ? scan->bytes > 0
                                       : splitter->framing == UNSPOOL_FRAMING_ALIGNED &&
                                             (found.full_syncs || has_noise(&found));
@@ -147,7 +147,7 @@ unspool_status cs_survey_buffer(const cs_loading *loading, cs_buffer *buffer)
     else if (!found.ids)
         usp_notify(listener, UNSPOOL_NOTICE_WARNING, place, "its frames hold no source's bytes");
     warn_of_unclaimed(loading, buffer, &found);
-    /* An idle core in a snapshot is nothing to speak of; a source that the user named is. */
+    /* An idle core in a snapshot is normal, so only sources that the user named get a warning. */
     for (size_t i = 0; buffer->capture->is_raw && found.ids && i < buffer->units.count; i++)
         if (!buffer->units.items[i]->stream.info.bytes)
             usp_notify(listener, UNSPOOL_NOTICE_WARNING, place,

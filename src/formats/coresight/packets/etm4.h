@@ -8,7 +8,8 @@
 #define CS_ETM4_FIRST_ATOMS 0xC0 /* from this header up */
 #define CS_ETM4_MOST_ATOMS 24
 
-/* By header, less the first: the atoms in the low 24 bits, oldest first, and their number above. */
+/* Indexed by the header minus CS_ETM4_FIRST_ATOMS. An entry has the atoms in its low 24 bits,
+ * oldest first, and their number above those. */
 extern const uint32_t cs_etm4_atoms[64];
 
 USP_INLINE void cs_etm4_push_address(cs_parser *parser, uint64_t address, uint8_t isa)
@@ -29,7 +30,7 @@ USP_INLINE uint64_t cs_etm4_short_address(uint64_t last, uint32_t bytes, bool th
     return cs_replace_low(last, value, 7 + (bytes >> 4 & 8) + shift);
 }
 
-/* From the 4 or 8 bytes of a long one. */
+/* Decodes the 4 or 8 bytes of a long address. */
 USP_INLINE uint64_t cs_etm4_long_address(uint64_t last, uint64_t bytes, unsigned size, bool thumb)
 {
     uint64_t low = thumb ? (bytes & 0x7F) << 1 | (bytes & 0xFF00)

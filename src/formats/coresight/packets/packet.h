@@ -4,7 +4,7 @@
 
 #include "base/compiler.h"
 
-/* With the members that each kind sets; those in brackets go by `has`. */
+/* Each kind lists the members that it sets. Those in brackets are valid only if `has` says so. */
 typedef enum cs_packet_kind {
     CS_PACKET_SKIPPED, /* bytes before a sync, or zeros that pad one */
     CS_PACKET_BAD,     /* a reserved header or a malformed packet; the sync is lost */

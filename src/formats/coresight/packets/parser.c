@@ -79,7 +79,7 @@ bool cs_parse(cs_parser *parser, const cs_config *config, const uint8_t *bytes, 
     if (input.at > size)
         return false;
     if (kind == CS_PACKET_BAD) {
-        /* Only the header goes, since a sync may start in the rest. */
+        /* Only the header byte is dropped, since a sync may start in the bytes after it. */
         kind = parser->synced ? CS_PACKET_BAD : CS_PACKET_SKIPPED;
         *packet = (cs_packet){.kind = (uint8_t)kind, .header = bytes[0], .size = 1};
         parser->synced = false;

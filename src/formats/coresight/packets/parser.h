@@ -8,8 +8,8 @@
 /* No packet is longer, so cs_parse() never leaves this many bytes. */
 #define CS_MAX_PACKET 64
 
-/* What packets are compressed against. A zeroed parser starts a buffer. It has no padding and no
- * pointers, so two can be compared as bytes. */
+/* The earlier addresses and times that compressed packets refer to. A zeroed parser starts a
+ * buffer. It has no padding and no pointers, so two can be compared as bytes. */
 typedef struct cs_parser {
     uint64_t addresses[3]; /* the newest first; ETMv3 keeps its data address in the second */
     uint64_t timestamp;

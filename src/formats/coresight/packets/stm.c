@@ -53,7 +53,7 @@ static cs_packet_kind search(cs_input *input)
     return CS_PACKET_SKIPPED;
 }
 
-/* After two nibbles of a sync. */
+/* Parses the rest of a sync whose first two nibbles have been taken. */
 static cs_packet_kind parse_ones(cs_input *input)
 {
     for (unsigned ones = 2; ones < SYNC_ONES; ones++)
