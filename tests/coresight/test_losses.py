@@ -95,4 +95,5 @@ class WrongImage(CaptureTest):
 
     def test_an_image_at_another_address(self):
         trace = Etm4.START + Etm4.context(0x9000) + Etm4.atoms("E")
-        self.assertIn("is the program that ran", self.warnings(*self.raw("etm4", trace, words(RET))))
+        message = self.warnings(*self.raw("etm4", trace, words(RET)))
+        self.assertIn("is the program that ran", message)

@@ -60,6 +60,19 @@ class Snapshot(CaptureTest):
         self.assertEqual(sorted(path.name for path in (self.scratch / "out").iterdir()),
                          [".._TRBE-18.bin", "ETB-16.bin", "ETB-18.bin"])
 
+    def test_cores_that_share_an_id_are_told_apart(self):
+        folder = self.snapshot("etm1.ini", "=18", "=16")
+        self.write("snapshot/etb.bin", frames((16, TRACE)))
+        self.write("snapshot/trace.ini", FILES["trace.ini"].replace("etm1=ETB", "etm1=ETF").replace(
+            "first,\n", "first, other\n[other]\nname=ETF\nfile=etb.bin\nformat=coresight\n"))
+        for cpu in (0, 1):
+            self.assertEqual(self.flow(folder, f"--where=cpu_id == {cpu}"), [EXPECTED[cpu]])
+
+    def test_a_missing_dump_is_not_sought_under_a_sysroot(self):
+        message = self.warnings(self.snapshot("big.ini", "code.bin", "gone.bin\nlength=12"))
+        self.assertIn("gone.bin", message)
+        self.assertNotIn("--sysroot", message)
+
     def test_an_idle_core_is_no_cause_for_a_warning(self):
         folder = self.snapshot()
         self.write("snapshot/etb.bin", frames((18, Etm4.START), (16, TRACE)))

@@ -73,6 +73,14 @@ class Events(CommandTest):
                 trace = unspool.open(ARM / file, coresight=unspool.CoreSight(**options))
                 self.assertEqual([(event.name, event.fields) for event in trace], expected)
 
+    def test_overflows_are_losses_without_a_count(self):
+        path = self.scratch / "swo.bin"
+        path.write_bytes(bytes(5) + b"\x80" + b"\x01a\x70" * 2)
+        trace = unspool.open(path, coresight=unspool.CoreSight(protocol="itm", framing="none"))
+        with self.assertWarnsRegex(unspool.LossWarning, "overflowed"):
+            list(trace)
+        self.assertEqual([(loss.events, loss.offset) for loss in trace.losses], [(0, 8), (0, 11)])
+
     def test_wrong_coresight_options(self):
         for pattern, options in [
             ("no such protocol: etm5", dict(protocol="etm5")),

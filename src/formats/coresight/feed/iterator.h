@@ -30,7 +30,7 @@ typedef struct cs_job {
     uint64_t input_bytes;
 
     cs_trouble trouble;
-    bool is_last; /* of the iterator */
+    bool is_last; /* of the buffer */
 } cs_job;
 
 /* How far the bytes of one ID have been cut into jobs, as positions in that source's bytes. */
@@ -66,7 +66,7 @@ extern const usp_feed_ops cs_feed_ops;
 unspool_status cs_fill(usp_job *base, usp_fill *fill);
 unspool_status cs_join(usp_job *base, usp_fill *fill);
 
-/* At the end of an iterator: says why a source gave nothing, or no instructions. */
+/* Warns of each source that gave nothing or looks misread. Call it at the end of the buffer. */
 void cs_explain_silence(const cs_iterator *iterator, usp_chunk *chunk);
 
 #endif
