@@ -4,10 +4,14 @@ usage: check_layers.py [ROOT]
 
 A row names its folders in its first cell, and in its last the folders that they may use, each by
 its last name. A folder may also use whatever those may, and always the public headers.
+
+Neither modules nor sibling folders may include each other in a circle. A module is X.c with X.h.
 """
 import re
 import sys
 from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
 from pathlib import Path
 
 CHECKED = ("include", "src", "cli", "python", "web")
@@ -60,13 +64,46 @@ def breaches(root: Path, file: Path, layers: Layers) -> Iterator[str]:
     if not layer:
         yield f"{file}: its folder is not in the table"
         return
-    for number, line in enumerate((root / file).read_text(encoding="utf-8").splitlines(), 1):
-        include = INCLUDE.match(line)
-        header = find_header(root, file, include[1]) if include else None
-        if header and layer_of(header, layers) not in layers[layer]:
+    for number, header in includes(root, file):
+        if layer_of(header, layers) not in layers[layer]:
             yield f"{file}:{number}: {layer} may not use {header}"
+    for number, line in enumerate((root / file).read_text(encoding="utf-8").splitlines(), 1):
         if not file.is_relative_to("src") and (internal := INTERNAL_NAME.search(line)):
             yield f"{file}:{number}: {internal[0]} is not public"
+
+
+def includes(root: Path, file: Path) -> Iterator[tuple[int, Path]]:
+    """Gives the project's own headers, each with the number of its line."""
+    for number, line in enumerate((root / file).read_text(encoding="utf-8").splitlines(), 1):
+        include = INCLUDE.match(line)
+        if include and (header := find_header(root, file, include[1])):
+            yield number, header
+
+
+def siblings(file: Path, header: Path) -> tuple[str, str] | None:
+    """The two folders at which the paths part, unless one file's folder holds the other's."""
+    for own, other in zip(reversed(file.parents), reversed(header.parents)):
+        if own != other:
+            return f"{own}/", f"{other}/"
+    return None
+
+
+def circles(root: Path, files: list[Path]) -> Iterator[str]:
+    uses: dict[str, dict[str, str]] = {}  # for each user and what it uses, one include that does
+    for file in files:
+        for number, header in includes(root, file):
+            modules = str(file.with_suffix("")), str(header.with_suffix(""))
+            for user, used in filter(None, (modules, siblings(file, header))):
+                if user != used:
+                    uses.setdefault(user, {}).setdefault(used, f"{file}:{number} includes {header}")
+    while True:
+        try:
+            TopologicalSorter(uses).prepare()
+            return
+        except CycleError as error:
+            circle = error.args[1][::-1]
+            steps = [uses[user].pop(used) for user, used in pairwise(circle)]
+            yield "\n    ".join([f"a circle: {' > '.join(circle)}", *steps])
 
 
 def main() -> int:
@@ -75,6 +112,7 @@ def main() -> int:
     files = sorted(file.relative_to(root) for folder in CHECKED
                    for file in (root / folder).rglob("*.[ch]") if "node_modules" not in file.parts)
     found = [breach for file in files for breach in breaches(root, file, layers)]
+    found += circles(root, files)
     print("\n".join(found) or f"{len(files)} files keep to their layers")
     return 1 if found else 0
 
