@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "formats/ctf/metadata/load.h"
 #include "formats/ctf/metadata/schema.h"
 
 typedef struct schema_check {

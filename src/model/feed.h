@@ -66,6 +66,9 @@ typedef struct usp_feed_ops {
     void (*close)(usp_iterator *iterator);
 } usp_feed_ops;
 
+/* The source keeps the class alive. Sets its source, index, alignment and skip plan. */
+unspool_status usp_trace_add_class(unspool_source *source, unspool_class *event_class,
+                                   unspool_error *error);
 /* The source keeps the feed alive. Sets its source and index. */
 unspool_status usp_trace_add_feed(unspool_source *source, usp_feed *feed, unspool_error *error);
 

@@ -1,6 +1,7 @@
 sources += files(
     'chunk.c',
     'clock.c',
+    'feed.c',
     'field.c',
     'interpreter.c',
     'lookup.c',

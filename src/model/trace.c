@@ -3,8 +3,6 @@
 #include <stdlib.h>
 
 #include "io/file.h"
-#include "model/feed.h"
-#include "model/plan.h"
 
 unspool_trace *usp_trace_create(size_t jobs)
 {
@@ -79,48 +77,6 @@ unspool_status usp_trace_add_stream(unspool_source *source, unspool_stream *stre
         return usp_fail(error, UNSPOOL_ERROR_LIMIT, USP_IN_FILE(source->info.path),
                         "there are more streams than the limit of %d", USP_MAX_STREAMS);
     return append(source->trace, &source->trace->streams, stream, error);
-}
-
-static uint32_t start_alignment(const unspool_class *event_class)
-{
-    const unspool_type *first = event_class->header;
-    for (size_t i = UNSPOOL_SCOPE_COMMON_CONTEXT; !first && i < USP_SCOPE_COUNT; i++)
-        first = event_class->scopes[i];
-    return first ? first->align : 1;
-}
-
-unspool_status usp_trace_add_class(unspool_source *source, unspool_class *event_class,
-                                   unspool_error *error)
-{
-    unspool_trace *trace = source->trace;
-    event_class->info.source = source;
-    event_class->info.index = usp_list_count(&trace->classes);
-    event_class->align = start_alignment(event_class);
-    usp_plan_builder builder = usp_plan_begin(&trace->arena, event_class->align);
-    builder.notes_roles = true;
-    usp_plan_add_event(&builder, event_class, USP_SCOPE_COUNT);
-    event_class->skip = usp_plan_end(&builder);
-    if (!event_class->skip)
-        return usp_fail_memory(error);
-    return append(trace, &trace->classes, event_class, error);
-}
-
-unspool_status usp_trace_add_feed(unspool_source *source, usp_feed *feed, unspool_error *error)
-{
-    feed->source = source;
-    feed->index = usp_list_count(&source->trace->feeds);
-    return append(source->trace, &source->trace->feeds, feed, error);
-}
-
-int64_t usp_opening_shift(const usp_opening *opening, const char *path)
-{
-    const unspool_open_options *options = opening->options;
-    int64_t shift = options->clock_offset_ns;
-    for (size_t i = 0; i < options->shift_count; i++)
-        if (usp_is_within(path, options->shifts[i].path) &&
-            __builtin_add_overflow(shift, options->shifts[i].ns, &shift))
-            shift = options->shifts[i].ns < 0 ? INT64_MIN : INT64_MAX;
-    return shift;
 }
 
 void unspool_cancel(unspool_trace *trace)

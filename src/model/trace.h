@@ -109,11 +109,9 @@ unspool_status usp_trace_add_watcher(unspool_trace *trace, unspool_source *watch
 /* Whether a reading that ended so has results to deliver. A live session cannot be read again, so
  * one that breaks off after its first packet has them too. */
 bool usp_gives_results(const unspool_trace *trace, unspool_status status);
-/* These set info.source and info.index. The source keeps the objects alive. */
+/* Sets info.source and info.index. The source keeps the stream alive. */
 unspool_status usp_trace_add_stream(unspool_source *source, unspool_stream *stream,
                                     unspool_error *error);
-unspool_status usp_trace_add_class(unspool_source *source, unspool_class *event_class,
-                                   unspool_error *error);
 
 USP_INLINE const unspool_class *usp_trace_class(const unspool_trace *trace, size_t index)
 {

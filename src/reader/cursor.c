@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "reader/cursor.h"
 #include "reader/pull.h"
 
 #define BATCH_EVENTS 1024

@@ -4,17 +4,7 @@
 
 #include "base/pool.h"
 #include "model/chunk.h"
-
-typedef struct usp_cursor_extras {
-    /* Batches also hold notices and the marks for packets and gaps, each in its place. Notices
-     * still reach the selection's callback. Marks come whatever classes are selected. */
-    bool marks;
-    /* Says, once for each class, whether the consumer has any use for it. NULL takes all. */
-    bool (*takes)(void *context, const unspool_class *event_class);
-    /* Names more state classes than the selection's globs do. May be NULL. */
-    bool (*is_state)(void *context, const unspool_class *event_class);
-    void *context;
-} usp_cursor_extras;
+#include "reader/extras.h"
 
 /* unspool_cursor_open(), with `extras`, which may be NULL. Classes are bound, and the callbacks
  * above called, in index order and before any batch that holds an event of theirs. */

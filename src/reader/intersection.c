@@ -1,6 +1,7 @@
 #include "reader/intersection.h"
 
 #include "model/chunk.h"
+#include "model/feed.h"
 
 /* Gives the least and the greatest time of a part's events, or a range that is empty. */
 static unspool_status scan_part(unspool_trace *trace, const unspool_stream *stream, uint64_t part,

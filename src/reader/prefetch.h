@@ -3,6 +3,7 @@
 #ifndef USP_READER_PREFETCH_H
 #define USP_READER_PREFETCH_H
 
+#include "base/pool.h"
 #include "model/feed.h"
 #include "reader/selector.h"
 

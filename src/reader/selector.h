@@ -3,12 +3,10 @@
 #define USP_READER_SELECTOR_H
 
 #include "base/buffer.h"
-#include "reader/cursor.h"
+#include "model/chunk.h"
+#include "reader/extras.h"
+#include "reader/intersection.h"
 #include "reader/where/where.h"
-
-typedef struct usp_time_range {
-    int64_t begin, end;
-} usp_time_range;
 
 typedef struct usp_selector {
     unspool_trace *trace;

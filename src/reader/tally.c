@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "reader/cursor.h"
 #include "reader/pull.h"
 
 static const usp_stream_tally NOTHING = {.first = UNSPOOL_NO_TIME, .last = UNSPOOL_NO_TIME};

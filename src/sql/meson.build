@@ -1,4 +1,4 @@
-sources += files(
+sources += files('catalog.c', 
     'deviation.c',
     'functions.c',
     'module.c',

@@ -3,8 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "sql/spill.h"
-
 /* Only their proportions matter, for the order of a join. */
 #define ROWS_OF_ALL_EVENTS 1e7
 #define ROWS_OF_ONE_NAME 1e6
@@ -103,15 +101,6 @@ unspool_status sql_plan_make(sql_table *table, sqlite3_index_info *info)
     estimate(plan, info);
     info->idxNum = (int)sql->plans.count - 1;
     return UNSPOOL_OK;
-}
-
-void sql_plans_clear(unspool_sql *sql)
-{
-    for (size_t i = 0; i < sql->plans.count; i++) {
-        sql_spill_close(sql->plans.items[i]->spill);
-        free(sql->plans.items[i]);
-    }
-    sql->plans.count = 0;
 }
 
 static int64_t saturate(double value)

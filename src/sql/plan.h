@@ -33,8 +33,6 @@ typedef struct sql_plan {
 
 /* Answers xBestIndex with a new plan, whose index in the session is idxNum. */
 unspool_status sql_plan_make(sql_table *table, sqlite3_index_info *info);
-/* Frees the session's plans, once their statement is finalised. */
-void sql_plans_clear(unspool_sql *sql);
 
 static inline bool sql_plan_uses(const sql_plan *plan, int column)
 {

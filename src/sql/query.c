@@ -3,7 +3,9 @@
 
 #include "base/nearest.h"
 #include "export/arrow/names.h"
+#include "sql/catalog.h"
 #include "sql/plan.h"
+#include "sql/spill.h"
 #include "table/writer.h"
 
 typedef struct output {
@@ -189,6 +191,16 @@ static bool register_missing_table(unspool_sql *sql)
     return name && (sql_register_table(sql, name) || (dot && sql_register_table(sql, dot + 1)));
 }
 
+/* The plans last until their statement is finalised. */
+static void free_plans(unspool_sql *sql)
+{
+    for (size_t i = 0; i < sql->plans.count; i++) {
+        sql_spill_close(sql->plans.items[i]->spill);
+        free(sql->plans.items[i]);
+    }
+    sql->plans.count = 0;
+}
+
 /* Runs the statement at `*next`, within `text`, and moves past it. */
 static unspool_status run_one(unspool_sql *sql, const char *text, const char **next, output *out,
                               unspool_error *error)
@@ -211,7 +223,7 @@ static unspool_status run_one(unspool_sql *sql, const char *text, const char **n
     if (status == UNSPOOL_OK && code != SQLITE_OK && code != SQLITE_DONE)
         status = explain(sql, code, text, start, error);
     sqlite3_finalize(statement);
-    sql_plans_clear(sql);
+    free_plans(sql);
     return status;
 }
 

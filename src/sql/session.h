@@ -34,9 +34,8 @@ struct unspool_sql {
 /* Makes the connection's statements stop when the session is interrupted or the trace cancelled. */
 void sql_watch(unspool_sql *sql, sqlite3 *db);
 
-/* Makes the table of this name known to SQLite. Gives false if there is none, or it was known.
- * SQLite takes quadratic time to learn many tables, so it learns only those that it misses. */
-bool sql_register_table(unspool_sql *sql, const char *name);
+/* Fills `selection` from `given`, with callbacks that pass each notice on once. */
+void sql_forward_callbacks(unspool_sql *sql);
 
 /* Runs an analysis the first time it is needed. */
 unspool_status sql_results(unspool_sql *sql, const unspool_analysis_info *analysis,

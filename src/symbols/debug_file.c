@@ -6,6 +6,7 @@
 #include <zlib.h>
 
 #include "io/file.h"
+#include "symbols/elf.h"
 #include "symbols/internal.h"
 
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"

@@ -1,6 +1,7 @@
 /* Where functions are declared, and where the compiler inlined them. */
 #include <dwarf.h>
 
+#include "symbols/elf.h"
 #include "symbols/internal.h"
 
 typedef struct walk {

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "io/file.h"
+#include "symbols/elf.h"
 #include "symbols/internal.h"
 
 static int compare_segments(const void *a, const void *b)

@@ -6,43 +6,9 @@
 #ifndef USP_SYMBOLS_ELF_H
 #define USP_SYMBOLS_ELF_H
 
-#include <stdatomic.h>
-
 #include "base/buffer.h"
 #include "base/error.h"
-
-#define USP_MAX_BUILD_ID 64
-
-typedef struct usp_elf usp_elf;
-
-typedef struct usp_build_id {
-    size_t size; /* 0 if there is none */
-    uint8_t bytes[USP_MAX_BUILD_ID];
-} usp_build_id;
-
-/* Where separate debug files are, besides next to the binary. Both may be NULL. */
-typedef struct usp_debug_search {
-    const char *sysroot;
-    const char *debug_folder; /* in place of /usr/lib/debug, under the sysroot and here */
-} usp_debug_search;
-
-typedef struct usp_segment {
-    uint64_t address;
-    uint64_t offset, size; /* in the file; cut to what the file holds */
-    bool executable;
-} usp_segment;
-
-typedef struct usp_elf_info {
-    const char *path;
-    unsigned machine; /* EM_ARM, EM_AARCH64 and so on */
-    bool is_64_bit, big_endian;
-    bool position_independent;
-    uint64_t entry;
-    usp_build_id build_id;
-    const usp_segment *segments; /* the loadable ones, by address */
-    size_t segment_count;
-    uint64_t low, high; /* the addresses that they span; `high` is past the end */
-} usp_elf_info;
+#include "symbols/types.h"
 
 /* `search` may be NULL, and is copied. */
 unspool_status usp_elf_open(const char *path, const usp_debug_search *search, usp_elf **opened,
@@ -62,13 +28,6 @@ bool usp_build_ids_equal(const usp_build_id *a, const usp_build_id *b);
 /* Writes it in hexadecimal, and returns `text`. */
 char *usp_build_id_text(const usp_build_id *build_id, char text[2 * USP_MAX_BUILD_ID + 1]);
 
-typedef struct usp_function {
-    uint64_t address, size; /* without the Thumb bit */
-    const char *symbol;     /* as in the file */
-    bool thumb;
-    _Atomic(const char *) name; /* see usp_elf_function_name() */
-} usp_function;
-
 /* Sorted by address, with one name for each address, and none overlapping. */
 const usp_function *usp_elf_functions(usp_elf *elf, size_t *count);
 /* The one of those that holds the address, or NULL. */
@@ -76,33 +35,13 @@ const usp_function *usp_elf_function_at(usp_elf *elf, uint64_t address);
 /* Demangled if it is C++. Never NULL. */
 const char *usp_elf_function_name(usp_elf *elf, const usp_function *function);
 
-/* The code from `address` up to `end` comes from this line, which is 1 or more. */
-typedef struct usp_code_line {
-    uint64_t address, end;
-    const char *file; /* joined to the compiler's folder; one pointer for each path */
-    uint32_t line;
-} usp_code_line;
-
 /* The whole line table, sorted by address. */
 const usp_code_line *usp_elf_lines(usp_elf *elf, size_t *count);
 /* Or NULL. Reads only the compilation unit that holds the address. */
 const usp_code_line *usp_elf_line_at(usp_elf *elf, uint64_t address);
 
-typedef struct usp_declaration {
-    const char *file; /* as in usp_code_line; NULL if unknown */
-    uint32_t line;
-} usp_declaration;
-
 /* Where the function is declared. Without such a record, as in assembly, its first line of code. */
 usp_declaration usp_elf_declaration(usp_elf *elf, const usp_function *function);
-
-/* One range of one inlined copy of a function. */
-typedef struct usp_inlined_code {
-    uint64_t address, end;
-    const char *name, *symbol;
-    usp_declaration declared;
-    bool starts_copy; /* the copy's other ranges follow this one in the list */
-} usp_inlined_code;
 
 const usp_inlined_code *usp_elf_inlined_code(usp_elf *elf, size_t *count);
 

@@ -1,6 +1,7 @@
 /* Functions, from the symbol table. */
 #include <stdlib.h>
 
+#include "symbols/elf.h"
 #include "symbols/internal.h"
 
 /* The Itanium C++ ABI defines this function, but its header cannot be included from C. */

@@ -6,8 +6,9 @@
 #include <gelf.h>
 #include <pthread.h>
 
+#include "base/buffer.h"
 #include "base/map.h"
-#include "symbols/elf.h"
+#include "symbols/types.h"
 
 #define USP_MAX_SCOPE_DEPTH 64
 

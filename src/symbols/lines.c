@@ -2,6 +2,7 @@
 #include <dwarf.h>
 #include <stdlib.h>
 
+#include "symbols/elf.h"
 #include "symbols/internal.h"
 
 typedef USP_VECTOR(usp_code_line) line_rows;

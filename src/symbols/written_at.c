@@ -1,6 +1,7 @@
 /* From an address to the function and the line that the programmer wrote. */
 #include <dwarf.h>
 
+#include "symbols/elf.h"
 #include "symbols/internal.h"
 
 /* Finds a DIE with this tag that holds the address, also inside namespaces and blocks. */

@@ -10,6 +10,7 @@
 
 #include <cmocka.h>
 
+#include "formats/coresight/flow/decode.h"
 #include "formats/coresight/flow/decoder.h"
 #include "formats/coresight/input/scan.h"
 #include "random.h"

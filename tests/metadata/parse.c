@@ -1,4 +1,5 @@
 #include "parse.h"
+#include "formats/ctf/metadata/load.h"
 
 #include <inttypes.h>
 #include <stdio.h>

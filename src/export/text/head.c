@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/json.h"
+#include "model/trace.h"
 
 typedef struct head {
     usp_buffer *text;

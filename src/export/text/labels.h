@@ -2,7 +2,8 @@
 #ifndef USP_EXPORT_TEXT_LABELS_H
 #define USP_EXPORT_TEXT_LABELS_H
 
-#include "export/text/template.h"
+#include "export/text/composer.h"
+#include "model/type.h"
 
 typedef struct usp_label_table usp_label_table;
 

@@ -1,4 +1,5 @@
 sources += files(
+    'composer.c',
     'debug_info.c',
     'head.c',
     'labels.c',

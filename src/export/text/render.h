@@ -3,6 +3,7 @@
 #define USP_EXPORT_TEXT_RENDER_H
 
 #include "export/text/scalars.h"
+#include "export/text/template.h"
 
 /* A string up to this size is written into the room that every operation has. */
 #define USP_QUICK_TEXT_BYTES (USP_DIGITS_ROOM - USP_TEXT_BLOCK)

@@ -3,7 +3,8 @@
 #define USP_EXPORT_TEXT_SCALARS_H
 
 #include "base/digits.h"
-#include "export/text/template.h"
+#include "export/text/style.h"
+#include "model/type.h"
 
 #define USP_TEXT_BLOCK 16
 

@@ -1,5 +1,6 @@
+#include "export/text/style.h"
+
 #include "base/text.h"
-#include "export/text/template.h"
 
 #define BOLD "\033[1m"
 
@@ -21,18 +22,6 @@ usp_style usp_style_of(const unspool_print_options *options)
         style.options.fields =
             UNSPOOL_FIELDS_HOSTNAME | UNSPOOL_FIELDS_PROCNAME | UNSPOOL_FIELDS_VPID;
     return style;
-}
-
-usp_literal usp_keep_literal(usp_arena *arena, usp_buffer *text)
-{
-    static const char nothing[USP_LITERAL_BLOCK];
-    usp_literal literal = {nothing, 0};
-    char *copy = text->size ? usp_arena_alloc(arena, 1, text->size + USP_LITERAL_BLOCK) : NULL;
-    if (copy)
-        literal = (usp_literal){memcpy(copy, text->data, text->size), text->size};
-    arena->failed |= text->failed;
-    text->size = 0;
-    return literal;
 }
 
 void usp_append_word(usp_buffer *text, const usp_style *style, const char *word)

@@ -5,15 +5,8 @@
 
 #include "base/map.h"
 #include "export/text/annotator.h"
+#include "export/text/composer.h"
 #include "model/plan.h"
-
-/* Literals are copied in blocks, which may reach up to one block past their end. */
-#define USP_LITERAL_BLOCK 32
-
-typedef struct usp_literal {
-    const char *bytes;
-    size_t size;
-} usp_literal;
 
 typedef enum usp_op_code {
     USP_OP_END, /* moves the base by `offset` */
@@ -70,20 +63,6 @@ typedef struct usp_template {
     usp_op ops[];
 } usp_template;
 
-/* Escape sequences, or empty strings. */
-typedef struct usp_palette {
-    const char *name, *field, *value, *unknown, *event, *time, *reset;
-} usp_palette;
-
-typedef struct usp_style {
-    unspool_print_options options; /* with the defaults of `names` and `fields` filled in */
-    bool json;
-    bool annotated;
-    usp_palette colors;
-} usp_style;
-
-usp_style usp_style_of(const unspool_print_options *options);
-
 /* An event's line after its time: `head`, what `packet` gives for its packet, and `body`. */
 typedef struct usp_line_template {
     usp_literal head;
@@ -92,37 +71,10 @@ typedef struct usp_line_template {
     size_t room; /* for the head and the body */
 } usp_line_template;
 
-/* Compiles lines. Not thread-safe; zero it, and set the style. */
-typedef struct usp_composer {
-    const usp_style *style;
-    usp_arena arena;
-    usp_map label_tables; /* by type */
-} usp_composer;
-
 /* These give NULL when out of memory. */
 const usp_line_template *usp_compose_line(usp_composer *composer, const unspool_class *event_class);
 /* The payload alone, for a walk at the event's start. */
 const usp_template *usp_compose_payload(usp_composer *composer, const unspool_class *event_class);
 void usp_composer_free(usp_composer *composer);
-
-/* Moves the text into the arena, and empties the buffer. */
-usp_literal usp_keep_literal(usp_arena *arena, usp_buffer *text);
-/* `name = `, coloured. */
-void usp_append_name(usp_buffer *text, const usp_style *style, const char *color, const char *name);
-/* A name from the trace, in a line of text. */
-void usp_append_word(usp_buffer *text, const usp_style *style, const char *word);
-
-/* Most literals are short, and a wide store at an odd address is slow, so half a block is tried
- * first. */
-USP_INLINE char *usp_put_literal(char *out, usp_literal literal)
-{
-    /* As a vector, so that it is one move where the processor has that. */
-    typedef char block __attribute__((vector_size(USP_LITERAL_BLOCK), aligned(1), may_alias));
-    size_t at = sizeof(block) / 2;
-    memcpy(out, literal.bytes, at);
-    for (; USP_UNLIKELY(at < literal.size); at += sizeof(block))
-        *(block *)(out + at) = *(const block *)(literal.bytes + at);
-    return out + literal.size;
-}
 
 #endif

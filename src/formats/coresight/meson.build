@@ -10,7 +10,7 @@ sources += files(
     'feed/job.c',
     'feed/iterator.c',
     'feed/silence.c',
-    'flow/decoder.c',
+    'flow/decode.c',
     'flow/elements.c',
     'flow/etm4.c',
     'flow/ptm.c',

@@ -1,4 +1,5 @@
 #include "formats/coresight/events/classes.h"
+#include "model/feed.h"
 
 #define ISA_LETTERS 3
 

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "formats/coresight/flow/decode.h"
 #include "formats/coresight/input/survey.h"
 
 #define LEAST_JOB_BYTES (32u << 10)

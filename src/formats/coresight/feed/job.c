@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "formats/coresight/feed/iterator.h"
+#include "formats/coresight/flow/decode.h"
 
 #define COUNTED_PIECE_BYTES (64u << 10)
 

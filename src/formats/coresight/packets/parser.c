@@ -1,3 +1,4 @@
+#include "formats/coresight/packets/parser.h"
 #include "formats/coresight/packets/protocols.h"
 
 #define SYNC_END 0x80

@@ -4,24 +4,7 @@
 
 #include "formats/coresight/packets/config.h"
 #include "formats/coresight/packets/packet.h"
-
-/* No packet is longer, so cs_parse() never leaves this many bytes. */
-#define CS_MAX_PACKET 64
-
-/* The earlier addresses and times that compressed packets refer to. A zeroed parser starts a
- * buffer. It has no padding and no pointers, so two can be compared as bytes. */
-typedef struct cs_parser {
-    uint64_t addresses[3]; /* the newest first; ETMv3 keeps its data address in the second */
-    uint64_t timestamp;
-    uint32_t cycle_threshold;
-    uint16_t channel;
-    uint8_t isas[3];
-    uint8_t master, page;
-    bool synced, had_sync;
-    bool odd;           /* STM: the first byte's low nibble has been taken */
-    bool gray;          /* STM: timestamps are Gray-coded */
-    bool has_high_time; /* ITM: a second global timestamp packet has come since the last wrap */
-} cs_parser;
+#include "formats/coresight/packets/parser_state.h"
 
 /* Reads the packet at the start of the bytes; the caller goes on `packet->size` bytes later. Gives
  * false, having changed nothing, if it needs more bytes. */

@@ -3,7 +3,9 @@
 #define CS_PACKETS_PROTOCOLS_H
 
 #include "base/bytes.h"
-#include "formats/coresight/packets/parser.h"
+#include "formats/coresight/packets/config.h"
+#include "formats/coresight/packets/packet.h"
+#include "formats/coresight/packets/parser_state.h"
 
 /* Reading past the end gives zeros and leaves `at` above `size`, so a parser checks only once. */
 typedef struct cs_input {

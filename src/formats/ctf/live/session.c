@@ -1,4 +1,5 @@
 #include "formats/ctf/live/session.h"
+#include "formats/ctf/metadata/load.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -6,8 +6,9 @@
 #include <iconv.h>
 
 #include "base/buffer.h"
+#include "base/error.h"
 #include "base/map.h"
-#include "formats/ctf/mctf/mctf.h"
+#include "formats/ctf/mctf/bounds.h"
 
 #define NORMAND_MAX_DEPTH 128 /* blocks in blocks, macros in macros, and parentheses */
 #define NORMAND_ENCODINGS 15

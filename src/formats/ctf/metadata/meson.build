@@ -6,7 +6,7 @@ sources += files(
     'json_fragments.c',
     'json_types.c',
     'json_values.c',
-    'schema.c',
+    'load.c',
     'tsdl_blocks.c',
     'tsdl_lexer.c',
     'tsdl_roles.c',

@@ -51,14 +51,6 @@ bool ctf_metadata_is_packetized(const void *bytes, size_t size);
 unspool_status ctf_metadata_unpack(const void *bytes, size_t size, const char *path,
                                    const usp_listener *listener, usp_buffer *text,
                                    unspool_error *error);
-/* Parses a metadata stream of either version, plain or packetized. Warnings go to `listener`.
- * So does a fault, if packetized TSDL or any CTF 2 breaks off after one event class or more: the
- * schema then has all that is whole. */
-unspool_status ctf_schema_parse(const void *bytes, size_t size, const char *path,
-                                const usp_listener *listener, ctf_schema **schema,
-                                unspool_error *error);
-void ctf_schema_free(ctf_schema *schema);
-
 /* As CTF 2 spells it. */
 const char *ctf_role_name(usp_role role);
 

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "model/feed.h"
 #include "model/interpreter.h"
 
 #define BOTH_ORDERS (USP_ORDER(false) | USP_ORDER(true))

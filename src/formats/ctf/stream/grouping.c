@@ -1,4 +1,5 @@
 #include "formats/ctf/stream/grouping.h"
+#include "formats/ctf/metadata/load.h"
 
 #include <stdlib.h>
 

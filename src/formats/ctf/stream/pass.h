@@ -4,8 +4,9 @@
 #define USP_FORMATS_CTF_STREAM_PASS_H
 
 #include "formats/ctf/stream/event.h"
-#include "formats/ctf/stream/scan.h"
+#include "formats/ctf/stream/scan_order.h"
 #include "formats/ctf/stream/sprint.h"
+#include "model/feed.h"
 
 /* What a scan knows of the packet that it is in. Positions are bits from the packet's start. */
 typedef struct ctf_progress {

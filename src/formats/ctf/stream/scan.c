@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "formats/ctf/stream/pass.h"
+#include "formats/ctf/stream/scan.h"
 
 /* A counting scan reuses its window, but returns now and then to show progress. */
 #define MOST_WINDOWS_COUNTED 64

@@ -3,20 +3,8 @@
 #ifndef USP_FORMATS_CTF_STREAM_SCAN_H
 #define USP_FORMATS_CTF_STREAM_SCAN_H
 
-#include "formats/ctf/stream/table.h"
+#include "formats/ctf/stream/scan_order.h"
 #include "model/feed.h"
-
-typedef struct ctf_scan_order {
-    const ctf_decoder *decoder;
-    const unspool_stream *stream; /* both NULL for a file in which no packet is sound */
-    const ctf_stream_decoder *classes;
-    const ctf_span *first, *end;
-    const ctf_span *stream_end; /* the spans up to here follow on, and may be looked at */
-    /* The stream's packet before, which losses are counted from: the last one of a span, or one
-     * that is already decoded. Both may be NULL. */
-    const ctf_span *before;
-    const ctf_packet *previous;
-} ctf_scan_order;
 
 /* Gives NULL when out of memory. The spans and their files must outlive the job, and the files
  * also its chunks if these are to be copied by a writer. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/pool.h"
+#include "formats/ctf/metadata/load.h"
 
 /* Below this, starting threads costs more than the packet tables do. */
 #define FILES_FOR_THREADS 16

@@ -5,7 +5,7 @@
 
 #include "base/json.h"
 #include "base/map.h"
-#include "formats/ctf/write/metadata.h"
+#include "formats/ctf/metadata/schema.h"
 
 typedef enum ctf_root {
     CTF_ROOT_PACKET_HEADER,

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "formats/coresight/flow/decode.h"
 #include "formats/coresight/flow/protocols.h"
 
 void cs_state_start(cs_state *state)

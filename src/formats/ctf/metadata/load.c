@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "formats/ctf/metadata/builder.h"
+#include "formats/ctf/metadata/load.h"
 
 static unspool_status parse_text(ctf_schema *schema, bool packetized, const char *path,
                                  const usp_listener *listener, unspool_error *error)

@@ -1,0 +1,19 @@
+/* What a scan is asked to read. */
+#ifndef USP_FORMATS_CTF_STREAM_SCAN_ORDER_H
+#define USP_FORMATS_CTF_STREAM_SCAN_ORDER_H
+
+#include "formats/ctf/stream/table.h"
+
+typedef struct ctf_scan_order {
+    const ctf_decoder *decoder;
+    const unspool_stream *stream; /* both NULL for a file in which no packet is sound */
+    const ctf_stream_decoder *classes;
+    const ctf_span *first, *end;
+    const ctf_span *stream_end; /* the spans up to here follow on, and may be looked at */
+    /* The stream's packet before, which losses are counted from: the last one of a span, or one
+     * that is already decoded. Both may be NULL. */
+    const ctf_span *before;
+    const ctf_packet *previous;
+} ctf_scan_order;
+
+#endif

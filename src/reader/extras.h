@@ -1,0 +1,18 @@
+/* What the library's own consumers may ask of a cursor, beyond a selection. */
+#ifndef USP_READER_EXTRAS_H
+#define USP_READER_EXTRAS_H
+
+#include <unspool/unspool.h>
+
+typedef struct usp_cursor_extras {
+    /* Batches also hold notices and the marks for packets and gaps, each in its place. Notices
+     * still reach the selection's callback. Marks come whatever classes are selected. */
+    bool marks;
+    /* Says, once for each class, whether the consumer has any use for it. NULL takes all. */
+    bool (*takes)(void *context, const unspool_class *event_class);
+    /* Names more state classes than the selection's globs do. May be NULL. */
+    bool (*is_state)(void *context, const unspool_class *event_class);
+    void *context;
+} usp_cursor_extras;
+
+#endif

@@ -1,0 +1,70 @@
+/* What an ELF file is described with. */
+#ifndef USP_SYMBOLS_TYPES_H
+#define USP_SYMBOLS_TYPES_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define USP_MAX_BUILD_ID 64
+
+typedef struct usp_elf usp_elf;
+
+typedef struct usp_build_id {
+    size_t size; /* 0 if there is none */
+    uint8_t bytes[USP_MAX_BUILD_ID];
+} usp_build_id;
+
+/* Where separate debug files are, besides next to the binary. Both may be NULL. */
+typedef struct usp_debug_search {
+    const char *sysroot;
+    const char *debug_folder; /* in place of /usr/lib/debug, under the sysroot and here */
+} usp_debug_search;
+
+typedef struct usp_segment {
+    uint64_t address;
+    uint64_t offset, size; /* in the file; cut to what the file holds */
+    bool executable;
+} usp_segment;
+
+typedef struct usp_elf_info {
+    const char *path;
+    unsigned machine; /* EM_ARM, EM_AARCH64 and so on */
+    bool is_64_bit, big_endian;
+    bool position_independent;
+    uint64_t entry;
+    usp_build_id build_id;
+    const usp_segment *segments; /* the loadable ones, by address */
+    size_t segment_count;
+    uint64_t low, high; /* the addresses that they span; `high` is past the end */
+} usp_elf_info;
+
+typedef struct usp_function {
+    uint64_t address, size; /* without the Thumb bit */
+    const char *symbol;     /* as in the file */
+    bool thumb;
+    _Atomic(const char *) name; /* see usp_elf_function_name() */
+} usp_function;
+
+/* The code from `address` up to `end` comes from this line, which is 1 or more. */
+typedef struct usp_code_line {
+    uint64_t address, end;
+    const char *file; /* joined to the compiler's folder; one pointer for each path */
+    uint32_t line;
+} usp_code_line;
+
+typedef struct usp_declaration {
+    const char *file; /* as in usp_code_line; NULL if unknown */
+    uint32_t line;
+} usp_declaration;
+
+/* One range of one inlined copy of a function. */
+typedef struct usp_inlined_code {
+    uint64_t address, end;
+    const char *name, *symbol;
+    usp_declaration declared;
+    bool starts_copy; /* the copy's other ranges follow this one in the list */
+} usp_inlined_code;
+
+#endif
