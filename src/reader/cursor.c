@@ -188,6 +188,8 @@ unspool_status usp_cursor_pull(unspool_cursor *cursor, int timeout_ms, usp_batch
     if (status == UNSPOOL_AGAIN && !batch->view.count && !batch->ended) {
         if (cursor->ending == UNSPOOL_OK && atomic_load(&trace->cancelled))
             cursor->ending = UNSPOOL_CANCELLED;
+        if (cursor->ending == UNSPOOL_END || cursor->ending == UNSPOOL_CANCELLED)
+            usp_selector_warn(&cursor->selector);
         return cursor->ending == UNSPOOL_OK ? UNSPOOL_AGAIN : ending(cursor, error);
     }
     cursor->ending = status == UNSPOOL_AGAIN ? UNSPOOL_OK : status;

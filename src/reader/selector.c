@@ -42,14 +42,20 @@ static void warn_of_idle_glob(const usp_selector *selector, const char *glob)
     if (nearest.count)
         usp_notify(&selector->listener, UNSPOOL_NOTICE_WARNING, USP_NOWHERE,
                    "no event name matches '%s'; the nearest is '%s'", glob, nearest.names[0]);
+    else
+        usp_notify(&selector->listener, UNSPOOL_NOTICE_WARNING, USP_NOWHERE,
+                   "no event name matches '%s'", glob);
 }
 
-static void warn_of_mistakes(const usp_selector *selector)
+void usp_selector_warn(usp_selector *selector)
 {
+    if (selector->has_warned)
+        return;
+    selector->has_warned = true;
     const unspool_selection *selection = &selector->selection;
     for (size_t i = 0; i < selection->event_count; i++)
         warn_of_idle_glob(selector, selection->events[i]);
-    if (selector->where)
+    if (selector->where && selector->names_a_class)
         usp_where_warn_unknown(selector->where, selector->trace, &selector->listener);
     if (!selection->has_begin && !selection->has_end)
         return;
@@ -104,7 +110,7 @@ unspool_status usp_selector_init(usp_selector *selector, unspool_trace *trace,
         USP_TRY(find_intersections(selector, error));
     USP_TRY(usp_selector_bind(selector, error));
     if (!trace->live)
-        warn_of_mistakes(selector);
+        usp_selector_warn(selector);
     return UNSPOOL_OK;
 }
 
@@ -132,9 +138,10 @@ static unspool_status judge(usp_selector *selector, const unspool_class *event_c
                     matches_any(selection->state_events, selection->state_event_count, name);
     result->selected = taken && (!selection->event_count ||
                                  matches_any(selection->events, selection->event_count, name));
-    if (selector->where) {
+    selector->names_a_class |= result->selected;
+    if (selector->where && result->selected) {
         USP_TRY(usp_where_bind(selector->where, event_class, &result->predicate, error));
-        result->selected &= result->predicate != NULL;
+        result->selected = result->predicate != NULL;
     }
     return UNSPOOL_OK;
 }

@@ -18,7 +18,8 @@ typedef struct usp_selector {
     usp_time_range range;
     USP_VECTOR(usp_time_range) intersections; /* by source index, if asked for */
     usp_list verdicts;                        /* by class index; NULL for a class not wanted */
-    bool has_state;
+    bool has_state, has_warned;
+    bool names_a_class; /* some class is selected before --where is applied */
     atomic_bool drops_classes;
 } usp_selector;
 
@@ -30,6 +31,10 @@ void usp_selector_free(usp_selector *selector);
 
 /* Takes in the classes that the trace has gained. Only on the cursor's thread. */
 unspool_status usp_selector_bind(usp_selector *selector, unspool_error *error);
+
+/* Warns, once, of the parts of the selection that match nothing. usp_selector_init() does that for
+ * a stored trace; a live one must wait for its end, when all its classes are known. */
+void usp_selector_warn(usp_selector *selector);
 
 /* The times that a source has to read, state included. */
 usp_time_range usp_selector_needs(const usp_selector *selector, const unspool_source *source);

@@ -81,6 +81,16 @@ class Selection(CommandTest):
         self.assertEqual(self.selected(trace, "--event", "odd", "--event", "even"), [*range(10)])
         self.assertEqual(self.selected(trace, "--event=odd", "--where=n > 2", "--limit=2"), [3, 5])
 
+    def test_a_condition_or_a_name_that_nothing_selected_can_meet_gets_a_warning(self):
+        trace = Trace().declare("switch", next="u8").declare("wake", tid="u8")
+        trace.stream().emit(1, "switch").emit(2, "wake", tid=5)
+        folder = trace.write(self.scratch / "t")
+        self.assertIn("no selected event has a field 'tid'; 'wake' has one",
+                      self.unspool(folder, "--event=switch", "--where=next == 0 || tid").stderr)
+        self.assertEqual(self.unspool(folder, "--event=*w*", "--where=tid == 5").stderr, "")
+        stderr = self.unspool(folder, "--event=nothing_of_that_kind*", "--where=tid").stderr
+        self.assertRegex(stderr, r"\A.*no event name matches 'nothing_of_that_kind\*'.*\n\Z")
+
     def test_stream_intersection(self):
         trace = self.ticks("t", [0, 2, 4], [1, 3, 5])
         self.assertEqual(self.selected(trace, "--stream-intersection"), [1, 2, 3, 4])

@@ -34,12 +34,23 @@ static const char *suggest(const unspool_trace *trace, const char *path)
     return nearest.distance ? nearest.name : NULL;
 }
 
+static const char *find_owner(const unspool_trace *trace, const char *path)
+{
+    for (size_t i = 0; i < usp_list_count(&trace->classes); i++)
+        if (unspool_class_field(usp_trace_class(trace, i), path))
+            return usp_trace_class(trace, i)->info.name;
+    return NULL;
+}
+
 static void warn_missing(const usp_test *test, const usp_operand *operand,
                          const unspool_trace *trace, const usp_listener *listener)
 {
     const char *path = operand->text.bytes, *nearest = suggest(trace, path);
     usp_buffer advice = {0};
-    if (nearest)
+    const char *owner = find_owner(trace, path);
+    if (owner)
+        usp_append_format(&advice, "; '%s' has one, but is not selected", owner);
+    else if (nearest)
         usp_append_format(&advice, "; did you mean '%s'?", nearest);
     if (operand == &test->right)
         usp_append_format(&advice, " (as text it needs quotes: \"%s\")", path);
