@@ -7,6 +7,7 @@
 #define USP_MAX_KEYS 1024                /* lengths and selectors in an event, or in a packet */
 #define USP_MAX_EVENT_VALUES (1u << 24)  /* array elements and their members in an event */
 #define USP_MAX_EVENT_BYTES (256u << 20) /* also of a packet's header and context */
+#define USP_MAX_EVENT_BITS (USP_MAX_EVENT_BYTES * 8ull)
 #define USP_MAX_STREAMS 100000
 
 #endif

@@ -15,6 +15,10 @@ void usp_walk_note(usp_walk *walk, const unspool_type *type, uint64_t value, uns
     }
     if (type->roles & USP_ROLE_BIT(USP_ROLE_PACKET_END_CLOCK))
         walk->end_clock_bits = bits;
+    if (type->roles & USP_ROLE_BIT(USP_ROLE_DISCARDED_EVENTS))
+        walk->discarded_bits = type->extent == USP_FIXED ? bits : 64;
+    if (type->roles & USP_ROLE_BIT(USP_ROLE_SEQUENCE_NUMBER))
+        walk->sequence_bits = type->extent == USP_FIXED ? bits : 64;
 }
 
 double usp_float_from_bits(uint64_t raw, unsigned bits)

@@ -25,6 +25,7 @@ typedef struct usp_walk {
     uint16_t roles_seen;
     uint64_t roles[USP_ROLE_COUNT]; /* for the metadata UUID, its position */
     unsigned end_clock_bits;
+    unsigned discarded_bits, sequence_bits; /* 64 for a variable-length integer */
     /* The USP_ORDER() of the last number that the interpreter read, or 0 if that is unknown. */
     unsigned order;
     bool show_hidden; /* the visitor gets hidden fields too */

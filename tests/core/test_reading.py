@@ -151,8 +151,10 @@ class Reading(CommandTest):
         counters = [7, 9, 2, 3]
         packets = [tracer.packet(n, [10 * n + 1], discarded=d) for n, d in enumerate(counters)]
         warnings = self.unspool("--clock-seconds", tracer.write(self.scratch, chan=packets)).stderr
-        self.assertEqual([line.split(" in trace")[0] for line in warnings.splitlines()], [
+        self.assertEqual([line.split(" in trace")[0].split("offset 512: ")[-1]
+                          for line in warnings.splitlines()], [
             "WARNING: Tracer discarded 2 events between [0.000000001] and [0.000000011]",
+            "the count of discarded events falls from 9 to 2, so any loss here is not counted",
             "WARNING: Tracer discarded 1 event between [0.000000021] and [0.000000031]"])
 
     def test_a_trace_is_found_once_by_any_of_its_paths(self):

@@ -121,3 +121,20 @@ class Sizes(CommandTest):
             result = self.unspool(self.scratch, status=3)
             self.assertEqual(result.stdout, "e: { n = 0, a = [ ] }\n")
             self.assertRegex(result.stderr, "data: offset 8: .*limit of 16777216")
+
+    def test_an_event_is_held_to_its_limit_whichever_field_passes_it(self):
+        """A sparse text of nearly 256 MiB leaves 10 bytes for the last field."""
+        size = 2**28 - 11
+        for last, fits, passes in (("string s", b"x" * 9 + b"\0", b"x" * 10 + b"\0"),
+                                   ("u8 n; u8 list[n]", b"\11" * 10, b"\12" * 11)):
+            (self.scratch / "metadata").write_text(
+                "trace { major = 1; minor = 8; byte_order = le; };"
+                "typealias integer { size = 8; } := u8; event { name = e; fields := struct {"
+                f"u8 one; integer {{ size = 8; encoding = UTF8; }} text[{size}]; {last}; }}; }};")
+            for tail, status in (fits, 0), (passes, 3):
+                with open(self.scratch / "data", "wb") as data:
+                    data.write(b"\1")
+                    data.seek(1 + size)
+                    data.write(tail)
+                result = self.unspool("check", self.scratch, status=status)
+                self.assertEqual("limit of 268435456 bytes" in result.stderr, bool(status))

@@ -80,6 +80,21 @@ class Sessions(Scripted):
                 self.assertEqual(self.lines(*command, self.replay(shop).session_url),
                                  self.lines(*command, shop))
 
+    def test_a_narrow_count_of_discarded_events_wraps(self):
+        narrow = "integer { size = 16; } events_discarded; integer { size = 48; } unused;"
+        stream = Trace().declare("tick", n="u64").stream()
+        for time, discarded in enumerate([0, 30_000, 30_000, 5_546]):
+            stream.emit(time + 1, "tick").end_packet(discarded=discarded)
+        metadata = METADATA_TEXT.replace("u64 events_discarded;", narrow)
+        relay = self.one_stream(*stream.packets, metadata=[metadata])
+        summary = json.loads(self.unspool("check", "--format=json", relay.session_url).stdout)
+        self.assertEqual(summary["lost_events"], 65_546)
+
+    def test_a_selection_that_nothing_met_gets_a_warning_at_the_end(self):
+        for option, warning in ("--where=m == 1", "has a field 'm'"), ("--event=tock", "'tock'"):
+            result = self.unspool(option, self.one_stream(*packets([10])).session_url)
+            self.assertEqual(result.stderr.count(warning), 1)
+
     def test_ctf2_from_a_newer_relay(self):
         folder = self.scratch / "ctf2"
         self.unspool("convert", "--to", "ctf2", "-o", folder, TRACES / "kernel")

@@ -110,6 +110,21 @@ static const ctf_piece *facts_of(const usp_packet *packet)
     return packet->detail;
 }
 
+/* A standard packet context has counters of 64 bits, which go on where the input's wrap. */
+static void widen_counters(usp_copier *copier, const ctf_packet *old)
+{
+    const ctf_packet *previous = &copier->previous;
+    if (!ctf_packet_restarts(previous, old)) {
+        if (ctf_counter_wraps(previous->discarded, old->discarded))
+            copier->discarded_carry += ctf_counter_period(old->discarded);
+        if (ctf_counter_wraps(previous->sequence, old->sequence))
+            copier->sequence_carry += ctf_counter_period(old->sequence);
+    }
+    copier->previous = *old;
+    copier->out.roles[USP_ROLE_DISCARDED_EVENTS] += copier->discarded_carry;
+    copier->out.roles[USP_ROLE_SEQUENCE_NUMBER] += copier->sequence_carry;
+}
+
 static void open_packet(usp_copier *copier, const usp_packet *packet)
 {
     const ctf_packet *old = &facts_of(packet)->packet;
@@ -148,11 +163,21 @@ static void open_packet(usp_copier *copier, const usp_packet *packet)
     else if (out->packet_count)
         copier->latest_cycles = out->roles[USP_ROLE_PACKET_END_CLOCK];
     ctf_packet_roles(old, out->roles);
+    if (!copier->frame->kept)
+        widen_counters(copier, old);
     out->cycles = out->roles[USP_ROLE_CLOCK] = copier->latest_cycles;
     out->roles[USP_ROLE_STREAM_ID] = copier->stream->info.id;
     copier->is_numbered = ctf_packet_has(old, USP_ROLE_SEQUENCE_NUMBER);
     if (!copier->is_numbered)
         out->roles[USP_ROLE_SEQUENCE_NUMBER] = out->packet_count;
+}
+
+/* Takes `step` off a written counter. If that goes back over a wrap, the wrap joins the carry. */
+static uint64_t count_back(uint64_t written, uint64_t step, ctf_counter input, uint64_t *carry)
+{
+    uint64_t period = written < step ? ctf_counter_period(input) : 0;
+    *carry += period;
+    return written + period - USP_MIN(step, written + period);
 }
 
 /* A stream's first packet reports no loss, so an empty one stands in for the one before it. */
@@ -165,9 +190,12 @@ static unspool_status write_baseline(usp_copier *copier, const usp_packet *packe
         roles[USP_ROLE_CLOCK] = USP_MIN(facts->previous_end, roles[USP_ROLE_CLOCK]);
     roles[USP_ROLE_PACKET_END_CLOCK] =
         copier->end_bits ? facts->previous_end : roles[USP_ROLE_CLOCK];
-    roles[USP_ROLE_DISCARDED_EVENTS] -= facts->lost_events;
-    roles[USP_ROLE_SEQUENCE_NUMBER] -=
-        USP_MIN(facts->lost_packets + 1, roles[USP_ROLE_SEQUENCE_NUMBER]);
+    roles[USP_ROLE_DISCARDED_EVENTS] =
+        count_back(roles[USP_ROLE_DISCARDED_EVENTS], facts->lost_events, facts->packet.discarded,
+                   &copier->discarded_carry);
+    roles[USP_ROLE_SEQUENCE_NUMBER] =
+        count_back(roles[USP_ROLE_SEQUENCE_NUMBER], facts->lost_packets + 1, facts->packet.sequence,
+                   &copier->sequence_carry);
     return ctf_output_end(&copier->out, 0, conversion_of(copier)->error);
 }
 

@@ -3,6 +3,7 @@
 #define USP_EXPORT_CTF_COPIER_H
 
 #include "export/ctf/target.h"
+#include "formats/ctf/stream/packet.h"
 
 typedef struct usp_copier {
     const usp_framing *frame;
@@ -10,6 +11,9 @@ typedef struct usp_copier {
     ctf_output out;
 
     bool loss_is_next; /* the next packet reports one */
+    /* The input's last packet, and what the wraps of its counters add to the written ones. */
+    ctf_packet previous;
+    uint64_t discarded_carry, sequence_carry;
 
     /* The open packet. */
     bool verbatim; /* so far it is the input's, bit for bit */

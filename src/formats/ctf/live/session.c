@@ -242,7 +242,7 @@ static unspool_status add_feed(const delivery *d, ctf_live_stream *stream)
         return UNSPOOL_OK;
     }
     /* Most CPUs never run a given process, and a feed stays until the trace is closed. */
-    if (head.content_bits == head.head_bits && !head.discarded && set_aside_if_empty(stream))
+    if (head.content_bits == head.head_bits && !head.discarded.value && set_aside_if_empty(stream))
         return UNSPOOL_OK;
     usp_arena *arena = &d->session->home.store.arena;
     ctf_live_feed *feed = USP_NEW(arena, ctf_live_feed);

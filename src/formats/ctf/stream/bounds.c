@@ -4,7 +4,7 @@
 #include "formats/ctf/stream/pass.h"
 
 /* The marks and notices of a packet's begin. */
-#define RECORDS_TO_BEGIN 6
+#define RECORDS_TO_BEGIN 8
 
 static uint64_t span_end(const ctf_scan *scan)
 {
@@ -101,17 +101,34 @@ static void report_loss(ctf_pass *pass, unspool_notice_kind kind, uint64_t count
     }
 }
 
-static void count_losses(ctf_scan *scan)
+static uint64_t counter_step(ctf_pass *pass, ctf_counter before, ctf_counter after,
+                             const char *what)
 {
+    const ctf_scan *scan = pass->scan;
+    const ctf_packet *packet = &scan->packet.facts.packet;
+    if (after.value >= before.value || !after.bits)
+        return ctf_counter_step(before, after);
+    if (ctf_packet_restarts(&scan->previous, packet))
+        return 0; /* it is reported that the time goes back */
+    if (!ctf_counter_wraps(before, after))
+        ctf_report(pass, UNSPOOL_NOTICE_WARNING, packet->offset,
+                   "the %s falls from %" PRIu64 " to %" PRIu64 ", so any loss here is not counted",
+                   what, before.value, after.value);
+    return ctf_counter_step(before, after);
+}
+
+static void count_losses(ctf_pass *pass)
+{
+    ctf_scan *scan = pass->scan;
     ctf_piece *facts = &scan->packet.facts;
     const ctf_packet *packet = &facts->packet, *previous = &scan->previous;
     if (!scan->has_previous)
         return;
     facts->previous_end = previous->end;
-    if (packet->discarded > previous->discarded)
-        facts->lost_events = packet->discarded - previous->discarded;
-    if (packet->sequence > previous->sequence)
-        facts->lost_packets = packet->sequence - previous->sequence - 1;
+    facts->lost_events =
+        counter_step(pass, previous->discarded, packet->discarded, "count of discarded events");
+    uint64_t step = counter_step(pass, previous->sequence, packet->sequence, "packet number");
+    facts->lost_packets = step ? step - 1 : 0;
 }
 
 static void enter_packet(ctf_pass *pass, const ctf_packet *parsed)
@@ -137,7 +154,7 @@ static void enter_packet(ctf_pass *pass, const ctf_packet *parsed)
         ctf_report(pass, UNSPOOL_NOTICE_WARNING, packet->offset,
                    "the packet's UUID is not the metadata's: it may belong to another trace");
     ctf_start_clock(pass);
-    count_losses(scan);
+    count_losses(pass);
     ctf_open_piece(pass);
     if (progress->facts.lost_events)
         report_loss(pass, UNSPOOL_NOTICE_LOST_EVENTS, progress->facts.lost_events,
@@ -153,6 +170,23 @@ static void enter_packet(ctf_pass *pass, const ctf_packet *parsed)
     /* Uncorrected, as a job that starts after this packet would read it. */
     scan->previous = *parsed;
     scan->has_previous = true;
+}
+
+/* In an interleaved file, passes over another stream's packet, or enters one of this stream. */
+static void meet_shared_packet(ctf_pass *pass, ctf_packet *packet)
+{
+    ctf_scan *scan = pass->scan;
+    const ctf_span *span = scan->span;
+    if (ctf_share_key(span->share, packet) != span->share->key) {
+        scan->offset += USP_MIN(packet->total_bits / 8, span_end(scan) - scan->offset);
+        return;
+    }
+    if (span->share->is_renumbered) {
+        bool is_first = scan->offset == span->offset;
+        packet->sequence.value = is_first ? span->sequence : scan->previous.sequence.value;
+        packet->sequence = ctf_counter_add(packet->sequence, !is_first);
+    }
+    enter_packet(pass, packet);
 }
 
 ctf_step ctf_begin_packet(ctf_pass *pass)
@@ -177,6 +211,8 @@ ctf_step ctf_begin_packet(ctf_pass *pass)
         skip_bad_packet(pass, NULL);
     else if (!scan->order.stream)
         skip_bad_packet(pass, "the file has changed since the trace was opened");
+    else if (scan->span->share)
+        meet_shared_packet(pass, &packet);
     else
         enter_packet(pass, &packet);
     return CTF_GO_ON;

@@ -211,7 +211,11 @@ ctf_step ctf_scan_content(ctf_pass *pass)
         if (walk->cycles < packet->last_cycles || packet->wild_end == packet->position)
             continue;
         sprint.bound = USP_MIN(packet->bound, usp_add_saturating(walk->cycles, CTF_ABSURD_CYCLES));
+        /* The sprint does not measure events, so it never sees enough bytes for too large a one. */
+        uint64_t limit = walk->limit;
+        walk->limit = USP_MIN(limit, walk->position + USP_MAX_EVENT_BITS);
         uint64_t events = ctf_sprint_run(&sprint, walk, pass->fill);
+        walk->limit = limit;
         keep_place(pass, origin);
         if (events)
             note_time(pass, walk->cycles, events);

@@ -152,6 +152,20 @@ static unspool_status add_entry(ctf_decoder *decoder, ctf_stream_decoder *stream
     return UNSPOOL_OK;
 }
 
+static void find_cpu(usp_arena *arena, ctf_stream_decoder *stream)
+{
+    const unspool_type *context = stream->stream_class->packet_context;
+    const usp_member *cpu = context ? usp_type_member(context, "cpu_id") : NULL;
+    if (!cpu || !usp_type_is_integer(cpu->type))
+        return;
+    usp_plan_builder builder = usp_plan_begin(arena, context->align);
+    for (const usp_member *member = context->members; member < cpu; member++)
+        usp_plan_add(&builder, member->type);
+    usp_plan_align(&builder, cpu->type->align);
+    stream->before_cpu = usp_plan_end(&builder);
+    stream->cpu = cpu->type;
+}
+
 static unspool_status compile_stream(ctf_decoder *decoder, ctf_stream_decoder *stream,
                                      unspool_source *source, const ctf_stream_decoder *earlier,
                                      unspool_error *error)
@@ -160,7 +174,8 @@ static unspool_status compile_stream(ctf_decoder *decoder, ctf_stream_decoder *s
     size_t count = stream_class->event_count;
     stream->context = compile_scope(&decoder->arena, stream_class->packet_context);
     stream->header = compile_scope(&decoder->arena, stream_class->event_header);
-    if (!stream->context || !stream->header)
+    find_cpu(&decoder->arena, stream);
+    if (!stream->context || !stream->header || (stream->cpu && !stream->before_cpu))
         return usp_fail_memory(error);
     /* With no ID in the header, a sole class applies whatever its own ID. */
     bool is_sole = count == 1 && !(stream->header->roles & USP_ROLE_BIT(USP_ROLE_EVENT_CLASS_ID));

@@ -37,6 +37,9 @@ typedef struct ctf_short_header {
 typedef struct ctf_stream_decoder {
     const ctf_stream_class *stream_class;
     const usp_plan *context, *header;
+    /* The packet context's integer `cpu_id` and the plan that reaches it, or NULL. */
+    const unspool_type *cpu;
+    const usp_plan *before_cpu;
     ctf_short_header short_header;
     bool interpreted;         /* the byte order may change inside a byte between two events */
     ctf_class_entry *entries; /* by ID */

@@ -7,16 +7,19 @@
 
 #define PROBE_BYTES ((size_t)64 << 10)
 
+static ctf_head too_large(const char *what, char *cause)
+{
+    snprintf(cause, CTF_CAUSE_SIZE, "the event %.60s is larger than the limit of %u bytes", what,
+             USP_MAX_EVENT_BYTES);
+    return CTF_HEAD_BAD;
+}
+
 static ctf_head failure(const usp_walk *walk, uint64_t start, const char *what, char *cause)
 {
-    if (walk->problem == USP_PAST_LIMIT && walk->position - start <= USP_MAX_EVENT_BYTES * 8ull)
-        return CTF_HEAD_SHORT;
     if (walk->problem == USP_PAST_LIMIT)
-        snprintf(cause, CTF_CAUSE_SIZE, "the event %.60s is larger than the limit of %u bytes",
-                 what, USP_MAX_EVENT_BYTES);
-    else
-        snprintf(cause, CTF_CAUSE_SIZE, "the event %.60s %s", what,
-                 usp_problem_text(walk->problem));
+        return walk->position - start > USP_MAX_EVENT_BITS ? too_large(what, cause)
+                                                           : CTF_HEAD_SHORT;
+    snprintf(cause, CTF_CAUSE_SIZE, "the event %.60s %s", what, usp_problem_text(walk->problem));
     return CTF_HEAD_BAD;
 }
 
@@ -61,6 +64,8 @@ ctf_head ctf_event_parse(const ctf_stream_decoder *stream, usp_walk *walk, ctf_e
     event->offset = walk->position = usp_align_up(walk->position, event->entry->align);
     if (!pass_body(event->entry, walk, stream->interpreted))
         return failure(walk, start, event->entry->event_class->info.name, cause);
+    if (walk->position - start > USP_MAX_EVENT_BITS)
+        return too_large(event->entry->event_class->info.name, cause);
     if (walk->position == start) {
         snprintf(cause, CTF_CAUSE_SIZE,
                  "the event has no bits at all, so it would repeat for ever");

@@ -1,6 +1,7 @@
 /* The order of a stream's packets over split files, rotated chunks and overlapping snapshots. */
 #include <stdlib.h>
 
+#include "formats/ctf/stream/interleave.h"
 #include "formats/ctf/stream/stream.h"
 
 static const ctf_span *first_timed(const ctf_data_file *data)
@@ -11,13 +12,22 @@ static const ctf_span *first_timed(const ctf_data_file *data)
     return NULL;
 }
 
+/* Of two packets that begin at one time, the one that ends first comes first. Their numbers may
+ * have wrapped, so those decide only where the end times cannot. */
+static bool goes_by_number(const ctf_span *a, const ctf_span *b)
+{
+    return a->has_sequence && b->has_sequence && (!a->has_end || !b->has_end || a->end == b->end);
+}
+
 static int compare_files(const void *left, const void *right)
 {
     const ctf_data_file *a = *(ctf_data_file *const *)left, *b = *(ctf_data_file *const *)right;
     const ctf_span *first = first_timed(a), *second = first_timed(b);
     int order = first && second ? USP_COMPARE(first->begin, second->begin) : !first - !second;
-    if (!order && first && first->has_sequence && second->has_sequence)
+    if (!order && first && goes_by_number(first, second))
         order = USP_COMPARE(first->sequence, second->sequence);
+    else if (!order && first && first->has_sequence && second->has_sequence)
+        order = USP_COMPARE(first->end, second->end);
     return order ? order : strverscmp(a->file.path, b->file.path);
 }
 
@@ -70,8 +80,12 @@ static void split_overlapping(const ctf_decoder *decoder, ctf_data_file **files,
             shares |= span->packets > 1 || span->has_holes;
         }
     }
-    for (size_t i = 0; overlaps && shares && i < count; i++)
-        ctf_table_build(decoder, files[i], 0);
+    for (size_t i = 0; overlaps && shares && i < count; i++) {
+        if (files[i]->is_share)
+            ctf_share_rebuild(decoder, files[i]);
+        else
+            ctf_table_build(decoder, files[i], 0);
+    }
 }
 
 static bool is_same_packet(const ctf_span *a, const ctf_span *b)
@@ -86,7 +100,7 @@ static bool precedes(const ctf_span *kept, const ctf_span *added)
 {
     if (!kept->has_begin || kept->begin != added->begin)
         return !kept->has_begin || kept->begin < added->begin;
-    if (kept->has_sequence && added->has_sequence)
+    if (goes_by_number(kept, added))
         return kept->sequence < added->sequence;
     return kept->end < added->end;
 }
@@ -143,6 +157,7 @@ bool ctf_stream_gather(ctf_stream *stream, ctf_data_file **files, size_t count)
         }
     }
     stream->spans = files[0]->spans;
+    ctf_renumber_shares(&stream->spans);
     files[0]->spans = (ctf_spans){0};
     return true;
 }

@@ -7,6 +7,7 @@ sources += files(
     'file.c',
     'gather.c',
     'grouping.c',
+    'interleave.c',
     'packet.c',
     'scan.c',
     'source.c',

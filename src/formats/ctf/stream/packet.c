@@ -15,14 +15,17 @@ static USP_PRINTF(2, 3) ctf_head bad(char *cause, const char *format, ...)
     return CTF_HEAD_BAD;
 }
 
+static ctf_head too_large(char *cause)
+{
+    return bad(cause, "the packet's head is larger than the limit of %u bytes",
+               USP_MAX_EVENT_BYTES);
+}
+
 static ctf_head scope_failure(const usp_walk *walk, char *cause)
 {
     if (walk->problem != USP_PAST_LIMIT)
         return bad(cause, "the packet's head %s", usp_problem_text(walk->problem));
-    if (walk->position / 8 > USP_MAX_EVENT_BYTES)
-        return bad(cause, "the packet's head is larger than the limit of %u bytes",
-                   USP_MAX_EVENT_BYTES);
-    return CTF_HEAD_SHORT;
+    return walk->position > USP_MAX_EVENT_BITS ? too_large(cause) : CTF_HEAD_SHORT;
 }
 
 static uint64_t role_value(const usp_walk *walk, usp_role role)
@@ -74,6 +77,17 @@ static ctf_head settle_sizes(const usp_walk *walk, ctf_packet *packet, char *cau
     return CTF_HEAD_SOUND;
 }
 
+/* The walk has passed the context, so this cannot fail. */
+static uint64_t read_cpu(usp_walk *walk, const ctf_packet *packet)
+{
+    unspool_value cpu = {0};
+    walk->position = packet->context_offset;
+    if (usp_plan_run(packet->stream->before_cpu, walk))
+        usp_walk_scalar(walk, packet->stream->cpu, &cpu);
+    walk->position = packet->head_bits;
+    return cpu.as.u;
+}
+
 ctf_head ctf_packet_parse(const ctf_decoder *decoder, const ctf_stream_decoder *expected,
                           const uint8_t *bytes, size_t size, usp_walk *walk, ctf_packet *packet,
                           char cause[CTF_CAUSE_SIZE])
@@ -94,6 +108,8 @@ ctf_head ctf_packet_parse(const ctf_decoder *decoder, const ctf_stream_decoder *
     packet->context_offset = usp_align_up(walk->position, context ? context->align : 1);
     if (!ctf_pass_scope(walk, packet->stream->context, context, interpreted))
         return scope_failure(walk, cause);
+    if (walk->position > USP_MAX_EVENT_BITS)
+        return too_large(cause);
     packet->roles = walk->roles_seen;
     packet->head_bits = walk->position;
     packet->stream_id = role_value(walk, USP_ROLE_STREAM_ID);
@@ -101,8 +117,14 @@ ctf_head ctf_packet_parse(const ctf_decoder *decoder, const ctf_stream_decoder *
     packet->end = role_value(walk, USP_ROLE_PACKET_END_CLOCK);
     packet->end_is_wide =
         ctf_packet_has(packet, USP_ROLE_PACKET_END_CLOCK) && walk->end_clock_bits == 64;
-    packet->discarded = role_value(walk, USP_ROLE_DISCARDED_EVENTS);
-    packet->sequence = role_value(walk, USP_ROLE_SEQUENCE_NUMBER);
+    if (ctf_packet_has(packet, USP_ROLE_DISCARDED_EVENTS))
+        packet->discarded =
+            (ctf_counter){walk->roles[USP_ROLE_DISCARDED_EVENTS], walk->discarded_bits};
+    if (ctf_packet_has(packet, USP_ROLE_SEQUENCE_NUMBER))
+        packet->sequence =
+            (ctf_counter){walk->roles[USP_ROLE_SEQUENCE_NUMBER], walk->sequence_bits};
+    if (packet->stream->cpu)
+        packet->cpu = read_cpu(walk, packet);
     return settle_sizes(walk, packet, cause);
 }
 

@@ -2,6 +2,7 @@
 #ifndef USP_FORMATS_CTF_STREAM_PACKET_H
 #define USP_FORMATS_CTF_STREAM_PACKET_H
 
+#include "formats/ctf/stream/counters.h"
 #include "formats/ctf/stream/decoder.h"
 #include "formats/ctf/stream/file.h"
 
@@ -13,11 +14,11 @@ typedef struct ctf_packet {
     uint16_t roles;      /* those that it has; see ctf_packet_has() */
     bool end_is_wide;    /* `end` has all 64 bits */
     bool has_other_uuid; /* than the metadata's, which CTF 1.8 readers have always let pass */
-    uint64_t stream_id;
+    uint64_t stream_id, cpu;
     /* From the packet's start. Without sizes, the packet reaches to the end of its file. */
     uint64_t context_offset, head_bits, content_bits, total_bits;
     uint64_t begin, end;
-    uint64_t discarded, sequence;
+    ctf_counter discarded, sequence;
 } ctf_packet;
 
 /* What usp_packet.detail points to. It is NULL for the gap that an unreadable packet leaves. */
@@ -47,6 +48,13 @@ static inline bool ctf_packet_has_range(const ctf_packet *packet)
     return ctf_packet_has(packet, USP_ROLE_CLOCK) &&
            ctf_packet_has(packet, USP_ROLE_PACKET_END_CLOCK) && packet->end &&
            packet->end >= packet->begin;
+}
+
+/* Whether the tracer seems to have started afresh, so that counters which fall have not wrapped. */
+static inline bool ctf_packet_restarts(const ctf_packet *before, const ctf_packet *after)
+{
+    return after->end_is_wide && after->end && after->end < before->end &&
+           after->begin < before->begin;
 }
 
 typedef enum ctf_head {

@@ -7,6 +7,8 @@
 
 /* A counting scan reuses its window, but returns now and then to show progress. */
 #define MOST_WINDOWS_COUNTED 64
+/* Enough to see that an event is past the limit, wherever alignment makes the window start. */
+#define LARGEST_WINDOW ((size_t)USP_MAX_EVENT_BYTES + 2 * USP_MAX_ALIGNMENT / 8)
 
 usp_job *ctf_scan_create(const ctf_scan_order *order)
 {
@@ -130,6 +132,10 @@ static void read_previous_packet(ctf_pass *pass)
     ctf_reader_use(&pass->reader, before->file);
     scan->has_previous = ctf_packet_read(scan->order.decoder, scan->order.classes, &pass->reader,
                                          before->last_offset, &scan->previous);
+    if (scan->has_previous && before->share && before->share->is_renumbered) {
+        scan->previous.sequence.value = before->sequence;
+        scan->previous.sequence = ctf_counter_add(scan->previous.sequence, before->packets - 1);
+    }
 }
 
 static void report_progress(ctf_scan *scan, usp_chunk *chunk)
@@ -166,7 +172,7 @@ static unspool_status fill_chunk(ctf_pass *pass)
             break;
         /* One event or head is larger than the window, and no record points into that yet. */
         if (is_stuck && pass->window_size == chunk->byte_capacity &&
-            !usp_chunk_grow_bytes(chunk, 2 * chunk->byte_capacity))
+            !usp_chunk_grow_bytes(chunk, USP_MIN(2 * chunk->byte_capacity, LARGEST_WINDOW)))
             return usp_fail_memory(pass->fill->error);
     }
     return UNSPOOL_OK;

@@ -4,6 +4,7 @@
 
 #include "base/pool.h"
 #include "formats/ctf/metadata/load.h"
+#include "formats/ctf/stream/interleave.h"
 
 /* Below this, starting threads costs more than the packet tables do. */
 #define FILES_FOR_THREADS 16
@@ -44,8 +45,13 @@ static void close_source(unspool_source *base)
     stored_source *source = USP_CONTAINER(base, stored_source, ctf.source);
     for (size_t i = 0; i < source->stream_count; i++)
         free(source->streams[i].spans.items);
-    for (size_t i = 0; i < source->ctf.file_count; i++)
-        free(source->ctf.files[i].spans.items);
+    for (size_t i = 0; i < source->ctf.file_count; i++) {
+        ctf_data_file *data = &source->ctf.files[i];
+        for (size_t j = 0; j < data->share_count; j++)
+            free(data->shares[j].spans.items);
+        free(data->shares);
+        free(data->spans.items);
+    }
     ctf_decoder_free(source->decoder);
     ctf_schema_free(source->schema);
     usp_arena_free(&source->arena);
@@ -77,7 +83,6 @@ static void copy_chunks(stored_source *source, const ctf_folder *chunks, size_t 
     for (size_t i = 0; i < count; i++)
         file_count += chunks[i].file_count;
     source->ctf.files = USP_NEW_ARRAY(arena, ctf_data_file, file_count);
-    source->streams = USP_NEW_ARRAY(arena, ctf_stream, file_count);
     for (size_t i = 0; i < count && !arena->failed; i++) {
         for (size_t j = 0; j < chunks[i].file_count; j++) {
             ctf_data_file *data = &source->ctf.files[source->ctf.file_count++];
@@ -93,6 +98,7 @@ static void build_table(void *context, size_t index)
 {
     stored_source *source = context;
     ctf_table_build(source->decoder, &source->ctf.files[index], source->grain);
+    ctf_split_interleaved(source->decoder, &source->ctf.files[index], source->grain);
 }
 
 static void build_tables(stored_source *source, size_t jobs)
@@ -117,7 +123,7 @@ static int compare_files(const void *left, const void *right)
     if (!order && has_identity(a))
         order = a->stream != b->stream ? USP_COMPARE(a->stream, b->stream)
                                        : USP_COMPARE(a->stream_id, b->stream_id);
-    return order ? order : USP_COMPARE(a, b);
+    return order ? order : USP_COMPARE(a->place, b->place);
 }
 
 /* Without a clock, nothing tells the order of two files in one folder. */
@@ -128,22 +134,44 @@ static bool continues(const ctf_data_file *earlier, const ctf_data_file *data)
            (data->stream->stream_class->clock || earlier->folder != data->folder);
 }
 
-static unspool_status add_streams(stored_source *source, const usp_opening *opening)
+/* Lists the files that make streams, with an interleaved one's shares in its place. Gives NULL when
+ * out of memory. */
+static ctf_data_file **list_files(stored_source *source, const usp_opening *opening, size_t *count)
 {
-    ctf_data_file **files = USP_NEW_ARRAY(&source->arena, ctf_data_file *, source->ctf.file_count);
+    size_t most = 0;
+    for (size_t i = 0; i < source->ctf.file_count; i++) {
+        if (source->ctf.files[i].out_of_memory)
+            return NULL;
+        most += USP_MAX(source->ctf.files[i].share_count, 1);
+    }
+    ctf_data_file **files = USP_NEW_ARRAY(&source->arena, ctf_data_file *, most);
     if (!files)
-        return usp_fail_memory(opening->error);
-    size_t count = 0;
+        return NULL;
+    *count = 0;
     for (size_t i = 0; i < source->ctf.file_count; i++) {
         ctf_data_file *data = &source->ctf.files[i];
         if (data->stray_kind)
             usp_notify(&opening->listener, UNSPOOL_NOTICE_WARNING, USP_IN_FILE(data->file.path),
                        "this is %s and no data stream, so it is left out", data->stray_kind);
-        else
-            files[count++] = data;
+        else if (!data->share_count)
+            files[(*count)++] = data;
+        for (size_t j = 0; j < data->share_count; j++)
+            files[(*count)++] = &data->shares[j];
     }
+    for (size_t i = 0; i < *count; i++)
+        files[i]->place = i;
+    return files;
+}
+
+static unspool_status add_streams(stored_source *source, const usp_opening *opening)
+{
+    size_t count;
+    ctf_data_file **files = list_files(source, opening, &count);
+    source->streams = files ? USP_NEW_ARRAY(&source->arena, ctf_stream, count) : NULL;
+    if (!source->streams)
+        return usp_fail_memory(opening->error);
     usp_sort(files, count, sizeof(ctf_data_file *), compare_files);
-    uint64_t next_id = 0;
+    uint64_t next_id = 0; /* for streams without an ID, which come after those with one */
     for (size_t first = 0, end = 1; first < count; first = end++) {
         while (end < count && continues(files[end - 1], files[end]))
             end++;
@@ -152,7 +180,9 @@ static unspool_status add_streams(stored_source *source, const usp_opening *open
         stream->classes = files[first]->stream;
         stream->id = files[first]->stream_id;
         if (stream->classes && !files[first]->has_stream_id)
-            stream->id = next_id++;
+            stream->id = next_id;
+        if (stream->classes)
+            next_id = USP_MAX(next_id, stream->id + 1);
         if (!ctf_stream_gather(stream, files + first, end - first))
             return usp_fail_memory(opening->error);
         USP_TRY(ctf_stream_add(stream, &source->ctf.source, opening->error));

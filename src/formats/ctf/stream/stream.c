@@ -147,10 +147,10 @@ unspool_status ctf_stream_add(ctf_stream *stream, unspool_source *source, unspoo
     unspool_stream_info *info = &stream->stream.info;
     stream->feed.ops = &FEED_OPS;
     for (size_t i = 0; i < stream->spans.count; i++) {
-        info->bytes += stream->spans.items[i].size;
+        stream->feed.bytes += stream->spans.items[i].size;
+        info->bytes += stream->spans.items[i].size - stream->spans.items[i].foreign;
         info->packets += stream->spans.items[i].packets;
     }
-    stream->feed.bytes = info->bytes;
     if (stream->classes) {
         stream->stream.clock = stream->classes->stream_class->clock;
         info->class_id = stream->classes->stream_class->id;

@@ -13,8 +13,27 @@ typedef struct builder {
     ctf_data_file *data;
     ctf_reader reader;
     uint64_t grain;
-    bool may_extend; /* the last span ends where its last packet says that it does */
+    bool may_extend;         /* the last span ends where its last packet says that it does */
+    const ctf_packet *known; /* the packet that names the file's stream */
+    ctf_span entry;          /* the last one read from the index */
+    uint64_t discarded;      /* likewise */
 } builder;
+
+void ctf_span_extend(ctf_span *span, const ctf_span *next)
+{
+    uint64_t distance = next->offset - span->offset;
+    span->foreign += distance - span->size;
+    span->last_offset = next->offset;
+    span->used = distance + next->used;
+    span->size = distance + next->size;
+    span->has_holes |= !next->packets;
+    if (!next->packets)
+        return;
+    span->begin = USP_MIN(span->begin, next->begin);
+    span->end = USP_MAX(span->end, next->end);
+    span->has_end &= next->has_end;
+    span->packets++;
+}
 
 static void add_span(builder *table, ctf_span span, bool is_regular)
 {
@@ -30,16 +49,7 @@ static void add_span(builder *table, ctf_span span, bool is_regular)
         table->may_extend = is_regular;
         return;
     }
-    last->last_offset = span.offset;
-    last->used = last->size + span.used;
-    last->size += span.size;
-    last->has_holes |= is_hole;
-    if (is_hole)
-        return;
-    last->begin = USP_MIN(last->begin, span.begin);
-    last->end = USP_MAX(last->end, span.end);
-    last->has_end &= span.has_end;
-    last->packets++;
+    ctf_span_extend(last, &span);
 }
 
 static bool looks_like_a_note(builder *table)
@@ -101,6 +111,36 @@ static bool identify(builder *table, ctf_packet *first)
     return true;
 }
 
+static bool keys_vary(const ctf_data_file *data)
+{
+    return data->ids_vary || data->cpus_vary;
+}
+
+static void compare_with_known(builder *table, const ctf_packet *packet)
+{
+    table->data->ids_vary |= packet->stream_id != table->known->stream_id;
+    table->data->cpus_vary |= packet->cpu != table->known->cpu;
+}
+
+/* An index does not tell the packets' CPUs. Where its times or counters do not run on, the heads
+ * show whether the file may be interleaved. */
+static void look_for_other_stream(builder *table, const ctf_span *span, uint64_t discarded)
+{
+    const ctf_span *before = &table->entry;
+    bool runs_on = !span->offset ||
+                   (span->has_end && span->begin >= before->end && discarded >= table->discarded &&
+                    (!span->has_sequence || span->sequence == before->sequence + 1));
+    const uint64_t offsets[] = {before->offset, span->offset};
+    for (size_t i = 0; !runs_on && !keys_vary(table->data) && i < USP_COUNT(offsets); i++) {
+        ctf_packet packet;
+        if (ctf_packet_read(table->decoder, table->data->stream, &table->reader, offsets[i],
+                            &packet))
+            compare_with_known(table, &packet);
+    }
+    table->entry = *span;
+    table->discarded = discarded;
+}
+
 /* Gives false for an entry that does not follow on, or that contradicts the `known` packet. */
 static bool add_index_entry(builder *table, const uint8_t *entry, bool has_sequence,
                             const ctf_packet *known, uint64_t *offset)
@@ -123,6 +163,7 @@ static bool add_index_entry(builder *table, const uint8_t *entry, bool has_seque
     if (span.offset != *offset || total_bits % 8 || content_bits > total_bits || !content_bits ||
         span.size > table->data->file.size - *offset || span.end < span.begin || is_stale)
         return false;
+    look_for_other_stream(table, &span, usp_load_be64(entry + 40));
     add_span(table, span, true);
     *offset += span.size;
     return true;
@@ -159,7 +200,7 @@ static bool use_index(builder *table, const ctf_packet *known)
     ctf_reader_use(&index, &data->index);
     data->index_is_sound = read_index(table, &index, known);
     ctf_reader_close(&index);
-    if (data->index_is_sound && data->stream->stream_class->clock)
+    if (data->index_is_sound && data->stream->stream_class->clock && !keys_vary(data))
         return true;
     data->spans.count = 0;
     return false;
@@ -167,66 +208,82 @@ static bool use_index(builder *table, const ctf_packet *known)
 
 /* Where the packet after `packet` starts. A size that is too large would swallow the packets that
  * follow, so on any sign of that they are searched for inside it. */
-static uint64_t find_next(builder *table, const ctf_packet *packet, uint64_t usual_size)
+static uint64_t find_next(const ctf_decoder *decoder, ctf_reader *reader, const ctf_packet *packet,
+                          uint64_t usual_size)
 {
-    const ctf_stream_decoder *stream = table->data->stream;
-    uint64_t file_size = table->data->file.size;
+    const ctf_stream_decoder *stream = packet->stream;
+    uint64_t file_size = packet->file->size;
     uint64_t stated = usp_add_saturating(packet->offset, packet->total_bits / 8);
     uint64_t end = USP_MIN(stated, file_size);
     if (!ctf_packet_has_size(packet))
         return end;
     ctf_packet next;
-    bool has_next = ctf_packet_read(table->decoder, stream, &table->reader, stated, &next);
+    bool has_next = ctf_packet_read(decoder, stream, reader, stated, &next);
     bool is_cut_or_misplaced = !has_next && stated != file_size;
     bool skips = has_next && ctf_packet_has(packet, USP_ROLE_SEQUENCE_NUMBER) &&
-                 next.sequence != packet->sequence + 1;
+                 ctf_counter_step(packet->sequence, next.sequence) != 1;
     bool is_oversized = usual_size && packet->total_bits / 8 > usual_size &&
                         (packet->total_bits - packet->content_bits) / 8 >= usual_size;
     if (!is_cut_or_misplaced && !skips && !is_oversized)
         return end;
     uint64_t from =
         packet->offset + (is_cut_or_misplaced ? packet->head_bits : packet->content_bits) / 8;
-    return ctf_packet_search(table->decoder, stream, &table->reader, USP_MAX(from, 1) - 1, end,
+    return ctf_packet_search(decoder, stream, reader, USP_MAX(from, 1) - 1, end,
                              usual_size ? usual_size : packet->total_bits / 8);
 }
 
-static void walk_packets(builder *table)
+bool ctf_walk_packets(const ctf_decoder *decoder, const ctf_data_file *data, ctf_span_fn *take,
+                      void *context)
 {
-    const ctf_data_file *data = table->data;
+    ctf_reader reader = {0};
+    ctf_reader_use(&reader, &data->file);
     uint64_t usual_size = 0;
-    for (uint64_t offset = 0, next; offset < data->file.size && !data->out_of_memory;
-         offset = next) {
+    for (uint64_t offset = 0, next; offset < data->file.size; offset = next) {
         ctf_packet packet;
         ctf_span span = {.offset = offset};
-        table->reader.read_ahead = usual_size && usual_size <= SMALL_PACKET ? WALK_BYTES : 0;
-        if (ctf_packet_read(table->decoder, data->stream, &table->reader, offset, &packet)) {
-            next = find_next(table, &packet, usual_size);
+        reader.read_ahead = usual_size && usual_size <= SMALL_PACKET ? WALK_BYTES : 0;
+        if (ctf_packet_read(decoder, data->stream, &reader, offset, &packet)) {
+            next = find_next(decoder, &reader, &packet, usual_size);
             span = (ctf_span){.offset = offset,
                               .used = USP_MIN((packet.content_bits + 7) / 8, next - offset),
                               .begin = packet.begin,
                               .end = packet.end,
-                              .sequence = packet.sequence,
+                              .sequence = packet.sequence.value,
                               .packets = 1,
                               .has_begin = ctf_packet_has(&packet, USP_ROLE_CLOCK),
                               .has_end = ctf_packet_has_range(&packet),
                               .has_sequence = ctf_packet_has(&packet, USP_ROLE_SEQUENCE_NUMBER)};
         } else {
-            next = ctf_packet_search(table->decoder, data->stream, &table->reader, offset,
-                                     data->file.size, usual_size);
+            next = ctf_packet_search(decoder, data->stream, &reader, offset, data->file.size,
+                                     usual_size);
             span.used = next - offset;
         }
         span.size = next - offset;
-        bool is_regular = span.packets && packet.total_bits / 8 == span.size;
-        usual_size = is_regular ? span.size : usual_size;
-        add_span(table, span, is_regular);
+        span.last_offset = offset;
+        const ctf_packet *sound = span.packets ? &packet : NULL;
+        usual_size = ctf_span_is_regular(&span, sound) ? span.size : usual_size;
+        if (!take(context, span, sound))
+            break;
     }
+    bool has_memory = !reader.window.failed;
+    ctf_reader_close(&reader);
+    return has_memory;
+}
+
+static bool add_walked(void *context, ctf_span span, const ctf_packet *packet)
+{
+    builder *table = context;
+    if (packet)
+        compare_with_known(table, packet);
+    add_span(table, span, ctf_span_is_regular(&span, packet));
+    return !table->data->out_of_memory;
 }
 
 void ctf_table_build(const ctf_decoder *decoder, ctf_data_file *data, uint64_t grain)
 {
-    builder table = {.decoder = decoder, .data = data, .grain = grain};
-    ctf_reader_use(&table.reader, &data->file);
     ctf_packet first;
+    builder table = {.decoder = decoder, .data = data, .grain = grain, .known = &first};
+    ctf_reader_use(&table.reader, &data->file);
     data->spans.count = 0;
     if (is_copy_of_metadata(&table))
         data->stray_kind = "a copy of metadata";
@@ -234,8 +291,8 @@ void ctf_table_build(const ctf_decoder *decoder, ctf_data_file *data, uint64_t g
         data->stray_kind = "text";
     else if (!identify(&table, &first))
         add_span(&table, (ctf_span){.size = data->file.size, .used = data->file.size}, false);
-    else if (!use_index(&table, &first))
-        walk_packets(&table);
+    else if (!use_index(&table, &first) && !ctf_walk_packets(decoder, data, add_walked, &table))
+        data->out_of_memory = true;
     data->out_of_memory |= table.reader.window.failed;
     ctf_reader_close(&table.reader);
 }

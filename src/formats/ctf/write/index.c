@@ -39,10 +39,10 @@ void ctf_packet_roles(const ctf_packet *packet, uint64_t roles[USP_ROLE_COUNT])
     roles[USP_ROLE_CONTENT_LENGTH] = packet->content_bits;
     roles[USP_ROLE_CLOCK] = packet->begin;
     roles[USP_ROLE_PACKET_END_CLOCK] = packet->end;
-    roles[USP_ROLE_DISCARDED_EVENTS] = packet->discarded;
+    roles[USP_ROLE_DISCARDED_EVENTS] = packet->discarded.value;
     roles[USP_ROLE_STREAM_CLASS_ID] = packet->stream->stream_class->id;
     roles[USP_ROLE_STREAM_ID] = packet->stream_id;
-    roles[USP_ROLE_SEQUENCE_NUMBER] = packet->sequence;
+    roles[USP_ROLE_SEQUENCE_NUMBER] = packet->sequence.value;
 }
 
 /* ---- Indexing a trace that is there ---- */
