@@ -17,10 +17,9 @@ from pathlib import Path
 from typing import Any
 
 from lib import inputs
-from lib.measure import ROOT, RUNS, output_of
+from lib.measure import CONDA_PYTHON, ROOT, RUNS, output_of
 
 DEBIAN_PYTHON = "/usr/bin/python3"
-CONDA_PYTHON = ROOT / "build-conda" / "env" / "bin" / "python"
 INTEGERS = ["prev_tid", "prev_prio", "prev_state", "next_tid", "next_prio"]
 TEXTS = ["prev_comm", "next_comm"]
 

@@ -1,4 +1,4 @@
-# What python/check-all and bench/python.py need beyond Debian's packages.
+# What python/check-all, bench/python.py and bench/sql.py need beyond Debian's packages.
 name: unspool
 channels:
   - conda-forge

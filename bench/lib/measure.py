@@ -12,6 +12,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 UNSPOOL = os.environ.get("UNSPOOL", str(ROOT / "build" / "unspool"))
 WORK = ROOT / "build-bench"
+CONDA_PYTHON = ROOT / "build-conda" / "env" / "bin" / "python"
 RUNS = int(os.environ.get("RUNS", "3"))
 
 Command = Sequence[str | Path]

@@ -163,7 +163,8 @@ static int give_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int 
     else if (value.type == SQLITE_FLOAT)
         sqlite3_result_double(context, value.real);
     else if (value.type == SQLITE_TEXT) /* Given a size, SQLite would copy again to terminate it. */
-        sqlite3_result_text(context, value.bytes, -1, SQLITE_TRANSIENT);
+        sqlite3_result_text(context, value.bytes, -1,
+                            value.lasts ? SQLITE_STATIC : SQLITE_TRANSIENT);
     else if (value.type == SQLITE_BLOB)
         sqlite3_result_blob64(context, value.bytes, value.size, SQLITE_TRANSIENT);
     return SQLITE_OK;

@@ -96,17 +96,18 @@ static unspool_status explain(const unspool_sql *sql, int code, const char *text
 /* A BLOB becomes hexadecimal text in `scratch`. A NULL text means that memory ran out. */
 static unspool_cell read_cell(sqlite3_stmt *statement, int column, usp_arena *scratch)
 {
-    switch (sqlite3_column_type(statement, column)) {
+    /* The connection has no mutex, so this value may be read as a protected one. */
+    sqlite3_value *value = sqlite3_column_value(statement, column);
+    switch (sqlite3_value_type(value)) {
     case SQLITE_INTEGER:
-        return (unspool_cell){UNSPOOL_CELL_INTEGER, {.i = sqlite3_column_int64(statement, column)}};
+        return (unspool_cell){UNSPOOL_CELL_INTEGER, {.i = sqlite3_value_int64(value)}};
     case SQLITE_FLOAT:
-        return (unspool_cell){UNSPOOL_CELL_FLOAT, {.f = sqlite3_column_double(statement, column)}};
+        return (unspool_cell){UNSPOOL_CELL_FLOAT, {.f = sqlite3_value_double(value)}};
     case SQLITE_TEXT:
-        return (unspool_cell){UNSPOOL_CELL_TEXT,
-                              {.text = (const char *)sqlite3_column_text(statement, column)}};
+        return (unspool_cell){UNSPOOL_CELL_TEXT, {.text = (const char *)sqlite3_value_text(value)}};
     case SQLITE_BLOB: {
-        const uint8_t *bytes = sqlite3_column_blob(statement, column);
-        size_t size = (size_t)sqlite3_column_bytes(statement, column);
+        const uint8_t *bytes = sqlite3_value_blob(value);
+        size_t size = (size_t)sqlite3_value_bytes(value);
         char *digits = usp_arena_alloc(scratch, size + 1, 2);
         for (size_t i = 0; digits && i < 2 * size; i++)
             digits[i] = "0123456789abcdef"[bytes[i / 2] >> (i % 2 ? 0 : 4) & 15];

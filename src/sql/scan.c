@@ -7,6 +7,8 @@
 #include "reader/cursor.h"
 #include "reader/tally.h"
 
+#define LOOK_AHEAD 8
+
 struct name_count {
     const char *name;
     uint64_t rows;
@@ -151,6 +153,12 @@ static unspool_status advance(sql_scan *scan)
         scan->next = batch->events;
         scan->end = batch->events + batch->count;
     }
+    /* Another core may have made the records. */
+    if (scan->end - scan->next > LOOK_AHEAD) {
+        const unspool_event *soon = scan->next[LOOK_AHEAD / 2];
+        __builtin_prefetch(scan->next[LOOK_AHEAD]);
+        __builtin_prefetch(soon->packet->data + soon->offset / 8);
+    }
     scan->event = *scan->next++;
     return UNSPOOL_OK;
 }
@@ -232,6 +240,23 @@ static void read_column(sql_scan *scan, const usp_event_column *source, sql_valu
     *value = (sql_value){.type = present ? SQLITE_TEXT : SQLITE_NULL};
 }
 
+/* Gives the name of the event, its trace or its stream without a copy, if it needs no repair. */
+static bool share_name(sql_scan *scan, usp_column_role role, sql_value *value)
+{
+    if (role != USP_COLUMN_NAME && role != USP_COLUMN_TRACE && role != USP_COLUMN_STREAM)
+        return false;
+    const char *name = usp_column_name_text(role, scan->event);
+    usp_text *known =
+        &scan->valid_names[usp_hash_number((uintptr_t)name) % USP_COUNT(scan->valid_names)];
+    if (known->bytes != name) {
+        if (!usp_is_utf8(name))
+            return false;
+        *known = (usp_text){name, strlen(name)};
+    }
+    *value = (sql_value){SQLITE_TEXT, .bytes = name, .size = known->size, .lasts = true};
+    return true;
+}
+
 unspool_status sql_scan_value(sql_scan *scan, int column, sql_value *value)
 {
     const usp_event_column *source = scan->table->columns.items[column].source;
@@ -245,6 +270,8 @@ unspool_status sql_scan_value(sql_scan *scan, int column, sql_value *value)
             (sql_value){time == UNSPOOL_NO_TIME ? SQLITE_NULL : SQLITE_INTEGER, .integer = time};
         return UNSPOOL_OK;
     }
+    if (scan->event && share_name(scan, source->role, value))
+        return UNSPOOL_OK;
     if (scan->event)
         read_column(scan, source, value);
     else

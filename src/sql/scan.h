@@ -18,6 +18,7 @@ typedef struct sql_value {
     double real;
     const void *bytes;
     size_t size;
+    bool lasts; /* the text is valid as long as the trace */
 } sql_value;
 
 typedef struct sql_scan {
@@ -35,6 +36,7 @@ typedef struct sql_scan {
     const unspool_cell *cells;
     USP_VECTOR(struct name_count) names; /* those still to come, the next one last */
     usp_buffer text;
+    usp_text valid_names[256]; /* some that were found to be UTF-8, by their address */
 } sql_scan;
 
 /* The conditions outlive the scan. With `numbered` it skips nothing. Errors go to the session.

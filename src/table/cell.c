@@ -99,19 +99,89 @@ void usp_append_cell(usp_buffer *buffer, const unspool_cell *cell, unspool_unit 
     }
 }
 
+#define BLOCK sizeof(usp_byte_vector)
+
+/* The bytes that are not printable ASCII. Those from 0x80 on are negative here. */
+USP_INLINE usp_byte_vector unusual_in(usp_byte_vector block)
+{
+    return (block < ' ') | (block == 0x7F);
+}
+
+USP_INLINE uint32_t copy_word(char *out, const char *text, size_t at)
+{
+    uint32_t word = usp_load_le32(text + at);
+    usp_store_le32(out + at, word);
+    return word;
+}
+
+/* Copies a text of 4 bytes or more, and tells whether it is printable ASCII that needs no quotes.
+ */
+static bool copy_plain_text(char *out, const char *text, size_t size)
+{
+    typedef uint32_t words __attribute__((vector_size(BLOCK)));
+    for (size_t at = 0; at < size; at += BLOCK) {
+        /* The last loads overlap earlier ones, so that none passes the text's end. */
+        usp_byte_vector block;
+        if (size >= BLOCK) {
+            at = USP_MIN(at, size - BLOCK);
+            memcpy(&block, text + at, BLOCK);
+            memcpy(out + at, &block, BLOCK);
+        } else {
+            size_t step = size / 8 * 4, last = size - 4;
+            block = (usp_byte_vector)(words){copy_word(out, text, 0), copy_word(out, text, step),
+                                             copy_word(out, text, last - step),
+                                             copy_word(out, text, last)};
+        }
+        if (usp_match_bits(unusual_in(block) | (block == ',') | (block == ';') | (block == '"')))
+            return false;
+    }
+    return true;
+}
+
+/* Copies whole blocks of printable ASCII, with their quotes doubled. */
+static char *put_csv_blocks(char *out, const char **text, const char *end)
+{
+    const char *at = *text;
+    for (; (size_t)(end - at) >= BLOCK; at += BLOCK) {
+        usp_byte_vector block;
+        memcpy(&block, at, BLOCK);
+        if (usp_match_bits(unusual_in(block)))
+            break;
+        unsigned quotes = usp_match_bits(block == '"');
+        if (quotes && (size_t)(end - at) < 2 * BLOCK)
+            break;
+        memcpy(out, &block, BLOCK);
+        /* Copying again from each quote on, one place further, doubles it. */
+        for (; quotes; quotes &= quotes - 1) {
+            int place = __builtin_ctz(quotes);
+            memcpy(++out + place, at + place, BLOCK);
+        }
+        out += BLOCK;
+    }
+    *text = at;
+    return out;
+}
+
 /* A spreadsheet takes a leading apostrophe as "this is text". */
 static void append_csv_text(usp_buffer *buffer, const char *text)
 {
-    const char *end = text + strlen(text);
-    char *out = usp_buffer_reserve(buffer, 4 * (size_t)(end - text) + sizeof "\"'\"");
+    size_t size = strlen(text);
+    const char *end = text + size;
+    char *out = usp_buffer_reserve(buffer, 4 * size + sizeof "\"'\"");
     if (!out)
         return;
+    char first = text[(uint8_t)*text > ' ' ? 0 : strspn(text, " \t\n")];
+    bool is_formula = first == '=' || first == '+' || first == '-' || first == '@';
+    if (!is_formula && size >= 4 && copy_plain_text(out, text, size)) {
+        usp_buffer_commit(buffer, out + size);
+        return;
+    }
     bool quoted = !*text || strpbrk(text, ",;\"\t\n");
     *out = '"';
     out += quoted;
-    char first = text[strspn(text, " \t\n")];
-    if (first == '=' || first == '+' || first == '-' || first == '@')
-        *out++ = '\'';
+    *out = '\'';
+    out += is_formula;
+    out = put_csv_blocks(out, &text, end);
     while (text < end) {
         uint8_t byte = (uint8_t)*text;
         size_t length = 1;

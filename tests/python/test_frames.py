@@ -57,6 +57,17 @@ class Frames(CommandTest):
                              [tuple(row.values()) for row in samples.ROWS])
             self.assertEqual(database.sql("SELECT count(*) FROM e a, e b").fetchone(), (4,))
 
+    def test_duckdb_and_sqlite_agree_on_a_window_over_two_columns(self):
+        query = ("SELECT cpu_id, ts, ts - lag(ts) OVER (PARTITION BY cpu_id ORDER BY ts) AS gap"
+                 " FROM events ORDER BY 1, 2, 3 NULLS FIRST")
+        expected = [tuple(int(cell) if cell else None for cell in row.values())
+                    for row in self.rows("sql", query, TRACES / "kernel")]
+        with duckdb.connect() as database:
+            trace = unspool.open(TRACES / "kernel")
+            database.register("events", trace.table("events", ["ts", "cpu_id"]))
+            self.assertEqual(database.sql("FROM events").columns, ["ts", "cpu_id"])
+            self.assertEqual(database.sql(query).fetchall(), expected)
+
     def test_parquet(self):
         self.table.to_parquet(self.scratch / "e.parquet")
         self.assertEqual(pyarrow.parquet.read_table(self.scratch / "e.parquet").to_pylist(),

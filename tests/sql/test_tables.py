@@ -66,6 +66,28 @@ class Tables(CommandTest):
                        " WHERE big = 0xfffffffffffffffe", trace),
             [{"u": str(2**64 - 2), "z": -2, "p": 4, "b": "00ff"}])
 
+    def test_long_texts_keep_their_quotes_in_csv(self):
+        texts = ['"' * 100, *("a" * n + '"b""' + tail + 'c"' * 20
+                              for n in range(36) for tail in ("", "\u00e9", "\n"))]
+        query = f"SELECT value FROM json_each('{json.dumps(texts)}')"
+        self.assertEqual(self.unspool("sql", "--format", "csv", query, KERNEL).stdout,
+                         "value\n" + "".join('"' + text.replace('"', '""') + '"\n' for text in texts))
+
+    def test_a_comma_is_quoted_wherever_it_stands(self):
+        letters = "abcdefghijklmnopqrstuvwxyz0123456789"
+        texts = [letters[:place] + mark + letters[place:size]
+                 for size in range(1, 36) for place in range(size + 1) for mark in ",x"]
+        query = f"SELECT value FROM json_each('{json.dumps(texts)}')"
+        self.assertEqual(self.unspool("sql", "--format", "csv", query, KERNEL).stdout.split()[1:],
+                         [f'"{text}"' if "," in text else text for text in texts])
+
+    def test_a_name_that_is_not_utf8_is_repaired(self):
+        trace = self.one_event("e#", dict(a="u8"), dict(a=1))
+        metadata = trace / "metadata"
+        metadata.write_bytes(metadata.read_bytes().replace(b"e#", b"e\xff"))
+        self.assertEqual(self.query("SELECT hex(name) h, fields FROM events", trace),
+                         [{"h": "65EFBFBD", "fields": '{"a":1}'}])
+
     def test_names_that_clash(self):
         trace = self.one_event(
             "events",

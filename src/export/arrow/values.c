@@ -74,12 +74,13 @@ static bool append_labels(usp_buffer *buffer, const unspool_value *value)
     return count > 0;
 }
 
-static const char *origin_name(usp_column_role role, const unspool_event *event)
+const char *usp_column_name_text(usp_column_role role, const unspool_event *event)
 {
     const unspool_stream_info *stream = &event->packet->stream->info;
-    return role == USP_COLUMN_NAME    ? usp_event_class(event)->info.name
-           : role == USP_COLUMN_TRACE ? stream->source->info.name
-                                      : stream->name;
+    const char *name = role == USP_COLUMN_NAME    ? usp_event_class(event)->info.name
+                       : role == USP_COLUMN_TRACE ? stream->source->info.name
+                                                  : stream->name;
+    return name ? name : "";
 }
 
 bool usp_append_column_text(usp_buffer *buffer, const usp_table_layout *layout,
@@ -90,8 +91,8 @@ bool usp_append_column_text(usp_buffer *buffer, const usp_table_layout *layout,
         return true;
     }
     if (!column->fields) {
-        const char *name = origin_name(column->role, event);
-        usp_append_utf8(buffer, name, name ? strlen(name) : 0);
+        const char *name = usp_column_name_text(column->role, event);
+        usp_append_utf8(buffer, name, strlen(name));
         return true;
     }
     const unspool_field *field = usp_table_layout_field(layout, column, event);
