@@ -1,5 +1,7 @@
 /* The options that say how to read CoreSight trace. */
 #include <string.h>
+#include <unistd.h>
+#include <unspool/arguments.h>
 #include <unspool/coresight.h>
 
 #include "cli.h"
@@ -55,18 +57,18 @@ static void add_register(const cli_option *option, const char *text)
                                      cli_parse_count(option, equals + 1, 0, UINT64_MAX)};
 }
 
-/* An address starts with a digit and has no slash or dot, so most paths may hold an @ too. */
 static void add_image(const cli_option *option, const char *text)
 {
     unspool_coresight_image image = {.path = text, .is_elf = strcmp(option->name, "elf") == 0};
-    const char *at = strrchr(text, '@');
-    image.has_address = at && !strpbrk(at, "/.");
-    if (image.has_address) {
-        image.path = cli_keep_text(text, (size_t)(at - text));
-        image.address = cli_parse_count(option, at + 1, 0, UINT64_MAX);
-    } else if (!image.is_elf) {
-        cli_fail_usage("--%s takes %s, and '%s' has no address", option->name, option->value, text);
-    }
+    size_t length = unspool_split_address(text, &image.address);
+    image.has_address = text[length];
+    image.path = cli_keep_text(text, length);
+    /* An @ that is no part of a file's name was meant to start an address. */
+    if (!image.has_address &&
+        (!image.is_elf || (strchr(basename(text), '@') && access(text, F_OK))))
+        cli_fail_usage(
+            "--%s takes %s, and '%s' has no address, which is a decimal or 0x hexadecimal number",
+            option->name, option->value, text);
     given.images = images = cli_resize(images, given.image_count + 1, sizeof *images);
     images[given.image_count++] = image;
 }

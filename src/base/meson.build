@@ -1,5 +1,6 @@
 sources += files(
     'arena.c',
+    'arguments.c',
     'buffer.c',
     'digits.c',
     'error.c',

@@ -2,27 +2,10 @@
 
 #include "base/buffer.h"
 
-size_t usp_edit_distance(const char *a, const char *b)
-{
-    size_t row[128];
-    size_t width = strnlen(b, USP_COUNT(row) - 1);
-    for (size_t j = 0; j <= width; j++)
-        row[j] = j;
-    for (size_t i = 0; a[i]; i++) {
-        size_t diagonal = row[0]++;
-        for (size_t j = 1; j <= width; j++) {
-            size_t changed = diagonal + (a[i] != b[j - 1]);
-            diagonal = row[j];
-            row[j] = USP_MIN(changed, USP_MIN(row[j], row[j - 1]) + 1);
-        }
-    }
-    return row[width];
-}
-
 void usp_nearest_offer(usp_nearest *nearest, const char *name)
 {
     /* A part of a name, such as "malloc" for "lttng_ust_libc:malloc", is as good as a slip. */
-    size_t distance = usp_edit_distance(nearest->wanted, name);
+    size_t distance = unspool_edit_distance(nearest->wanted, name);
     if (strlen(nearest->wanted) > 2 && strcasestr(name, nearest->wanted))
         distance = USP_MIN(distance, 2);
     size_t at = 0;

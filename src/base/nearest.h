@@ -2,10 +2,9 @@
 #ifndef USP_BASE_NEAREST_H
 #define USP_BASE_NEAREST_H
 
-#include "base/error.h"
+#include <unspool/arguments.h>
 
-/* How many insertions, deletions and changes turn one name into the other. */
-size_t usp_edit_distance(const char *a, const char *b);
+#include "base/error.h"
 
 #define USP_NEAREST_COUNT 3
 

@@ -1,9 +1,8 @@
 #include "state/mappings.h"
 
-#include <ctype.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <unspool/arguments.h>
 
 #include "io/file.h"
 
@@ -186,33 +185,21 @@ static void bind(void *state, const unspool_class *event_class)
         *bound = (binding){usp_bind_thread(event_class), change};
 }
 
-/* Gives where "@ADDRESS" starts in "FILE[@ADDRESS]", or NULL. */
-static const char *find_address(const char *argument, uint64_t *address)
-{
-    const char *at = strrchr(argument, '@');
-    if (!at || !isdigit((unsigned char)at[1]))
-        return NULL;
-    char *end;
-    errno = 0;
-    *address = strtoull(at + 1, &end, tolower((unsigned char)at[2]) == 'x' ? 16 : 10);
-    return *end || errno ? NULL : at;
-}
-
 static unspool_status add_given(usp_mappings *mappings, const char *argument)
 {
     usp_pass *pass = mappings->pass;
     uint64_t base = 0;
-    const char *at = find_address(argument, &base);
-    const char *file =
-        at ? usp_arena_text(&pass->arena, argument, (size_t)(at - argument)) : argument;
+    size_t length = unspool_split_address(argument, &base);
+    bool placed = argument[length];
+    const char *file = usp_arena_text(&pass->arena, argument, length);
     if (!file)
         return usp_fail_memory(pass->error);
     usp_mapping mapping = {0};
     USP_TRY(usp_binaries_add_file(&mappings->binaries, file, &mapping.binary, pass->error));
     const usp_elf_info *info = usp_elf_describe(mapping.binary->elf);
-    if (!at && info->position_independent)
+    if (!placed && info->position_independent)
         return UNSPOOL_OK;
-    mapping.base = at ? base : info->low;
+    mapping.base = placed ? base : info->low;
     mapping.end = usp_add_saturating(mapping.base, info->high - info->low);
     return usp_space_insert(&mappings->given, &mapping) ? UNSPOOL_OK : usp_fail_memory(pass->error);
 }

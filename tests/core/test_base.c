@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include <cmocka.h>
+#include <unspool/arguments.h>
 
 #include "base/digits.h"
 #include "base/error.h"
@@ -145,9 +146,37 @@ static void json_gets_its_commas_and_escapes(void **state)
                  "\"a\": [[], -9223372036854775808, \"-9007199254740992\", \"0\", \"NaN\", null]}");
 }
 
+static void an_address_is_a_whole_number_after_the_last_at(void **state)
+{
+    (void)state;
+    uint64_t address = 7;
+    const char *names[] = {"a",     "a@",   "a@v2", "a@1.so",
+                           "a@1/b", "a@0x", "a@-1", "a@0x10000000000000000"};
+    for (size_t i = 0; i < USP_COUNT(names); i++)
+        assert_int_equal(unspool_split_address(names[i], &address), strlen(names[i]));
+    assert_int_equal(address, 7);
+    assert_int_equal(unspool_split_address("a@1@010", &address), 3);
+    assert_int_equal(address, 10);
+    assert_int_equal(unspool_split_address("a@0XffffFFFFffffFFFF", &address), 1);
+    assert_int_equal(address, UINT64_MAX);
+}
+
+static void each_slip_counts_once(void **state)
+{
+    (void)state;
+    const char *slips[] = {"shed", "sched_", "sxhed", "shced", "csched", "schde"};
+    for (size_t i = 0; i < USP_COUNT(slips); i++)
+        assert_int_equal(unspool_edit_distance(slips[i], "sched"), 1);
+    assert_int_equal(unspool_edit_distance("sched", "sched"), 0);
+    assert_int_equal(unspool_edit_distance("", "sched"), 5);
+    assert_int_equal(unspool_edit_distance("cshde", "sched"), 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(an_address_is_a_whole_number_after_the_last_at),
+        cmocka_unit_test(each_slip_counts_once),
         cmocka_unit_test(json_gets_its_commas_and_escapes),
         cmocka_unit_test(integers_are_written_as_printf_writes_them),
         cmocka_unit_test(floats_are_written_as_printf_writes_them),

@@ -14,7 +14,7 @@ static void search_type(nearest_name *nearest, const unspool_type *type)
     const unspool_type *child;
     const char *name;
     for (size_t i = 0; type && (child = unspool_type_child(type, i, &name)); i++) {
-        size_t distance = name ? usp_edit_distance(nearest->wrong, name) : SIZE_MAX;
+        size_t distance = name ? unspool_edit_distance(nearest->wrong, name) : SIZE_MAX;
         if (distance < nearest->distance)
             *nearest = (nearest_name){nearest->wrong, name, distance};
         search_type(nearest, child);
