@@ -42,12 +42,15 @@ check-asan: ## run the tests under AddressSanitizer and UndefinedBehaviorSanitiz
 		-Db_sanitize=address,undefined -Dc_args='-g1 -fno-sanitize-recover=all'
 	meson test -C build-asan --timeout-multiplier 5 --print-errorlogs
 
-check-tsan: ## print, analyse and convert on many threads under ThreadSanitizer
+check-tsan: ## run the tests that use many threads under ThreadSanitizer
 	$(PACKAGES) build check fuzz
-	CC=clang $(CONFIGURE) build-tsan --werror -Dtests=disabled -Dweb=disabled -Doptimization=1 \
+	CC=clang $(CONFIGURE) build-tsan --werror -Dtests=enabled -Dweb=disabled -Doptimization=1 \
 		-Db_lundef=false -Db_sanitize=thread -Dc_args=-g1
 	ninja -C build-tsan unspool
+	meson test -C build-tsan --timeout-multiplier 5 --print-errorlogs arrow/stream
 	UNSPOOL=$(CURDIR)/build-tsan/unspool $(PYTHON) tests/support/run.py tests/cli/test_threads.py
+	UNSPOOL=$(CURDIR)/build-tsan/unspool $(PYTHON) tests/support/run.py tests/live/test_replies.py \
+		Sessions
 
 check-aarch64: ## cross-build, and run the C tests under qemu-user
 	$(PACKAGES) build check check-aarch64

@@ -15,15 +15,16 @@ TABLE = """| Folder | Job | May use |
 
 
 class Layers(CommandTest):
-    def check(self, file, line):
+    def check(self, file, line, others=()):
         files = {"docs/architecture.md": TABLE, "include/unspool/api.h": "", "src/low/low.h": "",
-                 "src/high/high.h": "", file: line}
+                 "src/high/high.h": "", file: line, **dict(others)}
         for name, text in files.items():
             (self.scratch / name).parent.mkdir(parents=True, exist_ok=True)
             (self.scratch / name).write_text(text)
         result = subprocess.run([sys.executable, ROOT / "scripts/check_layers.py", self.scratch],
                                 capture_output=True, text=True)
-        (self.scratch / file).unlink()
+        for name in (file, *others):
+            (self.scratch / name).unlink()
         return result.returncode, result.stdout
 
     def test_what_is_allowed(self):
@@ -40,3 +41,18 @@ class Layers(CommandTest):
             status, output = self.check(file, line)
             self.assertEqual(status, 1)
             self.assertIn(message, output)
+
+    def test_a_circle_of_modules(self):
+        for folder in ("src/low", "cli"):
+            others = {f"{folder}/a.h": "", f"{folder}/b.h": '#include "a.h"'}
+            self.assertEqual(self.check(f"{folder}/c.c", '#include "b.h"', others)[0], 0)
+            status, output = self.check(f"{folder}/a.c", '#include "b.h"', others)
+            self.assertEqual(status, 1)
+            self.assertIn(f"{folder}/a.c:1 includes {folder}/b.h", output)
+
+    def test_a_circle_of_sibling_folders(self):
+        others = {"cli/x/a.h": "", "cli/y/b.h": "", "cli/y/deep/c.c": '#include "x/a.h"'}
+        self.assertEqual(self.check("cli/d.c", '#include "y/b.h"', others)[0], 0)
+        status, output = self.check("cli/x/d.c", '#include "y/b.h"', others)
+        self.assertEqual(status, 1)
+        self.assertRegex(output, "a circle: cli/[xy]/ > cli/[xy]/ > ")

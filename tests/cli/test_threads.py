@@ -7,8 +7,8 @@ BOTH = [TRACES / "kernel", TRACES / "shop", "--sysroot", TRACES / "sysroot"]
 
 
 class Threads(CommandTest):
-    def assert_same_for_any_jobs(self, *arguments):
-        outputs = [self.unspool(*arguments, *BOTH, "--jobs", jobs, encoding=None).stdout
+    def assert_same_for_any_jobs(self, *arguments, inputs=BOTH):
+        outputs = [self.unspool(*arguments, *inputs, "--jobs", jobs, encoding=None).stdout
                    for jobs in (1, 2, 7)]
         self.assertTrue(outputs[0])
         self.assertEqual(len({hashlib.sha256(output).digest() for output in outputs}), 1)
@@ -35,3 +35,27 @@ class Threads(CommandTest):
 
     def test_sql(self):
         self.assert_same_for_any_jobs("sql", "SELECT ts, next_comm FROM sched_switch")
+
+    def test_timelines(self):
+        for target in ("perfetto", "chrome"):
+            self.assert_same_for_any_jobs("convert", "--to", target, "-o", "-")
+
+    def test_converting_to_ctf(self):
+        for target in ("ctf1", "ctf2"):
+            copies = []
+            for jobs in (1, 7):
+                folder = self.scratch / f"{target}-{jobs}"
+                self.unspool("convert", "--to", target, "-o", folder, *BOTH, "--jobs", jobs,
+                             "--where", "cpu_id != 2")
+                copies.append({file.relative_to(folder): file.read_bytes()
+                               for file in folder.rglob("*") if file.is_file()})
+            self.assertTrue(copies[0] and copies[0] == copies[1])
+
+    def test_coresight(self):
+        """The buffer is long enough for each source to be cut into several jobs."""
+        buffer = self.scratch / "long.bin"
+        buffer.write_bytes((TRACES / "arm/etb.bin").read_bytes() * 4000)
+        raw = [buffer, "--protocol", "16=etm4", "--protocol", "1=itm", "--profile", "m",
+               "--elf", TRACES / "arm/program.elf"]
+        for command in ("print", "coverage"):
+            self.assert_same_for_any_jobs(command, inputs=raw)
