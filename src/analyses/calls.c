@@ -307,10 +307,8 @@ static unspool_status finish(void *state, unspool_table *tables)
 
 const usp_analysis usp_calls_analysis = {
     .info = {"calls", "time in each function of a program", table_list, USP_COUNT(table_list)},
-    .needs = "the lttng_ust_cyg_profile events, with the vtid context. Build the program with "
-             "-finstrument-functions, run it with LD_PRELOAD=liblttng-ust-cyg-profile.so, and "
-             "record with: lttng enable-event --userspace 'lttng_ust_*' && lttng add-context "
-             "--userspace --type vpid --type vtid --type procname",
+    .needs = "function entries and exits that name their thread",
+    .advice = USP_RECORD_FUNCTIONS,
     .loss_effect = "calls in the gaps are not counted, and calls that span one have no time "
                    "(see untimed_calls)",
     .state_size = sizeof(calls),

@@ -92,19 +92,20 @@ static void on_runtime(void *state, void *binding, const unspool_event *event)
 
 static bool uses(const unspool_class *event_class)
 {
-    return usp_is_switch(event_class) || usp_kernel_event_is(event_class, "sched_stat_runtime");
+    return usp_means(event_class, USP_MEANS_SWITCH) ||
+           usp_means(event_class, USP_MEANS_SWITCH_IN) || usp_means(event_class, USP_MEANS_RUNTIME);
 }
 
 static void bind_class(void *state, const unspool_class *event_class)
 {
-    if (!usp_kernel_event_is(event_class, "sched_stat_runtime") ||
-        usp_source_declares(event_class, "sched_switch"))
+    usp_meaning meaning = usp_meaning_of(event_class);
+    if (meaning.kind != USP_MEANS_RUNTIME || usp_source_tells(event_class, USP_MEANS_SWITCH))
         return;
     runtime_fields *fields =
         usp_hook(((cpu_analysis *)state)->pass, on_runtime, state, sizeof *fields);
     if (fields)
-        *fields = (runtime_fields){usp_bind_subject(event_class),
-                                   USP_INTEGER_FIELD(event_class, "fields.runtime")};
+        *fields =
+            (runtime_fields){usp_bind_subject(&meaning), usp_role_field(&meaning, USP_AS_RUNTIME)};
 }
 
 static void add_threads(usp_pass *pass, unspool_table *table)
@@ -178,8 +179,8 @@ static unspool_status start(void *state, usp_pass *pass)
 
 const usp_analysis usp_cpu_analysis = {
     .info = {"cpu", "CPU time by thread, process and CPU", all_tables, USP_COUNT(all_tables)},
-    .needs = "the scheduler's switches; record them with: lttng enable-event --kernel "
-             "'sched_switch,sched_process_*,lttng_statedump_process_state'",
+    .needs = "the scheduler's switches",
+    .advice = USP_RECORD_SWITCHES,
     .loss_effect = "CPU time that spans a gap is charged to nobody, so times and switch counts "
                    "are too low",
     .follows = USP_FOLLOW_CPUS,

@@ -92,7 +92,8 @@ static unspool_status start(void *state, usp_pass *pass)
 const usp_analysis usp_irq_analysis = {
     .info = {"irq", "hard and soft interrupts: counts and durations", all_tables,
              USP_COUNT(all_tables)},
-    .needs = "interrupt entries and exits; record them with: lttng enable-event --kernel 'irq_*'",
+    .needs = "interrupt entries and exits",
+    .advice = USP_RECORD_INTERRUPTS,
     .loss_effect = "interrupts that span a gap are not timed, and counts and times are too low",
     .state_size = sizeof(irq_analysis),
     .uses = usp_is_interrupt_entry,

@@ -199,9 +199,14 @@ static unspool_status finish(void *state, unspool_table *tables)
     return UNSPOOL_OK;
 }
 
+static bool uses(const unspool_class *event_class)
+{
+    return usp_means(event_class, USP_MEANS_SYSCALL_ENTRY);
+}
+
 static void bind_class(void *state, const unspool_class *event_class)
 {
-    if (usp_is_syscall_entry(event_class) || usp_is_syscall_exit(event_class))
+    if (uses(event_class) || usp_means(event_class, USP_MEANS_SYSCALL_EXIT))
         usp_mark_drawn(((syscalls_analysis *)state)->pass);
 }
 
@@ -231,11 +236,11 @@ static void destroy(void *state)
 const usp_analysis usp_syscalls_analysis = {
     .info = {"syscalls", "system calls: counts, errors and latencies", all_tables,
              USP_COUNT(all_tables)},
-    .needs = "system calls; record them with: lttng enable-event --kernel --syscall --all; "
-             "lttng enable-event --kernel sched_switch",
+    .needs = "system calls",
+    .advice = USP_RECORD_SYSCALLS,
     .loss_effect = "calls that span a gap are left out, so counts, errors and times are too low",
     .state_size = sizeof(syscalls_analysis),
-    .uses = usp_is_syscall_entry,
+    .uses = uses,
     .start = start,
     .bind = bind_class,
     .finish = finish,

@@ -11,6 +11,7 @@
 
 #include "engine/observer.h"
 #include "reader/cursor.h"
+#include "state/dialects/dialect.h"
 #include "table/distribution.h"
 
 /* How much of the kernel's scheduling the tracker follows. Forks, execs and exits it always does.
@@ -24,8 +25,10 @@ typedef enum usp_following {
 /* `state` is `state_size` zeroed bytes. Only uses(), bind() and finish() are required. */
 typedef struct usp_analysis {
     unspool_analysis_info info;
-    /* Completes "NAME, which needs ": the events, and the lttng command that records them. */
+    /* Completes "NAME, which needs " with the events; the trace's dialect adds how to record them.
+     */
     const char *needs;
+    usp_advice_topic advice;
     /* Completes "N events lost in M gaps; ": what that does to the figures. */
     const char *loss_effect;
     usp_following follows;

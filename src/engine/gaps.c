@@ -141,16 +141,17 @@ static void warn_of_gaps(usp_engine *engine, size_t member, const gap_sum *sum, 
     usp_buffer_free(&text);
 }
 
-/* LTTng begins every CPU's stream when the session starts. One that begins much later has had its
+/* Some tracers begin every CPU's stream with the recording. One that begins much later has had its
  * oldest packets overwritten, which no packet reports. */
 static void warn_of_late_streams(usp_engine *engine, size_t member)
 {
     usp_pass *pass = &engine->pass;
     for (size_t i = 0; !engine->intersects && i < engine->origins.count; i++) {
         const usp_origin *origin = engine->origins.items[i];
-        const char *tracer = usp_source_text(usp_list_at(&pass->trace->sources, i), "tracer_name");
-        if (!origin || !tracer || strcmp(tracer, "lttng-modules") != 0 ||
-            !concerns(engine, origin, member))
+        const unspool_source *source = usp_list_at(&pass->trace->sources, i);
+        const usp_dialect *tracer = usp_tracer_of(source);
+        if (!origin || !tracer->begins_streams_together ||
+            !tracer->begins_streams_together(source) || !concerns(engine, origin, member))
             continue;
         const usp_host *host = origin->host;
         if (host->first_time == UNSPOOL_NO_TIME ||

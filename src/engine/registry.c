@@ -47,11 +47,12 @@ static unspool_status check_applies(const unspool_trace *trace, const char *name
 {
     if (unspool_analysis_applies(trace, name))
         return UNSPOOL_OK;
+    const usp_analysis *analysis = usp_analysis_named(name, NULL);
     const unspool_source *only =
         usp_list_count(&trace->sources) == 1 ? usp_list_at(&trace->sources, 0) : NULL;
     return usp_fail(error, UNSPOOL_ERROR_UNSUPPORTED, USP_IN_FILE(only ? only->info.path : NULL),
-                    "the trace has nothing for %s, which needs %s", name,
-                    usp_analysis_named(name, NULL)->needs);
+                    "the trace has nothing for %s, which needs %s%s", name, analysis->needs,
+                    usp_advice(trace, analysis->advice));
 }
 
 static unspool_status run_alone(usp_pass *pass, const char *name,

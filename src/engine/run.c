@@ -36,7 +36,7 @@ static void note_cpu_number(const usp_pass *pass, usp_lane *lane, unspool_event 
         const unspool_class *any = usp_trace_class(pass->trace, i);
         if (any->info.source != stream->source || any->info.stream_class_id != stream->class_id)
             continue;
-        const unspool_field *field = USP_INTEGER_FIELD(any, "packet.cpu_id");
+        const unspool_field *field = usp_context_field(any, USP_AS_PACKET_CPU);
         mark.class_index = (uint32_t)i;
         if (field)
             lane->cpu_number = usp_integer_cell((int64_t)usp_read_integer(&mark, field));
@@ -241,8 +241,9 @@ static void explain_empty(usp_engine *engine, size_t member)
         usp_warn(&engine->pass, "no event up to the end of the time range is of use to %s",
                  analysis->info.name);
     else if (applies)
-        usp_warn(&engine->pass, "no event in the trace is of use to %s, which needs %s",
-                 analysis->info.name, analysis->needs);
+        usp_warn(&engine->pass, "no event in the trace is of use to %s, which needs %s%s",
+                 analysis->info.name, analysis->needs,
+                 usp_advice(engine->pass.trace, analysis->advice));
 }
 
 static unspool_status finish_members(usp_engine *engine, bool complete)

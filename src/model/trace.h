@@ -78,6 +78,8 @@ struct unspool_class {
     /* Set by usp_trace_add_class(). */
     uint32_t align; /* of an event's start */
     const struct usp_plan *skip;
+
+    _Atomic uint32_t dialect_rule; /* where src/state/dialects keeps what the class means */
 };
 
 struct unspool_trace {

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "io/file.h"
+#include "state/dialects/dialect.h"
 
 #define MAX_NAMES_IN_WARNING 3
 
@@ -153,7 +154,7 @@ usp_elf *usp_binary_elf(usp_binaries *binaries, usp_binary *binary)
 /* Nobody needs the names of the tracer's own functions. */
 static bool is_tracer(const usp_binary *binary)
 {
-    return strncmp(usp_file_name(binary->path), "liblttng-ust", strlen("liblttng-ust")) == 0;
+    return usp_is_tracer_library(usp_file_name(binary->path));
 }
 
 void usp_warn_of_missing_binaries(const usp_binaries *binaries, const char *option)

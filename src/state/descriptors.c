@@ -102,7 +102,7 @@ const char *usp_descriptor_label(usp_pass *pass, usp_thread *thread, int32_t fd)
     return file->label;
 }
 
-/* ---- The state dump, which from LTTng 2.12 on names a file table in place of a process ---- */
+/* ---- The state dump, which may name a file table in place of a process ---- */
 
 typedef struct dump_fields {
     const unspool_field *pid, *table, *fd, *flags, *path;
@@ -141,15 +141,14 @@ static void on_dumped_descriptor(void *state, void *binding, const unspool_event
             usp_optional_integer(event, fields->flags) & USP_O_CLOEXEC);
 }
 
-static void bind_dump(descriptors *all, const unspool_class *event_class, usp_handler *handler)
+static void bind_dump(descriptors *all, const usp_meaning *meaning, usp_handler *handler)
 {
     dump_fields *fields = usp_hook(all->pass, handler, all, sizeof *fields);
     if (fields)
-        *fields = (dump_fields){USP_INTEGER_FIELD(event_class, "fields.pid"),
-                                USP_INTEGER_FIELD(event_class, "fields.file_table_address"),
-                                USP_INTEGER_FIELD(event_class, "fields.fd"),
-                                USP_INTEGER_FIELD(event_class, "fields.flags"),
-                                USP_TEXT_FIELD(event_class, "fields.filename")};
+        *fields = (dump_fields){
+            usp_role_field(meaning, USP_AS_PID), usp_role_field(meaning, USP_AS_FILE_TABLE),
+            usp_role_field(meaning, USP_AS_FD), usp_role_field(meaning, USP_AS_FLAGS),
+            usp_role_field(meaning, USP_AS_PATH)};
 }
 
 /* ---- Fork, exec and exit ---- */
@@ -189,21 +188,21 @@ static void on_exit_event(void *state, void *binding, const unspool_event *event
 static void bind_class(void *state, const unspool_class *event_class)
 {
     descriptors *all = state;
-    const char *name = usp_kernel_name(event_class);
-    bool is_exec = strcmp(name, "sched_process_exec") == 0;
-    if (strcmp(name, "lttng_statedump_process_state") == 0) {
-        bind_dump(all, event_class, on_dumped_process);
-    } else if (strcmp(name, "lttng_statedump_file_descriptor") == 0) {
-        bind_dump(all, event_class, on_dumped_descriptor);
-    } else if (strcmp(name, "sched_process_fork") == 0) {
+    usp_meaning meaning = usp_meaning_of(event_class);
+    bool is_exec = meaning.kind == USP_MEANS_EXEC;
+    if (meaning.kind == USP_MEANS_DUMPED_THREAD) {
+        bind_dump(all, &meaning, on_dumped_process);
+    } else if (meaning.kind == USP_MEANS_DUMPED_DESCRIPTOR) {
+        bind_dump(all, &meaning, on_dumped_descriptor);
+    } else if (meaning.kind == USP_MEANS_FORK) {
         usp_fork_fields *fields = usp_hook(all->pass, on_fork, all, sizeof *fields);
         if (fields)
-            *fields = usp_bind_fork(event_class);
-    } else if (is_exec || strcmp(name, "sched_process_exit") == 0) {
+            *fields = usp_bind_fork(&meaning);
+    } else if (is_exec || meaning.kind == USP_MEANS_EXIT) {
         usp_subject *subject =
             usp_hook(all->pass, is_exec ? on_exec : on_exit_event, all, sizeof *subject);
         if (subject)
-            *subject = usp_bind_subject(event_class);
+            *subject = usp_bind_subject(&meaning);
     }
 }
 

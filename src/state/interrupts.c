@@ -2,70 +2,22 @@
 
 #include <inttypes.h>
 
-typedef enum edge {
-    NO_EDGE,
-    ENTRY,
-    EXIT,
-    RAISE
-} edge;
-
 typedef struct interrupt_fields {
     usp_interrupt_kind kind;
-    edge edge;
     usp_text vector_name;
     const unspool_field *number, *name;
 } interrupt_fields;
 
-static bool remove_prefix(const char **name, const char *prefix)
-{
-    bool has = strncmp(*name, prefix, strlen(prefix)) == 0;
-    *name += has ? strlen(prefix) : 0;
-    return has;
-}
-
-/* Fills in all but the fields. */
-static interrupt_fields classify(const unspool_class *event_class)
-{
-    const char *name = usp_kernel_name(event_class);
-    usp_interrupt_kind kind;
-    if (remove_prefix(&name, "irq_handler"))
-        kind = USP_IRQ_HANDLER;
-    else if (remove_prefix(&name, "softirq") || remove_prefix(&name, "irq_softirq"))
-        kind = USP_IRQ_SOFT;
-    else if (remove_prefix(&name, "hrtimer_expire") || remove_prefix(&name, "timer_hrtimer_expire"))
-        kind = USP_IRQ_TIMER;
-    else if (remove_prefix(&name, "isr"))
-        kind = USP_IRQ_ISR;
-    else if (remove_prefix(&name, "x86_irq_vectors_") ||
-             strncmp(event_class->info.name, "irq_vectors:", 12) == 0)
-        kind = USP_IRQ_VECTOR;
-    else
-        return (interrupt_fields){0};
-
-    const char *suffix = kind == USP_IRQ_VECTOR ? strrchr(name, '_') : name;
-    interrupt_fields fields = {.kind = kind};
-    if (!suffix)
-        return fields;
-    fields.vector_name = (usp_text){name, (size_t)(suffix - name)};
-    if (strcmp(suffix, kind == USP_IRQ_ISR ? "_enter" : "_entry") == 0)
-        fields.edge = ENTRY;
-    else if (strcmp(suffix, "_exit") == 0 || strcmp(suffix, "_exit_to_scheduler") == 0)
-        fields.edge = EXIT;
-    else if (kind == USP_IRQ_SOFT && strcmp(suffix, "_raise") == 0)
-        fields.edge = RAISE;
-    return fields;
-}
-
 bool usp_is_interrupt_entry(const unspool_class *event_class)
 {
-    interrupt_fields fields = classify(event_class);
-    return fields.edge == ENTRY && fields.kind != USP_IRQ_TIMER;
+    usp_meaning meaning = usp_meaning_of(event_class);
+    return meaning.kind == USP_MEANS_INTERRUPT_ENTRY && meaning.variant != USP_IRQ_TIMER;
 }
 
 bool usp_is_interrupt_exit(const unspool_class *event_class)
 {
-    interrupt_fields fields = classify(event_class);
-    return fields.edge == EXIT && fields.kind != USP_IRQ_TIMER;
+    usp_meaning meaning = usp_meaning_of(event_class);
+    return meaning.kind == USP_MEANS_INTERRUPT_EXIT && meaning.variant != USP_IRQ_TIMER;
 }
 
 static void name_interrupt(usp_pass *pass, usp_interrupt *interrupt, usp_text name)
@@ -148,7 +100,8 @@ static void on_entry(void *state, void *binding, const unspool_event *event)
     interrupt->entries += counted;
     *(fields->kind == USP_IRQ_SOFT ? &serving->soft_entries : &serving->hard_entries) += counted;
 
-    /* A soft one is inside no other, and no numbered one is inside itself: those lack exits. */
+    /* A soft interrupt never nests in another interrupt, nor a numbered one in itself. If that
+     * seems to happen, the outer one's exit is missing, and it is dropped. */
     size_t again =
         fields->kind == USP_IRQ_ISR ? 0 : find_open(serving, fields->kind, interrupt->number);
     if (fields->kind == USP_IRQ_SOFT || serving->depth == USP_MAX_INTERRUPT_DEPTH)
@@ -217,19 +170,20 @@ static void on_raise(void *state, void *binding, const unspool_event *event)
 
 static void bind_class(void *state, const unspool_class *event_class)
 {
-    static usp_handler *const handlers[] = {NULL, on_entry, on_return, on_raise};
-    interrupt_fields found = classify(event_class);
-    if (found.edge == NO_EDGE)
+    static usp_handler *const handlers[USP_MEANING_COUNT] = {
+        [USP_MEANS_INTERRUPT_ENTRY] = on_entry,
+        [USP_MEANS_INTERRUPT_EXIT] = on_return,
+        [USP_MEANS_INTERRUPT_RAISE] = on_raise,
+    };
+    usp_meaning meaning = usp_meaning_of(event_class);
+    if (!handlers[meaning.kind])
         return;
     interrupt_fields *fields =
-        usp_hook(((usp_interrupts *)state)->pass, handlers[found.edge], state, sizeof *fields);
-    if (!fields)
-        return;
-    *fields = found;
-    if (found.kind != USP_IRQ_ISR)
-        fields->number =
-            USP_INTEGER_FIELD(event_class, "fields.irq", "fields.vec", "fields.vector");
-    fields->name = USP_TEXT_FIELD(event_class, "fields.name");
+        usp_hook(((usp_interrupts *)state)->pass, handlers[meaning.kind], state, sizeof *fields);
+    if (fields)
+        *fields = (interrupt_fields){meaning.variant, meaning.name,
+                                     usp_role_field(&meaning, USP_AS_IRQ_NUMBER),
+                                     usp_role_field(&meaning, USP_AS_IRQ_NAME)};
 }
 
 static void on_gap(void *state, usp_lane *lane)

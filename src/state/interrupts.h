@@ -4,14 +4,6 @@
 
 #include "state/fields.h"
 
-typedef enum usp_interrupt_kind {
-    USP_IRQ_HANDLER,
-    USP_IRQ_VECTOR, /* x86's own, such as the local timer */
-    USP_IRQ_ISR,    /* Zephyr's, which has no number */
-    USP_IRQ_SOFT,
-    USP_IRQ_TIMER /* a high-resolution timer's callback: inside an interrupt, and not one itself */
-} usp_interrupt_kind;
-
 /* One interrupt of one host. The figures are of the selection. */
 typedef struct usp_interrupt {
     usp_interrupt_kind kind;

@@ -2,8 +2,7 @@
 #include "engine/engine.h"
 #include "state/fields.h"
 
-#define COMM_LENGTH 15  /* of a thread's name in Linux */
-#define DUMPED_ASLEEP 5 /* LTTng's status for a thread that waits for something */
+#define COMM_LENGTH 15 /* of a thread's name in Linux */
 
 typedef struct lifecycle {
     usp_pass *pass;
@@ -11,6 +10,7 @@ typedef struct lifecycle {
 
 typedef struct dump_fields {
     const unspool_field *tid, *pid, *name, *status;
+    int64_t asleep; /* the status */
 } dump_fields;
 
 static void on_dump(void *state, void *binding, const unspool_event *event)
@@ -24,21 +24,21 @@ static void on_dump(void *state, void *binding, const unspool_event *event)
     usp_learn_pid(pass, thread, usp_optional_integer(event, fields->pid));
     usp_name_thread(pass, thread, usp_optional_text(event, fields->name));
     if (thread->state == USP_STATE_UNKNOWN &&
-        usp_optional_integer(event, fields->status) == DUMPED_ASLEEP) {
+        usp_optional_integer(event, fields->status) == fields->asleep) {
         thread->state = USP_STATE_ASLEEP;
         thread->since = event->time;
         thread->origin = pass->lane->origin;
     }
 }
 
-static void bind_dump(lifecycle *life, const unspool_class *event_class)
+static void bind_dump(lifecycle *life, const usp_meaning *meaning)
 {
     dump_fields *fields = usp_hook(life->pass, on_dump, life, sizeof *fields);
     if (fields)
-        *fields = (dump_fields){USP_INTEGER_FIELD(event_class, "fields.tid"),
-                                USP_INTEGER_FIELD(event_class, "fields.pid"),
-                                USP_TEXT_FIELD(event_class, "fields.name"),
-                                USP_INTEGER_FIELD(event_class, "fields.status")};
+        *fields =
+            (dump_fields){usp_role_field(meaning, USP_AS_TID), usp_role_field(meaning, USP_AS_PID),
+                          usp_role_field(meaning, USP_AS_DUMPED_NAME),
+                          usp_role_field(meaning, USP_AS_STATUS), meaning->dialect->dumped_asleep};
 }
 
 static void on_fork(void *state, void *binding, const unspool_event *event)
@@ -63,11 +63,11 @@ static void on_fork(void *state, void *binding, const unspool_event *event)
         child->process->parent = parent->process;
 }
 
-static void bind_fork(lifecycle *life, const unspool_class *event_class)
+static void bind_fork(lifecycle *life, const usp_meaning *meaning)
 {
     usp_fork_fields *fields = usp_hook(life->pass, on_fork, life, sizeof *fields);
     if (fields)
-        *fields = usp_bind_fork(event_class);
+        *fields = usp_bind_fork(meaning);
     usp_engine_of(life->pass)->origin->tells_forks = true;
 }
 
@@ -123,13 +123,12 @@ static void on_exec(void *state, void *binding, const unspool_event *event)
     name_after_program(pass, thread, usp_optional_text(event, fields->path));
 }
 
-static void bind_exec(lifecycle *life, const unspool_class *event_class)
+static void bind_exec(lifecycle *life, const usp_meaning *meaning)
 {
     exec_fields *fields = usp_hook(life->pass, on_exec, life, sizeof *fields);
     if (fields)
-        *fields = (exec_fields){usp_bind_subject(event_class),
-                                USP_INTEGER_FIELD(event_class, "fields.old_tid", "fields.old_pid"),
-                                USP_TEXT_FIELD(event_class, "fields.filename")};
+        *fields = (exec_fields){usp_bind_subject(meaning), usp_role_field(meaning, USP_AS_OLD_TID),
+                                usp_role_field(meaning, USP_AS_PATH)};
     usp_mark_settling(life->pass);
 }
 
@@ -144,26 +143,26 @@ static void on_exit_event(void *state, void *binding, const unspool_event *event
     mark_exiting(thread);
 }
 
-static void bind_exit(lifecycle *life, const unspool_class *event_class)
+static void bind_exit(lifecycle *life, const usp_meaning *meaning)
 {
     usp_subject *subject = usp_hook(life->pass, on_exit_event, life, sizeof *subject);
     if (subject)
-        *subject = usp_bind_subject(event_class);
+        *subject = usp_bind_subject(meaning);
 }
 
 static void bind_class(void *state, const unspool_class *event_class)
 {
-    const char *name = usp_kernel_name(event_class);
+    usp_meaning meaning = usp_meaning_of(event_class);
     const unspool_field *cpu = usp_bind_cpu(event_class);
     usp_engine_of(((lifecycle *)state)->pass)->origin->cpu_varies |= cpu && !cpu->in_packet;
-    if (strcmp(name, "lttng_statedump_process_state") == 0)
-        bind_dump(state, event_class);
-    else if (strcmp(name, "sched_process_fork") == 0)
-        bind_fork(state, event_class);
-    else if (strcmp(name, "sched_process_exec") == 0)
-        bind_exec(state, event_class);
-    else if (strcmp(name, "sched_process_exit") == 0)
-        bind_exit(state, event_class);
+    if (meaning.kind == USP_MEANS_DUMPED_THREAD)
+        bind_dump(state, &meaning);
+    else if (meaning.kind == USP_MEANS_FORK)
+        bind_fork(state, &meaning);
+    else if (meaning.kind == USP_MEANS_EXEC)
+        bind_exec(state, &meaning);
+    else if (meaning.kind == USP_MEANS_EXIT)
+        bind_exit(state, &meaning);
 }
 
 static unspool_status start(void *state, usp_pass *pass)

@@ -225,9 +225,10 @@ static unspool_status finish(void *state, unspool_table *tables)
         usp_warn(pass, "no address lies in a file given with --elf; a position-independent one "
                        "needs the address at which it was loaded, as FILE@ADDRESS");
     else if (mappings->any_unmapped && !mappings->any_mapped)
-        usp_warn(pass, "the trace does not say where the program was loaded, so functions have no "
-                       "names; give the program with --elf, or record with: lttng enable-event "
-                       "--userspace 'lttng_ust_statedump:*,lttng_ust_lib:*'");
+        usp_warn(pass,
+                 "the trace does not say where the program was loaded, so functions have no "
+                 "names; give the program with --elf%s",
+                 usp_advice(pass->trace, USP_RECORD_MAPPINGS));
     return usp_binaries_status(&mappings->binaries, pass->error);
 }
 

@@ -1,6 +1,5 @@
 #include "state/open_syscalls.h"
 
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -19,6 +18,7 @@ typedef struct syscall_tracker {
 
 typedef struct call_fields {
     const usp_syscall *call; /* NULL if the class does not name it */
+    bool unnamed; /* `call` is NULL, or stands for every call that the tracer has no name for */
     usp_thread_fields thread;
     const unspool_field *number, *result;
     bool result_is_32_bits; /* mmap2() has it unsigned, so an error looks like an address */
@@ -29,47 +29,6 @@ typedef struct call_fields {
     } native, narrow;
     const unspool_field *arguments[ARGUMENT_COUNT]; /* only if the class has both kinds of task */
 } call_fields;
-
-/* What follows the prefix of an entry or an exit, "" if that is all, or NULL. */
-static const char *after_prefix(const unspool_class *event_class, bool exit)
-{
-    static const struct {
-        const char *prefix;
-        bool exit, whole;
-    } layouts[] = {
-        {"syscall_entry_", false, false}, {"syscall_exit_", true, false},
-        {"sys_enter_", false, false},     {"sys_exit_", true, false},
-        {"sys_enter", false, true},       {"sys_exit", true, true},
-        {"exit_syscall", true, true},
-    };
-    const char *name = usp_kernel_name(event_class);
-    bool from_perf = name != event_class->info.name;
-    if (strncmp(name, "compat_", 7) == 0)
-        name += 7;
-    /* To LTTng 2.5 an entry was "sys_NAME", so that "sys_exit" is the entry of exit(). */
-    if (!from_perf && strncmp(name, "sys_", 4) == 0) {
-        const char *domain = usp_source_text(event_class->info.source, "domain");
-        bool is_linux = domain ? strcmp(domain, "kernel") == 0
-                               : usp_source_declares(event_class, "exit_syscall");
-        return !exit && is_linux ? name + 4 : NULL;
-    }
-    for (size_t i = 0; i < USP_COUNT(layouts); i++) {
-        size_t size = strlen(layouts[i].prefix);
-        if (strncmp(name, layouts[i].prefix, size) == 0 && !name[size] == layouts[i].whole)
-            return layouts[i].exit == exit ? name + size : NULL;
-    }
-    return NULL;
-}
-
-bool usp_is_syscall_entry(const unspool_class *event_class)
-{
-    return after_prefix(event_class, false);
-}
-
-bool usp_is_syscall_exit(const unspool_class *event_class)
-{
-    return after_prefix(event_class, true);
-}
 
 static const usp_syscall *syscall_named(syscall_tracker *tracker, usp_text text)
 {
@@ -98,26 +57,6 @@ static const usp_syscall *syscall_numbered(syscall_tracker *tracker, const struc
     if (number < NAMED_NUMBERS)
         numbers->calls[number] = call;
     return call;
-}
-
-static usp_numbering numbering_of(const unspool_class *event_class)
-{
-    const char *machine = usp_source_text(event_class->info.source, "machine");
-    if (machine) {
-        bool generic = strcmp(machine, "aarch64") == 0 || strcmp(machine, "riscv64") == 0 ||
-                       strcmp(machine, "loongarch64") == 0;
-        return generic                                ? USP_NUMBERS_GENERIC
-               : strcmp(machine, "x86_64") == 0       ? USP_NUMBERS_X86_64
-               : fnmatch("i[3-6]86", machine, 0) == 0 ? USP_NUMBERS_I386
-                                                      : USP_NUMBERS_UNKNOWN;
-    }
-    /* LTTng names no machine, but dumps the topology on x86 alone. */
-    const unspool_field *argument = USP_INTEGER_FIELD(event_class, "fields.args[0]");
-    return strncmp(event_class->info.name, "compat_", 7) != 0 && argument && argument->type &&
-                   argument->type->bits == 64 &&
-                   usp_source_declares(event_class, "lttng_statedump_cpu_topology")
-               ? USP_NUMBERS_X86_64
-               : USP_NUMBERS_UNKNOWN;
 }
 
 /* A 32-bit task has no argument of more than 32 bits, and its stack and libraries lie just below
@@ -198,8 +137,8 @@ static void on_return(void *state, void *binding, const unspool_event *event)
     usp_open_syscall *open = thread ? thread->parts[USP_PART_OPEN_SYSCALL] : NULL;
     if (!open || !open->call)
         return;
-    /* A call that changes the registers, such as rt_sigreturn, returns as "unknown". */
-    bool same = !fields->call || fields->call == open->call || fields->call == tracker->unknown;
+    /* A call that changes the registers, such as rt_sigreturn, returns with no name. */
+    bool same = fields->unnamed || fields->call == open->call;
     if (same && !spans_gap(thread, open, pass->lane)) {
         open->result = usp_optional_integer(event, fields->result);
         if (fields->result_is_32_bits && (uint32_t)open->result >= (uint32_t)-USP_MAX_ERRNO)
@@ -215,46 +154,47 @@ static void on_return(void *state, void *binding, const unspool_event *event)
     open->call = NULL;
 }
 
-static void bind_numbers(usp_pass *pass, const unspool_class *event_class, call_fields *fields)
+static void bind_numbers(usp_pass *pass, const usp_meaning *meaning, call_fields *fields)
 {
     const usp_syscall **calls = usp_pass_alloc(pass, sizeof(const usp_syscall *[2][NAMED_NUMBERS]));
     if (!calls)
         return;
-    usp_numbering numbering = numbering_of(event_class);
+    usp_numbering numbering = meaning->dialect->syscall_numbering
+                                  ? meaning->dialect->syscall_numbering(meaning->event_class)
+                                  : USP_NUMBERS_UNKNOWN;
     fields->native = (struct numbers){numbering, calls};
     fields->narrow =
         (struct numbers){numbering == USP_NUMBERS_X86_64 ? USP_NUMBERS_I386 : USP_NUMBERS_UNKNOWN,
                          calls + NAMED_NUMBERS};
-    fields->number = USP_INTEGER_FIELD(event_class, "fields.id");
+    fields->number = usp_role_field(meaning, USP_AS_SYSCALL_NUMBER);
     bool has_both =
         !fields->call && (numbering == USP_NUMBERS_X86_64 || numbering == USP_NUMBERS_GENERIC);
-    for (size_t i = 0; has_both && i < ARGUMENT_COUNT; i++) {
-        char path[32];
-        snprintf(path, sizeof path, "fields.args[%zu]", i);
-        fields->arguments[i] = USP_INTEGER_FIELD(event_class, path);
-    }
+    for (size_t i = 0; has_both && i < ARGUMENT_COUNT; i++)
+        fields->arguments[i] = usp_role_field(meaning, USP_AS_ARGUMENT_0 + i);
 }
 
 static void bind_class(void *state, const unspool_class *event_class)
 {
     syscall_tracker *tracker = state;
-    const char *name = after_prefix(event_class, false);
-    bool entry = name;
-    if (!entry && !(name = after_prefix(event_class, true)))
+    usp_meaning meaning = usp_meaning_of(event_class);
+    bool entry = meaning.kind == USP_MEANS_SYSCALL_ENTRY;
+    if (!entry && meaning.kind != USP_MEANS_SYSCALL_EXIT)
         return;
     call_fields *fields =
         usp_hook(tracker->pass, entry ? on_entry : on_return, tracker, sizeof *fields);
     if (!fields)
         return;
-    fields->call = *name ? syscall_named(tracker, (usp_text){name, strlen(name)}) : NULL;
+    fields->call = meaning.name.size ? syscall_named(tracker, meaning.name) : NULL;
+    const char *unnamed = meaning.dialect->unnamed_syscall;
+    fields->unnamed = !fields->call || (unnamed && strcmp(fields->call->name, unnamed) == 0);
     fields->thread = usp_bind_thread(event_class);
     if (!entry) {
-        fields->result = USP_INTEGER_FIELD(event_class, "fields.ret");
+        fields->result = usp_role_field(&meaning, USP_AS_RESULT);
         const unspool_type *type = fields->result ? fields->result->type : NULL;
         fields->result_is_32_bits = type && type->bits == 32;
     }
-    if (!fields->call || fields->call == tracker->unknown)
-        bind_numbers(tracker->pass, event_class, fields);
+    if (fields->unnamed)
+        bind_numbers(tracker->pass, &meaning, fields);
 }
 
 static unspool_status start(void *state, usp_pass *pass)
@@ -271,10 +211,8 @@ static unspool_status finish(void *state, unspool_table *tables)
     syscall_tracker *tracker = state;
     if (tracker->listeners && tracker->ownerless && !tracker->owned)
         usp_warn(tracker->pass,
-                 "the trace does not tell which threads made its %" PRIu64 " system calls; record "
-                 "that with: lttng add-context --kernel --type tid --type pid --type procname, or "
-                 "with: lttng enable-event --kernel sched_switch",
-                 tracker->ownerless);
+                 "the trace does not tell which threads made its %" PRIu64 " system calls%s",
+                 tracker->ownerless, usp_advice(tracker->pass->trace, USP_RECORD_KERNEL_THREADS));
     return UNSPOOL_OK;
 }
 

@@ -1,4 +1,4 @@
-/* The part that pairs each system call's entry with its exit, in every tracer's layout. */
+/* The part that pairs each system call's entry with its exit. */
 #ifndef USP_STATE_OPEN_SYSCALLS_H
 #define USP_STATE_OPEN_SYSCALLS_H
 
@@ -36,17 +36,8 @@ typedef struct usp_syscall_listener {
 
 /* For start(). `listener` may be NULL. Gives false if that failed, and has failed the pass. */
 bool usp_follow_syscalls(usp_pass *pass, usp_syscall_listener *listener);
-bool usp_is_syscall_entry(const unspool_class *event_class);
-bool usp_is_syscall_exit(const unspool_class *event_class);
 /* The name of the call that the thread is in, or NULL. */
 const char *usp_current_syscall(const usp_thread *thread);
-
-typedef enum usp_numbering {
-    USP_NUMBERS_UNKNOWN,
-    USP_NUMBERS_X86_64,
-    USP_NUMBERS_I386,
-    USP_NUMBERS_GENERIC /* arm64, RISC-V and LoongArch */
-} usp_numbering;
 
 /* Empty if the number is not known. */
 usp_text usp_syscall_name(usp_numbering numbering, uint64_t number);

@@ -18,7 +18,7 @@ static bool counts(const scheduling *sched, const unspool_event *event)
     return !sched->engine->looking_ahead && usp_counts(sched->pass, event);
 }
 
-/* Ends the thread's present state. It is told only if `sound`, and if no gap can hide its end. */
+/* Emits the state that ends, if it is `sound` and no gap can have hidden an earlier end. */
 USP_INLINE void enter_state(scheduling *sched, usp_thread *thread, usp_thread_state state,
                             int64_t time, bool sound)
 {
@@ -101,7 +101,7 @@ USP_INLINE usp_thread *living_thread(usp_pass *pass, usp_host *host, int64_t tid
     return usp_new_thread(pass, host, tid);
 }
 
-/* ---- Linux ---- */
+/* ---- One event for each switch ---- */
 
 typedef struct switch_fields {
     const unspool_field *prev_tid, *prev_name, *prev_state, *prev_pid, *next_tid, *next_name;
@@ -171,20 +171,21 @@ static void on_switch(void *state, void *binding, const unspool_event *event)
     switch_in(sched, cpu, next, event->time, matches, counted);
 }
 
-static void bind_switch(scheduling *sched, const unspool_class *event_class)
+static void bind_switch(scheduling *sched, const usp_meaning *meaning)
 {
+    const unspool_class *event_class = meaning->event_class;
     switch_fields *fields = usp_hook(sched->pass, on_switch, sched, sizeof *fields);
     if (!fields)
         return;
     *fields = (switch_fields){
-        .prev_tid = USP_INTEGER_FIELD(event_class, "fields.prev_tid", "fields.prev_pid"),
-        .prev_name = USP_TEXT_FIELD(event_class, "fields.prev_comm"),
-        .prev_state = USP_INTEGER_FIELD(event_class, "fields.prev_state"),
-        .prev_pid = USP_INTEGER_FIELD(event_class, "context.pid", "fields.perf_pid"),
-        .next_tid = USP_INTEGER_FIELD(event_class, "fields.next_tid", "fields.next_pid"),
-        .next_name = USP_TEXT_FIELD(event_class, "fields.next_comm"),
-        .states = usp_state_decoder_for(event_class->info.source),
-        .may_follow_tasks = strchr(event_class->info.name, ':'),
+        .prev_tid = usp_role_field(meaning, USP_AS_PREV_TID),
+        .prev_name = usp_role_field(meaning, USP_AS_PREV_NAME),
+        .prev_state = usp_role_field(meaning, USP_AS_PREV_STATE),
+        .prev_pid = usp_context_field(event_class, USP_AS_CONTEXT_PID),
+        .next_tid = usp_role_field(meaning, USP_AS_NEXT_TID),
+        .next_name = usp_role_field(meaning, USP_AS_NEXT_NAME),
+        .states = usp_state_decoder_for(meaning),
+        .may_follow_tasks = usp_tracer_of(event_class->info.source)->may_record_single_tasks,
     };
     sched->engine->origin->host->tells_preemption |= fields->prev_state != NULL;
 }
@@ -233,30 +234,34 @@ void usp_hand_over(void *state, usp_cpu *cpu, usp_thread *to, int64_t time)
     cpu->since = time;
 }
 
-/* ---- Zephyr, which has an event for each half of a switch ---- */
+/* ---- An event for each half of a switch ---- */
 
 typedef struct half_switch_fields {
     const unspool_field *thread, *name, *cpu;
-    const unspool_field *time; /* the instrumentation subsystem has no clock */
+    const unspool_field *time; /* for a trace with no clock */
+    const usp_dialect *dialect;
     bool in;
 } half_switch_fields;
 
-static bool is_idle_name(const char *name)
+static bool is_idle_name(const usp_dialect *dialect, const char *name)
 {
-    return strncmp(name, "idle", 4) == 0 && (!name[4] || name[4] == ' ');
+    size_t size = strcspn(name, " ");
+    return dialect->idle_threads && size == strlen(dialect->idle_threads) &&
+           memcmp(name, dialect->idle_threads, size) == 0;
 }
 
-/* Without CONFIG_THREAD_NAME, Zephyr calls every thread "unknown". */
-static bool is_nameless(const usp_thread *thread)
+static bool is_nameless(const usp_dialect *dialect, const usp_thread *thread)
 {
-    return !thread->name || strcmp(thread->name, "unknown") == 0;
+    return !thread->name ||
+           (dialect->unnamed_thread && strcmp(thread->name, dialect->unnamed_thread) == 0);
 }
 
+/* Where threads have no names, this event is the only sign of which one is idle. */
 static void on_idle(void *state, void *binding, const unspool_event *event)
 {
-    (void)binding;
+    const half_switch_fields *fields = binding;
     const usp_cpu *cpu = usp_event_cpu(((scheduling *)state)->pass, event);
-    if (cpu && cpu->current && is_nameless(cpu->current))
+    if (cpu && cpu->current && is_nameless(fields->dialect, cpu->current))
         cpu->current->idle = true;
 }
 
@@ -297,8 +302,8 @@ static void on_half_switch(void *state, void *binding, const unspool_event *even
         event->time != UNSPOOL_NO_TIME ? event->time : usp_optional_integer(event, fields->time);
     bool matches = sched->engine->looking_ahead || usp_matches(pass, event);
     usp_name_thread(pass, thread, usp_optional_text(event, fields->name));
-    if (!is_nameless(thread))
-        thread->idle = is_idle_name(thread->name);
+    if (!is_nameless(fields->dialect, thread))
+        thread->idle = is_idle_name(fields->dialect, thread->name);
 
     origin->has_switches_out |= !fields->in;
     cpu->has_half_switches = true;
@@ -316,16 +321,19 @@ static void on_half_switch(void *state, void *binding, const unspool_event *even
     switch_in(sched, cpu, thread, time, matches, counts(sched, event));
 }
 
-static void bind_half_switch(scheduling *sched, const unspool_class *event_class, bool in)
+static void bind_half_switch(scheduling *sched, const usp_meaning *meaning)
 {
-    half_switch_fields *fields = usp_hook(sched->pass, on_half_switch, sched, sizeof *fields);
+    half_switch_fields *fields =
+        usp_hook(sched->pass, meaning->kind == USP_MEANS_IDLE ? on_idle : on_half_switch, sched,
+                 sizeof *fields);
     if (fields)
         *fields = (half_switch_fields){
-            USP_INTEGER_FIELD(event_class, "thread_id"),
-            USP_TEXT_FIELD(event_class, "fields.name", "fields.thread_name"),
-            USP_INTEGER_FIELD(event_class, "fields.cpu"),
-            USP_INTEGER_FIELD(event_class, "fields.timestamp"),
-            in,
+            usp_role_field(meaning, USP_AS_TID),
+            usp_role_field(meaning, USP_AS_NAME),
+            usp_role_field(meaning, USP_AS_SWITCH_CPU),
+            usp_role_field(meaning, USP_AS_TIME),
+            meaning->dialect,
+            meaning->kind == USP_MEANS_SWITCH_IN,
         };
 }
 
@@ -337,24 +345,18 @@ static void bind_class(void *state, const unspool_class *event_class)
     usp_pass *pass = sched->pass;
     if (sched->engine->follows == USP_FOLLOW_THREADS)
         return;
-    const char *name = usp_kernel_name(event_class);
-    usp_wakeup_kind kind = usp_wakeup_kind_of(event_class);
-    if (usp_is_switch(event_class)) {
+    usp_meaning meaning = usp_meaning_of(event_class);
+    if (meaning.kind == USP_MEANS_SWITCH) {
         sched->engine->origin->is_kernel = true;
-        if (strcmp(name, "sched_switch") == 0)
-            bind_switch(sched, event_class);
-        else
-            bind_half_switch(sched, event_class, true);
-    } else if (strcmp(name, "thread_switched_out") == 0 ||
-               strcmp(name, "sched_switched_out") == 0) {
-        bind_half_switch(sched, event_class, false);
-    } else if (strcmp(name, "idle") == 0 &&
-               usp_source_declares(event_class, "thread_switched_in")) {
-        usp_hook(pass, on_idle, sched, 0);
-    } else if (kind != USP_NO_WAKEUP && sched->engine->follows == USP_FOLLOW_STATES) {
+        bind_switch(sched, &meaning);
+    } else if (meaning.kind == USP_MEANS_SWITCH_IN || meaning.kind == USP_MEANS_SWITCH_OUT ||
+               meaning.kind == USP_MEANS_IDLE) {
+        sched->engine->origin->is_kernel |= meaning.kind == USP_MEANS_SWITCH_IN;
+        bind_half_switch(sched, &meaning);
+    } else if (meaning.kind == USP_MEANS_WAKEUP && sched->engine->follows == USP_FOLLOW_STATES) {
         wakeup_fields *fields = usp_hook(pass, on_wakeup, sched, sizeof *fields);
         if (fields)
-            *fields = (wakeup_fields){usp_bind_subject(event_class), kind};
+            *fields = (wakeup_fields){usp_bind_subject(&meaning), meaning.variant};
     } else {
         return;
     }
@@ -414,8 +416,8 @@ static void warn_of_missing_switches(const scheduling *sched)
         (!sched->sound_switches || sched->stray_switches * 4 >= sched->switches))
         usp_warn(sched->pass,
                  "the trace lacks the switches that put its threads on a CPU, so their times are "
-                 "too low; %s",
-                 "record all tasks with: perf record -a");
+                 "too low%s",
+                 usp_advice(sched->pass->trace, USP_RECORD_ALL_TASKS));
 }
 
 static unspool_status finish(void *state, unspool_table *tables)

@@ -3,29 +3,6 @@
 #include <search.h>
 #include <stdlib.h>
 
-#define DUMP_PROVIDER "lttng_ust_statedump:"
-
-static const struct {
-    const char *name;
-    usp_space_change change;
-} changes[] = {
-    {DUMP_PROVIDER "start", USP_SPACE_DUMP_START},
-    {DUMP_PROVIDER "end", USP_SPACE_DUMP_END},
-    {DUMP_PROVIDER "bin_info", USP_SPACE_LIST},
-    {DUMP_PROVIDER "soinfo", USP_SPACE_LIST},
-    {DUMP_PROVIDER "build_id", USP_SPACE_BUILD_ID},
-    {"ust_baddr_statedump:soinfo", USP_SPACE_LIST},
-    {"ust_baddr:push", USP_SPACE_OPEN},
-    {"ust_baddr:pop", USP_SPACE_CLOSE},
-    {"lttng_ust_dl:dlopen", USP_SPACE_OPEN},
-    {"lttng_ust_dl:dlmopen", USP_SPACE_OPEN},
-    {"lttng_ust_dl:dlclose", USP_SPACE_CLOSE},
-    {"lttng_ust_dl:build_id", USP_SPACE_BUILD_ID},
-    {"lttng_ust_lib:load", USP_SPACE_LIST},
-    {"lttng_ust_lib:unload", USP_SPACE_UNLOAD},
-    {"lttng_ust_lib:build_id", USP_SPACE_BUILD_ID},
-};
-
 static bool has_its_fields(const usp_space_event *bound)
 {
     switch (bound->change) {
@@ -44,24 +21,21 @@ static bool has_its_fields(const usp_space_event *bound)
 
 usp_space_event usp_bind_space_event(const unspool_class *event_class)
 {
-    const char *name = event_class->info.name;
-    usp_space_event bound = {0};
-    for (size_t i = 0; i < USP_COUNT(changes); i++)
-        if (strcmp(name, changes[i].name) == 0)
-            bound.change = changes[i].change;
-    if (bound.change == USP_SPACE_UNCHANGED)
-        return bound;
-    bound.in_dump = strncmp(name, DUMP_PROVIDER, strlen(DUMP_PROVIDER)) == 0;
-    bound.base = unspool_class_field(event_class, "fields.baddr");
-    bound.size = unspool_class_field(event_class, "fields.memsz");
-    if (!bound.size)
-        bound.size = unspool_class_field(event_class, "fields.size");
-    bound.path = unspool_class_field(event_class, "fields.sopath");
-    bound.old_layout = bound.path;
-    if (!bound.path)
-        bound.path = unspool_class_field(event_class, "fields.path");
-    bound.is_pic = unspool_class_field(event_class, "fields.is_pic");
-    bound.build_id = unspool_class_field(event_class, "fields.build_id");
+    usp_meaning meaning = usp_meaning_of(event_class);
+    if (meaning.kind != USP_MEANS_MAPPING)
+        return (usp_space_event){0};
+    bool in_dump = meaning.variant == USP_SPACE_DUMPED_BUILD_ID;
+    const unspool_field *old_path = usp_role_field(&meaning, USP_AS_OLD_BINARY);
+    usp_space_event bound = {
+        .change = in_dump ? USP_SPACE_BUILD_ID : meaning.variant,
+        .in_dump = in_dump,
+        .old_layout = old_path,
+        .base = usp_role_field(&meaning, USP_AS_BASE),
+        .size = usp_role_field(&meaning, USP_AS_MAPPED_SIZE),
+        .path = old_path ? old_path : usp_role_field(&meaning, USP_AS_BINARY),
+        .is_pic = usp_role_field(&meaning, USP_AS_IS_PIC),
+        .build_id = usp_role_field(&meaning, USP_AS_BUILD_ID),
+    };
     return has_its_fields(&bound) ? bound : (usp_space_event){0};
 }
 

@@ -3,6 +3,7 @@
 #define USP_STATE_SPACE_H
 
 #include "state/binaries.h"
+#include "state/dialects/dialect.h"
 
 typedef struct usp_mapping {
     uint64_t base, end;
@@ -24,22 +25,11 @@ typedef struct usp_space {
     uint64_t generation; /* grows whenever an address may have changed its meaning */
 } usp_space;
 
-typedef enum usp_space_change {
-    USP_SPACE_UNCHANGED,
-    USP_SPACE_DUMP_START,
-    USP_SPACE_DUMP_END,
-    USP_SPACE_LIST,
-    USP_SPACE_UNLOAD,
-    USP_SPACE_OPEN,
-    USP_SPACE_CLOSE,
-    USP_SPACE_BUILD_ID
-} usp_space_change;
-
 /* What the events of one class do to an address space. */
 typedef struct usp_space_event {
     usp_space_change change;
     bool in_dump;
-    bool old_layout; /* before LTTng-UST 2.8, whose sizes are only rough */
+    bool old_layout; /* its sizes are only rough */
     const unspool_field *base, *size, *path, *is_pic, *build_id;
 } usp_space_event;
 

@@ -329,21 +329,14 @@ static void on_gap(void *state, usp_lane *lane)
         take_frames(stacks);
 }
 
-/* Tracers other than LTTng-UST write these events with a provider of their own, or none. */
-static bool is_named(const unspool_class *event_class, const char *name)
-{
-    const char *own = event_class->info.name, *colon = strrchr(own, ':');
-    return strcmp(colon ? colon + 1 : own, name) == 0 && usp_bind_thread(event_class).tid;
-}
-
 bool usp_is_function_entry(const unspool_class *event_class)
 {
-    return is_named(event_class, "func_entry") && USP_INTEGER_FIELD(event_class, "addr");
+    return usp_means(event_class, USP_MEANS_FUNCTION_ENTRY) && usp_bind_thread(event_class).tid;
 }
 
 bool usp_is_function_exit(const unspool_class *event_class)
 {
-    return is_named(event_class, "func_exit");
+    return usp_means(event_class, USP_MEANS_FUNCTION_EXIT) && usp_bind_thread(event_class).tid;
 }
 
 static void bind(void *state, const unspool_class *event_class)
@@ -352,11 +345,12 @@ static void bind(void *state, const unspool_class *event_class)
     bool enters = usp_is_function_entry(event_class);
     if (!enters && !usp_is_function_exit(event_class))
         return;
+    usp_meaning meaning = usp_meaning_of(event_class);
     binding *bound =
         usp_hook(stacks->pass, enters ? on_entry : on_exit_event, stacks, sizeof *bound);
     if (bound)
-        *bound = (binding){usp_bind_thread(event_class), USP_INTEGER_FIELD(event_class, "addr"),
-                           USP_INTEGER_FIELD(event_class, "call_site")};
+        *bound = (binding){usp_bind_thread(event_class), usp_role_field(&meaning, USP_AS_FUNCTION),
+                           usp_role_field(&meaning, USP_AS_CALL_SITE)};
 }
 
 static unspool_status start(void *state, usp_pass *pass)
@@ -385,7 +379,7 @@ static unspool_status finish(void *state, unspool_table *tables)
     if (stacks->overflows)
         usp_warn(pass,
                  "a call stack grew past the limit of %d frames, and was started afresh; were "
-                 "the func_exit events recorded?",
+                 "the functions' exits recorded?",
                  USP_MAX_STACK_DEPTH);
     return UNSPOOL_OK;
 }

@@ -1,5 +1,4 @@
-/* The part of a pass that follows each thread's call stack, from lttng_ust_cyg_profile's events,
- * and times the calls. */
+/* The part of a pass that follows each thread's call stack, and times the calls. */
 #ifndef USP_STATE_STACKS_H
 #define USP_STATE_STACKS_H
 

@@ -2,9 +2,6 @@
 
 #include <stdlib.h>
 
-#define VERSION(major, minor, patch)                                                               \
-    ((uint64_t)(major) << 32 | (uint64_t)(minor) << 16 | (uint64_t)(patch))
-
 enum {
     UNINTERRUPTIBLE = 2,
     EXITED = 16 | 32,
@@ -16,9 +13,7 @@ enum {
 /* 0 if it is not known. */
 static uint64_t kernel_version(const unspool_source *source)
 {
-    const char *at = usp_source_text(source, "kernel_release");
-    if (!at)
-        at = usp_source_text(source, "release");
+    const char *at = usp_source_fact_text(source, USP_FACT_KERNEL_RELEASE);
     uint64_t version = 0;
     for (int part = 0; part < 3; part++) {
         char *end = NULL;
@@ -28,37 +23,27 @@ static uint64_t kernel_version(const unspool_source *source)
     return version;
 }
 
-static bool lttng_writes_raw_states(const unspool_source *source)
+usp_state_decoder usp_state_decoder_for(const usp_meaning *meaning)
 {
-    uint64_t version = VERSION(usp_source_number(source, "tracer_major", 2) & 0xFFFF,
-                               usp_source_number(source, "tracer_minor", 11) & 0xFFFF,
-                               usp_source_number(source, "tracer_patchlevel", 0) & 0xFFFF);
-    return version < VERSION(2, 9, 15) ||
-           (version >= VERSION(2, 10, 0) && version < VERSION(2, 10, 12));
-}
-
-usp_state_decoder usp_state_decoder_for(const unspool_source *source)
-{
+    const unspool_source *source = meaning->event_class->info.source;
+    const usp_dialect *tracer = usp_tracer_of(source);
+    if (!tracer->task_states)
+        tracer = meaning->dialect;
     uint64_t kernel = kernel_version(source);
-    const char *tracer = usp_source_text(source, "tracer_name");
-    bool perf = tracer && strcmp(tracer, "perf") == 0;
-    if (!kernel)
+    if (!kernel || !tracer->task_states)
         return (usp_state_decoder){.encoding = USP_STATES_GUESSED};
-    if (kernel < VERSION(4, 14, 0))
+    if (kernel < USP_RELEASE(4, 14, 0))
         return (usp_state_decoder){.encoding = USP_STATES_RAW,
-                                   .preempted = kernel < VERSION(3, 9, 0) ? 512 : 0,
+                                   .preempted = kernel < USP_RELEASE(3, 9, 0) ? 512 : 0,
                                    .dead = EXITED | 64};
-    if (!perf)
-        return (usp_state_decoder){.encoding = lttng_writes_raw_states(source) ? USP_STATES_RAW
-                                                                               : USP_STATES_ONE_BIT,
-                                   .dead = EXITED | RAW_DEAD,
-                                   .raw_or_one_bit = true};
-    if (kernel < VERSION(4, 14, 64))
-        return (usp_state_decoder){.encoding = USP_STATES_NUMBERED};
-    bool shifted = (kernel < VERSION(4, 14, 102) ||
-                    (kernel >= VERSION(4, 15, 0) && kernel < VERSION(4, 19, 9)));
-    return (usp_state_decoder){.encoding = shifted ? USP_STATES_SHIFTED : USP_STATES_ONE_BIT,
-                               .may_shift = shifted};
+    usp_state_encoding encoding = tracer->task_states(source, kernel);
+    return (usp_state_decoder){
+        .encoding = encoding,
+        .dead = EXITED | RAW_DEAD,
+        .may_shift = encoding == USP_STATES_SHIFTED,
+        .raw_or_one_bit =
+            encoding == USP_STATES_LIKELY_RAW || encoding == USP_STATES_LIKELY_ONE_BIT,
+    };
 }
 
 static usp_thread_state decode_one_bit(uint64_t state)
@@ -69,8 +54,8 @@ static usp_thread_state decode_one_bit(uint64_t state)
                                                 : USP_STATE_ASLEEP;
 }
 
-/* Preemption is the bit past the last flag. From 1024 on no flag stands alone, so any lone bit
- * there is that one, also in a kernel that has gained flags from a later version. */
+/* Preemption is marked by the bit after the kernel's last flag, so it differs between kernels. No
+ * flag from 1024 up is ever set alone, so a lone bit there is always that mark. */
 static usp_thread_state decode_raw(uint64_t state, uint64_t preempted, uint64_t dead)
 {
     bool alone = !(state & (state - 1));
@@ -81,8 +66,8 @@ static usp_thread_state decode_raw(uint64_t state, uint64_t preempted, uint64_t 
     return state & UNINTERRUPTIBLE && !(state & RAW_NO_LOAD) ? USP_STATE_BLOCKED : USP_STATE_ASLEEP;
 }
 
-/* Shifted, the state of a kernel thread with nothing to do falls on the bit for preemption. These
- * threads are nearly always in that state when they leave a CPU. */
+/* Some encodings give an idle kernel thread the same value as another state. These threads are
+ * nearly always idle when they leave a CPU. */
 static bool waits_for_work(const usp_thread *thread)
 {
     const char *name = thread->name ? thread->name : "";
@@ -92,8 +77,8 @@ static bool waits_for_work(const usp_thread *thread)
 usp_thread_state usp_decode_state(usp_state_decoder *decoder, const usp_thread *thread,
                                   uint64_t state)
 {
-    /* Distributions took the fix without its version number. Shifted states are never 0, and the
-     * idle thread never sleeps. */
+    /* A distribution's kernel may have the fix for shifted states under an older version number.
+     * A shifted state is never 0, and only a shifted state is 1 for the idle thread. */
     if (decoder->may_shift && (!state || (thread->idle && state == 1)))
         decoder->encoding = state ? USP_STATES_SHIFTED : USP_STATES_ONE_BIT;
     /* One bit is never more than ONE_BIT_PREEMPTED, and raw flags are never exactly that. */
@@ -103,6 +88,7 @@ usp_thread_state usp_decode_state(usp_state_decoder *decoder, const usp_thread *
         return thread->exiting ? USP_STATE_DEAD : USP_STATE_ASLEEP;
     switch (decoder->encoding) {
     case USP_STATES_ONE_BIT:
+    case USP_STATES_LIKELY_ONE_BIT:
         return decode_one_bit(state);
     case USP_STATES_NUMBERED:
         return decode_one_bit(state && state <= 8 ? 1u << (state - 1) : state);
@@ -110,6 +96,7 @@ usp_thread_state usp_decode_state(usp_state_decoder *decoder, const usp_thread *
         return decode_one_bit(state < ONE_BIT_PREEMPTED || waits_for_work(thread) ? state >> 1
                                                                                   : state);
     case USP_STATES_RAW:
+    case USP_STATES_LIKELY_RAW:
         return decode_raw(state, decoder->preempted, decoder->dead);
     default:
         return decode_raw(state, 256 | 512, thread->exiting ? EXITED | 64 | 128 : EXITED);

@@ -46,9 +46,7 @@ static bool may_be_same(const char *a, const char *b)
 /* Two kernel traces would tell each switch twice, so the second gets a host of its own. */
 static usp_host *host_of(usp_pass *pass, const unspool_source *source, bool is_kernel)
 {
-    const char *hostname = usp_source_text(source, "hostname");
-    if (!hostname)
-        hostname = usp_source_text(source, "host");
+    const char *hostname = usp_source_fact_text(source, USP_FACT_HOSTNAME);
     const char *boot = boot_of(source);
     usp_host *host = NULL;
     for (size_t i = 0; !host && i < pass->tracker.hosts.count; i++) {
@@ -189,8 +187,7 @@ usp_cpu *usp_cpu_of(usp_pass *pass, usp_host *host, int64_t number)
 
 const unspool_field *usp_bind_cpu(const unspool_class *event_class)
 {
-    return USP_INTEGER_FIELD(event_class, "packet.cpu_id", "context.cpu_id", "fields.perf_cpu",
-                             "fields.cpu_id");
+    return usp_context_field(event_class, USP_AS_CONTEXT_CPU);
 }
 
 usp_cpu *usp_find_event_cpu(usp_pass *pass, const unspool_event *event)

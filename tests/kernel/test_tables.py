@@ -57,6 +57,14 @@ class Tables(AnalysisTest):
         for analysis in ("cpu", "sched", "syscalls", "irq", "io"):
             self.assert_refused("lttng enable-event --kernel", analysis, self.folder(), status=1)
 
+    def test_the_advice_fits_the_tracer(self):
+        for tracer, event, advice in (("perf", "other", "exits; record them with: perf record"),
+                                      (None, "thread_switched_in", "CONFIG_TRACING_ISR"),
+                                      ("barectf", "other", "entries and exits\n")):
+            self.start(tracer_name=tracer, domain=None)
+            self.cpu.log(1, event, thread_id=1)
+            self.assert_refused(advice, "irq", self.folder(), status=1)
+
     def test_events_that_never_happened_are_explained(self):
         self.kernel.declare("irq_handler_entry", irq="s32")
         self.cpu.log(1, "other")

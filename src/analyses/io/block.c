@@ -126,31 +126,25 @@ static void on_dumped_device(void *state, void *binding, const unspool_event *ev
     disk->name_is_final = true;
 }
 
-/* LTTng's rwbs is a set of bits; perf's is blktrace's letters, where a leading F is a flush. */
+/* Among blktrace's letters, only a leading F is a flush. */
 static operation operation_of(const request_fields *fields, const unspool_event *event, bool empty)
 {
-    enum {
-        WRITE_BIT = 1,
-        DISCARD_BIT = 2,
-        READ_BIT = 4,
-        FLUSH_BITS = 1 << 8 | 1 << 10
-    };
     int64_t flags = usp_optional_integer(event, fields->flags);
     usp_text letters = usp_optional_text(event, fields->letters);
     for (size_t i = 0; i < letters.size; i++) {
         char letter = letters.bytes[i];
-        flags |= letter == 'W'         ? WRITE_BIT
-                 : letter == 'D'       ? DISCARD_BIT
-                 : letter == 'R'       ? READ_BIT
-                 : letter == 'F' && !i ? FLUSH_BITS
+        flags |= letter == 'W'         ? USP_REQUEST_WRITES
+                 : letter == 'D'       ? USP_REQUEST_DISCARDS
+                 : letter == 'R'       ? USP_REQUEST_READS
+                 : letter == 'F' && !i ? USP_REQUEST_FLUSHES
                                        : 0;
     }
     if (empty)
-        return flags & FLUSH_BITS ? FLUSH : OTHER;
-    return flags & DISCARD_BIT ? DISCARD
-           : flags & WRITE_BIT ? WRITE
-           : flags & READ_BIT  ? READ
-                               : OTHER;
+        return flags & USP_REQUEST_FLUSHES ? FLUSH : OTHER;
+    return flags & USP_REQUEST_DISCARDS ? DISCARD
+           : flags & USP_REQUEST_WRITES ? WRITE
+           : flags & USP_REQUEST_READS  ? READ
+                                        : OTHER;
 }
 
 /* A flush has no sectors, and says 0 for its first at its issue and -1 at its completion. */
@@ -310,29 +304,29 @@ static void on_gap(void *state, usp_lane *lane)
 static void bind_class(void *state, const unspool_class *event_class)
 {
     block_tracker *block = state;
-    const char *name = usp_kernel_name(event_class);
+    usp_meaning meaning = usp_meaning_of(event_class);
     usp_handler *handler = NULL;
-    if (strcmp(name, "block_rq_issue") == 0 &&
-        (block->pass->trace->live || usp_source_declares(event_class, "block_rq_complete")))
+    if (meaning.kind == USP_MEANS_BLOCK_ISSUE &&
+        (block->pass->trace->live || usp_source_tells(event_class, USP_MEANS_BLOCK_COMPLETE)))
         handler = on_issue;
-    else if (strcmp(name, "block_rq_complete") == 0)
+    else if (meaning.kind == USP_MEANS_BLOCK_COMPLETE)
         handler = on_complete;
-    else if (strcmp(name, "block_rq_requeue") == 0)
+    else if (meaning.kind == USP_MEANS_BLOCK_REQUEUE)
         handler = on_requeue;
-    else if (strcmp(name, "lttng_statedump_block_device") == 0)
+    else if (meaning.kind == USP_MEANS_DUMPED_DISK)
         handler = on_dumped_device;
     block->expects_names |= handler == on_dumped_device;
     request_fields *fields = handler ? usp_hook(block->pass, handler, block, sizeof *fields) : NULL;
     if (fields)
         *fields = (request_fields){
-            .device = USP_INTEGER_FIELD(event_class, "fields.dev"),
-            .sector = USP_INTEGER_FIELD(event_class, "fields.sector"),
-            .sectors = USP_INTEGER_FIELD(event_class, "fields.nr_sector"),
-            .error = USP_INTEGER_FIELD(event_class, "fields.error", "fields.errors"),
-            .flags = USP_INTEGER_FIELD(event_class, "fields.rwbs"),
-            .letters = USP_TEXT_FIELD(event_class, "fields.rwbs"),
-            .name = USP_TEXT_FIELD(event_class, "fields.diskname"),
-            .issuer = usp_bind_subject(event_class),
+            .device = usp_role_field(&meaning, USP_AS_DEVICE),
+            .sector = usp_role_field(&meaning, USP_AS_SECTOR),
+            .sectors = usp_role_field(&meaning, USP_AS_SECTOR_COUNT),
+            .error = usp_role_field(&meaning, USP_AS_ERROR),
+            .flags = usp_role_field(&meaning, USP_AS_REQUEST_BITS),
+            .letters = usp_role_field(&meaning, USP_AS_REQUEST_LETTERS),
+            .name = usp_role_field(&meaning, USP_AS_DISK_NAME),
+            .issuer = usp_bind_subject(&meaning),
             .thread = usp_bind_thread(event_class),
         };
 }

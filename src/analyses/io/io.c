@@ -120,7 +120,7 @@ typedef struct io_analysis {
     void *block;
     usp_syscall_listener listener;
     USP_VECTOR(const rule *) rules; /* by the call's index */
-    bool has_lttng_calls, has_dump;
+    bool has_dump;
     usp_map fields; /* of call_fields, by the class's index */
 } io_analysis;
 
@@ -150,20 +150,18 @@ static const call_fields *fields_of(io_analysis *io, const unspool_event *event)
     call_fields *fields = usp_map_get(&io->fields, event->class_index);
     if (fields || !(fields = usp_entry(io->pass, &io->fields, event->class_index, sizeof *fields)))
         return fields;
-    const unspool_class *of = usp_event_class(event);
+    usp_meaning meaning = usp_meaning_of(usp_event_class(event));
     *fields = (call_fields){
-        .named = {USP_INTEGER_FIELD(of, "fields.fd", "fields.fildes", "fields.oldfd",
-                                    "fields.fd_in", "fields.in_fd", "fields.dfd"),
-                  USP_INTEGER_FIELD(of, "fields.fd_out", "fields.out_fd", "fields.cmd",
-                                    "fields.max_fd"),
-                  USP_INTEGER_FIELD(of, "fields.flags", "fields.type", "fields.arg")},
-        .raw = {USP_INTEGER_FIELD(of, "fields.args[0]"), USP_INTEGER_FIELD(of, "fields.args[1]"),
-                USP_INTEGER_FIELD(of, "fields.args[2]"), USP_INTEGER_FIELD(of, "fields.args[3]")},
-        .path = USP_TEXT_FIELD(of, "fields.filename", "fields.pathname"),
-        .pair = {USP_INTEGER_FIELD(of, "fields.fildes[0]", "fields.socket[0]",
-                                   "fields.usockvec[0]"),
-                 USP_INTEGER_FIELD(of, "fields.fildes[1]", "fields.socket[1]",
-                                   "fields.usockvec[1]")},
+        .named = {usp_role_field(&meaning, USP_AS_FD),
+                  usp_role_field(&meaning, USP_AS_SECOND_ARGUMENT),
+                  usp_role_field(&meaning, USP_AS_FLAGS)},
+        .raw = {usp_role_field(&meaning, USP_AS_ARGUMENT_0),
+                usp_role_field(&meaning, USP_AS_ARGUMENT_1),
+                usp_role_field(&meaning, USP_AS_ARGUMENT_2),
+                usp_role_field(&meaning, USP_AS_ARGUMENT_3)},
+        .path = usp_role_field(&meaning, USP_AS_PATH),
+        .pair = {usp_role_field(&meaning, USP_AS_FIRST_NEW_FD),
+                 usp_role_field(&meaning, USP_AS_SECOND_NEW_FD)},
     };
     return fields;
 }
@@ -321,24 +319,24 @@ static unspool_status finish(void *state, unspool_table *tables)
     }
     usp_table_sort(&tables[FILES], "-total_bytes");
     usp_add_block_tables(io->block, &tables[DEVICES]);
-    if (tables[FILES].cells.count && io->has_lttng_calls && !io->has_dump)
-        usp_warn(io->pass, "io: files that were open before the trace began have no names; record "
-                           "them with: lttng enable-event --kernel 'lttng_statedump_*'");
+    /* A tracer with no advice cannot name files at all. */
+    const char *advice = usp_advice(io->pass->trace, USP_RECORD_OPEN_FILES);
+    if (tables[FILES].cells.count && !io->has_dump && *advice)
+        usp_warn(io->pass, "io: files that were open before the trace began have no names%s",
+                 advice);
     return UNSPOOL_OK;
 }
 
 static void bind_class(void *state, const unspool_class *event_class)
 {
     io_analysis *io = state;
-    io->has_lttng_calls |=
-        !strchr(event_class->info.name, ':') && usp_is_syscall_entry(event_class);
-    io->has_dump |= usp_kernel_event_is(event_class, "lttng_statedump_file_descriptor");
+    io->has_dump |= usp_means(event_class, USP_MEANS_DUMPED_DESCRIPTOR);
 }
 
 static bool uses(const unspool_class *event_class)
 {
-    return usp_is_syscall_entry(event_class) ||
-           usp_kernel_event_is(event_class, "block_rq_complete");
+    return usp_means(event_class, USP_MEANS_SYSCALL_ENTRY) ||
+           usp_means(event_class, USP_MEANS_BLOCK_COMPLETE);
 }
 
 static unspool_status start(void *state, usp_pass *pass)
@@ -369,9 +367,8 @@ static void destroy(void *state)
 const usp_analysis usp_io_analysis = {
     .info = {"io", "bytes by file, and block request latency by device", all_tables,
              USP_COUNT(all_tables)},
-    .needs = "system calls or block requests; record them with: lttng enable-event --kernel "
-             "--syscall --all; lttng enable-event --kernel "
-             "'sched_switch,sched_process_*,block_rq_*,lttng_statedump_*'",
+    .needs = "system calls or block requests",
+    .advice = USP_RECORD_IO,
     .loss_effect = "calls and requests that span a gap are left out, so bytes and counts are too "
                    "low, and a descriptor that was reopened in a gap keeps its old path",
     .state_size = sizeof(io_analysis),

@@ -242,27 +242,17 @@ static void on_event(void *state, void *bound, const unspool_event *event)
 
 /* ---- The part ---- */
 
-/* What follows "lttng_ust_libc:", or the "ust_libc:" of LTTng-UST before 2.7; else NULL. */
-static const char *libc_function(const unspool_class *event_class)
-{
-    const char *name = event_class->info.name;
-    if (strncmp(name, "lttng_", strlen("lttng_")) == 0)
-        name += strlen("lttng_");
-    return strncmp(name, "ust_libc:", strlen("ust_libc:")) ? NULL : name + strlen("ust_libc:");
-}
-
 bool usp_is_allocation(const unspool_class *event_class)
 {
-    return libc_function(event_class) && USP_INTEGER_FIELD(event_class, "fields.size") &&
-           USP_INTEGER_FIELD(event_class, "fields.ptr", "fields.out_ptr");
+    return usp_means(event_class, USP_MEANS_ALLOCATION);
 }
 
 static void bind(void *state, const unspool_class *event_class)
 {
     usp_heaps *heaps = state;
-    const char *function = libc_function(event_class);
-    bool frees = function && strcmp(function, "free") == 0;
-    if (!frees && !usp_is_allocation(event_class))
+    usp_meaning meaning = usp_meaning_of(event_class);
+    bool frees = meaning.kind == USP_MEANS_FREE;
+    if (!frees && meaning.kind != USP_MEANS_ALLOCATION)
         return;
     binding *bound = usp_hook(heaps->pass, on_event, heaps, sizeof *bound);
     if (!bound)
@@ -270,14 +260,14 @@ static void bind(void *state, const unspool_class *event_class)
     usp_mark_drawn(heaps->pass);
     heaps->has_frees |= frees;
     bound->thread = usp_bind_thread(event_class);
-    bound->old = USP_INTEGER_FIELD(event_class, frees ? "fields.ptr" : "fields.in_ptr");
+    bound->old = usp_role_field(&meaning, frees ? USP_AS_BLOCK : USP_AS_OLD_BLOCK);
     if (frees)
         return;
-    bound->address = USP_INTEGER_FIELD(event_class, "fields.ptr", "fields.out_ptr");
-    bound->size = USP_INTEGER_FIELD(event_class, "fields.size");
-    bound->count = USP_INTEGER_FIELD(event_class, "fields.nmemb");
-    bound->failure = USP_INTEGER_FIELD(event_class, "fields.result");
-    bound->ip = USP_INTEGER_FIELD(event_class, "context.ip");
+    bound->address = usp_role_field(&meaning, USP_AS_BLOCK);
+    bound->size = usp_role_field(&meaning, USP_AS_SIZE);
+    bound->count = usp_role_field(&meaning, USP_AS_ELEMENT_COUNT);
+    bound->failure = usp_role_field(&meaning, USP_AS_FAILURE);
+    bound->ip = usp_context_field(event_class, USP_AS_CONTEXT_IP);
 }
 
 static unspool_status start(void *state, usp_pass *pass)

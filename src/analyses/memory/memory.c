@@ -219,15 +219,16 @@ static void warn_of_what_is_missing(const memory *self)
 {
     const usp_heaps *heaps = self->heaps;
     if (heaps->owners.count && !heaps->has_frees)
-        usp_warn(self->pass, "the trace has no free events, so every block looks leaked; record "
-                             "with: lttng enable-event --userspace 'lttng_ust_libc:*'");
+        usp_warn(self->pass, "the trace has no free events, so every block looks leaked%s",
+                 usp_advice(self->pass->trace, USP_RECORD_FREES));
     if (heaps->shared_heaps.count)
-        usp_warn(self->pass, "the trace does not tell processes apart, and they may use the same "
-                             "addresses; record with: lttng add-context --userspace --type vpid "
-                             "--type vtid");
+        usp_warn(self->pass,
+                 "the trace does not tell processes apart, and they may use the same "
+                 "addresses%s",
+                 usp_advice(self->pass->trace, USP_RECORD_PROCESSES));
     if (heaps->allocators.count == 1 && !heaps->allocators.items[0]->function)
-        usp_warn(self->pass, "the trace does not say which functions allocate; record with: lttng "
-                             "add-context --userspace --type ip");
+        usp_warn(self->pass, "the trace does not say which functions allocate%s",
+                 usp_advice(self->pass->trace, USP_RECORD_ALLOCATORS));
 }
 
 static unspool_status start(void *state, usp_pass *pass)
@@ -252,10 +253,8 @@ static unspool_status finish(void *state, unspool_table *tables)
 
 const usp_analysis usp_memory_analysis = {
     .info = {"memory", "heap use and leaks of a program", table_list, USP_COUNT(table_list)},
-    .needs = "the lttng_ust_libc events. Run the program with "
-             "LD_PRELOAD=liblttng-ust-libc-wrapper.so, and record with: lttng enable-event "
-             "--userspace 'lttng_ust_*' && lttng add-context --userspace --type vpid --type vtid "
-             "--type procname --type ip",
+    .needs = "allocations and frees",
+    .advice = USP_RECORD_ALLOCATIONS,
     .loss_effect = "allocations in the gaps are not counted, and a block whose free was lost "
                    "looks leaked (see uncertain_blocks)",
     .state_size = sizeof(memory),

@@ -55,25 +55,10 @@ static const unspool_table_info chain_table = USP_TABLE(
 static const unspool_table_info *const all_tables[] = {&thread_table, &wait_table, &histogram_table,
                                                        &chain_table, &usp_gaps_table};
 
-/* What the kernel reports of a thread in events of their own. */
-typedef enum report {
-    REPORTED_WAIT,
-    REPORTED_SLEEP,
-    REPORTED_BLOCKED,
-    REPORTED_IOWAIT,
-    REPORTED_MIGRATION,
-    REPORTED_BOOST,
-    REPORT_COUNT
-} report;
-
-static const char *const report_events[REPORT_COUNT] = {"sched_stat_wait",    "sched_stat_sleep",
-                                                        "sched_stat_blocked", "sched_stat_iowait",
-                                                        "sched_migrate_task", "sched_pi_setprio"};
-
 typedef struct thread_figures {
     usp_distribution waits;
     uint64_t asleep, blocked;
-    uint64_t reported[REPORT_COUNT];
+    uint64_t reported[USP_REPORT_COUNT];
     uint64_t cpu_changes;
     const usp_cpu *last_cpu;
     bool has_figures;
@@ -82,7 +67,7 @@ typedef struct thread_figures {
 typedef struct sched_analysis {
     usp_pass *pass;
     const usp_stalls *stalls;
-    bool has_reports[REPORT_COUNT];
+    bool has_reports[USP_REPORT_COUNT];
     bool has_wakeups;
 } sched_analysis;
 
@@ -113,7 +98,7 @@ static void on_state(void *state, const usp_interval *interval)
 }
 
 typedef struct report_fields {
-    report report;
+    usp_report_kind report;
     usp_subject subject;
     const unspool_field *delay, *before, *after;
 } report_fields;
@@ -131,11 +116,11 @@ static void on_report(void *state, void *binding, const unspool_event *event)
     int64_t after = usp_optional_integer(event, fields->after);
     uint64_t amount = USP_MIN((uint64_t)usp_optional_integer(event, fields->delay),
                               usp_elapsed(pass->begin, event->time));
-    if (fields->report == REPORTED_MIGRATION)
+    if (fields->report == USP_REPORTED_MIGRATION)
         amount = after != before;
-    else if (fields->report == REPORTED_BOOST)
+    else if (fields->report == USP_REPORTED_BOOST)
         amount = after < before;
-    else if (fields->report == REPORTED_WAIT && !pass->lane->origin->host->has_switches)
+    else if (fields->report == USP_REPORTED_WAIT && !pass->lane->origin->host->has_switches)
         pass->out_of_memory |= !usp_distribution_add(&figures->waits, amount);
     figures->reported[fields->report] += amount;
     figures->has_figures = true;
@@ -143,32 +128,29 @@ static void on_report(void *state, void *binding, const unspool_event *event)
 
 static bool uses(const unspool_class *event_class)
 {
-    for (report kind = REPORTED_WAIT; kind <= REPORTED_IOWAIT; kind++)
-        if (usp_kernel_event_is(event_class, report_events[kind]))
-            return true;
-    return usp_kernel_event_is(event_class, "sched_switch") && usp_is_switch(event_class);
+    usp_meaning meaning = usp_meaning_of(event_class);
+    return meaning.kind == USP_MEANS_SWITCH ||
+           (meaning.kind == USP_MEANS_REPORT && meaning.variant <= USP_REPORTED_IOWAIT);
 }
 
 static void bind_class(void *state, const unspool_class *event_class)
 {
     sched_analysis *analysis = state;
-    analysis->has_wakeups |= usp_wakeup_kind_of(event_class) != USP_NO_WAKEUP;
-    report kind = REPORTED_WAIT;
-    while (kind < REPORT_COUNT && !usp_kernel_event_is(event_class, report_events[kind]))
-        kind++;
-    /* Switches tell the first three better. */
-    if (kind == REPORT_COUNT ||
-        (kind < REPORTED_IOWAIT && usp_source_declares(event_class, "sched_switch")))
+    usp_meaning meaning = usp_meaning_of(event_class);
+    analysis->has_wakeups |= meaning.kind == USP_MEANS_WAKEUP;
+    usp_report_kind kind = meaning.variant;
+    /* Waits and sleeps are taken from the switches, if there are any. */
+    if (meaning.kind != USP_MEANS_REPORT ||
+        (kind < USP_REPORTED_IOWAIT && usp_source_tells(event_class, USP_MEANS_SWITCH)))
         return;
     report_fields *fields = usp_hook(analysis->pass, on_report, analysis, sizeof *fields);
     if (!fields)
         return;
-    *fields = (report_fields){kind, usp_bind_subject(event_class),
-                              USP_INTEGER_FIELD(event_class, "fields.delay"),
-                              USP_INTEGER_FIELD(event_class, "fields.orig_cpu", "fields.oldprio"),
-                              USP_INTEGER_FIELD(event_class, "fields.dest_cpu", "fields.newprio")};
+    *fields = (report_fields){
+        kind, usp_bind_subject(&meaning), usp_role_field(&meaning, USP_AS_DELAY),
+        usp_role_field(&meaning, USP_AS_BEFORE), usp_role_field(&meaning, USP_AS_AFTER)};
     /* The kernel sends the others only if kernel.sched_schedstats is set. */
-    analysis->has_reports[kind] |= kind == REPORTED_BOOST;
+    analysis->has_reports[kind] |= kind == USP_REPORTED_BOOST;
 }
 
 static void add_thread(const sched_analysis *analysis, unspool_table *table,
@@ -178,19 +160,19 @@ static void add_thread(const sched_analysis *analysis, unspool_table *table,
     const uint64_t *reported = figures->reported;
     bool switches = thread->host->has_switches;
     usp_distribution *waits = &figures->waits;
-    USP_ADD_ROW(table, usp_tid_cell(thread), usp_comm_cell(thread), usp_amount_cell(waits->total),
-                usp_amount_cell(waits->max), usp_amount_cell(waits->count),
-                usp_percentile_cell(waits, 50), usp_percentile_cell(waits, 90),
-                usp_percentile_cell(waits, 99),
-                switches ? usp_amount_cell(figures->asleep)
-                         : usp_amount_cell_if(has[REPORTED_SLEEP], reported[REPORTED_SLEEP]),
-                switches ? usp_amount_cell(figures->blocked)
-                         : usp_amount_cell_if(has[REPORTED_BLOCKED], reported[REPORTED_BLOCKED]),
-                usp_amount_cell_if(has[REPORTED_IOWAIT], reported[REPORTED_IOWAIT]),
-                has[REPORTED_MIGRATION] ? usp_amount_cell(reported[REPORTED_MIGRATION])
-                                        : usp_amount_cell_if(switches, figures->cpu_changes),
-                usp_amount_cell_if(has[REPORTED_BOOST], reported[REPORTED_BOOST]),
-                usp_pid_cell(thread), usp_host_cell(thread->host));
+    USP_ADD_ROW(
+        table, usp_tid_cell(thread), usp_comm_cell(thread), usp_amount_cell(waits->total),
+        usp_amount_cell(waits->max), usp_amount_cell(waits->count), usp_percentile_cell(waits, 50),
+        usp_percentile_cell(waits, 90), usp_percentile_cell(waits, 99),
+        switches ? usp_amount_cell(figures->asleep)
+                 : usp_amount_cell_if(has[USP_REPORTED_SLEEP], reported[USP_REPORTED_SLEEP]),
+        switches ? usp_amount_cell(figures->blocked)
+                 : usp_amount_cell_if(has[USP_REPORTED_BLOCKED], reported[USP_REPORTED_BLOCKED]),
+        usp_amount_cell_if(has[USP_REPORTED_IOWAIT], reported[USP_REPORTED_IOWAIT]),
+        has[USP_REPORTED_MIGRATION] ? usp_amount_cell(reported[USP_REPORTED_MIGRATION])
+                                    : usp_amount_cell_if(switches, figures->cpu_changes),
+        usp_amount_cell_if(has[USP_REPORTED_BOOST], reported[USP_REPORTED_BOOST]),
+        usp_pid_cell(thread), usp_host_cell(thread->host));
 }
 
 static void add_threads(sched_analysis *analysis, unspool_table *tables)
@@ -258,9 +240,11 @@ static unspool_status finish(void *state, unspool_table *tables)
     add_stalls(analysis, tables);
     pass->out_of_memory |= analysis->stalls->longest.failed;
     if (tables[THREADS].cells.count && !analysis->has_wakeups &&
-        !analysis->has_reports[REPORTED_WAIT])
-        usp_warn(pass, "sched: the trace has no wake-ups, so only the waits after a preemption "
-                       "count; record them with: lttng enable-event --kernel 'sched_wak*'");
+        !analysis->has_reports[USP_REPORTED_WAIT])
+        usp_warn(pass,
+                 "sched: the trace has no wake-ups, so only the waits after a preemption "
+                 "count%s",
+                 usp_advice(pass->trace, USP_RECORD_WAKEUPS));
     if (pass->options.chain_tid && !analysis->stalls->chain.count)
         usp_warn(pass, "sched: thread %" PRId64 " has no complete wait %s", pass->options.chain_tid,
                  pass->options.has_at ? "at that time" : "in the selected events");
@@ -288,8 +272,8 @@ static void destroy(void *state)
 const usp_analysis usp_sched_analysis = {
     .info = {"sched", "time runnable, asleep and blocked, and the longest waits", all_tables,
              USP_COUNT(all_tables)},
-    .needs = "Linux's switches and wake-ups; record them with: lttng enable-event --kernel "
-             "'sched_*'",
+    .needs = "Linux's switches and wake-ups",
+    .advice = USP_RECORD_SCHEDULER,
     .loss_effect = "waits and sleeps that span a gap are left out, so times are too low and the "
                    "longest waits may be missing",
     .follows = USP_FOLLOW_STATES,

@@ -69,11 +69,10 @@ static const usp_thread *holder_of(const usp_stall *stall)
 typedef struct wakeup_fields {
     usp_subject subject;
     usp_thread_fields waker;
-    const unspool_field *flags; /* perf's, which tell of an interrupt */
+    const unspool_field *flags;
+    int64_t interrupt_flags;
     usp_wakeup_kind kind;
 } wakeup_fields;
-
-#define PERF_IN_INTERRUPT 0x18
 
 /* What interrupted the CPU's thread to make this wake-up, or NULL if that thread made it. */
 static const char *waking_interrupt(const usp_stalls *stalls, const wakeup_fields *fields,
@@ -89,7 +88,8 @@ static const char *waking_interrupt(const usp_stalls *stalls, const wakeup_field
     if (sleeper_syscall && strstr(sleeper_syscall, "nanosleep") &&
         !(waker_syscall && (strstr(waker_syscall, "kill") || strstr(waker_syscall, "exit"))))
         return "[timer]";
-    if ((waker && waker->idle) || usp_optional_integer(event, fields->flags) & PERF_IN_INTERRUPT)
+    if ((waker && waker->idle) ||
+        usp_optional_integer(event, fields->flags) & fields->interrupt_flags)
         return "[interrupt]";
     return NULL;
 }
@@ -100,7 +100,7 @@ static void on_wakeup(void *state, void *binding, const unspool_event *event)
     const wakeup_fields *fields = binding;
     usp_pass *pass = stalls->pass;
     usp_thread *thread = usp_read_subject(pass, &fields->subject, event);
-    /* sched_wakeup may come on the woken thread's CPU, so sched_waking knows better. */
+    /* Only USP_WAKING is sure to come on the waker's CPU, so a later USP_WAKEUP adds nothing. */
     if (!thread || (fields->kind == USP_WAKEUP && thread->waking))
         return;
     thread_history *history = history_of(pass, thread);
@@ -205,13 +205,14 @@ static void on_interval(void *state, const usp_interval *interval)
 
 static void bind_class(void *state, const unspool_class *event_class)
 {
-    usp_wakeup_kind kind = usp_wakeup_kind_of(event_class);
-    if (kind == USP_NO_WAKEUP)
+    usp_meaning meaning = usp_meaning_of(event_class);
+    if (meaning.kind != USP_MEANS_WAKEUP)
         return;
     wakeup_fields *fields = usp_hook(((usp_stalls *)state)->pass, on_wakeup, state, sizeof *fields);
     if (fields)
-        *fields = (wakeup_fields){usp_bind_subject(event_class), usp_bind_thread(event_class),
-                                  USP_INTEGER_FIELD(event_class, "fields.common_flags"), kind};
+        *fields = (wakeup_fields){usp_bind_subject(&meaning), usp_bind_thread(event_class),
+                                  usp_role_field(&meaning, USP_AS_CONTEXT_FLAGS),
+                                  meaning.dialect->interrupt_flags, meaning.variant};
 }
 
 static unspool_status start(void *state, usp_pass *pass)

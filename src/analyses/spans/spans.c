@@ -229,8 +229,8 @@ static unspool_status check_pairing(usp_pass *pass, const unspool_class *event_c
     if (!key && !fields->thread.tid && domain && strcmp(domain, "ust") == 0)
         return usp_fail(pass->error, UNSPOOL_ERROR_UNSUPPORTED, USP_NOWHERE,
                         "the event %s does not say which thread it is from; pair by a field with "
-                        "--key, or record with: lttng add-context --userspace --type vtid",
-                        name);
+                        "--key%s",
+                        name, usp_advice(pass->trace, USP_RECORD_USER_THREADS));
     return UNSPOOL_OK;
 }
 
@@ -327,9 +327,9 @@ static unspool_status finish(void *state, unspool_table *tables)
     usp_pass *pass = self->pass;
     if (!self->has_from || !self->has_to)
         return usp_fail(pass->error, UNSPOOL_ERROR_UNSUPPORTED, USP_NOWHERE,
-                        "the trace has no event named %s; `unspool info` lists its events, and "
-                        "`lttng enable-event` records others",
-                        self->has_from ? pass->options.to : pass->options.from);
+                        "the trace has no event named %s; `unspool info` lists its events%s",
+                        self->has_from ? pass->options.to : pass->options.from,
+                        usp_advice(pass->trace, USP_RECORD_OTHER_EVENTS));
     if (self->timeless)
         return usp_fail(pass->error, UNSPOOL_ERROR_UNSUPPORTED, USP_NOWHERE,
                         "spans cannot be timed: the trace has no clock for %" PRIu64
@@ -345,9 +345,8 @@ static unspool_status finish(void *state, unspool_table *tables)
     if (self->ownerless)
         usp_warn(pass,
                  "events that were left out since their thread is not known: %" PRIu64
-                 "; pair by a "
-                 "field with --key, or record with: lttng add-context --kernel --type tid",
-                 self->ownerless);
+                 "; pair by a field with --key%s",
+                 self->ownerless, usp_advice(pass->trace, USP_RECORD_KERNEL_THREADS));
     return self->slowest.failed ? usp_fail_memory(pass->error) : UNSPOOL_OK;
 }
 
@@ -371,8 +370,8 @@ static void destroy(void *state)
 const usp_analysis usp_spans_analysis = {
     .info = {"spans", "time from one event of your choice to another", table_list,
              USP_COUNT(table_list)},
-    .needs = "a pair of events, such as tracepoints of your own; record with: lttng enable-event "
-             "--userspace 'PROVIDER:*' && lttng add-context --userspace --type vtid",
+    .needs = "a pair of events, such as tracepoints of your own",
+    .advice = USP_RECORD_OWN_EVENTS,
     .loss_effect = "spans that reach into a gap are not timed (see untimed and unfinished)",
     .follows = USP_FOLLOW_CPUS,
     .state_size = sizeof(spans),

@@ -1,11 +1,11 @@
 /* Writes the selected events of a trace as CTF. */
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <unspool/write.h>
 
 #include "export/ctf/copier.h"
 #include "export/ctf/names.h"
 #include "reader/cursor.h"
+#include "state/dialects/dialect.h"
 
 /* Once the streams' buffers hold this much together, all are written out. */
 #define MAX_HELD_BYTES (16u << 20)
@@ -23,15 +23,8 @@ typedef struct converter {
 /* The events that give threads, files and addresses their names. */
 static bool is_state(void *context, const unspool_class *event_class)
 {
-    static const char *const globs[] = {
-        "lttng_statedump_*", "lttng_ust_statedump:*", "lttng_ust_lib:*",    "lttng_ust_dl:*",
-        "ust_baddr*:*",      "sched_process_fork",    "sched_process_exec",
-    };
     (void)context;
-    for (size_t i = 0; i < USP_COUNT(globs); i++)
-        if (fnmatch(globs[i], event_class->info.name, 0) == 0)
-            return true;
-    return false;
+    return usp_is_state_event(event_class);
 }
 
 /* Takes in the sources that are new. */

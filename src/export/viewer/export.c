@@ -151,35 +151,37 @@ static bool lacks_clock(const unspool_source *source)
 static bool choose_role(usp_timeline *view, const unspool_class *event_class, bool drawn,
                         usp_view_class *kind)
 {
-    const char *name = usp_kernel_name(event_class);
+    usp_meaning meaning = usp_meaning_of(event_class);
     if (view->bound_source != event_class->info.source) {
         view->bound_source = event_class->info.source;
         view->source_lacks_clock = lacks_clock(view->bound_source);
     }
     bool untimed = view->source_lacks_clock;
-    if (untimed && (kind->thread = USP_INTEGER_FIELD(event_class, "fields.thread_id"))) {
-        kind->time = USP_INTEGER_FIELD(event_class, "fields.timestamp");
-        kind->thread_name = USP_TEXT_FIELD(event_class, "fields.thread_name");
+    if (untimed && (kind->thread = usp_context_field(event_class, USP_AS_PAYLOAD_TID))) {
+        kind->time = usp_context_field(event_class, USP_AS_TIME);
+        kind->thread_name = usp_context_field(event_class, USP_AS_PAYLOAD_NAME);
     }
     if (untimed && !kind->time) {
         usp_view_bind_pair(view, event_class, kind);
-    } else if (usp_wakeup_kind_of(event_class) != USP_NO_WAKEUP) {
-        if (usp_source_declares(event_class, "sched_switch") && usp_bind_subject(event_class).tid)
+    } else if (meaning.kind == USP_MEANS_WAKEUP) {
+        if (usp_source_tells(event_class, USP_MEANS_SWITCH))
             kind->role = USP_VIEW_WAKEUP;
     } else if (!drawn) {
         usp_view_bind_pair(view, event_class, kind);
-    } else if (usp_is_syscall_entry(event_class)) {
+    } else if (meaning.kind == USP_MEANS_SYSCALL_ENTRY) {
         kind->role = USP_VIEW_SYSCALL_ENTRY;
         view->has_syscalls = true;
-    } else if (usp_is_syscall_exit(event_class)) {
+    } else if (meaning.kind == USP_MEANS_SYSCALL_EXIT) {
         kind->role = USP_VIEW_SYSCALL_EXIT;
-    } else if (usp_is_switch(event_class) || strstr(name, "_switched_out")) {
+    } else if (meaning.kind == USP_MEANS_SWITCH || meaning.kind == USP_MEANS_SWITCH_IN ||
+               meaning.kind == USP_MEANS_SWITCH_OUT) {
         kind->role = USP_VIEW_SWITCH;
-    } else if (view->pass->filtered && strstr(event_class->info.name, "ust_libc:")) {
+    } else if (view->pass->filtered &&
+               (meaning.kind == USP_MEANS_ALLOCATION || meaning.kind == USP_MEANS_FREE)) {
         kind->role = USP_VIEW_ALLOCATION;
     } else {
-        view->has_calls |= strstr(event_class->info.name, ":func_entry") != NULL;
-        bool needs_thread = strchr(event_class->info.name, ':') && !*name;
+        view->has_calls |= meaning.kind == USP_MEANS_FUNCTION_ENTRY;
+        bool needs_thread = usp_is_user_tracepoint(event_class);
         return usp_view_lacks_half(view, event_class) ||
                (needs_thread && !usp_bind_thread(event_class).tid);
     }

@@ -42,7 +42,7 @@ void usp_view_bind_pair(usp_timeline *view, const unspool_class *event_class, us
     const char *name = event_class->info.name;
     bool enters = strcmp(name, "func_entry_with_context") == 0;
     if (enters || strcmp(name, "func_exit_with_context") == 0) {
-        kind->callee = USP_INTEGER_FIELD(event_class, "fields.callee");
+        kind->callee = usp_context_field(event_class, USP_AS_CALLEE);
         if (kind->callee)
             kind->role = enters ? USP_VIEW_PAIR_ENTRY : USP_VIEW_PAIR_EXIT;
         return;

@@ -9,7 +9,6 @@
 #define CPUS_OF_A_HOST 100
 #define BUNDLE_BYTES 16384
 #define NORMAL_PRIORITY 120
-#define LTTNG_PRIORITY_BASE 100 /* which LTTng takes from the kernel's priorities */
 
 /* As Perfetto reads prev_state if it is told no kernel version. It has no unknown state, so "No
  * Load", which Linux never reports alone, stands for that. */
@@ -36,17 +35,17 @@ static const run idle = {.priority = NORMAL_PRIORITY, .left_in = USP_STATE_RUNNA
 
 void usp_view_bind_scheduler(const unspool_class *event_class, usp_view_class *kind)
 {
-    usp_wakeup_kind wakeup = usp_wakeup_kind_of(event_class);
-    if (wakeup == USP_NO_WAKEUP) {
-        kind->priority = USP_INTEGER_FIELD(event_class, "fields.prev_prio");
-        if (USP_INTEGER_FIELD(event_class, "fields.prev_tid"))
-            kind->priority_base = LTTNG_PRIORITY_BASE;
+    usp_meaning meaning = usp_meaning_of(event_class);
+    if (meaning.kind != USP_MEANS_WAKEUP) {
+        kind->priority = usp_role_field(&meaning, USP_AS_PREV_PRIORITY);
+        kind->priority_base = meaning.dialect->priority_base;
         return;
     }
     /* The wait begins as in `unspool sched`, but only sched_waking runs on the waker's CPU. */
-    kind->woken = usp_bind_subject(event_class);
-    kind->names_waker = wakeup == USP_WAKING;
-    kind->starts_wait = wakeup != USP_WAKING || !usp_source_declares(event_class, "sched_wakeup");
+    kind->woken = usp_bind_subject(&meaning);
+    kind->names_waker = meaning.variant == USP_WAKING;
+    kind->starts_wait = meaning.variant != USP_WAKING ||
+                        !usp_source_tells_variant(event_class, USP_MEANS_WAKEUP, USP_WAKEUP);
 }
 
 /* The first host's CPUs keep their numbers, the second's begin at 100, and so on. */
