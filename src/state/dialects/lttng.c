@@ -148,6 +148,7 @@ const usp_dialect usp_lttng_dialect = {
             [USP_AS_BUILD_ID] = "fields.build_id",
         },
     .facts = {[USP_FACT_HOSTNAME] = "hostname", [USP_FACT_KERNEL_RELEASE] = "kernel_release"},
+    /* NOLINTBEGIN(bugprone-suspicious-missing-comma): long texts are split over lines */
     .advice =
         {
             [USP_RECORD_SWITCHES] = "; record them with: lttng enable-event --kernel "
@@ -188,6 +189,7 @@ const usp_dialect usp_lttng_dialect = {
                                       "&& lttng add-context --userspace --type vtid",
             [USP_RECORD_OTHER_EVENTS] = "; `lttng enable-event` records others",
         },
+    /* NOLINTEND(bugprone-suspicious-missing-comma) */
     .state_events = "lttng_statedump_* lttng_ust_statedump:* lttng_ust_lib:* lttng_ust_dl:* "
                     "ust_baddr:* ust_baddr_statedump:* sched_process_fork sched_process_exec",
     .libraries = "liblttng-ust*",

@@ -96,6 +96,7 @@ const usp_dialect usp_perf_dialect = {
             [USP_AS_CHILD_TID] = "fields.child_pid",
         },
     .facts = {[USP_FACT_HOSTNAME] = "host", [USP_FACT_KERNEL_RELEASE] = "release"},
+    /* NOLINTBEGIN(bugprone-suspicious-missing-comma): long texts are split over lines */
     .advice =
         {
             [USP_RECORD_SWITCHES] = "; record them with: perf record -a -e sched:sched_switch -e "
@@ -110,6 +111,7 @@ const usp_dialect usp_perf_dialect = {
                 "; record them with: perf record -a -e 'raw_syscalls:*' -e 'block:block_rq_*'",
             [USP_RECORD_OTHER_EVENTS] = "; `perf record -e` records others",
         },
+    /* NOLINTEND(bugprone-suspicious-missing-comma) */
     .kernel_systems = "sched:* irq:* irq_vectors:* block:* timer:* raw_syscalls:* syscalls:*",
     .system_is_optional = true,
     .interrupt_flags = 0x18, /* TRACE_FLAG_HARDIRQ and TRACE_FLAG_SOFTIRQ */
