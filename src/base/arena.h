@@ -1,5 +1,6 @@
-/* Many small allocations that are freed together. A zeroed arena is empty. Not thread-safe.
- * Every function gives zeroed or filled memory, or NULL with `failed` set. */
+/* An arena holds many small allocations that are freed together. A zeroed arena is empty, and none
+ * is thread-safe. Each function returns zeroed or filled memory, or sets `failed` and returns
+ * NULL. */
 #ifndef USP_BASE_ARENA_H
 #define USP_BASE_ARENA_H
 

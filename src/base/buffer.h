@@ -1,4 +1,4 @@
-/* Growing bytes and growing arrays. A zeroed one is empty. */
+/* Growable byte buffers and arrays. A zeroed one is empty. */
 #ifndef USP_BASE_BUFFER_H
 #define USP_BASE_BUFFER_H
 
@@ -6,7 +6,8 @@
 
 #include "base/compiler.h"
 
-/* Running out of memory sets `failed` for good, so that a writer checks once, at its end. */
+/* Once an allocation fails, `failed` stays set. A writer therefore needs to check only at its
+ * end. */
 typedef struct usp_buffer {
     char *data;
     size_t size, capacity;
@@ -21,7 +22,7 @@ const char *usp_buffer_string(usp_buffer *buffer);
 char *usp_buffer_move_to(usp_buffer *buffer, char *text, size_t size);
 void usp_append_format(usp_buffer *buffer, const char *format, ...) USP_PRINTF(2, 3);
 
-/* Gives the end of the content with `room` bytes to write to, or NULL. */
+/* Makes `room` bytes available after the content, and returns their start, or NULL. */
 USP_INLINE char *usp_buffer_reserve(usp_buffer *buffer, size_t room)
 {
     if (USP_LIKELY(buffer->capacity - buffer->size > room))
@@ -75,7 +76,7 @@ bool usp_vector_reserve(void *items, size_t *capacity, size_t needed, size_t ite
 bool usp_vector_resize(void *items, size_t *count, size_t *capacity, size_t new_count,
                        size_t item_size);
 
-/* qsort() that takes an empty array with no storage. */
+/* Like qsort(), but `items` may be NULL if the array is empty. */
 void usp_sort(void *items, size_t count, size_t item_size,
               int (*compare)(const void *, const void *));
 

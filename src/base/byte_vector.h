@@ -16,7 +16,8 @@ USP_INLINE unsigned usp_match_bits(usp_byte_vector matches)
 #ifdef __SSE2__
     return (unsigned)_mm_movemask_epi8((__m128i)matches);
 #else
-    /* Each byte keeps a bit of its own, and the product sums them in its top byte. */
+    /* The mask leaves a different bit in each byte, and the multiplication adds them up in the top
+     * byte. */
     const uint64_t own_bits = 0x8040201008040201, ones = 0x0101010101010101;
     uint64_t low = usp_load_le64(&matches) & own_bits;
     uint64_t high = usp_load_le64((const char *)&matches + 8) & own_bits;

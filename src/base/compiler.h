@@ -12,8 +12,9 @@
 #define USP_NOINLINE __attribute__((noinline))
 #define USP_PRINTF(format_index, first) __attribute__((format(printf, format_index, first)))
 
-/* Compiles a hot function a second time for processors with AVX2 and BMI2; the loader picks one.
- * ThreadSanitizer cannot run that early. */
+/* Compiles a hot function a second time for processors with AVX2 and BMI2, and lets the loader pick
+ * one. ThreadSanitizer is not ready when the loader does that, so it gets only the plain
+ * version. */
 #if defined(__x86_64__) && __GNUC__ >= 12 && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
 #define USP_HOT __attribute__((target_clones("arch=x86-64-v3", "default")))
 #else

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Every ending of one or two digits, between a prefix and a suffix. */
+/* These list all the strings that have one or two digits between a prefix and a suffix. */
 #define TEN(p, s)                                                                                  \
     p "0" s, p "1" s, p "2" s, p "3" s, p "4" s, p "5" s, p "6" s, p "7" s, p "8" s, p "9" s
 #define NINETY(p, s)                                                                               \
@@ -58,7 +58,8 @@ char *usp_put_float(char *out, double value)
     while (decimals + 1 < USP_COUNT(powers) && size * powers[decimals] < 1e5)
         decimals++;
     double scaled = size * powers[decimals];
-    /* Six digits with no exponent, unless the rounding of `scaled` could decide the last. */
+    /* The quick path writes six digits with no exponent. It is not taken where a rounding error in
+     * `scaled` could change the last digit. */
     bool is_plain = scaled > 1e5 && scaled < 999999 && fabs(scaled - floor(scaled) - 0.5) > 1e-6;
     if (!is_plain && !(size < 1e6 && size == floor(size)))
         return put_with_precision(out, value, 6, 6, false);

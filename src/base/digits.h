@@ -1,5 +1,5 @@
-/* Numbers as text, without printf(). Each function returns the end of what it wrote, and may
- * scribble over USP_DIGITS_ROOM bytes from the start. */
+/* Writes numbers as text, without printf(). Each function returns the end of its text, and may
+ * overwrite up to USP_DIGITS_ROOM bytes from the start. */
 #ifndef USP_BASE_DIGITS_H
 #define USP_BASE_DIGITS_H
 
@@ -12,11 +12,12 @@
             byte                                                                                   \
     }
 
-/* A string literal without its NUL, as a few moves. Strict C11 makes stpcpy() a real call. */
+/* Copies a string literal without its NUL. This compiles to a few moves, whereas stpcpy() is a real
+ * call in strict C11. */
 #define USP_PUT(out, text) ((char *)memcpy(out, text, sizeof(text) - 1) + sizeof(text) - 1)
 
-/* The vectors repeat one byte. They are defined out of sight, because gcc 12 would otherwise build
- * each anew, in three instructions, wherever it is used. */
+/* Each vector repeats one byte. They are defined in digits.c because gcc 12, if it sees their
+ * values, builds them again with three instructions at every use. */
 typedef struct usp_digit_tables {
     usp_byte_vector fifteen, nine, zero, to_letter;
     /* These two are small enough to stay in the first-level cache. */

@@ -12,7 +12,7 @@ unspool_status usp_vfail(unspool_error *error, unspool_status code, usp_place pl
 {
     if (!error)
         return code;
-    /* Built aside, since the arguments may point into `error`. */
+    /* The error is built in a copy, since the arguments may point into `error`. */
     unspool_error made = {
         .code = code, .line = place.line, .column = place.column, .offset = place.offset};
     snprintf(made.file, sizeof made.file, "%s", place.file ? place.file : "");

@@ -1,4 +1,5 @@
-/* Filling an unspool_error. Each function returns the code, and takes a NULL error. */
+/* Functions that fill in an unspool_error. Each returns the error's code, and accepts NULL as the
+ * error. */
 #ifndef USP_BASE_ERROR_H
 #define USP_BASE_ERROR_H
 
@@ -50,8 +51,8 @@ typedef struct usp_listener {
 void usp_notify(const usp_listener *listener, unspool_notice_kind kind, usp_place place,
                 const char *format, ...) USP_PRINTF(4, 5);
 
-/* Copies a caller's sized option struct, which may be NULL, older or newer, into ours. Fails if it
- * sets members that this version lacks. */
+/* Copies a caller's option struct into ours. The caller's may be NULL, or have the size of an older
+ * or a newer version. Fails if it sets members that this version lacks. */
 unspool_status usp_copy_options(void *ours, size_t our_size, const void *theirs,
                                 unspool_error *error);
 

@@ -12,7 +12,8 @@ typedef struct usp_list {
     size_t capacity;
 } usp_list;
 
-/* Outgrown storage stays in the arena, since a reader may still be looking at it. */
+/* When the list grows, its old storage stays in the arena, since another thread may still read
+ * it. */
 bool usp_list_append(usp_list *list, usp_arena *arena, void *item);
 
 USP_INLINE size_t usp_list_count(const usp_list *list)

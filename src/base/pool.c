@@ -100,7 +100,8 @@ static void *work(void *argument)
     return NULL;
 }
 
-/* Signals are blocked in our threads, so that the program's handlers run on its own. */
+/* Our threads block all signals, so that the program's handlers run on the program's own
+ * threads. */
 static bool start_thread(pthread_t *thread, void *(*function)(void *), void *argument)
 {
     sigset_t all, before;
@@ -131,7 +132,7 @@ void usp_pool_submit(usp_pool *pool, usp_task *task, bool urgent)
     } else if (backlog && pool->started < pool->jobs && !pool->closing) {
         worker *added = &pool->workers[pool->started];
         added->pool = pool;
-        /* Without the thread the work is only slower. */
+        /* A thread that fails to start is no error, since the others do its work. */
         pool->started += start_thread(&added->thread, work, added);
     }
 }

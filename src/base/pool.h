@@ -1,5 +1,5 @@
-/* Worker threads. The thread that owns the pool works too while it waits, so a pool of one job
- * starts no thread. The others start only once there is work for them. */
+/* A pool of worker threads. The thread that owns the pool also runs tasks while it waits, so a pool
+ * of size 1 starts no thread. Threads start only once there is work for them. */
 #ifndef USP_BASE_POOL_H
 #define USP_BASE_POOL_H
 
@@ -9,7 +9,8 @@
 
 typedef struct usp_pool usp_pool;
 
-/* Embedded in the caller's struct. `worker` is below the pool's jobs, and 0 for the owner. */
+/* The caller embeds a task in its own struct. `worker` is the index of the thread that runs it, and
+ * is 0 for the pool's owner. */
 typedef struct usp_task {
     void (*run)(struct usp_task *task, size_t worker);
     /* Optional. Runs after run() with the pool's lock held, to publish the result. */
