@@ -5,14 +5,14 @@
 
 #include "model/trace.h"
 
-/* Bytes that may be read, and mean nothing, past the end of any event's data. */
+/* This many bytes past the end of any event's data may be read. Their values mean nothing. */
 #define USP_SLACK 64
 
-/* What the events of one packet, or of the piece of it in one chunk, share. A source without
- * packets makes one for each stream in a chunk, and sets `stream` and `data`. */
+/* What the events of one piece share. A piece is the part of a packet that lies in one chunk. A
+ * source without packets makes one for each stream in a chunk, and sets `stream` and `data`. */
 typedef struct usp_packet {
     const unspool_stream *stream;
-    /* Records count their offsets from here, and alignment too. */
+    /* Records' offsets and fields' alignments both count from here. */
     const uint8_t *data;
     /* The packet from its first byte through its context, which starts at bit `context_offset`. */
     const uint8_t *head;
@@ -28,8 +28,9 @@ typedef struct usp_packet {
 /* A record that is no event has one of these in place of a class index. */
 enum usp_mark {
     USP_MARK_FIRST = 0x7FFFFF00,
-    /* Nothing of this feed comes before `time`. Never delivered; `packet` may be NULL. A source
-     * also turns an event into this to take it back. */
+    /* A promise that the feed has no more records before `time`. It is never delivered, and
+     * `packet` may be NULL. A source withdraws an event that it has recorded by turning it into a
+     * horizon. */
     USP_MARK_HORIZON = USP_MARK_FIRST,
     USP_MARK_NOTICE, /* see usp_record_notice() */
     USP_MARK_PACKET_BEGIN,
@@ -67,10 +68,10 @@ typedef struct usp_chunk {
     uint8_t *bytes;
     size_t byte_capacity;
     usp_arena arena;      /* for packets and notices; emptied with the chunk */
-    uint64_t input_bytes; /* how much input it stands for, to show progress */
+    uint64_t input_bytes; /* the input that it covers, for progress */
     void *detail;         /* passes from a job's fill() to its feed's join() */
 
-    /* The reader's. */
+    /* Only the reader uses these. */
     struct usp_chunk *next;
     struct usp_counted counted;
 } usp_chunk;
@@ -103,8 +104,8 @@ bool usp_chunk_grow_bytes(usp_chunk *chunk, size_t byte_capacity);
 /* Makes room for `more` records past the count, as a join() that inserts some needs. */
 bool usp_chunk_grow_records(usp_chunk *chunk, size_t more);
 
-/* These grow the records if they must. When out of memory they set arena.failed, which the reader
- * checks, and the second gives NULL. The caller may fill in more of the notice. */
+/* These grow the records if needed. When out of memory they set arena.failed, which the reader
+ * checks, and usp_chunk_notice() returns NULL. The caller may fill in more of the notice. */
 void usp_chunk_mark(usp_chunk *chunk, enum usp_mark mark, int64_t time, const usp_packet *packet);
 unspool_notice *usp_chunk_notice(usp_chunk *chunk, unspool_notice_kind kind, int64_t time,
                                  const unspool_stream *stream, usp_place place, const char *format,

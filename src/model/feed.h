@@ -1,9 +1,9 @@
-/* How a source hands its events to the reader.
+/* How a source hands its events to the reader. docs/glossary.md defines the words.
  *
  * A feed is one input of the merge: a CTF stream, or a CoreSight buffer with all its streams. Each
- * cursor opens an iterator over it. The iterator cuts the input into jobs, cheaply and in order;
- * worker threads fill chunks from many jobs at once; and the chunks come back in order.
- */
+ * cursor opens its own iterator over a feed. The iterator cuts the input into jobs, cheaply and in
+ * order. Worker threads fill chunks from many jobs at once, and the reader takes the chunks in
+ * order. */
 #ifndef USP_MODEL_FEED_H
 #define USP_MODEL_FEED_H
 
@@ -59,8 +59,8 @@ typedef struct usp_feed_ops {
     /* Runs on any thread. Gives UNSPOOL_OK if the job has more for another chunk, else
      * UNSPOOL_END. Damage is a notice in the chunk; a failure ends the cursor after the chunk. */
     unspool_status (*fill)(usp_job *job, usp_fill *fill);
-    /* Optional. Sees every chunk in order, before selection, and may rewrite it with what only
-     * the chunks before it could tell. `counted` is as fill() left it. */
+    /* Optional. Is called for every chunk in order, before the selection. It may rewrite the chunk,
+     * using what earlier chunks have shown. `counted` is as fill() left it. */
     unspool_status (*join)(usp_job *job, usp_fill *fill);
     void (*close_job)(usp_job *job);
     void (*close)(usp_iterator *iterator);
@@ -72,7 +72,8 @@ unspool_status usp_trace_add_class(unspool_source *source, unspool_class *event_
 /* The source keeps the feed alive. Sets its source and index. */
 unspool_status usp_trace_add_feed(unspool_source *source, usp_feed *feed, unspool_error *error);
 
-/* What a format is given to open one of the user's paths. Only the trace outlasts the call. */
+/* The arguments with which a format opens one of the user's paths. Only the trace may be used after
+ * the call. */
 typedef struct usp_opening {
     unspool_trace *trace;
     const unspool_open_options *options;

@@ -23,7 +23,7 @@ static const unspool_type *enter_member(usp_walk *walk, const unspool_type *type
     return target ? target->type : NULL;
 }
 
-/* Brings a walk to the field, and gives its type there, or NULL if the event lacks it. */
+/* Moves a walk to the field and returns the field's type, or NULL if this event lacks the field. */
 static const unspool_type *locate(usp_walk *walk, const unspool_event *event,
                                   const unspool_field *field)
 {
@@ -70,7 +70,8 @@ static USP_NOINLINE bool read_slowly(const unspool_event *event, const unspool_f
     return true;
 }
 
-/* The data and the position of a field whose place and size no event can change, or NULL. */
+/* If the field has the same place and size in every event, returns its data and sets its position.
+ * Otherwise returns NULL. */
 static const uint8_t *fixed_place(const unspool_event *event, const unspool_field *field,
                                   uint64_t *position)
 {

@@ -13,16 +13,18 @@ typedef struct usp_path_step {
 } usp_path_step;
 
 struct unspool_field {
-    /* An integer that one little-endian load at `byte` from the event's start holds. */
+    /* The field is an integer that one little-endian load can read, at `byte` from the event's
+     * start. */
     bool direct;
     bool is_signed;
-    uint8_t spare_bits; /* of that load, above the integer */
+    uint8_t spare_bits; /* the bits of that load above the integer */
     uint32_t byte;
 
     const unspool_type *type; /* NULL if it depends on the event */
     size_t class_index;
     bool in_packet;
-    /* `plan` leads to the field of type `reached`; from there `rest` depends on the event. */
+    /* `plan` leads as far along the path as is the same in every event, to a field of type
+     * `reached`. The steps in `rest` are followed for each event. */
     const struct usp_plan *plan;
     const unspool_type *reached;
     const usp_path_step *rest;
@@ -32,7 +34,8 @@ struct unspool_field {
 /* The slow part of usp_read_integer(). */
 uint64_t usp_find_integer(const unspool_event *event, const unspool_field *field);
 
-/* An integer, boolean or bit field, sign-extended if signed; 0 if it is absent or no such kind. */
+/* Reads an integer, a boolean or a bit field, and sign-extends a signed one. Returns 0 if the field
+ * is absent or of another kind. */
 USP_INLINE uint64_t usp_read_integer(const unspool_event *event, const unspool_field *field)
 {
     if (USP_UNLIKELY(!field->direct))
@@ -48,7 +51,7 @@ typedef struct usp_text {
     size_t size;
 } usp_text;
 
-/* A UTF-8 string or a BLOB; empty if it is absent or no such kind. */
+/* Reads a UTF-8 string or a BLOB. The result is empty if the field is absent or of another kind. */
 usp_text usp_read_text(const unspool_event *event, const unspool_field *field);
 
 #endif

@@ -25,7 +25,8 @@ static bool interpret_scalar(usp_walk *walk, const unspool_type *type, const cha
     return true;
 }
 
-/* What a visitor is told of a compound: its members, length, option or presence. */
+/* The number that a visitor gets for a compound: its member count, its length, its option's index,
+ * or whether it is present. */
 static uint64_t compound_value(const usp_walk *walk, const unspool_type *type)
 {
     switch (type->kind) {

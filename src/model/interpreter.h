@@ -1,5 +1,5 @@
-/* The plain decoder: it follows a type field by field. It serves visitors and whatever the plans
- * cannot prove safe, and the plans are tested against it. */
+/* The plain decoder, which follows a type field by field. It serves visitors, and layouts that a
+ * plan cannot decode safely. The tests compare the plans with it. */
 #ifndef USP_MODEL_INTERPRETER_H
 #define USP_MODEL_INTERPRETER_H
 

@@ -4,8 +4,8 @@
 
 #include "model/type.h"
 
-/* The field lies `offset` bits after a base that only the data tells, but which is known to be a
- * multiple of `known`. */
+/* The field lies `offset` bits after a base. The base's position depends on the data, but is always
+ * a multiple of `known`. */
 typedef struct usp_layout {
     uint64_t offset;
     uint32_t known;
@@ -27,8 +27,8 @@ static inline bool usp_layout_align(usp_layout *layout, uint32_t align)
     return true;
 }
 
-/* Steps over a field of fixed size. One that no event can hold is cut down to a size that still
- * fails every bounds check, but cannot overflow. */
+/* Steps over a field of fixed size. A size that no event can hold is capped, so that it still fails
+ * every bounds check but cannot overflow. */
 static inline void usp_layout_pass(usp_layout *layout, const unspool_type *type)
 {
     layout->offset += USP_MIN(type->size, (uint64_t)1 << 36);

@@ -1,4 +1,4 @@
-/* From a field's path to its handle, which holds the projection plan. */
+/* Turns a field's path into a handle, which holds the plan that reaches the field. */
 #include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>

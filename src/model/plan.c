@@ -26,7 +26,7 @@ static void add_step(usp_plan_builder *builder, usp_step step)
         builder->arena->failed = true;
 }
 
-/* A step after which the base is where the step ended. */
+/* Adds a step whose end depends on the data. Later offsets count from that end. */
 static void add_moving_step(usp_plan_builder *builder, usp_step step, uint32_t known)
 {
     add_step(builder, step);
@@ -86,7 +86,7 @@ static void add_array(usp_plan_builder *builder, const unspool_type *type)
     const unspool_type *element = type->element;
     uint32_t known = usp_layout_alignment(builder->layout);
     usp_step step = {.kind = element->plain ? USP_STEP_RUN : USP_STEP_ARRAY, .type = type};
-    /* An element may follow another, so its own orders count among those before it. */
+    /* An element may follow another element, so the byte orders before it include its own. */
     unsigned orders = element->align >= 8 ? 0 : builder->orders | usp_type_orders(element);
     const usp_plan *child = compile_child(builder, element, element->align, orders, &known);
     if (type->plain) {

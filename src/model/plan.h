@@ -1,5 +1,6 @@
-/* Plans: types compiled to the few steps that it takes to get past them. A run of fixed-size
- * fields costs no step at all. */
+/* A plan is a type compiled to the few steps that find its end. Fields of fixed size need no step:
+ * their sizes add up to the next step's offset. Offsets count from the base, which is where the
+ * last step of variable size ended. */
 #ifndef USP_MODEL_PLAN_H
 #define USP_MODEL_PLAN_H
 
@@ -12,7 +13,7 @@ typedef enum usp_step_kind {
     USP_STEP_KEY,    /* a fixed-length integer that is only a key */
     USP_STEP_ROLE,   /* one with a role; these two leave the base where it is */
     USP_STEP_STRING, /* terminated, in UTF-8 */
-    USP_STEP_SCALAR, /* any other that has to be looked at */
+    USP_STEP_SCALAR, /* any other scalar that must be decoded */
     USP_STEP_RUN,    /* a keyed array of plain elements */
     USP_STEP_ARRAY,
     USP_STEP_VARIANT,
@@ -55,7 +56,7 @@ typedef struct usp_plan_builder {
 /* The byte orders of the numbers in a type, which may be NULL. */
 unsigned usp_type_orders(const unspool_type *type);
 
-/* The plan will be run at a multiple of `align`. */
+/* Starts a plan. It may be run only at positions that are multiples of `align`. */
 usp_plan_builder usp_plan_begin(usp_arena *arena, uint32_t align);
 void usp_plan_align(usp_plan_builder *builder, uint32_t align);
 /* `type` may be NULL. */

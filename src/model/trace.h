@@ -1,5 +1,5 @@
-/* What an opened trace knows: its sources, streams, event classes and feeds. All of it is only
- * appended to, by the thread that opens the trace or pulls its live cursor. */
+/* What an opened trace knows: its sources, streams, event classes and feeds. These lists only grow,
+ * and only on the thread that opens the trace or pulls its live cursor. */
 #ifndef USP_MODEL_TRACE_H
 #define USP_MODEL_TRACE_H
 
@@ -56,8 +56,9 @@ USP_INLINE bool usp_source_has(const unspool_source *source, usp_capability capa
 
 struct unspool_stream {
     unspool_stream_info info;
-    const usp_clock *clock;      /* NULL if its events have no time */
-    const struct usp_feed *feed; /* set if it has one to itself, as all that have parts do */
+    const usp_clock *clock; /* NULL if its events have no time */
+    /* Set if the feed has no other stream; a stream with parts always has it. */
+    const struct usp_feed *feed;
     /* The tracer's info.end cannot be trusted: the stream ends with the last event of its last
      * part, or at `last_part_begin` if that part is empty. */
     bool end_unreliable;
@@ -108,8 +109,8 @@ unspool_status usp_trace_add_source(unspool_trace *trace, unspool_source *source
  * are closed after the sources. */
 unspool_status usp_trace_add_watcher(unspool_trace *trace, unspool_source *watcher,
                                      unspool_error *error);
-/* Whether a reading that ended so has results to deliver. A live session cannot be read again, so
- * one that breaks off after its first packet has them too. */
+/* Whether a reading that ended with `status` has results to deliver. A live session cannot be read
+ * again, so it has results even if it fails after its first packet. */
 bool usp_gives_results(const unspool_trace *trace, unspool_status status);
 /* Sets info.source and info.index. The source keeps the stream alive. */
 unspool_status usp_trace_add_stream(unspool_source *source, unspool_stream *stream,

@@ -1,5 +1,5 @@
-/* A place in a packet's bits, with what has been decoded on the way there. Both the interpreter
- * and the plans move one. */
+/* A walk is a position in a packet's bits, with the keys and roles that were decoded on the way
+ * there. Both the interpreter and the plans advance a walk. */
 #ifndef USP_MODEL_WALK_H
 #define USP_MODEL_WALK_H
 
@@ -15,7 +15,8 @@ typedef enum usp_problem {
     USP_TOO_MANY_VALUES
 } usp_problem;
 
-/* Large, and meant for the stack: the key tables are written before they are read. */
+/* A walk is large, and is meant for the stack. Its key tables need no zeroing, since each key is
+ * written before it is read. */
 typedef struct usp_walk {
     const uint8_t *data; /* readable for USP_SLACK bytes past the limit */
     uint64_t position, limit;
@@ -111,8 +112,8 @@ USP_INLINE bool usp_walk_charge(usp_walk *walk, const unspool_type *array, uint6
            usp_walk_fail(walk, USP_TOO_MANY_VALUES);
 }
 
-/* After an element of no bits, the `count` that remain are just like it, and need only be charged.
- * `values_left` is the walk's from before that element. */
+/* An element of no bits is followed by `count` identical ones, so this only counts them against the
+ * limit. `values_left` is the walk's from before that element. */
 USP_INLINE bool usp_walk_repeat(usp_walk *walk, uint64_t values_left, uint64_t count)
 {
     uint64_t values = usp_multiply_saturating(count, values_left - walk->values_left);
@@ -120,7 +121,7 @@ USP_INLINE bool usp_walk_repeat(usp_walk *walk, uint64_t values_left, uint64_t c
            usp_walk_fail(walk, USP_TOO_MANY_VALUES);
 }
 
-/* Keeps what an integer of `bits` means for later: its key and its roles. */
+/* Stores the key and the roles of an integer of `bits` that was just decoded. */
 void usp_walk_note(usp_walk *walk, const unspool_type *type, uint64_t value, unsigned bits);
 
 /* Decodes the number, string or BLOB at the position, which is aligned for it. */
@@ -129,7 +130,8 @@ bool usp_walk_scalar(usp_walk *walk, const unspool_type *type, unspool_value *va
 /* A float's value from its raw bits. */
 double usp_float_from_bits(uint64_t raw, unsigned bits);
 
-/* Completes "the event ..." for any problem but USP_PAST_LIMIT. */
+/* Returns the words that follow "the event ..." in a message, for any problem but
+ * USP_PAST_LIMIT. */
 const char *usp_problem_text(usp_problem problem);
 
 #endif
