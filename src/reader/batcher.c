@@ -4,16 +4,17 @@
 
 #include "reader/rank.h"
 
-/* A batch ends early once it keeps this much from being used again. */
+/* A batch ends early once it holds this many bytes of chunks, which cannot be reused until it is
+ * released. */
 #define BATCH_ENDED_BYTES ((size_t)1 << 20)
-/* A live source may bring this many streams later, so the first few must not take the budget. */
+/* A live source may add streams later, so the budget is shared as if this many more were there. */
 #define LIVE_QUEUES 64
 
 /* A queue, and its place in the merge. */
 typedef struct usp_merged_queue {
     usp_queue queue;
     usp_chunk *chunk;
-    unspool_event horizon;    /* stands for the queue while it has no chunk */
+    unspool_event horizon;    /* is merged in place of a chunk while there is none */
     usp_merge_input position; /* kept here while the merge is built again */
     bool begun;
     const usp_feed *feeds[];
@@ -173,7 +174,8 @@ unspool_status usp_batcher_update(usp_batcher *batcher, unspool_error *error)
                                                                    : usp_fail_memory(error);
 }
 
-/* Queues take memory only from their start on. When one starts, the next few are made ready. */
+/* A queue takes memory only once the merge reaches its start time. When one starts, the next few
+ * begin to read ahead. */
 static void begin_input(usp_batcher *batcher, usp_merged_queue *input)
 {
     input->begun = true;
@@ -195,7 +197,7 @@ static void end_chunk(usp_batch *batch, usp_merged_queue *input)
     input->chunk = NULL;
 }
 
-/* Gives the merge what follows on the queue that it has used up. */
+/* Gives the merge the next chunk of the queue whose records it has used up. */
 static unspool_status feed_merge(usp_batcher *batcher, usp_batch *batch, unspool_error *error)
 {
     usp_merged_queue *input = batcher->inputs.items[usp_merge_winner(&batcher->merge)];

@@ -1,4 +1,5 @@
-/* The queues of one cursor and the merge over them: from a trace's feeds to batches of records. */
+/* A cursor's batcher turns a trace's feeds into batches of records. It owns the queues and the
+ * merge over them. */
 #ifndef USP_READER_BATCHER_H
 #define USP_READER_BATCHER_H
 
@@ -27,7 +28,7 @@ typedef struct usp_batcher {
 } usp_batcher;
 
 unspool_status usp_batcher_open(usp_batcher *batcher, usp_selector *selector, unspool_error *error);
-/* Stops the workers, and takes a zeroed struct. */
+/* Stops the workers and frees the queues. The batcher may be zeroed and never opened. */
 void usp_batcher_close(usp_batcher *batcher);
 /* Takes in the feeds that the trace has gained. */
 unspool_status usp_batcher_update(usp_batcher *batcher, unspool_error *error);

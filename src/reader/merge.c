@@ -2,15 +2,16 @@
 
 #include <stdlib.h>
 
-/* Below the time, a key holds the input's rank, the record's kind, its class's rank and the
- * input's index. */
+/* A key holds, from its highest bits down, the time, the input's rank, the record's kind, its
+ * class's rank and the input's index. */
 #define INDEX_BITS 20
 #define CLASS_BITS 21
 #define RANK_SHIFT (INDEX_BITS + CLASS_BITS + 3)
 #define INDEX_MASK (((uint64_t)1 << INDEX_BITS) - 1)
-/* After this many wins in a row, an input is drained up to the runner-up. */
+/* After this many wins in a row, an input's records are taken without the tree, up to the next
+ * record of any other input. */
 #define STREAK 8
-/* Another core has made the records. */
+/* The records are fetched ahead, since they are in the cache of the core that made them. */
 #define PREFETCH_BYTES 512
 
 USP_INLINE usp_merge_key make_key(int64_t time, uint64_t order)

@@ -1,4 +1,4 @@
-/* Merges runs of records by time, with a loser tree. Only the next record of each input is
+/* Merges sequences of records by time, with a loser tree. Only the next record of each input is
  * compared, so an input's own order never changes, even where its time goes back. */
 #ifndef USP_READER_MERGE_H
 #define USP_READER_MERGE_H
@@ -7,7 +7,7 @@
 
 typedef struct usp_merge_input {
     const unspool_event *at, *end; /* not empty; NULL once the input has ended */
-    uint64_t order;                /* the merge's own */
+    uint64_t order;                /* set by the merge, to break ties */
 } usp_merge_input;
 
 __extension__ typedef __int128 usp_merge_key;

@@ -2,7 +2,8 @@
 
 #include <stdlib.h>
 
-/* What all queues together may hold. Batches and formatted text have their own, smaller shares. */
+/* The bytes that all queues together may hold. Batches and formatted text have smaller budgets of
+ * their own. */
 #define QUEUES_BUDGET ((size_t)56 << 20)
 #define SPARE_BUDGET ((size_t)12 << 20)
 /* A window and its records fit a core's second-level cache. */
@@ -10,15 +11,15 @@
 #define SMALLEST_WINDOW ((size_t)1 << 10)
 #define BYTES_PER_RECORD 24
 
-/* A job with the chunks that it has filled; or, with no job, the end of an iterator or a failure.
- */
+/* A slot is a job with the chunks that it has filled. A slot with no job marks the end of an
+ * iterator, or a failure. */
 typedef struct usp_slot {
     usp_task task;
     usp_queue *queue;
     usp_job *job;
     usp_iterator *ended_iterator;
     usp_chunk *filling, *first_ready, *last_ready;
-    unspool_status filled; /* the worker's, until it has finished */
+    unspool_status filled; /* set by the worker, and read once it has finished */
     unspool_status status; /* UNSPOOL_OK while there is more to fill */
     unspool_error *error;  /* NULL if memory ran out */
     struct usp_slot *next;
@@ -30,7 +31,8 @@ usp_queue usp_queue_make(usp_prefetcher *prefetcher, const usp_feed *const *feed
     size_t share = QUEUES_BUDGET / queue_count;
     size_t depth = prefetcher->jobs == 1 ? 0 : USP_MAX(6 * prefetcher->jobs / queue_count, 2);
     size_t bytes_per_window_byte = 1 + sizeof(unspool_event) / BYTES_PER_RECORD + 1;
-    /* Reading far ahead is given up before the windows get too small to be worth a system call. */
+    /* With many queues, the depth shrinks first, so that each read stays large enough to be worth a
+     * system call. */
     while (depth && share / (depth + 2) / bytes_per_window_byte < (depth > 1 ? 32768 : 4096))
         depth /= 2;
     size_t chunks = depth > 1 ? depth + 2 : depth + 1;
@@ -142,7 +144,8 @@ static void fill_slot(usp_task *task, size_t worker)
         usp_selector_apply(prefetcher->selector, slot->filling);
 }
 
-/* Needs the lock. The merge waits for the first slot, so later ones cannot use up its turn. */
+/* Starts filling the slot's next chunk, if the queue has room. The first slot may exceed the depth,
+ * because the merge waits for it and later slots may hold all the room. Needs the lock. */
 static void resume(usp_slot *slot, bool needed_now)
 {
     usp_queue *queue = slot->queue;
@@ -215,7 +218,7 @@ static unspool_status ask_feed(usp_queue *queue, usp_slot *slot)
     return UNSPOOL_OK;
 }
 
-/* Adds a slot at the end. Needs the lock, and lets go of it meanwhile. */
+/* Adds a slot at the end. Needs the lock, and releases it while it calls the feed. */
 static unspool_status extend(usp_queue *queue)
 {
     if (!queue->iterator && !queue->feed_count)

@@ -1,5 +1,5 @@
-/* Keeps workers filling chunks ahead of the merge, within one memory budget. All of it is called
- * on the cursor's thread. */
+/* The prefetcher keeps workers filling chunks ahead of the merge, within one memory budget. Call
+ * these functions only on the cursor's thread. */
 #ifndef USP_READER_PREFETCH_H
 #define USP_READER_PREFETCH_H
 
@@ -32,12 +32,12 @@ usp_queue usp_queue_make(usp_prefetcher *prefetcher, const usp_feed *const *feed
                          size_t feed_count, size_t queue_count);
 /* Starts work on the queue's first chunks. */
 void usp_queue_prime(usp_queue *queue);
-/* Gives the next chunk, selected, or UNSPOOL_END or UNSPOOL_AGAIN. */
+/* Gives the next chunk, with the selection applied, or returns UNSPOOL_END or UNSPOOL_AGAIN. */
 unspool_status usp_queue_next(usp_queue *queue, usp_chunk **chunk, unspool_error *error);
-/* Only once the pool has stopped, or the queue has ended. */
+/* Call this only after the pool has stopped or the queue has ended. */
 void usp_queue_close(usp_queue *queue);
 
-/* Takes back a list of chunks. */
+/* Keeps a list of used chunks for reuse, and frees those past the budget. */
 void usp_prefetcher_recycle(usp_prefetcher *prefetcher, usp_chunk *chunks);
 void usp_prefetcher_free_spares(usp_prefetcher *prefetcher);
 

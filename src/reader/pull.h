@@ -8,7 +8,7 @@ struct unspool_cursor {
     usp_selector selector;
     usp_batcher batcher;
     usp_batch batch;   /* the one that unspool_cursor_next() gave */
-    uint64_t selected; /* so far, if there is a limit */
+    uint64_t selected; /* events so far; counted only if there is a limit */
     uint64_t bytes_done;
     unspool_status ending; /* UNSPOOL_OK while there may be more */
     bool poll_failed;      /* `error` then waits until all that arrived is delivered */
@@ -18,8 +18,8 @@ struct unspool_cursor {
 bool usp_batch_init(usp_batch *batch, size_t capacity);
 void usp_batch_free(usp_batch *batch);
 
-/* Fills a released batch. With UNSPOOL_OK it may still hold no event. Any other status comes with
- * an untouched batch, and but for UNSPOOL_AGAIN comes again from then on. */
+/* Fills a batch that has been released. With UNSPOOL_OK the batch may still be empty. Any other
+ * status leaves it untouched and, except for UNSPOOL_AGAIN, is returned by every later call too. */
 unspool_status usp_cursor_pull(unspool_cursor *cursor, int timeout_ms, usp_batch *batch,
                                unspool_error *error);
 /* Reports the batch's notice and the progress, and frees its chunks for further use. */

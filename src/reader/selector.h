@@ -29,7 +29,8 @@ unspool_status usp_selector_init(usp_selector *selector, unspool_trace *trace,
                                  const usp_cursor_extras *extras, unspool_error *error);
 void usp_selector_free(usp_selector *selector);
 
-/* Takes in the classes that the trace has gained. Only on the cursor's thread. */
+/* Decides how to treat each class that was added to the trace since the last call. Call it only on
+ * the cursor's thread. */
 unspool_status usp_selector_bind(usp_selector *selector, unspool_error *error);
 
 /* Warns, once, of the parts of the selection that match nothing. usp_selector_init() does that for

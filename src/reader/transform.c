@@ -4,7 +4,7 @@
 
 #include "reader/pull.h"
 
-/* How many events, and how much of the chunks behind them, all the results may hold together. */
+/* The most events, and the most bytes of chunks, that all pending batches may hold together. */
 #define EVENTS_IN_FLIGHT 32768
 #define ENDED_BYTES_IN_FLIGHT ((size_t)12 << 20)
 
@@ -97,7 +97,7 @@ void usp_transform_close(usp_transform *transform)
     free(transform);
 }
 
-/* Pulls one more batch, and sets a worker to it. */
+/* Pulls one more batch, and hands it to a worker. */
 static unspool_status launch(usp_transform *transform, int timeout_ms)
 {
     entry *item = entry_at(transform, transform->count);

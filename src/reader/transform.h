@@ -1,5 +1,5 @@
-/* Works on a cursor's batches in parallel, and gives the results back in order. Text, columns and
- * whatever else is made from each event alone go this way. */
+/* A transform turns a cursor's batches into results in parallel, and returns the results in order.
+ * It suits anything that is made from each event on its own, such as text and columns. */
 #ifndef USP_READER_TRANSFORM_H
 #define USP_READER_TRANSFORM_H
 
@@ -17,11 +17,11 @@ typedef struct usp_transform_ops {
                               unspool_error *error);
     /* On any thread. The batch has one event or more. Gives false when out of memory. */
     bool (*work)(void *context, void *result, const unspool_batch *batch);
-    /* Frees what a result holds, when the whole is closed. */
+    /* Frees what a result holds, when the transform is closed. */
     void (*destroy)(void *context, void *result);
 } usp_transform_ops;
 
-/* The cursor is pulled through this alone from now on, and is closed after it. */
+/* After this, only the transform may pull the cursor. Close the transform before the cursor. */
 unspool_status usp_transform_open(unspool_cursor *cursor, const usp_transform_ops *ops,
                                   void *context, usp_transform **transform, unspool_error *error);
 /* Like unspool_cursor_next(). The result, and its batch, are valid until the next call. */

@@ -1,4 +1,5 @@
-/* Warnings about comparisons that can never hold, since a slip in one selects nothing. */
+/* Warns of comparisons that can never hold, since a typing error would otherwise select nothing in
+ * silence. */
 #include "base/nearest.h"
 #include "reader/where/syntax.h"
 
@@ -21,8 +22,8 @@ static void search_type(nearest_name *nearest, const unspool_type *type)
     }
 }
 
-/* The member name that is nearest to the path's last one, or NULL if none is near or it is right.
- */
+/* Returns the member name that is nearest to the path's last name. Returns NULL if none is near, or
+ * if that name exists. */
 static const char *suggest(const unspool_trace *trace, const char *path)
 {
     const char *dot = strrchr(path, '.');

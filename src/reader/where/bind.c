@@ -14,7 +14,7 @@ struct usp_predicate {
     const usp_test *test;
     const unspool_field *left, *right;
     uint64_t low, span;
-    const usp_label **labels; /* those that are meant, up to a NULL */
+    const usp_label **labels; /* those that the test asks about, ended by NULL */
 };
 
 static const usp_predicate accept = {0};

@@ -18,8 +18,8 @@ static unsigned order_texts(usp_text a, usp_text b)
 
 static bool matches_glob(const char *glob, usp_text text)
 {
-    /* Most texts differ from the glob's plain beginning, and most globs are only that and a star.
-     */
+    /* A shortcut: most texts differ from the glob's literal prefix, and most globs are only a
+     * prefix and a star. */
     size_t at = 0;
     for (; glob[at] && glob[at] != '*' && glob[at] != '?' && glob[at] != '[' && glob[at] != '\\';
          at++)

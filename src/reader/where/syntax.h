@@ -31,7 +31,8 @@ typedef struct usp_operand {
     } kind;
     usp_text text; /* a field's path or the text; also terminated */
     usp_wide integer;
-    /* A real is rounded as the field that it meets, so that 0.1 equals a 0.1 that was traced. */
+    /* A real constant is kept in each precision, and compared in that of the field, so that 0.1
+     * equals a traced 0.1. */
     float as_float;
     double as_double;
     long double as_written;
