@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-/* Past this, a stream's packets wait on the relay's disk. */
+/* Once a stream has queued this many bytes, its further packets stay on the relay's disk. */
 #define MOST_QUEUED_BYTES ((size_t)64 << 10)
 
 typedef struct live_iterator {
@@ -87,8 +87,8 @@ static unspool_status next_job(usp_iterator *base, usp_job **job, unspool_error 
     return UNSPOOL_OK;
 }
 
-/* A chunk outlives its job, and maybe the job's edition, so a piece gets copies of what a writer
- * looks at there. */
+/* A chunk outlives its job, and may outlive the job's edition of the metadata. So the piece gets
+ * its own copies of the parts that a CTF writer reads. */
 static void detach_piece(usp_chunk *chunk, ctf_piece *piece)
 {
     ctf_stream_class stream_class = *piece->packet.stream->stream_class;
@@ -101,7 +101,8 @@ static void detach_piece(usp_chunk *chunk, ctf_piece *piece)
     piece->packet.file = usp_arena_copy(&chunk->arena, &file, sizeof file);
 }
 
-/* The scan takes the packet for a whole file that lasts. */
+/* The scan treats the packet as a whole file that stays in memory. This corrects the notices'
+ * offsets, and detaches the pieces from the packet. */
 static void detach_chunk(usp_chunk *chunk, uint64_t offset)
 {
     const usp_packet *detached = NULL;
@@ -173,7 +174,8 @@ unspool_status ctf_live_feed_add(ctf_live_feed *feed, ctf_live_source *source, c
 
 void ctf_horizon_advance(int64_t *horizon, const usp_clock *clock, uint64_t cycles)
 {
-    /* A time past all reach is a wrong one, and would end the merging for good. */
+    /* A time that saturates is wrong, and as a horizon it would stop the feed from ever being
+     * waited for. */
     int64_t time = usp_clock_time(clock, cycles);
     if (time < INT64_MAX)
         *horizon = USP_MAX(*horizon, time);
@@ -199,7 +201,7 @@ unspool_status ctf_live_feed_push(ctf_live_feed *feed, const ctf_live_source *so
         ctf_live_packet_free(packet);
         return usp_fail_memory(error);
     }
-    /* The scan reports a bad head in its turn. */
+    /* A bad head is not reported here, since the scan reports it in order. */
     char cause[CTF_CAUSE_SIZE];
     feed->has_previous = !ctf_live_packet_head(packet, decoder, classes, &feed->previous, cause);
     if (feed->has_previous && ctf_packet_has_range(&feed->previous))

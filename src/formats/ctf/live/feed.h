@@ -1,5 +1,6 @@
-/* A feed that gives the packets which it was given, and between them says how far its stream is
- * known to be quiet. All of it is called on the cursor's thread. */
+/* The feed of a live stream. It delivers the packets that are pushed to it, and between them a
+ * horizon, up to which the stream is known to be quiet. Call these functions only on the cursor's
+ * thread. */
 #ifndef USP_FORMATS_CTF_LIVE_FEED_H
 #define USP_FORMATS_CTF_LIVE_FEED_H
 
@@ -25,11 +26,11 @@ typedef struct ctf_live_feed {
     ctf_live_packet *first, *last;
     size_t queued_bytes;
     int64_t horizon; /* after the queued packets, nothing comes before this */
-    int64_t reached; /* by the jobs that were handed out */
+    int64_t reached; /* the latest time in the jobs so far */
     ctf_packet previous;
     bool has_previous;
-    bool ended;    /* nothing more will be given to it */
-    bool unwanted; /* the cursor has all that it wants of it */
+    bool ended;    /* no more packets will be pushed */
+    bool unwanted; /* the cursor has closed its iterator */
 } ctf_live_feed;
 
 /* Gives NULL when out of memory. */
@@ -40,13 +41,14 @@ const char *ctf_live_packet_head(const ctf_live_packet *packet, const ctf_decode
                                  const ctf_stream_decoder *expected, ctf_packet *head,
                                  char cause[CTF_CAUSE_SIZE]);
 
-/* Adds a zeroed feed to the trace, with no stream: it only holds the merge back. */
+/* Adds a zeroed feed with no stream to the trace. Such a gate only keeps the merge from passing its
+ * horizon. */
 unspool_status ctf_live_feed_add_gate(ctf_live_feed *feed, unspool_source *watcher,
                                       unspool_error *error);
 /* Adds a zeroed feed, for the stream that starts with the packet `head`. `name` is not copied. */
 unspool_status ctf_live_feed_add(ctf_live_feed *feed, ctf_live_source *source, const char *name,
                                  const ctf_packet *head, unspool_error *error);
-/* Takes the packet, also on failure. */
+/* Queues the packet, and owns it even on failure. */
 unspool_status ctf_live_feed_push(ctf_live_feed *feed, const ctf_live_source *source,
                                   ctf_live_packet *packet, unspool_error *error);
 /* Moves a horizon on to a time that the relay has told. */

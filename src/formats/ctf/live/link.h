@@ -1,4 +1,4 @@
-/* What carries bytes to a relay daemon and back, and keeps the time for it. */
+/* The connection to a relay daemon, and the clock for its timeouts. */
 #ifndef USP_FORMATS_CTF_LIVE_LINK_H
 #define USP_FORMATS_CTF_LIVE_LINK_H
 

@@ -121,7 +121,8 @@ static uint64_t session_size(const ctf_relay *relay, const uint8_t *session)
     return (uint64_t)NEW_SESSION_HEAD_BYTES + usp_load_be32(sizes) + usp_load_be32(sizes + 4);
 }
 
-/* The size of a list of sessions as far as its first `size` bytes tell; UINT64_MAX if too large. */
+/* Returns the size of a list of sessions, as far as its first `size` bytes show it, or UINT64_MAX
+ * if it is too large. */
 static uint64_t list_size(const ctf_relay *relay, const ctf_reply *reply, size_t size)
 {
     if (reply->count > MAX_SESSIONS)
@@ -187,8 +188,8 @@ static unspool_status check_version(ctf_relay *relay, const uint8_t *head, unspo
     return UNSPOOL_OK;
 }
 
-/* Reads a reply's head, which `size` more bytes follow so far. Gives how many belong to it, or
- * UINT64_MAX if it claims more than it may. */
+/* Reads the head of a reply, after which `size` bytes have arrived. Returns the size of the reply's
+ * body, or UINT64_MAX if that is past the limit. */
 static uint64_t read_head(const ctf_relay *relay, const ctf_request *request, const uint8_t *head,
                           size_t size, ctf_reply *reply)
 {

@@ -97,10 +97,10 @@ typedef struct ctf_relay {
     size_t taken; /* from the front of `in` */
     USP_VECTOR(ctf_request) requests;
     size_t answered;
-    int64_t heard_ms; /* since when it has been silent with a request open */
+    int64_t heard_ms; /* when the present wait for a reply began */
 } ctf_relay;
 
-/* Takes the link, and sends the greeting, whose reply the caller never sees. */
+/* Takes ownership of the link, and sends the greeting. The reply to that is handled inside. */
 void ctf_relay_open(ctf_relay *relay, ctf_link *link, const char *url);
 void ctf_relay_close(ctf_relay *relay);
 

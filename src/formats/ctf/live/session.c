@@ -7,7 +7,7 @@
 /* The relay passes metadata on as it gets it, so a text that breaks off, or lacks a packet's stream
  * class, may yet be completed. */
 #define METADATA_PATIENCE_MS 2000
-/* How much slower than ours the tracer's clock may have run since it was last heard. */
+/* How far the tracer's clock may have fallen behind ours since its last message. */
 #define CLOCK_MARGIN_MS 5
 #define LONGEST_GUESS_MS 10000
 #define NS_PER_MS 1000000
@@ -93,8 +93,9 @@ static ctf_live_trace *trace_of(ctf_live_session *session, const ctf_listed_stre
     return usp_map_put(&session->traces_by_id, trace->id, trace) ? trace : NULL;
 }
 
-/* A time that the tracer's clock had passed when ours showed `then_ms`. A new stream is quiet for
- * one period of the live timer, and need not hold back the events from before it existed. */
+/* Returns a time that the tracer's clock had certainly passed when ours showed `then_ms`. A new
+ * stream sends nothing for one period of the live timer, and this keeps it from holding back events
+ * from before it existed. */
 static int64_t tracer_time_at(const ctf_live_session *session, int64_t then_ms)
 {
     if (session->newest == UNSPOOL_NO_TIME || then_ms < session->newest_ms + CLOCK_MARGIN_MS)
@@ -154,7 +155,8 @@ static unspool_status note_unparsed(const delivery *d, ctf_live_trace *trace,
 /* Gives UNSPOOL_AGAIN, and notes the cause in the trace, if the text is not sound. */
 static unspool_status parse_metadata(const delivery *d, ctf_live_trace *trace, ctf_schema **schema)
 {
-    /* A text that breaks off inside a later event class still serves the packets at hand. */
+    /* A text that is cut inside a later event class can still decode the packets that have
+     * arrived. */
     static const usp_listener nobody = {0};
     unspool_error cause;
     unspool_status status = ctf_schema_parse(trace->metadata.data, trace->metadata.size,
@@ -228,7 +230,7 @@ static bool set_aside_if_empty(ctf_live_stream *stream)
     return true;
 }
 
-/* Leaves the stream with no feed if the packet's head is bad, or all that it has. */
+/* Gives the stream a feed, unless the packet's head is bad or the packet holds no events. */
 static unspool_status add_feed(const delivery *d, ctf_live_stream *stream)
 {
     ctf_live_source *source = stream->trace->source;
@@ -241,7 +243,8 @@ static unspool_status add_feed(const delivery *d, ctf_live_stream *stream)
             drop_packet(d, stream, bad);
         return UNSPOOL_OK;
     }
-    /* Most CPUs never run a given process, and a feed stays until the trace is closed. */
+    /* An empty packet gets no feed, since most CPUs never run a given process and a feed takes
+     * memory until the trace is closed. */
     if (head.content_bits == head.head_bits && !head.discarded.value && set_aside_if_empty(stream))
         return UNSPOOL_OK;
     usp_arena *arena = &d->session->home.store.arena;
@@ -355,7 +358,7 @@ static void forget_what_is_over(ctf_live_session *session)
 unspool_status ctf_live_session_deliver(ctf_live_session *session, int64_t now_ms, bool is_last,
                                         const usp_listener *listener, unspool_error *error)
 {
-    /* One stream's failure leaves the others what they have received. */
+    /* If one stream fails, the others still deliver what they have received. */
     unspool_error later;
     unspool_status status = UNSPOOL_OK;
     for (size_t i = 0; i < session->streams.count; i++) {

@@ -1,9 +1,9 @@
-/* The traces and streams that a relay daemon has announced, and how what arrives for them gets to
- * the reader.
+/* The traces and streams that a relay daemon has announced, and the delivery of their data to the
+ * reader.
  *
- * A trace becomes a source with its first packet, and a stream a feed with its first event. Until
- * then a gate stands for it in the merge: a feed that gives only horizons. The gate also stands for
- * the streams that are not announced yet. */
+ * A trace becomes a source with its first packet, and a stream becomes a feed with its first event.
+ * One gate, a feed that gives only horizons, holds the merge back for all the streams that have no
+ * feed or are not announced yet. */
 #ifndef USP_FORMATS_CTF_LIVE_SESSION_H
 #define USP_FORMATS_CTF_LIVE_SESSION_H
 
@@ -34,7 +34,7 @@ typedef struct ctf_live_stream {
     ctf_live_packet *packet;
     int64_t packet_ms; /* when it came */
     bool has_index, has_beacon, has_hung_up;
-    bool was_full; /* its feed, at the start of the round */
+    bool was_full; /* its feed had no room when the round began */
 } ctf_live_stream;
 
 typedef struct ctf_live_session {
@@ -44,7 +44,7 @@ typedef struct ctf_live_session {
     USP_VECTOR(ctf_live_stream *) streams;
     USP_VECTOR(ctf_live_feed *) feeds; /* also of the streams that are over */
     usp_map traces_by_id, streams_by_id;
-    usp_clock clock;   /* that of some trace, for one that has no metadata yet */
+    usp_clock clock;   /* any trace's, for a trace with no metadata yet */
     int64_t newest;    /* the latest time that any stream has reached */
     int64_t newest_ms; /* when that was heard */
 } ctf_live_session;
@@ -61,10 +61,10 @@ unspool_status ctf_live_session_announce(ctf_live_session *session, const ctf_li
  * that are over. With `is_last`, no packet waits for more metadata. */
 unspool_status ctf_live_session_deliver(ctf_live_session *session, int64_t now_ms, bool is_last,
                                         const usp_listener *listener, unspool_error *error);
-/* Lets the merge go on over all that was delivered. Every stream that began before that must have
- * been announced. */
+/* Lets the merge advance over all that was delivered. Every stream that began before that time must
+ * have been announced. */
 void ctf_live_session_open_gate(ctf_live_session *session);
-/* Ends every feed after what it has. */
+/* Makes every feed end after its queued packets. */
 void ctf_live_session_end(ctf_live_session *session);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-/* Makes an edition from a parsed schema, and from what the edition before has of it. */
+/* Makes a new edition from a parsed schema, reusing what the previous edition already has. */
 typedef struct editor {
     ctf_store *store;
     const ctf_schema *parsed;
@@ -105,7 +105,8 @@ static bool only_adds(const editor *e)
     return e->repeated == count && e->schema->packet_header == earlier->packet_header;
 }
 
-/* Gives an edition with no decoder yet; also on failure, unless it is NULL. */
+/* Makes an edition that has no decoder yet. The caller frees it even on failure, unless it is
+ * NULL. */
 static unspool_status edit(ctf_live_home *home, const ctf_schema *parsed,
                            const ctf_decoder *earlier, const char *path, ctf_edition **edition,
                            unspool_error *error)
@@ -154,7 +155,8 @@ unspool_status ctf_live_source_add(ctf_live_home *home, const char *folder,
     unspool_status status = edit(home, parsed, NULL, NULL, &made->edition, error);
     if (status == UNSPOOL_OK)
         status = describe(home, made, folder, error);
-    /* A source is listed only once it has a decoder, which whoever walks the list relies on. */
+    /* Code that walks the trace's sources expects each to have a decoder, so the source is listed
+     * only after it has one. */
     base->trace = home->trace;
     if (status == UNSPOOL_OK)
         status =

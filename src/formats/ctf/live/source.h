@@ -5,8 +5,8 @@
 #include "formats/ctf/live/store.h"
 #include "formats/ctf/stream/source.h"
 
-/* The metadata at one time. It lasts while it is the newest, or a packet is decoded with it. Its
- * types, classes, clocks and texts are the store's. */
+/* An edition is the metadata as it was at one time. It lasts while it is the newest, or while a
+ * packet is decoded with it. Its types, classes, clocks and texts belong to the store. */
 typedef struct ctf_edition {
     ctf_schema schema;
     ctf_decoder *decoder;

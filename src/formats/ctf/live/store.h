@@ -1,6 +1,7 @@
-/* What outlives the schemas of a live session. Each process and each metadata update brings a whole
- * schema, nearly all of it known, so equal types and texts are kept once: they are then equal
- * pointers. A zeroed store is empty. When out of memory, these set arena.failed. */
+/* The store keeps the parts of a live session's schemas that must outlive them. Each process and
+ * each metadata update brings a whole schema, nearly all of it already known. So equal types and
+ * texts are stored once, and can be compared as pointers. A zeroed store is empty. When out of
+ * memory, these functions set arena.failed. */
 #ifndef USP_FORMATS_CTF_LIVE_STORE_H
 #define USP_FORMATS_CTF_LIVE_STORE_H
 

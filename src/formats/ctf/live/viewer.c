@@ -1,6 +1,7 @@
-/* The relay never speaks first, so the viewer asks in rounds, each of two volleys of requests:
- * every stream's next index; then the metadata and the packets that those call for, and any new
- * streams. New streams come last, so that none can have begun before what the round delivers. */
+/* The relay sends nothing unasked, so the viewer polls it in rounds. A round has two volleys of
+ * requests. The first asks for every stream's next index. The second asks for the metadata and the
+ * packets that those indexes need, and then for new streams. New streams come last, so that no
+ * unknown stream can have begun before the events that the round delivers. */
 #include "formats/ctf/live/viewer.h"
 
 #include <inttypes.h>
@@ -8,12 +9,12 @@
 
 #include "formats/ctf/live/session.h"
 
-/* After a round that brought nothing. It adds to every event's delay. */
+/* The pause after a round that brought nothing. It adds to every event's delay. */
 #define PAUSE_MS 15
 /* How often to look for the session, or for more of its domains. */
 #define LISTING_MS 100
 
-/* The relay has one of its own sessions for each tracing domain of the user's. */
+/* The relay lists each tracing domain of the user's session as a separate session. */
 typedef struct domain {
     uint64_t id;
     int64_t complete_ms; /* when all its streams were last known, or INT64_MIN */
@@ -76,7 +77,7 @@ static unspool_status take_sessions(viewer *v, ctf_reply *reply, unspool_error *
         if (!found || !USP_PUSH(&v->domains, found))
             return usp_fail_memory(error);
         *found = (domain){.id = listed.id, .complete_ms = INT64_MIN};
-        /* All of a domain that appears later is new. */
+        /* A domain that appears later is read from its beginning, since all its events are new. */
         ctf_relay_attach(&v->relay, listed.id, v->is_open, found);
     }
     return UNSPOOL_OK;
@@ -226,7 +227,8 @@ static unspool_status take_reply(viewer *v, ctf_reply *reply, unspool_error *err
 
 /* ---- Rounds ---- */
 
-/* Asking for an index may make the relay close the file that holds the packet before. */
+/* Asking for the next index may make the relay close the file of the previous packet, so a stream
+ * is asked only once that packet has arrived. */
 static void ask_for_indexes(viewer *v)
 {
     v->phase = ASKING_FOR_INDEXES;

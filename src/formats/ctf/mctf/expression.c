@@ -25,7 +25,7 @@ enum level {
     LEVEL_POWER
 };
 
-/* A sign stands before those that it starts with. */
+/* A longer sign is listed before any sign that is its prefix. */
 static const struct infix {
     const char *sign;
     normand_operator op;

@@ -244,7 +244,7 @@ static unspool_status run_strip(const call *c)
     return give(c, stripped(c->arguments[0]));
 }
 
-/* The variant is the letter that the method's name starts with. */
+/* The function's variant is the first letter of the method's name. */
 static unspool_status run_pad(const call *c)
 {
     int side = c->function->variant;

@@ -21,7 +21,7 @@ typedef struct generator {
     normand_order order;
     unsigned depth;
     USP_VECTOR(blank) blanks;
-    USP_VECTOR(normand_value) values; /* the blanks', then those of the expression in hand */
+    USP_VECTOR(normand_value) values; /* the values of the blanks, then of the present expression */
 } generator;
 
 static unspool_status run_block(generator *g, const normand_block *block, bool closed);
@@ -56,8 +56,8 @@ static unspool_status pad(generator *g, const normand_item *item, uint64_t size)
     return UNSPOOL_OK;
 }
 
-/* Gives the values that are still unset their names' present ones, and returns the first name in
- * the text that has none. */
+/* Sets each value that is still unset from its name. Returns the first name in the text that has no
+ * value yet. */
 static const normand_node *bind(const normand_expression *expression, normand_value *values)
 {
     const normand_node *missing = NULL;
@@ -200,7 +200,8 @@ static unspool_status run_number(generator *g, const normand_item *item)
     return USP_PUSH(&g->blanks, number) ? UNSPOOL_OK : usp_fail_memory(file->error);
 }
 
-/* Fills in the blanks from `first` on whose names are known now. With `all`, the others fail. */
+/* Fills in the blanks from `first` on whose names all have values. With `all`, any other blank is
+ * an error. */
 static unspool_status settle(generator *g, size_t first, bool all)
 {
     size_t kept = first;
@@ -284,7 +285,7 @@ static unspool_status run_transformation(generator *g, const normand_item *item)
     unspool_status status = run_block(g, &item->body, true);
     g->out = out;
     g->offset = offset;
-    /* A compressor is slow, and slow to start. */
+    /* Compressing is slow, even for a few bytes, so it counts as extra steps. */
     if (status == UNSPOOL_OK)
         status = normand_spend(g->file, item->at, 2000 + 4 * plain.size);
     if (status == UNSPOOL_OK)
@@ -388,7 +389,7 @@ static unspool_status run_block(generator *g, const normand_block *block, bool c
     }
     if (closed || block->labels)
         USP_TRY(settle(g, first_blank, closed));
-    /* A part's own labels stay, for the parts after it. */
+    /* The labels at a part's top level stay defined for the later parts. */
     if (--g->depth)
         for (normand_name *label = block->labels; label; label = label->next_label)
             label->value.kind = NORMAND_UNSET;

@@ -75,7 +75,7 @@ static unspool_status parse_amount(normand_parser *parser, normand_expression **
 
 /* ---- Bytes and strings ---- */
 
-/* One byte of digits that comments and symbols may part. */
+/* Parses one byte, whose digits may be separated by comments and symbols. */
 static unspool_status parse_byte(normand_parser *parser, unsigned base, unsigned digits)
 {
     unsigned byte = 0;
@@ -424,7 +424,7 @@ static unspool_status parse_directive(normand_parser *parser, normand_item *item
     return end_block(parser, item->at);
 }
 
-/* An item that sets no kind has added its bytes to the constants. */
+/* An item of constant bytes only appends them to the constants, and sets no kind. */
 static unspool_status parse_item(normand_parser *parser, normand_block *block, normand_item *item)
 {
     char first = *parser->at;

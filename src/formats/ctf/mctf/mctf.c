@@ -34,7 +34,8 @@ static bool is_header(const char *line)
     return strncmp(line, "---", 3) == 0 && (!line[3] || isspace((unsigned char)line[3]));
 }
 
-/* CTF 2 metadata may be given as a JSON array, which spares the text its control characters. */
+/* CTF 2 metadata may be written as a JSON array, so that the file needs no control characters. This
+ * turns it into a sequence of fragments. */
 static unspool_status unfold_array(normand *file, const char *begin, const char *end,
                                    usp_buffer *out)
 {

@@ -200,21 +200,22 @@ unspool_status normand_expected(normand_parser *parser, const char *what);
 /* Passes white space and comments, and with `symbols` also the signs that only aid reading. */
 void normand_skip(normand_parser *parser, bool symbols);
 bool normand_take(normand_parser *parser, const char *text);
-/* The same, unless the word goes on. */
+/* The same, but only if no letter, digit or underscore follows. */
 bool normand_take_word(normand_parser *parser, const char *word);
 /* The length of the letters, digits and underscores here; as a name, 0 if a digit is first. */
 size_t normand_word(const normand_parser *parser);
 size_t normand_name_length(const normand_parser *parser);
 /* Takes the name that is here, and finds or makes it. */
 unspool_status normand_take_name(normand_parser *parser, normand_name **name);
-/* The value of a digit up to base 36, or 36. */
+/* Returns the value of a digit in base 36, or 36 if the character is no digit. */
 unsigned normand_digit(char character);
 /* False if there is no digit or a wrong one, or if the number needs more than 127 bits. */
 bool normand_digits(const char *digits, size_t count, unsigned base, normand_int *value);
 
 /* ---- expression.c ---- */
 
-/* Stops before the first character that cannot go on with it, which should be `closer`. */
+/* Parses an expression, and stops before the first character that cannot continue it. That
+ * character should be `closer`. */
 unspool_status normand_parse_expression(normand_parser *parser, char closer,
                                         normand_expression **expression);
 unspool_status normand_constant_expression(normand_parser *parser, const char *at,

@@ -6,7 +6,8 @@
 #include "formats/ctf/stream/source.h"
 #include "io/file.h"
 
-/* An error in the metadata's text gets its place in the file that the user edits. */
+/* Translates the place of a metadata error to its line in the .mctf file, which is what the user
+ * edits. */
 static void relocate(unspool_error *error, const mctf_document *document, const char *path)
 {
     for (size_t i = 0; error && error->line && i < document->parts.count; i++) {

@@ -3,11 +3,11 @@
 
 #include "formats/ctf/metadata/builder.h"
 
-/* Stands for the frame of a type that does not enclose the dependent field. */
+/* The frame index of a type that does not enclose the dependent field. */
 #define OUTSIDE SIZE_MAX
 
-/* The fields that one run of member names leads to from a scope's root. If there are several, they
- * lie in different options of a variant, so they can share a key. */
+/* A site is the set of fields that one path of member names reaches from a scope's root. If there
+ * are several, they lie in different options of a variant, so they can share a key. */
 typedef struct site {
     usp_key key;
 } site;
@@ -51,7 +51,8 @@ static _Noreturn void refuse_location(const search *s, const char *problem)
                 problem);
 }
 
-/* A shared key is above all that were ever given, and a private one avoids the shared ones. */
+/* A shared key gets a number above every key so far, and a class's private key skips the shared
+ * numbers. */
 static unsigned take_key(const search *s, ctf_key_pool *pool, unsigned *last_private)
 {
     unsigned key = last_private ? *last_private + 1 : pool->highest + 1;
@@ -163,7 +164,7 @@ static bool follow_variant(search *s, ctf_draft *variant, size_t level, size_t s
     return variant->type.member_count > 0;
 }
 
-/* Follows the path from `step` on, in the type that is frame `level` or OUTSIDE. */
+/* Follows the path from `step` on. `level` is the index of the type's frame, or OUTSIDE. */
 static bool follow(search *s, unspool_type **slot, size_t level, size_t step, site *where)
 {
     binder *b = s->binder;
@@ -222,7 +223,8 @@ static bool search_one_structure(search *s)
     return false;
 }
 
-/* TSDL looks outwards from where the name was in sight when written, then in earlier scopes. */
+/* TSDL searches outwards from the structure in which the name was visible where it was written, and
+ * then in earlier scopes. */
 static bool search_outwards(search *s)
 {
     binder *b = s->binder;
@@ -239,7 +241,7 @@ static bool search_outwards(search *s)
     return false;
 }
 
-/* Remembered, since an alias may bring the same long name here many times. */
+/* The result is cached, since an alias may bring the same long name here many times. */
 static const ctf_name *shown_name(const search *s, const usp_member *option)
 {
     ctf_builder *builder = s->binder->builder;
@@ -251,7 +253,8 @@ static const ctf_name *shown_name(const search *s, const usp_member *option)
     return name;
 }
 
-/* A TSDL option is chosen by the label of its name, as spelled or else as shown. */
+/* A TSDL option is chosen by the label that has the option's name, either as spelled or as
+ * shown. */
 static void select_by_labels(const search *s, ctf_draft *variant)
 {
     ctf_builder *builder = s->binder->builder;

@@ -32,12 +32,12 @@ typedef struct ctf_name {
     char text[];
 } ctf_name;
 
-/* The way to a length or a selector. */
+/* The path to the field that holds a length or a selector. */
 typedef struct ctf_location {
     size_t at;
     bool absolute;
     ctf_scope origin; /* if absolute */
-    size_t ups;       /* CTF 2: structures to leave first */
+    size_t ups;       /* CTF 2: how many levels to go up first */
     uint32_t home;    /* TSDL: the body that declares the first step, or 0 */
     size_t step_count;
     ctf_name **steps;
@@ -49,7 +49,7 @@ typedef struct ctf_draft {
     const ctf_location *location;
     ctf_name **names;   /* of the members or labels, as spelled */
     ctf_name *clock;    /* TSDL: the clock that it is mapped to */
-    uint32_t fields;    /* itself and all inside it; saturates */
+    uint32_t fields;    /* its fields, itself included; saturates */
     uint32_t body;      /* TSDL: numbers the structure's declaration */
     uint32_t max_align; /* of all inside it */
     uint8_t depth;
@@ -123,7 +123,7 @@ typedef struct ctf_builder {
     ctf_key_pool packet_keys;
 } ctf_builder;
 
-/* Runs `step`, and returns how it ended. */
+/* Runs `step`, and returns UNSPOOL_OK or the failure that ended it. */
 unspool_status ctf_guard(ctf_builder *builder, void (*step)(void *context), void *context);
 void ctf_builder_free(ctf_builder *builder);
 
@@ -152,9 +152,10 @@ void ctf_check_depth(ctf_builder *builder, size_t depth, size_t at);
 uint32_t ctf_check_alignment(ctf_builder *builder, uint64_t bits, size_t at);
 
 ctf_name *ctf_intern(ctf_builder *builder, const char *text, size_t size, size_t at);
-/* Whether `name` was already seen in `list`, a fresh ++builder->lists. Notes `position` if not. */
+/* Whether `name` was already seen in `list`; if not, stores its `position`. Each list gets its
+ * number from ++builder->lists. */
 bool ctf_name_repeats(ctf_name *name, uint32_t list, size_t position);
-/* A table from an owner and a name to anything. Gives NULL if nothing is related. */
+/* A map from an owner and a name to any pointer. The lookup returns NULL if there is no entry. */
 void *ctf_related(const ctf_builder *builder, const void *owner, const ctf_name *name);
 void ctf_relate(ctf_builder *builder, const void *owner, const ctf_name *name, void *value);
 
@@ -175,7 +176,8 @@ void ctf_set_labels(ctf_builder *builder, ctf_draft *draft);
 void ctf_set_location(ctf_draft *draft, const ctf_location *location);
 /* The index of a member or a label by its spelling, or SIZE_MAX. */
 size_t ctf_find_name(ctf_builder *builder, const ctf_draft *draft, const ctf_name *name);
-/* Makes the type in `slot` safe to change for this one use. The slot's holder must be owned. */
+/* Copies the type in `slot` if it is shared, so that this one use can change it. The type that
+ * holds the slot must be unshared already. */
 ctf_draft *ctf_own(ctf_builder *builder, unspool_type **slot);
 
 /* A later entry replaces an earlier one of its name. */
@@ -193,7 +195,7 @@ unspool_type **ctf_scope_slot(ctf_builder *builder, ctf_stream_draft *stream,
 const char *ctf_scope_name(ctf_scope scope);
 const char *ctf_uuid_text(ctf_builder *builder, const uint8_t uuid[16]);
 
-/* The parsers. They leave each event with its stream. */
+/* The two parsers. Each adds every event class to its stream class. */
 unspool_status ctf_parse_tsdl(ctf_builder *builder, bool packetized);
 unspool_status ctf_parse_json(ctf_builder *builder);
 /* Turns the locations in one scope into keys, and returns the roles found in it. */

@@ -117,7 +117,7 @@ size_t ctf_find_name(ctf_builder *builder, const ctf_draft *draft, const ctf_nam
                 return i;
         return SIZE_MAX;
     }
-    /* The entry without a name says that the index exists. */
+    /* An entry with a NULL name marks that the list has been indexed. */
     if (!ctf_related(builder, names, NULL)) {
         ctf_relate(builder, names, NULL, names);
         for (size_t i = 0; i < count; i++)

@@ -70,7 +70,8 @@ static void bind_event(ctf_builder *builder, ctf_event_draft *event)
     bind_stream(builder, stream);
     for (ctf_scope scope = CTF_SPECIFIC_CONTEXT; scope <= CTF_PAYLOAD; scope++)
         stream->roles |= bind_scope(builder, stream, event, scope, event->at);
-    /* Each class gets plans of its own for the scopes that it shares. */
+    /* The common context counts once for each event class, since each class compiles its own plan
+     * of it. */
     if (stream->made.common_context)
         ctf_count_fields(builder, ctf_draft_of(stream->made.common_context)->fields, event->at);
     if (event->uses_header || stream->context_uses_header)

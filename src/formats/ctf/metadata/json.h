@@ -7,7 +7,7 @@
 
 #include "formats/ctf/metadata/builder.h"
 
-/* More than any one kind of object is asked for. */
+/* This exceeds the number of properties that the parser reads from any one object. */
 #define CTF2_MAX_PROPERTIES 16
 
 /* Goes through an object's properties in the order of the text. */
@@ -32,7 +32,7 @@ _Noreturn void ctf2_invalid(const ctf2_object *object, const char *format, ...) 
 ctf2_object ctf2_open(const ctf2_object *parent, json_object *json, const char *what);
 /* Refuses the properties that nobody asked for. */
 void ctf2_close(ctf2_object *object);
-/* The same, where `attributes` and `extensions` may stand. */
+/* The same, for an object that may also have `attributes` and `extensions`. */
 void ctf2_close_extensible(ctf2_object *object);
 /* Refuses any extension. */
 void ctf2_check_extensions(ctf2_object *object);
@@ -44,7 +44,7 @@ json_object *ctf2_optional(ctf2_object *object, const char *name, json_type type
 json_object *ctf2_required(ctf2_object *object, const char *name, json_type type);
 uint64_t ctf2_unsigned(ctf2_object *object, const char *name, uint64_t fallback);
 uint64_t ctf2_required_unsigned(ctf2_object *object, const char *name);
-/* These take NULL and give NULL. The first one's result lives as long as the fragment. */
+/* These return NULL for NULL. The result of ctf2_text() lives as long as the fragment. */
 const char *ctf2_text(const ctf2_object *object, json_object *string);
 const char *ctf2_kept_text(const ctf2_object *object, json_object *string);
 ctf_name *ctf2_name(const ctf2_object *object, json_object *string);

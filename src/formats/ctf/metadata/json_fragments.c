@@ -39,7 +39,8 @@ static void read_preamble(ctf2_object *fragment)
     if (version != 2)
         ctf_refuse(fragment->builder, UNSPOOL_ERROR_UNSUPPORTED, fragment->at,
                    "the trace is of CTF version %" PRIu64 ", not 2", version);
-    /* An extension explains whatever else is unknown, so it is named first. */
+    /* Extensions are checked first, since an unsupported one would be the cause of any other
+     * unknown property. */
     ctf2_check_extensions(fragment);
     json_object *uuid = ctf2_optional(fragment, "uuid", json_type_array);
     schema->has_uuid = uuid != NULL;
@@ -251,9 +252,9 @@ static bool is_past_64_bits(const char *digits, size_t count)
     return count > strlen(most) || (count == strlen(most) && memcmp(digits, most, count) > 0);
 }
 
-/* json-c clamps an integer that does not fit 64 bits. Gives the fragment with an exponent written
- * over the end of each, so that it is refused where an integer is needed, and passes in attributes.
- */
+/* json-c silently clamps an integer that does not fit 64 bits. This returns the fragment with an
+ * exponent written over the last digits of each such integer. It then parses as a float, which is
+ * refused where an integer is needed and accepted in attributes. */
 static const char *without_wide_integers(parser *p, size_t at, size_t end)
 {
     const char *text = p->builder->schema->text;
@@ -278,7 +279,7 @@ static const char *without_wide_integers(parser *p, size_t at, size_t end)
     return p->copy.size ? p->copy.data : text + at;
 }
 
-/* Gives false for a last fragment that is cut short, if the others are of use without it. */
+/* Returns false if the last fragment is cut short and the earlier ones are usable without it. */
 static bool parse_json(parser *p, size_t at, size_t end)
 {
     ctf_builder *builder = p->builder;

@@ -377,7 +377,7 @@ static ctf_draft *read_field_class(ctf2_object *object)
     ctf2_invalid(object, "`%s` is not a known `type`", name);
 }
 
-/* Aliases are the names that are related to the schema itself. */
+/* Aliases are kept in the table of ctf_related(), with the schema as their owner. */
 static ctf_draft *find_alias(const ctf_builder *builder, const ctf_name *name)
 {
     return ctf_related(builder, builder->schema, name);

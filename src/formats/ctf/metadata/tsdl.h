@@ -51,7 +51,7 @@ typedef struct tsdl_value {
     const char *text;
 } tsdl_value;
 
-/* The kinds of thing that a name can stand for at the same time. */
+/* The name spaces. One name may have a meaning in each of them. */
 typedef enum tsdl_space {
     TSDL_ALIASES,
     TSDL_STRUCTS,
@@ -68,7 +68,7 @@ typedef struct tsdl_binding {
     tsdl_space space;
 } tsdl_binding;
 
-/* What to go back to at a closing brace. */
+/* The state to restore at a closing brace. */
 typedef struct tsdl_outer {
     size_t binding_count;
     uint32_t body;
@@ -94,7 +94,7 @@ typedef struct tsdl_parser {
     usp_name_map integers; /* by the text between their braces, which tracers repeat a lot */
     ctf_draft *string;     /* the one type of all strings */
 
-    /* These wait for blocks that may come later. */
+    /* These are resolved at the end, since the blocks that they depend on may come later. */
     USP_VECTOR(ctf_draft *) native;
     USP_VECTOR(tsdl_env_length) env_lengths;
     bool has_trace;
@@ -110,7 +110,8 @@ void tsdl_advance(tsdl_parser *parser);
 _Noreturn void tsdl_expected(tsdl_parser *parser, const char *what);
 void tsdl_expect(tsdl_parser *parser, char punctuation);
 ctf_name *tsdl_word(tsdl_parser *parser, const char *what);
-/* Adds a word to `joined`; then gives the name that is there, and empties it. */
+/* The first function adds a word to `joined`. The second returns the joined name, and empties the
+ * buffer. */
 void tsdl_join(tsdl_parser *parser, char separator, const char *word);
 ctf_name *tsdl_joined(tsdl_parser *parser);
 ctf_name *tsdl_dotted_name(tsdl_parser *parser, const char *what);

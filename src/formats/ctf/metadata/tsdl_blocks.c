@@ -406,8 +406,8 @@ unspool_status ctf_parse_tsdl(ctf_builder *builder, bool packetized)
 {
     tsdl_parser parser = {.builder = builder};
     unspool_status status = ctf_guard(builder, read_declarations, &parser);
-    /* Tracers write packets, and may be stopped at any point. Plain text may be a person's, who
-     * is better served by the error. */
+    /* Packetized metadata comes from a tracer, which may be stopped at any point, so a cut there is
+     * tolerated. Plain text may be written by hand, and its author needs the error. */
     if (status == UNSPOOL_OK ||
         (status == UNSPOOL_ERROR_FORMAT && packetized && drop_cut_declaration(&parser)))
         status = ctf_guard(builder, settle, &parser);

@@ -7,7 +7,8 @@ typedef struct special_name {
     usp_role role;
 } special_name;
 
-/* Those of the event header count at any depth, the others at the top of their scope. */
+/* In the event header these names count at any depth, and elsewhere only at the top of their
+ * scope. */
 static const special_name special_names[] = {
     {"magic", CTF_PACKET_HEADER, USP_ROLE_MAGIC},
     {"uuid", CTF_PACKET_HEADER, USP_ROLE_METADATA_UUID},

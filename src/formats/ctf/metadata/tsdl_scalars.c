@@ -235,7 +235,8 @@ ctf_draft *tsdl_string(tsdl_parser *parser)
     return parser->string;
 }
 
-/* Tracers label values that the container cannot hold; those just never apply. */
+/* Some tracers label values that the enumeration's integer cannot hold. Such labels are accepted,
+ * and never apply. */
 static uint64_t read_bound(tsdl_parser *parser, const ctf_name *label)
 {
     return (uint64_t)tsdl_signed(parser, tsdl_read_value(parser), label->text);

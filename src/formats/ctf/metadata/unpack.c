@@ -69,7 +69,8 @@ static unspool_status read_header(const packets *stream, size_t at, packet_sizes
     uint32_t content = load_word(stream, at + CONTENT_BITS_AT);
     uint32_t total = load_word(stream, at + TOTAL_BITS_AT);
     *sizes = (packet_sizes){HEADER_BYTES, content / 8, total / 8};
-    /* Some CTF 2 producers keep the shorter header. Their text never starts with a zero. */
+    /* Some CTF 2 producers write the shorter packet header of CTF 1.8. The two can be told apart
+     * because the text never starts with a zero. */
     if (major == 2 && sizes->content >= CTF2_HEADER_BYTES &&
         stream->size - at >= CTF2_HEADER_BYTES && !header[HEADER_BYTES])
         sizes->header = USP_MAX(load_word(stream, at + HEADER_BITS_AT) / 8, CTF2_HEADER_BYTES);

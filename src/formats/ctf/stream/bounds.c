@@ -1,9 +1,10 @@
-/* What a scan does where packets begin and end: heads, losses, and finding its way after damage. */
+/* The part of a scan that handles the ends of packets: it reads heads, counts losses, and finds the
+ * next packet after damage. */
 #include <inttypes.h>
 
 #include "formats/ctf/stream/pass.h"
 
-/* The marks and notices of a packet's begin. */
+/* The most marks and notices that the start of a packet can add. */
 #define RECORDS_TO_BEGIN 8
 
 static uint64_t span_end(const ctf_scan *scan)
@@ -167,7 +168,7 @@ static void enter_packet(ctf_pass *pass, const ctf_packet *parsed)
     if (ctf_packet_has(packet, USP_ROLE_CLOCK) && !scan->order.decoder->event_before_packet)
         scan->now = ctf_time(scan, packet->begin);
     mark(pass, USP_MARK_PACKET_BEGIN, scan->now);
-    /* Uncorrected, as a job that starts after this packet would read it. */
+    /* The packet is kept without corrections, since a job that starts after it would read it so. */
     scan->previous = *parsed;
     scan->has_previous = true;
 }

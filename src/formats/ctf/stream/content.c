@@ -1,4 +1,5 @@
-/* What a scan does inside a packet: sprints, and between them one event at a time with care. */
+/* The part of a scan that decodes a packet's events. The sprint takes the ordinary ones, and this
+ * file takes each of the others with every check. */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -52,7 +53,8 @@ static bool starts_with_zeros(const ctf_pass *pass, uint64_t size)
     return !bits || !(usp_load_le64(pass->walk.data + start) & usp_low_mask(bits));
 }
 
-/* Zeros can decode as events of ID 0 at time 0. `size` is that of the event, or of its header. */
+/* Reports a zero fill, which could otherwise decode as events of ID 0 at time 0. `size` is that of
+ * the event, or of its header. */
 static bool stops_at_zeros(ctf_pass *pass, const ctf_event *event, uint64_t size)
 {
     ctf_scan *scan = pass->scan;
@@ -102,7 +104,8 @@ static void take_event(ctf_pass *pass, const ctf_event *event)
     ctf_progress *packet = &scan->packet;
     usp_chunk *chunk = pass->chunk;
     if (packet->has_event && event->cycles < packet->last_cycles) {
-        /* The later time holds its place in the merge even if its event is not selected. */
+        /* The horizon keeps the merge at the later time, even if the event that has it is not
+         * selected. */
         if (pass->piece)
             usp_chunk_mark(chunk, USP_MARK_HORIZON, scan->now, NULL);
         if (!packet->has_gone_back)
@@ -207,7 +210,8 @@ ctf_step ctf_scan_content(ctf_pass *pass)
         if (result != TAKEN)
             return result == NEEDS_BYTES ? CTF_NEEDS_BYTES : CTF_GO_ON;
         keep_place(pass, origin);
-        /* The next one needs care too if a field has set the clock back, or after garbage. */
+        /* The next event needs every check too if a field has set the clock back, or after
+         * garbage. */
         if (walk->cycles < packet->last_cycles || packet->wild_end == packet->position)
             continue;
         sprint.bound = USP_MIN(packet->bound, usp_add_saturating(walk->cycles, CTF_ABSURD_CYCLES));

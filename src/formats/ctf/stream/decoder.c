@@ -73,7 +73,7 @@ static bool is_in_one_load(const ctf_header_field *field)
     return !field->mask || (!field->big_endian && field->offset % 8 + field->bits <= 64);
 }
 
-/* Notes what of a class's size is known without its plan. */
+/* Stores the sizes with which the sprint finds an event's end without running its plan. */
 static void note_sizes(ctf_stream_decoder *stream, size_t id, uint64_t header_bits)
 {
     ctf_class_entry *entry = &stream->entries[id];

@@ -11,10 +11,10 @@ typedef struct ctf_class_entry {
     const usp_plan *plan; /* NULL if there is no such class */
     uint32_t index;       /* in the trace */
     uint32_t align;
-    /* If one string alone decides an event's size: the bytes of a short header and the fields
-     * before it, and those from its NUL on. Else 0. */
+    /* If the event's only field of variable size is one string, these are the bytes before it, with
+     * a short header, and the bytes from its NUL on. Otherwise they are 0. */
     uint16_t before_text, after_text;
-    bool quick; /* the plan is all that it takes: no clock, header key or mixed byte order */
+    bool quick; /* the plan alone can decode it: no clock field, header key or mixed byte order */
     const unspool_class *event_class;
 } ctf_class_entry;
 
@@ -57,7 +57,7 @@ typedef struct ctf_decoder {
     ctf_stream_decoder *streams; /* as the schema's */
     bool has_magic;              /* in a packet's first four bytes */
     uint8_t magic[4];
-    /* Tracers' known faults in packet times. */
+    /* Some tracer versions give events times outside their packets. */
     bool event_after_packet, event_before_packet;
 } ctf_decoder;
 
@@ -91,7 +91,7 @@ static inline uint64_t ctf_short_time_mask(const ctf_stream_decoder *stream)
     return mask == UINT64_MAX ? 0 : mask;
 }
 
-/* Gets past a scope, with its plan where that is enough. */
+/* Moves the walk past a scope, with its plan or, where that is not enough, with the interpreter. */
 bool ctf_pass_scope(usp_walk *walk, const usp_plan *plan, const unspool_type *type, bool interpret);
 
 #endif

@@ -74,14 +74,14 @@ ctf_head ctf_event_parse(const ctf_stream_decoder *stream, usp_walk *walk, ctf_e
     return CTF_HEAD_SOUND;
 }
 
-/* The rest of a packet, as seen by two clocks: one that believes every time, and one that passes
- * over those out of bounds. */
+/* A summary of the times in the rest of a packet. It follows two clocks: `believed` accepts every
+ * time, and `wary` ignores those that are out of bounds. */
 typedef struct survey {
     uint64_t events, outliers, absurd;
     uint64_t first, believed, wary;
     unsigned first_bits;
-    /* The run is the events whose short times build on the first. A full time within the bounds
-     * that ends it is its anchor. */
+    /* The run is the first event and those after it whose short times build on it. The next full
+     * time ends the run, and is its anchor if it lies within the bounds. */
     uint64_t run_last, anchor;
     bool run_is_over, has_anchor;
     bool is_clean;
@@ -146,8 +146,9 @@ static survey survey_rest(const ctf_doubt *doubt, ctf_reader *reader, uint64_t m
     return rest;
 }
 
-/* A full time is believed even outside its packet, as clocks do jump, unless short times build on
- * it and something more than the packet's own range speaks against it. */
+/* Clocks do jump, so a full time is accepted even outside its packet. It is rejected only if it is
+ * absurd, or if short times build on it and evidence other than the packet's range contradicts
+ * it. */
 static ctf_ruling rule_on_full_time(const survey *rest, const ctf_doubt *doubt)
 {
     uint64_t mask = ctf_short_time_mask(doubt->packet->stream);

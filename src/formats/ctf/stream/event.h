@@ -20,12 +20,13 @@ typedef struct ctf_event {
 ctf_head ctf_event_parse(const ctf_stream_decoder *stream, usp_walk *walk, ctf_event *event,
                          char cause[CTF_CAUSE_SIZE]);
 
-/* An event's time lies outside what its packet allows: from `floor` to `bound`. */
+/* Describes an event whose time lies outside the range that its packet allows, from `floor` to
+ * `bound`. */
 typedef struct ctf_doubt {
     const ctf_decoder *decoder;
     const ctf_packet *packet;
     const uint64_t *keys;
-    uint64_t position, limit; /* of that event and of the readable content, in the packet */
+    uint64_t position, limit; /* of the event and of the readable content's end */
     bool is_cut;              /* the limit is not the content's own end */
     uint64_t cycles;          /* the clock before the event */
     uint64_t floor, bound;
@@ -33,20 +34,21 @@ typedef struct ctf_doubt {
 } ctf_doubt;
 
 typedef enum ctf_ruling {
-    CTF_BOUND_IS_WRONG,   /* or the tracer's quirk: the events are right */
-    CTF_TIME_IS_WRONG,    /* this one's; the clock must not keep it */
-    CTF_EARLIER_IS_WRONG, /* the one before ran ahead, and made this one seem to wrap */
-    CTF_BEGIN_IS_WRONG,   /* likewise, for a packet's first event */
+    CTF_BOUND_IS_WRONG,   /* the events are right, and the packet's times are not */
+    CTF_TIME_IS_WRONG,    /* this event's time is wrong, and must not move the clock */
+    CTF_EARLIER_IS_WRONG, /* an earlier time was too late, so this one seemed to wrap */
+    CTF_BEGIN_IS_WRONG,   /* the same, but the earlier time is the packet's begin */
     CTF_GARBAGE
 } ctf_ruling;
 
-/* Looks through the rest of the packet for the explanation that fits. */
+/* Decodes the rest of the packet, and returns the explanation that fits its times. */
 ctf_ruling ctf_rule_on_time(const ctf_doubt *doubt, ctf_reader *reader);
-/* For a time that is absurdly far from the one before, in a packet with no bound. It goes by the
- * next event alone, and CTF_GARBAGE is said of this event alone. */
+/* Judges a time that is absurdly far from the one before, in a packet with no bound. It looks only
+ * at the next event, and CTF_GARBAGE applies only to this event. */
 ctf_ruling ctf_rule_on_leap(const ctf_doubt *doubt, ctf_reader *reader);
-/* For a packet that begins after its end, with the doubt at its first event: counts back to that
- * event's time from the first full time, or from a confirmed end. Failing that, gives the begin. */
+/* Finds the begin time of a packet that claims to begin after its end. `doubt` is at the first
+ * event. It counts back from the first full time, or from a confirmed end time. If neither exists,
+ * it returns the stated begin time. */
 uint64_t ctf_begin_by_events(const ctf_doubt *doubt, ctf_reader *reader);
 
 #endif

@@ -31,7 +31,8 @@ size_t ctf_reader_copy(ctf_reader *reader, uint64_t offset, void *bytes, size_t 
 /* Gives the bytes at `offset`, valid until the next view and followed by USP_SLACK. `*size` is at
  * least `wanted` unless the file ends or fails. */
 const uint8_t *ctf_reader_view(ctf_reader *reader, uint64_t offset, size_t wanted, size_t *size);
-/* The offset of the first byte in [from, end) that is not known to be zero, or `end`. */
+/* Returns the offset of the first byte in [from, end) that is not zero or cannot be read, or else
+ * `end`. */
 uint64_t ctf_reader_skip_zeros(ctf_reader *reader, uint64_t from, uint64_t end);
 
 #endif

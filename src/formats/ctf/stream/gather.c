@@ -1,4 +1,4 @@
-/* The order of a stream's packets over split files, rotated chunks and overlapping snapshots. */
+/* Puts a stream's packets in order over split files, rotated folders and overlapping snapshots. */
 #include <stdlib.h>
 
 #include "formats/ctf/stream/interleave.h"
@@ -37,8 +37,9 @@ static int compare_sequences(const void *left, const void *right)
                        first_timed(*(ctf_data_file *const *)right)->sequence);
 }
 
-/* Sorts the files by their packets' numbers, and gives whether each then follows on from the one
- * before, by both numbers and end times. Such an order outweighs a wrong begin time. */
+/* Sorts the files by their packets' numbers. Returns whether each file then continues the one
+ * before, in both numbers and end times. Such an order is trusted over the begin times, one of
+ * which may be wrong. */
 static bool sort_as_numbered(ctf_data_file **files, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
@@ -145,8 +146,8 @@ bool ctf_stream_gather(ctf_stream *stream, ctf_data_file **files, size_t count)
     for (size_t i = 0; i < count; i++)
         if (files[i]->out_of_memory)
             return false;
-    /* In pairs, since adding each file to all the others takes quadratic time if they interleave.
-     */
+    /* The files are merged in pairs. Adding each to all those before it would take quadratic time
+     * if their packets alternate. */
     for (size_t step = 1; step < count; step *= 2) {
         for (size_t i = 0; i + step < count; i += 2 * step) {
             ctf_data_file *later = files[i + step];

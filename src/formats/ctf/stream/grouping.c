@@ -20,7 +20,8 @@ static size_t class_count(const ctf_schema *schema)
     return count;
 }
 
-/* Metadata only grows, so that with the most classes decodes all the chunks. Frees the other. */
+/* Metadata only grows, so the schema with the most classes can decode all the folders. This keeps
+ * that one, and frees the other. */
 static void keep_fuller_schema(ctf_group *group, ctf_schema *schema, const char *folder)
 {
     int order = group->schema ? USP_COMPARE(class_count(schema), class_count(group->schema)) : 1;

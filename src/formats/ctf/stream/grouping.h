@@ -1,4 +1,5 @@
-/* Groups the folders that were found into traces: those with one identity are chunks of one. */
+/* Groups the folders that were found into traces. Folders with the same identity, such as those of
+ * a rotated LTTng session, form one trace. */
 #ifndef USP_FORMATS_CTF_STREAM_GROUPING_H
 #define USP_FORMATS_CTF_STREAM_GROUPING_H
 
@@ -16,11 +17,11 @@ typedef struct ctf_grouping {
     USP_VECTOR(unspool_error) failures;
 } ctf_grouping;
 
-/* The chunk's paths must last until the grouping is finished. */
+/* The folder's paths must last until the grouping is finished. */
 unspool_status ctf_grouping_add(ctf_grouping *grouping, ctf_folder chunk, ctf_data_files *files,
                                 const void *metadata, size_t size);
-/* Takes the result of reading one folder. A failure is put off, since it is only damage as long as
- * another folder can be read. */
+/* Takes the result of reading one folder. A failure is kept for later: it is reported as damage if
+ * another folder can be read, and is an error only if none can. */
 unspool_status ctf_grouping_tolerate(ctf_grouping *grouping, unspool_status status);
 /* Adds the traces as sources, unless `status` is a failure, and frees the grouping. */
 unspool_status ctf_grouping_finish(ctf_grouping *grouping, unspool_status status);

@@ -197,7 +197,8 @@ uint64_t ctf_packet_search(const ctf_decoder *decoder, const ctf_stream_decoder 
                 return at;
         return end;
     }
-    /* The first packet is the damaged one, so the second would state its own distance. */
+    /* No usual size is known, since the first packet is the damaged one. If packets have one size,
+     * the second one's size equals its distance from the first. */
     reader->read_ahead = SEARCH_BYTES;
     for (uint64_t size = SMALLEST_USUAL_SIZE; size < end - damage;
          size = size < SEARCH_BYTES ? size + 1 : 2 * size)

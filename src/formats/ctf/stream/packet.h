@@ -13,7 +13,7 @@ typedef struct ctf_packet {
     const ctf_stream_decoder *stream;
     uint16_t roles;      /* those that it has; see ctf_packet_has() */
     bool end_is_wide;    /* `end` has all 64 bits */
-    bool has_other_uuid; /* than the metadata's, which CTF 1.8 readers have always let pass */
+    bool has_other_uuid; /* not the metadata's; CTF 1.8 readers accept that */
     uint64_t stream_id, cpu;
     /* From the packet's start. Without sizes, the packet reaches to the end of its file. */
     uint64_t context_offset, head_bits, content_bits, total_bits;
@@ -25,7 +25,7 @@ typedef struct ctf_packet {
 typedef struct ctf_piece {
     ctf_packet packet;
     uint64_t data_offset; /* of usp_packet.data from the packet's start, in bytes */
-    /* Since the stream's packet before, whose end is `previous_end`. */
+    /* The losses since the stream's previous packet, which ended at `previous_end`. */
     uint64_t lost_events, lost_packets, previous_end;
     bool damaged; /* a fault has been found in the packet so far */
 } ctf_piece;

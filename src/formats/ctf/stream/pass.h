@@ -1,5 +1,5 @@
-/* The inside of a scan, shared by its parts: windows (scan.c), packets (bounds.c), events
- * (content.c) and doubtful times (times.c). */
+/* The state of a scan, shared by the files that implement it: scan.c reads windows, bounds.c
+ * packets and content.c events, and times.c judges doubtful times. */
 #ifndef USP_FORMATS_CTF_STREAM_PASS_H
 #define USP_FORMATS_CTF_STREAM_PASS_H
 
@@ -19,7 +19,7 @@ typedef struct ctf_progress {
     uint64_t last_cycles; /* of the last event, if there was one */
     uint64_t wild_end;    /* of the last event that was left out for its time, or 0 */
     bool has_event, has_gone_back;
-    uint64_t nonzero_at; /* the file has a byte that is not zero here, or ends here */
+    uint64_t nonzero_at; /* where the last search for a nonzero byte ended */
 } ctf_progress;
 
 typedef struct ctf_scan {
@@ -48,7 +48,7 @@ typedef struct ctf_pass {
     size_t window_size;
     bool window_is_short; /* the file gave fewer bytes than it had when it was opened */
     int system_error;
-    usp_packet *piece; /* NULL if it only counts */
+    usp_packet *piece; /* NULL if the scan only counts */
     usp_walk walk;
 } ctf_pass;
 
@@ -68,7 +68,8 @@ void ctf_start_clock(ctf_pass *pass);
 /* For an event outside the plausible times. Gives false for garbage, and may correct the event's
  * time and the walk's clock. */
 bool ctf_settle_time(ctf_pass *pass, ctf_event *event);
-/* Likewise where no time is implausible as such. Gives false if this one event is garbage. */
+/* The same for a packet with no bound, where only a large leap makes a time doubtful. Returns false
+ * if this one event is garbage. */
 bool ctf_settle_leap(ctf_pass *pass, ctf_event *event);
 
 /* Makes the piece for the part of the present packet that the window holds. */

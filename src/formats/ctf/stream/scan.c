@@ -69,7 +69,8 @@ static uint64_t resume_offset(const ctf_scan *scan)
     return scan->offset + (scan->in_packet ? (scan->packet.position & ~(align - 1)) / 8 : 0);
 }
 
-/* How far it pays to read: over the spans that follow on, but not into much padding. */
+/* Returns how far to read. The read covers the adjacent spans that follow, but stops before a long
+ * padding. */
 static uint64_t useful_end(const ctf_scan *scan, uint64_t start, size_t capacity)
 {
     const ctf_span *span = scan->span;
@@ -170,7 +171,8 @@ static unspool_status fill_chunk(ctf_pass *pass)
                    (!in_packet || scan->packet.position == position);
         if (!is_stuck && (!pass->fill->counts || chunk->count))
             break;
-        /* One event or head is larger than the window, and no record points into that yet. */
+        /* One event or head is larger than the window. No record points into the window yet, so it
+         * can be replaced. */
         if (is_stuck && pass->window_size == chunk->byte_capacity &&
             !usp_chunk_grow_bytes(chunk, USP_MIN(2 * chunk->byte_capacity, LARGEST_WINDOW)))
             return usp_fail_memory(pass->fill->error);

@@ -1,5 +1,5 @@
-/* A scan: the job that turns some spans of a stream into chunks. It can stop after any event and
- * go on in the next chunk, and what it finds does not depend on where it stops. */
+/* A scan is the job that turns some spans of a stream into chunks. It can stop after any event and
+ * continue in the next chunk. Its results do not depend on where it stops. */
 #ifndef USP_FORMATS_CTF_STREAM_SCAN_H
 #define USP_FORMATS_CTF_STREAM_SCAN_H
 

@@ -9,9 +9,9 @@ typedef struct ctf_scan_order {
     const unspool_stream *stream; /* both NULL for a file in which no packet is sound */
     const ctf_stream_decoder *classes;
     const ctf_span *first, *end;
-    const ctf_span *stream_end; /* the spans up to here follow on, and may be looked at */
-    /* The stream's packet before, which losses are counted from: the last one of a span, or one
-     * that is already decoded. Both may be NULL. */
+    const ctf_span *stream_end; /* later spans, up to here, may be consulted */
+    /* The stream's previous packet, from which losses are counted. It is either the last packet of
+     * the span `before`, or the decoded `previous`. Both may be NULL. */
     const ctf_span *before;
     const ctf_packet *previous;
 } ctf_scan_order;

@@ -28,8 +28,8 @@ typedef struct ctf_folder {
     size_t file_count;
 } ctf_folder;
 
-/* Adds the trace that these chunks, in path order, make up. It copies them, and takes the schema
- * whatever the result. `grain` is as for ctf_table_build(). */
+/* Adds the trace that these folders, in path order, make up. It copies them, and owns the schema
+ * even on failure. `grain` is as for ctf_table_build(). */
 unspool_status ctf_source_add(const usp_opening *opening, ctf_schema *schema,
                               const ctf_folder *chunks, size_t count, uint64_t grain);
 
@@ -44,7 +44,7 @@ typedef struct ctf_memory_file {
     size_t size;
 } ctf_memory_file;
 
-/* Adds a trace that lies in memory, and copies the parts. Messages name them `path`/NAME. */
+/* Adds a trace whose files are in memory, and copies them. Messages name them `path`/NAME. */
 unspool_status ctf_open_memory(const usp_opening *opening, const char *path,
                                const ctf_memory_file *parts, size_t count);
 

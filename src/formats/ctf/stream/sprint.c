@@ -14,7 +14,8 @@ ctf_time_line ctf_time_line_of(const usp_clock *clock)
     return line;
 }
 
-/* How much is known of the headers and of the events' places. Each makes the loop shorter. */
+/* What is known of the headers and of the events' positions. Each later shape allows a shorter
+ * loop. */
 typedef enum shape {
     ANY_BITS,
     WHOLE_BYTES,
@@ -56,8 +57,8 @@ USP_INLINE uint32_t find_nuls(const uint8_t *text)
     return usp_match_bits(front == 0) | usp_match_bits(back == 0) << sizeof front;
 }
 
-/* `position` counts bits for ANY_BITS, and else bytes. The next event's place hangs on two loads,
- * of the ID and of the class's size; all else stays out of that chain. */
+/* `position` counts bits for ANY_BITS, and bytes otherwise. For speed, the next event's position
+ * depends on only two loads, of the ID and of the class's size. */
 USP_INLINE uint64_t run(const ctf_sprint *sprint, usp_walk *walk, usp_fill *fill, shape known,
                         bool counting)
 {
@@ -82,7 +83,8 @@ USP_INLINE uint64_t run(const ctf_sprint *sprint, usp_walk *walk, usp_fill *fill
     for (; counting || out < out_end; events++) {
         uint64_t start = bytewise ? position : usp_align_up(position, form.align);
         uint64_t body = start + form.size / unit;
-        /* One word past the limit is in the slack, and the event's end is checked below. */
+        /* Reading one word past the limit is safe because of USP_SLACK, and the event's end is
+         * checked below. */
         if (known != ONE_WORD && (body > limit || position >= limit))
             break;
         uint64_t word = usp_load_le64(data + (bytewise ? start : start / 8));

@@ -1,4 +1,5 @@
-/* The hot loop: it runs through ordinary events, and stops at anything that takes more care. */
+/* The sprint is the hot loop of a scan. It decodes ordinary events, and stops at any that needs
+ * more checks. */
 #ifndef USP_FORMATS_CTF_STREAM_SPRINT_H
 #define USP_FORMATS_CTF_STREAM_SPRINT_H
 

@@ -15,7 +15,8 @@ typedef struct stream_iterator {
     size_t next, end; /* spans */
 } stream_iterator;
 
-/* With no begin time in its packets, a clock whose short values wrap runs on through them all. */
+/* If packets have no begin time, each short time builds on all those before it, so the stream
+ * cannot be cut into parts. */
 static bool is_one_part(const ctf_stream *stream)
 {
     return stream->stream.clock && !ctf_context_has(stream->classes, USP_ROLE_CLOCK) &&
@@ -51,8 +52,8 @@ static const ctf_span *timed_neighbour(const ctf_stream *stream, size_t index, i
     return NULL;
 }
 
-/* These two go by a span's own times and its neighbour's, so that no single wrong time can put
- * events out of a range. Both give cycles. */
+/* These two bound the times of a span's events, in cycles. They use the span's own times and its
+ * neighbour's, so that one wrong time cannot exclude events from a range. */
 static uint64_t latest_in(const ctf_stream *stream, size_t index)
 {
     const ctf_span *span = &stream->spans.items[index], *after = timed_neighbour(stream, index, 1);

@@ -41,7 +41,8 @@ static void add_span(builder *table, ctf_span span, bool is_regular)
     ctf_span *last = spans->count ? &spans->items[spans->count - 1] : NULL;
     span.file = &table->data->file;
     span.last_offset = span.offset;
-    /* The scan finds its way over a small hole just as the table did, by the magic number. */
+    /* A small hole may stay inside a span, since the scan finds the next packet by its magic
+     * number, as this walk did. */
     bool is_hole = !span.packets && table->decoder->has_magic && span.size < table->grain;
     if (!last || !table->may_extend || !(is_regular || is_hole) || last->size >= table->grain ||
         last->packets == UINT32_MAX) {
@@ -90,7 +91,8 @@ static bool read_next(builder *table, const ctf_packet *packet, ctf_packet *next
                            packet->offset + packet->total_bits / 8, next);
 }
 
-/* The first sound packet names the file's stream, unless the two after it agree on another. */
+/* The first sound packet tells which stream the file holds, unless the next two agree on
+ * another. */
 static bool identify(builder *table, ctf_packet *first)
 {
     ctf_data_file *data = table->data;
@@ -206,8 +208,8 @@ static bool use_index(builder *table, const ctf_packet *known)
     return false;
 }
 
-/* Where the packet after `packet` starts. A size that is too large would swallow the packets that
- * follow, so on any sign of that they are searched for inside it. */
+/* Returns where the next packet starts. A size that is too large would hide the packets that
+ * follow, so on any sign of that this searches for them inside the packet. */
 static uint64_t find_next(const ctf_decoder *decoder, ctf_reader *reader, const ctf_packet *packet,
                           uint64_t usual_size)
 {

@@ -45,7 +45,7 @@ typedef USP_VECTOR(ctf_span) ctf_spans;
 typedef struct ctf_data_file {
     ctf_file file;
     ctf_file index; /* of size 0 if there is none */
-    size_t folder;  /* tells the chunks of a trace apart */
+    size_t folder;  /* the index of its folder in the trace */
 
     /* Set by ctf_table_build(). */
     const ctf_stream_decoder *stream; /* NULL if the file has no sound packet */

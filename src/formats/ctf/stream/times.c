@@ -1,5 +1,5 @@
-/* What a scan does about doubtful times. Short times build on the one before, so a single wrong
- * one would move all the events that follow it. */
+/* The part of a scan that judges doubtful times. Each short time builds on the one before, so a
+ * single wrong one would move all the events after it. */
 #include <inttypes.h>
 
 #include "formats/ctf/stream/pass.h"
@@ -34,7 +34,8 @@ static ctf_doubt doubt_here(const ctf_scan *scan)
                                              (entry && entry->end == progress->facts.packet.end)};
 }
 
-/* Gives the begin time of the index or of the packet before, where a third time sides with it. */
+/* Returns the packet's begin time, unless two other times contradict it. It then returns the
+ * index's begin time or the previous packet's end. */
 static uint64_t begin_by_witnesses(const ctf_scan *scan)
 {
     const ctf_packet *packet = &scan->packet.facts.packet, *previous = &scan->previous;
@@ -73,7 +74,7 @@ static uint64_t believable_begin(ctf_pass *pass)
     return ctf_begin_by_events(&doubt, &pass->reader);
 }
 
-/* A packet that begins after its own end is measured by that end. */
+/* If the previous packet begins after its own end, its end time is the one to compare with. */
 static bool goes_back(const ctf_scan *scan)
 {
     const ctf_packet *previous = &scan->previous;
@@ -97,7 +98,8 @@ static void check_begin_time(ctf_pass *pass)
     scan->cycles = packet->begin = better;
 }
 
-/* Only a time from long before a begin that the index or the packet before confirms is doubted. */
+/* An early time is doubted only if it lies long before a begin time that the index or the previous
+ * packet confirms. */
 static uint64_t earliest_plausible_time(const ctf_scan *scan)
 {
     const ctf_packet *packet = &scan->packet.facts.packet;
@@ -130,7 +132,7 @@ bool ctf_settle_time(ctf_pass *pass, ctf_event *event)
     ctf_scan *scan = pass->scan;
     ctf_progress *packet = &scan->packet;
     ctf_doubt doubt = doubt_here(scan);
-    /* Each ruling reads the rest of the packet, so a packet gets one. */
+    /* A ruling reads the rest of the packet, so each packet gets at most one. */
     packet->floor = 0;
     packet->bound = UINT64_MAX;
     ctf_ruling ruling = ctf_rule_on_time(&doubt, &pass->reader);

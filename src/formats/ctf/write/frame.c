@@ -147,7 +147,8 @@ static void add_compact_or_extended(builder *b, unsigned id_bits)
     id->label_count = 2;
     variant->kind = UNSPOOL_VARIANT;
     variant->align = 1;
-    id->stores = variant->key = 1; /* the fields after the header store their own before use */
+    /* Later fields may reuse this key, since they store it before reading it. */
+    id->stores = variant->key = 1;
 }
 
 static bool find_forms(ctf_header_forms *forms, bool timed);

@@ -1,6 +1,7 @@
-/* A frame is what surrounds events: the packet header, the packet context and the event header.
- * This makes the standard one, which is laid out like LTTng's and suits any selection of events in
- * either version of CTF, and writes event headers, the standard one's or a trace's own. */
+/* The framing is what surrounds events: the packet header, the packet context and the event header.
+ * This file makes the standard framing, which is laid out like LTTng's and can hold any selection
+ * of events in either version of CTF. It also writes event headers, in the standard form or in a
+ * trace's own. */
 #ifndef USP_FORMATS_CTF_WRITE_FRAME_H
 #define USP_FORMATS_CTF_WRITE_FRAME_H
 
@@ -49,7 +50,8 @@ bool ctf_find_header_forms(const unspool_type *header, bool timed, ctf_header_fo
  * output's roles, and gives them slots. `keys` are the replaced packet's. */
 void ctf_put_standard(ctf_output *out, const unspool_type *type, const ctf_schema *schema,
                       const uint64_t *keys);
-/* Writes the first form that can say both values, or gives false. `keys` may be NULL. */
+/* Writes the header in the first form that can hold both the ID and the time. Returns false if none
+ * can. `keys` may be NULL. */
 bool ctf_put_event_header(ctf_output *out, const ctf_header_forms *forms, uint64_t id,
                           uint64_t cycles, const uint64_t *keys);
 

@@ -20,7 +20,8 @@ static void spell_type(ctf_speller *s, const ctf_spot *spot);
 
 /* ---- JSON ---- */
 
-/* JSON is UTF-8, so other bytes become U+FFFD. That must not make two names one. */
+/* JSON is UTF-8, so invalid bytes become U+FFFD. This checks that two different names do not become
+ * equal that way. */
 static void check_name(ctf_speller *s, const char *name)
 {
     const char *beyond_ascii = name ? name : "";

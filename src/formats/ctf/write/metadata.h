@@ -18,8 +18,8 @@ unspool_status ctf_metadata_write(const ctf_schema *schema, unsigned version, co
                                   const usp_listener *listener, usp_buffer *text,
                                   unspool_error *error);
 
-/* Moves a clock's shift into its offset, which is all that metadata can say. Gives false if that
- * had to be rounded down to a cycle. */
+/* Adds a clock's shift to its offset, since metadata has no place for a shift. Returns false if the
+ * sum had to be rounded down to a whole cycle. */
 bool ctf_clock_absorb_shift(usp_clock *clock);
 
 #endif

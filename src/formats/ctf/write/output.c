@@ -76,7 +76,8 @@ static unspool_status check_memory(const ctf_output *out, unspool_error *error)
 
 static unspool_status flush_bytes(ctf_output *out, unspool_error *error)
 {
-    /* A last byte that is not full stays, and so does a head with no whole byte after it. */
+    /* A partly filled last byte stays in the buffer. So does the packet's head, until a whole byte
+     * follows it. */
     size_t head_size = (out->head_bits + 7) / 8;
     uint64_t whole = out->in_packet && out->position / 8 > head_size ? out->position / 8 : 0;
     size_t size = out->packet_start + whole - out->flushed;

@@ -48,14 +48,15 @@ void ctf_output_drop(ctf_output *out);
 /* Pads the packet to whole bytes and to at least `total_bits`, sets its two lengths, and fills
  * the slots and the index from the roles. */
 unspool_status ctf_output_end(ctf_output *out, uint64_t total_bits, unspool_error *error);
-/* With `release`, the memory goes back too. Also reports running out of memory before. */
+/* Writes the buffered bytes out, and with `release` also frees the buffers. It reports any earlier
+ * failure to allocate. */
 unspool_status ctf_output_flush(ctf_output *out, bool release, unspool_error *error);
 
 /* Replaces the bits of a fixed-length number, and no others. */
 void ctf_store_number(uint8_t *data, uint64_t position, const unspool_type *type, uint64_t value);
 
-/* Moves on by `bits`, and gives the byte in which they start, or NULL. New bytes are not cleared,
- * and there are 8 more to spill into. */
+/* Advances by `bits`, and returns the byte in which they start, or NULL. The new bytes are not
+ * cleared, and the 8 bytes after them may be overwritten too. */
 USP_INLINE uint8_t *ctf_output_take(ctf_output *out, uint64_t bits)
 {
     size_t start = out->packet_start + out->position / 8 - out->flushed;

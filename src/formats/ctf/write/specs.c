@@ -18,7 +18,7 @@ static unspool_status refuse(unspool_error *error, const char *name, const char 
     return UNSPOOL_ERROR_USAGE;
 }
 
-/* Specs of one name make one label. */
+/* Label specs with the same name are merged into one label. */
 static unspool_status make_labels(maker *m, const unspool_field_spec *spec, const char *name,
                                   unspool_type *type)
 {

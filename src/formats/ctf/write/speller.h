@@ -1,5 +1,5 @@
-/* What the two dialects of metadata share: where a field is, where its length or selector is, and
- * the first thing that could not be said. */
+/* What the TSDL and JSON writers share: the place of each field, the place of its length or
+ * selector, and the first obstacle, which is something that the dialect cannot express. */
 #ifndef USP_FORMATS_CTF_WRITE_SPELLER_H
 #define USP_FORMATS_CTF_WRITE_SPELLER_H
 
@@ -16,7 +16,8 @@ typedef enum ctf_root {
     CTF_ROOT_PAYLOAD
 } ctf_root;
 
-/* One field. Types are shared, so only the serial tells two places apart. */
+/* One use of a type as a field. Types are shared, so only the serial number tells two uses
+ * apart. */
 typedef struct ctf_spot {
     const struct ctf_spot *parent;
     const unspool_type *type;
@@ -40,7 +41,8 @@ typedef struct ctf_speller {
     unsigned indent;
     uint64_t serials;
     uint64_t comparisons; /* of ranges and names, which grow with the square of a type's size */
-    ctf_key_spot keys[2][USP_MAX_KEYS + 1]; /* the last field to store each; the packet's second */
+    /* The last field that stored each key; [1] has the packet's keys. */
+    ctf_key_spot keys[2][USP_MAX_KEYS + 1];
     usp_name_map written_names; /* of the part in hand that are not ASCII, to their own bytes */
     char obstacle[512];         /* empty if there is none */
 } ctf_speller;
@@ -57,7 +59,8 @@ extern const ctf_dialect ctf_tsdl_dialect, ctf_json_dialect;
 /* Names a field, and notes the key that it stores. */
 ctf_spot ctf_spot_at(ctf_speller *speller, const ctf_spot *parent, const unspool_type *type,
                      const char *name, const char *spelled);
-/* The length or selector of the field at `spot`; an obstacle if it has no spot. */
+/* Finds the length or selector of the field at `spot`. Records an obstacle if no written field
+ * holds it. */
 ctf_key_spot ctf_find_key(ctf_speller *speller, const ctf_spot *spot);
 bool ctf_spot_encloses(const ctf_spot *outer, const ctf_spot *inner);
 /* Whether a member of `parent` is written at all. */
@@ -68,13 +71,13 @@ const bool *ctf_find_twins(ctf_speller *speller, const unspool_type *type);
 /* "the field `a.b` PROBLEM", or with a NULL spot the problem alone. */
 void ctf_obstacle(ctf_speller *speller, const ctf_spot *spot, const char *problem, ...)
     USP_PRINTF(3, 4);
-/* Whether there is no use in going on. */
+/* Whether the speller has failed, so that further work would be wasted. */
 bool ctf_speller_is_stuck(const ctf_speller *speller);
 void ctf_new_line(ctf_speller *speller);
 /* A value that is two's complement if `is_signed`. */
 void ctf_spell_number(ctf_speller *speller, uint64_t value, bool is_signed);
 
-/* No reader shows these, so their members can be named at will. */
+/* Whether the field is in a header. No reader shows those, so their members may be renamed. */
 static inline bool ctf_in_header(const ctf_speller *speller)
 {
     return speller->root == CTF_ROOT_PACKET_HEADER || speller->root == CTF_ROOT_EVENT_HEADER;

@@ -100,7 +100,8 @@ static const char *clock_name(ctf_speller *s, const usp_clock *clock)
     return name ? name : "";
 }
 
-/* A name gives one role, to one member of a structure, and in a packet only at the top. */
+/* TSDL gives roles by names. So a field can have only one role, must be a member of a structure,
+ * and in a packet's scopes must be at the top. */
 static bool can_name_role(const ctf_speller *s, const ctf_spot *parent, size_t index)
 {
     unsigned roles = parent->type->members[index].type->roles;
@@ -152,7 +153,8 @@ static void spell_path(ctf_speller *s, const ctf_spot *step, const ctf_spot *use
         usp_append_format(s->out, ".%s", step->spelled);
 }
 
-/* Whether its name alone finds the key, looking outwards from its user. */
+/* Whether a reader finds the key by its bare name, searching outwards from the field that uses
+ * it. */
 static bool is_in_sight(ctf_speller *s, const ctf_spot *key, const ctf_spot *user)
 {
     const ctf_spot *around = user->parent;
@@ -199,14 +201,14 @@ static bool ranges_cover(ctf_speller *s, usp_ranges outer, usp_ranges inner, boo
     return true;
 }
 
-/* An underscore makes any word an identifier, but Babeltrace then finds no label for the option.
- * Only a trace that came in TSDL, and so has such an option already, keeps it. */
+/* A leading underscore makes any word an identifier, but Babeltrace then finds no label for the
+ * option. So it is allowed only if the input was TSDL, and had such an option already. */
 static bool can_name_option(const ctf_speller *s, const char *label)
 {
     return s->schema->version == 1 ? is_word(label) : is_identifier(label);
 }
 
-/* An option must be named after the selector's label for just its values. */
+/* An option must have the name of the selector's label that covers exactly the option's values. */
 static const char *option_spelling(ctf_speller *s, const ctf_spot *variant,
                                    const usp_member *option)
 {

@@ -1,4 +1,4 @@
-/* The public writer: one stream class in the standard frame, on one clock. */
+/* The public writer. It writes one stream class in the standard framing, with one clock. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/random.h>
@@ -43,7 +43,7 @@ static unspool_status check_open(const unspool_writer *writer, unspool_error *er
     return writer->finished ? REFUSE(error, "the writer was committed or has failed") : UNSPOOL_OK;
 }
 
-/* Only a refusal leaves the writer fit for more. */
+/* The writer stays usable after it refuses an argument, but not after any other failure. */
 static unspool_status outcome(unspool_writer *writer, unspool_status status)
 {
     writer->finished |=
@@ -272,8 +272,8 @@ static unspool_status end_packet(stream *s, uint64_t lost, unspool_error *error)
     return ctf_output_end(out, 0, error);
 }
 
-/* Readers take a loss to lie between the end of the packet before and that of the one that counts
- * it. So it gets an empty packet of its own, which lasts up to the next event. */
+/* Readers place a loss between the end of the previous packet and the end of the packet that counts
+ * it. So a loss gets an empty packet of its own, which lasts until the next event. */
 static unspool_status write_loss(const unspool_writer *writer, stream *s, uint64_t until,
                                  unspool_error *error)
 {
@@ -289,7 +289,7 @@ static unspool_status write_loss(const unspool_writer *writer, stream *s, uint64
     return end_packet(s, lost, error);
 }
 
-/* Takes back all that it wrote if the data are refused. */
+/* Writes one event. If its data are refused, nothing of it stays in the output. */
 static unspool_status put_event(const unspool_writer *writer, stream *s,
                                 const unspool_class *event_class, uint64_t cycles, ctf_data data)
 {
@@ -316,7 +316,7 @@ static unspool_status put_event(const unspool_writer *writer, stream *s,
     return status;
 }
 
-/* Tries an event out on a stream that goes nowhere. */
+/* Checks an event by writing it to a stream that is discarded. */
 static unspool_status try_event(const unspool_writer *writer, const unspool_class *event_class,
                                 ctf_data data)
 {
