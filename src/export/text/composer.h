@@ -23,11 +23,10 @@ typedef struct usp_composer {
 /* Moves the text into the arena, and empties the buffer. */
 usp_literal usp_keep_literal(usp_arena *arena, usp_buffer *text);
 
-/* Most literals are short, and a wide store at an odd address is slow, so half a block is tried
- * first. */
+/* Copies half a block first, since most literals are short and a wide unaligned store is slow. */
 USP_INLINE char *usp_put_literal(char *out, usp_literal literal)
 {
-    /* As a vector, so that it is one move where the processor has that. */
+    /* The block is a vector, so that copying it is one instruction where the processor allows. */
     typedef char block __attribute__((vector_size(USP_LITERAL_BLOCK), aligned(1), may_alias));
     size_t at = sizeof(block) / 2;
     memcpy(out, literal.bytes, at);

@@ -91,7 +91,7 @@ static void apply(debug_info *self, process *owner, const usp_space_event *chang
         usp_space_clear(&owner->space);
     else
         usp_space_apply(&owner->space, &self->binaries, change, event);
-    /* As in Babeltrace, an address keeps its text unless some mapping went away. */
+    /* As in Babeltrace, an address keeps its annotation until some mapping is removed. */
     size_t now = owner->space.count;
     bool only_added = now >= count && owner->space.generation - generation == now - count;
     if (!only_added && change->change != USP_SPACE_BUILD_ID)

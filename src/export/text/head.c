@@ -24,7 +24,7 @@ static void add_item(head *line, unsigned field, const char *name, const char *v
         usp_append_char(line->text, ':');
     }
     usp_append_word(line->text, line->style, value);
-    /* Babeltrace doubles the comma after the trace's name, or else puts nothing there. */
+    /* Babeltrace prints either two commas after the trace's name or none, and this matches it. */
     if (field == UNSPOOL_FIELDS_TRACE)
         usp_append_string(line->text, line->shows_names ? ", " : "");
     else

@@ -9,7 +9,7 @@ typedef struct usp_label_table usp_label_table;
 
 /* Gives NULL when out of memory. */
 const usp_label_table *usp_compose_labels(usp_composer *composer, const unspool_type *type);
-/* The most that usp_put_labels() writes or scribbles over. */
+/* The most bytes that usp_put_labels() may overwrite. */
 size_t usp_labels_room(const usp_label_table *table);
 char *usp_put_labels(char *out, const usp_label_table *table, uint64_t value);
 

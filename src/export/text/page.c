@@ -3,7 +3,7 @@
 #include "base/json.h"
 #include "export/text/render.h"
 
-/* All the pages in flight together stay within a few times this. */
+/* This bounds the text of one page, and so the memory of all the pages that are pending. */
 #define TEXT_BYTES_PER_EVENT 1024
 #define LOOK_AHEAD 12
 #define LEAST_TEXT_BYTES ((size_t)128 << 10)
@@ -127,7 +127,7 @@ USP_INLINE bool write_line(usp_page *page, usp_press *press, usp_renderer *rende
         !prepare_line(page, press, renderer, event))
         return false;
 
-    /* Of a walk's state, validated events need only these. */
+    /* The events are already validated, so only these members of the walk need to be set. */
     renderer->walk.data = packet->data;
     renderer->walk.position = event->offset;
     renderer->walk.packet_keys = packet->keys;
@@ -152,7 +152,7 @@ USP_HOT static bool write_lines(usp_page *page, usp_press *press, size_t enough)
     const unspool_event *const *next = page->events + page->done;
     const unspool_event *const *end = page->events + page->count;
     for (; next < end && page->text.size < enough; next++) {
-        /* Another core may have made the records. */
+        /* The records are fetched ahead, since they may be in another core's cache. */
         if (USP_LIKELY(end - next > LOOK_AHEAD))
             __builtin_prefetch(next[LOOK_AHEAD]);
         if (USP_UNLIKELY(page->annotations))
@@ -170,7 +170,8 @@ bool usp_page_write(usp_page *page, usp_press *press)
     if (page->text.capacity > 4 * enough + ((size_t)1 << 20))
         usp_buffer_free(&page->text);
     page->text.size = 0;
-    /* A packet's address means nothing once its batch has gone. */
+    /* The cache is keyed by packets' addresses, which may be reused once their batch is
+     * released. */
     for (size_t i = 0; i < USP_COUNT(page->packets); i++)
         page->packets[i].packet = NULL;
     return !page->count || write_lines(page, press, enough);

@@ -4,7 +4,8 @@
 
 #include "export/text/stamp.h"
 
-/* What all the pages of one print share. A class is compiled when a page first meets it. */
+/* The press holds what all the pages of one print share. It compiles a class when a page first
+ * needs it. */
 typedef struct usp_press {
     const unspool_trace *trace;
     usp_style style;

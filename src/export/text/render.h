@@ -5,7 +5,7 @@
 #include "export/text/scalars.h"
 #include "export/text/template.h"
 
-/* A string up to this size is written into the room that every operation has. */
+/* A string up to this size fits the room that is reserved for every operation. */
 #define USP_QUICK_TEXT_BYTES (USP_DIGITS_ROOM - USP_TEXT_BLOCK)
 
 typedef struct usp_renderer {
@@ -18,7 +18,8 @@ typedef struct usp_renderer {
 /* Appends the fields at the walk's place. Running out of memory sets the text's `failed`. */
 void usp_render(usp_renderer *renderer, const usp_template *format);
 
-/* Does any operation but the quick ones. The walk is at the base, and the text is committed. */
+/* Runs any operation that usp_render_at() does not handle inline. The walk must be at the base, and
+ * the text committed. */
 void usp_run_op(usp_renderer *renderer, const usp_op *op, unspool_value *value);
 
 USP_INLINE void usp_load_number(usp_walk *walk, const unspool_type *type, uint64_t position,
@@ -32,7 +33,7 @@ USP_INLINE void usp_load_number(usp_walk *walk, const unspool_type *type, uint64
         value->as.f = usp_float_from_bits(value->as.u, type->bits);
 }
 
-/* These give the operation's number in the highest bits of a word. */
+/* These load the operation's number into the highest bits of a word. */
 USP_INLINE uint64_t usp_raise_little(const uint8_t *base, const usp_op *op)
 {
     return usp_load_le64(base + op->byte) << op->raise;
@@ -77,8 +78,8 @@ USP_INLINE char *usp_put_other_number(char *out, const usp_walk *walk, const uin
                                            : usp_put_hexadecimal(out, number);
 }
 
-/* usp_render(), into the template's room, which is reserved at `out`. The commonest operations are
- * tested first, which is quicker than a jump through a table. */
+/* Like usp_render(), but the template's room is already reserved at `out`. It tests for the
+ * commonest operations first, which is quicker than a jump table. */
 USP_INLINE void usp_render_at(usp_renderer *renderer, const usp_template *format, char *out)
 {
     usp_walk *walk = &renderer->walk;

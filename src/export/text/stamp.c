@@ -19,7 +19,7 @@ static char *put_seconds(char *out, char sign, uint64_t ns)
     return usp_put_nanoseconds(out, (uint32_t)(ns % USP_NS_PER_SECOND));
 }
 
-/* All that stands before a time's nanoseconds. */
+/* Writes the part of a time that comes before its nanoseconds. */
 static char *put_whole_seconds(char *out, const unspool_print_options *options, uint64_t seconds)
 {
     time_t time = (time_t)seconds;
@@ -70,7 +70,8 @@ static char *put_time(usp_stamper *stamper, char *out, const unspool_event *even
         stamper->opening_size = (size_t)(end - stamper->opening);
         stamper->second = second;
     }
-    /* The last second is cut short, since UNSPOOL_NO_TIME follows it as an unsigned number. */
+    /* The last possible second is shortened, so that UNSPOOL_NO_TIME, which follows it as an
+     * unsigned number, is not taken to lie in it. */
     uint64_t span = USP_MIN((uint64_t)(INT64_MAX - second), (uint64_t)USP_NS_PER_SECOND);
     stamper->quick_span = options->no_delta ? 0 : span;
     out = usp_put_literal(out, (usp_literal){stamper->opening, stamper->opening_size});

@@ -5,10 +5,10 @@
 #include "base/digits.h"
 #include "export/text/template.h"
 
-/* The most that a stamp takes, with its colours, names and scribbles. */
+/* The most bytes that writing a stamp may overwrite, with its colours and names. */
 #define USP_STAMP_ROOM 384
 
-/* What a stamp depends on of the events before it. */
+/* What a stamp needs to know about the earlier events. */
 typedef struct usp_stamp_history {
     int64_t time; /* UNSPOOL_NO_TIME before the first */
     uint64_t cycles;

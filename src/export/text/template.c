@@ -69,7 +69,7 @@ static void add_op(builder *b, usp_op op)
     b->literal.size = 0;
 }
 
-/* An operation after which the base is where the operation ended. */
+/* Adds an operation whose end depends on the data. Later offsets count from that end. */
 static void add_moving_op(builder *b, usp_op op, uint32_t known)
 {
     add_op(b, op);
@@ -302,7 +302,7 @@ static place add_members(builder *b, const unspool_type *type, place at)
     return at;
 }
 
-/* The members of both structures, as one. Either may be NULL. */
+/* Adds the members of two structures as if they were one. Either may be NULL. */
 static void add_structure(builder *b, const unspool_type *type, const unspool_type *more,
                           bool is_annotated)
 {

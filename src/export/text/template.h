@@ -1,5 +1,5 @@
-/* Format plans: a class's line compiled to literals and the few operations between them. The same
- * operations serve Babeltrace's text and JSON Lines; the compiler picks the literals. */
+/* A template is a class's line, compiled to literals and the few operations between them. The same
+ * operations serve Babeltrace's text and JSON Lines; only the literals differ. */
 #ifndef USP_EXPORT_TEXT_TEMPLATE_H
 #define USP_EXPORT_TEXT_TEMPLATE_H
 
@@ -10,8 +10,8 @@
 
 typedef enum usp_op_code {
     USP_OP_END, /* moves the base by `offset` */
-    /* The usual fields, each read and written at once; the numbers must stay first. The base is at
-     * a byte, and a number lies within one load. */
+    /* Each of these reads and writes a common kind of field in one step. The codes for numbers must
+     * stay first. They need a base on a byte boundary, and a number that one load can read. */
     USP_OP_UNSIGNED,
     USP_OP_SIGNED,
     USP_OP_HEXADECIMAL,
@@ -59,7 +59,7 @@ typedef struct usp_op {
 } usp_op;
 
 typedef struct usp_template {
-    size_t room; /* enough for all that it writes but strings, labels, BLOBs and children */
+    size_t room; /* bytes for all its text, except strings, labels, BLOBs and children */
     usp_op ops[];
 } usp_template;
 
