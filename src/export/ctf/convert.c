@@ -220,7 +220,8 @@ unspool_status unspool_convert(unspool_trace *trace, const unspool_selection *se
     free_converter(&c);
     if (!c.must_repeat)
         return status;
-    /* Frames are chosen before any damage is known. The reader's notices have all been given. */
+    /* The framing is chosen before any damage is known, and this one cannot hold a corrected time.
+     * So the conversion is repeated with one that can, and without repeating the notices. */
     again.shared.mends_times = true;
     chosen.on_notice = NULL;
     status = convert(&again, &chosen, ours.keep_state, folder);

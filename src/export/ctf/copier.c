@@ -4,7 +4,7 @@
 #include "formats/ctf/write/index.h"
 #include "model/interpreter.h"
 
-/* More padding than this is not worth keeping a packet's size for. */
+/* A packet keeps its size only if that takes no more padding than this. */
 #define MAX_PADDING_BITS ((uint64_t)16 << 23)
 
 static usp_conversion *conversion_of(const usp_copier *copier)
@@ -22,7 +22,8 @@ USP_INLINE void copy_bits(ctf_output *out, const uint8_t *data, uint64_t from, u
         memcpy(to, data + from / 8, (bits + 7) / 8);
 }
 
-/* Writes the walk's next field at another alignment; a hidden one only with `all`. */
+/* Copies the walk's next field to an output position that may be aligned differently. A hidden
+ * field is copied only with `all`. */
 static void copy_field(ctf_output *out, usp_walk *walk, const unspool_type *type, bool all)
 {
     if (!type || (type->hidden && !all)) {
@@ -180,7 +181,8 @@ static uint64_t count_back(uint64_t written, uint64_t step, ctf_counter input, u
     return written + period - USP_MIN(step, written + period);
 }
 
-/* A stream's first packet reports no loss, so an empty one stands in for the one before it. */
+/* Readers count a loss from the previous packet. If the output's first packet reports one, this
+ * writes an empty packet before it. */
 static unspool_status write_baseline(usp_copier *copier, const usp_packet *packet)
 {
     const ctf_piece *facts = facts_of(packet);
@@ -223,16 +225,17 @@ unspool_status usp_copier_begin_packet(usp_copier *copier, const usp_packet *pac
     return UNSPOOL_OK;
 }
 
-/* Babeltrace looks for an event in each of an old barectf's packets, and fails if there is none.
- * That tracer does not number its packets, so one that goes leaves no gap. */
+/* Babeltrace fails on an empty packet from an old barectf, so such packets are dropped. That tracer
+ * does not number its packets, so dropping one does not look like a loss. */
 static bool needs_event(const usp_copier *copier)
 {
     return !copier->is_numbered &&
            ctf_source_of(copier->frame->target->source)->decoder->event_before_packet;
 }
 
-/* An empty packet inside the time range stays, for its bounds and its counters; so does one that
- * lies between state events and the range, or its absence would be taken for a loss. */
+/* Whether the open packet can be dropped. An empty packet inside the time range is kept for its
+ * times and counters. So is one between state events and the range, since its absence would look
+ * like a loss. */
 static bool is_needless(const usp_copier *copier)
 {
     const usp_conversion *conversion = conversion_of(copier);
@@ -289,7 +292,8 @@ static bool starts_at(const usp_copier *copier, const unspool_event *event,
            walk->roles[USP_ROLE_EVENT_CLASS_ID] == event_class->info.id;
 }
 
-/* Copies, in one go, the events that go on where the packet's copy ends. Gives how many. */
+/* Copies, as one block, the events that directly follow what has been copied of the packet. Returns
+ * their number. */
 static size_t extend_copy(usp_copier *copier, const unspool_event *const *events, size_t count,
                           const usp_recipe *recipes, usp_walk *walk)
 {

@@ -95,7 +95,8 @@ static bool can_keep(const usp_target *target, const ctf_schema *schema,
                          ctf_find_header_forms(stream->event_header, frame->timed, &frame->forms);
     if (conversion->drops_events || (conversion->mends_times && frame->timed))
         return frame->can_rewrite;
-    /* With no lengths a file is one packet, and with an ID a stream may be several files. */
+    /* Without lengths, each file is one packet. With a stream ID, a stream may be several files,
+     * whose packets could not be joined in one. */
     bool has_bounds = total || content || !(roles_in(schema->packet_header) & ROLE(STREAM_ID));
     return has_bounds && (!frame->timed || time) &&
            ((total && content) || ends_on_bytes(schema, stream));

@@ -1,8 +1,8 @@
-/* What one CTF source becomes: its folder, its metadata, and how its events are framed.
+/* A target is the output for one CTF source: its folder, its metadata and the framing of its
+ * events.
  *
- * A stream class keeps its own frame wherever that can hold the selected events in the version
- * that is written, so that unchanged packets are plain copies. Otherwise it gets the standard one.
- */
+ * A stream class keeps its own framing if that can hold the selected events in the CTF version that
+ * is written. Unchanged packets are then plain copies. Otherwise it gets the standard framing. */
 #ifndef USP_EXPORT_CTF_TARGET_H
 #define USP_EXPORT_CTF_TARGET_H
 
@@ -17,9 +17,9 @@ typedef struct usp_conversion {
     usp_listener listener;
     unspool_error *error;
     unsigned version;
-    bool drops_events; /* an event may be left out before one that is written */
-    bool mends_times;  /* every frame must be able to hold a corrected time */
-    bool has_unmended; /* a fault was met in a frame that is not */
+    bool drops_events; /* the selection may skip events inside a packet */
+    bool mends_times;  /* every framing must be able to hold a corrected time */
+    bool has_unmended; /* a fault was met in a framing that cannot */
     int64_t begin, end;
 } usp_conversion;
 
