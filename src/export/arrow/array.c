@@ -144,7 +144,7 @@ static void ends_to_offsets(usp_buffer *ends)
     ends->size += sizeof(uint32_t);
 }
 
-/* Takes the storage away from a buffer, without its spare room. */
+/* Returns a buffer's storage, shrunk to its content, and leaves the buffer empty. */
 static void *take_storage(usp_buffer *buffer)
 {
     void *fitted = realloc(buffer->data, USP_MAX(buffer->size, 1));

@@ -1,10 +1,12 @@
-/* An Arrow array in the making. Running out of memory is remembered, and seen at the export. */
+/* An Arrow array that is being built. A failure to allocate is remembered, and reported when the
+ * array is exported. */
 #ifndef USP_EXPORT_ARROW_ARRAY_H
 #define USP_EXPORT_ARROW_ARRAY_H
 
 #include "export/arrow/shape.h"
 
-/* Validity and booleans take a byte each until the export, so that arrays join by copying. */
+/* Null flags and booleans take a byte each until the export, so that arrays can be joined by
+ * copying. */
 typedef struct usp_array {
     const usp_shape *shape;
     size_t length;

@@ -1,4 +1,4 @@
-/* An event table as an Arrow stream. Workers fill the columns of a result each. */
+/* An event table as an Arrow stream. Each worker fills the columns for one batch of events. */
 #include <stdlib.h>
 
 #include "export/arrow/fill.h"

@@ -21,7 +21,7 @@ static void add_scalar(usp_array *array, const unspool_value *value)
     }
 }
 
-/* Follows a visit of a field down its tree of arrays. */
+/* The state of a visitor that adds a compound field to the matching tree of arrays. */
 typedef struct descent {
     struct level {
         usp_array *array;
@@ -33,7 +33,7 @@ typedef struct descent {
     usp_json_visit json;
 } descent;
 
-/* These stand for their content, and have no array of their own. */
+/* A variant or an optional is stored as its content, and has no array of its own. */
 static bool is_choice(unspool_kind kind)
 {
     return kind == UNSPOOL_VARIANT || kind == UNSPOOL_OPTIONAL;

@@ -69,7 +69,7 @@ static usp_event_column *add_column(usp_table_layout *layout, const char *name,
     return added ? column : NULL;
 }
 
-/* Numbers the columns whose names were taken. */
+/* Adds a number to each column name that another column already has. */
 static bool settle_names(usp_table_layout *layout)
 {
     for (size_t i = 0; i < layout->columns.count; i++) {
@@ -98,8 +98,8 @@ static bool set_field(usp_table_layout *layout, usp_event_column *column, size_t
     return true;
 }
 
-/* Gives a class's field to the column that `name` stands for in `by_name`, making it if need be.
- * Gives UNSPOOL_END if that column already has another meaning for the class. */
+/* Assigns a class's field to the column that `by_name` has for `name`, and makes that column if
+ * needed. Returns UNSPOOL_END if the class already has another field in it. */
 static unspool_status place_field(usp_table_layout *layout, usp_name_map *by_name, const char *name,
                                   size_t slot, const unspool_field *field, bool hidden)
 {
@@ -142,7 +142,8 @@ static unspool_status place_members(usp_table_layout *layout, usp_name_map *by_n
     return UNSPOOL_OK;
 }
 
-/* A field shows under its bare name if it can, and always answers to its scope's prefix. */
+/* A field's column has its bare name if that is free. The name with the scope's prefix always works
+ * too. */
 static unspool_status place_scope(usp_table_layout *layout, usp_name_map *by_name, size_t slot,
                                   unspool_scope scope, const char *prefix)
 {
@@ -184,7 +185,8 @@ static bool has_labels(const usp_event_column *column)
     return false;
 }
 
-/* Labels are named last, so that they never take a field's name, and then put beside theirs. */
+/* Label columns are named last, so that they never take a field's name. Each is then moved next to
+ * its field. */
 static bool add_labels(usp_table_layout *layout)
 {
     for (size_t i = layout->columns.count; i-- > 0;) {

@@ -22,7 +22,8 @@ void *usp_name_owner(const usp_name_map *taken, const char *name)
     return owner;
 }
 
-/* Who has the name in any case, which is `owner` if nobody had. NULL when out of memory. */
+/* Returns the owner of the name, ignoring case, and gives a free name to `owner`. Returns NULL when
+ * out of memory. */
 static void *holder_of(usp_name_map *taken, usp_arena *arena, usp_buffer *name, void *owner)
 {
     char *folded = usp_arena_string(arena, usp_buffer_string(name));

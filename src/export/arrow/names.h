@@ -7,10 +7,10 @@
 /* Keeps `name` for `owner` if it is free. Reserve all names before claiming any, so that a numbered
  * one never displaces a real one. Gives false when out of memory. */
 bool usp_reserve_name(usp_name_map *taken, usp_arena *arena, const char *name, void *owner);
-/* Gives `name` as valid UTF-8, with _2, _3 and so on added if another owner has it in any case, and
- * enters it in `taken`. Gives NULL when out of memory. */
+/* Returns `name` as valid UTF-8, and enters it in `taken`. If another owner has the name, ignoring
+ * case, this adds _2, _3 and so on. Returns NULL when out of memory. */
 const char *usp_claim_name(usp_name_map *taken, usp_arena *arena, const char *name, void *owner);
-/* Who has reserved or claimed the name, in any case; or NULL. */
+/* Returns the owner that has reserved or claimed the name, ignoring case, or NULL. */
 void *usp_name_owner(const usp_name_map *taken, const char *name);
 
 #endif

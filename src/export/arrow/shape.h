@@ -1,5 +1,5 @@
-/* The Arrow type of a column: the narrowest that holds a field exactly, whatever its class and, in
- * a variant, its option. */
+/* A shape is the Arrow type of a column. It is the narrowest type that holds the field exactly in
+ * every class, and in every option of a variant. */
 #ifndef USP_EXPORT_ARROW_SHAPE_H
 #define USP_EXPORT_ARROW_SHAPE_H
 
@@ -10,14 +10,14 @@
 typedef enum usp_shape_kind {
     USP_SHAPE_NONE, /* no field yet */
     USP_SHAPE_UNSIGNED,
-    USP_SHAPE_SIGNED, /* 16 bytes wide, it is a decimal */
+    USP_SHAPE_SIGNED, /* with a width of 16 bytes, it is a decimal */
     USP_SHAPE_FLOAT,
     USP_SHAPE_BOOLEAN,
     USP_SHAPE_TEXT,
     USP_SHAPE_BINARY,
     USP_SHAPE_LIST,
     USP_SHAPE_STRUCT,
-    USP_SHAPE_MIXED /* what no other holds, as text: a string as it is, anything else as JSON */
+    USP_SHAPE_MIXED /* any other values, as text: a string as it is, and the rest as JSON */
 } usp_shape_kind;
 
 typedef struct usp_shape {
@@ -33,7 +33,8 @@ typedef struct usp_shape {
 bool usp_shape_of_column(usp_shape *shape, const usp_table_layout *layout,
                          const usp_event_column *column, usp_arena *arena);
 
-/* The index of the child named `name`, likely to be `index`; `child_count` if there is none. */
+/* Returns the index of the child named `name`, or `child_count` if there is none. `index` is tried
+ * first. */
 size_t usp_shape_child(const usp_shape *shape, const char *name, size_t index);
 
 USP_INLINE bool usp_shape_has_offsets(const usp_shape *shape)

@@ -19,7 +19,8 @@ typedef struct usp_arrow_stream {
     char message[sizeof(unspool_error)];
 } usp_arrow_stream;
 
-/* Hands the source over to `out`, or destroys it if `status`, how its making went, is a failure. */
+/* Hands the source over to `out`. If `status`, the result of making it, is a failure, this destroys
+ * the source instead. */
 unspool_status usp_arrow_stream_export(usp_arrow_stream *stream, unspool_status status,
                                        struct ArrowArrayStream *out, unspool_error *error);
 
