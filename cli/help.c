@@ -63,9 +63,9 @@ void cli_show_help(const cli_command *command)
 }
 
 const char cli_overview[] =
-    "A TRACE is a folder that is searched for CTF traces, a CoreSight snapshot folder or raw "
-    "buffer, a perf.data file, a .mctf file, or the net:// URL of a live LTTng session. With no "
-    "command, unspool prints the events. Options may stand anywhere.\n"
+    "A TRACE is a folder that is searched for CTF traces and CoreSight snapshots, a tar or zip "
+    "file of one, a raw CoreSight buffer, a perf.data file, a .mctf file, or the net:// URL of a "
+    "live LTTng session. With no command, unspool prints the events. Options may stand anywhere.\n"
     "\n"
     "The exit status is 0 if everything was read, 1 after a failure, 2 for wrong usage, and 3 if "
     "the input is damaged and all that could be read was delivered.\n";

@@ -1,44 +1,36 @@
 #include "reader/intersection.h"
 
-#include "model/chunk.h"
 #include "model/feed.h"
+#include "reader/peek.h"
+
+static bool widen(void *context, const unspool_event *event)
+{
+    usp_time_range *times = context;
+    times->begin = USP_MIN(times->begin, event->time);
+    times->end = USP_MAX(times->end, event->time);
+    return true;
+}
 
 /* Gives the least and the greatest time of a part's events, or a range that is empty. */
-static unspool_status scan_part(unspool_trace *trace, const unspool_stream *stream, uint64_t part,
-                                usp_time_range *times, unspool_error *error)
+static unspool_status scan_part(const unspool_stream *stream, uint64_t part, usp_time_range *times,
+                                unspool_error *error)
 {
-    unspool_selection selection = {.size = sizeof selection,
-                                   .jobs = 1,
-                                   .part_stream = stream->info.index,
-                                   .first_part = part,
-                                   .part_count = 1};
-    unspool_cursor *cursor;
-    USP_TRY(unspool_cursor_open(trace, &selection, &cursor, error));
     *times = (usp_time_range){INT64_MAX, INT64_MIN};
-    const unspool_batch *batch;
-    unspool_status status;
-    while ((status = unspool_cursor_next(cursor, -1, &batch, error)) == UNSPOOL_OK) {
-        for (size_t i = 0; i < batch->count; i++) {
-            times->begin = USP_MIN(times->begin, batch->events[i]->time);
-            times->end = USP_MAX(times->end, batch->events[i]->time);
-        }
-    }
-    unspool_cursor_close(cursor);
-    return status < 0 ? status : UNSPOOL_OK;
+    return usp_peek(stream, part, 1, widen, times, error);
 }
 
 /* The packets' times are widened to hold their events, so that one wrong time drops none. */
-static unspool_status find_activity(unspool_trace *trace, const unspool_stream *stream,
-                                    usp_time_range *active, unspool_error *error)
+static unspool_status find_activity(const unspool_stream *stream, usp_time_range *active,
+                                    unspool_error *error)
 {
     *active = (usp_time_range){stream->info.begin, stream->info.end};
     if (!stream->info.parts)
         return UNSPOOL_OK;
     usp_time_range events;
-    USP_TRY(scan_part(trace, stream, 0, &events, error));
+    USP_TRY(scan_part(stream, 0, &events, error));
     active->begin = USP_MIN(active->begin, events.begin);
     if (stream->info.parts > 1)
-        USP_TRY(scan_part(trace, stream, stream->info.parts - 1, &events, error));
+        USP_TRY(scan_part(stream, stream->info.parts - 1, &events, error));
     if (stream->end_unreliable)
         active->end = events.begin <= events.end ? events.end : stream->last_part_begin;
     else
@@ -57,7 +49,7 @@ unspool_status usp_intersect_streams(unspool_trace *trace, const usp_listener *l
             continue;
         usp_time_range *range = &ranges[stream->info.source->index];
         usp_time_range active;
-        USP_TRY(find_activity(trace, stream, &active, error));
+        USP_TRY(find_activity(stream, &active, error));
         range->begin = USP_MAX(range->begin, active.begin);
         range->end = USP_MIN(range->end, active.end);
     }

@@ -5,6 +5,7 @@ sources += files(
     'merge.c',
     'open.c',
     'options.c',
+    'peek.c',
     'prefetch.c',
     'rank.c',
     'segment.c',

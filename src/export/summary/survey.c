@@ -5,11 +5,9 @@
 #include <stdlib.h>
 
 #include "engine/analysis.h"
-#include "model/feed.h"
+#include "reader/peek.h"
 
 #define DEFAULT_TOP 20
-#define PROBE_BYTES 4096
-#define PROBE_RECORDS 256
 
 static const usp_figures no_figures = {
     .tally = {.first = UNSPOOL_NO_TIME, .last = UNSPOOL_NO_TIME}};
@@ -96,59 +94,14 @@ static bool survey_names(usp_survey *survey, const usp_tally *tally)
 }
 
 /* Takes the CPU from the packet of the stream's first event. */
-/* Gives false if the chunk has no event. */
-static bool take_cpu(const usp_chunk *chunk, usp_surveyed_stream *stream)
+static bool take_cpu(void *context, const unspool_event *event)
 {
-    for (const unspool_event *event = chunk->records; event < chunk->records + chunk->count;
-         event++) {
-        if (!usp_record_is_event(event))
-            continue;
-        const unspool_field *field = unspool_class_field(usp_event_class(event), "packet.cpu_id");
-        unspool_value value;
-        stream->has_cpu = unspool_read(event, field, &value) && usp_type_is_integer(value.type);
-        stream->cpu = stream->has_cpu ? value.as.u : 0;
-        return true;
-    }
+    usp_surveyed_stream *stream = context;
+    const unspool_field *field = unspool_class_field(usp_event_class(event), "packet.cpu_id");
+    unspool_value value;
+    stream->has_cpu = unspool_read(event, field, &value) && usp_type_is_integer(value.type);
+    stream->cpu = stream->has_cpu ? value.as.u : 0;
     return false;
-}
-
-/* Gives whether the job has an event. */
-static bool probe_job(unspool_trace *trace, usp_job *job, usp_surveyed_stream *stream)
-{
-    bool found = false;
-    for (unspool_status status = UNSPOOL_OK; status == UNSPOOL_OK && !found;) {
-        unspool_error unread;
-        usp_fill fill = {.chunk = usp_chunk_create(PROBE_BYTES, PROBE_RECORDS),
-                         .wanted = usp_list_items(&trace->classes),
-                         .error = &unread};
-        if (!fill.chunk)
-            return false;
-        status = job->iterator->feed->ops->fill(job, &fill);
-        found = take_cpu(fill.chunk, stream);
-        usp_chunk_destroy(fill.chunk);
-    }
-    return found;
-}
-
-/* Asks the stream's feed itself, since opening a cursor takes time for every class of the trace. */
-static void probe_cpu(unspool_trace *trace, usp_surveyed_stream *stream)
-{
-    const usp_feed *feed = unspool_stream_at(trace, stream->info->index)->feed;
-    usp_request all = {
-        .begin = INT64_MIN, .end = INT64_MAX, .byte_capacity = PROBE_BYTES, .jobs = 1};
-    unspool_error unread;
-    usp_iterator *iterator;
-    if (feed->ops->open(feed, &all, &iterator, &unread) != UNSPOOL_OK)
-        return;
-    iterator->feed = feed;
-    usp_job *job;
-    for (bool found = false;
-         !found && feed->ops->next_job(iterator, &job, &unread) == UNSPOOL_OK;) {
-        job->iterator = iterator;
-        found = probe_job(trace, job, stream);
-        feed->ops->close_job(job);
-    }
-    feed->ops->close(iterator);
 }
 
 static int by_number(const void *a, const void *b)
@@ -161,7 +114,7 @@ static bool survey_cpus(usp_survey *survey, unspool_trace *trace)
     for (size_t i = 0; i < survey->streams.count && !unspool_is_live(trace); i++) {
         usp_surveyed_stream *stream = &survey->streams.items[i];
         if (stream->figures.tally.events && stream->info->parts)
-            probe_cpu(trace, stream);
+            usp_peek(unspool_stream_at(trace, i), 0, 0, take_cpu, stream, NULL);
         if (stream->has_cpu && !USP_PUSH(&survey->cpus, stream->cpu))
             return false;
     }

@@ -111,7 +111,8 @@ static unspool_status add_folder(search *found, const char *folder, const char *
     if (status == UNSPOOL_OK)
         status = list_files(found, real, &files);
     if (status == UNSPOOL_OK)
-        status = ctf_grouping_add(&found->grouping, trace_folder, &files, metadata.data, metadata.size);
+        status =
+            ctf_grouping_add(&found->grouping, trace_folder, &files, metadata.data, metadata.size);
     free(files.items);
     usp_buffer_free(&metadata);
     return ctf_grouping_tolerate(&found->grouping, status);
