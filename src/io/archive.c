@@ -230,11 +230,9 @@ static unspool_status take_member(unpacker *work, struct archive_entry *entry)
     usp_members *members = &work->members;
     USP_TRY(admit(work, entry));
     mode_t type = library->archive_entry_filetype(entry);
-    if (S_ISDIR(type))
-        return UNSPOOL_OK;
     const char *name = library->archive_entry_pathname(entry);
-    unspool_status status = usp_members_begin(members, name ? name : "");
-    if (status != UNSPOOL_OK)
+    unspool_status status = usp_members_begin(members, name ? name : "", S_ISDIR(type));
+    if (status != UNSPOOL_OK || S_ISDIR(type))
         return status;
     if (library->archive_entry_hardlink(entry))
         return usp_members_add_hard_link(members, library->archive_entry_hardlink(entry));

@@ -67,12 +67,12 @@ static unspool_status give_up(const usp_members *members, const char *path, int 
     return UNSPOOL_END;
 }
 
-unspool_status usp_members_begin(usp_members *members, const char *name)
+unspool_status usp_members_begin(usp_members *members, const char *name, bool is_folder)
 {
     verdict found = locate(members, name, &members->path);
     if (members->path.failed)
         return usp_fail_memory(members->error);
-    if (found == NAME_IS_UNSAFE)
+    if (found == NAME_IS_UNSAFE && !is_folder)
         usp_notify(members->listener, UNSPOOL_NOTICE_FAULT, USP_IN_FILE(members->archive),
                    "the member '%.200s' is left out, since its name is empty, has '..' in it or "
                    "lies more than %d deep",
@@ -89,6 +89,8 @@ unspool_status usp_members_begin(usp_members *members, const char *name)
         else if (cause != EEXIST)
             return give_up(members, path, cause);
     }
+    if (is_folder && mkdir(path, 0700) != 0 && errno != EEXIST)
+        return give_up(members, path, errno);
     return UNSPOOL_OK;
 }
 

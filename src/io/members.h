@@ -24,8 +24,9 @@ typedef struct usp_members {
 
 /* Counts one member against the limit. */
 unspool_status usp_members_count(usp_members *members);
-/* Makes `name` the current member, and makes its parents. Gives UNSPOOL_END if it is left out. */
-unspool_status usp_members_begin(usp_members *members, const char *name);
+/* Makes `name` the current member, and makes its parents. A folder is then complete.
+ * Gives UNSPOOL_END if it is left out. */
+unspool_status usp_members_begin(usp_members *members, const char *name, bool is_folder);
 
 /* These make the current member. UNSPOOL_END says that it is left out, and reported as damage. */
 unspool_status usp_members_add_file(usp_members *members, int *descriptor);

@@ -75,6 +75,11 @@ class Archives(CommandTest):
         raw = ["--protocol", "itm", "--framing", "none"]
         self.assertEqual(self.lines(path, *raw), self.lines(ARM / "swo.bin", *raw))
 
+    def test_a_kcore_folder(self):
+        path = self.tar(member("r/kcore_dir", tarfile.DIRTYPE),
+                        member("r/data", content=b"PERFILE2" + bytes(8)))
+        self.assert_refused(f"error: {path}/r/data", path, status=1)
+
     def test_messages_name_the_member(self):
         path = self.tar(member("a/metadata", content=b"/* CTF 1.8 */ nonsense"))
         self.assert_refused(f"{path}/a/metadata:1:", path, status=1)
@@ -147,7 +152,7 @@ class Archives(CommandTest):
 
     def test_the_limit_on_members(self):
         path = self.scratch / "t.tgz"
-        thousand = gzip.compress(member("d", tarfile.DIRTYPE)[0].tobuf() * 1000)
+        thousand = gzip.compress(member(".", tarfile.DIRTYPE)[0].tobuf() * 1000)
         path.write_bytes(thousand * 251)
         self.assert_refused("limit of 250000", path, status=1)
 
