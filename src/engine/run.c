@@ -32,7 +32,7 @@ static void note_cpu_number(const usp_pass *pass, usp_lane *lane, unspool_event 
 {
     const unspool_stream_info *stream = &lane->stream->info;
     lane->has_packets = true;
-    for (size_t i = 0; i < usp_list_count(&pass->trace->classes); i++) {
+    for (size_t i = stream->source->classes.first; i < stream->source->classes.end; i++) {
         const unspool_class *any = usp_trace_class(pass->trace, i);
         if (any->info.source != stream->source || any->info.stream_class_id != stream->class_id)
             continue;

@@ -31,10 +31,10 @@ unspool_status usp_trace_add_class(unspool_source *source, unspool_class *event_
     builder.notes_roles = true;
     usp_plan_add_event(&builder, event_class, USP_SCOPE_COUNT);
     event_class->skip = usp_plan_end(&builder);
-    if (!event_class->skip)
+    if (!event_class->skip || !usp_list_append(&trace->classes, &trace->arena, event_class))
         return usp_fail_memory(error);
-    return usp_list_append(&trace->classes, &trace->arena, event_class) ? UNSPOOL_OK
-                                                                        : usp_fail_memory(error);
+    usp_index_range_add(&source->classes, event_class->info.index);
+    return UNSPOOL_OK;
 }
 
 int64_t usp_opening_shift(const usp_opening *opening, const char *path)

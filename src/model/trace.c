@@ -76,7 +76,9 @@ unspool_status usp_trace_add_stream(unspool_source *source, unspool_stream *stre
     if (stream->info.index >= USP_MAX_STREAMS)
         return usp_fail(error, UNSPOOL_ERROR_LIMIT, USP_IN_FILE(source->info.path),
                         "there are more streams than the limit of %d", USP_MAX_STREAMS);
-    return append(source->trace, &source->trace->streams, stream, error);
+    USP_TRY(append(source->trace, &source->trace->streams, stream, error));
+    usp_index_range_add(&source->streams, stream->info.index);
+    return UNSPOOL_OK;
 }
 
 void unspool_cancel(unspool_trace *trace)

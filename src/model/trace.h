@@ -39,6 +39,16 @@ typedef enum usp_capability {
     USP_HAS_CTF_PACKETS = 1 << 4
 } usp_capability;
 
+typedef struct usp_index_range {
+    size_t first, end;
+} usp_index_range;
+
+/* Indexes come in rising order. */
+USP_INLINE void usp_index_range_add(usp_index_range *range, size_t index)
+{
+    *range = (usp_index_range){range->end ? range->first : index, index + 1};
+}
+
 /* A format embeds this in its own state. */
 struct unspool_source {
     unspool_source_info info;
@@ -47,6 +57,8 @@ struct unspool_source {
     const char *name_space; /* or NULL; with info.name and info.uid it breaks ties in time */
     unspool_trace *trace;   /* set by usp_trace_add_source(), as is the index */
     size_t index;
+    /* Its streams and classes are among these. Those of another live source may lie between. */
+    usp_index_range streams, classes;
 };
 
 USP_INLINE bool usp_source_has(const unspool_source *source, usp_capability capability)

@@ -30,7 +30,7 @@ static usp_host *add_host(usp_pass *pass, const char *name)
 /* LTTng gives its clock the machine's boot ID. */
 static const char *boot_of(const unspool_source *source)
 {
-    for (size_t i = 0; i < usp_list_count(&source->trace->streams); i++) {
+    for (size_t i = source->streams.first; i < source->streams.end; i++) {
         const unspool_stream *stream = usp_list_at(&source->trace->streams, i);
         if (stream->info.source == source && stream->clock)
             return stream->clock->identity.uid;

@@ -139,7 +139,7 @@ static void on_interval(usp_observer *observer, const usp_interval *interval)
 
 static bool lacks_clock(const unspool_source *source)
 {
-    for (size_t i = 0; i < unspool_stream_count(source->trace); i++) {
+    for (size_t i = source->streams.first; i < source->streams.end; i++) {
         const unspool_stream *stream = unspool_stream_at(source->trace, i);
         if (stream->info.source == source && !stream->clock)
             return true;

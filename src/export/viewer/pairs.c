@@ -17,7 +17,8 @@ static bool has_sibling(usp_timeline *view, const unspool_class *event_class, si
                         const char *suffix)
 {
     const unspool_trace *trace = view->pass->trace;
-    for (size_t i = 0, count = unspool_class_count(trace); i < count; i++) {
+    usp_index_range classes = event_class->info.source->classes;
+    for (size_t i = classes.first; i < classes.end; i++) {
         const unspool_class *other = usp_trace_class(trace, i);
         if (other->info.source == event_class->info.source &&
             strncmp(other->info.name, event_class->info.name, stem) == 0 &&
