@@ -197,7 +197,8 @@ bool usp_means(const unspool_class *event_class, usp_meaning_kind kind)
 /* The source's next class from `*index` on, or NULL. */
 static const unspool_class *next_class(const unspool_source *source, size_t *index)
 {
-    while (*index < usp_list_count(&source->trace->classes)) {
+    *index = USP_MAX(*index, source->classes.first);
+    while (*index < source->classes.end) {
         const unspool_class *found = usp_trace_class(source->trace, (*index)++);
         if (found->info.source == source)
             return found;
