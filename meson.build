@@ -41,6 +41,7 @@ foreach folder : [
     'formats/ctf/live',
     'formats/coresight',
     'reader',
+    'reader/align',
     'reader/where',
     'table',
     'state',

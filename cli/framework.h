@@ -65,7 +65,8 @@ void cli_die_of(int signal_number);
 void cli_remove_at_end(void *context, const char *folder);
 
 /* unused.c */
-#define CLI_CLOCK_OPTIONS "clock-offset clock-offset-ns clock-shift clock-force-correlate"
+#define CLI_CLOCK_OPTIONS                                                                          \
+    "clock-offset clock-offset-ns clock-shift clock-force-correlate align reference"
 void cli_note_given(const cli_option *option);
 void cli_warn_unused_by_input(const cli_job *job);
 

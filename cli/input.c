@@ -8,7 +8,8 @@
 #define MAX_JOBS 256
 
 static uint64_t jobs;
-static const char *sysroot;
+static const char *sysroot, *reference_host;
+static int alignment;
 static int64_t offset_seconds_ns, offset_ns;
 static unspool_clock_shift *shifts;
 static size_t shift_count;
@@ -65,6 +66,8 @@ static void configure(cli_job *job)
     options->shift_count = shift_count;
     options->force_correlate = force_correlate;
     options->wait_for_session = wait_for_session;
+    options->reference_host = reference_host;
+    options->align = (unspool_alignment)alignment;
     job->selection.strict = strict;
 }
 
@@ -80,6 +83,12 @@ static const cli_option options[] = {
      add_shift, NULL},
     {"clock-force-correlate", 0, NULL, "take the origin of every clock to be the Unix epoch",
      cli_set_flag, &force_correlate},
+    {"align", 0, "none|network",
+     "put all hosts' times on one clock, by the TCP segments that they sent each other",
+     cli_set_choice, &alignment},
+    {"reference", 0, "HOST",
+     "the host whose clock the others are set against; by default the first by name", cli_set_text,
+     &reference_host},
     {"wait", 0, NULL, "wait for a live session that does not exist yet", cli_set_flag,
      &wait_for_session},
     {"input-format", 'i', "ctf|lttng-live",

@@ -75,6 +75,8 @@ void cli_warn_unused_by_input(const cli_job *job)
     }
     if (strcmp(command, "index") == 0)
         cli_warn_unused(CLI_CLOCK_OPTIONS, "in this command");
+    if (job->options.align == UNSPOOL_ALIGN_NONE && !is_among(command, "clocks sql"))
+        cli_warn_unused("reference", "without --align network");
     struct stat about;
     if (sysroot && (stat(sysroot, &about) != 0 || !S_ISDIR(about.st_mode)))
         cli_warn_unused("sysroot", cli_format("since %s is no folder", sysroot));

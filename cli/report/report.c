@@ -65,6 +65,9 @@ static void list_arguments(const cli_job *job, cli_list paths, cli_list *words)
         add_option(words, "--clock-shift", shift_text(&reading->shifts[i]));
     if (reading->force_correlate)
         cli_list_add(words, "--clock-force-correlate");
+    if (reading->align == UNSPOOL_ALIGN_NETWORK)
+        add_option(words, "--align", "network");
+    add_option(words, "--reference", reading->reference_host);
     add_option(words, "--sysroot", reading->sysroot);
     for (size_t i = 0; i < binaries.count; i++)
         add_option(words, "--elf", binaries.items[i]);

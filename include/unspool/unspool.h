@@ -100,6 +100,14 @@ typedef struct unspool_clock_shift {
     int64_t ns;
 } unspool_clock_shift;
 
+typedef enum unspool_alignment {
+    UNSPOOL_ALIGN_NONE,
+    /* Puts each host's times on the reference's clock, by the TCP segments that the hosts sent each
+     * other. Opening then reads the trace once. A host that cannot be aligned keeps its times, with
+     * a warning. */
+    UNSPOOL_ALIGN_NETWORK
+} unspool_alignment;
+
 typedef struct unspool_open_options {
     size_t size;
     unspool_notice_fn *on_notice;
@@ -115,6 +123,9 @@ typedef struct unspool_open_options {
     /* Optional. Told, with signals blocked, of the temporary folder that is made for archives.
      * unspool_close() removes that folder, and so does a failure to open. */
     void (*on_unpack)(void *context, const char *folder);
+    /* For `align` and the analysis `clocks`. NULL is the host whose name sorts first. */
+    const char *reference_host;
+    unspool_alignment align;
 } unspool_open_options;
 
 /* A path is a folder that is searched for traces, a `metadata` file, a CoreSight snapshot or

@@ -11,9 +11,10 @@ static PyObject *open_trace(PyTypeObject *type, PyObject *arguments, PyObject *k
     PyObject *paths, *request, *settings;
     Py_ssize_t jobs;
     long long clock_offset;
-    const char *sysroot;
-    if (!PyArg_ParseTuple(arguments, "O!O!nLyO", &PyTuple_Type, &paths, &PyTuple_Type, &request,
-                          &jobs, &clock_offset, &sysroot, &settings))
+    const char *sysroot, *reference;
+    int align;
+    if (!PyArg_ParseTuple(arguments, "O!O!nLyOiz", &PyTuple_Type, &paths, &PyTuple_Type, &request,
+                          &jobs, &clock_offset, &sysroot, &settings, &align, &reference))
         return NULL;
     core_job job;
     unspool_coresight_options coresight = {0};
@@ -28,7 +29,9 @@ static PyObject *open_trace(PyTypeObject *type, PyObject *arguments, PyObject *k
                                         .jobs = (size_t)jobs,
                                         .clock_offset_ns = clock_offset,
                                         .sysroot = *sysroot ? sysroot : NULL,
-                                        .coresight = settings == Py_None ? NULL : &coresight};
+                                        .coresight = settings == Py_None ? NULL : &coresight,
+                                        .reference_host = reference,
+                                        .align = (unspool_alignment)align};
         size_t count = (size_t)PyTuple_GET_SIZE(paths);
         unspool_trace *trace;
         unspool_error error;

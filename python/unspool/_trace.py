@@ -263,11 +263,18 @@ class Trace:
         self.table(name, columns, begin=begin, end=end, where=where).to_parquet(path, **options)
 
 
+_ALIGNMENTS = (None, "network")  # in the order of unspool_alignment
+
+
 def open_with(notices: Notices, paths: PathLike | Iterable[PathLike], *, jobs: int | None = None,
               sysroot: PathLike = "", clock_offset_ns: int = 0, strict: bool = False,
-              coresight: Settings | None = None) -> Trace:
+              coresight: Settings | None = None, align: str | None = None,
+              reference: str | None = None) -> Trace:
+    if align not in _ALIGNMENTS:
+        raise ValueError(f'align must be "network" or None, not {align!r}')
     handle = _core.Trace(tuple(map(os.fsencode, as_paths(paths))), Request(notices, []),
-                         _count("jobs", jobs), clock_offset_ns, os.fsencode(sysroot), coresight)
+                         _count("jobs", jobs), clock_offset_ns, os.fsencode(sysroot), coresight,
+                         _ALIGNMENTS.index(align), reference)
     if strict and notices.faults:
         raise _core.Error(next(iter(notices.faults)).message)
     images = tuple(image[0] for image in coresight.images) if coresight else ()
@@ -276,11 +283,14 @@ def open_with(notices: Notices, paths: PathLike | Iterable[PathLike], *, jobs: i
 
 def open(paths: PathLike | Iterable[PathLike], *, jobs: int | None = None,
          sysroot: PathLike | None = None, clock_offset_ns: int = 0, strict: bool = False,
-         coresight: CoreSight | None = None) -> Trace:
+         coresight: CoreSight | None = None, align: str | None = None,
+         reference: str | None = None) -> Trace:
     """Opens one path or several, of any kind that the command takes, as one trace.
 
     `jobs` bounds the threads, `sysroot` holds the traced machine's binaries, and `strict` makes
     damage an Error in place of a DamageWarning. A raw buffer needs `coresight`.
+    `align="network"` puts all hosts' times on the clock of the host `reference`.
     """
     return open_with(Notices(), paths, jobs=jobs, sysroot=sysroot or "",
-                     clock_offset_ns=clock_offset_ns, strict=strict, coresight=settings(coresight))
+                     clock_offset_ns=clock_offset_ns, strict=strict, coresight=settings(coresight),
+                     align=align, reference=reference)

@@ -10,6 +10,7 @@ sources += files(
     'map.c',
     'nearest.c',
     'pool.c',
+    'simplex.c',
     'text.c',
 )
 dependencies += dependency('dl')

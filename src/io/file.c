@@ -73,6 +73,12 @@ bool usp_is_file(const char *path)
     return stat(path, &about) == 0 && S_ISREG(about.st_mode);
 }
 
+const char *usp_temporary_folder(void)
+{
+    const char *folder = secure_getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
+}
+
 const char *usp_file_name(const char *path)
 {
     const char *slash = strrchr(path, '/');

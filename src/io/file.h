@@ -18,6 +18,8 @@ bool usp_is_file(const char *path);
 /* Whether `path` is `folder` or lies below it, through any links and into archives. Names of
  * nothing, such as URLs, must be equal. */
 bool usp_is_within(const char *path, const char *folder);
+/* The folder that TMPDIR names, or /tmp. */
+const char *usp_temporary_folder(void);
 /* The part after the last slash. */
 const char *usp_file_name(const char *path);
 

@@ -3,6 +3,7 @@ sources += files(
     'file.c',
     'members.c',
     'search.c',
+    'sorter.c',
     'staging.c',
     'unpacked.c',
 )

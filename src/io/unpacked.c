@@ -10,12 +10,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "io/file.h"
+
 /* No signal may come between making the folder and telling the caller, who removes it on one. */
 static unspool_status make_folder(usp_unpacked *unpacked, const unspool_open_options *options,
                                   unspool_error *error)
 {
-    const char *parent = secure_getenv("TMPDIR");
-    parent = parent && *parent ? parent : "/tmp";
+    const char *parent = usp_temporary_folder();
     char real[PATH_MAX];
     if (!realpath(parent, real))
         return usp_fail_system(error, errno, parent, "unpack an archive here");

@@ -3,6 +3,17 @@
 __extension__ typedef __int128 int128;
 __extension__ typedef unsigned __int128 uint128;
 
+static int64_t saturate(int128 time)
+{
+    return (int64_t)USP_CLAMP(time, UNSPOOL_NO_TIME + 1, INT64_MAX);
+}
+
+int128 usp_corrected_exactly(const usp_correction *correction, int64_t time)
+{
+    return ((int128)time + correction->offset) * ((int64_t)1 << USP_RATE_BITS) +
+           ((int128)time - correction->anchor) * correction->rate;
+}
+
 int64_t usp_clock_time(const usp_clock *clock, uint64_t cycles)
 {
     uint128 ticks = (uint128)clock->offset_cycles + cycles;
@@ -10,7 +21,9 @@ int64_t usp_clock_time(const usp_clock *clock, uint64_t cycles)
         ticks = ticks * USP_NS_PER_SECOND / clock->frequency;
     int128 time = (int128)ticks + (int128)clock->offset_seconds * USP_NS_PER_SECOND;
     time += clock->shift_ns;
-    return (int64_t)USP_CLAMP(time, UNSPOOL_NO_TIME + 1, INT64_MAX);
+    if (USP_UNLIKELY(usp_clock_is_corrected(clock)))
+        time = usp_corrected_exactly(&clock->correction, saturate(time)) >> USP_RATE_BITS;
+    return saturate(time);
 }
 
 int usp_compare_optional(const char *a, const char *b)
@@ -28,6 +41,8 @@ bool usp_clocks_correlate(const usp_clock *a, const usp_clock *b)
 {
     if (a == b || !a || !b)
         return a == b;
+    if (a->is_aligned && b->is_aligned)
+        return true;
     if (a->from_epoch || b->from_epoch)
         return a->from_epoch == b->from_epoch;
     if (a->origin.name || b->origin.name)

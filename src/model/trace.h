@@ -103,6 +103,9 @@ struct unspool_trace {
     size_t jobs;
     const char *sysroot; /* or NULL */
     usp_unpacked unpacked;
+    const char *reference_host; /* or NULL */
+    /* As they were recorded; NULL unless they were aligned. */
+    const struct usp_host_clocks *aligned_clocks;
     bool live;
     uint64_t opening_faults;   /* found by unspool_open(), as in metadata */
     unspool_error first_fault; /* of those, for strict selections */

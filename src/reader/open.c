@@ -9,6 +9,7 @@
 #include "formats/ctf/stream/source.h"
 #include "io/search.h"
 #include "model/feed.h"
+#include "reader/align/align.h"
 #include "reader/options.h"
 
 typedef struct fault_watch {
@@ -130,6 +131,8 @@ unspool_status unspool_open(const char *const *paths, size_t path_count,
         opening.trace->sysroot = usp_arena_string(&opening.trace->arena, own.sysroot);
     unspool_status status = opening.trace->arena.failed ? usp_fail_memory(error)
                                                         : open_all(&opening, paths, path_count);
+    if (status >= 0)
+        status = usp_align_clocks(&opening);
     if (status < 0) {
         usp_unpacked_show_error(&opening.trace->unpacked, opening.error);
         unspool_close(opening.trace);

@@ -126,6 +126,23 @@ static void widen_counters(usp_copier *copier, const ctf_packet *old)
     copier->out.roles[USP_ROLE_SEQUENCE_NUMBER] += copier->sequence_carry;
 }
 
+/* The roles and `latest_cycles` are on the source's clock, and out.cycles on the written one. */
+static void begin_at(usp_copier *copier, uint64_t cycles)
+{
+    copier->out.roles[USP_ROLE_CLOCK] = copier->latest_cycles = cycles;
+    copier->out.cycles = usp_written_cycles(copier->stream->clock, cycles);
+}
+
+static unspool_status close_packet(usp_copier *copier, uint64_t total_bits)
+{
+    uint64_t *roles = copier->out.roles, end = roles[USP_ROLE_PACKET_END_CLOCK];
+    roles[USP_ROLE_CLOCK] = usp_written_cycles(copier->stream->clock, roles[USP_ROLE_CLOCK]);
+    roles[USP_ROLE_PACKET_END_CLOCK] = usp_written_cycles(copier->stream->clock, end);
+    unspool_status status = ctf_output_end(&copier->out, total_bits, conversion_of(copier)->error);
+    roles[USP_ROLE_PACKET_END_CLOCK] = end;
+    return status;
+}
+
 static void open_packet(usp_copier *copier, const usp_packet *packet)
 {
     const ctf_packet *old = &facts_of(packet)->packet;
@@ -154,7 +171,7 @@ static void open_packet(usp_copier *copier, const usp_packet *packet)
         find_stream_id(out, &walk, copier->frame->old_packet_header);
     }
 
-    copier->verbatim = copier->frame->kept;
+    copier->verbatim = copier->frame->kept && !usp_clock_is_corrected(copier->stream->clock);
     copier->has_events = false;
     copier->has_begin = ctf_packet_has(old, USP_ROLE_CLOCK);
     copier->old_total = old->total_bits;
@@ -166,7 +183,7 @@ static void open_packet(usp_copier *copier, const usp_packet *packet)
     ctf_packet_roles(old, out->roles);
     if (!copier->frame->kept)
         widen_counters(copier, old);
-    out->cycles = out->roles[USP_ROLE_CLOCK] = copier->latest_cycles;
+    begin_at(copier, copier->latest_cycles);
     out->roles[USP_ROLE_STREAM_ID] = copier->stream->info.id;
     copier->is_numbered = ctf_packet_has(old, USP_ROLE_SEQUENCE_NUMBER);
     if (!copier->is_numbered)
@@ -198,7 +215,7 @@ static unspool_status write_baseline(usp_copier *copier, const usp_packet *packe
     roles[USP_ROLE_SEQUENCE_NUMBER] =
         count_back(roles[USP_ROLE_SEQUENCE_NUMBER], facts->lost_packets + 1, facts->packet.sequence,
                    &copier->sequence_carry);
-    return ctf_output_end(&copier->out, 0, conversion_of(copier)->error);
+    return close_packet(copier, 0);
 }
 
 void usp_copier_note(usp_copier *copier, const unspool_notice *notice)
@@ -260,15 +277,16 @@ unspool_status usp_copier_end_packet(usp_copier *copier)
         *end = copier->end_bits ? usp_clock_update(copier->latest_cycles, *end, copier->end_bits)
                                 : copier->latest_cycles;
     /* Other readers stop at a packet that ends before its events, as one never closed does. */
+    uint64_t last_copied = usp_clock_is_corrected(copier->stream->clock) ? 0 : out->cycles;
     if (copier->frame->timed && copier->end_bits == 64)
-        *end = USP_MAX(*end, USP_MAX(copier->latest_cycles, out->cycles));
+        *end = USP_MAX(*end, USP_MAX(copier->latest_cycles, last_copied));
     if (is_needless(copier)) {
         ctf_output_drop(out);
         return UNSPOOL_OK;
     }
     bool keeps_size = copier->verbatim && out->position == copier->old_content &&
                       copier->old_total - copier->old_content <= MAX_PADDING_BITS;
-    return ctf_output_end(out, keeps_size ? copier->old_total : 0, conversion_of(copier)->error);
+    return close_packet(copier, keeps_size ? copier->old_total : 0);
 }
 
 /* ---- Events ---- */
@@ -329,7 +347,8 @@ static bool rewrite_event(usp_copier *copier, const unspool_event *event, const 
         memset(walk->event_keys, 0, sizeof walk->event_keys);
         usp_interpret(walk, event_class->header, NULL, NULL);
     }
-    if (!ctf_put_event_header(out, &copier->frame->forms, event_class->info.id, cycles,
+    if (!ctf_put_event_header(out, &copier->frame->forms, event_class->info.id,
+                              usp_written_cycles(copier->stream->clock, cycles),
                               event_class->header ? walk->event_keys : NULL))
         return false;
     copier->latest_cycles = USP_MAX(copier->latest_cycles, cycles);
@@ -350,8 +369,7 @@ unspool_status usp_copier_add_events(usp_copier *copier, const unspool_event *co
 {
     usp_walk walk;
     if (!copier->has_events && !copier->has_begin && copier->frame->timed)
-        copier->out.cycles = copier->out.roles[USP_ROLE_CLOCK] = copier->latest_cycles =
-            events[0]->cycles;
+        begin_at(copier, events[0]->cycles);
     copier->has_events = true;
     size_t done = copier->verbatim ? extend_copy(copier, events, count, recipes, &walk) : 0;
     copier->verbatim &= done == count;

@@ -93,7 +93,8 @@ static bool can_keep(const usp_target *target, const ctf_schema *schema,
     frame->can_rewrite = total >= 32 && content >= 32 && (!frame->timed || time == 64) &&
                          !frame->carries_keys &&
                          ctf_find_header_forms(stream->event_header, frame->timed, &frame->forms);
-    if (conversion->drops_events || (conversion->mends_times && frame->timed))
+    if (conversion->drops_events || (conversion->mends_times && frame->timed) ||
+        usp_clock_is_corrected(stream->clock))
         return frame->can_rewrite;
     /* Without lengths, each file is one packet. With a stream ID, a stream may be several files,
      * whose packets could not be joined in one. */
@@ -234,12 +235,35 @@ unspool_status usp_target_recipe(usp_target *target, const unspool_class *event_
 
 /* ---- Metadata ---- */
 
+/* CTF has no way to state a drift, so a corrected clock is written as one that counts the corrected
+ * nanoseconds since its own start. */
+static void absorb_correction(usp_clock *clock)
+{
+    clock->shift_ns = usp_clock_time(clock, 0);
+    clock->correction = (usp_correction){0};
+    clock->offset_seconds = 0;
+    clock->offset_cycles = 0;
+    if (clock->frequency != USP_NS_PER_SECOND)
+        clock->has_precision = false;
+    clock->has_accuracy = false;
+    clock->frequency = USP_NS_PER_SECOND;
+}
+
+uint64_t usp_written_cycles(const usp_clock *clock, uint64_t cycles)
+{
+    if (!usp_clock_is_corrected(clock))
+        return cycles;
+    return (uint64_t)usp_clock_time(clock, cycles) - (uint64_t)usp_clock_time(clock, 0);
+}
+
 static unspool_status shift_clocks(const usp_target *target, ctf_schema *schema)
 {
     usp_conversion *conversion = target->conversion;
     usp_clock **clocks = USP_NEW_ARRAY(&conversion->arena, usp_clock *, schema->clock_count);
     for (size_t i = 0; clocks && i < schema->clock_count; i++) {
         clocks[i] = usp_arena_copy(&conversion->arena, schema->clocks[i], sizeof(usp_clock));
+        if (usp_clock_is_corrected(clocks[i]))
+            absorb_correction(clocks[i]);
         if (clocks[i] && !ctf_clock_absorb_shift(clocks[i]))
             usp_notify(&conversion->listener, UNSPOOL_NOTICE_WARNING,
                        USP_IN_FILE(target->source->info.path),

@@ -64,6 +64,9 @@ unspool_status usp_target_framing(usp_target *target, uint64_t stream_class_id,
 unspool_status usp_target_recipe(usp_target *target, const unspool_class *event_class,
                                  usp_recipe *recipe);
 
+/* What a value of the source's clock, which may be NULL, is on the clock that is written. */
+uint64_t usp_written_cycles(const usp_clock *clock, uint64_t cycles);
+
 unspool_status usp_target_write_metadata(usp_target *target);
 void usp_target_free(usp_target *target);
 

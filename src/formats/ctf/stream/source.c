@@ -60,6 +60,20 @@ static void close_source(unspool_source *base)
 
 static const usp_source_ops SOURCE_OPS = {.close = close_source};
 
+void ctf_source_align(unspool_source *base, const usp_correction *correction)
+{
+    if (base->ops != &SOURCE_OPS)
+        return;
+    stored_source *source = USP_CONTAINER(base, stored_source, ctf.source);
+    for (size_t i = 0; i < source->schema->clock_count; i++) {
+        source->schema->clocks[i]->is_aligned = true;
+        source->schema->clocks[i]->correction = *correction;
+    }
+    for (size_t i = 0; i < source->stream_count; i++)
+        if (source->streams[i].classes)
+            ctf_stream_describe_times(&source->streams[i]);
+}
+
 static void copy_file(usp_arena *arena, ctf_file *file)
 {
     if (file->path)

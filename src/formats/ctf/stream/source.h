@@ -20,6 +20,10 @@ const ctf_source *ctf_source_of(const unspool_source *source);
  * options to the schema's clocks. */
 void ctf_source_describe(ctf_source *source, ctf_schema *schema, int64_t shift_ns);
 
+/* Puts all the clocks of a stored trace on a reference's. Ignores a source of another kind. No
+ * cursor may be open. */
+void ctf_source_align(unspool_source *source, const usp_correction *correction);
+
 /* One folder of a trace: a metadata file and the data files beside it. */
 typedef struct ctf_folder {
     const char *path;

@@ -6,7 +6,8 @@ ctf_time_line ctf_time_line_of(const usp_clock *clock)
 {
     ctf_time_line line = {.origin = UNSPOOL_NO_TIME, .most_cycles = UINT64_MAX};
     int64_t origin = clock ? usp_clock_time(clock, 0) : 0;
-    if (clock && USP_NS_PER_SECOND % clock->frequency == 0 && origin > UNSPOOL_NO_TIME + 1) {
+    if (clock && !usp_clock_is_corrected(clock) && USP_NS_PER_SECOND % clock->frequency == 0 &&
+        origin > UNSPOOL_NO_TIME + 1) {
         line.scale = USP_NS_PER_SECOND / clock->frequency;
         line.origin = origin;
         line.most_cycles = ((uint64_t)INT64_MAX - (uint64_t)origin) / line.scale;

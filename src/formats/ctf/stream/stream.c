@@ -122,7 +122,7 @@ static const usp_feed_ops FEED_OPS = {.open = open_iterator,
                                       .close_job = ctf_scan_close,
                                       .close = close_iterator};
 
-static void describe_times(ctf_stream *stream)
+void ctf_stream_describe_times(ctf_stream *stream)
 {
     const usp_clock *clock = stream->stream.clock;
     unspool_stream_info *info = &stream->stream.info;
@@ -157,7 +157,7 @@ unspool_status ctf_stream_add(ctf_stream *stream, unspool_source *source, unspoo
         info->class_id = stream->classes->stream_class->id;
         info->id = stream->id;
         info->parts = is_one_part(stream) ? 1 : stream->spans.count;
-        describe_times(stream);
+        ctf_stream_describe_times(stream);
         stream->feed.stream = &stream->stream;
         stream->stream.feed = &stream->feed;
         stream->feed.timed = stream->stream.clock != NULL;

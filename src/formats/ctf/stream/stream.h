@@ -18,6 +18,8 @@ typedef struct ctf_stream {
 /* Takes the spans of `files`, which are one stream's, and puts them in time order. A packet that
  * overlapping snapshots share is kept once. Gives false when out of memory. */
 bool ctf_stream_gather(ctf_stream *stream, ctf_data_file **files, size_t count);
+/* Sets the times that the reader knows a stream by, from its packets and its clock. */
+void ctf_stream_describe_times(ctf_stream *stream);
 /* Adds the stream and its feed to the source's trace. */
 unspool_status ctf_stream_add(ctf_stream *stream, unspool_source *source, unspool_error *error);
 

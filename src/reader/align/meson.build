@@ -1,0 +1,1 @@
+sources += files('align.c', 'fit.c', 'hosts.c', 'match.c', 'route.c')
