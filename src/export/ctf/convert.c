@@ -53,7 +53,7 @@ static unspool_status add_copier(converter *c, const unspool_stream *stream)
         !USP_RESIZE(&c->copiers, unspool_stream_count(c->trace)))
         return usp_fail_memory(c->shared.error);
     copier->stream = stream;
-    USP_TRY(usp_target_framing(target, stream->info.class_id, &copier->frame));
+    USP_TRY(usp_target_framing(target, stream->info.class_id, &copier->framing));
     c->copiers.items[stream->info.index] = copier;
     return UNSPOOL_OK;
 }

@@ -9,7 +9,7 @@
 
 static usp_conversion *conversion_of(const usp_copier *copier)
 {
-    return copier->frame->target->conversion;
+    return copier->framing->target->conversion;
 }
 
 /* ---- Fields ---- */
@@ -72,8 +72,8 @@ static void find_stream_id(ctf_output *out, usp_walk *walk, const unspool_type *
 
 static void copy_head(usp_copier *copier, const usp_packet *packet, usp_walk *walk)
 {
-    const unspool_type *context = copier->frame->old_context;
-    usp_interpret(walk, copier->frame->old_packet_header, NULL, NULL);
+    const unspool_type *context = copier->framing->old_context;
+    usp_interpret(walk, copier->framing->old_packet_header, NULL, NULL);
     if (context)
         walk->position = usp_align_up(walk->position, context->align);
     for (size_t i = 0; context && i < context->member_count; i++) {
@@ -89,21 +89,21 @@ static void copy_head(usp_copier *copier, const usp_packet *packet, usp_walk *wa
 
 static void write_standard_head(usp_copier *copier, const usp_packet *packet, usp_walk *walk)
 {
-    const usp_framing *frame = copier->frame;
-    const ctf_schema *schema = usp_target_schema(frame->target);
+    const usp_framing *framing = copier->framing;
+    const ctf_schema *schema = usp_target_schema(framing->target);
     ctf_output *out = &copier->out;
-    if (frame->target->packet_header) {
-        usp_interpret(walk, frame->old_packet_header, NULL, NULL);
-        ctf_put_standard(out, frame->target->packet_header, schema, walk->own_packet_keys);
+    if (framing->target->packet_header) {
+        usp_interpret(walk, framing->old_packet_header, NULL, NULL);
+        ctf_put_standard(out, framing->target->packet_header, schema, walk->own_packet_keys);
     } else {
-        copy_field(out, walk, frame->old_packet_header, true);
+        copy_field(out, walk, framing->old_packet_header, true);
     }
-    ctf_put_standard(out, frame->context, schema, NULL);
+    ctf_put_standard(out, framing->context, schema, NULL);
     walk->position = packet->context_offset;
-    if (frame->old_context)
-        walk->position = usp_align_up(walk->position, frame->old_context->align);
-    for (size_t i = 0; frame->old_context && i < frame->old_context->member_count; i++)
-        copy_field(out, walk, frame->old_context->members[i].type, false);
+    if (framing->old_context)
+        walk->position = usp_align_up(walk->position, framing->old_context->align);
+    for (size_t i = 0; framing->old_context && i < framing->old_context->member_count; i++)
+        copy_field(out, walk, framing->old_context->members[i].type, false);
 }
 
 static const ctf_piece *facts_of(const usp_packet *packet)
@@ -150,16 +150,16 @@ static void open_packet(usp_copier *copier, const usp_packet *packet)
     usp_walk walk;
     usp_walk_start(&walk, packet->head, 0, USP_NO_LIMIT);
     /* A key in an option that is not chosen is never stored, but may be carried over. */
-    if (copier->frame->target->packet_header)
+    if (copier->framing->target->packet_header)
         memset(walk.own_packet_keys, 0, sizeof walk.own_packet_keys);
     ctf_output_begin(out);
-    if (copier->frame->kept)
+    if (copier->framing->kept)
         copy_head(copier, packet, &walk);
     else
         write_standard_head(copier, packet, &walk);
     out->head_bits = out->position;
     /* A wrong UUID passes in CTF 1.8, but would be damage in CTF 2. */
-    const usp_target *target = copier->frame->target;
+    const usp_target *target = copier->framing->target;
     if (!target->packet_header && ctf_packet_has(old, USP_ROLE_METADATA_UUID) && !out->bytes.failed)
         memcpy(ctf_output_head(out) + walk.roles[USP_ROLE_METADATA_UUID] / 8,
                usp_target_schema(target)->uuid, 16);
@@ -168,10 +168,10 @@ static void open_packet(usp_copier *copier, const usp_packet *packet)
     if (!target->packet_header && ctf_packet_has(old, USP_ROLE_STREAM_ID) &&
         old->stream_id != copier->stream->info.id) {
         usp_walk_start(&walk, packet->head, 0, USP_NO_LIMIT);
-        find_stream_id(out, &walk, copier->frame->old_packet_header);
+        find_stream_id(out, &walk, copier->framing->old_packet_header);
     }
 
-    copier->verbatim = copier->frame->kept && !usp_clock_is_corrected(copier->stream->clock);
+    copier->verbatim = copier->framing->kept && !usp_clock_is_corrected(copier->stream->clock);
     copier->has_events = false;
     copier->has_begin = ctf_packet_has(old, USP_ROLE_CLOCK);
     copier->old_total = old->total_bits;
@@ -181,7 +181,7 @@ static void open_packet(usp_copier *copier, const usp_packet *packet)
     else if (out->packet_count)
         copier->latest_cycles = out->roles[USP_ROLE_PACKET_END_CLOCK];
     ctf_packet_roles(old, out->roles);
-    if (!copier->frame->kept)
+    if (!copier->framing->kept)
         widen_counters(copier, old);
     begin_at(copier, copier->latest_cycles);
     out->roles[USP_ROLE_STREAM_ID] = copier->stream->info.id;
@@ -225,9 +225,9 @@ void usp_copier_note(usp_copier *copier, const unspool_notice *notice)
     /* After a fault, an event's time may be a corrected one that its bits do not hold. */
     if (notice->kind != UNSPOOL_NOTICE_FAULT)
         return;
-    if (copier->frame->can_rewrite)
+    if (copier->framing->can_rewrite)
         copier->verbatim = false;
-    else if (copier->frame->timed)
+    else if (copier->framing->timed)
         conversion_of(copier)->has_unmended = true;
 }
 
@@ -247,7 +247,7 @@ unspool_status usp_copier_begin_packet(usp_copier *copier, const usp_packet *pac
 static bool needs_event(const usp_copier *copier)
 {
     return !copier->is_numbered &&
-           ctf_source_of(copier->frame->target->source)->decoder->event_before_packet;
+           ctf_source_of(copier->framing->target->source)->decoder->event_before_packet;
 }
 
 /* Whether the open packet can be dropped. An empty packet inside the time range is kept for its
@@ -273,12 +273,12 @@ unspool_status usp_copier_end_packet(usp_copier *copier)
     if (!out->in_packet)
         return UNSPOOL_OK;
     uint64_t *end = &out->roles[USP_ROLE_PACKET_END_CLOCK];
-    if (!copier->frame->kept)
+    if (!copier->framing->kept)
         *end = copier->end_bits ? usp_clock_update(copier->latest_cycles, *end, copier->end_bits)
                                 : copier->latest_cycles;
     /* Other readers stop at a packet that ends before its events, as one never closed does. */
     uint64_t last_copied = usp_clock_is_corrected(copier->stream->clock) ? 0 : out->cycles;
-    if (copier->frame->timed && copier->end_bits == 64)
+    if (copier->framing->timed && copier->end_bits == 64)
         *end = USP_MAX(*end, USP_MAX(copier->latest_cycles, last_copied));
     if (is_needless(copier)) {
         ctf_output_drop(out);
@@ -305,7 +305,7 @@ static bool starts_at(const usp_copier *copier, const unspool_event *event,
     usp_walk_start(walk, event->packet->data, start, event->offset);
     walk->packet_keys = event->packet->keys;
     walk->roles[USP_ROLE_EVENT_CLASS_ID] = event_class->info.id;
-    return start <= event->offset && usp_plan_run(copier->frame->old_header, walk) &&
+    return start <= event->offset && usp_plan_run(copier->framing->old_header, walk) &&
            usp_align_up(walk->position, event_class->align) == event->offset &&
            walk->roles[USP_ROLE_EVENT_CLASS_ID] == event_class->info.id;
 }
@@ -341,13 +341,13 @@ static bool rewrite_event(usp_copier *copier, const unspool_event *event, const 
 {
     ctf_output *out = &copier->out;
     const unspool_class *event_class = recipe->event_class;
-    uint64_t cycles = copier->frame->timed ? event->cycles : 0;
+    uint64_t cycles = copier->framing->timed ? event->cycles : 0;
     usp_walk_event(walk, event);
     if (event_class->header) {
         memset(walk->event_keys, 0, sizeof walk->event_keys);
         usp_interpret(walk, event_class->header, NULL, NULL);
     }
-    if (!ctf_put_event_header(out, &copier->frame->forms, event_class->info.id,
+    if (!ctf_put_event_header(out, &copier->framing->forms, event_class->info.id,
                               usp_written_cycles(copier->stream->clock, cycles),
                               event_class->header ? walk->event_keys : NULL))
         return false;
@@ -368,14 +368,14 @@ unspool_status usp_copier_add_events(usp_copier *copier, const unspool_event *co
                                      size_t count, const usp_recipe *recipes)
 {
     usp_walk walk;
-    if (!copier->has_events && !copier->has_begin && copier->frame->timed)
+    if (!copier->has_events && !copier->has_begin && copier->framing->timed)
         begin_at(copier, events[0]->cycles);
     copier->has_events = true;
     size_t done = copier->verbatim ? extend_copy(copier, events, count, recipes, &walk) : 0;
     copier->verbatim &= done == count;
     for (; done < count; done++) {
         const usp_recipe *recipe = &recipes[events[done]->class_index];
-        if (!copier->frame->can_rewrite || !rewrite_event(copier, events[done], recipe, &walk))
+        if (!copier->framing->can_rewrite || !rewrite_event(copier, events[done], recipe, &walk))
             return usp_fail(conversion_of(copier)->error, UNSPOOL_ERROR_UNSUPPORTED,
                             USP_IN_FILE(copier->stream->info.name),
                             "the event header cannot hold the ID and the time of an event `%s`",

@@ -6,7 +6,7 @@
 #include "formats/ctf/stream/packet.h"
 
 typedef struct usp_copier {
-    const usp_framing *frame;
+    const usp_framing *framing;
     const unspool_stream *stream;
     ctf_output out;
 

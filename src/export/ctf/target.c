@@ -46,7 +46,7 @@ static survey survey_body(const unspool_class *event_class)
     return found;
 }
 
-/* ---- Whether a frame can be kept ---- */
+/* ---- Whether a framing can be kept ---- */
 
 /* Gives the bits of each role's field, unless some cannot be patched in place. */
 static bool find_patchable(const unspool_type *context, unsigned bits[USP_ROLE_COUNT])
@@ -67,17 +67,17 @@ static bool find_patchable(const unspool_type *context, unsigned bits[USP_ROLE_C
 /* Whether a packet can end after any event without a content length to say where. */
 static bool ends_on_bytes(const ctf_schema *schema, const ctf_stream_class *stream)
 {
-    survey frame = {0};
-    add_to_survey(schema->packet_header, &frame);
-    add_to_survey(stream->packet_context, &frame);
-    add_to_survey(stream->event_header, &frame);
+    survey framing = {0};
+    add_to_survey(schema->packet_header, &framing);
+    add_to_survey(stream->packet_context, &framing);
+    add_to_survey(stream->event_header, &framing);
     for (size_t i = 0; i < stream->event_count; i++)
-        frame.has_odd_bits |= survey_body(stream->events[i]).has_odd_bits;
-    return !frame.has_odd_bits;
+        framing.has_odd_bits |= survey_body(stream->events[i]).has_odd_bits;
+    return !framing.has_odd_bits;
 }
 
 static bool can_keep(const usp_target *target, const ctf_schema *schema,
-                     const ctf_stream_class *stream, usp_framing *frame)
+                     const ctf_stream_class *stream, usp_framing *framing)
 {
     const usp_conversion *conversion = target->conversion;
     unsigned bits[USP_ROLE_COUNT] = {0};
@@ -90,20 +90,20 @@ static bool can_keep(const usp_target *target, const ctf_schema *schema,
         return false;
     unsigned total = bits[USP_ROLE_TOTAL_LENGTH], content = bits[USP_ROLE_CONTENT_LENGTH];
     unsigned time = USP_MIN(bits[USP_ROLE_CLOCK], bits[USP_ROLE_PACKET_END_CLOCK]);
-    frame->can_rewrite = total >= 32 && content >= 32 && (!frame->timed || time == 64) &&
-                         !frame->carries_keys &&
-                         ctf_find_header_forms(stream->event_header, frame->timed, &frame->forms);
-    if (conversion->drops_events || (conversion->mends_times && frame->timed) ||
+    framing->can_rewrite =
+        total >= 32 && content >= 32 && (!framing->timed || time == 64) && !framing->carries_keys &&
+        ctf_find_header_forms(stream->event_header, framing->timed, &framing->forms);
+    if (conversion->drops_events || (conversion->mends_times && framing->timed) ||
         usp_clock_is_corrected(stream->clock))
-        return frame->can_rewrite;
+        return framing->can_rewrite;
     /* Without lengths, each file is one packet. With a stream ID, a stream may be several files,
      * whose packets could not be joined in one. */
     bool has_bounds = total || content || !(roles_in(schema->packet_header) & ROLE(STREAM_ID));
-    return has_bounds && (!frame->timed || time) &&
+    return has_bounds && (!framing->timed || time) &&
            ((total && content) || ends_on_bytes(schema, stream));
 }
 
-/* ---- Frames ---- */
+/* ---- Framings ---- */
 
 static const ctf_stream_class *find_stream_class(const ctf_schema *schema, uint64_t id)
 {
@@ -118,35 +118,36 @@ static const ctf_stream_class *find_stream_class(const ctf_schema *schema, uint6
     return &schema->streams[low];
 }
 
-static unspool_status make_frame(usp_target *target, const ctf_schema *schema,
-                                 const ctf_stream_class *stream, usp_framing **made)
+static unspool_status make_framing(usp_target *target, const ctf_schema *schema,
+                                   const ctf_stream_class *stream, usp_framing **made)
 {
     usp_arena *arena = &target->conversion->arena;
-    usp_framing *frame = *made = USP_NEW(arena, usp_framing);
-    if (!frame || !usp_map_put(&target->frames, stream->id, frame))
+    usp_framing *framing = *made = USP_NEW(arena, usp_framing);
+    if (!framing || !usp_map_put(&target->framings, stream->id, framing))
         return usp_fail_memory(target->conversion->error);
-    *frame = (usp_framing){.target = target,
-                           .id = stream->id,
-                           .old_packet_header = schema->packet_header,
-                           .old_context = stream->packet_context,
-                           .timed = stream->clock != NULL};
+    *framing = (usp_framing){.target = target,
+                             .id = stream->id,
+                             .old_packet_header = schema->packet_header,
+                             .old_context = stream->packet_context,
+                             .timed = stream->clock != NULL};
     for (size_t i = 0; i < stream->event_count; i++)
-        frame->carries_keys |= stream->events[i]->header != NULL;
-    frame->kept = can_keep(target, schema, stream, frame);
-    if (frame->kept) {
+        framing->carries_keys |= stream->events[i]->header != NULL;
+    framing->kept = can_keep(target, schema, stream, framing);
+    if (framing->kept) {
         usp_plan_builder builder = usp_plan_begin(arena, 1);
         builder.notes_roles = true;
         usp_plan_add(&builder, stream->event_header);
-        frame->old_header = usp_plan_end(&builder);
-        return frame->old_header ? UNSPOOL_OK : usp_fail_memory(target->conversion->error);
+        framing->old_header = usp_plan_end(&builder);
+        return framing->old_header ? UNSPOOL_OK : usp_fail_memory(target->conversion->error);
     }
     size_t count = stream->event_count;
-    frame->can_rewrite = true;
-    frame->context = ctf_standard_packet_context(arena, schema->big_endian, frame->timed,
-                                                 stream->packet_context);
-    if (!ctf_standard_event_header(
-            arena, schema->big_endian, frame->timed, count ? stream->events[count - 1]->info.id : 0,
-            frame->carries_keys ? stream->event_header : NULL, &frame->forms))
+    framing->can_rewrite = true;
+    framing->context = ctf_standard_packet_context(arena, schema->big_endian, framing->timed,
+                                                   stream->packet_context);
+    if (!ctf_standard_event_header(arena, schema->big_endian, framing->timed,
+                                   count ? stream->events[count - 1]->info.id : 0,
+                                   framing->carries_keys ? stream->event_header : NULL,
+                                   &framing->forms))
         return usp_fail_memory(target->conversion->error);
     return UNSPOOL_OK;
 }
@@ -160,22 +161,22 @@ static ctf_schema written_schema(const usp_target *target)
     return schema;
 }
 
-static ctf_stream_class written_stream(const usp_framing *frame)
+static ctf_stream_class written_stream(const usp_framing *framing)
 {
-    ctf_stream_class stream = *find_stream_class(usp_target_schema(frame->target), frame->id);
-    if (!frame->kept) {
-        stream.packet_context = frame->context;
-        stream.event_header = (unspool_type *)frame->forms.header;
+    ctf_stream_class stream = *find_stream_class(usp_target_schema(framing->target), framing->id);
+    if (!framing->kept) {
+        stream.packet_context = framing->context;
+        stream.event_header = (unspool_type *)framing->forms.header;
     }
     return stream;
 }
 
-static unspool_status check(const usp_target *target, const usp_framing *frame,
+static unspool_status check(const usp_target *target, const usp_framing *framing,
                             const unspool_class *event_class)
 {
     ctf_schema schema = written_schema(target);
-    ctf_stream_class stream = frame ? written_stream(frame) : (ctf_stream_class){0};
-    return ctf_metadata_check(&schema, frame ? &stream : NULL, event_class,
+    ctf_stream_class stream = framing ? written_stream(framing) : (ctf_stream_class){0};
+    return ctf_metadata_check(&schema, framing ? &stream : NULL, event_class,
                               target->conversion->version, target->source->info.path,
                               target->conversion->error);
 }
@@ -198,31 +199,31 @@ unspool_status usp_target_init(usp_target *target, usp_conversion *conversion,
 }
 
 unspool_status usp_target_framing(usp_target *target, uint64_t stream_class_id,
-                                  const usp_framing **frame)
+                                  const usp_framing **framing)
 {
-    usp_framing *found = usp_map_get(&target->frames, stream_class_id);
+    usp_framing *found = usp_map_get(&target->framings, stream_class_id);
     if (!found) {
         const ctf_schema *schema = usp_target_schema(target);
-        USP_TRY(make_frame(target, schema, find_stream_class(schema, stream_class_id), &found));
+        USP_TRY(make_framing(target, schema, find_stream_class(schema, stream_class_id), &found));
         USP_TRY(check(target, found, NULL));
     }
-    *frame = found;
+    *framing = found;
     return UNSPOOL_OK;
 }
 
 unspool_status usp_target_recipe(usp_target *target, const unspool_class *event_class,
                                  usp_recipe *recipe)
 {
-    const usp_framing *frame;
-    USP_TRY(usp_target_framing(target, event_class->info.stream_class_id, &frame));
+    const usp_framing *framing;
+    USP_TRY(usp_target_framing(target, event_class->info.stream_class_id, &framing));
     survey body = survey_body(event_class);
-    if ((event_class->header && !frame->carries_keys) || (body.roles && frame->kept))
+    if ((event_class->header && !framing->carries_keys) || (body.roles && framing->kept))
         return usp_fail(target->conversion->error, UNSPOOL_ERROR_UNSUPPORTED,
                         USP_IN_FILE(target->source->info.path),
                         "the event `%s` was declared late, and needs another event header than "
                         "the one that is being written",
                         event_class->info.name);
-    USP_TRY(check(target, frame, event_class));
+    USP_TRY(check(target, framing, event_class));
     *recipe = (usp_recipe){.event_class = event_class,
                            .first_align = 1,
                            .most_align = body.align,
@@ -284,10 +285,10 @@ unspool_status usp_target_write_metadata(usp_target *target)
                                         *target->folder ? "/" : "");
     USP_TRY(shift_clocks(target, &schema));
     for (size_t i = 0; i < old->stream_count; i++) {
-        usp_framing *frame = usp_map_get(&target->frames, old->streams[i].id);
-        if (!frame)
-            USP_TRY(make_frame(target, old, &old->streams[i], &frame));
-        schema.streams[i] = written_stream(frame);
+        usp_framing *framing = usp_map_get(&target->framings, old->streams[i].id);
+        if (!framing)
+            USP_TRY(make_framing(target, old, &old->streams[i], &framing));
+        schema.streams[i] = written_stream(framing);
     }
     usp_buffer text = {0};
     unspool_status status =
@@ -302,6 +303,6 @@ unspool_status usp_target_write_metadata(usp_target *target)
 
 void usp_target_free(usp_target *target)
 {
-    usp_map_free(&target->frames);
+    usp_map_free(&target->framings);
     usp_name_map_free(&target->file_names);
 }

@@ -7,7 +7,7 @@
 #define USP_EXPORT_CTF_TARGET_H
 
 #include "base/map.h"
-#include "formats/ctf/write/frame.h"
+#include "formats/ctf/write/framing.h"
 #include "model/plan.h"
 
 /* What all the targets of one conversion share. */
@@ -29,7 +29,7 @@ typedef struct usp_target {
     const char *folder;          /* below the output's; may be empty */
     bool numbers_streams;        /* their files' names alone would not keep their order */
     unspool_type *packet_header; /* the standard one, or NULL if the source's is kept */
-    usp_map frames;              /* by stream class ID */
+    usp_map framings;            /* by stream class ID */
     usp_name_map file_names;
 } usp_target;
 
@@ -60,7 +60,7 @@ const ctf_schema *usp_target_schema(const usp_target *target);
 unspool_status usp_target_init(usp_target *target, usp_conversion *conversion,
                                const unspool_source *source);
 unspool_status usp_target_framing(usp_target *target, uint64_t stream_class_id,
-                                  const usp_framing **frame);
+                                  const usp_framing **framing);
 unspool_status usp_target_recipe(usp_target *target, const unspool_class *event_class,
                                  usp_recipe *recipe);
 

@@ -18,7 +18,7 @@ typedef struct ctf_grouping {
 } ctf_grouping;
 
 /* The folder's paths must last until the grouping is finished. */
-unspool_status ctf_grouping_add(ctf_grouping *grouping, ctf_folder chunk, ctf_data_files *files,
+unspool_status ctf_grouping_add(ctf_grouping *grouping, ctf_folder folder, ctf_data_files *files,
                                 const void *metadata, size_t size);
 /* Takes the result of reading one folder. A failure is kept for later: it is reported as damage if
  * another folder can be read, and is an error only if none can. */

@@ -84,23 +84,23 @@ static void copy_file(usp_arena *arena, ctf_file *file)
         file->bytes = usp_arena_copy(arena, file->bytes, file->size);
 }
 
-static void copy_chunks(stored_source *source, const ctf_folder *chunks, size_t count)
+static void copy_folders(stored_source *source, const ctf_folder *folders, size_t count)
 {
     usp_arena *arena = &source->arena;
     unspool_source *base = &source->ctf.source;
     const char *host = usp_source_text(base, "hostname");
-    const char *below = count == 1 ? chunks->relative_path : "";
+    const char *below = count == 1 ? folders->relative_path : "";
     base->info.name =
         usp_arena_format(arena, "%s%s%s", host ? host : "", host && *below ? "/" : "", below);
-    base->info.path = usp_arena_string(arena, chunks->path);
+    base->info.path = usp_arena_string(arena, folders->path);
     size_t file_count = 0;
     for (size_t i = 0; i < count; i++)
-        file_count += chunks[i].file_count;
+        file_count += folders[i].file_count;
     source->ctf.files = USP_NEW_ARRAY(arena, ctf_data_file, file_count);
     for (size_t i = 0; i < count && !arena->failed; i++) {
-        for (size_t j = 0; j < chunks[i].file_count; j++) {
+        for (size_t j = 0; j < folders[i].file_count; j++) {
             ctf_data_file *data = &source->ctf.files[source->ctf.file_count++];
-            *data = chunks[i].files[j];
+            *data = folders[i].files[j];
             data->folder = i;
             copy_file(arena, &data->file);
             copy_file(arena, &data->index);
@@ -205,7 +205,7 @@ static unspool_status add_streams(stored_source *source, const usp_opening *open
 }
 
 unspool_status ctf_source_add(const usp_opening *opening, ctf_schema *schema,
-                              const ctf_folder *chunks, size_t count, uint64_t grain)
+                              const ctf_folder *folders, size_t count, uint64_t grain)
 {
     stored_source *source = calloc(1, sizeof *source);
     if (!source) {
@@ -217,8 +217,8 @@ unspool_status ctf_source_add(const usp_opening *opening, ctf_schema *schema,
     base->capabilities = USP_CAN_SEEK;
     source->grain = grain;
     source->schema = schema;
-    ctf_source_describe(&source->ctf, source->schema, usp_opening_shift(opening, chunks->path));
-    copy_chunks(source, chunks, count);
+    ctf_source_describe(&source->ctf, source->schema, usp_opening_shift(opening, folders->path));
+    copy_folders(source, folders, count);
     USP_TRY(usp_trace_add_source(opening->trace, base, opening->error));
     if (source->arena.failed)
         return usp_fail_memory(opening->error);

@@ -35,7 +35,7 @@ typedef struct ctf_folder {
 /* Adds the trace that these folders, in path order, make up. It copies them, and owns the schema
  * even on failure. `grain` is as for ctf_table_build(). */
 unspool_status ctf_source_add(const usp_opening *opening, ctf_schema *schema,
-                              const ctf_folder *chunks, size_t count, uint64_t grain);
+                              const ctf_folder *folders, size_t count, uint64_t grain);
 
 /* Adds the traces in these folders. An input may also be a trace's metadata file. */
 unspool_status ctf_open_folders(const usp_opening *opening, const usp_input *inputs, size_t count);

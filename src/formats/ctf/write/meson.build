@@ -1,3 +1,3 @@
 sources += files(
-    'frame.c', 'index.c', 'json.c', 'metadata.c', 'output.c', 'specs.c', 'tsdl.c', 'writer.c',
+    'framing.c', 'index.c', 'json.c', 'metadata.c', 'output.c', 'specs.c', 'tsdl.c', 'writer.c',
 )

@@ -4,7 +4,7 @@
 
 #include <unspool/write.h>
 
-#include "formats/ctf/write/frame.h"
+#include "formats/ctf/write/framing.h"
 
 /* Makes a sealed structure. Its lengths get the keys after `*last_key`, which is moved on. */
 unspool_status ctf_type_from_specs(usp_arena *arena, const unspool_field_spec *specs, size_t count,

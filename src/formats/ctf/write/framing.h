@@ -2,8 +2,8 @@
  * This file makes the standard framing, which is laid out like LTTng's and can hold any selection
  * of events in either version of CTF. It also writes event headers, in the standard form or in a
  * trace's own. */
-#ifndef USP_FORMATS_CTF_WRITE_FRAME_H
-#define USP_FORMATS_CTF_WRITE_FRAME_H
+#ifndef USP_FORMATS_CTF_WRITE_FRAMING_H
+#define USP_FORMATS_CTF_WRITE_FRAMING_H
 
 #include "formats/ctf/metadata/schema.h"
 #include "formats/ctf/write/output.h"

@@ -1,4 +1,4 @@
-#include "formats/ctf/write/frame.h"
+#include "formats/ctf/write/framing.h"
 
 #include <stdlib.h>
 
