@@ -22,7 +22,7 @@ void ctf_source_describe(ctf_source *source, ctf_schema *schema, int64_t shift_n
 
 /* Puts all the clocks of a stored trace on a reference's. Ignores a source of another kind. No
  * cursor may be open. */
-void ctf_source_align(unspool_source *source, const usp_correction *correction);
+void ctf_source_align(unspool_source *base, const usp_correction *correction);
 
 /* One folder of a trace: a metadata file and the data files beside it. */
 typedef struct ctf_folder {
