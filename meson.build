@@ -40,6 +40,7 @@ foreach folder : [
     'formats/ctf/mctf',
     'formats/ctf/live',
     'formats/coresight',
+    'formats/tracepoints',
     'reader',
     'reader/align',
     'reader/where',

@@ -55,7 +55,9 @@ struct unspool_source {
     const usp_source_ops *ops;
     unsigned capabilities;  /* usp_capability flags */
     const char *name_space; /* or NULL; with info.name and info.uid it breaks ties in time */
-    unspool_trace *trace;   /* set by usp_trace_add_source(), as is the index */
+    /* The threads and functions that a kernel recording names, or NULL. */
+    const struct tp_names *kernel_names;
+    unspool_trace *trace; /* set by usp_trace_add_source(), as is the index */
     size_t index;
     /* Its streams and classes are among these. Those of another live source may lie between. */
     usp_index_range streams, classes;
