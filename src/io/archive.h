@@ -3,10 +3,7 @@
 #define USP_IO_ARCHIVE_H
 
 #include "base/error.h"
-
-#define USP_MAX_UNPACKED_GIB 16
-#define USP_MAX_MEMBERS 250000
-#define USP_MAX_MEMBER_DEPTH 64
+#include "io/archive_limits.h"
 
 /* Whether a file starts as an archive or a compressed file does. */
 bool usp_is_archive(const char *path);

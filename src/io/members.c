@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "io/archive.h"
+#include "io/archive_limits.h"
 #include "io/file.h"
 
 /* The target of a link that must lead nowhere. No member has this name, since it is litter. */

@@ -139,6 +139,8 @@ static unspool_field *search(const unspool_class *event_class, const char *text)
         usp_path_step whole = {.name = text + size};
         field = search_scopes(event_class, places[i].first, places[i].last, &whole, 1);
         char *copy = field ? NULL : strdup(text + size);
+        if (!field && !copy)
+            atomic_store(&event_class->info.source->trace->lookup_failed, true);
         path parsed;
         if (copy && split_path(copy, &parsed))
             field = search_scopes(event_class, places[i].first, places[i].last, parsed.steps,
@@ -167,6 +169,8 @@ static const unspool_field *find_or_make(const unspool_class *event_class, int s
         if (field)
             usp_name_map_put(&trace->fields, key.data, key.size, field);
     }
+    if (key.failed || trace->handles.failed)
+        atomic_store(&trace->lookup_failed, true);
     pthread_mutex_unlock(&trace->lock);
     usp_buffer_free(&key);
     return field;

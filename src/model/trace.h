@@ -115,7 +115,15 @@ struct unspool_trace {
     pthread_mutex_t lock; /* guards the field handles and their arena */
     usp_name_map fields;
     usp_arena handles;
+    atomic_bool lookup_failed;
 };
+
+/* Fails once the lookup of a field has run out of memory. Such a field passes for absent, so every
+ * reading asks here before it trusts what it has bound. */
+static inline unspool_status usp_lookup_status(const unspool_trace *trace, unspool_error *error)
+{
+    return atomic_load(&trace->lookup_failed) ? usp_fail_memory(error) : UNSPOOL_OK;
+}
 
 unspool_trace *usp_trace_create(size_t jobs);
 

@@ -181,6 +181,7 @@ unspool_status usp_cursor_pull(unspool_cursor *cursor, int timeout_ms, usp_batch
                                unspool_error *error)
 {
     unspool_trace *trace = cursor->selector.trace;
+    USP_TRY(usp_lookup_status(trace, error));
     unspool_status status = UNSPOOL_AGAIN;
     if (cursor->ending == UNSPOOL_OK && !atomic_load(&trace->cancelled))
         status = trace->live ? fill_live(cursor, timeout_ms, batch)

@@ -160,7 +160,7 @@ unspool_status usp_selector_bind(usp_selector *selector, unspool_error *error)
         if (selector->arena.failed || !usp_list_append(&selector->verdicts, &selector->arena, kept))
             return usp_fail_memory(error);
     }
-    return UNSPOOL_OK;
+    return usp_lookup_status(selector->trace, error);
 }
 
 static usp_time_range narrowed(usp_time_range a, usp_time_range b)

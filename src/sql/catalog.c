@@ -38,14 +38,25 @@ static bool settle_names(unspool_sql *sql)
     return true;
 }
 
+/* Or NULL. Running out of memory becomes the statement's status. */
+static void *owner_of(unspool_sql *sql, const char *name)
+{
+    void *owner = NULL;
+    if (!usp_find_owner(&sql->taken, name, &owner))
+        sql->status = usp_fail_memory(&sql->error);
+    return owner;
+}
+
 bool sql_register_table(unspool_sql *sql, const char *name)
 {
-    void *owner = usp_name_owner(&sql->taken, name);
+    void *owner = owner_of(sql, name);
     sql_table *table = owner == sql ? NULL : owner; /* the session owns SQLite's names */
     if (!table || table->registered)
         return false;
     table->registered =
         sqlite3_create_module(sql->db, table->name, &sql_module, table) == SQLITE_OK;
+    if (!table->registered)
+        sql->status = usp_fail_memory(&sql->error);
     return table->registered;
 }
 
@@ -56,12 +67,12 @@ static int register_ahead(void *context, int action, const char *pragma, const c
 {
     (void)pragma, (void)schema, (void)view;
     unspool_sql *sql = context;
-    if (action == SQLITE_PRAGMA && argument && usp_name_owner(&sql->taken, argument))
+    if (action == SQLITE_PRAGMA && argument && owner_of(sql, argument))
         sql_register_table(sql, argument);
     else if (action == SQLITE_PRAGMA || action == SQLITE_ALTER_TABLE)
         for (size_t i = 0; i < sql->tables.count; i++)
             sql_register_table(sql, sql->tables.items[i]->name);
-    return SQLITE_OK;
+    return sql->status == UNSPOOL_ERROR_MEMORY ? SQLITE_DENY : SQLITE_OK;
 }
 
 static bool add_analysis_tables(unspool_sql *sql, bool applicable)

@@ -14,7 +14,8 @@
 /* How the right debug file is recognized: by build ID if both files have one, else by checksum. */
 typedef struct wanted {
     const usp_build_id *build_id;
-    const GElf_Word *checksum; /* or NULL */
+    const GElf_Word *checksum;  /* or NULL */
+    atomic_bool *out_of_memory; /* set if a file was passed over for that reason */
 } wanted;
 
 static bool has_checksum(const usp_elf *elf, GElf_Word expected)
@@ -46,7 +47,12 @@ static USP_PRINTF(3, 4) usp_elf *try_path(const usp_debug_search *search, wanted
     int length = vsnprintf(path, sizeof path, format, arguments);
     va_end(arguments);
     usp_elf *elf;
-    if ((size_t)length >= sizeof path || usp_elf_open(path, search, &elf, NULL) < 0)
+    if ((size_t)length >= sizeof path)
+        return NULL;
+    unspool_status status = usp_elf_open(path, search, &elf, NULL);
+    if (status == UNSPOOL_ERROR_MEMORY)
+        *want.out_of_memory = true;
+    if (status < 0)
         return NULL;
     if (is_wanted(elf, want))
         return elf;
@@ -66,7 +72,8 @@ static usp_elf *try_debug_folders(const usp_debug_search *search, wanted want, c
     return elf ? elf : try_path(search, want, SYSTEM_DEBUG_FOLDER "/%s/%s", folder, name);
 }
 
-usp_elf *usp_elf_open_by_build_id(const usp_build_id *build_id, const usp_debug_search *search)
+static usp_elf *open_by_build_id(const usp_build_id *build_id, const usp_debug_search *search,
+                                 atomic_bool *out_of_memory)
 {
     static const usp_debug_search defaults = {0};
     if (build_id->size < 2)
@@ -74,8 +81,13 @@ usp_elf *usp_elf_open_by_build_id(const usp_build_id *build_id, const usp_debug_
     char text[2 * USP_MAX_BUILD_ID + 1], name[sizeof text + sizeof "/.debug"];
     usp_build_id_text(build_id, text);
     snprintf(name, sizeof name, "%.2s/%s.debug", text, text + 2);
-    return try_debug_folders(search ? search : &defaults, (wanted){build_id, NULL}, ".build-id",
-                             name);
+    return try_debug_folders(search ? search : &defaults, (wanted){build_id, NULL, out_of_memory},
+                             ".build-id", name);
+}
+
+usp_elf *usp_elf_open_by_build_id(const usp_build_id *build_id, const usp_debug_search *search)
+{
+    return open_by_build_id(build_id, search, &(atomic_bool){false});
 }
 
 /* The folder of the file, with its final slash; "" for the current one. */
@@ -94,7 +106,7 @@ static usp_elf *open_by_debug_link(usp_elf *elf)
     if (!name)
         return NULL;
     const usp_debug_search *search = &elf->search;
-    wanted want = {&elf->info.build_id, &checksum};
+    wanted want = {&elf->info.build_id, &checksum, &elf->out_of_memory};
     const char *folder = folder_of(elf, elf->info.path);
     usp_elf *found = NULL;
     /* If the link has the binary's own name, the debug file must be in another folder. */
@@ -111,7 +123,7 @@ usp_elf *usp_elf_debug_file(usp_elf *elf)
 {
     if (!elf->sought_debug_file) {
         elf->sought_debug_file = true;
-        elf->debug_file = usp_elf_open_by_build_id(&elf->info.build_id, &elf->search);
+        elf->debug_file = open_by_build_id(&elf->info.build_id, &elf->search, &elf->out_of_memory);
         if (!elf->debug_file)
             elf->debug_file = open_by_debug_link(elf);
     }
@@ -158,9 +170,10 @@ static void attach_shared_dwarf(usp_elf *elf, Dwarf *dwarf, const usp_elf *holde
     usp_build_id build_id = {.size = (size_t)size};
     memcpy(build_id.bytes, bytes, build_id.size);
     const char *base = name[0] == '/' ? elf->search.sysroot : folder_of(elf, holder->info.path);
-    elf->shared_file = try_path(NULL, (wanted){&build_id, NULL}, "%s%s", base ? base : "", name);
+    elf->shared_file = try_path(NULL, (wanted){&build_id, NULL, &elf->out_of_memory}, "%s%s",
+                                base ? base : "", name);
     if (!elf->shared_file)
-        elf->shared_file = usp_elf_open_by_build_id(&build_id, &elf->search);
+        elf->shared_file = open_by_build_id(&build_id, &elf->search, &elf->out_of_memory);
     elf->shared_dwarf = open_dwarf_in(elf->shared_file);
     if (elf->shared_dwarf)
         dwarf_setalt(dwarf, elf->shared_dwarf);

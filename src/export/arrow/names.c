@@ -11,15 +11,15 @@ static void fold_case(char *name)
             *name += 'a' - 'A';
 }
 
-void *usp_name_owner(const usp_name_map *taken, const char *name)
+bool usp_find_owner(const usp_name_map *taken, const char *name, void **owner)
 {
     char *folded = strdup(name);
     if (!folded)
-        return NULL;
+        return false;
     fold_case(folded);
-    void *owner = usp_name_map_get(taken, folded, strlen(folded));
+    *owner = usp_name_map_get(taken, folded, strlen(folded));
     free(folded);
-    return owner;
+    return true;
 }
 
 /* Returns the owner of the name, ignoring case, and gives a free name to `owner`. Returns NULL when

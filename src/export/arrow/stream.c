@@ -8,7 +8,10 @@
 static int get_schema(struct ArrowArrayStream *self, struct ArrowSchema *out)
 {
     usp_arrow_stream *stream = self->private_data;
-    return usp_shape_export(&stream->row, out) ? 0 : ENOMEM;
+    if (usp_shape_export(&stream->row, out))
+        return 0;
+    stream->status = usp_fail_memory(&stream->error);
+    return ENOMEM;
 }
 
 static int error_number(const usp_arrow_stream *stream)

@@ -113,8 +113,10 @@ static bool survey_cpus(usp_survey *survey, unspool_trace *trace)
 {
     for (size_t i = 0; i < survey->streams.count && !unspool_is_live(trace); i++) {
         usp_surveyed_stream *stream = &survey->streams.items[i];
-        if (stream->figures.tally.events && stream->info->parts)
-            usp_peek(unspool_stream_at(trace, i), 0, 0, take_cpu, stream, NULL);
+        if (stream->figures.tally.events && stream->info->parts &&
+            usp_peek(unspool_stream_at(trace, i), 0, 0, take_cpu, stream, NULL) ==
+                UNSPOOL_ERROR_MEMORY)
+            return false;
         if (stream->has_cpu && !USP_PUSH(&survey->cpus, stream->cpu))
             return false;
     }
@@ -159,6 +161,7 @@ static unspool_status take_survey(usp_survey *survey, unspool_trace *trace,
                                  survey_analyses(survey, &tally)))))
         status = usp_fail_memory(error);
     usp_tally_free(&tally);
+    USP_TRY(usp_lookup_status(trace, error));
     return status;
 }
 

@@ -61,6 +61,7 @@ static void put_source(const usp_survey *survey, size_t index, usp_buffer *text)
     put_name(text, "", source->info.format);
     put_name(text, ", written by ", usp_buffer_string(&tracer));
     put_name(text, " in session ", usp_source_text(source, "trace_name"));
+    text->failed |= tracer.failed;
     usp_buffer_free(&tracer);
 
     const char *host = usp_source_text(source, "hostname");
@@ -232,6 +233,7 @@ static void put_names(const usp_survey *survey, usp_buffer *text)
     }
     close_table(&table);
     put_omitted(text, count, survey->options.top);
+    text->failed |= list.failed;
     usp_buffer_free(&list);
 }
 
