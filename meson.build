@@ -41,6 +41,7 @@ foreach folder : [
     'formats/ctf/live',
     'formats/coresight',
     'formats/tracepoints',
+    'formats/ftrace',
     'reader',
     'reader/align',
     'reader/where',

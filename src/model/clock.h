@@ -32,6 +32,8 @@ typedef struct usp_clock {
     uint64_t precision, accuracy;
     bool has_precision, has_accuracy;
     bool from_epoch;
+    /* A kernel recording's cycles are CLOCK_MONOTONIC; or it does not say which clock they are. */
+    bool is_monotonic, is_unnamed;
     usp_identity origin;       /* another known origin, if it has a name */
     int64_t shift_ns;          /* the user's correction */
     bool is_aligned;           /* it is a reference's clock, or `correction` puts it on one */

@@ -3,6 +3,7 @@ sources += files(
     'cursor.c',
     'intersection.c',
     'merge.c',
+    'monotonic.c',
     'open.c',
     'options.c',
     'peek.c',

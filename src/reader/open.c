@@ -7,9 +7,11 @@
 #include "formats/ctf/live/open.h"
 #include "formats/ctf/mctf/open.h"
 #include "formats/ctf/stream/source.h"
+#include "formats/ftrace/open.h"
 #include "io/search.h"
 #include "model/feed.h"
 #include "reader/align/align.h"
+#include "reader/monotonic.h"
 #include "reader/options.h"
 
 typedef struct fault_watch {
@@ -29,7 +31,7 @@ static void watch_for_faults(void *context, const unspool_notice *notice)
 
 static unspool_status open_alone(const usp_opening *opening, const char *path)
 {
-    static usp_open_fn *const kinds[] = {ctf_live_open, ctf_mctf_open, cs_open};
+    static usp_open_fn *const kinds[] = {ctf_live_open, ctf_mctf_open, ft_open, cs_open};
     unspool_status status = UNSPOOL_END;
     for (size_t i = 0; status == UNSPOOL_END && i < USP_COUNT(kinds); i++)
         status = kinds[i](opening, path);
@@ -138,7 +140,8 @@ unspool_status unspool_open(const char *const *paths, size_t path_count,
         unspool_close(opening.trace);
         return status;
     }
-    warn_of_unlike_clocks(&opening);
+    if (!usp_join_monotonic_clocks(&opening))
+        warn_of_unlike_clocks(&opening);
     *trace = opening.trace;
     return UNSPOOL_OK;
 }

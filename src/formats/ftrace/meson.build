@@ -1,0 +1,20 @@
+sources += files(
+    'dat/blocks.c',
+    'dat/container.c',
+    'dat/feed.c',
+    'dat/open.c',
+    'dat/survey.c',
+    'dat/times.c',
+    'open.c',
+    'source.c',
+    'text/body.c',
+    'text/decode.c',
+    'text/file.c',
+    'text/graph.c',
+    'text/learn.c',
+    'text/line.c',
+    'text/patterns.c',
+    'text/pipe.c',
+    'text/shapes.c',
+)
+dependencies += dependency('libzstd').partial_dependency(compile_args: true, includes: true)
