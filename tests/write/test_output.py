@@ -70,6 +70,6 @@ class OutputTest(CommandTest):
     def test_coresight_is_refused(self):
         buffer = self.scratch / "itm.bin"
         buffer.write_bytes(b"\0\0\0\0\0\x80\x01a")
-        self.assert_refused("only CTF can be written as CTF", "convert", "--to", "ctf2", "-o",
+        self.assert_refused("cannot be written as CTF", "convert", "--to", "ctf2", "-o",
                             self.scratch / "out", "--protocol", "itm", "--framing", "none", buffer,
                             status=1)

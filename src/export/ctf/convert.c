@@ -3,6 +3,7 @@
 #include <unspool/write.h>
 
 #include "export/ctf/copier.h"
+#include "export/ctf/foreign.h"
 #include "export/ctf/names.h"
 #include "reader/cursor.h"
 #include "state/dialects/dialect.h"
@@ -36,6 +37,8 @@ static unspool_status add_targets(converter *c)
         if (!target || !USP_PUSH(&c->targets, target))
             return usp_fail_memory(c->shared.error);
         USP_TRY(usp_target_init(target, &c->shared, source));
+        if (usp_is_foreign(source))
+            USP_TRY(usp_foreign_check(target));
         if (c->trace->live && !(target->folder = usp_live_folder(target)))
             return usp_fail_memory(c->shared.error);
     }
@@ -53,7 +56,10 @@ static unspool_status add_copier(converter *c, const unspool_stream *stream)
         !USP_RESIZE(&c->copiers, unspool_stream_count(c->trace)))
         return usp_fail_memory(c->shared.error);
     copier->stream = stream;
-    USP_TRY(usp_target_framing(target, stream->info.class_id, &copier->framing));
+    if (usp_is_foreign(target->source))
+        USP_TRY(usp_foreign_framing(target, &copier->framing));
+    else
+        USP_TRY(usp_target_framing(target, stream->info.class_id, &copier->framing));
     c->copiers.items[stream->info.index] = copier;
     return UNSPOOL_OK;
 }
@@ -104,13 +110,18 @@ static unspool_status take_records(converter *c, const unspool_event *const *rec
     const unspool_notice *notice = usp_record_notice(record);
     bool is_event = usp_record_is_event(record);
     *count = is_event ? *count : 1;
-    if (record->class_index == USP_MARK_GAP || (notice && !notice->stream))
+    const unspool_stream *stream = notice ? notice->stream : record->packet->stream;
+    bool is_foreign = stream && usp_is_foreign(stream->info.source);
+    if (!stream || (record->class_index == USP_MARK_GAP && !is_foreign))
         return UNSPOOL_OK;
     usp_copier *copier;
-    USP_TRY(find_copier(c, notice ? notice->stream : record->packet->stream, &copier));
+    USP_TRY(find_copier(c, stream, &copier));
     ctf_output *out = &copier->out;
     size_t capacity = out->bytes.capacity + out->index.capacity;
-    if (is_event)
+    if (is_foreign) {
+        *count = 1;
+        USP_TRY(usp_foreign_take(copier, record));
+    } else if (is_event)
         USP_TRY(take_events(c, copier, records, count));
     else if (notice)
         usp_copier_note(copier, notice);
@@ -148,11 +159,16 @@ static unspool_status finish(converter *c)
 {
     for (size_t i = 0; i < c->copiers.count; i++)
         if (c->copiers.items[i])
-            USP_TRY(usp_copier_end_packet(c->copiers.items[i]));
+            USP_TRY(usp_is_foreign(c->copiers.items[i]->stream->info.source)
+                        ? usp_foreign_end_packet(c->copiers.items[i])
+                        : usp_copier_end_packet(c->copiers.items[i]));
     USP_TRY(release_all(c));
     USP_TRY(add_targets(c));
-    for (size_t i = 0; i < c->targets.count; i++)
+    for (size_t i = 0; i < c->targets.count; i++) {
+        if (usp_is_foreign(c->targets.items[i]->source))
+            USP_TRY(usp_foreign_describe(c->targets.items[i]));
         USP_TRY(usp_target_write_metadata(c->targets.items[i]));
+    }
     return usp_staging_commit(c->shared.staging, c->shared.error);
 }
 

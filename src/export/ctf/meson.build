@@ -1,6 +1,7 @@
 sources += files(
     'convert.c',
     'copier.c',
+    'foreign.c',
     'names.c',
     'target.c',
 )

@@ -7,7 +7,8 @@
 
 const ctf_schema *usp_target_schema(const usp_target *target)
 {
-    return ctf_source_of(target->source)->decoder->schema;
+    return target->made_schema ? target->made_schema
+                               : ctf_source_of(target->source)->decoder->schema;
 }
 
 /* What is found anywhere inside some types. */
@@ -187,9 +188,7 @@ unspool_status usp_target_init(usp_target *target, usp_conversion *conversion,
     target->conversion = conversion;
     target->source = source;
     if (!ctf_source_of(source))
-        return usp_fail(conversion->error, UNSPOOL_ERROR_UNSUPPORTED,
-                        USP_IN_FILE(source->info.path),
-                        "only CTF can be written as CTF, and this is %s", source->info.format);
+        return UNSPOOL_OK;
     const ctf_schema *schema = usp_target_schema(target);
     if (ctf_metadata_check(schema, NULL, NULL, conversion->version, NULL, NULL) == UNSPOOL_OK)
         return UNSPOOL_OK;

@@ -31,6 +31,7 @@ typedef struct usp_target {
     unspool_type *packet_header; /* the standard one, or NULL if the source's is kept */
     usp_map framings;            /* by stream class ID */
     usp_name_map file_names;
+    const ctf_schema *made_schema; /* for a source that is not CTF: see foreign.h */
 } usp_target;
 
 typedef struct usp_framing {
