@@ -4,6 +4,7 @@ sources += files(
     'descriptor_table.c',
     'descriptors.c',
     'dialects/dialect.c',
+    'dialects/ftrace.c',
     'dialects/lttng.c',
     'dialects/perf.c',
     'dialects/zephyr.c',

@@ -7,6 +7,7 @@
 static const usp_dialect *const dialects[] = {
     &usp_lttng_dialect,
     &usp_perf_dialect,
+    &usp_ftrace_dialect,
     &usp_zephyr_dialect,
 };
 
