@@ -73,6 +73,11 @@ static void add_image(const cli_option *option, const char *text)
     images[given.image_count++] = image;
 }
 
+static void set_positive(const cli_option *option, const char *text)
+{
+    *(uint64_t *)option->target = cli_parse_count(option, text, 1, UINT64_MAX);
+}
+
 static void pass_options(cli_job *job)
 {
     job->options.coresight = &given;
@@ -105,6 +110,16 @@ static const cli_option options[] = {
     {"image", 0, "FILE@ADDRESS", "code as raw bytes; repeatable", add_image, NULL},
     {"packets", 0, NULL, "take the packets as the events, which needs no code", cli_set_flag,
      &given.packets},
+    {"timestamp-hz", 0, "HZ",
+     "give each event the time of its source's last timestamp, which is not its exact time, and "
+     "merge the sources by it",
+     set_positive, &given.timestamp_hz},
+    {"cpu-hz", 0, "HZ",
+     "take time from cycle counts and ITM's local timestamps instead, from 0 at each source's "
+     "start",
+     set_positive, &given.cpu_hz},
+    {"itm-prescale", 0, "N", "the cycles in a tick of ITM's local timestamps: 1, 4, 16 or 64",
+     set_positive, &given.itm_prescale},
     {0},
 };
 

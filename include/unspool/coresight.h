@@ -68,6 +68,12 @@ typedef struct unspool_coresight_options {
     size_t image_count;
     uint64_t skip; /* bytes to pass over at the start of a buffer's file */
     bool packets;  /* the events are the packets, named "cs:packet:KIND"; no code is needed */
+
+    /* Events have time only if one of these two rates is given. An event's time is that of a
+     * neighbouring timestamp or cycle count of its source, and so is not exact. */
+    uint64_t timestamp_hz; /* of the counter behind the sources' timestamps */
+    uint64_t cpu_hz;       /* of cycle counts and ITM's local timestamps */
+    uint64_t itm_prescale; /* cycles for each tick of a local timestamp: 1, 4, 16 or 64; 0 is 1 */
 } unspool_coresight_options;
 
 /* Writes the bytes of each trace source in snapshots, perf.data files and raw buffers to

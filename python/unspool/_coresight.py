@@ -24,10 +24,14 @@ def _choice(what: str, name: str | None, names: tuple[str, ...]) -> int:
     return 0 if name is None else names.index(name) + 1
 
 
-def _number(what: str, value: int, most: int = (1 << 64) - 1) -> int:
-    if not 0 <= value <= most:
-        raise _core.UsageError(f"{what} must be from 0 to {most}, and is {value}")
+def _number(what: str, value: int, most: int = (1 << 64) - 1, least: int = 0) -> int:
+    if not least <= value <= most:
+        raise _core.UsageError(f"{what} must be from {least} to {most}, and is {value}")
     return value
+
+
+def _positive(what: str, value: int | None) -> int:
+    return 0 if value is None else _number(what, value, least=1)
 
 
 def _id(value: int) -> int:
@@ -48,6 +52,8 @@ class CoreSight:
 
     `protocol` is one name, or one for each source's ID. A key of `registers` is a name, or a pair
     of an ID and a name. `elf` lists paths, or pairs of a path and an address as `images` does.
+    Events have time only with `timestamp_hz` or `cpu_hz`. It is that of a neighbouring timestamp
+    or cycle count, and so is not exact.
     """
 
     protocol: str | Mapping[int, str] | None = None
@@ -58,6 +64,9 @@ class CoreSight:
     images: Sequence[tuple[PathLike, int]] = ()
     skip: int = 0
     packets: bool = False
+    timestamp_hz: int | None = None
+    cpu_hz: int | None = None
+    itm_prescale: int | None = None
 
 
 class Settings(NamedTuple):
@@ -70,6 +79,9 @@ class Settings(NamedTuple):
     protocols: tuple[tuple[int, int], ...]
     registers: tuple[tuple[int, str, int], ...]
     images: tuple[tuple[bytes, int, bool, bool], ...]
+    timestamp_hz: int = 0
+    cpu_hz: int = 0
+    itm_prescale: int = 0
 
 
 def settings(options: CoreSight | None) -> Settings | None:
@@ -92,4 +104,6 @@ def settings(options: CoreSight | None) -> Settings | None:
         tuple((at, _choice("protocol", name, _PROTOCOLS)) for at, name in protocols.items()),
         registers,
         (*(_image(image, True) for image in elf),
-         *(_image(image, False) for image in options.images)))
+         *(_image(image, False) for image in options.images)),
+        _positive("timestamp_hz", options.timestamp_hz), _positive("cpu_hz", options.cpu_hz),
+        _positive("itm_prescale", options.itm_prescale))

@@ -36,7 +36,9 @@ typedef enum usp_capability {
     /* Its events describe the flow of instructions, and it has the program's code behind them. */
     USP_HAS_INSTRUCTIONS = 1 << 3,
     /* It is a ctf_source, whose packets can be copied and indexed. */
-    USP_HAS_CTF_PACKETS = 1 << 4
+    USP_HAS_CTF_PACKETS = 1 << 4,
+    /* Its events take the time of a timestamp near them, and have none where there is none. */
+    USP_HAS_ROUGH_TIME = 1 << 5
 } usp_capability;
 
 typedef struct usp_index_range {

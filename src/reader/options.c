@@ -36,6 +36,9 @@ static unspool_status check_coresight(const usp_opening *opening)
         {given.profile != 0, "profile"},
         {has_image, "image"},
         {given.packets, "packets"},
+        {given.timestamp_hz != 0, "timestamp-hz"},
+        {given.cpu_hz != 0, "cpu-hz"},
+        {given.itm_prescale != 0, "itm-prescale"},
     };
     for (size_t i = 0; i < USP_COUNT(options); i++)
         if (options[i].is_given)

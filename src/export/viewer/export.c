@@ -250,8 +250,13 @@ static void on_event(usp_observer *observer, const unspool_event *event, usp_thr
 {
     usp_timeline *view = view_of(observer);
     usp_view_event at = {view->classes.items[event->class_index], event, event->time, NULL, cpu};
-    if (USP_UNLIKELY(at.time == UNSPOOL_NO_TIME))
+    if (USP_UNLIKELY(at.time == UNSPOOL_NO_TIME)) {
+        if (event->packet->stream->clock) {
+            view->has_undated = true;
+            return;
+        }
         place_untimed(view, &at, &thread);
+    }
     if (USP_UNLIKELY(!view->started))
         usp_view_start(view, at.time);
     view->latest = USP_MAX(view->latest, at.time);
@@ -317,6 +322,8 @@ static unspool_status finish(usp_timeline *view)
     if (view->has_untimed)
         usp_warn(pass,
                  "the events that have no time are drawn in their order, 1 microsecond apart");
+    if (view->has_undated)
+        usp_warn(pass, "the events that no timestamp gives a time are left out");
     if (view->too_early)
         usp_warn(pass,
                  "time goes back to before the timeline's start, so some events are drawn there");

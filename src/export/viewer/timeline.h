@@ -142,7 +142,7 @@ struct usp_timeline {
     usp_interval level;   /* likewise, while it is not known whether its event is selected */
     usp_map cpu_numbers, cpu_bases; /* for switches.c */
     bool has_calls, has_syscalls;   /* among the classes */
-    bool has_runs, has_untimed, too_early, too_deep, too_many_cpus;
+    bool has_runs, has_untimed, has_undated, too_early, too_deep, too_many_cpus;
 };
 
 /* ---- rows.c. Pointers are NULL when out of memory, and each function takes such a one. ---- */

@@ -1,5 +1,5 @@
-/* From a capture to a source of the trace, with a stream for each unit and a feed for each buffer.
- */
+/* From a capture to a source of the trace, with a stream for each unit and a feed for each buffer,
+ * or with time for each unit. */
 #include "formats/coresight/open.h"
 
 #include "formats/coresight/feed/iterator.h"
@@ -41,6 +41,33 @@ static void leave_out(const cs_loading *loading, cs_buffer *buffer, const cs_uni
             buffer->spans.items[i].units->by_id[unit->id] = NULL;
 }
 
+static unspool_status add_feed(cs_buffer *buffer, const cs_unit *unit, unspool_error *error)
+{
+    cs_capture *capture = buffer->capture;
+    cs_feed *feed = USP_NEW(&capture->arena, cs_feed);
+    if (!feed)
+        return usp_fail_memory(error);
+    *feed = (cs_feed){{.ops = &cs_feed_ops,
+                       .stream = unit ? &unit->stream : NULL,
+                       .timed = capture->time_base != CS_UNTIMED,
+                       .start = UNSPOOL_NO_TIME,
+                       .bytes = buffer->bytes},
+                      buffer,
+                      unit};
+    capture->feed_count++;
+    return usp_trace_add_feed(&capture->source, &feed->base, error);
+}
+
+/* A pipe can be read only once, so its sources stay in one feed. */
+static unspool_status add_feeds(cs_buffer *buffer, unspool_error *error)
+{
+    if (!buffer->capture->time_base || buffer->descriptor >= 0 || !buffer->units.count)
+        return add_feed(buffer, NULL, error);
+    for (size_t i = 0; i < buffer->units.count; i++)
+        USP_TRY(add_feed(buffer, buffer->units.items[i], error));
+    return UNSPOOL_OK;
+}
+
 /* Adds the protocols that it may have to `*protocols`. */
 static unspool_status add_buffer(const cs_loading *loading, cs_buffer *buffer, unsigned *protocols)
 {
@@ -55,8 +82,7 @@ static unspool_status add_buffer(const cs_loading *loading, cs_buffer *buffer, u
         USP_TRY(cs_publish_unit(buffer, unit, loading->error));
         *protocols |= 1u << unit->protocol;
     }
-    buffer->feed.ops = &cs_feed_ops;
-    return usp_trace_add_feed(&capture->source, &buffer->feed, loading->error);
+    return add_feeds(buffer, loading->error);
 }
 
 /* An ID is unique only among the sources of one sink, and each CPU may have its own sink. */
@@ -104,7 +130,7 @@ static void warn_of_unused_registers(const cs_loading *loading, const char *path
     }
 }
 
-static void warn_of_unused_options(const cs_loading *loading, const char *path)
+static void warn_of_unused_options(const cs_loading *loading, const char *path, unsigned protocols)
 {
     const unspool_coresight_options *options = &loading->capture->options;
     if (options->skip && strcmp(loading->capture->kind, "perf.data") == 0)
@@ -114,6 +140,9 @@ static void warn_of_unused_options(const cs_loading *loading, const char *path)
     if (options->packets && options->image_count)
         usp_notify(&loading->listener, UNSPOOL_NOTICE_WARNING, USP_IN_FILE(path),
                    "--elf and --image have no effect with --packets, which follows no code");
+    if (options->itm_prescale && !(options->cpu_hz && cs_bit(protocols, UNSPOOL_PROTOCOL_ITM)))
+        usp_notify(&loading->listener, UNSPOOL_NOTICE_WARNING, USP_IN_FILE(path),
+                   "--itm-prescale has no effect without --cpu-hz and an ITM source");
 }
 
 static unspool_status describe(cs_capture *capture, const char *path, unspool_error *error)
@@ -122,18 +151,24 @@ static unspool_status describe(cs_capture *capture, const char *path, unspool_er
     size_t length = strlen(path);
     while (length > 1 && path[length - 1] == '/')
         length--;
-    unspool_env_entry *env = USP_NEW_ARRAY(arena, unspool_env_entry, 2);
+    unspool_env_entry *env = USP_NEW_ARRAY(arena, unspool_env_entry, 3);
     const char *own_path = usp_arena_text(arena, path, length);
     if (!env || !own_path)
         return usp_fail_memory(error);
     env[0] = (unspool_env_entry){.name = "capture", .text = capture->kind};
     env[1] = (unspool_env_entry){.name = "buffers", .number = (int64_t)capture->buffers.count};
+    env[2] = (unspool_env_entry){
+        .name = "time",
+        .text = capture->time_base == CS_BY_CYCLES
+                    ? "not exact: the source's last cycle count, or ITM's next local timestamp"
+                    : "not exact: the source's last timestamp"};
     capture->source.info = (unspool_source_info){.name = usp_file_name(own_path),
                                                  .path = own_path,
                                                  .format = "CoreSight",
                                                  .env = env,
-                                                 .env_count = 2};
-    capture->source.capabilities = USP_HAS_INSTRUCTIONS;
+                                                 .env_count = capture->time_base ? 3 : 2};
+    capture->source.capabilities =
+        USP_HAS_INSTRUCTIONS | (capture->time_base ? USP_HAS_ROUGH_TIME : 0);
     bool is_pipe = capture->is_raw && capture->buffers.items[0]->descriptor >= 0;
     capture->source.ops = is_pipe ? &pipe_ops : &file_ops;
     return UNSPOOL_OK;
@@ -158,7 +193,8 @@ static unspool_status decline(const usp_opening *opening, const char *path)
     unspool_coresight_options options;
     USP_TRY(usp_copy_options(&options, sizeof options, given, opening->error));
     bool is_meant = options.framing || options.profile || options.register_count ||
-                    options.image_count || options.skip || options.packets;
+                    options.image_count || options.skip || options.packets ||
+                    options.timestamp_hz || options.cpu_hz;
     if (strcmp(path, "-") != 0 && !(is_meant && usp_is_file(path)))
         return UNSPOOL_END;
     return usp_fail(opening->error, UNSPOOL_ERROR_USAGE, USP_IN_FILE(path),
@@ -182,6 +218,8 @@ unspool_status cs_open(const usp_opening *opening, const char *path)
         return status;
     }
     USP_TRY(usp_trace_add_source(opening->trace, &capture->source, opening->error));
+    capture->clock.shift_ns = usp_opening_shift(opening, capture->source.info.path);
+    capture->clock.from_epoch = opening->options->force_correlate;
     cs_loading loading = {capture, opening->listener, opening->error};
     capture->shares_ids = cpus_share_an_id(capture);
     unsigned protocols = 0;
@@ -190,7 +228,7 @@ unspool_status cs_open(const usp_opening *opening, const char *path)
     for (size_t i = 0; i < capture->buffers.count; i++)
         USP_TRY(add_buffer(&loading, capture->buffers.items[i], &protocols));
     warn_of_unused_registers(&loading, path);
-    warn_of_unused_options(&loading, path);
+    warn_of_unused_options(&loading, path, protocols);
     return cs_add_classes(&capture->classes, &capture->source, protocols, capture->options.packets,
                           capture->shares_ids, opening->error);
 }

@@ -49,13 +49,13 @@ void cs_output_set_space(cs_output *output, cs_space space)
     give_up_if_failed(output);
 }
 
-void cs_mark_gap(usp_chunk *chunk, const unspool_stream *stream)
+void cs_mark_gap(usp_chunk *chunk, const unspool_stream *stream, int64_t time)
 {
     usp_packet empty = {
         .stream = stream, .first_time = UNSPOOL_NO_TIME, .last_time = UNSPOOL_NO_TIME};
     const usp_packet *packet = usp_arena_copy(&chunk->arena, &empty, sizeof empty);
     if (packet)
-        usp_chunk_mark(chunk, USP_MARK_GAP, UNSPOOL_NO_TIME, packet);
+        usp_chunk_mark(chunk, USP_MARK_GAP, time, packet);
 }
 
 static cs_place_level level_of(const cs_place *place)
@@ -127,9 +127,28 @@ static uint64_t member_value(const cs_packet *values, const cs_field *field)
     }
 }
 
+static void tick_for(cs_output *output, cs_shape_id shape, const cs_packet *values)
+{
+    bool is_timestamp =
+        shape == CS_TIMESTAMP || shape == CS_FIRST_PACKET_SHAPE + CS_PACKET_TIMESTAMP;
+    if (output->time_base == CS_BY_TIMESTAMPS) {
+        if (is_timestamp || values->has & CS_HAS_TIMESTAMP)
+            cs_put_tick(output->chunk, CS_TICK_SETS,
+                        output->config->gray_timestamps ? cs_from_gray(values->timestamp)
+                                                        : values->timestamp);
+        return;
+    }
+    /* The cycles on an ETMv4 timestamp are also part of the next cycle count. */
+    if ((shape == CS_CYCLES || values->has & CS_HAS_CYCLES) &&
+        !(is_timestamp && cs_is_etm4(output->config->protocol)))
+        cs_put_tick(output->chunk, CS_TICK_ADDS, values->cycles);
+}
+
 void cs_put_placed(cs_output *output, cs_shape_id shape, const cs_packet *values,
                    const cs_place *place)
 {
+    if (USP_UNLIKELY(output->time_base))
+        tick_for(output, shape, values);
     uint8_t *at = add_record(output, shape, values->has, place);
     if (!at)
         return;
@@ -154,6 +173,8 @@ void cs_put_placed(cs_output *output, cs_shape_id shape, const cs_packet *values
 void cs_put_range(cs_output *output, const cs_block *block, bool executed, uint32_t cycles,
                   const cs_place *place)
 {
+    if (cycles && output->time_base == CS_BY_CYCLES)
+        cs_put_tick(output->chunk, CS_TICK_ADDS, cycles);
     uint8_t *at = add_record(output, CS_RANGE, cycles ? CS_HAS_CYCLES : 0, place);
     if (!at)
         return;

@@ -4,7 +4,7 @@
 
 #include "formats/coresight/code/blocks.h"
 #include "formats/coresight/events/classes.h"
-#include "model/chunk.h"
+#include "formats/coresight/events/time.h"
 
 #define CS_RANGE_BYTES 24 /* without cycles and place */
 
@@ -35,6 +35,8 @@ typedef struct cs_output {
     const cs_classes *classes;
     const unspool_stream *stream;
     const uint8_t *head; /* the packets' context */
+    cs_time_base time_base;
+    const cs_config *config;
     cs_code code;
 
     bool records_ranges;
@@ -56,7 +58,7 @@ USP_INLINE bool cs_output_is_full(const cs_output *output)
 }
 
 /* Tells the analyses that some of the stream's events are missing here. */
-void cs_mark_gap(usp_chunk *chunk, const unspool_stream *stream);
+void cs_mark_gap(usp_chunk *chunk, const unspool_stream *stream, int64_t time);
 
 /* `place` may be NULL. */
 void cs_put_placed(cs_output *output, cs_shape_id shape, const cs_packet *values,

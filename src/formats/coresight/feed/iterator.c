@@ -37,18 +37,21 @@ static unspool_status open_iterator(const usp_feed *feed, const usp_request *req
     cs_iterator *iterator = calloc(1, sizeof *iterator);
     if (!iterator)
         return usp_fail_memory(error);
-    iterator->buffer = USP_CONTAINER(feed, cs_buffer, feed);
+    const cs_feed *own = USP_CONTAINER(feed, cs_feed, base);
+    iterator->buffer = own->buffer;
     iterator->next_id = CS_ID_COUNT;
     iterator->workers = request->jobs;
     iterator->blocks = calloc(iterator->workers, sizeof(cs_blocks *));
     unspool_status status =
         iterator->blocks ? cs_scan_open(iterator->buffer, CS_KEEP_DECODED, &iterator->scan, error)
                          : usp_fail_memory(error);
-    if (status < 0)
+    if (status < 0) {
         close_iterator(&iterator->base);
-    else
-        *base = &iterator->base;
-    return status;
+        return status;
+    }
+    iterator->scan->only = own->unit;
+    *base = &iterator->base;
+    return UNSPOOL_OK;
 }
 
 static void close_job(usp_job *base)

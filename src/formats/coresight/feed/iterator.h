@@ -58,6 +58,7 @@ typedef struct cs_iterator {
 
     /* For join(). */
     cs_state *states[CS_ID_COUNT];
+    cs_counter counters[CS_ID_COUNT];
     USP_VECTOR(cs_tally) tallies; /* by the unit's index */
 } cs_iterator;
 

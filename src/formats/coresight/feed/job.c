@@ -19,13 +19,20 @@ static cs_iterator *iterator_of(const cs_job *job)
     return USP_CONTAINER(job->base.iterator, cs_iterator, base);
 }
 
+/* Only records can be given their time. */
+static bool only_counts(const cs_job *job, const usp_fill *fill)
+{
+    return fill->counts && !job->setup.time_base;
+}
+
 static unspool_status make_decoder(cs_job *job, const usp_fill *fill, cs_decoder *decoder)
 {
     cs_iterator *iterator = iterator_of(job);
     cs_blocks **blocks = &iterator->blocks[fill->worker];
+    cs_capture *capture = iterator->buffer->capture;
+    size_t open_feeds = capture->time_base ? capture->feed_count : 1;
     if (!*blocks)
-        *blocks =
-            cs_blocks_create(&iterator->buffer->capture->image, !fill->counts, iterator->workers);
+        *blocks = cs_blocks_create(&capture->image, !fill->counts, iterator->workers * open_feeds);
     *decoder = (cs_decoder){.setup = &job->setup, .bytes = &job->bytes, .blocks = *blocks};
     return *blocks ? UNSPOOL_OK : usp_fail_memory(fill->error);
 }
@@ -44,10 +51,12 @@ static unspool_status decode_piece(cs_job *job, usp_fill *fill, cs_state *state,
 {
     cs_capture *capture = iterator_of(job)->buffer->capture;
     cs_output output = {.chunk = fill->chunk,
-                        .wanted = fill->counts ? NULL : fill->wanted,
+                        .wanted = only_counts(job, fill) ? NULL : fill->wanted,
                         .classes = &capture->classes,
                         .stream = &job->unit->stream,
                         .head = job->unit->head,
+                        .time_base = job->setup.time_base,
+                        .config = &job->setup.config,
                         .code = {&capture->image, {job->setup.chain, CS_ALL_LEVELS}}};
     cs_decoder decoder;
     USP_TRY(make_decoder(job, fill, &decoder));
@@ -89,7 +98,8 @@ unspool_status cs_fill(usp_job *base, usp_fill *fill)
     if (!made)
         return usp_fail_memory(fill->error);
     /* join() cannot stop early, so this bounds what a chunk may grow to. */
-    size_t most = fill->counts ? COUNTED_PIECE_BYTES : chunk->capacity / (job->guess ? 1 : 2);
+    size_t most =
+        only_counts(job, fill) ? COUNTED_PIECE_BYTES : chunk->capacity / (job->guess ? 1 : 2);
     made->end = USP_MIN(job->bytes.end, job->from + most);
     made->ends_job = made->end == job->bytes.end;
     if (job->guess) {
@@ -103,30 +113,38 @@ unspool_status cs_fill(usp_job *base, usp_fill *fill)
     return made->ends_job ? UNSPOOL_END : UNSPOOL_OK;
 }
 
+static void mark_gap(const cs_iterator *iterator, const unspool_stream *stream, usp_chunk *chunk)
+{
+    const cs_counter *counter = &iterator->counters[stream->info.id];
+    cs_mark_gap(chunk, stream, counter->clock ? counter->time : UNSPOOL_NO_TIME);
+}
+
 /* Trouble of one unit makes a gap in its stream, and trouble of the buffer in all that have begun.
  */
 static void mark_gaps(const cs_job *job, usp_chunk *chunk)
 {
     const cs_iterator *iterator = iterator_of(job);
     if (job->trouble.unit) {
-        cs_mark_gap(chunk, &job->trouble.unit->stream);
+        mark_gap(iterator, &job->trouble.unit->stream, chunk);
         return;
     }
     for (size_t i = 0; i < iterator->tallies.count; i++)
         if (iterator->tallies.items[i].pieces)
-            cs_mark_gap(chunk, iterator->tallies.items[i].stream);
+            mark_gap(iterator, iterator->tallies.items[i].stream, chunk);
 }
 
 static unspool_status report(const cs_job *job, usp_fill *fill)
 {
     const cs_iterator *iterator = iterator_of(job);
     const cs_trouble *trouble = &job->trouble;
-    if (trouble->text)
+    const cs_unit *only = iterator->scan->only;
+    bool concerns = trouble->text && (!only || !trouble->unit || trouble->unit == only);
+    if (concerns && (!only || trouble->unit || !only->index))
         usp_chunk_notice(fill->chunk, trouble->kind, UNSPOOL_NO_TIME,
                          trouble->unit ? &trouble->unit->stream : NULL,
                          USP_AT_OFFSET(iterator->buffer->path, trouble->offset), "%s",
                          trouble->text);
-    if (trouble->text && trouble->kind != UNSPOOL_NOTICE_WARNING && !fill->counts)
+    if (concerns && trouble->kind != UNSPOOL_NOTICE_WARNING && !fill->counts)
         mark_gaps(job, fill->chunk);
     if (!job->is_last)
         return UNSPOOL_OK;
@@ -166,6 +184,15 @@ static void count_events(const cs_job *job, const cs_tally *tally, usp_fill *fil
     }
 }
 
+static void stamp(const cs_job *job, usp_chunk *chunk)
+{
+    cs_counter *counter = &iterator_of(job)->counters[job->unit->id];
+    if (!counter->clock)
+        *counter =
+            cs_counter_start(job->unit->stream.clock, job->setup.time_base, &job->setup.config);
+    cs_stamp(counter, chunk);
+}
+
 unspool_status cs_join(usp_job *base, usp_fill *fill)
 {
     cs_job *job = USP_CONTAINER(base, cs_job, base);
@@ -193,7 +220,9 @@ unspool_status cs_join(usp_job *base, usp_fill *fill)
         USP_TRY(decode_piece(job, fill, *truth, made, false));
     add_tally(&iterator->tallies.items[job->unit->index], &made->tally);
     iterator->tallies.items[job->unit->index].stream = &job->unit->stream;
-    if (fill->counts)
+    if (only_counts(job, fill))
         count_events(job, &made->tally, fill);
+    if (job->setup.time_base)
+        stamp(job, fill->chunk);
     return UNSPOOL_OK;
 }

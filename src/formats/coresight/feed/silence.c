@@ -93,6 +93,19 @@ static void explain_no_events(const cs_iterator *iterator, const cs_unit *unit,
                                 "them. Check --protocol and --reg if they look wrong");
 }
 
+static void explain_no_time(const cs_unit *unit, usp_buffer *text)
+{
+    if (unit->setup.time_base == CS_BY_TIMESTAMPS)
+        usp_append_string(text, "has no timestamps, so --timestamp-hz gives its events no time; "
+                                "--cpu-hz takes cycle counts and ITM's local timestamps");
+    else
+        usp_append_format(text,
+                          "has no %s, so --cpu-hz cannot tell its events' time; --timestamp-hz "
+                          "takes global timestamps",
+                          unit->protocol == UNSPOOL_PROTOCOL_ITM ? "local timestamps"
+                                                                 : "cycle counts");
+}
+
 static void explain(const cs_iterator *iterator, const cs_unit *unit, const cs_tally *tally,
                     usp_buffer *text)
 {
@@ -111,6 +124,10 @@ static void explain(const cs_iterator *iterator, const cs_unit *unit, const cs_t
             tally->strays);
     else if (!events)
         explain_no_events(iterator, unit, tally, text);
+    if (events && unit->setup.time_base && !iterator->counters[unit->id].has_ticked) {
+        usp_append_string(text, text->size ? ". It also " : "");
+        explain_no_time(unit, text);
+    }
 }
 
 /* Says why a pipe gave nothing. For a file, the survey at opening has done so. */

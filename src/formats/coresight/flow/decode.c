@@ -30,9 +30,10 @@ void cs_state_guess(cs_state *state, uint64_t position)
     state->had_marker = had_marker;
 }
 
-/* In the file, of the packet at the state's position. */
-static uint64_t packet_offset(cs_decoder *decoder)
+uint64_t cs_packet_offset(cs_decoder *decoder)
 {
+    if (decoder->released)
+        return decoder->released->offset;
     const cs_bytes *bytes = decoder->bytes;
     size_t position = decoder->state->position - bytes->start;
     if (!bytes->mark_count)
@@ -54,10 +55,10 @@ void cs_notice(cs_decoder *decoder, unspool_notice_kind kind, const char *format
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
     usp_chunk_notice(output->chunk, kind, UNSPOOL_NO_TIME, output->stream,
-                     USP_AT_OFFSET(decoder->bytes->file, packet_offset(decoder)), "%s %s",
+                     USP_AT_OFFSET(decoder->bytes->file, cs_packet_offset(decoder)), "%s %s",
                      decoder->setup->title, message);
     if (kind != UNSPOOL_NOTICE_WARNING && output->wanted)
-        cs_mark_gap(output->chunk, output->stream);
+        cs_mark_gap(output->chunk, output->stream, UNSPOOL_NO_TIME);
 }
 
 void cs_put_with_cycles(cs_decoder *decoder, cs_shape_id shape, cs_packet values)
@@ -75,7 +76,7 @@ void cs_put_cycles(cs_decoder *decoder, uint32_t cycles)
 static void list_packet(cs_decoder *decoder, const cs_packet *packet)
 {
     cs_packet listed = *packet;
-    listed.offset = packet_offset(decoder);
+    listed.offset = cs_packet_offset(decoder);
     /* Only the context tells A64 from A32. */
     cs_context *context = &decoder->state->flow.context;
     if (packet->has & CS_HAS_EL)
@@ -103,6 +104,11 @@ static cs_follow_fn *follower(const cs_setup *setup)
     }
 }
 
+static bool awaits_local_time(const cs_setup *setup)
+{
+    return setup->time_base == CS_BY_CYCLES && setup->config.protocol == UNSPOOL_PROTOCOL_ITM;
+}
+
 static void prepare(cs_decoder *decoder)
 {
     decoder->config = &decoder->setup->config;
@@ -118,13 +124,15 @@ static void pack_queue(cs_state *state)
 
 static void report_bad_packet(cs_decoder *decoder, const cs_packet *packet)
 {
+    if (awaits_local_time(decoder->setup))
+        cs_release_untimed(decoder);
     decoder->output->tally.bad_packets++;
     cs_notice(decoder, UNSPOOL_NOTICE_FAULT,
               "has a bad packet, with header 0x%02X; it goes on at its next sync", packet->header);
 }
 
 /* Each protocol has its own way to say that the source had no room for some of its trace. */
-static void report_any_overflow(cs_decoder *decoder, const cs_packet *packet)
+USP_INLINE void report_any_overflow(cs_decoder *decoder, const cs_packet *packet)
 {
     const unspool_notice_kind loss = UNSPOOL_NOTICE_LOST_EVENTS;
     if (packet->kind == CS_PACKET_OVERFLOW) {
@@ -137,6 +145,12 @@ static void report_any_overflow(cs_decoder *decoder, const cs_packet *packet)
         cs_notice(decoder, loss, "reports error 0x%02X, and has lost trace here",
                   (unsigned)packet->value);
     }
+}
+
+void cs_take_packet(cs_decoder *decoder, const cs_packet *packet)
+{
+    report_any_overflow(decoder, packet);
+    follower(decoder->setup)(decoder, packet);
 }
 
 static void count_unsynced(cs_decoder *decoder, const cs_packet *skipped)
@@ -153,7 +167,8 @@ bool cs_decode(cs_decoder *decoder, uint64_t end, bool may_stop)
     prepare(decoder);
     cs_state *state = decoder->state;
     const cs_bytes *bytes = decoder->bytes;
-    cs_follow_fn *follow = follower(decoder->setup);
+    bool awaits = awaits_local_time(decoder->setup);
+    cs_follow_fn *follow = awaits ? cs_await_local_time : follower(decoder->setup);
     bool stopped = false;
     while (!stopped) {
         if (follow == cs_follow_etm4)
@@ -165,7 +180,8 @@ bool cs_decode(cs_decoder *decoder, uint64_t end, bool may_stop)
             break;
         if (USP_UNLIKELY(packet.kind == CS_PACKET_BAD))
             report_bad_packet(decoder, &packet);
-        report_any_overflow(decoder, &packet);
+        if (!awaits)
+            report_any_overflow(decoder, &packet);
         if (USP_UNLIKELY(!state->position) && decoder->config->from_first_byte && packet.header)
             cs_notice(decoder, UNSPOOL_NOTICE_WARNING,
                       "does not start with a sync packet, so its first events may be false");
@@ -184,6 +200,8 @@ bool cs_decode(cs_decoder *decoder, uint64_t end, bool may_stop)
 void cs_decode_end(cs_decoder *decoder)
 {
     prepare(decoder);
+    if (awaits_local_time(decoder->setup))
+        cs_release_untimed(decoder);
     cs_release_held(decoder);
     cs_end_etm4(decoder);
     pack_queue(decoder->state);

@@ -22,6 +22,8 @@ typedef struct cs_setup {
     uint32_t chain;    /* of the image, unless the context names a thread that the image knows */
     uint64_t time;     /* at which threads are looked up */
     bool packets;      /* list them, in place of following them */
+    cs_time_base time_base;
+    uint8_t itm_prescale;
 } cs_setup;
 
 /* The caller sets the members up to `output`, and zeroes the rest. */
@@ -34,7 +36,8 @@ typedef struct cs_decoder {
 
     const cs_config *config;
     cs_view view;
-    size_t mark; /* the last one used */
+    size_t mark;                /* the last one used */
+    const cs_waiting *released; /* the packet being followed, if it is an earlier one */
 } cs_decoder;
 
 #endif

@@ -13,6 +13,15 @@ void cs_follow_etm4_quickly(cs_decoder *decoder, uint64_t end, bool may_stop);
 void cs_end_etm4(cs_decoder *decoder);
 void cs_release_held(cs_decoder *decoder);
 
+/* Reports any overflow that the packet tells of, and follows or lists it. */
+void cs_take_packet(cs_decoder *decoder, const cs_packet *packet);
+/* For ITM that is timed by cycles: takes the packet once the next local timestamp has come. */
+cs_follow_fn cs_await_local_time;
+/* Takes the packets that wait, and gives them no time. */
+void cs_release_untimed(cs_decoder *decoder);
+
+/* In the file, of the packet that is being followed. */
+uint64_t cs_packet_offset(cs_decoder *decoder);
 /* About the packet at the state's position. The message follows the source's name. */
 void cs_notice(cs_decoder *decoder, unspool_notice_kind kind, const char *format, ...)
     USP_PRINTF(3, 4);

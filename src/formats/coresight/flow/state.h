@@ -62,6 +62,15 @@ typedef struct cs_held {
     bool returns;
 } cs_held;
 
+/* An ITM packet that waits for the local timestamp after it. */
+typedef struct cs_waiting {
+    uint64_t value, timestamp, offset;
+    uint16_t number, has;
+    uint8_t kind, header, bits, reason;
+} cs_waiting;
+
+_Static_assert(sizeof(cs_waiting) == sizeof(cs_element), "they share a state's queue");
+
 typedef struct cs_state {
     uint64_t position; /* of the next packet, in the source's bytes */
     cs_parser parser;
@@ -75,7 +84,10 @@ typedef struct cs_state {
     bool overflowed;      /* and no trace_on event has said so yet */
     bool had_marker;
     uint8_t unused;
-    cs_element queue[CS_QUEUE_SIZE];
+    union {
+        cs_element queue[CS_QUEUE_SIZE];
+        cs_waiting waiting[CS_QUEUE_SIZE];
+    };
 } cs_state;
 
 /* The bytes of a state that mean something. */

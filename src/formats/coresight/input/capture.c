@@ -40,6 +40,19 @@ static bool is_register_name(const char *name)
     return cs_register_named(name, strlen(name)) < CS_REGISTER_COUNT;
 }
 
+static unspool_status check_rates(const unspool_coresight_options *options, unspool_error *error)
+{
+    if (options->timestamp_hz && options->cpu_hz)
+        return usp_fail(error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
+                        "--timestamp-hz and --cpu-hz are two ways to tell time, with different "
+                        "origins; give one of them");
+    uint64_t prescale = options->itm_prescale;
+    if (prescale > 1 && prescale != 4 && prescale != 16 && prescale != 64)
+        return usp_fail(error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
+                        "--itm-prescale is 1, 4, 16 or 64, not %" PRIu64, prescale);
+    return UNSPOOL_OK;
+}
+
 static unspool_status check_options(const unspool_coresight_options *options, unspool_error *error)
 {
     bool known = (unsigned)options->framing <= UNSPOOL_FRAMING_NONE &&
@@ -68,6 +81,12 @@ static unspool_status take_options(cs_capture *capture, const unspool_open_optio
     usp_arena *arena = &capture->arena;
     USP_TRY(usp_copy_options(own, sizeof *own, options->coresight, error));
     USP_TRY(check_options(own, error));
+    USP_TRY(check_rates(own, error));
+    capture->time_base = own->timestamp_hz ? CS_BY_TIMESTAMPS
+                         : own->cpu_hz     ? CS_BY_CYCLES
+                                           : CS_UNTIMED;
+    capture->clock.id = capture->clock.identity.name = own->cpu_hz ? "cycles" : "timestamps";
+    capture->clock.frequency = own->cpu_hz ? own->cpu_hz : own->timestamp_hz;
     if (own->protocol_count)
         own->protocols =
             usp_arena_copy(arena, own->protocols, own->protocol_count * sizeof *own->protocols);
@@ -224,6 +243,8 @@ void cs_configure_unit(const cs_capture *capture, cs_unit *unit)
     unit->setup.config = cs_configure(unit->protocol, unit->profile, &unit->registers);
     unit->setup.config.from_first_byte = capture->is_raw && unit->protocol == UNSPOOL_PROTOCOL_ITM;
     unit->setup.packets = options->packets;
+    unit->setup.time_base = capture->time_base;
+    unit->setup.itm_prescale = (uint8_t)USP_MAX(options->itm_prescale, 1);
 }
 
 unspool_status cs_publish_unit(cs_buffer *buffer, cs_unit *unit, unspool_error *error)
@@ -239,6 +260,7 @@ unspool_status cs_publish_unit(cs_buffer *buffer, cs_unit *unit, unspool_error *
                                          cs_protocol_name(unit->protocol), needs_name ? " of " : "",
                                          needs_name ? unit->name : "");
     usp_store_le32(unit->head + 1, unit->cpu);
+    unit->stream.clock = capture->time_base ? &capture->clock : NULL;
     info->id = unit->id;
     info->begin = info->end = UNSPOOL_NO_TIME;
     if (capture->arena.failed)

@@ -7,6 +7,13 @@
 
 #define CS_NO_CPU UINT32_MAX
 
+/* A buffer's events; or, so that sources can be merged by time, those of one of its units. */
+typedef struct cs_feed {
+    usp_feed base;
+    struct cs_buffer *buffer;
+    const struct cs_unit *unit; /* or NULL for all */
+} cs_feed;
+
 /* What Arm calls a trace source, as it appears in one buffer. */
 typedef struct cs_unit {
     unspool_stream stream;
@@ -51,13 +58,13 @@ typedef struct cs_recorded_loss {
 } cs_recorded_loss;
 
 typedef struct cs_buffer {
-    usp_feed feed;
     struct cs_capture *capture;
     const char *name, *path;
     const char *stored_path; /* of an archive's member; else NULL */
     USP_VECTOR(cs_span) spans;
     USP_VECTOR(cs_recorded_loss) losses; /* in order */
     USP_VECTOR(cs_unit *) units;
+    uint64_t bytes; /* in all spans; 0 for a pipe */
     bool has_noise; /* some of it is no frames, and gives a few bytes to IDs at random */
     int descriptor; /* of a pipe or a device, which is read once and has one endless span; or -1 */
 } cs_buffer;
@@ -69,8 +76,11 @@ typedef struct cs_capture {
     bool needs_code;
     bool shares_ids; /* some CPUs have the same source ID, so the ID alone does not name a unit */
     USP_VECTOR(cs_buffer *) buffers;
+    size_t feed_count;
     cs_image image;
     cs_classes classes;
+    cs_time_base time_base;
+    usp_clock clock;                   /* if it has a time base */
     unspool_coresight_options options; /* a deep copy, but for the images */
     usp_arena arena;
 } cs_capture;

@@ -50,6 +50,8 @@ static bool keeps(const cs_scan *scan, int id)
         span->framing == UNSPOOL_FRAMING_NONE ? id == span->id : id && id <= CS_LAST_ID;
     if (!is_source || scan->keep != CS_KEEP_DECODED)
         return is_source && scan->keep == CS_KEEP_ALL;
+    if (scan->only)
+        return span->units->by_id[id] == scan->only;
     return span->units->by_id[id] ||
            (scan->buffer->descriptor >= 0 && cs_given_protocol(scan->buffer->capture, id));
 }
@@ -69,6 +71,13 @@ static void start_span(cs_scan *scan)
     scan->splitter.searching &= !scan->aligned_with_syncs;
     for (int id = 0; id < CS_ID_COUNT; id++)
         scan->splitter.lanes[id].keep = keeps(scan, id);
+}
+
+/* The first unit's scan reads every span, since it reports the trouble of the whole buffer. */
+static bool passes_over_span(const cs_scan *scan)
+{
+    const cs_unit *unit = scan->only;
+    return unit && unit->index && (!unit->stream.info.bytes || !keeps(scan, unit->id));
 }
 
 static void note_trouble(cs_scan *scan, unspool_notice_kind kind, uint64_t offset, const char *text)
@@ -159,6 +168,11 @@ unspool_status cs_scan_next(cs_scan *scan, unspool_error *error)
         return UNSPOOL_END;
     if (!scan->in_span)
         start_span(scan);
+    if (passes_over_span(scan)) {
+        scan->bytes += scan->span->size;
+        scan->in_span = false;
+        return UNSPOOL_OK;
+    }
     for (size_t taken = 0; taken < CS_WINDOW_BYTES && !scan->has_gap;) {
         unspool_status status = scan->at < scan->size ? UNSPOOL_OK : read_block(scan, error);
         if (status < 0 || (status == UNSPOOL_AGAIN && !taken))

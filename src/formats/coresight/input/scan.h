@@ -23,6 +23,7 @@ typedef struct cs_scan {
     cs_keep keep;
     /* For the opener to set: frames start at the first byte, and port syncs may lie between. */
     bool aligned_with_syncs;
+    const cs_unit *only; /* also for the opener to set: no other unit's bytes are kept */
     cs_splitter splitter;
     const cs_span *span; /* that the last window belongs to */
     uint64_t bytes;      /* taken in all */

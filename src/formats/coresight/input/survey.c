@@ -128,7 +128,7 @@ unspool_status cs_survey_buffer(const cs_loading *loading, cs_buffer *buffer)
     usp_place place = USP_IN_FILE(buffer->path);
     findings found = {0};
     USP_TRY(count_bytes(buffer, &found, loading->error));
-    buffer->feed.bytes = found.size;
+    buffer->bytes = found.size;
     if (!found.size) {
         if (buffer->capture->buffers.count == 1)
             usp_notify(listener, UNSPOOL_NOTICE_WARNING, place, "it holds no trace");

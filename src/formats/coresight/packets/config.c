@@ -64,6 +64,7 @@ static void configure_ptm_or_etm3(cs_config *config, const cs_registers *registe
     config->context_id_bytes = context_id_bytes[cs_bits(control, 15, 14)];
     config->vmid_bytes = 1;
     config->long_timestamps = cs_bit(features, 29) && (!ptm || minor > 0);
+    config->gray_timestamps = !cs_bit(features, 28) || (ptm && minor == 0);
     config->alternative_branches = ptm || (cs_bit(id, 20) && minor >= 4);
     config->return_stack = ptm && cs_bit(control, 29);
     config->barriers_are_waypoints = ptm && cs_bit(features, 24);
@@ -93,6 +94,7 @@ static void configure_etm4(cs_config *config, const cs_registers *registers)
     config->transaction_start_is_p0 = !cs_bit(id0, 30);
     config->timestamp_markers = ete && config->minor_version >= 1 && cs_bit(id0, 23);
     config->waits_are_waypoints = cs_bit(id2, 31) && (ete || config->minor_version >= 3);
+    config->cycle_accurate = cs_bit(control, 4);
     config->return_stack = cs_bit(control, 12);
     config->loads_or_stores_are_p0 = !ete && cs_bits(control, 2, 1);
     config->conditionals = !ete && cs_bits(control, 10, 8);

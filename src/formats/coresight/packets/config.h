@@ -33,11 +33,11 @@ typedef struct cs_config {
     unspool_protocol protocol;
     bool m_profile;
     bool return_stack;
+    bool cycle_accurate;
     uint8_t context_id_bytes, vmid_bytes;
 
     /* PTM and ETMv3 */
-    bool cycle_accurate;
-    bool long_timestamps;
+    bool long_timestamps, gray_timestamps;
     bool alternative_branches;
     bool data_values, data_addresses, data_only;
     bool barriers_are_waypoints;

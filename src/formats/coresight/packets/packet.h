@@ -135,6 +135,13 @@ typedef struct cs_packet {
 
 _Static_assert(sizeof(cs_packet) <= 80, "gcc clears a larger one with a slow string instruction");
 
+USP_INLINE uint64_t cs_from_gray(uint64_t code)
+{
+    for (unsigned shift = 1; shift < 64; shift *= 2)
+        code ^= code >> shift;
+    return code;
+}
+
 USP_INLINE unsigned cs_atom_count(uint32_t atoms)
 {
     return 31 - (unsigned)__builtin_clz(atoms);

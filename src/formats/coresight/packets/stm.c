@@ -76,9 +76,7 @@ static cs_packet_kind with_timestamp(cs_packet_kind kind, cs_parser *parser, cs_
     if (nibbles)
         parser->timestamp =
             cs_replace_low(parser->timestamp, take_value(input, nibbles), 4 * nibbles);
-    packet->timestamp = parser->timestamp;
-    for (unsigned shift = 1; parser->gray && shift < 64; shift *= 2)
-        packet->timestamp ^= packet->timestamp >> shift;
+    packet->timestamp = parser->gray ? cs_from_gray(parser->timestamp) : parser->timestamp;
     packet->has |= CS_HAS_TIMESTAMP;
     return kind;
 }
