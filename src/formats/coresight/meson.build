@@ -5,6 +5,7 @@ sources += files(
     'code/waypoints.c',
     'deformat.c',
     'events/classes.c',
+    'events/exceptions.c',
     'events/output.c',
     'events/shapes.c',
     'events/time.c',

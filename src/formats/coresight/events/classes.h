@@ -55,8 +55,9 @@ typedef enum cs_hardware_kind {
 typedef enum cs_field_form {
     CS_DECIMAL,
     CS_HEXADECIMAL,
-    CS_WORD,       /* an index into `words` */
-    CS_ISA_WORD,   /* of three letters */
+    CS_WORD,     /* an index into `words` */
+    CS_ISA_WORD, /* of three letters */
+    CS_EXCEPTION_NAME,
     CS_ATOM_STRING /* such as "EEN" */
 } cs_field_form;
 

@@ -1,5 +1,7 @@
 #include "formats/coresight/events/output.h"
 
+#include "formats/coresight/events/exceptions.h"
+
 #define SPILL_BYTES 16384
 #define MOST_FIELD_BYTES 32 /* the atoms of one packet, or the longest word */
 
@@ -158,6 +160,8 @@ void cs_put_placed(cs_output *output, cs_shape_id shape, const cs_packet *values
         uint64_t value = member_value(values, field);
         if (field->form == CS_WORD) {
             at = write_text(at, field->words[value], strlen(field->words[value]));
+        } else if (field->form == CS_EXCEPTION_NAME) {
+            at = (uint8_t *)cs_put_exception_name((char *)at, (uint32_t)value);
         } else if (field->form == CS_ATOM_STRING) {
             for (; value > 1; value >>= 1)
                 *at++ = value & 1 ? 'E' : 'N';

@@ -40,6 +40,7 @@ static const char *const hardware_kinds[] = {
 #define CONTEXT MAYBE("el", el, CS_HAS_CONTEXT), SECURITY, MAYBE("bits", bits, CS_HAS_CONTEXT), IDS
 #define ADDRESS HEX("address", address), WORD("isa", isa, isas)
 #define MAYBE_ISA FIELD("isa", isa, CS_HAS_ADDRESS, CS_WORD, isas)
+#define EXCEPTION_NAME FIELD("exception_name", exception, CS_HAS_NAME, CS_EXCEPTION_NAME, NULL)
 #define CHANNEL NUMBER("master", master), NUMBER("channel", channel)
 #define DATA NUMBER("bits", bits), HEX("value", value)
 #define HARDWARE NUMBER("id", number), DATA, WORD("kind", reason, hardware_kinds)
@@ -59,7 +60,8 @@ const cs_shape cs_shapes[CS_SHAPE_COUNT] = {
         NUMBER("count", count)),
     [CS_NO_IMAGE] = EVENT("no_image", FLOW, HEX("address", address), CYCLES),
     [CS_EXCEPTION] = EVENT("exception", FLOW, NUMBER("number", number),
-        MAYBE_ADDRESS("return_address"), CYCLES),
+        MAYBE_ADDRESS("return_address"), CYCLES, MAYBE("exception", exception, CS_HAS_EXCEPTION),
+        EXCEPTION_NAME),
     [CS_EXCEPTION_RETURN] = EVENT("exception_return", FLOW, NONE),
     [CS_CONTEXT] = EVENT("context", FLOW, MAYBE("el", el, CS_HAS_EL),
         WORD("security", security, securities), NUMBER("bits", bits), IDS),
@@ -77,7 +79,7 @@ const cs_shape cs_shapes[CS_SHAPE_COUNT] = {
     [CS_ITM_DATA] = EVENT("itm_data", ITM, NUMBER("port", number), DATA),
     [CS_ITM_HARDWARE] = EVENT("itm_hardware", ITM, HARDWARE),
     [CS_ITM_EXCEPTION] = EVENT("itm_hardware", ITM, HARDWARE, NUMBER("exception", count),
-        WORD("action", follows, actions)),
+        WORD("action", follows, actions), EXCEPTION_NAME),
     [CS_ITM_PC] = PLACED("itm_hardware", ITM, HARDWARE, MAYBE("comparator", count, CS_HAS_COUNT),
         HEX("pc", address)),
     [CS_ITM_WATCH] = EVENT("itm_hardware", ITM, HARDWARE, NUMBER("comparator", count)),

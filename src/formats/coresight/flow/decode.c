@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "formats/coresight/events/exceptions.h"
 #include "formats/coresight/flow/decode.h"
 #include "formats/coresight/flow/protocols.h"
 
@@ -65,6 +66,12 @@ void cs_put_with_cycles(cs_decoder *decoder, cs_shape_id shape, cs_packet values
 {
     values.has = (uint16_t)((values.has & ~CS_HAS_CYCLES) | (values.cycles ? CS_HAS_CYCLES : 0));
     cs_put(decoder->output, shape, &values);
+}
+
+void cs_put_exception(cs_decoder *decoder, cs_packet values)
+{
+    cs_identify_exception(decoder->config, values.number, &values);
+    cs_put_with_cycles(decoder, CS_EXCEPTION, values);
 }
 
 void cs_put_cycles(cs_decoder *decoder, uint32_t cycles)

@@ -9,7 +9,7 @@ static void apply_exception(cs_decoder *decoder, const cs_element *element)
     if (element->detail == CS_FOLLOWS_NOTHING) {
         cs_forget_address(flow);
         cs_clear_return_stack(flow);
-        cs_put(decoder->output, CS_EXCEPTION, &event);
+        cs_put_exception(decoder, event);
         return;
     }
     if (element->context.has)
@@ -24,7 +24,7 @@ static void apply_exception(cs_decoder *decoder, const cs_element *element)
         cs_show_walk(decoder, &block);
     }
     cs_go_to(flow, element->value, element->isa);
-    cs_put(decoder->output, CS_EXCEPTION, &event);
+    cs_put_exception(decoder, event);
 }
 
 static void apply_q(cs_decoder *decoder, const cs_element *element)

@@ -308,6 +308,7 @@ void cs_follow_etm4_quickly(cs_decoder *decoder, uint64_t end, bool may_stop)
         return;
     const uint8_t *data = decoder->bytes->data;
     uint64_t start = decoder->bytes->start;
+    uint8_t least_isa = decoder->config->m_profile ? CS_T32 : CS_A32;
     const uint8_t *at = data + (state->position - start), *limit = data + (end - start - REACH);
     while (at <= limit && !(may_stop && cs_output_is_full(decoder->output))) {
         uint64_t atoms = 0;
@@ -324,7 +325,7 @@ void cs_follow_etm4_quickly(cs_decoder *decoder, uint64_t end, bool may_stop)
         if (size) {
             at += size;
             cs_check_address(decoder, state->parser.addresses[0]);
-            cs_go_to(&state->flow, state->parser.addresses[0], state->parser.isas[0]);
+            cs_go_to(&state->flow, state->parser.addresses[0], state->parser.isas[0] | least_isa);
             state->flow.no_pushes = false;
         } else if (*at < CS_ETM4_FIRST_ATOMS) {
             break;

@@ -28,6 +28,8 @@ void cs_notice(cs_decoder *decoder, unspool_notice_kind kind, const char *format
 
 /* Shows the values with cycles only if they are not 0. */
 void cs_put_with_cycles(cs_decoder *decoder, cs_shape_id shape, cs_packet values);
+/* Adds the architecture's number and name to the protocol's `number`. */
+void cs_put_exception(cs_decoder *decoder, cs_packet values);
 void cs_put_cycles(cs_decoder *decoder, uint32_t cycles);
 
 /* ---- The context ---- */

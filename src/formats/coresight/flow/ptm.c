@@ -64,11 +64,10 @@ static void follow_ptm_branch(cs_decoder *decoder, const cs_packet *packet)
     cs_flow *flow = &decoder->state->flow;
     if (packet->number) {
         bool known = cs_find_address(flow);
-        cs_put_with_cycles(decoder, CS_EXCEPTION,
-                           (cs_packet){.number = packet->number,
-                                       .address = flow->address,
-                                       .has = known ? CS_HAS_ADDRESS : 0,
-                                       .cycles = packet->cycles});
+        cs_put_exception(decoder, (cs_packet){.number = packet->number,
+                                              .address = flow->address,
+                                              .has = known ? CS_HAS_ADDRESS : 0,
+                                              .cycles = packet->cycles});
     } else if (packet->cycles) {
         cs_follow_atom(decoder, true, packet->cycles);
     } else {
@@ -178,7 +177,7 @@ static void follow_etm3_branch(cs_decoder *decoder, const cs_packet *packet)
         return;
     change_context(decoder, packet);
     if (packet->number)
-        cs_put(decoder->output, CS_EXCEPTION, &(cs_packet){.number = packet->number});
+        cs_put_exception(decoder, (cs_packet){.number = packet->number});
     else if (!packet->cancel)
         cs_check_address(decoder, packet->address);
     cs_go_to(&state->flow, packet->address, packet->isa);

@@ -1,4 +1,5 @@
 /* STM and ITM, whose packets are events as they stand. */
+#include "formats/coresight/events/exceptions.h"
 #include "formats/coresight/flow/protocols.h"
 
 void cs_follow_stm(cs_decoder *decoder, const cs_packet *packet)
@@ -42,6 +43,7 @@ static void follow_hardware(cs_decoder *decoder, cs_packet event)
     if (kind == CS_DWT_EXCEPTION) {
         event.count = cs_bits((uint32_t)event.value, 8, 0);
         event.follows = (uint8_t)cs_bits((uint32_t)event.value, 13, 12);
+        cs_identify_exception(decoder->config, event.count, &event);
         cs_put(output, CS_ITM_EXCEPTION, &event);
     } else if (kind == CS_DWT_PC_SAMPLE || kind == CS_DWT_DATA_PC) {
         cs_place place = {0};

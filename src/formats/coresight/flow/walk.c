@@ -180,7 +180,7 @@ void cs_leave_block(cs_decoder *decoder, const cs_block *block, bool executed)
     uint64_t link =
         stacks && last->link && !flow->no_pushes ? block->end | (block->isa == CS_T32) : 0;
     if (last->kind == CS_DIRECT) {
-        walk_to(flow, last->target, last->target_isa);
+        walk_to(flow, last->target, decoder->config->m_profile ? CS_T32 : last->target_isa);
         if (link)
             push_return(flow, link);
         return;

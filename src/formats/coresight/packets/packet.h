@@ -73,7 +73,8 @@ enum cs_has {
     CS_HAS_COMMIT = 1 << 8,
     CS_HAS_ATOMS = 1 << 9,
     CS_HAS_VALUE = 1 << 10,
-    CS_HAS_EL = 1 << 11
+    CS_HAS_EL = 1 << 11,
+    CS_HAS_NAME = 1 << 12 /* of an exception */
 };
 
 /* An ETMv4 address is A32 or T32. In a 64-bit context the code is A64. */
@@ -116,7 +117,11 @@ typedef struct cs_packet {
     uint64_t address, value, timestamp;
     uint64_t offset; /* in the file; the caller's to set */
     uint32_t size;   /* in bytes; an STM packet of one nibble may have 0 */
-    uint32_t number, cycles, commit, cancel;
+    uint32_t number, cycles, cancel;
+    union {
+        uint32_t commit;
+        uint32_t exception; /* of an event: see events/exceptions.h */
+    };
     uint32_t vmid, context_id;
     union {
         uint32_t count;

@@ -93,6 +93,11 @@ bool cs_parse(cs_parser *parser, const cs_config *config, const uint8_t *bytes, 
         after.page = 0; /* an ITM starts again from its first 32 ports */
         packet->header = 0;
     }
+    if (config->m_profile) { /* it has only T32, whichever form an address takes */
+        packet->isa = CS_T32;
+        if (!cs_is_etm4(config->protocol))
+            after.isas[0] = CS_T32;
+    }
     *parser = after;
     packet->kind = (uint8_t)kind;
     packet->size = (uint32_t)input.at;
