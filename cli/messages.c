@@ -109,11 +109,30 @@ static series *series_of(const unspool_notice *notice)
     return added;
 }
 
+/* A flood of notices, such as overflows, repeats one text. */
+static series *recent_series_of(const unspool_notice *notice)
+{
+    static struct {
+        series *found;
+        unspool_notice_kind kind;
+        char file[LINE_SIZE], message[LINE_SIZE];
+    } last;
+    const char *file = notice->file ? notice->file : "";
+    if (!last.found || last.kind != notice->kind || strcmp(last.message, notice->message) != 0 ||
+        strcmp(last.file, file) != 0) {
+        last.found = series_of(notice);
+        last.kind = notice->kind;
+        snprintf(last.file, sizeof last.file, "%s", file);
+        snprintf(last.message, sizeof last.message, "%s", notice->message);
+    }
+    return last.found;
+}
+
 static void report_problem(const unspool_notice *notice)
 {
     char text[LINE_SIZE];
     notices.faults += notice->kind == UNSPOOL_NOTICE_FAULT;
-    series *alike = series_of(notice);
+    series *alike = recent_series_of(notice);
     alike->last_offset = notice->offset;
     if (++alike->count <= SHOWN_REPEATS) {
         say(label_of(notice), unspool_notice_text(notice, text, sizeof text));

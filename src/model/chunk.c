@@ -73,12 +73,28 @@ unspool_notice *usp_chunk_notice(usp_chunk *chunk, unspool_notice_kind kind, int
                            .stream = stream,
                            .begin = UNSPOOL_NO_TIME,
                            .end = UNSPOOL_NO_TIME};
-    unspool_notice *notice = usp_arena_copy(&chunk->arena, &made, sizeof made);
+    unspool_notice *notice = usp_arena_copy(&chunk->arena, &(usp_repeated_notice){.first = made},
+                                            sizeof(usp_repeated_notice));
     if (chunk->arena.failed)
         return NULL;
     add_record(chunk,
                (unspool_event){.time = time, .notice = notice, .class_index = USP_MARK_NOTICE});
     return notice;
+}
+
+void usp_chunk_repeat_notice(usp_chunk *chunk, unspool_notice *notice, int64_t offset)
+{
+    usp_repeated_notice *all = (usp_repeated_notice *)notice;
+    size_t count = all->repeats;
+    if (!(count & (count - 1))) { /* the room is the next power of two */
+        int64_t *room = USP_NEW_ARRAY(&chunk->arena, int64_t, USP_MAX(2 * count, 1));
+        if (!room)
+            return;
+        if (count)
+            memcpy(room, all->offsets, count * sizeof *room);
+        all->offsets = room;
+    }
+    all->offsets[all->repeats++] = offset;
 }
 
 int64_t unspool_event_time(const unspool_event *event)

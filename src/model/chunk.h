@@ -52,6 +52,19 @@ struct unspool_event {
     uint32_t offset;      /* in bits from packet->data; a multiple of the class's `align` */
 };
 
+/* Every notice of a record is the first member of this. A record of its own ends a batch, which is
+ * too dear for what may come a million times. */
+typedef struct usp_repeated_notice {
+    unspool_notice first;
+    int64_t *offsets; /* at which it is given again, right after the first */
+    size_t repeats;
+} usp_repeated_notice;
+
+USP_INLINE const usp_repeated_notice *usp_repeats_of(const unspool_notice *of_record)
+{
+    return (const usp_repeated_notice *)of_record;
+}
+
 /* Events that were counted in place of being recorded. */
 struct usp_counted {
     const unspool_stream *stream;
@@ -110,5 +123,7 @@ void usp_chunk_mark(usp_chunk *chunk, enum usp_mark mark, int64_t time, const us
 unspool_notice *usp_chunk_notice(usp_chunk *chunk, unspool_notice_kind kind, int64_t time,
                                  const unspool_stream *stream, usp_place place, const char *format,
                                  ...) USP_PRINTF(6, 7);
+/* Has one of the chunk's notices given once more, for another offset. */
+void usp_chunk_repeat_notice(usp_chunk *chunk, unspool_notice *notice, int64_t offset);
 
 #endif

@@ -79,6 +79,9 @@ struct unspool_stream {
      * part, or at `last_part_begin` if that part is empty. */
     bool end_unreliable;
     int64_t last_part_begin;
+    /* The CPU that it traces, where its packets need not say so. */
+    bool has_cpu;
+    uint32_t cpu;
 };
 
 struct unspool_class {

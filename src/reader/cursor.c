@@ -201,12 +201,23 @@ unspool_status usp_cursor_pull(unspool_cursor *cursor, int timeout_ms, usp_batch
     return UNSPOOL_OK;
 }
 
+static void give_notice(const unspool_selection *selection, const unspool_notice *notice)
+{
+    const usp_repeated_notice *all = usp_repeats_of(notice);
+    selection->on_notice(selection->context, notice);
+    unspool_notice again = *notice;
+    for (size_t i = 0; i < all->repeats; i++) {
+        again.offset = all->offsets[i];
+        selection->on_notice(selection->context, &again);
+    }
+}
+
 void usp_cursor_release(unspool_cursor *cursor, usp_batch *batch)
 {
     const unspool_selection *selection = &cursor->selector.selection;
     usp_batcher *batcher = &cursor->batcher;
     if (batch->notice && selection->on_notice)
-        selection->on_notice(selection->context, batch->notice);
+        give_notice(selection, batch->notice);
     for (const usp_chunk *chunk = batch->ended; chunk; chunk = chunk->next)
         cursor->bytes_done += chunk->input_bytes;
     if (batch->ended && selection->on_progress) {

@@ -183,7 +183,8 @@ static unspool_status open_iterator(usp_queue *queue, unspool_error *error)
                            .first_part = selector->selection.first_part,
                            .part_count = selector->selection.part_count,
                            .byte_capacity = queue->byte_capacity,
-                           .jobs = queue->prefetcher->jobs};
+                           .jobs = queue->prefetcher->jobs,
+                           .has_limit = selector->selection.limit != 0};
     usp_iterator *iterator;
     USP_TRY(feed->ops->open(feed, &request, &iterator, error));
     iterator->feed = feed;

@@ -18,7 +18,7 @@ static void add_events(usp_stream_tally *tally, uint64_t events, int64_t first, 
 static void add_notice(usp_stream_tally *tally, const unspool_notice *notice)
 {
     if (usp_is_overflow(notice))
-        tally->overflows++;
+        tally->overflows += 1 + usp_repeats_of(notice)->repeats;
     else if (notice->kind == UNSPOOL_NOTICE_LOST_EVENTS)
         tally->lost_events = usp_add_saturating(tally->lost_events, notice->count);
     else if (notice->kind == UNSPOOL_NOTICE_LOST_PACKETS)

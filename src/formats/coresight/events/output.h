@@ -37,8 +37,11 @@ typedef struct cs_output {
     const uint8_t *head; /* the packets' context */
     cs_time_base time_base;
     const cs_config *config;
+    bool bundles_overflows;
     cs_code code;
 
+    unspool_notice *last_overflow;
+    size_t overflows;
     bool records_ranges;
     bool spilled; /* the chunk's bytes ran out, so `next` is in its arena */
     const usp_packet *packet;

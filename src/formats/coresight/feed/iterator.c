@@ -40,6 +40,7 @@ static unspool_status open_iterator(const usp_feed *feed, const usp_request *req
     const cs_feed *own = USP_CONTAINER(feed, cs_feed, base);
     iterator->buffer = own->buffer;
     iterator->next_id = CS_ID_COUNT;
+    iterator->has_limit = request->has_limit;
     iterator->workers = request->jobs;
     iterator->blocks = calloc(iterator->workers, sizeof(cs_blocks *));
     unspool_status status =

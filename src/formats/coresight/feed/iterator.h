@@ -55,6 +55,7 @@ typedef struct cs_iterator {
 
     cs_blocks **blocks; /* by worker */
     size_t workers;
+    bool has_limit;
 
     /* For join(). */
     cs_state *states[CS_ID_COUNT];

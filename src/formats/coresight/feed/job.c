@@ -56,6 +56,7 @@ static unspool_status decode_piece(cs_job *job, usp_fill *fill, cs_state *state,
                         .stream = &job->unit->stream,
                         .head = job->unit->head,
                         .time_base = job->setup.time_base,
+                        .bundles_overflows = !iterator_of(job)->has_limit,
                         .config = &job->setup.config,
                         .code = {&capture->image, {job->setup.chain, CS_ALL_LEVELS}}};
     cs_decoder decoder;

@@ -5,6 +5,9 @@
 #include "formats/coresight/flow/decode.h"
 #include "formats/coresight/flow/protocols.h"
 
+/* The later overflows of a chunk are reported together. */
+#define MOST_SINGLE_OVERFLOWS 64
+
 void cs_state_start(cs_state *state)
 {
     memset(state, 0, offsetof(cs_state, queue));
@@ -45,6 +48,12 @@ uint64_t cs_packet_offset(cs_decoder *decoder)
     return cs_mark_offset(&bytes->marks[decoder->mark], position);
 }
 
+static void mark_gap(const cs_output *output)
+{
+    if (output->wanted)
+        usp_chunk_mark(output->chunk, USP_MARK_GAP, UNSPOOL_NO_TIME, output->packet);
+}
+
 void cs_notice(cs_decoder *decoder, unspool_notice_kind kind, const char *format, ...)
 {
     const cs_output *output = decoder->output;
@@ -58,8 +67,8 @@ void cs_notice(cs_decoder *decoder, unspool_notice_kind kind, const char *format
     usp_chunk_notice(output->chunk, kind, UNSPOOL_NO_TIME, output->stream,
                      USP_AT_OFFSET(decoder->bytes->file, cs_packet_offset(decoder)), "%s %s",
                      decoder->setup->title, message);
-    if (kind != UNSPOOL_NOTICE_WARNING && output->wanted)
-        cs_mark_gap(output->chunk, output->stream, UNSPOOL_NO_TIME);
+    if (kind != UNSPOOL_NOTICE_WARNING)
+        mark_gap(output);
 }
 
 void cs_put_with_cycles(cs_decoder *decoder, cs_shape_id shape, cs_packet values)
@@ -138,19 +147,37 @@ static void report_bad_packet(cs_decoder *decoder, const cs_packet *packet)
               "has a bad packet, with header 0x%02X; it goes on at its next sync", packet->header);
 }
 
+/* All of one source's overflows have the same `place`. */
+static USP_NOINLINE void report_overflow(cs_decoder *decoder, const char *place)
+{
+    cs_output *output = decoder->output;
+    if (!output->chunk)
+        return;
+    int64_t offset = (int64_t)cs_packet_offset(decoder);
+    if (output->overflows++ >= MOST_SINGLE_OVERFLOWS && output->bundles_overflows &&
+        output->last_overflow)
+        usp_chunk_repeat_notice(output->chunk, output->last_overflow, offset);
+    else
+        output->last_overflow =
+            usp_chunk_notice(output->chunk, UNSPOOL_NOTICE_LOST_EVENTS, UNSPOOL_NO_TIME,
+                             output->stream, USP_AT_OFFSET(decoder->bytes->file, offset),
+                             "%s overflowed, and lost trace %s", decoder->setup->title, place);
+    mark_gap(output);
+}
+
 /* Each protocol has its own way to say that the source had no room for some of its trace. */
 USP_INLINE void report_any_overflow(cs_decoder *decoder, const cs_packet *packet)
 {
-    const unspool_notice_kind loss = UNSPOOL_NOTICE_LOST_EVENTS;
     if (packet->kind == CS_PACKET_OVERFLOW) {
-        cs_notice(decoder, loss, "overflowed, and lost trace here%s",
-                  cs_is_etm4(decoder->config->protocol) ? "; it goes on at its next sync" : "");
+        report_overflow(decoder, cs_is_etm4(decoder->config->protocol)
+                                     ? "here; it goes on at its next sync"
+                                     : "here");
     } else if (packet->kind == CS_PACKET_I_SYNC && packet->reason == CS_AFTER_OVERFLOW) {
         cs_release_held(decoder);
-        cs_notice(decoder, loss, "overflowed, and lost trace before this place");
+        report_overflow(decoder, "before this place");
     } else if (packet->kind == CS_PACKET_STM_ERROR) {
-        cs_notice(decoder, loss, "reports error 0x%02X, and has lost trace here",
-                  (unsigned)packet->value);
+        cs_notice(decoder, UNSPOOL_NOTICE_LOST_EVENTS,
+                  "reports error 0x%02X, and has lost trace here", (unsigned)packet->value);
     }
 }
 

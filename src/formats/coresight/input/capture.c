@@ -261,6 +261,8 @@ unspool_status cs_publish_unit(cs_buffer *buffer, cs_unit *unit, unspool_error *
                                          needs_name ? unit->name : "");
     usp_store_le32(unit->head + 1, unit->cpu);
     unit->stream.clock = capture->time_base ? &capture->clock : NULL;
+    unit->stream.has_cpu = unit->cpu != CS_NO_CPU;
+    unit->stream.cpu = unit->cpu;
     info->id = unit->id;
     info->begin = info->end = UNSPOOL_NO_TIME;
     if (capture->arena.failed)
