@@ -94,6 +94,9 @@ struct unspool_class {
     /* Optional members that JSON Lines leaves out when absent, in place of writing null; text
      * also leaves them out, and shows present ones without braces. */
     bool omit_absent;
+    /* How many of the payload's last members are newer than the class's first release. Their
+     * columns come after all others, which keep their places. */
+    uint8_t late_members;
 
     /* Set by usp_trace_add_class(). */
     uint32_t align; /* of an event's start */

@@ -105,6 +105,9 @@ def short(event):
     if name == "range":
         name += f" {fields.pop('start'):x}-{fields.pop('end'):x} {'NE'[fields.pop('executed')]}"
         del fields["count"], fields["isa"]
+    if name == "exception":
+        fields.pop("exception", None)
+    fields.pop("exception_name", None)
     addresses = ("address", "return_address", "start", "next", "pc")
     return " ".join([name] + [f"{key}={value:x}" if key in addresses else f"{key}={value}"
                               for key, value in fields.items()])

@@ -10,11 +10,13 @@ foreach name : ['frames', 'jobs']
 endforeach
 command_tests += files(
     'test_etm4.py',
+    'test_exceptions.py',
     'test_losses.py',
     'test_perf.py',
     'test_ptm.py',
     'test_raw.py',
     'test_snapshot.py',
     'test_software.py',
+    'test_time.py',
     'test_waypoints.py',
 )

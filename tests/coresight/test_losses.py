@@ -43,6 +43,11 @@ class Overflows(CaptureTest):
         self.assertIn("50,000 overflows, which lost an unknown number of events",
                       self.unspool("check", *arguments).stdout)
 
+    def test_each_of_a_flood_keeps_its_place(self):
+        arguments = self.raw("itm", SYNC + b"\x01a\x70" * 5000)
+        self.assertIn("4989 more like it, the last at offset 15005", self.warnings(*arguments))
+        self.assertIn("the last at offset 302", self.warnings("--limit=199", *arguments))
+
     def test_they_are_gaps_of_unknown_length(self):
         arguments = self.raw("etm4", THREE_OVERFLOWS["etm4"], words(RET))
         gaps = self.summary("coverage", "--table", "gaps", *arguments)

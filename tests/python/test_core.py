@@ -81,6 +81,13 @@ class Events(CommandTest):
             list(trace)
         self.assertEqual([(loss.events, loss.offset) for loss in trace.losses], [(0, 8), (0, 11)])
 
+    def test_coresight_time(self):
+        path = self.scratch / "swo.bin"
+        path.write_bytes(bytes(5) + b"\x80" + b"\x01a\x30")
+        options = unspool.CoreSight(protocol="itm", framing="none", cpu_hz=1000, itm_prescale=4)
+        self.assertEqual([event.ts for event in unspool.open(path, coresight=options)],
+                         [12_000_000] * 2)
+
     def test_wrong_coresight_options(self):
         for pattern, options in [
             ("no such protocol: etm5", dict(protocol="etm5")),

@@ -145,13 +145,17 @@ static unspool_status place_members(usp_table_layout *layout, usp_name_map *by_n
 /* A field's column has its bare name if that is free. The name with the scope's prefix always works
  * too. */
 static unspool_status place_scope(usp_table_layout *layout, usp_name_map *by_name, size_t slot,
-                                  unspool_scope scope, const char *prefix)
+                                  unspool_scope scope, const char *prefix, bool late)
 {
     const unspool_class *event_class = layout->classes.items[slot];
     const unspool_type *members = unspool_class_scope(event_class, scope);
     const unspool_type *type;
     const char *name;
-    for (size_t i = 0; members && (type = unspool_type_child(members, i, &name)); i++) {
+    size_t first_late = members ? members->member_count : 0;
+    first_late -= scope == UNSPOOL_SCOPE_PAYLOAD ? event_class->late_members : 0;
+    for (size_t i = late ? first_late : 0;
+         members && (late || i < first_late) && (type = unspool_type_child(members, i, &name));
+         i++) {
         const unspool_field *field = unspool_class_member(event_class, scope, i);
         if (!field)
             return UNSPOOL_ERROR_MEMORY;
@@ -231,8 +235,11 @@ static bool add_columns(usp_table_layout *layout, usp_name_map *by_name)
         return false;
     for (size_t i = all ? 1 : 0; i < USP_COUNT(SCOPES); i++)
         for (size_t slot = 0; slot < layout->classes.count; slot++)
-            if (place_scope(layout, by_name, slot, SCOPES[i].scope, SCOPES[i].prefix) < 0)
+            if (place_scope(layout, by_name, slot, SCOPES[i].scope, SCOPES[i].prefix, false) < 0)
                 return false;
+    for (size_t slot = 0; !all && slot < layout->classes.count; slot++)
+        if (place_scope(layout, by_name, slot, SCOPES[0].scope, SCOPES[0].prefix, true) < 0)
+            return false;
     return settle_names(layout) && add_labels(layout) &&
            (all || add_origin(layout, by_name, true)) && settle_names(layout);
 }

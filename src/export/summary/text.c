@@ -72,6 +72,10 @@ static void put_source(const usp_survey *survey, size_t index, usp_buffer *text)
         put_name(text, " ", usp_source_text(source, "kernel_release"));
         put_name(text, ", process ", usp_source_text(source, "procname"));
     }
+    if (usp_source_has(source, USP_HAS_ROUGH_TIME)) {
+        start_line(text, "  Time");
+        put_name(text, "", usp_source_text(source, "time"));
+    }
     start_line(text, "  Holds");
     put_count(text, "", survey->sources.items[index].tally.events, "event");
     usp_append_string(text, " in ");

@@ -50,6 +50,11 @@ static unspool_type *make_structure(usp_arena *arena, const cs_field *fields, si
     return arena->failed ? NULL : structure;
 }
 
+static uint8_t late_members(cs_shape_id id, unsigned has)
+{
+    return (uint8_t)((id == CS_EXCEPTION && has & CS_HAS_EXCEPTION) + ((has & CS_HAS_NAME) != 0));
+}
+
 static unspool_status add_shape(cs_classes *classes, unspool_source *source, cs_shape_id id,
                                 unspool_type *packet_context, unspool_error *error)
 {
@@ -72,6 +77,7 @@ static unspool_status add_shape(cs_classes *classes, unspool_source *source, cs_
             if (!event_class || !payload)
                 return usp_fail_memory(error);
             event_class->info = (unspool_class_info){.name = shape->name, .log_level = -1};
+            event_class->late_members = late_members(id, has);
             event_class->scopes[UNSPOOL_SCOPE_PACKET] = packet_context;
             event_class->scopes[UNSPOOL_SCOPE_PAYLOAD] = payload;
             USP_TRY(usp_trace_add_class(source, event_class, error));

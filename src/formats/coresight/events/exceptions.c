@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/text.h"
+#include "base/digits.h"
 
 /* An `exception` is the M profile's number, or one of those from UNNUMBERED on. */
 enum {
