@@ -103,9 +103,9 @@ class Etm3(CaptureTest):
                              + ["exception number=12"])
 
     def test_an_exception_may_cancel_an_exception_return(self):
-        ran, returned = "range 1000-1004 E", "exception_return"
-        for profile, cancel, expected in (("a", 0, [ran, returned]), ("m", 0, [ran, returned]),
-                                          ("a", 0x20, []), ("m", 0x20, [ran])):
+        a32, t32, returned = "range 1000-1004 E", "range 1000-1002 E", "exception_return"
+        for profile, cancel, expected in (("a", 0, [a32, returned]), ("m", 0, [t32, returned]),
+                                          ("a", 0x20, []), ("m", 0x20, [t32])):
             trace = ETM3_ENTER + b"\x84\x76" + branch(BASE, exception=cancel | 14 << 1 | 1)
             self.assertEqual(self.flow("--profile", profile, *self.raw("etm3", trace, LOOP)),
                              expected + ["exception number=14"])
