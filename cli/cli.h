@@ -187,8 +187,6 @@ extern const cli_group cli_coresight_group;
 
 extern const cli_command cli_print_command, cli_check_command, cli_info_command,
     cli_metadata_command, cli_help_command;
-extern const cli_command cli_cpu_command, cli_sched_command, cli_syscalls_command, cli_irq_command,
-    cli_io_command, cli_calls_command, cli_memory_command, cli_spans_command, cli_coverage_command;
 extern const cli_command cli_sql_command, cli_report_command;
 /* `convert` runs only when --to is given; without it the command is `print`. */
 extern const cli_command cli_convert_command, cli_index_command, cli_assemble_command;

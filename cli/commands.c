@@ -1,15 +1,20 @@
 /* The list of commands. */
 #include <string.h>
 
+#include "analysis/analyses.h"
+#include "analysis/parameters.h"
 #include "framework.h"
 
-static const cli_command *const commands[] = {
-    &cli_print_command,    &cli_info_command,     &cli_check_command,    &cli_metadata_command,
-    &cli_cpu_command,      &cli_sched_command,    &cli_syscalls_command, &cli_irq_command,
-    &cli_io_command,       &cli_calls_command,    &cli_memory_command,   &cli_spans_command,
-    &cli_coverage_command, &cli_sql_command,      &cli_report_command,   &cli_convert_command,
-    &cli_index_command,    &cli_assemble_command, &cli_deformat_command, &cli_ptm2human_command,
-    &cli_help_command,
+/* The analyses stand between these two. */
+static const cli_command *const first_commands[] = {
+    &cli_print_command,
+    &cli_info_command,
+    &cli_check_command,
+    &cli_metadata_command,
+};
+static const cli_command *const last_commands[] = {
+    &cli_sql_command,      &cli_report_command,   &cli_convert_command,   &cli_index_command,
+    &cli_assemble_command, &cli_deformat_command, &cli_ptm2human_command, &cli_help_command,
 };
 
 static const cli_command *current;
@@ -26,7 +31,19 @@ void cli_set_current_command(const cli_command *command)
 
 const cli_command *cli_command_at(size_t index)
 {
-    return index < CLI_COUNT(commands) ? commands[index] : NULL;
+    static const cli_command *analyses;
+    static size_t analysis_count;
+    if (!analyses) {
+        analyses = cli_declare_analyses(&analysis_count);
+        cli_declare_parameter_group();
+    }
+    if (index < CLI_COUNT(first_commands))
+        return first_commands[index];
+    index -= CLI_COUNT(first_commands);
+    if (index < analysis_count)
+        return &analyses[index];
+    index -= analysis_count;
+    return index < CLI_COUNT(last_commands) ? last_commands[index] : NULL;
 }
 
 const cli_command *cli_find_command(const char *name)

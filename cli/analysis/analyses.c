@@ -1,27 +1,29 @@
-/* The commands that run one analysis each and write its tables. */
-#include <stdio.h>
+#include "analyses.h"
+
 #include <string.h>
-#include <unspool/analysis.h>
 
-#include "cli.h"
+#include "parameters.h"
 
-#define DEFAULT_WORST 100
+#define PLAIN_FORMATS "text|csv|json"
+/* A table of the worst cases keeps at least so many, to say what the rows shown are the first of.
+ */
+#define LEAST_WORST 100
 
 static unspool_table_options writing = {.size = sizeof writing};
 static unspool_analysis_options asking = {.size = sizeof asking};
-static const char *output_path, *at;
-static cli_list binaries;
+static const char *output_path;
 
 static void set_format(const cli_option *option, const char *text)
 {
     int choice = cli_parse_choice(option, option->value, text);
-    writing.format = strcmp(text, "lcov") == 0 ? UNSPOOL_TABLE_LCOV : (unspool_table_format)choice;
+    bool is_plain = choice <= UNSPOOL_TABLE_JSON;
+    writing.format = is_plain ? (unspool_table_format)choice : UNSPOOL_TABLE_TEXT;
+    writing.format_name = is_plain ? NULL : text;
 }
 
-static void set_lcov(const cli_option *option, const char *text)
+static void set_format_and_file(const cli_option *option, const char *text)
 {
-    (void)option;
-    writing.format = UNSPOOL_TABLE_LCOV;
+    writing.format_name = option->name;
     output_path = text;
 }
 
@@ -29,183 +31,159 @@ static void set_top(const cli_option *option, const char *text)
 {
     uint64_t count = cli_parse_count(option, text, 0, UINT32_MAX);
     writing.top = count ? (size_t)count : SIZE_MAX;
-    asking.worst = count > DEFAULT_WORST ? (size_t)count : 0;
+    asking.worst = writing.top > LEAST_WORST ? writing.top : LEAST_WORST;
 }
 
-static void check_table(const unspool_analysis_info *analysis)
+/* The table that one of the given parameters is for, or NULL. */
+static const unspool_table_info *implied_table(const unspool_analysis_info *analysis)
 {
-    char names[512] = "";
-    for (size_t i = 0; i < analysis->table_count; i++) {
-        const char *name = analysis->tables[i]->name;
-        if (strcmp(name, writing.table) == 0)
-            return;
-        size_t used = strlen(names);
-        snprintf(names + used, sizeof names - used, "%s%s", i ? ", " : "", name);
-    }
-    cli_fail_usage("%s has no table '%s'; it has %s", analysis->name, writing.table, names);
+    for (size_t i = 0; i < analysis->table_count; i++)
+        if (analysis->tables[i]->parameter && cli_has_argument(analysis->tables[i]->parameter))
+            return analysis->tables[i];
+    return NULL;
+}
+
+static const char *table_of_format(const unspool_analysis_info *analysis)
+{
+    const unspool_format_info *const *format = analysis->formats;
+    while (strcmp((*format)->name, writing.format_name) != 0)
+        format++;
+    if (writing.table)
+        cli_fail_usage("--table goes with text, csv and json");
+    const unspool_table_info *implied = implied_table(analysis);
+    if (implied)
+        cli_fail_usage("--%s is for the table '%s', which the format %s does not show",
+                       implied->parameter, implied->name, writing.format_name);
+    return (*format)->table;
 }
 
 /* Settles which table is written, so that the analysis can leave the others out. */
 static void choose_table(const unspool_analysis_info *analysis)
 {
-    bool is_table = writing.format <= UNSPOOL_TABLE_JSON;
-    if (writing.table && !is_table)
-        cli_fail_usage("--table goes with text, csv and json");
-    if (writing.table)
-        check_table(analysis);
-    else if (is_table && (at || asking.chain_tid))
-        writing.table = asking.chain_tid ? "chain" : "at";
+    if (writing.format_name) {
+        asking.table = table_of_format(analysis);
+        return;
+    }
+    if (!writing.table && implied_table(analysis))
+        writing.table = implied_table(analysis)->name;
     asking.table = writing.table;
-    if (writing.format == UNSPOOL_TABLE_FOLDED)
-        asking.table = "stacks";
-    else if (writing.format == UNSPOOL_TABLE_CSV && !asking.table)
+    if (writing.format == UNSPOOL_TABLE_CSV && !asking.table)
         asking.table = analysis->tables[0]->name;
     asking.brief = writing.format == UNSPOOL_TABLE_TEXT;
+}
+
+static bool is_streamed(const unspool_analysis_info *analysis)
+{
+    for (size_t i = 0; writing.table && i < analysis->table_count; i++)
+        if (strcmp(analysis->tables[i]->name, writing.table) == 0)
+            return analysis->tables[i]->streamed;
+    return false;
+}
+
+static unspool_status write_rows(cli_job *job, const char *name)
+{
+    unspool_rows *rows;
+    unspool_status status =
+        unspool_rows_open(job->trace, name, &job->selection, &asking, &rows, &job->error);
+    if (status == UNSPOOL_OK)
+        status = unspool_rows_write(rows, &writing, cli_write, NULL, &job->error);
+    unspool_rows_close(rows);
+    return status;
+}
+
+static unspool_status write_results(cli_job *job, const char *name)
+{
+    unspool_results *results;
+    unspool_status status =
+        unspool_analyze(job->trace, name, &job->selection, &asking, &results, &job->error);
+    if (results) {
+        unspool_status written =
+            unspool_results_write(results, &writing, cli_write, NULL, &job->error);
+        status = written < 0 ? written : status;
+    }
+    unspool_results_free(results);
+    return status;
 }
 
 static int run(cli_list operands)
 {
     const char *name = cli_current_command()->name;
     const unspool_analysis_info *analysis = unspool_analysis_find(name);
-    if (!analysis)
-        cli_fail("this library has no analysis called %s", name);
     choose_table(analysis);
-
     cli_job job;
+    cli_pass_arguments(NULL, &asking);
+    if (unspool_analysis_check(name, &asking, &job.error) < 0)
+        cli_fail_usage("%s", job.error.message);
+
     cli_open(&job, operands);
     cli_redirect_output(&job, output_path);
     cli_report_losses(NULL);
-    asking.elf = binaries.items;
-    asking.elf_count = binaries.count;
-    asking.has_at = at;
-    asking.at = at ? cli_time(&job, at) : 0;
+    cli_pass_arguments(&job, &asking);
+    return cli_finish(&job, (is_streamed(analysis) ? write_rows : write_results)(&job, name));
+}
 
-    unspool_results *results;
-    unspool_status status =
-        unspool_analyze(job.trace, name, &job.selection, &asking, &results, &job.error);
-    if (results) {
-        unspool_status written =
-            unspool_results_write(results, &writing, cli_write, NULL, &job.error);
-        status = written < 0 ? written : status;
+/* ---- The commands ---- */
+
+static void add_formats(cli_option_list *list, const unspool_analysis_info *analysis)
+{
+    const char *names = PLAIN_FORMATS, *help = "text is for people, and the default";
+    for (size_t i = 0; i < analysis->format_count; i++) {
+        const unspool_format_info *format = analysis->formats[i];
+        names = cli_format("%s|%s", names, format->name);
+        help = cli_format("%s; %s is %s", help, format->name, format->help);
     }
-    unspool_results_free(results);
-    return cli_finish(&job, status);
+    cli_add_option(list, (cli_option){"format", 0, names, help, set_format, NULL});
+    for (size_t i = 0; i < analysis->format_count; i++) {
+        const char *name = analysis->formats[i]->name;
+        if (analysis->formats[i]->is_option)
+            cli_add_option(list, (cli_option){name, 0, "FILE",
+                                              cli_format("the same as --format %s -o FILE", name),
+                                              set_format_and_file, NULL});
+    }
 }
 
-static int run_sched(cli_list operands)
+static const char *table_help(const unspool_analysis_info *analysis)
 {
-    if (at && !asking.chain_tid)
-        cli_fail_usage("--at picks the wait that --chain TID follows");
-    if (!asking.chain_tid && writing.table && strcmp(writing.table, "chain") == 0)
-        cli_fail_usage("the table 'chain' needs --chain TID");
-    return run(operands);
+    const char *names = analysis->tables[0]->name;
+    for (size_t i = 1; i < analysis->table_count; i++)
+        names = cli_format("%s, %s", names, analysis->tables[i]->name);
+    return cli_format("write this table alone, with all its rows and columns: %s; without it, CSV "
+                      "has the first table, and text and JSON have several",
+                      names);
 }
 
-static int run_calls(cli_list operands)
+static cli_group group_for(const unspool_analysis_info *analysis)
 {
-    if (!at && writing.table && strcmp(writing.table, "at") == 0)
-        cli_fail_usage("the table 'at' needs --at TIME");
-    if (at && writing.format == UNSPOOL_TABLE_FOLDED)
-        cli_fail_usage(
-            "folded stacks are of a time range, so they take --begin and --end, not --at");
-    return run(operands);
+    cli_option_list list = {0};
+    cli_add_parameters(&list, analysis);
+    add_formats(&list, analysis);
+    cli_add_option(&list, (cli_option){"table", 0, "NAME", table_help(analysis), cli_set_text,
+                                       &writing.table});
+    cli_add_option(&list,
+                   (cli_option){"top", 0, "N", "write the first N rows of each table; 0 is all",
+                                set_top, NULL});
+    cli_add_option(
+        &list, (cli_option){"output", 'o', "FILE", "write to FILE", cli_set_text, &output_path});
+    return (cli_group){.title = "Analysis", .options = list.items};
 }
 
-static int run_spans(cli_list operands)
+const cli_command *cli_declare_analyses(size_t *count)
 {
-    if (!asking.from || !asking.to)
-        cli_fail_usage("spans needs --from EVENT and --to EVENT");
-    return run(operands);
+    static cli_command *commands;
+    static cli_group *groups;
+    for (*count = 0; unspool_analysis_at(*count);)
+        ++*count;
+    commands = cli_resize(NULL, *count, sizeof *commands);
+    groups = cli_resize(NULL, *count, sizeof *groups);
+    for (size_t i = 0; i < *count; i++) {
+        const unspool_analysis_info *analysis = unspool_analysis_at(i);
+        groups[i] = group_for(analysis);
+        commands[i] = (cli_command){.name = analysis->name,
+                                    .summary = analysis->purpose,
+                                    .operands = "TRACE...",
+                                    .description = analysis->description,
+                                    .groups = {&groups[i], CLI_TRACE_GROUPS},
+                                    .run = run};
+    }
+    return commands;
 }
-
-/* clang-format off */
-#define TABLE_OPTIONS(formats, help)                                                               \
-    {"format", 0, formats, help, set_format, NULL},                                                \
-    {"table", 0, "NAME", "write this table alone, with all its rows and columns; without it, "     \
-     "CSV has the first table, and text and JSON have several", cli_set_text, &writing.table},     \
-    {"top", 0, "N", "write the first N rows of each table; 0 is all", set_top, NULL},                        \
-    {"output", 'o', "FILE", "write to FILE", cli_set_text, &output_path}
-#define PLAIN_TABLE_OPTIONS TABLE_OPTIONS("text|csv|json", "text is for people, and the default")
-#define ELF_OPTION                                                                                 \
-    {"elf", 0, "FILE[@ADDRESS]", "take symbols from FILE, loaded at ADDRESS, where the trace has " \
-     "no mappings; repeatable", cli_add_text, &binaries}
-/* clang-format on */
-
-static const cli_option plain_options[] = {PLAIN_TABLE_OPTIONS, {0}};
-
-static const cli_option sched_options[] = {
-    PLAIN_TABLE_OPTIONS,
-    {"chain", 0, "TID", "follow the wakers back from the longest wait of this thread",
-     cli_set_thread, &asking.chain_tid},
-    {"at", 0, "TIME", "with --chain, follow the wait that holds TIME", cli_set_time, &at},
-    {0},
-};
-
-static const cli_option calls_options[] = {
-    TABLE_OPTIONS("text|csv|json|folded",
-                  "text is for people, and the default; folded is for flame graph tools"),
-    {"at", 0, "TIME", "show each thread's stack at TIME", cli_set_time, &at},
-    ELF_OPTION,
-    {0},
-};
-
-static const cli_option memory_options[] = {PLAIN_TABLE_OPTIONS, ELF_OPTION, {0}};
-
-static const cli_option spans_options[] = {
-    {"from", 0, "EVENT", "the event that begins a span; a glob", cli_set_text, &asking.from},
-    {"to", 0, "EVENT", "the event that ends it; a glob", cli_set_text, &asking.to},
-    {"key", 0, "FIELD", "pair the two by this field, and not by thread", cli_set_text, &asking.key},
-    PLAIN_TABLE_OPTIONS,
-    {0},
-};
-
-static const cli_option coverage_options[] = {
-    TABLE_OPTIONS("text|csv|json|lcov", "text is for people, and the default"),
-    {"lcov", 0, "FILE", "the same as --format lcov -o FILE", set_lcov, NULL},
-    {0},
-};
-
-#define DEFINE_COMMAND(word, option_list, runner, summary_text, description_text)                  \
-    static const cli_group word##_group = {.title = "Analysis", .options = option_list};           \
-    const cli_command cli_##word##_command = {.name = #word,                                       \
-                                              .summary = summary_text,                             \
-                                              .operands = "TRACE...",                              \
-                                              .description = description_text,                     \
-                                              .groups = {&word##_group, CLI_TRACE_GROUPS},         \
-                                              .run = runner}
-
-DEFINE_COMMAND(cpu, plain_options, run, "show who used the CPUs",
-               "Gives the CPU time of each thread and process, and how busy each CPU was, from "
-               "the switches in a trace of Linux or Zephyr.");
-
-DEFINE_COMMAND(sched, sched_options, run_sched, "show how long threads waited, and for whom",
-               "Gives each thread's time runnable, asleep and blocked, and the longest waits for "
-               "a CPU, each with its waker and with the thread that held the CPU.");
-
-DEFINE_COMMAND(syscalls, plain_options, run, "count and time the system calls",
-               "Gives counts, errors and latencies by call and by thread, and the slowest calls.");
-
-DEFINE_COMMAND(irq, plain_options, run, "count and time the interrupts",
-               "Gives counts and durations of hard and soft interrupts, by number and by CPU.");
-
-DEFINE_COMMAND(io, plain_options, run, "show the bytes moved by file, and disk latency",
-               "Gives the bytes that system calls read and wrote, by thread and by file, and the "
-               "latency of block requests by device.");
-
-DEFINE_COMMAND(calls, calls_options, run_calls, "profile the function calls",
-               "Gives calls, total time and self time by function and by thread, and the call "
-               "tree, from a program that was traced with liblttng-ust-cyg-profile. Text shows "
-               "the tables 'tree' and 'stacks' only with --table.");
-
-DEFINE_COMMAND(memory, memory_options, run, "show heap use and leaks",
-               "Gives live and peak bytes, and the blocks that were never freed by the function "
-               "that allocated them, from a program that was traced with "
-               "liblttng-ust-libc-wrapper. Text shows the tables 'timeline' (use over time) and "
-               "'functions' (all allocations) only with --table.");
-
-DEFINE_COMMAND(spans, spans_options, run_spans, "time the spans between two events of your own",
-               "Pairs each --from event with the next --to event of the same thread or key, and "
-               "gives counts, percentiles and the slowest cases.");
-
-DEFINE_COMMAND(coverage, coverage_options, run, "show which code a CoreSight trace ran",
-               "Gives the functions and source lines that were executed, and how often.");

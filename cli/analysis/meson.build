@@ -1,1 +1,1 @@
-cli_sources += files('analyses.c')
+cli_sources += files('analyses.c', 'parameters.c')

@@ -5,11 +5,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "analysis/parameters.h"
 #include "prompt.h"
 
 static unspool_table_format format;
-static const char *output_path, *at;
-static cli_list binaries;
+static const char *output_path;
 static unspool_analysis_options asking = {.size = sizeof asking};
 
 static void refuse_limit(const cli_option *option, const char *text)
@@ -24,19 +24,6 @@ static const cli_option options[] = {
     {0},
 };
 static const cli_group group = {.title = "Output", .options = options};
-
-static const cli_option analysis_options[] = {
-    {"from", 0, "EVENT", "the event that begins a span; a glob", cli_set_text, &asking.from},
-    {"to", 0, "EVENT", "the event that ends it; a glob", cli_set_text, &asking.to},
-    {"key", 0, "FIELD", "pair the two by this field, and not by thread", cli_set_text, &asking.key},
-    {"chain", 0, "TID", "the thread whose wakers sched_chain follows", cli_set_thread,
-     &asking.chain_tid},
-    {"at", 0, "TIME", "the time of calls_at, and of the wait in sched_chain", cli_set_time, &at},
-    CLI_ELF_OPTION(&binaries),
-    {0},
-};
-static const cli_group analysis_group = {.title = "The tables of analyses",
-                                         .options = analysis_options};
 
 /* Text that was `quoted` has its double quotes doubled. */
 static void put_literal(FILE *query, const char *text, size_t size, bool quoted)
@@ -155,10 +142,7 @@ static int run(cli_list operands)
     cli_sql sql = {.table = {.size = sizeof sql.table, .format = format}};
     cli_open(&sql.job, operands);
     cli_redirect_output(&sql.job, output_path);
-    asking.elf = binaries.items;
-    asking.elf_count = binaries.count;
-    asking.has_at = at;
-    asking.at = at ? cli_time(&sql.job, at) : 0;
+    cli_pass_arguments(&sql.job, &asking);
     unspool_status status =
         unspool_sql_open(sql.job.trace, &sql.job.selection, &asking, &sql.session, &sql.job.error);
     if (status == UNSPOOL_OK)
@@ -176,6 +160,6 @@ const cli_command cli_sql_command = {
                    "`.schema TABLE` the columns of one. Without a query, statements come from "
                    "standard input, with a prompt if that is a terminal.\n\n"
                    "  unspool sql 'SELECT name, count(*) FROM events GROUP BY 1' TRACE",
-    .groups = {&group, &analysis_group, CLI_TRACE_GROUPS},
+    .groups = {&group, &cli_parameter_group, CLI_TRACE_GROUPS},
     .run = run,
 };

@@ -54,13 +54,49 @@ typedef struct unspool_table_info {
     const unspool_column *columns;
     size_t column_count;
     unsigned show;
+    const char *order;     /* the column that sorts it, after a '-' if descending; or NULL */
+    const char *parameter; /* without which it has no rows; or NULL */
+    bool streamed;         /* it grows with the trace, so it is filled only when it is named */
+    bool worst_cases;      /* it keeps as many rows as the options' `worst` says */
 } unspool_table_info;
+
+/* What the text of an argument must be. */
+typedef enum unspool_parameter_kind {
+    UNSPOOL_PARAMETER_TEXT,
+    UNSPOOL_PARAMETER_NUMBER, /* a whole number above 0, decimal or 0x hexadecimal */
+    UNSPOOL_PARAMETER_TIME,   /* nanoseconds from the clock's origin, in decimal */
+    UNSPOOL_PARAMETER_BINARY  /* "FILE[@ADDRESS]" */
+} unspool_parameter_kind;
+
+typedef struct unspool_parameter_info {
+    const char *name; /* the command's option, without its dashes */
+    unspool_parameter_kind kind;
+    const char *value; /* what it takes, as in "TID" */
+    const char *help;  /* a phrase in lower case */
+    const char *needs; /* another parameter, without which it has no effect; or NULL */
+    bool required;
+    bool repeats; /* every argument counts, and not only the last */
+} unspool_parameter_info;
+
+/* A way to write the results for another tool, besides text, CSV and JSON. */
+typedef struct unspool_format_info {
+    const char *name;
+    const char *help;  /* completes "NAME is " */
+    const char *table; /* the only one that it reads, or NULL if it reads several */
+    bool is_option;    /* the command also takes it as --NAME FILE */
+} unspool_format_info;
 
 typedef struct unspool_analysis_info {
     const char *name;
-    const char *summary;
+    const char *summary;                     /* what its tables hold */
     const unspool_table_info *const *tables; /* the main one first */
     size_t table_count;
+    const char *purpose;     /* what its command does, as a phrase in lower case */
+    const char *description; /* whole sentences */
+    const unspool_parameter_info *const *parameters;
+    size_t parameter_count;
+    const unspool_format_info *const *formats;
+    size_t format_count;
 } unspool_analysis_info;
 
 /* Both give NULL if there is no such analysis. */
@@ -71,11 +107,19 @@ UNSPOOL_API bool unspool_analysis_applies(const unspool_trace *trace, const char
 
 /* ---- Running ---- */
 
-/* An analysis ignores the members that are not its own. */
+/* The value of one parameter. */
+typedef struct unspool_argument {
+    const char *name, *value;
+} unspool_argument;
+
+/* The members from `chain_tid` to `has_at` are short for the arguments "chain", "from", "to",
+ * "key", "elf" and "at". An analysis ignores those that are not its own, while it refuses an entry
+ * of `arguments` that names none of its parameters. */
 typedef struct unspool_analysis_options {
     size_t size;
-    const char *table;      /* the other tables may be left empty, to save time; NULL fills all */
-    size_t worst;           /* rows kept in tables of the slowest cases; 0 is 100 */
+    const char *table;      /* the other tables may be left empty, to save time; NULL fills all
+                               but the streamed ones */
+    size_t worst;           /* rows kept in tables of the worst cases; 0 is 100, SIZE_MAX all */
     int64_t chain_tid;      /* sched: the thread whose wakers are followed back; 0 is none */
     const char *from, *to;  /* spans: globs for the events that begin and end one */
     const char *key;        /* spans: the field that pairs them; NULL pairs by thread */
@@ -84,7 +128,15 @@ typedef struct unspool_analysis_options {
     int64_t at; /* calls: the time of the stacks; sched: a time in the wait that is followed */
     bool has_at;
     bool brief; /* without `table`: those that are shown only on request may be left empty */
+    const unspool_argument *arguments;
+    size_t argument_count;
 } unspool_analysis_options;
+
+/* Fails with UNSPOOL_ERROR_USAGE if an argument is missing, wrong or of no effect, or if the
+ * options name a table that the analysis lacks or that needs another argument. */
+UNSPOOL_API unspool_status unspool_analysis_check(const char *name,
+                                                  const unspool_analysis_options *options,
+                                                  unspool_error *error);
 
 /* The selection narrows the answer, while every event up to its end still counts as state. Gives
  * UNSPOOL_OK, or UNSPOOL_CANCELLED with the results so far. If the analysis does not apply, it
@@ -118,6 +170,25 @@ UNSPOOL_API size_t unspool_table_row_count(const unspool_table *table);
 /* One cell for each column, or NULL past the last row. The rows that matter most come first. */
 UNSPOOL_API const unspool_cell *unspool_table_row(const unspool_table *table, size_t index);
 
+/* ---- Reading one table as its rows come ---- */
+
+typedef struct unspool_rows unspool_rows;
+
+/* Starts an analysis for the table that the options name, or else for its main one, after
+ * unspool_analysis_check(). A streamed table then takes no memory for its size, and a table of the
+ * worst cases has them all unless `worst` is set. The trace, and what the selection points to, must
+ * outlive the rows. */
+UNSPOOL_API unspool_status unspool_rows_open(unspool_trace *trace, const char *name,
+                                             const unspool_selection *selection,
+                                             const unspool_analysis_options *options,
+                                             unspool_rows **rows, unspool_error *error);
+UNSPOOL_API void unspool_rows_close(unspool_rows *rows);
+UNSPOOL_API const unspool_table_info *unspool_rows_describe(const unspool_rows *rows);
+/* Gives UNSPOOL_OK with the next row or more, valid until the next call. After the last it gives
+ * UNSPOOL_END, or UNSPOOL_CANCELLED if the reading was cut short. */
+UNSPOOL_API unspool_status unspool_rows_next(unspool_rows *rows, const unspool_table **next,
+                                             unspool_error *error);
+
 /* ---- Writing tables ---- */
 
 typedef enum unspool_table_format {
@@ -131,14 +202,21 @@ typedef enum unspool_table_format {
 typedef struct unspool_table_options {
     size_t size;
     unspool_table_format format;
-    const char *table; /* NULL is all tables, or for CSV the main one */
-    size_t top;        /* rows of each table; 0 is 10 in a text of all tables, and else all */
+    const char *table;       /* NULL is all tables, or for CSV the main one */
+    size_t top;              /* rows of each table; 0 is 10 in a text of all tables, and else all */
+    const char *format_name; /* one of the analysis's own formats, in place of `format` */
 } unspool_table_options;
 
 UNSPOOL_API unspool_status unspool_results_write(const unspool_results *results,
                                                  const unspool_table_options *options,
                                                  unspool_write_fn *write, void *context,
                                                  unspool_error *error);
+/* Writes the rows that are left as text, CSV or JSON; `options->table` is ignored. Gives UNSPOOL_OK
+ * or UNSPOOL_CANCELLED. */
+UNSPOOL_API unspool_status unspool_rows_write(unspool_rows *rows,
+                                              const unspool_table_options *options,
+                                              unspool_write_fn *write, void *context,
+                                              unspool_error *error);
 
 #ifdef __cplusplus
 }

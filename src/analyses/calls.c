@@ -2,7 +2,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "engine/analysis.h"
 #include "state/stacks.h"
+#include "table/cell.h"
 
 #define CALL_COLUMNS                                                                               \
     USP_TEXT_COLUMN("function", 0), USP_COUNT_COLUMN("calls", 0), USP_NS_COLUMN("total_ns", 0),    \
@@ -56,6 +58,13 @@ static const unspool_column at_columns[] = {
     USP_HOST_COLUMN,
 };
 
+static const unspool_column interval_columns[] = {
+    USP_INTERVAL_COLUMNS,           USP_ID_COLUMN("tid", 0),
+    USP_TEXT_COLUMN("function", 0), USP_ID_COLUMN("depth", 0),
+    USP_NS_COLUMN("self_ns", 0),    USP_TEXT_COLUMN("comm", 0),
+    USP_ID_COLUMN("pid", 0),        USP_HOST_COLUMN,
+};
+
 enum {
     FUNCTIONS,
     THREADS,
@@ -65,17 +74,36 @@ enum {
 };
 
 static const unspool_table_info own_tables[] = {
-    [FUNCTIONS] = USP_TABLE("functions", "Functions", function_columns, 0),
-    [THREADS] = USP_TABLE("threads", "Functions by thread", thread_columns, 0),
-    [TREE] = USP_TABLE("tree", "Call tree", tree_columns, UNSPOOL_SHOW_ON_REQUEST),
-    [STACKS] = USP_TABLE("stacks", "Call stacks", stack_columns, UNSPOOL_SHOW_ON_REQUEST),
+    [FUNCTIONS] = USP_TABLE("functions", "Functions", function_columns, .order = "-self_ns"),
+    [THREADS] = USP_TABLE("threads", "Functions by thread", thread_columns, .order = "-self_ns"),
+    [TREE] = USP_TABLE("tree", "Call tree", tree_columns, .show = UNSPOOL_SHOW_ON_REQUEST),
+    [STACKS] = USP_TABLE("stacks", "Call stacks", stack_columns, .show = UNSPOOL_SHOW_ON_REQUEST,
+                         .order = "-self_ns"),
     [AT] = USP_TABLE("at", "Stacks at the given time, outermost first", at_columns,
-                     UNSPOOL_SHOW_ON_REQUEST | UNSPOOL_SHOW_ALL_ROWS),
+                     .show = UNSPOOL_SHOW_ON_REQUEST | UNSPOOL_SHOW_ALL_ROWS, .parameter = "at"),
 };
 
+static const unspool_table_info interval_table = USP_INTERVAL_TABLE("Each call", interval_columns);
+
 static const unspool_table_info *const table_list[] = {
-    &own_tables[FUNCTIONS], &own_tables[THREADS], &own_tables[TREE],
-    &own_tables[STACKS],    &own_tables[AT],      &usp_gaps_table,
+    &own_tables[FUNCTIONS], &own_tables[THREADS], &own_tables[TREE], &own_tables[STACKS],
+    &own_tables[AT],        &usp_gaps_table,      &interval_table,
+};
+
+static const unspool_column call_values[] = {USP_NS_COLUMN("self_ns", 0)};
+static const usp_track call_track = {"calls",
+                                     "calls",
+                                     USP_BY_THREAD,
+                                     USP_NESTED,
+                                     USP_VALUES(call_values),
+                                     .table = &interval_table,
+                                     .label_column = "function"};
+static const usp_track *const tracks[] = {&call_track};
+
+static const unspool_parameter_info *const parameters[] = {
+    &(const unspool_parameter_info){"at", UNSPOOL_PARAMETER_TIME, "TIME",
+                                    .help = "show each thread's stack at TIME"},
+    &usp_elf_parameter,
 };
 
 typedef struct calls {
@@ -133,8 +161,6 @@ static void fill_functions(const calls *self, unspool_table *tables)
                         usp_binary_cell(sum->function), usp_address_cell(sum->function->address));
     }
     usp_map_free(&functions);
-    usp_table_sort(&tables[FUNCTIONS], "-self_ns");
-    usp_table_sort(&tables[THREADS], "-self_ns");
 }
 
 /* ---- The tree ---- */
@@ -225,8 +251,27 @@ static void fill_stacks(const calls *self, unspool_table *table)
     }
     self->pass->out_of_memory |= path.failed;
     usp_buffer_free(&path);
-    usp_table_sort(table, "-self_ns");
 }
+
+static unspool_status write_folded(usp_output *out, const unspool_results *results)
+{
+    const unspool_table *table = &results->tables[STACKS];
+    size_t stack = usp_column_index(table->info, "stack");
+    size_t time = usp_column_index(table->info, "self_ns");
+    for (size_t i = 0; i < usp_rows_to_write(out, table); i++) {
+        usp_append_cell(&out->text, &unspool_table_row(table, i)[stack], UNSPOOL_UNIT_NONE);
+        usp_append_char(&out->text, ' ');
+        usp_append_cell(&out->text, &unspool_table_row(table, i)[time], UNSPOOL_UNIT_NONE);
+        usp_append_char(&out->text, '\n');
+        if (out->text.size > UINT16_MAX)
+            USP_TRY(usp_output_flush(out));
+    }
+    return UNSPOOL_OK;
+}
+
+static const usp_format folded_format = {{"folded", "for flame graph tools", .table = "stacks"},
+                                         write_folded};
+static const unspool_format_info *const formats[] = {&folded_format.info};
 
 /* ---- One moment ---- */
 
@@ -241,12 +286,13 @@ static void fill_at(const calls *self, unspool_table *table)
                     usp_time_cell(frame->begin), usp_pid_cell(thread),
                     usp_binary_cell(frame->function), usp_host_cell(thread->host));
     }
-    if (!pass->options.has_at || !self->stacks->threads.count)
+    const usp_argument *at = usp_argument_at(pass, "at", 0);
+    if (!at || !self->stacks->threads.count)
         return;
-    if (pass->options.at > pass->last_time)
+    if (at->number > pass->last_time)
         usp_warn(pass,
                  "the time asked for is after the last event; the stacks are as it left them");
-    else if (pass->options.at < pass->first_time && !self->stacks->frames_at.count)
+    else if (at->number < pass->first_time && !self->stacks->frames_at.count)
         usp_warn(pass, "the time asked for is before the first event; write +SECONDS for a time "
                        "from the start of the trace");
 }
@@ -268,13 +314,24 @@ static void warn_of_repairs(const calls *self)
                  stacks->unmatched_exits);
 }
 
+static void emit_call(usp_stacks *stacks, const usp_stack *stack, const usp_call_frame *frame,
+                      int64_t end, uint64_t self_ns)
+{
+    usp_emit(stacks->pass, &(usp_interval){&call_track, frame->begin, end,
+                                           (uint32_t)(stack->frames.count - stack->doubtful),
+                                           frame->callee->function->name, stack->thread,
+                                           .values = (unspool_cell[]){usp_amount_cell(self_ns)}});
+}
+
 static unspool_status start(void *state, usp_pass *pass)
 {
     calls *self = state;
     self->pass = pass;
     self->stacks = usp_require(pass, &usp_stacks_part);
-    if (self->stacks)
-        self->stacks->emits = usp_wants(pass, USP_INTERVAL_CALL);
+    if (self->stacks) {
+        self->stacks->at = usp_number_argument(pass, "at", INT64_MAX);
+        self->stacks->on_return = pass->wants_intervals ? emit_call : NULL;
+    }
     return UNSPOOL_OK;
 }
 
@@ -285,11 +342,10 @@ static void bind(void *state, const unspool_class *event_class)
         usp_mark_drawn(self->pass);
 }
 
-static unspool_status finish(void *state, unspool_table *tables)
+static unspool_status fill(void *state, unspool_table *tables)
 {
     const calls *self = state;
-    bool tree = usp_wants_table(self->pass, &tables[TREE]);
-    bool stacks = usp_wants_table(self->pass, &tables[STACKS]);
+    bool tree = tables[TREE].wanted, stacks = tables[STACKS].wanted;
     fill_functions(self, tables);
     if (tree)
         fill_tree(self, &tables[TREE]);
@@ -306,14 +362,22 @@ static unspool_status finish(void *state, unspool_table *tables)
 }
 
 const usp_analysis usp_calls_analysis = {
-    .info = {"calls", "time in each function of a program", table_list, USP_COUNT(table_list)},
+    .info = {.name = "calls",
+             .summary = "time in each function of a program",
+             .purpose = "profile the function calls",
+             .description =
+                 "Gives calls, total time and self time by function and by thread, and the call "
+                 "tree, from a program that was traced with liblttng-ust-cyg-profile. Text shows "
+                 "the tables 'tree' and 'stacks' only with --table.",
+             USP_TABLES(table_list),
+             USP_PARAMETERS(parameters),
+             USP_FORMATS(formats)},
+    USP_TRACKS(tracks),
     .needs = "function entries and exits that name their thread",
     .advice = USP_RECORD_FUNCTIONS,
     .loss_effect = "calls in the gaps are not counted, and calls that span one have no time "
                    "(see untimed_calls)",
-    .state_size = sizeof(calls),
     .uses = usp_is_function_entry,
-    .start = start,
-    .bind = bind,
-    .finish = finish,
+    .part = {.state_size = sizeof(calls), .lets_threads_go = true, .start = start, .bind = bind},
+    .fill = fill,
 };

@@ -1,5 +1,6 @@
 /* cpu: who ran for how long, by thread, process and CPU. */
-#include "state/fields.h"
+#include "engine/analysis.h"
+#include "state/scheduling.h"
 
 enum {
     THREADS,
@@ -38,14 +39,25 @@ static const unspool_column cpu_columns[] = {
     USP_HOST_COLUMN,
 };
 
+static const unspool_column interval_columns[] = {
+    USP_INTERVAL_COLUMNS,       USP_ID_COLUMN("cpu", 0), USP_ID_COLUMN("tid", 0),
+    USP_TEXT_COLUMN("comm", 0), USP_ID_COLUMN("pid", 0), USP_HOST_COLUMN,
+};
+
 static const unspool_table_info thread_table =
-    USP_TABLE("threads", "CPU time by thread", thread_columns, 0);
+    USP_TABLE("threads", "CPU time by thread", thread_columns, .order = "-cpu_ns");
 static const unspool_table_info process_table =
-    USP_TABLE("processes", "CPU time by process", process_columns, 0);
-static const unspool_table_info cpu_table =
-    USP_TABLE("cpus", "Use of each CPU", cpu_columns, UNSPOOL_SHOW_ALL_ROWS);
+    USP_TABLE("processes", "CPU time by process", process_columns, .order = "-cpu_ns");
+static const unspool_table_info cpu_table = USP_TABLE(
+    "cpus", "Use of each CPU", cpu_columns, .show = UNSPOOL_SHOW_ALL_ROWS, .order = "host");
+static const unspool_table_info interval_table =
+    USP_INTERVAL_TABLE("Each run of a thread", interval_columns);
 static const unspool_table_info *const all_tables[] = {&thread_table, &process_table, &cpu_table,
-                                                       &usp_gaps_table};
+                                                       &usp_gaps_table, &interval_table};
+
+static const usp_track run_track = {"runs", "running", USP_BY_CPU, USP_NESTED,
+                                    .table = &interval_table};
+static const usp_track *const tracks[] = {&run_track};
 
 /* Of a thread, a process or a CPU. */
 typedef struct usage {
@@ -55,23 +67,26 @@ typedef struct usage {
 
 typedef struct cpu_analysis {
     usp_pass *pass;
+    usp_scheduling_listener listener;
+    usp_slot of_thread, of_process, of_cpu;
 } cpu_analysis;
 
-static usage *usage_in(usp_pass *pass, void **parts)
+static void on_run(usp_scheduling_listener *listener, usp_cpu *cpu, int64_t end)
 {
-    return usp_part(pass, parts, USP_PART_CPU, sizeof(usage));
-}
-
-static void on_run(void *state, const usp_interval *run)
-{
-    usp_pass *pass = ((cpu_analysis *)state)->pass;
-    uint64_t time = usp_clip(pass, run->begin, run->end);
-    usage *of_cpu = usage_in(pass, run->cpu->parts);
-    usage *of_thread = usage_in(pass, run->thread->parts);
+    const cpu_analysis *self = USP_CONTAINER(listener, cpu_analysis, listener);
+    usp_pass *pass = self->pass;
+    usp_thread *thread = cpu->current;
+    if (pass->wants_intervals && !thread->idle)
+        usp_emit(pass, &(usp_interval){&run_track, cpu->since, end, .thread = thread, .cpu = cpu});
+    if (!pass->wants_tables)
+        return;
+    uint64_t time = usp_clip(pass, cpu->since, end);
+    usage *of_cpu = usp_slot_in(pass, cpu->slots, self->of_cpu);
+    usage *of_thread = usp_slot_in(pass, thread->slots, self->of_thread);
     if (!of_cpu || !of_thread)
         return;
     of_thread->busy += time;
-    *(run->thread->idle ? &of_cpu->idle : &of_cpu->busy) += time;
+    *(thread->idle ? &of_cpu->idle : &of_cpu->busy) += time;
 }
 
 /* Without switches, the kernel's own accounting still tells each thread's time. */
@@ -82,10 +97,11 @@ typedef struct runtime_fields {
 
 static void on_runtime(void *state, void *binding, const unspool_event *event)
 {
-    usp_pass *pass = ((cpu_analysis *)state)->pass;
+    const cpu_analysis *self = state;
+    usp_pass *pass = self->pass;
     const runtime_fields *fields = binding;
     usp_thread *thread = usp_read_subject(pass, &fields->subject, event);
-    usage *used = thread ? usage_in(pass, thread->parts) : NULL;
+    usage *used = thread ? usp_slot_in(pass, thread->slots, self->of_thread) : NULL;
     if (used && usp_counts(pass, event) && !pass->lane->origin->host->has_switches)
         used->busy += (uint64_t)usp_optional_integer(event, fields->runtime);
 }
@@ -108,11 +124,11 @@ static void bind_class(void *state, const unspool_class *event_class)
             (runtime_fields){usp_bind_subject(&meaning), usp_role_field(&meaning, USP_AS_RUNTIME)};
 }
 
-static void add_threads(usp_pass *pass, unspool_table *table)
+static void add_threads(const cpu_analysis *self, unspool_table *table)
 {
-    for (size_t i = 0; i < pass->tracker.threads.count; i++) {
-        usp_thread *thread = pass->tracker.threads.items[i];
-        const usage *used = thread->parts[USP_PART_CPU];
+    usp_pass *pass = self->pass;
+    for (usp_thread *thread = pass->tracker.first_thread; thread; thread = thread->next) {
+        const usage *used = thread->slots[self->of_thread.index];
         uint64_t time = used ? used->busy : 0;
         if (thread->idle || (!time && !thread->active))
             continue;
@@ -123,34 +139,35 @@ static void add_threads(usp_pass *pass, unspool_table *table)
                     usp_amount_cell_if(host->tells_preemption, thread->involuntary),
                     usp_pid_cell(thread), usp_percent_cell(time, usp_host_span(host)),
                     usp_host_cell(host));
-        usage *of_process = thread->process ? usage_in(pass, thread->process->parts) : NULL;
+        usage *of_process =
+            thread->process ? usp_slot_in(pass, thread->process->slots, self->of_process) : NULL;
         if (of_process) {
             of_process->busy += time;
             of_process->threads++;
         }
     }
-    usp_table_sort(table, "-cpu_ns");
 }
 
-static void add_processes(usp_pass *pass, unspool_table *table)
+static void add_processes(const cpu_analysis *self, unspool_table *table)
 {
-    for (size_t i = 0; i < pass->tracker.processes.count; i++) {
-        const usp_process *process = pass->tracker.processes.items[i];
-        const usage *used = process->parts[USP_PART_CPU];
+    usp_pass *pass = self->pass;
+    for (const usp_process *process = pass->tracker.first_process; process;
+         process = process->next) {
+        const usage *used = process->slots[self->of_process.index];
         if (used)
             USP_ADD_ROW(table, usp_integer_cell(process->pid), usp_comm_cell(process->leader),
                         usp_amount_cell(used->busy), usp_amount_cell(used->threads),
                         usp_percent_cell(used->busy, usp_host_span(process->host)),
                         usp_host_cell(process->host));
     }
-    usp_table_sort(table, "-cpu_ns");
 }
 
-static void add_cpus(usp_pass *pass, unspool_table *table)
+static void add_cpus(const cpu_analysis *self, unspool_table *table)
 {
+    usp_pass *pass = self->pass;
     for (size_t i = 0; i < pass->tracker.cpus.count; i++) {
         usp_cpu *cpu = pass->tracker.cpus.items[i];
-        const usage *used = cpu->lane ? usage_in(pass, cpu->parts) : NULL;
+        const usage *used = cpu->lane ? usp_slot_in(pass, cpu->slots, self->of_cpu) : NULL;
         if (!used)
             continue;
         uint64_t span = usp_host_span(cpu->host), known = used->busy + used->idle;
@@ -159,36 +176,45 @@ static void add_cpus(usp_pass *pass, unspool_table *table)
                     usp_amount_cell(cpu->switches), usp_percent_cell(used->busy, known),
                     usp_host_cell(cpu->host));
     }
-    usp_table_sort(table, "host");
 }
 
-static unspool_status finish(void *state, unspool_table *tables)
+static unspool_status fill(void *state, unspool_table *tables)
 {
-    usp_pass *pass = ((cpu_analysis *)state)->pass;
-    add_threads(pass, &tables[THREADS]);
-    add_processes(pass, &tables[PROCESSES]);
-    add_cpus(pass, &tables[CPUS]);
+    add_threads(state, &tables[THREADS]);
+    add_processes(state, &tables[PROCESSES]);
+    add_cpus(state, &tables[CPUS]);
     return UNSPOOL_OK;
 }
 
 static unspool_status start(void *state, usp_pass *pass)
 {
-    ((cpu_analysis *)state)->pass = pass;
+    cpu_analysis *self = state;
+    usp_slot_kind figures = {sizeof(usage), .lasts = true};
+    self->pass = pass;
+    self->of_thread = usp_add_slot(pass, USP_OF_THREAD, figures);
+    self->of_process = usp_add_slot(pass, USP_OF_PROCESS, figures);
+    self->of_cpu = usp_add_slot(pass, USP_OF_CPU, figures);
+    self->listener.ran = on_run;
+    usp_follow_scheduling(pass, USP_FOLLOW_CPUS, &self->listener);
     return UNSPOOL_OK;
 }
 
 const usp_analysis usp_cpu_analysis = {
-    .info = {"cpu", "CPU time by thread, process and CPU", all_tables, USP_COUNT(all_tables)},
+    .info = {.name = "cpu",
+             .summary = "CPU time by thread, process and CPU",
+             .purpose = "show who used the CPUs",
+             .description = "Gives the CPU time of each thread and process, and how busy each CPU "
+                            "was, from the switches in a trace of Linux or Zephyr.",
+             USP_TABLES(all_tables)},
+    USP_TRACKS(tracks),
     .needs = "the scheduler's switches",
     .advice = USP_RECORD_SWITCHES,
     .loss_effect = "CPU time that spans a gap is charged to nobody, so times and switch counts "
                    "are too low",
-    .follows = USP_FOLLOW_CPUS,
-    .state_size = sizeof(cpu_analysis),
     .uses = uses,
-    .start = start,
-    .bind = bind_class,
-    .interval_kinds = USP_INTERVAL_BIT(USP_INTERVAL_RUN),
-    .interval = on_run,
-    .finish = finish,
+    .part = {.state_size = sizeof(cpu_analysis),
+             .lets_threads_go = true,
+             .start = start,
+             .bind = bind_class},
+    .fill = fill,
 };

@@ -1,4 +1,7 @@
 /* irq: hard and soft interrupts, by number and by CPU. */
+#include <stdlib.h>
+
+#include "engine/analysis.h"
 #include "state/interrupts.h"
 
 enum {
@@ -24,56 +27,148 @@ static const unspool_column cpu_columns[] = {
     USP_HOST_COLUMN,
 };
 
-static const unspool_table_info irq_table = USP_TABLE("irqs", "Interrupts", irq_columns, 0);
-static const unspool_table_info cpu_table =
-    USP_TABLE("cpus", "Interrupts by CPU", cpu_columns, UNSPOOL_SHOW_ALL_ROWS);
-static const unspool_table_info histogram_table = USP_TABLE(
-    "histogram", "Duration of all interrupts", usp_histogram_columns, UNSPOOL_SHOW_ALL_ROWS);
+#define KIND_COLUMNS USP_TEXT_COLUMN("kind", 0), USP_ID_COLUMN("number", 0)
+
+static const unspool_column interval_columns[] = {
+    USP_INTERVAL_COLUMNS,       USP_ID_COLUMN("cpu", 0),   KIND_COLUMNS,
+    USP_TEXT_COLUMN("name", 0), USP_ID_COLUMN("depth", 0), USP_HOST_COLUMN,
+};
+
+static const unspool_table_info irq_table =
+    USP_TABLE("irqs", "Interrupts", irq_columns, .order = "-total_ns");
+static const unspool_table_info cpu_table = USP_TABLE(
+    "cpus", "Interrupts by CPU", cpu_columns, .show = UNSPOOL_SHOW_ALL_ROWS, .order = "host");
+static const unspool_table_info histogram_table =
+    USP_TABLE("histogram", "Duration of all interrupts", usp_histogram_columns,
+              .show = UNSPOOL_SHOW_ALL_ROWS);
+static const unspool_table_info interval_table =
+    USP_INTERVAL_TABLE("Each interrupt", interval_columns);
 static const unspool_table_info *const all_tables[] = {&irq_table, &cpu_table, &histogram_table,
-                                                       &usp_gaps_table};
+                                                       &usp_gaps_table, &interval_table};
+
+static const unspool_column interrupt_values[] = {KIND_COLUMNS};
+static const usp_track interrupt_track = {"interrupts",
+                                          "interrupts",
+                                          USP_BY_CPU,
+                                          USP_NESTED,
+                                          USP_VALUES(interrupt_values),
+                                          .counts_whole = true,
+                                          .table = &interval_table,
+                                          .label_column = "name"};
+static const usp_track *const tracks[] = {&interrupt_track};
+
+typedef struct interrupt_figures {
+    const usp_interrupt *interrupt;
+    uint64_t entries;
+    usp_distribution durations;
+    uint64_t max_delay; /* of a soft one, from its raising to its entry */
+    bool has_delay;
+} interrupt_figures;
+
+/* Index 0 is for hard interrupts, and 1 for soft ones. */
+typedef struct cpu_figures {
+    uint64_t entries[2];
+    uint64_t time[2]; /* without the interrupts inside them */
+} cpu_figures;
 
 typedef struct irq_analysis {
     usp_pass *pass;
-    usp_interrupts *interrupts;
+    usp_interrupt_listener listener;
+    const usp_interrupts *interrupts;
+    USP_VECTOR(interrupt_figures) figures; /* by the interrupt's index */
+    usp_slot of_cpu;
 } irq_analysis;
 
-static void add_interrupts(irq_analysis *analysis, unspool_table *tables)
+#define KIND_CELLS(interrupt)                                                                      \
+    usp_text_cell((interrupt)->kind == USP_IRQ_SOFT ? "soft" : "hard"),                            \
+        (interrupt)->kind == USP_IRQ_ISR ? usp_null_cell() : usp_integer_cell((interrupt)->number)
+
+static interrupt_figures *figures_of(irq_analysis *self, const usp_interrupt *interrupt)
 {
-    const usp_map *map = &analysis->interrupts->interrupts;
-    usp_distribution all = {0};
-    for (size_t i = 0; i < map->capacity; i++) {
-        usp_interrupt *irq = map->entries[i].value;
-        if (!irq || (!irq->entries && !irq->total))
-            continue;
-        USP_ADD_ROW(&tables[IRQS], usp_text_cell(irq->kind == USP_IRQ_SOFT ? "soft" : "hard"),
-                    irq->kind == USP_IRQ_ISR ? usp_null_cell() : usp_integer_cell(irq->number),
-                    usp_amount_cell(irq->entries), usp_amount_cell(irq->total),
-                    usp_text_cell(irq->name), USP_LATENCY_CELLS(&irq->durations),
-                    usp_amount_cell_if(irq->has_delay, irq->max_delay), usp_host_cell(irq->host));
-        analysis->pass->out_of_memory |= !usp_distribution_merge(&all, &irq->durations);
+    if (interrupt->index >= self->figures.count &&
+        !USP_RESIZE(&self->figures, interrupt->index + 1)) {
+        self->pass->out_of_memory = true;
+        return NULL;
     }
-    usp_table_sort(&tables[IRQS], "-total_ns");
+    self->figures.items[interrupt->index].interrupt = interrupt;
+    return &self->figures.items[interrupt->index];
+}
+
+static void on_enter(usp_interrupt_listener *listener, usp_cpu *cpu, const usp_served *served,
+                     const unspool_event *event)
+{
+    irq_analysis *self = USP_CONTAINER(listener, irq_analysis, listener);
+    if (!served->matched || event->time < self->pass->begin)
+        return;
+    interrupt_figures *figures = figures_of(self, served->interrupt);
+    cpu_figures *of_cpu = usp_slot_in(self->pass, cpu->slots, self->of_cpu);
+    if (!figures || !of_cpu)
+        return;
+    figures->entries++;
+    of_cpu->entries[served->interrupt->kind == USP_IRQ_SOFT]++;
+    if (served->raised_at == UNSPOOL_NO_TIME)
+        return;
+    figures->max_delay = USP_MAX(figures->max_delay, usp_elapsed(served->raised_at, event->time));
+    figures->has_delay = true;
+}
+
+static void on_leave(usp_interrupt_listener *listener, usp_cpu *cpu, const usp_served *served,
+                     const unspool_event *event)
+{
+    irq_analysis *self = USP_CONTAINER(listener, irq_analysis, listener);
+    usp_pass *pass = self->pass;
+    if (event->time < pass->begin || !(served->matched || usp_matches(pass, event)))
+        return;
+    const usp_interrupt *interrupt = served->interrupt;
+    interrupt_figures *figures = figures_of(self, interrupt);
+    cpu_figures *of_cpu = usp_slot_in(pass, cpu->slots, self->of_cpu);
+    if (!figures || !of_cpu)
+        return;
+    uint64_t time = usp_elapsed(served->begin, event->time);
+    pass->out_of_memory |= !usp_distribution_add(&figures->durations, time);
+    of_cpu->time[interrupt->kind == USP_IRQ_SOFT] += time - USP_MIN(time, served->inside);
+    if (pass->wants_intervals)
+        usp_emit(pass, &(usp_interval){&interrupt_track, served->begin, event->time, served->depth,
+                                       interrupt->name, .cpu = cpu,
+                                       .values = (unspool_cell[]){KIND_CELLS(interrupt)}});
+}
+
+static void add_interrupts(irq_analysis *self, unspool_table *tables)
+{
+    usp_distribution all = {0};
+    for (size_t i = 0; i < self->figures.count; i++) {
+        interrupt_figures *row = &self->figures.items[i];
+        const usp_interrupt *interrupt = row->interrupt;
+        if (!row->entries && !row->durations.total)
+            continue;
+        USP_ADD_ROW(&tables[IRQS], KIND_CELLS(interrupt), usp_amount_cell(row->entries),
+                    usp_amount_cell(row->durations.total), usp_text_cell(interrupt->name),
+                    USP_LATENCY_CELLS(&row->durations),
+                    usp_amount_cell_if(row->has_delay, row->max_delay),
+                    usp_host_cell(interrupt->host));
+        self->pass->out_of_memory |= !usp_distribution_merge(&all, &row->durations);
+    }
     usp_add_histogram(&tables[HISTOGRAM], &all);
     usp_distribution_free(&all);
 }
 
-static unspool_status finish(void *state, unspool_table *tables)
+static unspool_status fill(void *state, unspool_table *tables)
 {
-    irq_analysis *analysis = state;
-    add_interrupts(analysis, tables);
-    const usp_tracker *tracker = &analysis->pass->tracker;
+    irq_analysis *self = state;
+    add_interrupts(self, tables);
+    const usp_tracker *tracker = &self->pass->tracker;
     for (size_t i = 0; i < tracker->cpus.count; i++) {
-        const usp_cpu *cpu = tracker->cpus.items[i];
-        const usp_cpu_interrupts *served = cpu->parts[USP_PART_OPEN_INTERRUPTS];
-        if (served)
-            USP_ADD_ROW(
-                &tables[CPUS], usp_integer_cell(cpu->number), usp_amount_cell(served->hard_entries),
-                usp_amount_cell(served->hard_time), usp_amount_cell(served->soft_entries),
-                usp_amount_cell(served->soft_time),
-                usp_percent_cell(served->hard_time + served->soft_time, usp_host_span(cpu->host)),
-                usp_host_cell(cpu->host));
+        usp_cpu *cpu = tracker->cpus.items[i];
+        const cpu_figures *row = usp_cpu_has_interrupts(self->interrupts, cpu)
+                                     ? usp_slot_in(self->pass, cpu->slots, self->of_cpu)
+                                     : NULL;
+        if (row)
+            USP_ADD_ROW(&tables[CPUS], usp_integer_cell(cpu->number),
+                        usp_amount_cell(row->entries[0]), usp_amount_cell(row->time[0]),
+                        usp_amount_cell(row->entries[1]), usp_amount_cell(row->time[1]),
+                        usp_percent_cell(row->time[0] + row->time[1], usp_host_span(cpu->host)),
+                        usp_host_cell(cpu->host));
     }
-    usp_table_sort(&tables[CPUS], "host");
     return UNSPOOL_OK;
 }
 
@@ -85,19 +180,38 @@ static void bind_class(void *state, const unspool_class *event_class)
 
 static unspool_status start(void *state, usp_pass *pass)
 {
-    *(irq_analysis *)state = (irq_analysis){pass, usp_require(pass, &usp_interrupts_part)};
+    irq_analysis *self = state;
+    self->pass = pass;
+    self->listener = (usp_interrupt_listener){.enter = on_enter, .leave = on_leave};
+    self->interrupts = usp_follow_interrupts(pass, &self->listener);
+    self->of_cpu = usp_add_slot(pass, USP_OF_CPU, (usp_slot_kind){.size = sizeof(cpu_figures)});
     return UNSPOOL_OK;
 }
 
+static void destroy(void *state)
+{
+    irq_analysis *self = state;
+    for (size_t i = 0; i < self->figures.count; i++)
+        usp_distribution_free(&self->figures.items[i].durations);
+    free(self->figures.items);
+}
+
 const usp_analysis usp_irq_analysis = {
-    .info = {"irq", "hard and soft interrupts: counts and durations", all_tables,
-             USP_COUNT(all_tables)},
+    .info = {.name = "irq",
+             .summary = "hard and soft interrupts: counts and durations",
+             .purpose = "count and time the interrupts",
+             .description =
+                 "Gives counts and durations of hard and soft interrupts, by number and by CPU.",
+             USP_TABLES(all_tables)},
+    USP_TRACKS(tracks),
     .needs = "interrupt entries and exits",
     .advice = USP_RECORD_INTERRUPTS,
     .loss_effect = "interrupts that span a gap are not timed, and counts and times are too low",
-    .state_size = sizeof(irq_analysis),
     .uses = usp_is_interrupt_entry,
-    .start = start,
-    .bind = bind_class,
-    .finish = finish,
+    .part = {.state_size = sizeof(irq_analysis),
+             .lets_threads_go = true,
+             .start = start,
+             .bind = bind_class,
+             .destroy = destroy},
+    .fill = fill,
 };

@@ -1,17 +1,23 @@
-sources += files(
-    'calls.c',
-    'coverage/coverage.c',
-    'coverage/hits.c',
-    'cpu.c',
-    'io/block.c',
-    'io/io.c',
-    'irq.c',
-    'memory/heaps.c',
-    'memory/history.c',
-    'memory/memory.c',
-    'sched/sched.c',
-    'sched/stalls.c',
-    'spans/open_spans.c',
-    'spans/spans.c',
-    'syscalls.c',
+# Each analysis defines usp_NAME_analysis in these files. The help lists them in this order.
+analyses = {
+    'cpu': ['cpu.c'],
+    'sched': ['sched/sched.c', 'sched/stalls.c'],
+    'syscalls': ['syscalls.c'],
+    'irq': ['irq.c'],
+    'io': ['io/io.c', 'io/block.c'],
+    'calls': ['calls.c'],
+    'memory': ['memory/memory.c', 'memory/heaps.c', 'memory/history.c'],
+    'spans': ['spans/spans.c', 'spans/open_spans.c'],
+    'coverage': ['coverage/coverage.c', 'coverage/hits.c', 'coverage/lcov.c'],
+}
+
+analysis_list = ''
+foreach name, names : analyses
+    sources += files(names)
+    analysis_list += ' WITH(@0@)'.format(name)
+endforeach
+sources += configure_file(
+    input: analysis_list_template,
+    output: 'analyses.c',
+    configuration: {'ANALYSES': analysis_list},
 )

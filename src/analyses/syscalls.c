@@ -1,6 +1,7 @@
 /* syscalls: counts, errors and latencies, by thread and by call. */
 #include <stdlib.h>
 
+#include "engine/analysis.h"
 #include "state/open_syscalls.h"
 
 enum {
@@ -45,17 +46,38 @@ static const unspool_column error_columns[] = {
     USP_COUNT_COLUMN("calls", 0),
 };
 
+static const unspool_column interval_columns[] = {
+    USP_INTERVAL_COLUMNS,    USP_ID_COLUMN("tid", 0),    USP_TEXT_COLUMN("syscall", 0),
+    USP_ID_COLUMN("ret", 0), USP_TEXT_COLUMN("comm", 0), USP_ID_COLUMN("pid", 0),
+    USP_HOST_COLUMN,
+};
+
 static const unspool_table_info thread_table =
-    USP_TABLE("threads", "System calls by thread", thread_columns, 0);
+    USP_TABLE("threads", "System calls by thread", thread_columns, .order = "-total_ns");
 static const unspool_table_info call_table =
-    USP_TABLE("calls", "System calls over all threads", call_columns, 0);
-static const unspool_table_info slowest_table =
-    USP_TABLE("slowest", "The slowest calls", slowest_columns, 0);
-static const unspool_table_info error_table = USP_TABLE("errors", "Errors", error_columns, 0);
-static const unspool_table_info histogram_table =
-    USP_TABLE("histogram", "Latency of all calls", usp_histogram_columns, UNSPOOL_SHOW_ALL_ROWS);
+    USP_TABLE("calls", "System calls over all threads", call_columns, .order = "-total_ns");
+static const unspool_table_info slowest_table = USP_TABLE(
+    "slowest", "The slowest calls", slowest_columns, .order = "-duration_ns", .worst_cases = true);
+static const unspool_table_info error_table =
+    USP_TABLE("errors", "Errors", error_columns, .order = "-calls");
+static const unspool_table_info histogram_table = USP_TABLE(
+    "histogram", "Latency of all calls", usp_histogram_columns, .show = UNSPOOL_SHOW_ALL_ROWS);
+static const unspool_table_info interval_table =
+    USP_INTERVAL_TABLE("Each system call", interval_columns);
 static const unspool_table_info *const all_tables[] = {
-    &thread_table, &call_table, &slowest_table, &error_table, &histogram_table, &usp_gaps_table};
+    &thread_table,    &call_table,     &slowest_table, &error_table,
+    &histogram_table, &usp_gaps_table, &interval_table};
+
+static const unspool_column call_values[] = {USP_ID_COLUMN("ret", 0)};
+static const usp_track call_track = {"syscalls",
+                                     "system calls",
+                                     USP_BY_THREAD,
+                                     USP_NESTED,
+                                     USP_VALUES(call_values),
+                                     .counts_whole = true,
+                                     .table = &interval_table,
+                                     .label_column = "syscall"};
+static const usp_track *const tracks[] = {&call_track};
 
 /* Of one call, in one thread or in all. */
 typedef struct figures {
@@ -82,7 +104,7 @@ typedef struct syscalls_analysis {
     usp_syscall_listener listener;
     usp_map figures; /* by thread and call */
     usp_map errors;  /* by call and number */
-    usp_worst slowest;
+    usp_worst *slowest;
 } syscalls_analysis;
 
 static void count_error(syscalls_analysis *analysis, const usp_syscall *call, int number)
@@ -99,7 +121,11 @@ static void on_leave(usp_syscall_listener *listener, usp_thread *thread,
 {
     syscalls_analysis *analysis = USP_CONTAINER(listener, syscalls_analysis, listener);
     usp_pass *pass = analysis->pass;
-    if (!open->counts)
+    if (open->counts && pass->wants_intervals)
+        usp_emit(pass, &(usp_interval){&call_track, open->begin, event->time,
+                                       .label = open->call->name, .thread = thread,
+                                       .values = (unspool_cell[]){usp_integer_cell(open->result)}});
+    if (!open->counts || !pass->wants_tables)
         return;
     figures *row = usp_entry(pass, &analysis->figures,
                              (uint64_t)thread->index << 24 ^ open->call->index, sizeof *row);
@@ -113,16 +139,9 @@ static void on_leave(usp_syscall_listener *listener, usp_thread *thread,
         row->errors++;
         count_error(analysis, open->call, (int)-open->result);
     }
-    slow_call *slow = usp_worst_offer(&analysis->slowest, latency);
+    slow_call *slow = usp_worst_offer(analysis->slowest, latency);
     if (slow)
         *slow = (slow_call){open->begin, open->result, open->call, thread};
-    if (usp_wants(pass, USP_INTERVAL_SYSCALL))
-        usp_emit(pass, &(usp_interval){.kind = USP_INTERVAL_SYSCALL,
-                                       .begin = open->begin,
-                                       .end = event->time,
-                                       .thread = thread,
-                                       .name = open->call->name,
-                                       .value = open->result});
 }
 
 static void add_calls(syscalls_analysis *analysis, unspool_table *tables)
@@ -172,12 +191,12 @@ static const char *error_name(int number)
     return restart < USP_COUNT(restarts) ? restarts[restart] : strerrorname_np(number);
 }
 
-static unspool_status finish(void *state, unspool_table *tables)
+static unspool_status fill(void *state, unspool_table *tables)
 {
     syscalls_analysis *analysis = state;
     add_calls(analysis, tables);
-    for (size_t i = 0; i < analysis->slowest.cases.count; i++) {
-        const usp_worst_case *worst = &analysis->slowest.cases.items[i];
+    for (size_t i = 0; i < analysis->slowest->cases.count; i++) {
+        const usp_worst_case *worst = &analysis->slowest->cases.items[i];
         const slow_call *slow = worst->item;
         USP_ADD_ROW(&tables[SLOWEST], usp_time_cell(slow->begin), usp_amount_cell(worst->weight),
                     usp_text_cell(slow->call->name), usp_integer_cell(slow->result),
@@ -191,11 +210,7 @@ static unspool_status finish(void *state, unspool_table *tables)
                         usp_integer_cell(count->number), usp_text_cell(error_name(count->number)),
                         usp_amount_cell(count->calls));
     }
-    usp_table_sort(&tables[THREADS], "-total_ns");
-    usp_table_sort(&tables[CALLS], "-total_ns");
-    usp_table_sort(&tables[SLOWEST], "-duration_ns");
-    usp_table_sort(&tables[ERRORS], "-calls");
-    analysis->pass->out_of_memory |= analysis->slowest.failed;
+
     return UNSPOOL_OK;
 }
 
@@ -215,7 +230,7 @@ static unspool_status start(void *state, usp_pass *pass)
     syscalls_analysis *analysis = state;
     analysis->pass = pass;
     analysis->listener.leave = on_leave;
-    analysis->slowest = (usp_worst){.limit = pass->options.worst, .item_size = sizeof(slow_call)};
+    analysis->slowest = usp_worst_cases(pass, &slowest_table, sizeof(slow_call));
     usp_follow_syscalls(pass, &analysis->listener);
     return UNSPOOL_OK;
 }
@@ -230,19 +245,24 @@ static void destroy(void *state)
     }
     usp_map_free(&analysis->figures);
     usp_map_free(&analysis->errors);
-    usp_worst_free(&analysis->slowest);
 }
 
 const usp_analysis usp_syscalls_analysis = {
-    .info = {"syscalls", "system calls: counts, errors and latencies", all_tables,
-             USP_COUNT(all_tables)},
+    .info = {.name = "syscalls",
+             .summary = "system calls: counts, errors and latencies",
+             .purpose = "count and time the system calls",
+             .description =
+                 "Gives counts, errors and latencies by call and by thread, and the slowest calls.",
+             USP_TABLES(all_tables)},
+    USP_TRACKS(tracks),
     .needs = "system calls",
     .advice = USP_RECORD_SYSCALLS,
     .loss_effect = "calls that span a gap are left out, so counts, errors and times are too low",
-    .state_size = sizeof(syscalls_analysis),
     .uses = uses,
-    .start = start,
-    .bind = bind_class,
-    .finish = finish,
-    .destroy = destroy,
+    .part = {.state_size = sizeof(syscalls_analysis),
+             .lets_threads_go = true,
+             .start = start,
+             .bind = bind_class,
+             .destroy = destroy},
+    .fill = fill,
 };

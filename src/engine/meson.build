@@ -1,6 +1,12 @@
 sources += files(
-    'gaps.c',
-    'pass.c',
-    'registry.c',
-    'run.c',
+    'alone.c',
+    'analysis.c',
+    'arguments.c',
+    'engine.c',
+    'finishing.c',
+    'interval_table.c',
+    'list.c',
+    'losses.c',
+    'reading.c',
 )
+analysis_list_template = files('analyses.c.in')

@@ -1,3 +1,4 @@
 sources += files(
     'file.c',
+    'observer.c',
 )

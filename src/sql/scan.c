@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "engine/arguments.h"
 #include "export/arrow/values.h"
 #include "reader/cursor.h"
 #include "reader/tally.h"
@@ -50,14 +51,12 @@ static bool narrow(const sql_scan *scan, unspool_selection *selection)
 static unspool_status check_options(const sql_table *table)
 {
     const unspool_analysis_options *options = &table->sql->analysis_options;
-    const char *lacking = NULL;
-    if (strcmp(table->name, "calls_at") == 0 && !options->has_at)
-        lacking = "--at TIME";
-    else if (strcmp(table->name, "sched_chain") == 0 && !options->chain_tid)
-        lacking = "--chain TID";
-    return lacking ? usp_fail(&table->sql->error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
-                              "the table %s needs %s", table->name, lacking)
-                   : UNSPOOL_OK;
+    const char *needed = table->info->parameter;
+    if (!needed || usp_has_argument(options, needed))
+        return UNSPOOL_OK;
+    return usp_fail(&table->sql->error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
+                    "the table %s needs --%s %s", table->name, needed,
+                    usp_parameter_named(table->analysis, needed)->value);
 }
 
 unspool_status sql_scan_open(sql_scan *scan, sql_table *table, const sql_condition *conditions,
@@ -68,7 +67,7 @@ unspool_status sql_scan_open(sql_scan *scan, sql_table *table, const sql_conditi
     if (table->info) {
         USP_TRY(check_options(table));
         const unspool_results *results;
-        unspool_status status = sql_results(sql, table->analysis, &results);
+        unspool_status status = sql_results(sql, table->analysis, table->info, &results);
         if (status == UNSPOOL_OK)
             scan->results = unspool_results_table(results, table->info->name);
         return status;

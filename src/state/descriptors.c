@@ -2,45 +2,55 @@
 
 #include <stdio.h>
 
+#include "state/departures.h"
 #include "state/descriptor_table.h"
 
-typedef struct descriptors {
+struct usp_descriptors {
     usp_pass *pass;
-    usp_map dumped; /* the process behind each file table's address */
-} descriptors;
+    usp_slot of_thread, of_process; /* of usp_descriptor_table */
+    usp_map dumped;                 /* the process behind each file table's address */
+};
 
-/* A table belongs to the process, and to the thread only while its process is not known. */
-static void **parts_of(usp_thread *thread)
+/* Where the thread's table is kept. It belongs to the process, and to the thread only while its
+ * process is not known. */
+static void **place_of(const usp_descriptors *all, usp_thread *thread)
 {
+    void **own = &thread->slots[all->of_thread.index];
     if (!thread->process)
-        return thread->parts;
-    void **shared = thread->process->parts;
-    if (!shared[USP_PART_DESCRIPTORS]) {
-        shared[USP_PART_DESCRIPTORS] = thread->parts[USP_PART_DESCRIPTORS];
-        thread->parts[USP_PART_DESCRIPTORS] = NULL;
+        return own;
+    void **shared = &thread->process->slots[all->of_process.index];
+    if (!*shared) {
+        *shared = *own;
+        *own = NULL;
     }
     return shared;
 }
 
-static usp_descriptor_table *table_of(usp_thread *thread)
+static usp_descriptor_table *table_of(const usp_descriptors *all, usp_thread *thread)
 {
-    return parts_of(thread)[USP_PART_DESCRIPTORS];
+    return *place_of(all, thread);
 }
 
-static usp_descriptor_table *table_in(usp_pass *pass, void **parts)
+/* Makes it if there is none. */
+static usp_descriptor_table *table_for(const usp_descriptors *all, usp_thread *thread)
 {
-    return usp_part(pass, parts, USP_PART_DESCRIPTORS, sizeof(usp_descriptor_table));
+    usp_descriptor_table *table = table_of(all, thread);
+    if (table)
+        return table;
+    return thread->process ? usp_slot_in(all->pass, thread->process->slots, all->of_process)
+                           : usp_slot_in(all->pass, thread->slots, all->of_thread);
 }
 
-static usp_open_file *find(usp_thread *thread, int32_t fd)
+static usp_open_file *find(const usp_descriptors *all, usp_thread *thread, int32_t fd)
 {
-    const usp_descriptor_table *table = table_of(thread);
+    const usp_descriptor_table *table = table_of(all, thread);
     return table ? usp_descriptor_table_get(table, (uint32_t)fd) : NULL;
 }
 
-static void put(usp_pass *pass, void **parts, int32_t fd, usp_text path, bool closes_on_exec)
+static void put(usp_pass *pass, usp_descriptor_table *table, int32_t fd, usp_text path,
+                bool closes_on_exec)
 {
-    usp_descriptor_table *table = table_in(pass, parts);
+
     if (!table)
         return;
     if (!path.size) {
@@ -57,48 +67,49 @@ static usp_text path_of(const usp_open_file *file)
     return file ? (usp_text){file->path, strlen(file->path)} : (usp_text){"", 0};
 }
 
-void usp_open_descriptor(usp_pass *pass, usp_thread *thread, int32_t fd, usp_text path,
+void usp_open_descriptor(usp_descriptors *all, usp_thread *thread, int32_t fd, usp_text path,
                          bool closes_on_exec)
 {
-    put(pass, parts_of(thread), fd, path, closes_on_exec);
+    put(all->pass, table_for(all, thread), fd, path, closes_on_exec);
 }
 
-void usp_copy_descriptor(usp_pass *pass, usp_thread *thread, int32_t from, int32_t to,
+void usp_copy_descriptor(usp_descriptors *all, usp_thread *thread, int32_t from, int32_t to,
                          bool closes_on_exec)
 {
     if (from != to)
-        put(pass, parts_of(thread), to, path_of(find(thread, from)), closes_on_exec);
+        put(all->pass, table_for(all, thread), to, path_of(find(all, thread, from)),
+            closes_on_exec);
 }
 
-void usp_close_descriptors(usp_pass *pass, usp_thread *thread, uint32_t first, uint32_t last)
+void usp_close_descriptors(usp_descriptors *all, usp_thread *thread, uint32_t first, uint32_t last)
 {
-    usp_descriptor_table *table = table_of(thread);
-    pass->out_of_memory |= table && !usp_descriptor_table_close(table, first, last);
+    usp_descriptor_table *table = table_of(all, thread);
+    all->pass->out_of_memory |= table && !usp_descriptor_table_close(table, first, last);
 }
 
-void usp_set_close_on_exec(usp_pass *pass, usp_thread *thread, uint32_t first, uint32_t last,
+void usp_set_close_on_exec(usp_descriptors *all, usp_thread *thread, uint32_t first, uint32_t last,
                            bool closes)
 {
-    usp_descriptor_table *table = table_of(thread);
-    pass->out_of_memory |= table && !usp_descriptor_table_mark(table, first, last, closes);
+    usp_descriptor_table *table = table_of(all, thread);
+    all->pass->out_of_memory |= table && !usp_descriptor_table_mark(table, first, last, closes);
 }
 
-const char *usp_descriptor_path(usp_thread *thread, int32_t fd)
+const char *usp_descriptor_path(usp_descriptors *all, usp_thread *thread, int32_t fd)
 {
-    const usp_open_file *file = find(thread, fd);
+    const usp_open_file *file = find(all, thread, fd);
     return file ? file->path : NULL;
 }
 
-const char *usp_descriptor_label(usp_pass *pass, usp_thread *thread, int32_t fd)
+const char *usp_descriptor_label(usp_descriptors *all, usp_thread *thread, int32_t fd)
 {
-    usp_open_file *file = find(thread, fd);
+    usp_open_file *file = find(all, thread, fd);
     if (!file) {
         char label[16];
         int size = snprintf(label, sizeof label, "fd:%d", (int)fd);
-        return usp_intern(pass, (usp_text){label, (size_t)size});
+        return usp_intern(all->pass, (usp_text){label, (size_t)size});
     }
     if (!file->label)
-        file->label = usp_intern(pass, path_of(file));
+        file->label = usp_intern(all->pass, path_of(file));
     return file->label;
 }
 
@@ -116,32 +127,33 @@ static uint64_t table_key(const usp_pass *pass, const unspool_event *event,
 
 static void on_dumped_process(void *state, void *binding, const unspool_event *event)
 {
-    descriptors *all = state;
+    usp_descriptors *all = state;
     const dump_fields *fields = binding;
     usp_pass *pass = all->pass;
     if (!fields->table)
         return;
     usp_process *process =
         usp_process_of(pass, pass->lane->origin->host, usp_optional_integer(event, fields->pid));
-    pass->out_of_memory |=
-        !process || !usp_map_put(&all->dumped, table_key(pass, event, fields), process);
+    pass->out_of_memory |= !process || !usp_map_put(&all->dumped, table_key(pass, event, fields),
+                                                    usp_hold_process(process));
 }
 
 static void on_dumped_descriptor(void *state, void *binding, const unspool_event *event)
 {
-    descriptors *all = state;
+    usp_descriptors *all = state;
     const dump_fields *fields = binding;
     usp_pass *pass = all->pass;
     usp_process *process = fields->table ? usp_map_get(&all->dumped, table_key(pass, event, fields))
                                          : usp_process_of(pass, pass->lane->origin->host,
                                                           usp_optional_integer(event, fields->pid));
     if (process)
-        put(pass, process->parts, (int32_t)usp_optional_integer(event, fields->fd),
+        put(pass, usp_slot_in(pass, process->slots, all->of_process),
+            (int32_t)usp_optional_integer(event, fields->fd),
             usp_optional_text(event, fields->path),
             usp_optional_integer(event, fields->flags) & USP_O_CLOEXEC);
 }
 
-static void bind_dump(descriptors *all, const usp_meaning *meaning, usp_handler *handler)
+static void bind_dump(usp_descriptors *all, const usp_meaning *meaning, usp_handler *handler)
 {
     dump_fields *fields = usp_hook(all->pass, handler, all, sizeof *fields);
     if (fields)
@@ -155,12 +167,13 @@ static void bind_dump(descriptors *all, const usp_meaning *meaning, usp_handler 
 
 static void on_fork(void *state, void *binding, const unspool_event *event)
 {
-    usp_pass *pass = ((descriptors *)state)->pass;
+    usp_descriptors *all = state;
+    usp_pass *pass = all->pass;
     const usp_fork_fields *fields = binding;
     usp_thread *parent = usp_read_subject(pass, &fields->parent, event);
     usp_thread *child = usp_read_subject(pass, &fields->child, event);
-    const usp_descriptor_table *table = parent && child ? table_of(parent) : NULL;
-    usp_descriptor_table *copy = table ? table_in(pass, parts_of(child)) : NULL;
+    const usp_descriptor_table *table = parent && child ? table_of(all, parent) : NULL;
+    usp_descriptor_table *copy = table ? table_for(all, child) : NULL;
     /* A new thread of a known process already has that process's table. */
     bool joins_process = child && child->process && child->process->leader != child;
     if (copy && (!joins_process || (!copy->trees[0] && !copy->trees[1])))
@@ -169,25 +182,27 @@ static void on_fork(void *state, void *binding, const unspool_event *event)
 
 static void on_exec(void *state, void *binding, const unspool_event *event)
 {
-    usp_thread *thread = usp_read_subject(((descriptors *)state)->pass, binding, event);
-    if (thread && table_of(thread))
-        usp_descriptor_table_exec(table_of(thread));
+    usp_descriptors *all = state;
+    usp_thread *thread = usp_read_subject(all->pass, binding, event);
+    if (thread && table_of(all, thread))
+        usp_descriptor_table_exec(table_of(all, thread));
 }
 
 static void on_exit_event(void *state, void *binding, const unspool_event *event)
 {
-    usp_thread *thread = usp_read_subject(((descriptors *)state)->pass, binding, event);
+    usp_descriptors *all = state;
+    usp_thread *thread = usp_read_subject(all->pass, binding, event);
     if (!thread)
         return;
     const usp_process *process = thread->process;
     if (process && !process->live_threads && process->leader->tid == process->pid)
-        usp_descriptor_table_free(table_of(thread));
-    usp_descriptor_table_free(thread->parts[USP_PART_DESCRIPTORS]);
+        usp_descriptor_table_free(table_of(all, thread));
+    usp_descriptor_table_free(thread->slots[all->of_thread.index]);
 }
 
 static void bind_class(void *state, const unspool_class *event_class)
 {
-    descriptors *all = state;
+    usp_descriptors *all = state;
     usp_meaning meaning = usp_meaning_of(event_class);
     bool is_exec = meaning.kind == USP_MEANS_EXEC;
     if (meaning.kind == USP_MEANS_DUMPED_THREAD) {
@@ -206,25 +221,30 @@ static void bind_class(void *state, const unspool_class *event_class)
     }
 }
 
+static void release_table(void *state, void *table)
+{
+    (void)state;
+    usp_descriptor_table_free(table);
+}
+
 static unspool_status start(void *state, usp_pass *pass)
 {
-    ((descriptors *)state)->pass = pass;
+    usp_descriptors *all = state;
+    usp_slot_kind tables = {sizeof(usp_descriptor_table), .release = release_table};
+    all->pass = pass;
+    all->of_thread = usp_add_slot(pass, USP_OF_THREAD, tables);
+    all->of_process = usp_add_slot(pass, USP_OF_PROCESS, tables);
     return UNSPOOL_OK;
 }
 
 static void destroy(void *state)
 {
-    descriptors *all = state;
-    const usp_tracker *tracker = &all->pass->tracker;
-    for (size_t i = 0; i < tracker->threads.count; i++)
-        usp_descriptor_table_free(tracker->threads.items[i]->parts[USP_PART_DESCRIPTORS]);
-    for (size_t i = 0; i < tracker->processes.count; i++)
-        usp_descriptor_table_free(tracker->processes.items[i]->parts[USP_PART_DESCRIPTORS]);
-    usp_map_free(&all->dumped);
+    usp_map_free(&((usp_descriptors *)state)->dumped);
 }
 
-const usp_analysis usp_descriptors_part = {
-    .state_size = sizeof(descriptors),
+const usp_part usp_descriptors_part = {
+    .state_size = sizeof(usp_descriptors),
+    .lets_threads_go = true,
     .start = start,
     .bind = bind_class,
     .destroy = destroy,

@@ -1,8 +1,11 @@
-/* The threads that events name, and reading fields that a class may lack. */
+/* The fields by which events name threads. */
 #ifndef USP_STATE_FIELDS_H
 #define USP_STATE_FIELDS_H
 
-#include "engine/analysis.h"
+#include "state/dialects/dialect.h"
+#include "state/tracker.h"
+
+usp_thread_fields usp_bind_thread(const unspool_class *event_class);
 
 /* The thread that a scheduler event is about. `tid` is NULL if the class names none. */
 typedef struct usp_subject {
@@ -21,15 +24,12 @@ typedef struct usp_fork_fields {
 
 usp_fork_fields usp_bind_fork(const usp_meaning *meaning);
 
-/* 0 and "" for a field that the class lacks. */
-USP_INLINE int64_t usp_optional_integer(const unspool_event *event, const unspool_field *field)
-{
-    return field ? (int64_t)usp_read_integer(event, field) : 0;
-}
-
-USP_INLINE usp_text usp_optional_text(const unspool_event *event, const unspool_field *field)
-{
-    return field ? usp_read_text(event, field) : (usp_text){"", 0};
-}
+/* An integer field, or a string field, by the first of these paths that the class has; or NULL. */
+#define USP_INTEGER_FIELD(event_class, ...)                                                        \
+    usp_first_field((event_class), false, (const char *const[]){__VA_ARGS__, NULL})
+#define USP_TEXT_FIELD(event_class, ...)                                                           \
+    usp_first_field((event_class), true, (const char *const[]){__VA_ARGS__, NULL})
+const unspool_field *usp_first_field(const unspool_class *event_class, bool text,
+                                     const char *const *paths);
 
 #endif

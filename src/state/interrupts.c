@@ -2,6 +2,25 @@
 
 #include <inttypes.h>
 
+#define MAX_DEPTH 8
+#define SOFTIRQ_COUNT 10
+
+struct usp_interrupts {
+    usp_pass *pass;
+    usp_slot slot;      /* of cpu_interrupts */
+    usp_map interrupts; /* of usp_interrupt */
+    unsigned ending;    /* a bit for each kind that the trace has exits of */
+    usp_interrupt_listener *listeners;
+};
+
+typedef struct cpu_interrupts {
+    usp_served stack[MAX_DEPTH];
+    size_t depth;
+    const usp_lane *lane;
+    uint32_t raised; /* a bit for each soft one that waits */
+    int64_t raised_at[SOFTIRQ_COUNT];
+} cpu_interrupts;
+
 typedef struct interrupt_fields {
     usp_interrupt_kind kind;
     usp_text vector_name;
@@ -22,10 +41,10 @@ bool usp_is_interrupt_exit(const unspool_class *event_class)
 
 static void name_interrupt(usp_pass *pass, usp_interrupt *interrupt, usp_text name)
 {
-    static const char *const soft_names[USP_SOFTIRQ_COUNT] = {
+    static const char *const soft_names[SOFTIRQ_COUNT] = {
         "HI",       "TIMER",   "NET_TX", "NET_RX",  "BLOCK",
         "IRQ_POLL", "TASKLET", "SCHED",  "HRTIMER", "RCU"};
-    if (interrupt->kind == USP_IRQ_SOFT && (uint64_t)interrupt->number < USP_SOFTIRQ_COUNT)
+    if (interrupt->kind == USP_IRQ_SOFT && (uint64_t)interrupt->number < SOFTIRQ_COUNT)
         interrupt->name = soft_names[interrupt->number];
     else if (interrupt->kind == USP_IRQ_ISR)
         interrupt->name = "isr";
@@ -51,22 +70,23 @@ static usp_interrupt *interrupt_of(usp_interrupts *all, const interrupt_fields *
     uint64_t key = (uint64_t)host->index << 35 | (uint64_t)fields->kind << 32 | (uint32_t)number;
     usp_interrupt *interrupt = usp_entry(pass, &all->interrupts, key, sizeof *interrupt);
     if (interrupt && !interrupt->host) {
-        *interrupt = (usp_interrupt){.kind = fields->kind, .number = number, .host = host};
+        *interrupt = (usp_interrupt){.kind = fields->kind,
+                                     .number = number,
+                                     .host = host,
+                                     .index = all->interrupts.count - 1};
         name_interrupt(pass, interrupt,
                        fields->name ? usp_read_text(event, fields->name) : fields->vector_name);
     }
     return interrupt;
 }
 
-static usp_cpu_interrupts *serving_of(usp_pass *pass, usp_cpu *cpu)
+static cpu_interrupts *serving_of(const usp_interrupts *all, usp_cpu *cpu)
 {
-    if (!cpu)
-        return NULL;
-    return usp_part(pass, cpu->parts, USP_PART_OPEN_INTERRUPTS, sizeof(usp_cpu_interrupts));
+    return cpu ? usp_slot_in(all->pass, cpu->slots, all->slot) : NULL;
 }
 
 /* The depth of the entry that this event would close, from 1; or 0. */
-static size_t find_open(const usp_cpu_interrupts *serving, usp_interrupt_kind kind, int64_t number)
+static size_t find_open(const cpu_interrupts *serving, usp_interrupt_kind kind, int64_t number)
 {
     size_t depth = serving->depth;
     while (depth && (serving->stack[depth - 1].interrupt->kind != kind ||
@@ -75,16 +95,14 @@ static size_t find_open(const usp_cpu_interrupts *serving, usp_interrupt_kind ki
     return depth;
 }
 
-static void note_delay(usp_cpu_interrupts *serving, usp_interrupt *interrupt, int64_t time,
-                       bool counted)
+static int64_t take_raising(cpu_interrupts *serving, const usp_interrupt *interrupt)
 {
     uint64_t vector = (uint64_t)interrupt->number;
-    if (vector >= USP_SOFTIRQ_COUNT || !(serving->raised >> vector & 1))
-        return;
+    if (interrupt->kind != USP_IRQ_SOFT || vector >= SOFTIRQ_COUNT ||
+        !(serving->raised >> vector & 1))
+        return UNSPOOL_NO_TIME;
     serving->raised &= ~(1u << vector);
-    uint64_t delay = counted ? usp_elapsed(serving->raised_at[vector], time) : 0;
-    interrupt->max_delay = USP_MAX(interrupt->max_delay, delay);
-    interrupt->has_delay |= counted;
+    return serving->raised_at[vector];
 }
 
 static void on_entry(void *state, void *binding, const unspool_event *event)
@@ -92,27 +110,30 @@ static void on_entry(void *state, void *binding, const unspool_event *event)
     usp_interrupts *all = state;
     const interrupt_fields *fields = binding;
     usp_pass *pass = all->pass;
-    usp_cpu_interrupts *serving = serving_of(pass, usp_event_cpu(pass, event));
-    usp_interrupt *interrupt = interrupt_of(all, fields, event);
+    usp_cpu *cpu = usp_event_cpu(pass, event);
+    cpu_interrupts *serving = serving_of(all, cpu);
+    const usp_interrupt *interrupt = interrupt_of(all, fields, event);
     if (!serving || !interrupt)
         return;
-    bool counted = usp_counts(pass, event) && fields->kind != USP_IRQ_TIMER;
-    interrupt->entries += counted;
-    *(fields->kind == USP_IRQ_SOFT ? &serving->soft_entries : &serving->hard_entries) += counted;
-
     /* A soft interrupt never nests in another interrupt, nor a numbered one in itself. If that
      * seems to happen, the outer one's exit is missing, and it is dropped. */
     size_t again =
         fields->kind == USP_IRQ_ISR ? 0 : find_open(serving, fields->kind, interrupt->number);
-    if (fields->kind == USP_IRQ_SOFT || serving->depth == USP_MAX_INTERRUPT_DEPTH)
+    if (fields->kind == USP_IRQ_SOFT || serving->depth == MAX_DEPTH)
         serving->depth = 0;
     else if (again)
         serving->depth = again - 1;
-    if (fields->kind == USP_IRQ_SOFT)
-        note_delay(serving, interrupt, event->time, counted);
-    serving->stack[serving->depth++] =
-        (struct usp_served){interrupt, event->time, 0, usp_matches(pass, event)};
+    usp_served *served = &serving->stack[serving->depth];
+    *served = (usp_served){.interrupt = interrupt,
+                           .begin = event->time,
+                           .raised_at = take_raising(serving, interrupt),
+                           .depth = (uint32_t)serving->depth++,
+                           .matched = usp_matches(pass, event)};
     serving->lane = pass->lane;
+    if (fields->kind == USP_IRQ_TIMER)
+        return;
+    for (usp_interrupt_listener *each = all->listeners; each; each = each->next)
+        each->enter(each, cpu, served, event);
 }
 
 static void on_return(void *state, void *binding, const unspool_event *event)
@@ -121,47 +142,30 @@ static void on_return(void *state, void *binding, const unspool_event *event)
     const interrupt_fields *fields = binding;
     usp_pass *pass = all->pass;
     usp_cpu *cpu = usp_event_cpu(pass, event);
-    usp_cpu_interrupts *serving = serving_of(pass, cpu);
+    cpu_interrupts *serving = serving_of(all, cpu);
     all->ending |= 1u << fields->kind;
     size_t depth =
         serving ? find_open(serving, fields->kind, usp_optional_integer(event, fields->number)) : 0;
     if (!depth)
         return;
     serving->depth = depth - 1;
-    const struct usp_served *served = &serving->stack[depth - 1];
-    usp_interrupt *interrupt = served->interrupt;
-    if (fields->kind == USP_IRQ_TIMER && depth > 1)
-        serving->stack[depth - 2].inside += served->inside;
-    if (fields->kind == USP_IRQ_TIMER)
-        return;
-    uint64_t time = usp_elapsed(served->begin, event->time);
+    const usp_served *served = &serving->stack[depth - 1];
+    bool is_timer = fields->kind == USP_IRQ_TIMER;
     if (depth > 1)
-        serving->stack[depth - 2].inside += time;
-    if (event->time < pass->begin || !(served->matched || usp_matches(pass, event)))
-        return;
-
-    interrupt->total += time;
-    pass->out_of_memory |= !usp_distribution_add(&interrupt->durations, time);
-    bool soft = fields->kind == USP_IRQ_SOFT;
-    *(soft ? &serving->soft_time : &serving->hard_time) += time - USP_MIN(time, served->inside);
-    usp_interval_kind kind = soft ? USP_INTERVAL_SOFT_IRQ : USP_INTERVAL_HARD_IRQ;
-    if (usp_wants(pass, kind))
-        usp_emit(pass, &(usp_interval){.kind = kind,
-                                       .depth = (uint32_t)depth - 1,
-                                       .begin = served->begin,
-                                       .end = event->time,
-                                       .cpu = cpu,
-                                       .name = interrupt->name,
-                                       .value = interrupt->number});
+        serving->stack[depth - 2].inside +=
+            is_timer ? served->inside : usp_elapsed(served->begin, event->time);
+    for (usp_interrupt_listener *each = all->listeners; each && !is_timer; each = each->next)
+        each->leave(each, cpu, served, event);
 }
 
 static void on_raise(void *state, void *binding, const unspool_event *event)
 {
-    usp_pass *pass = ((usp_interrupts *)state)->pass;
+    const usp_interrupts *all = state;
+    usp_pass *pass = all->pass;
     const interrupt_fields *fields = binding;
-    usp_cpu_interrupts *serving = serving_of(pass, usp_event_cpu(pass, event));
+    cpu_interrupts *serving = serving_of(all, usp_event_cpu(pass, event));
     uint64_t vector = (uint64_t)usp_optional_integer(event, fields->number);
-    if (!serving || vector >= USP_SOFTIRQ_COUNT || serving->raised >> vector & 1)
+    if (!serving || vector >= SOFTIRQ_COUNT || serving->raised >> vector & 1)
         return;
     serving->raised |= 1u << vector;
     serving->raised_at[vector] = event->time;
@@ -188,9 +192,10 @@ static void bind_class(void *state, const unspool_class *event_class)
 
 static void on_gap(void *state, usp_lane *lane)
 {
-    const usp_tracker *tracker = &((usp_interrupts *)state)->pass->tracker;
+    const usp_interrupts *all = state;
+    const usp_tracker *tracker = &all->pass->tracker;
     for (size_t i = 0; i < tracker->cpus.count; i++) {
-        usp_cpu_interrupts *serving = tracker->cpus.items[i]->parts[USP_PART_OPEN_INTERRUPTS];
+        cpu_interrupts *serving = tracker->cpus.items[i]->slots[all->slot.index];
         if (serving && serving->lane == lane)
             serving->depth = serving->raised = 0;
     }
@@ -198,35 +203,47 @@ static void on_gap(void *state, usp_lane *lane)
 
 const usp_interrupt *usp_current_interrupt(const usp_interrupts *all, const usp_cpu *cpu)
 {
-    const usp_cpu_interrupts *serving = cpu->parts[USP_PART_OPEN_INTERRUPTS];
+    const cpu_interrupts *serving = cpu->slots[all->slot.index];
     if (!serving || !serving->depth)
         return NULL;
-    const struct usp_served *top = &serving->stack[serving->depth - 1];
+    const usp_served *top = &serving->stack[serving->depth - 1];
     bool outlived_switch = cpu->current && top->begin < cpu->since;
     return all->ending >> top->interrupt->kind & 1 && !outlived_switch ? top->interrupt : NULL;
 }
 
+bool usp_cpu_has_interrupts(const usp_interrupts *all, const usp_cpu *cpu)
+{
+    return cpu->slots[all->slot.index];
+}
+
 static unspool_status start(void *state, usp_pass *pass)
 {
-    ((usp_interrupts *)state)->pass = pass;
+    usp_interrupts *all = state;
+    all->pass = pass;
+    all->slot = usp_add_slot(pass, USP_OF_CPU, (usp_slot_kind){.size = sizeof(cpu_interrupts)});
     return UNSPOOL_OK;
 }
 
 static void destroy(void *state)
 {
-    usp_interrupts *all = state;
-    for (size_t i = 0; i < all->interrupts.capacity; i++) {
-        usp_interrupt *interrupt = all->interrupts.entries[i].value;
-        if (interrupt)
-            usp_distribution_free(&interrupt->durations);
-    }
-    usp_map_free(&all->interrupts);
+    usp_map_free(&((usp_interrupts *)state)->interrupts);
 }
 
-const usp_analysis usp_interrupts_part = {
+static const usp_part part = {
     .state_size = sizeof(usp_interrupts),
+    .lets_threads_go = true,
     .start = start,
     .bind = bind_class,
     .gap = on_gap,
     .destroy = destroy,
 };
+
+const usp_interrupts *usp_follow_interrupts(usp_pass *pass, usp_interrupt_listener *listener)
+{
+    usp_interrupts *all = usp_require(pass, &part);
+    if (all && listener) {
+        listener->next = all->listeners;
+        all->listeners = listener;
+    }
+    return all;
+}

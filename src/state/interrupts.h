@@ -1,52 +1,48 @@
-/* The part that follows which interrupts each CPU is serving, and times them. */
+/* The part that follows which interrupts each CPU is serving. */
 #ifndef USP_STATE_INTERRUPTS_H
 #define USP_STATE_INTERRUPTS_H
 
 #include "state/fields.h"
 
-/* One interrupt of one host. The figures are of the selection. */
+/* One interrupt of one host. */
 typedef struct usp_interrupt {
     usp_interrupt_kind kind;
     int64_t number;
     const char *name;  /* or NULL */
     const char *label; /* as a waker: "[softirq NET_RX]" */
     const usp_host *host;
-    uint64_t entries, total;
-    usp_distribution durations;
-    uint64_t max_delay; /* of a soft one, from its raising to its entry */
-    bool has_delay;
+    size_t index; /* from 0, in order of appearance */
 } usp_interrupt;
 
-#define USP_MAX_INTERRUPT_DEPTH 8
-#define USP_SOFTIRQ_COUNT 10
+/* One time that a CPU serves it. */
+typedef struct usp_served {
+    const usp_interrupt *interrupt;
+    int64_t begin;
+    int64_t raised_at; /* of a soft one, or UNSPOOL_NO_TIME */
+    uint64_t inside;   /* the time of the interrupts in it */
+    uint32_t depth;    /* 0 is the outermost */
+    bool matched;      /* its entry passed the filter */
+} usp_served;
 
-/* A CPU's USP_PART_OPEN_INTERRUPTS. */
-typedef struct usp_cpu_interrupts {
-    struct usp_served {
-        usp_interrupt *interrupt;
-        int64_t begin;
-        uint64_t inside; /* the time of the interrupts in it */
-        bool matched;
-    } stack[USP_MAX_INTERRUPT_DEPTH];
-    size_t depth;
-    const usp_lane *lane;
-    uint32_t raised; /* a bit for each soft one that waits */
-    int64_t raised_at[USP_SOFTIRQ_COUNT];
-    uint64_t hard_entries, soft_entries;
-    uint64_t hard_time, soft_time; /* each without the interrupts inside it */
-} usp_cpu_interrupts;
+/* Embedded in the listener's state. It hears of no USP_IRQ_TIMER. One that spans a gap, or whose
+ * exit is missing, is never left. */
+typedef struct usp_interrupt_listener {
+    void (*enter)(struct usp_interrupt_listener *listener, usp_cpu *cpu, const usp_served *served,
+                  const unspool_event *event);
+    void (*leave)(struct usp_interrupt_listener *listener, usp_cpu *cpu, const usp_served *served,
+                  const unspool_event *event);
+    struct usp_interrupt_listener *next;
+} usp_interrupt_listener;
 
-typedef struct usp_interrupts {
-    usp_pass *pass;
-    usp_map interrupts; /* of usp_interrupt */
-    unsigned ending;    /* a bit for each kind that the trace has exits of */
-} usp_interrupts;
+typedef struct usp_interrupts usp_interrupts;
 
-/* Its state is a usp_interrupts. */
-extern const usp_analysis usp_interrupts_part;
+/* For start(). `listener` may be NULL. Gives NULL if that failed, and has failed the pass. */
+const usp_interrupts *usp_follow_interrupts(usp_pass *pass, usp_interrupt_listener *listener);
 
 bool usp_is_interrupt_entry(const unspool_class *event_class);
 bool usp_is_interrupt_exit(const unspool_class *event_class);
+/* Whether any event of an interrupt has come from the CPU. */
+bool usp_cpu_has_interrupts(const usp_interrupts *all, const usp_cpu *cpu);
 /* The innermost one, or NULL. */
 const usp_interrupt *usp_current_interrupt(const usp_interrupts *all, const usp_cpu *cpu);
 

@@ -1,11 +1,14 @@
-/* The part of the tracker that follows the state dump, fork, exec and exit. */
-#include "engine/engine.h"
+#include "state/lifecycle.h"
+
+#include "state/departures.h"
 #include "state/fields.h"
+#include "state/scheduling.h"
 
 #define COMM_LENGTH 15 /* of a thread's name in Linux */
 
 typedef struct lifecycle {
     usp_pass *pass;
+    usp_scheduling *scheduling;
 } lifecycle;
 
 typedef struct dump_fields {
@@ -60,7 +63,7 @@ static void on_fork(void *state, void *binding, const unspool_event *event)
     }
     usp_join_process(child, usp_new_process(pass, host, pid));
     if (child->process && parent)
-        child->process->parent = parent->process;
+        child->process->parent = usp_hold_process(parent->process);
 }
 
 static void bind_fork(lifecycle *life, const usp_meaning *meaning)
@@ -68,7 +71,7 @@ static void bind_fork(lifecycle *life, const usp_meaning *meaning)
     usp_fork_fields *fields = usp_hook(life->pass, on_fork, life, sizeof *fields);
     if (fields)
         *fields = usp_bind_fork(meaning);
-    usp_engine_of(life->pass)->origin->tells_forks = true;
+    life->pass->origin->tells_forks = true;
 }
 
 static void mark_exiting(usp_thread *thread)
@@ -114,9 +117,9 @@ static void on_exec(void *state, void *binding, const unspool_event *event)
         usp_join_process(thread, process);
         mark_exiting(caller);
         if (is_current)
-            usp_hand_over(usp_engine_of(pass)->scheduling, cpu, thread, event->time);
+            usp_hand_over(((lifecycle *)state)->scheduling, cpu, thread, event->time);
     }
-    if (usp_engine_of(pass)->looking_ahead)
+    if (pass->looking_ahead)
         return;
     if (thread->process)
         thread->process->execs++;
@@ -125,11 +128,10 @@ static void on_exec(void *state, void *binding, const unspool_event *event)
 
 static void bind_exec(lifecycle *life, const usp_meaning *meaning)
 {
-    exec_fields *fields = usp_hook(life->pass, on_exec, life, sizeof *fields);
+    exec_fields *fields = usp_hook_ahead(life->pass, on_exec, life, sizeof *fields);
     if (fields)
         *fields = (exec_fields){usp_bind_subject(meaning), usp_role_field(meaning, USP_AS_OLD_TID),
                                 usp_role_field(meaning, USP_AS_PATH)};
-    usp_mark_settling(life->pass);
 }
 
 static void on_exit_event(void *state, void *binding, const unspool_event *event)
@@ -141,6 +143,11 @@ static void on_exit_event(void *state, void *binding, const unspool_event *event
         return;
     usp_name_thread(pass, thread, usp_optional_text(event, subject->name));
     mark_exiting(thread);
+    /* With no switches to tell when it has left its CPU, this is the last that is heard of it. */
+    if (!usp_follows_cpus(((lifecycle *)state)->scheduling)) {
+        thread->state = USP_STATE_DEAD;
+        usp_note_departure(pass, thread);
+    }
 }
 
 static void bind_exit(lifecycle *life, const usp_meaning *meaning)
@@ -154,7 +161,7 @@ static void bind_class(void *state, const unspool_class *event_class)
 {
     usp_meaning meaning = usp_meaning_of(event_class);
     const unspool_field *cpu = usp_bind_cpu(event_class);
-    usp_engine_of(((lifecycle *)state)->pass)->origin->cpu_varies |= cpu && !cpu->in_packet;
+    ((lifecycle *)state)->pass->origin->cpu_varies |= cpu && !cpu->in_packet;
     if (meaning.kind == USP_MEANS_DUMPED_THREAD)
         bind_dump(state, &meaning);
     else if (meaning.kind == USP_MEANS_FORK)
@@ -167,12 +174,13 @@ static void bind_class(void *state, const unspool_class *event_class)
 
 static unspool_status start(void *state, usp_pass *pass)
 {
-    ((lifecycle *)state)->pass = pass;
+    *(lifecycle *)state = (lifecycle){pass, usp_require(pass, &usp_scheduling_part)};
     return UNSPOOL_OK;
 }
 
-const usp_analysis usp_lifecycle_part = {
+const usp_part usp_lifecycle_part = {
     .state_size = sizeof(lifecycle),
+    .lets_threads_go = true,
     .start = start,
     .bind = bind_class,
 };

@@ -9,8 +9,15 @@
 /* From a return address back into its call, which may end its function. On Arm bit 0 says Thumb. */
 #define INTO_CALL 2
 
+const unspool_parameter_info usp_elf_parameter = {
+    "elf", UNSPOOL_PARAMETER_BINARY, "FILE[@ADDRESS]",
+    "take code and symbols from FILE, loaded at ADDRESS, where the trace does not name its "
+    "binaries",
+    .repeats = true};
+
 struct usp_mappings {
     usp_pass *pass;
+    usp_slot slot; /* a process's image */
     usp_binaries binaries;
     usp_space given; /* by --elf, for every process */
     USP_VECTOR(usp_image *) images;
@@ -50,11 +57,11 @@ static usp_image *shared_image(usp_mappings *mappings, const usp_host *host)
 }
 
 /* A child that has not called exec() runs the code of its parent. */
-static const usp_image *inherited_image(const usp_process *process)
+static const usp_image *inherited_image(const usp_mappings *mappings, const usp_process *process)
 {
     for (; !process->execs && process->parent; process = process->parent)
-        if (process->parent->parts[USP_PART_MAPPINGS])
-            return process->parent->parts[USP_PART_MAPPINGS];
+        if (process->parent->slots[mappings->slot.index])
+            return process->parent->slots[mappings->slot.index];
     return NULL;
 }
 
@@ -62,16 +69,16 @@ usp_image *usp_image_of(usp_mappings *mappings, usp_host *host, usp_process *pro
 {
     if (!process)
         return shared_image(mappings, host);
-    if (process->parts[USP_PART_MAPPINGS])
-        return process->parts[USP_PART_MAPPINGS];
-    const usp_image *inherited = inherited_image(process);
+    if (process->slots[mappings->slot.index])
+        return process->slots[mappings->slot.index];
+    const usp_image *inherited = inherited_image(mappings, process);
     usp_image *image = add_image(mappings);
     if (!image)
         return NULL;
     if (inherited)
         usp_space_share(&image->space, &inherited->space);
     image->shared = shared_image(mappings, host);
-    process->parts[USP_PART_MAPPINGS] = image;
+    process->slots[mappings->slot.index] = image;
     return image;
 }
 
@@ -210,18 +217,20 @@ static unspool_status start(void *state, usp_pass *pass)
     mappings->pass = pass;
     mappings->binaries.search.sysroot = pass->trace->sysroot;
     mappings->binaries.listener = &pass->listener;
-    for (size_t i = 0; i < pass->options.elf_count; i++)
-        USP_TRY(add_given(mappings, pass->options.elf[i]));
+    mappings->slot = usp_add_slot(pass, USP_OF_PROCESS, (usp_slot_kind){0});
+    const usp_argument *elf;
+    for (size_t i = 0; (elf = usp_argument_at(pass, usp_elf_parameter.name, i)); i++)
+        USP_TRY(add_given(mappings, elf->text));
     return UNSPOOL_OK;
 }
 
-static unspool_status finish(void *state, unspool_table *tables)
+static unspool_status finish(void *state)
 {
-    (void)tables;
     usp_mappings *mappings = state;
     usp_pass *pass = mappings->pass;
     usp_warn_of_missing_binaries(&mappings->binaries, "--sysroot");
-    if (mappings->any_unmapped && !mappings->any_mapped && pass->options.elf_count)
+    if (mappings->any_unmapped && !mappings->any_mapped &&
+        usp_text_argument(pass, usp_elf_parameter.name))
         usp_warn(pass, "no address lies in a file given with --elf; a position-independent one "
                        "needs the address at which it was loaded, as FILE@ADDRESS");
     else if (mappings->any_unmapped && !mappings->any_mapped)
@@ -246,7 +255,8 @@ static void destroy(void *state)
     usp_binaries_free(&mappings->binaries);
 }
 
-const usp_analysis usp_mappings_part = {
+const usp_part usp_mappings_part = {
+    .lets_threads_go = true,
     .state_size = sizeof(usp_mappings),
     .start = start,
     .bind = bind,

@@ -2,11 +2,13 @@
 #ifndef USP_STATE_MAPPINGS_H
 #define USP_STATE_MAPPINGS_H
 
-#include "engine/analysis.h"
+#include "state/fields.h"
 #include "state/space.h"
 
 /* Its state is a usp_mappings. */
-extern const usp_analysis usp_mappings_part;
+extern const usp_part usp_mappings_part;
+/* It reads this argument, which an analysis that names functions should therefore declare. */
+extern const unspool_parameter_info usp_elf_parameter;
 
 typedef struct usp_mappings usp_mappings;
 

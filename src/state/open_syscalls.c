@@ -3,18 +3,22 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "state/scheduling.h"
+#include "state/syscall_numbers.h"
+
 #define NAMED_NUMBERS 512
 #define ARGUMENT_COUNT 6
 #define MAX_NUMBER 0x100000 /* above any architecture's, so that junk cannot add names for ever */
 
-typedef struct syscall_tracker {
+struct usp_open_syscalls {
     usp_pass *pass;
+    usp_slot slot; /* of usp_open_syscall */
     usp_syscall_listener *listeners;
     usp_map by_name; /* by the interned name's address */
     const usp_syscall *unknown;
     uint64_t ownerless; /* entries whose thread is not known */
     bool owned;         /* some entry's is */
-} syscall_tracker;
+};
 
 typedef struct call_fields {
     const usp_syscall *call; /* NULL if the class does not name it */
@@ -30,7 +34,7 @@ typedef struct call_fields {
     const unspool_field *arguments[ARGUMENT_COUNT]; /* only if the class has both kinds of task */
 } call_fields;
 
-static const usp_syscall *syscall_named(syscall_tracker *tracker, usp_text text)
+static const usp_syscall *syscall_named(usp_open_syscalls *tracker, usp_text text)
 {
     const char *name = usp_intern(tracker->pass, text);
     usp_syscall *call = name ? usp_map_get(&tracker->by_name, (uintptr_t)name) : NULL;
@@ -41,8 +45,8 @@ static const usp_syscall *syscall_named(syscall_tracker *tracker, usp_text text)
     return call;
 }
 
-static const usp_syscall *syscall_numbered(syscall_tracker *tracker, const struct numbers *numbers,
-                                           uint64_t number)
+static const usp_syscall *syscall_numbered(usp_open_syscalls *tracker,
+                                           const struct numbers *numbers, uint64_t number)
 {
     if (number < NAMED_NUMBERS && numbers->calls[number])
         return numbers->calls[number];
@@ -87,7 +91,7 @@ static uint8_t task_bits_after_exec(const call_fields *fields, const unspool_eve
 
 static void on_entry(void *state, void *binding, const unspool_event *event)
 {
-    syscall_tracker *tracker = state;
+    usp_open_syscalls *tracker = state;
     const call_fields *fields = binding;
     usp_pass *pass = tracker->pass;
     usp_thread *thread = usp_event_thread(pass, &fields->thread, event);
@@ -95,7 +99,7 @@ static void on_entry(void *state, void *binding, const unspool_event *event)
         tracker->ownerless++;
         return;
     }
-    usp_open_syscall *open = usp_part(pass, thread->parts, USP_PART_OPEN_SYSCALL, sizeof *open);
+    usp_open_syscall *open = usp_slot_in(pass, thread->slots, tracker->slot);
     if (!open)
         return;
     if (fields->arguments[0] && open->task_bits != 64)
@@ -130,11 +134,11 @@ static bool spans_gap(const usp_thread *thread, const usp_open_syscall *open, co
 
 static void on_return(void *state, void *binding, const unspool_event *event)
 {
-    syscall_tracker *tracker = state;
+    usp_open_syscalls *tracker = state;
     const call_fields *fields = binding;
     usp_pass *pass = tracker->pass;
     usp_thread *thread = usp_event_thread(pass, &fields->thread, event);
-    usp_open_syscall *open = thread ? thread->parts[USP_PART_OPEN_SYSCALL] : NULL;
+    usp_open_syscall *open = thread ? thread->slots[tracker->slot.index] : NULL;
     if (!open || !open->call)
         return;
     /* A call that changes the registers, such as rt_sigreturn, returns with no name. */
@@ -175,7 +179,7 @@ static void bind_numbers(usp_pass *pass, const usp_meaning *meaning, call_fields
 
 static void bind_class(void *state, const unspool_class *event_class)
 {
-    syscall_tracker *tracker = state;
+    usp_open_syscalls *tracker = state;
     usp_meaning meaning = usp_meaning_of(event_class);
     bool entry = meaning.kind == USP_MEANS_SYSCALL_ENTRY;
     if (!entry && meaning.kind != USP_MEANS_SYSCALL_EXIT)
@@ -199,16 +203,18 @@ static void bind_class(void *state, const unspool_class *event_class)
 
 static unspool_status start(void *state, usp_pass *pass)
 {
-    syscall_tracker *tracker = state;
+    usp_open_syscalls *tracker = state;
     tracker->pass = pass;
+    tracker->slot =
+        usp_add_slot(pass, USP_OF_THREAD, (usp_slot_kind){.size = sizeof(usp_open_syscall)});
+    usp_follow_scheduling(pass, USP_FOLLOW_CPUS, NULL);
     tracker->unknown = syscall_named(tracker, (usp_text){"unknown", 7});
     return UNSPOOL_OK;
 }
 
-static unspool_status finish(void *state, unspool_table *tables)
+static unspool_status finish(void *state)
 {
-    (void)tables;
-    syscall_tracker *tracker = state;
+    usp_open_syscalls *tracker = state;
     if (tracker->listeners && tracker->ownerless && !tracker->owned)
         usp_warn(tracker->pass,
                  "the trace does not tell which threads made its %" PRIu64 " system calls%s",
@@ -218,21 +224,21 @@ static unspool_status finish(void *state, unspool_table *tables)
 
 static void destroy(void *state)
 {
-    usp_map_free(&((syscall_tracker *)state)->by_name);
+    usp_map_free(&((usp_open_syscalls *)state)->by_name);
 }
 
-static const usp_analysis part = {
-    .follows = USP_FOLLOW_CPUS,
-    .state_size = sizeof(syscall_tracker),
+static const usp_part part = {
+    .lets_threads_go = true,
+    .state_size = sizeof(usp_open_syscalls),
     .start = start,
     .bind = bind_class,
     .finish = finish,
     .destroy = destroy,
 };
 
-bool usp_follow_syscalls(usp_pass *pass, usp_syscall_listener *listener)
+const usp_open_syscalls *usp_follow_syscalls(usp_pass *pass, usp_syscall_listener *listener)
 {
-    syscall_tracker *tracker = usp_require(pass, &part);
+    usp_open_syscalls *tracker = usp_require(pass, &part);
     if (tracker && listener) {
         listener->next = tracker->listeners;
         tracker->listeners = listener;
@@ -240,9 +246,9 @@ bool usp_follow_syscalls(usp_pass *pass, usp_syscall_listener *listener)
     return tracker;
 }
 
-const char *usp_current_syscall(const usp_thread *thread)
+const char *usp_current_syscall(const usp_open_syscalls *calls, const usp_thread *thread)
 {
-    const usp_open_syscall *open = thread->parts[USP_PART_OPEN_SYSCALL];
+    const usp_open_syscall *open = thread->slots[calls->slot.index];
     if (!open || !open->call || spans_gap(thread, open, open->lane))
         return NULL;
     return open->meant->name;

@@ -34,12 +34,11 @@ typedef struct usp_syscall_listener {
     struct usp_syscall_listener *next;
 } usp_syscall_listener;
 
-/* For start(). `listener` may be NULL. Gives false if that failed, and has failed the pass. */
-bool usp_follow_syscalls(usp_pass *pass, usp_syscall_listener *listener);
-/* The name of the call that the thread is in, or NULL. */
-const char *usp_current_syscall(const usp_thread *thread);
+typedef struct usp_open_syscalls usp_open_syscalls;
 
-/* Empty if the number is not known. */
-usp_text usp_syscall_name(usp_numbering numbering, uint64_t number);
+/* For start(). `listener` may be NULL. Gives NULL if that failed, and has failed the pass. */
+const usp_open_syscalls *usp_follow_syscalls(usp_pass *pass, usp_syscall_listener *listener);
+/* The name of the call that the thread is in, or NULL. */
+const char *usp_current_syscall(const usp_open_syscalls *calls, const usp_thread *thread);
 
 #endif

@@ -1,52 +1,46 @@
-/* The part of the tracker that follows switches and wake-ups: which thread each CPU runs, and what
- * each thread is waiting for. */
-#include "engine/engine.h"
+#include "state/scheduling.h"
+
+#include "state/departures.h"
 #include "state/fields.h"
 #include "state/task_state.h"
 
-typedef struct scheduling {
+struct usp_scheduling {
     usp_pass *pass;
-    usp_engine *engine;
-    size_t settled_threads; /* how many of the tracker's are known to have no wait open */
+    usp_following follows;
+    usp_scheduling_listener *hear_runs, *hear_states, *hear_wakeups;
+    const usp_thread *last_settled; /* up to which the tracker's threads have no wait open */
     /* Of a tracer that may record single tasks: its switches, those that take off the thread that
      * the one before put on, those that take off another, and those that leave idle. */
     uint64_t switches, sound_switches, stray_switches, idle_switches;
-} scheduling;
+};
 
-static bool counts(const scheduling *sched, const unspool_event *event)
+static bool counts(const usp_scheduling *sched, const unspool_event *event)
 {
-    return !sched->engine->looking_ahead && usp_counts(sched->pass, event);
+    return !sched->pass->looking_ahead && usp_counts(sched->pass, event);
 }
 
-/* Emits the state that ends, if it is `sound` and no gap can have hidden an earlier end. */
-USP_INLINE void enter_state(scheduling *sched, usp_thread *thread, usp_thread_state state,
+/* Tells the state that ends, if it is `sound` and no gap can have hidden an earlier end. */
+USP_INLINE void enter_state(usp_scheduling *sched, usp_thread *thread, usp_thread_state state,
                             int64_t time, bool sound)
 {
     usp_pass *pass = sched->pass;
-    if (usp_wants(pass, USP_INTERVAL_STATE) && sound && !thread->idle &&
-        thread->state != USP_STATE_UNKNOWN && thread->state != USP_STATE_DEAD &&
+    if (sched->hear_states && sound && !thread->idle && thread->state != USP_STATE_UNKNOWN &&
+        thread->state != USP_STATE_DEAD &&
         (thread->state == USP_STATE_RUNNING ||
          !usp_origin_lost_since(thread->origin, thread->since)))
-        usp_emit(pass, &(usp_interval){.kind = USP_INTERVAL_STATE,
-                                       .begin = thread->since,
-                                       .end = time,
-                                       .thread = thread,
-                                       .cpu = thread->cpu,
-                                       .name = usp_state_name(thread->state),
-                                       .value = thread->state});
+        for (usp_scheduling_listener *each = sched->hear_states; each; each = each->next_was)
+            each->was(each, thread, time);
     thread->state = state;
     thread->since = time;
     thread->origin = pass->lane->origin;
+    if (USP_UNLIKELY(state == USP_STATE_DEAD))
+        usp_note_departure(pass, thread);
 }
 
-USP_INLINE void emit_run(usp_pass *pass, usp_cpu *cpu, int64_t time)
+USP_INLINE void tell_run(const usp_scheduling *sched, usp_cpu *cpu, int64_t time)
 {
-    if (usp_wants(pass, USP_INTERVAL_RUN))
-        usp_emit(pass, &(usp_interval){.kind = USP_INTERVAL_RUN,
-                                       .begin = cpu->since,
-                                       .end = time,
-                                       .thread = cpu->current,
-                                       .cpu = cpu});
+    for (usp_scheduling_listener *each = sched->hear_runs; each; each = each->next_ran)
+        each->ran(each, cpu, time);
 }
 
 static void forget_current(usp_cpu *cpu)
@@ -62,7 +56,7 @@ static bool is_sleeping(const usp_thread *thread)
     return thread->state == USP_STATE_ASLEEP || thread->state == USP_STATE_BLOCKED;
 }
 
-USP_INLINE void switch_in(scheduling *sched, usp_cpu *cpu, usp_thread *thread, int64_t time,
+USP_INLINE void switch_in(usp_scheduling *sched, usp_cpu *cpu, usp_thread *thread, int64_t time,
                           bool matches, bool counted)
 {
     usp_pass *pass = sched->pass;
@@ -118,7 +112,7 @@ static bool is_echo(const usp_cpu *cpu, const usp_lane *lane)
 
 static void on_switch(void *state, void *binding, const unspool_event *event)
 {
-    scheduling *sched = state;
+    usp_scheduling *sched = state;
     switch_fields *fields = binding;
     usp_pass *pass = sched->pass;
     usp_cpu *cpu = usp_event_cpu(pass, event);
@@ -126,7 +120,7 @@ static void on_switch(void *state, void *binding, const unspool_event *event)
         return;
     int64_t prev_tid = (int64_t)usp_read_integer(event, fields->prev_tid);
     int64_t next_tid = (int64_t)usp_read_integer(event, fields->next_tid);
-    bool in_range = !sched->engine->looking_ahead;
+    bool in_range = !sched->pass->looking_ahead;
     bool matches = !in_range || usp_matches(pass, event);
     bool counted = counts(sched, event);
 
@@ -149,7 +143,7 @@ static void on_switch(void *state, void *binding, const unspool_event *event)
     if (fields->prev_pid && !prev->process)
         usp_learn_pid(pass, prev, (int64_t)usp_read_integer(event, fields->prev_pid));
     if (sound && matches)
-        emit_run(pass, cpu, event->time);
+        tell_run(sched, cpu, event->time);
     usp_thread_state left =
         fields->prev_state
             ? usp_decode_state(&fields->states, prev, usp_read_integer(event, fields->prev_state))
@@ -171,10 +165,10 @@ static void on_switch(void *state, void *binding, const unspool_event *event)
     switch_in(sched, cpu, next, event->time, matches, counted);
 }
 
-static void bind_switch(scheduling *sched, const usp_meaning *meaning)
+static void bind_switch(usp_scheduling *sched, const usp_meaning *meaning)
 {
     const unspool_class *event_class = meaning->event_class;
-    switch_fields *fields = usp_hook(sched->pass, on_switch, sched, sizeof *fields);
+    switch_fields *fields = usp_hook_ahead(sched->pass, on_switch, sched, sizeof *fields);
     if (!fields)
         return;
     *fields = (switch_fields){
@@ -187,17 +181,31 @@ static void bind_switch(scheduling *sched, const usp_meaning *meaning)
         .states = usp_state_decoder_for(meaning),
         .may_follow_tasks = usp_tracer_of(event_class->info.source)->may_record_single_tasks,
     };
-    sched->engine->origin->host->tells_preemption |= fields->prev_state != NULL;
+    sched->pass->origin->host->tells_preemption |= fields->prev_state != NULL;
 }
 
 typedef struct wakeup_fields {
     usp_subject subject;
     usp_wakeup_kind kind;
+    bool starts_wait; /* a USP_WAKING does in a trace with no USP_WAKEUP */
+    usp_thread_fields waker;
+    const unspool_field *flags;
+    int64_t interrupt_flags;
 } wakeup_fields;
+
+static void tell_wakeup(const usp_scheduling *sched, const wakeup_fields *fields,
+                        usp_thread *thread, const unspool_event *event)
+{
+    usp_wakeup wakeup = {thread, usp_event_thread(sched->pass, &fields->waker, event), fields->kind,
+                         usp_optional_integer(event, fields->flags) & fields->interrupt_flags,
+                         event};
+    for (usp_scheduling_listener *each = sched->hear_wakeups; each; each = each->next_woken)
+        each->woken(each, &wakeup);
+}
 
 static void on_wakeup(void *state, void *binding, const unspool_event *event)
 {
-    scheduling *sched = state;
+    usp_scheduling *sched = state;
     const wakeup_fields *fields = binding;
     usp_pass *pass = sched->pass;
     usp_origin *origin = pass->lane->origin;
@@ -207,10 +215,13 @@ static void on_wakeup(void *state, void *binding, const unspool_event *event)
         thread = usp_new_thread(pass, thread->host, thread->tid);
     if (!thread)
         return;
+    if (sched->hear_wakeups && !(fields->kind == USP_WAKEUP && thread->waking))
+        tell_wakeup(sched, fields, thread, event);
     if (fields->kind == USP_WAKING) {
         thread->waking = true;
         thread->waking_at = event->time;
-        return;
+        if (!fields->starts_wait || !is_sleeping(thread))
+            return;
     }
     origin->has_wakeups |= fields->kind == USP_WAKEUP;
     bool waits_already = thread->state == USP_STATE_RUNNABLE &&
@@ -218,15 +229,30 @@ static void on_wakeup(void *state, void *binding, const unspool_event *event)
     if (thread->state == USP_STATE_RUNNING || waits_already)
         return;
     enter_state(sched, thread, USP_STATE_RUNNABLE, event->time,
-                sched->engine->looking_ahead || usp_matches(pass, event));
+                sched->pass->looking_ahead || usp_matches(pass, event));
     thread->preempted = false;
 }
 
-void usp_hand_over(void *state, usp_cpu *cpu, usp_thread *to, int64_t time)
+static void bind_wakeup(usp_scheduling *sched, const usp_meaning *meaning)
 {
-    scheduling *sched = state;
+    const unspool_class *event_class = meaning->event_class;
+    wakeup_fields *fields = usp_hook_ahead(sched->pass, on_wakeup, sched, sizeof *fields);
+    if (fields)
+        *fields = (wakeup_fields){
+            .subject = usp_bind_subject(meaning),
+            .kind = meaning->variant,
+            .starts_wait = !sched->pass->trace->live &&
+                           !usp_source_tells_variant(event_class, USP_MEANS_WAKEUP, USP_WAKEUP),
+            .waker = usp_bind_thread(event_class),
+            .flags = usp_context_field(event_class, USP_AS_CONTEXT_FLAGS),
+            .interrupt_flags = meaning->dialect->interrupt_flags,
+        };
+}
+
+void usp_hand_over(usp_scheduling *sched, usp_cpu *cpu, usp_thread *to, int64_t time)
+{
     usp_thread *from = cpu->current;
-    emit_run(sched->pass, cpu, time);
+    tell_run(sched, cpu, time);
     enter_state(sched, from, USP_STATE_DEAD, time, from->state == USP_STATE_RUNNING);
     enter_state(sched, to, USP_STATE_RUNNING, time, false);
     to->cpu = cpu;
@@ -260,16 +286,16 @@ static bool is_nameless(const usp_dialect *dialect, const usp_thread *thread)
 static void on_idle(void *state, void *binding, const unspool_event *event)
 {
     const half_switch_fields *fields = binding;
-    const usp_cpu *cpu = usp_event_cpu(((scheduling *)state)->pass, event);
+    const usp_cpu *cpu = usp_event_cpu(((usp_scheduling *)state)->pass, event);
     if (cpu && cpu->current && is_nameless(fields->dialect, cpu->current))
         cpu->current->idle = true;
 }
 
-static void end_run(scheduling *sched, usp_cpu *cpu, int64_t time, bool matches)
+static void end_run(usp_scheduling *sched, usp_cpu *cpu, int64_t time, bool matches)
 {
     usp_thread *thread = cpu->current;
     if (thread && matches) {
-        emit_run(sched->pass, cpu, time);
+        tell_run(sched, cpu, time);
         if (thread->cpu == cpu)
             enter_state(sched, thread, USP_STATE_UNKNOWN, time, thread->state == USP_STATE_RUNNING);
     }
@@ -277,7 +303,7 @@ static void end_run(scheduling *sched, usp_cpu *cpu, int64_t time, bool matches)
     cpu->leaving = false;
 }
 
-static void confirm_switch_out(scheduling *sched, usp_cpu *cpu)
+static void confirm_switch_out(usp_scheduling *sched, usp_cpu *cpu)
 {
     if (cpu && cpu->leaving)
         end_run(sched, cpu, cpu->leaving_at, cpu->leaving_matches);
@@ -287,7 +313,7 @@ static void confirm_switch_out(scheduling *sched, usp_cpu *cpu)
  * run ends at the last switch-out before the next switch-in. */
 static void on_half_switch(void *state, void *binding, const unspool_event *event)
 {
-    scheduling *sched = state;
+    usp_scheduling *sched = state;
     const half_switch_fields *fields = binding;
     usp_pass *pass = sched->pass;
     usp_origin *origin = pass->lane->origin;
@@ -300,7 +326,7 @@ static void on_half_switch(void *state, void *binding, const unspool_event *even
         return;
     int64_t time =
         event->time != UNSPOOL_NO_TIME ? event->time : usp_optional_integer(event, fields->time);
-    bool matches = sched->engine->looking_ahead || usp_matches(pass, event);
+    bool matches = sched->pass->looking_ahead || usp_matches(pass, event);
     usp_name_thread(pass, thread, usp_optional_text(event, fields->name));
     if (!is_nameless(fields->dialect, thread))
         thread->idle = is_idle_name(fields->dialect, thread->name);
@@ -321,11 +347,11 @@ static void on_half_switch(void *state, void *binding, const unspool_event *even
     switch_in(sched, cpu, thread, time, matches, counts(sched, event));
 }
 
-static void bind_half_switch(scheduling *sched, const usp_meaning *meaning)
+static void bind_half_switch(usp_scheduling *sched, const usp_meaning *meaning)
 {
     half_switch_fields *fields =
-        usp_hook(sched->pass, meaning->kind == USP_MEANS_IDLE ? on_idle : on_half_switch, sched,
-                 sizeof *fields);
+        usp_hook_ahead(sched->pass, meaning->kind == USP_MEANS_IDLE ? on_idle : on_half_switch,
+                       sched, sizeof *fields);
     if (fields)
         *fields = (half_switch_fields){
             usp_role_field(meaning, USP_AS_TID),
@@ -341,32 +367,29 @@ static void bind_half_switch(scheduling *sched, const usp_meaning *meaning)
 
 static void bind_class(void *state, const unspool_class *event_class)
 {
-    scheduling *sched = state;
+    usp_scheduling *sched = state;
     usp_pass *pass = sched->pass;
-    if (sched->engine->follows == USP_FOLLOW_THREADS)
+    if (sched->follows == USP_FOLLOW_NOTHING)
         return;
     usp_meaning meaning = usp_meaning_of(event_class);
     if (meaning.kind == USP_MEANS_SWITCH) {
-        sched->engine->origin->is_kernel = true;
+        sched->pass->origin->is_kernel = true;
         bind_switch(sched, &meaning);
     } else if (meaning.kind == USP_MEANS_SWITCH_IN || meaning.kind == USP_MEANS_SWITCH_OUT ||
                meaning.kind == USP_MEANS_IDLE) {
-        sched->engine->origin->is_kernel |= meaning.kind == USP_MEANS_SWITCH_IN;
+        sched->pass->origin->is_kernel |= meaning.kind == USP_MEANS_SWITCH_IN;
         bind_half_switch(sched, &meaning);
-    } else if (meaning.kind == USP_MEANS_WAKEUP && sched->engine->follows == USP_FOLLOW_STATES) {
-        wakeup_fields *fields = usp_hook(pass, on_wakeup, sched, sizeof *fields);
-        if (fields)
-            *fields = (wakeup_fields){usp_bind_subject(&meaning), meaning.variant};
+    } else if (meaning.kind == USP_MEANS_WAKEUP && sched->follows == USP_FOLLOW_STATES) {
+        bind_wakeup(sched, &meaning);
     } else {
         return;
     }
     usp_mark_drawn(pass);
-    usp_mark_settling(pass);
 }
 
 static void on_gap(void *state, usp_lane *lane)
 {
-    const usp_tracker *tracker = &((scheduling *)state)->pass->tracker;
+    const usp_tracker *tracker = &((usp_scheduling *)state)->pass->tracker;
     for (size_t i = 0; i < tracker->cpus.count; i++) {
         usp_cpu *cpu = tracker->cpus.items[i];
         if (cpu->lane != lane)
@@ -376,29 +399,29 @@ static void on_gap(void *state, usp_lane *lane)
     }
 }
 
-bool usp_scheduling_settled(void *state)
+bool usp_scheduling_settled(usp_scheduling *sched)
 {
-    scheduling *sched = state;
     const usp_pass *pass = sched->pass;
     for (size_t i = 0; i < pass->tracker.cpus.count; i++) {
         const usp_cpu *cpu = pass->tracker.cpus.items[i];
         if (cpu->current && cpu->since <= pass->end)
             return false;
     }
-    for (; sched->settled_threads < pass->tracker.threads.count; sched->settled_threads++) {
-        const usp_thread *thread = pass->tracker.threads.items[sched->settled_threads];
+    const usp_thread *thread =
+        sched->last_settled ? sched->last_settled->next : pass->tracker.first_thread;
+    for (; thread; sched->last_settled = thread, thread = thread->next) {
         bool waits = thread->state == USP_STATE_RUNNABLE
                          ? thread->since <= pass->end && !thread->replaced
                          : thread->waking && thread->waking_at <= pass->end &&
                                is_sleeping(thread) && !thread->origin->has_wakeups;
-        if (waits && (thread->exiting || usp_wants(pass, USP_INTERVAL_STATE)))
+        if (waits && (thread->exiting || sched->hear_states))
             return false;
     }
     return true;
 }
 
 /* In firmware, a thread that is never switched out is often the very fault that is sought. */
-static void end_last_runs(scheduling *sched)
+static void end_last_runs(usp_scheduling *sched)
 {
     const usp_pass *pass = sched->pass;
     for (size_t i = 0; i < pass->tracker.cpus.count; i++) {
@@ -410,9 +433,9 @@ static void end_last_runs(scheduling *sched)
 }
 
 /* A recording of chosen tasks has the switches that take those off a CPU, and no others. */
-static void warn_of_missing_switches(const scheduling *sched)
+static void warn_of_missing_switches(const usp_scheduling *sched)
 {
-    if (usp_wants(sched->pass, USP_INTERVAL_RUN) && sched->switches && !sched->idle_switches &&
+    if (sched->hear_runs && sched->switches && !sched->idle_switches &&
         (!sched->sound_switches || sched->stray_switches * 4 >= sched->switches))
         usp_warn(sched->pass,
                  "the trace lacks the switches that put its threads on a CPU, so their times are "
@@ -420,15 +443,13 @@ static void warn_of_missing_switches(const scheduling *sched)
                  usp_advice(sched->pass->trace, USP_RECORD_ALL_TASKS));
 }
 
-static unspool_status finish(void *state, unspool_table *tables)
+static unspool_status finish(void *state)
 {
-    (void)tables;
-    scheduling *sched = state;
+    usp_scheduling *sched = state;
     usp_pass *pass = sched->pass;
     end_last_runs(sched);
     warn_of_missing_switches(sched);
-    for (size_t i = 0; i < pass->tracker.threads.count; i++) {
-        usp_thread *thread = pass->tracker.threads.items[i];
+    for (usp_thread *thread = pass->tracker.first_thread; thread; thread = thread->next) {
         /* Some kernels give the last switch of an exiting thread the state of a running one. */
         if (thread->exiting && thread->preempted && thread->counted_out) {
             thread->involuntary--;
@@ -443,14 +464,42 @@ static unspool_status finish(void *state, unspool_table *tables)
 
 static unspool_status start(void *state, usp_pass *pass)
 {
-    *(scheduling *)state = (scheduling){.pass = pass, .engine = usp_engine_of(pass)};
+    ((usp_scheduling *)state)->pass = pass;
     return UNSPOOL_OK;
 }
 
-const usp_analysis usp_scheduling_part = {
-    .state_size = sizeof(scheduling),
+const usp_part usp_scheduling_part = {
+    .state_size = sizeof(usp_scheduling),
+    .lets_threads_go = true,
     .start = start,
     .bind = bind_class,
     .gap = on_gap,
     .finish = finish,
 };
+
+#define APPEND(first, link, listener)                                                              \
+    do {                                                                                           \
+        usp_scheduling_listener **last = &(first);                                                 \
+        while (*last)                                                                              \
+            last = &(*last)->link;                                                                 \
+        *last = (listener);                                                                        \
+    } while (0)
+
+void usp_follow_scheduling(usp_pass *pass, usp_following level, usp_scheduling_listener *listener)
+{
+    usp_scheduling *sched = usp_require(pass, &usp_scheduling_part);
+    if (!sched)
+        return;
+    sched->follows = USP_MAX(sched->follows, level);
+    if (listener && listener->ran)
+        APPEND(sched->hear_runs, next_ran, listener);
+    if (listener && listener->was)
+        APPEND(sched->hear_states, next_was, listener);
+    if (listener && listener->woken)
+        APPEND(sched->hear_wakeups, next_woken, listener);
+}
+
+bool usp_follows_cpus(const usp_scheduling *sched)
+{
+    return sched->follows != USP_FOLLOW_NOTHING;
+}

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "state/fields.h"
+#include "state/departures.h"
 
 typedef struct binding {
     usp_thread_fields thread;
@@ -16,20 +16,6 @@ static void *fail_memory(usp_stacks *stacks)
 }
 
 /* ---- Closing frames ---- */
-
-static USP_NOINLINE void emit(usp_stacks *stacks, usp_stack *stack, const usp_call_frame *frame,
-                              int64_t end)
-{
-    usp_interval call = {
-        .kind = USP_INTERVAL_CALL,
-        .depth = (uint32_t)(stack->frames.count - stack->doubtful),
-        .begin = frame->begin,
-        .end = end,
-        .thread = stack->thread,
-        .name = frame->callee->function->name,
-    };
-    usp_emit(stacks->pass, &call);
-}
 
 USP_INLINE void pop(usp_stacks *stacks, usp_stack *stack, int64_t time)
 {
@@ -47,8 +33,8 @@ USP_INLINE void pop(usp_stacks *stacks, usp_stack *stack, int64_t time)
     /* This takes back what the calls of the same function inside it have added. */
     callee->total_ns = frame->total_before + elapsed;
     callee->max_ns = USP_MAX(callee->max_ns, elapsed);
-    if (USP_UNLIKELY(stacks->emits))
-        emit(stacks, stack, frame, time);
+    if (USP_UNLIKELY(stacks->on_return))
+        stacks->on_return(stacks, stack, frame, time, self);
 }
 
 static void drop_time(const usp_stacks *stacks, usp_call_frame *frame, int64_t time)
@@ -119,11 +105,11 @@ static usp_stack *add_stack(usp_stacks *stacks, usp_thread *thread, int64_t time
     *stack = (usp_stack){
         .lane = stacks->pass->lane,
         .time = time,
-        .thread = thread,
+        .thread = usp_hold_thread(thread),
         .process = thread->process,
         .image = image,
     };
-    thread->parts[USP_PART_STACKS] = stack;
+    thread->slots[stacks->slot.index] = stack;
     return stack;
 }
 
@@ -142,7 +128,7 @@ usp_stack *usp_update_stack(usp_stacks *stacks, usp_thread *thread, int64_t time
 {
     if (time > stacks->at)
         take_frames(stacks);
-    usp_stack *stack = thread->parts[USP_PART_STACKS];
+    usp_stack *stack = thread->slots[stacks->slot.index];
     if (!stack && !(stack = add_stack(stacks, thread, time)))
         return NULL;
     /* What the thread did in between went to the buffer of the CPU that it left, or came to. */
@@ -357,14 +343,14 @@ static unspool_status start(void *state, usp_pass *pass)
 {
     usp_stacks *stacks = state;
     stacks->pass = pass;
-    stacks->at = pass->options.has_at ? pass->options.at : INT64_MAX;
+    stacks->at = INT64_MAX;
+    stacks->slot = usp_add_slot(pass, USP_OF_THREAD, (usp_slot_kind){.lasts = true});
     stacks->mappings = usp_require(pass, &usp_mappings_part);
     return UNSPOOL_OK;
 }
 
-static unspool_status finish(void *state, unspool_table *tables)
+static unspool_status finish(void *state)
 {
-    (void)tables;
     usp_stacks *stacks = state;
     usp_pass *pass = stacks->pass;
     if (stacks->at != INT64_MAX)
@@ -398,7 +384,8 @@ static void destroy(void *state)
     usp_call_tree_free(&stacks->tree);
 }
 
-const usp_analysis usp_stacks_part = {
+const usp_part usp_stacks_part = {
+    .lets_threads_go = true,
     .state_size = sizeof(usp_stacks),
     .start = start,
     .bind = bind,

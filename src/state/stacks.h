@@ -8,7 +8,7 @@
 #define USP_MAX_STACK_DEPTH 100000
 
 /* Its state is a usp_stacks. */
-extern const usp_analysis usp_stacks_part;
+extern const usp_part usp_stacks_part;
 
 /* What one thread did in one function. */
 typedef struct usp_callee {
@@ -55,10 +55,16 @@ typedef struct usp_frame_at {
 typedef struct usp_stacks {
     usp_pass *pass;
     usp_mappings *mappings;
-    bool emits; /* USP_INTERVAL_CALL; for whoever required it to set */
+    usp_slot slot; /* a thread's usp_stack */
+    /* For whoever required the part to set, or NULL. It gets each timed call as it is left, when
+     * the frame is no longer on the stack. `self_ns` lies within the time range. */
+    void (*on_return)(struct usp_stacks *stacks, const usp_stack *stack,
+                      const usp_call_frame *frame, int64_t end, uint64_t self_ns);
     usp_call_tree tree;
     USP_VECTOR(usp_stack *) threads;
-    int64_t at; /* INT64_MAX once the frames were taken, or if none are wanted */
+    /* When to take the frames, for whoever required the part to set. INT64_MAX once they were
+     * taken, or if none are wanted. */
+    int64_t at;
     USP_VECTOR(usp_frame_at) frames_at;
     uint64_t unmatched_exits, skipped_frames, overflows;
 } usp_stacks;
@@ -74,7 +80,7 @@ usp_stack *usp_update_stack(usp_stacks *stacks, usp_thread *thread, int64_t time
  * NULL when out of memory. */
 USP_INLINE usp_stack *usp_stack_at(usp_stacks *stacks, usp_thread *thread, int64_t time)
 {
-    usp_stack *stack = thread->parts[USP_PART_STACKS];
+    usp_stack *stack = thread->slots[stacks->slot.index];
     const usp_lane *lane = stacks->pass->lane;
     if (USP_UNLIKELY(!stack || stack->lane != lane || usp_lane_lost_since(lane, stack->time) ||
                      stack->process != thread->process ||

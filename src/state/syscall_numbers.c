@@ -1,6 +1,7 @@
-/* The numbers of Linux's system calls, for tracers that record no names. Each list has the names in
- * order, with "-" for a number that is not used. */
-#include "state/open_syscalls.h"
+/* Each list has the names in order, with "-" for a number that is not used. */
+#include "state/syscall_numbers.h"
+
+#include <string.h>
 
 #define FIRST_SHARED 424 /* from here on, all architectures number alike */
 

@@ -3,7 +3,7 @@
 #define USP_STATE_TASK_STATE_H
 
 #include "state/dialects/dialect.h"
-#include "state/tracker.h"
+#include "state/entities.h"
 
 typedef struct usp_state_decoder {
     usp_state_encoding encoding;

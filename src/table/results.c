@@ -1,24 +1,16 @@
 /* The tables of an analysis in each format: which tables, columns and rows are written. */
+#include "table/results.h"
+
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "table/lcov.h"
-#include "table/table.h"
 #include "table/writer.h"
 
 #define DEFAULT_TOP 10
 #define MAX_COLUMNS 64
 #define MAX_INDENT 40 /* levels */
 
-typedef struct output {
-    unspool_table_options options;
-    unspool_write_fn *write;
-    void *context;
-    unspool_error *error;
-    usp_buffer text; /* what stands between the tables */
-} output;
-
-static unspool_status flush(output *out)
+unspool_status usp_output_flush(usp_output *out)
 {
     return usp_write_buffer(&out->text, out->write, out->context, out->error);
 }
@@ -58,7 +50,7 @@ static void indent(unspool_cell *cell, const unspool_cell *depth, usp_buffer *st
     cell->as.text = usp_buffer_string(storage);
 }
 
-static unspool_status write_rows(output *out, const unspool_table *table, size_t row_count)
+static unspool_status write_rows(usp_output *out, const unspool_table *table, size_t row_count)
 {
     const unspool_table_info *info = table->info;
     bool for_people = out->options.format == UNSPOOL_TABLE_TEXT;
@@ -71,7 +63,7 @@ static unspool_status write_rows(output *out, const unspool_table *table, size_t
         }
     }
 
-    USP_TRY(flush(out));
+    USP_TRY(usp_output_flush(out));
     usp_row_writer *writer;
     USP_TRY(usp_row_writer_open(out->options.format, columns, count, out->write, out->context,
                                 &writer, out->error));
@@ -95,7 +87,7 @@ static unspool_status write_rows(output *out, const unspool_table *table, size_t
     return status;
 }
 
-static size_t rows_to_write(const output *out, const unspool_table *table)
+size_t usp_rows_to_write(const usp_output *out, const unspool_table *table)
 {
     size_t count = unspool_table_row_count(table), top = out->options.top;
     if (!out->options.table && table->info->show & UNSPOOL_SHOW_ALL_ROWS)
@@ -105,9 +97,9 @@ static size_t rows_to_write(const output *out, const unspool_table *table)
     return top ? USP_MIN(top, count) : count;
 }
 
-static unspool_status write_text_table(output *out, const unspool_table *table)
+static unspool_status write_text_table(usp_output *out, const unspool_table *table)
 {
-    size_t count = unspool_table_row_count(table), shown = rows_to_write(out, table);
+    size_t count = unspool_table_row_count(table), shown = usp_rows_to_write(out, table);
     usp_append_format(&out->text, "%s [%s]", table->info->title, table->info->name);
     if (shown < count)
         usp_append_format(&out->text, ": the first %zu of %zu rows", shown, count);
@@ -115,7 +107,7 @@ static unspool_status write_text_table(output *out, const unspool_table *table)
     return count ? write_rows(out, table, shown) : UNSPOOL_OK;
 }
 
-static unspool_status write_all_text(output *out, const unspool_results *results)
+static unspool_status write_all_text(usp_output *out, const unspool_results *results)
 {
     bool written = false;
     for (size_t i = 0; i < results->info->table_count; i++) {
@@ -130,65 +122,53 @@ static unspool_status write_all_text(output *out, const unspool_results *results
     return written ? UNSPOOL_OK : write_text_table(out, &results->tables[0]);
 }
 
-static unspool_status write_all_json(output *out, const unspool_results *results)
+static unspool_status write_all_json(usp_output *out, const unspool_results *results)
 {
     usp_json json = {.out = &out->text};
     usp_json_open(&json, NULL, '{');
     for (size_t i = 0; i < results->info->table_count; i++) {
         const unspool_table *table = &results->tables[i];
+        if (table->info->streamed)
+            continue;
         usp_json_raw(&json, table->info->name);
-        USP_TRY(write_rows(out, table, rows_to_write(out, table)));
+        USP_TRY(write_rows(out, table, usp_rows_to_write(out, table)));
     }
     usp_json_close(&json, '}');
     usp_append_char(&out->text, '\n');
     return UNSPOOL_OK;
 }
 
-static unspool_status write_folded(output *out, const unspool_results *results)
+static unspool_status write_own_format(usp_output *out, const unspool_results *results,
+                                       const char *name)
 {
-    const unspool_table *table = unspool_results_table(results, "stacks");
-    if (!table || strcmp(results->info->name, "calls") != 0)
-        return usp_fail(out->error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
-                        "only calls gives folded stacks");
-    size_t stack = usp_column_index(table->info, "stack");
-    size_t time = usp_column_index(table->info, "self_ns");
-    for (size_t i = 0; i < rows_to_write(out, table); i++) {
-        usp_append_cell(&out->text, &unspool_table_row(table, i)[stack], UNSPOOL_UNIT_NONE);
-        usp_append_char(&out->text, ' ');
-        usp_append_cell(&out->text, &unspool_table_row(table, i)[time], UNSPOOL_UNIT_NONE);
-        usp_append_char(&out->text, '\n');
-        if (out->text.size > UINT16_MAX)
-            USP_TRY(flush(out));
-    }
-    return UNSPOOL_OK;
+    const unspool_analysis_info *info = results->info;
+    for (size_t i = 0; i < info->format_count; i++)
+        if (strcmp(info->formats[i]->name, name) == 0)
+            return USP_CONTAINER(info->formats[i], const usp_format, info)->write(out, results);
+    return usp_fail(out->error, UNSPOOL_ERROR_USAGE, USP_NOWHERE, "%s has no format '%s'",
+                    info->name, name);
 }
 
-static unspool_status write_lcov(output *out, const unspool_results *results)
-{
-    if (strcmp(results->info->name, "coverage") != 0)
-        return usp_fail(out->error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
-                        "only coverage gives an lcov tracefile");
-    return usp_append_lcov(&out->text, results, out->error);
-}
-
-static unspool_status write_results(output *out, const unspool_results *results)
+static unspool_status write_results(usp_output *out, const unspool_results *results)
 {
     const char *name = out->options.table;
     const unspool_table *table = unspool_results_table(results, name);
     if (!table)
         return usp_fail(out->error, UNSPOOL_ERROR_USAGE, USP_NOWHERE, "%s has no table '%s'",
                         results->info->name, name);
+    if (out->options.format_name)
+        return write_own_format(out, results, out->options.format_name);
     switch (out->options.format) {
     case UNSPOOL_TABLE_TEXT:
         return name ? write_text_table(out, table) : write_all_text(out, results);
     case UNSPOOL_TABLE_FOLDED:
-        return write_folded(out, results);
+        return write_own_format(out, results, "folded");
     case UNSPOOL_TABLE_LCOV:
-        return write_lcov(out, results);
+        return write_own_format(out, results, "lcov");
     default:
         if (!name && out->options.format == UNSPOOL_TABLE_JSON)
             return write_all_json(out, results);
-        return write_rows(out, table, rows_to_write(out, table));
+        return write_rows(out, table, usp_rows_to_write(out, table));
     }
 }
 
@@ -196,11 +176,11 @@ unspool_status unspool_results_write(const unspool_results *results,
                                      const unspool_table_options *options, unspool_write_fn *write,
                                      void *context, unspool_error *error)
 {
-    output out = {.write = write, .context = context, .error = error};
+    usp_output out = {.write = write, .context = context, .error = error};
     USP_TRY(usp_copy_options(&out.options, sizeof out.options, options, error));
     unspool_status status = write_results(&out, results);
     if (status == UNSPOOL_OK)
-        status = flush(&out);
+        status = usp_output_flush(&out);
     usp_buffer_free(&out.text);
     return status;
 }

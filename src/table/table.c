@@ -18,7 +18,8 @@ unspool_results *usp_results_create(const unspool_analysis_info *info)
     results->info = info;
     results->tables = tables;
     for (size_t i = 0; i < info->table_count; i++)
-        tables[i] = (unspool_table){.info = info->tables[i], .results = results};
+        tables[i] = (unspool_table){
+            .info = info->tables[i], .results = results, .wanted = !info->tables[i]->streamed};
     return results;
 }
 
@@ -79,24 +80,50 @@ unspool_cell usp_percent_cell(uint64_t part, uint64_t whole)
                           {.f = round(1e4 * (double)part / (double)whole) / 100}};
 }
 
-static const char *keep_text(unspool_results *results, const char *text)
+static bool is_ascii(const char *text, size_t size)
 {
-    size_t size = strlen(text);
-    char *kept = usp_name_map_get(&results->texts, text, size);
-    if (kept)
-        return kept;
+    char bits = 0;
+    for (size_t i = 0; i < size; i++)
+        bits |= text[i];
+    return !(bits & 0x80);
+}
+
+/* NULL when out of memory. */
+static char *copy_as_utf8(usp_arena *arena, const char *text, size_t size)
+{
+    if (is_ascii(text, size))
+        return usp_arena_text(arena, text, size);
     usp_buffer valid = {0};
     usp_append_utf8(&valid, text, size);
-    kept = usp_arena_string(&results->texts.arena, usp_buffer_string(&valid));
-    results->failed |=
-        valid.failed || !kept || !usp_name_map_put(&results->texts, text, size, kept);
+    char *copy = valid.failed ? NULL : usp_arena_text(arena, valid.data, valid.size);
     usp_buffer_free(&valid);
+    return copy;
+}
+
+static char *shared_text(usp_name_map *texts, const char *text, size_t size)
+{
+    char *kept = usp_name_map_get(texts, text, size);
+    if (kept)
+        return kept;
+    kept = copy_as_utf8(&texts->arena, text, size);
+    return kept && usp_name_map_put(texts, text, size, kept) ? kept : NULL;
+}
+
+static const char *keep_text(unspool_table *table, const char *text)
+{
+    size_t size = strlen(text);
+    const char *kept = table->passing_texts ? copy_as_utf8(table->passing_texts, text, size)
+                                            : shared_text(&table->results->texts, text, size);
+    table->results->failed |= !kept;
     return kept ? kept : "";
 }
 
 void usp_table_add(unspool_table *table, const unspool_cell *cells, size_t count)
 {
     assert(count == table->info->column_count);
+    table->rows_added++;
+    if (!table->wanted)
+        return;
     size_t start = table->cells.count;
     if (!USP_RESIZE(&table->cells, start + count)) {
         table->results->failed = true;
@@ -107,8 +134,17 @@ void usp_table_add(unspool_table *table, const unspool_cell *cells, size_t count
         assert(cells[i].kind == UNSPOOL_CELL_NULL || cells[i].kind == table->info->columns[i].kind);
         row[i] = cells[i];
         if (row[i].kind == UNSPOOL_CELL_TEXT)
-            row[i].as.text = keep_text(table->results, row[i].as.text);
+            row[i].as.text = keep_text(table, row[i].as.text);
     }
+    if (table->row_limit && start / count / 2 >= table->row_limit)
+        usp_table_sort(table);
+}
+
+void usp_table_clear(unspool_table *table)
+{
+    table->cells.count = 0;
+    if (table->passing_texts)
+        usp_arena_free(table->passing_texts);
 }
 
 typedef struct ordering {
@@ -144,13 +180,17 @@ static int compare_rows(const void *left, const void *right, void *context)
     return order;
 }
 
-void usp_table_sort(unspool_table *table, const char *column)
+void usp_table_sort(unspool_table *table)
 {
+    const char *column = table->info->order;
+    if (!column || !table->cells.count)
+        return;
     bool descending = column[0] == '-';
     ordering by = {usp_column_index(table->info, column + descending), table->info->column_count,
                    descending ? -1 : 1};
     assert(by.column < by.column_count);
-    if (table->cells.count)
-        qsort_r(table->cells.items, unspool_table_row_count(table),
-                by.column_count * sizeof(unspool_cell), compare_rows, &by);
+    size_t rows = unspool_table_row_count(table);
+    qsort_r(table->cells.items, rows, by.column_count * sizeof(unspool_cell), compare_rows, &by);
+    if (table->row_limit && rows > table->row_limit)
+        table->cells.count = table->row_limit * by.column_count;
 }

@@ -18,13 +18,19 @@
 #define USP_ADDRESS_COLUMN(name, show) {name, UNSPOOL_CELL_UNSIGNED, UNSPOOL_UNIT_ADDRESS, show}
 /* Ends every table whose rows belong to one machine. */
 #define USP_HOST_COLUMN USP_TEXT_COLUMN("host", UNSPOOL_SHOW_IF_VARIED)
-#define USP_TABLE(name, title, columns, show) {name, title, columns, USP_COUNT(columns), show}
+/* Members of the unspool_table_info by name follow the columns. */
+#define USP_TABLE(name, title, columns, ...) {name, title, columns, USP_COUNT(columns), __VA_ARGS__}
 /* clang-format on */
 
 struct unspool_table {
     const unspool_table_info *info;
     unspool_results *results;
     USP_VECTOR(unspool_cell) cells; /* row by row */
+    uint64_t rows_added;            /* whether or not they were kept */
+    bool wanted;                    /* else it keeps no rows, so costly ones need not be made */
+    size_t row_limit;               /* it keeps only so many of the first in its order; 0 is all */
+    /* Holds the texts of a table that is emptied again and again; NULL puts them in the results. */
+    usp_arena *passing_texts;
 };
 
 struct unspool_results {
@@ -34,6 +40,7 @@ struct unspool_results {
     bool failed;           /* out of memory; checked once, after the analysis has finished */
 };
 
+/* All its tables but the streamed ones are wanted. NULL when out of memory. */
 unspool_results *usp_results_create(const unspool_analysis_info *info);
 
 static inline unspool_cell usp_null_cell(void)
@@ -81,9 +88,12 @@ unspool_cell usp_percent_cell(uint64_t part, uint64_t whole);
                   USP_COUNT(((const unspool_cell[]){__VA_ARGS__})))
 void usp_table_add(unspool_table *table, const unspool_cell *cells, size_t count);
 
-/* Sorts by the named column, the greatest first if its name follows a '-'; NULL cells come last.
- * The other columns break ties from left to right, so the order of adding never shows. */
-void usp_table_sort(unspool_table *table, const char *column);
+/* Puts the rows in the table's declared order, if it has one, and applies its row limit. NULL cells
+ * come last. The other columns break ties from left to right, so the order of adding never shows.
+ */
+void usp_table_sort(unspool_table *table);
+/* Drops the rows, and their passing texts. */
+void usp_table_clear(unspool_table *table);
 
 /* The index of a column, or column_count. */
 size_t usp_column_index(const unspool_table_info *info, const char *name);

@@ -229,6 +229,13 @@ unspool_status usp_row_writer_add(usp_row_writer *writer, const unspool_cell *ce
     return usp_write_buffer(&writer->out, writer->write, writer->context, error);
 }
 
+unspool_status usp_row_writer_flush(usp_row_writer *writer, unspool_error *error)
+{
+    if (writer->format == UNSPOOL_TABLE_TEXT)
+        release_rows(writer);
+    return usp_write_buffer(&writer->out, writer->write, writer->context, error);
+}
+
 unspool_status usp_row_writer_finish(usp_row_writer *writer, unspool_error *error)
 {
     if (writer->format == UNSPOOL_TABLE_TEXT)

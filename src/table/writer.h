@@ -19,6 +19,8 @@ unspool_status usp_row_writer_open(unspool_table_format format, const unspool_co
 /* Takes one cell for each column. Texts may hold any bytes, and are not needed afterwards. */
 unspool_status usp_row_writer_add(usp_row_writer *writer, const unspool_cell *cells,
                                   unspool_error *error);
+/* Writes the rows so far, for a reader who waits for them. Text then keeps their widths. */
+unspool_status usp_row_writer_flush(usp_row_writer *writer, unspool_error *error);
 /* Writes what is held back, and the table's end. */
 unspool_status usp_row_writer_finish(usp_row_writer *writer, unspool_error *error);
 /* Takes NULL. */

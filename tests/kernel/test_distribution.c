@@ -80,9 +80,10 @@ static void the_widest_range_stays_bounded(void **state)
     assert_in_range(distribution.size * sizeof(uint64_t), 1, 30 * 1024);
     assert_true(distribution.total == UINT64_MAX);
 
-    static const unspool_table_info info = USP_TABLE("histogram", "", usp_histogram_columns, 0);
+    static const unspool_table_info info =
+        USP_TABLE("histogram", "", usp_histogram_columns, .show = 0);
     static const unspool_table_info *const tables[] = {&info};
-    static const unspool_analysis_info analysis = {"test", "", tables, 1};
+    static const unspool_analysis_info analysis = {.tables = tables, .table_count = 1};
     unspool_results *results = usp_results_create(&analysis);
     usp_add_histogram(results->tables, &distribution);
     assert_int_equal(unspool_table_row_count(results->tables), 65);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "analyses/coverage/hits.h"
+#include "analyses/coverage/lcov.h"
 
 enum {
     FUNCTIONS,
@@ -11,6 +12,7 @@ enum {
     LINES,
     BINARIES,
     SAMPLES,
+    GAPS,
     INLINED
 };
 
@@ -72,21 +74,23 @@ static const unspool_column inlined_columns[] = {
     BINARY_COLUMN,
 };
 
-static const unspool_table_info function_table =
-    USP_TABLE("functions", "Instructions run by function", function_columns, 0);
-static const unspool_table_info address_table =
-    USP_TABLE("addresses", "Instructions run by address", address_columns, 0);
-static const unspool_table_info line_table =
-    USP_TABLE("lines", "Source lines", line_columns, UNSPOOL_SHOW_ON_REQUEST);
+static const unspool_table_info function_table = USP_TABLE(
+    "functions", "Instructions run by function", function_columns, .order = "-instructions");
+static const unspool_table_info address_table = USP_TABLE(
+    "addresses", "Instructions run by address", address_columns, .order = "-instructions");
+static const unspool_table_info line_table = USP_TABLE(
+    "lines", "Source lines", line_columns, .show = UNSPOOL_SHOW_ON_REQUEST, .order = "file");
 static const unspool_table_info binary_table =
-    USP_TABLE("binaries", "Coverage by binary", binary_columns, 0);
+    USP_TABLE("binaries", "Coverage by binary", binary_columns, .order = "-instructions");
 static const unspool_table_info sample_table =
-    USP_TABLE("samples", "Program counter samples", sample_columns, 0);
+    USP_TABLE("samples", "Program counter samples", sample_columns, .order = "-samples");
 static const unspool_table_info inlined_table =
-    USP_TABLE("inlined", "Inlined functions", inlined_columns, UNSPOOL_SHOW_ON_REQUEST);
+    USP_TABLE("inlined", "Inlined functions", inlined_columns, .show = UNSPOOL_SHOW_ON_REQUEST,
+              .order = "-instructions");
 static const unspool_table_info *const all_tables[] = {
-    &function_table, &address_table, &line_table,    &binary_table,
-    &sample_table,   &inlined_table, &usp_gaps_table};
+    &function_table, &address_table,  &line_table,   &binary_table,
+    &sample_table,   &usp_gaps_table, &inlined_table};
+static const unspool_format_info *const formats[] = {&usp_lcov_format.info};
 
 typedef struct sum {
     uint64_t instructions, bytes, samples;
@@ -155,7 +159,7 @@ static ratio add_functions(const filling *fill)
     usp_elf *elf = fill->binary->elf;
     size_t count = 0;
     const usp_function *functions = elf ? usp_elf_functions(elf, &count) : NULL;
-    bool listed = fill->whole.instructions && usp_wants_table(fill->pass, &fill->tables[FUNCTIONS]);
+    bool listed = fill->whole.instructions && fill->tables[FUNCTIONS].wanted;
     ratio ran = {0, count};
     for (size_t i = 0; i < count; i++) {
         sum total = sum_of(fill->binary, functions[i].address, functions[i].size);
@@ -240,7 +244,7 @@ static ratio add_lines(const filling *fill)
     usp_code_line *rows = sorted_copy(fill, table, count, sizeof *rows, compare_lines);
     if (!rows)
         return ran;
-    bool listed = usp_wants_table(fill->pass, &fill->tables[LINES]);
+    bool listed = fill->tables[LINES].wanted;
     for (size_t first = 0, next = 0; first < count; first = next) {
         uint64_t hits = 0;
         for (; next < count && compare_lines(&rows[first], &rows[next]) == 0; next++) {
@@ -299,12 +303,11 @@ static void add_binary(const filling *fill)
     /* Samples alone do not tell what never ran. */
     if (!fill->whole.instructions || !fill->binary->name)
         return;
-    if (usp_wants_table(fill->pass, &fill->tables[ADDRESSES]))
+    if (fill->tables[ADDRESSES].wanted)
         add_addresses(fill);
-    if (usp_wants_table(fill->pass, &fill->tables[INLINED]))
+    if (fill->tables[INLINED].wanted)
         add_inlined(fill);
-    if (!usp_wants_table(fill->pass, &fill->tables[LINES]) &&
-        !usp_wants_table(fill->pass, &fill->tables[BINARIES]))
+    if (!fill->tables[LINES].wanted && !fill->tables[BINARIES].wanted)
         return;
     ratio lines = add_lines(fill);
     sum total = sum_of(fill->binary, 0, UINT64_MAX);
@@ -316,7 +319,7 @@ static void add_binary(const filling *fill)
                 usp_amount_cell_if(lines.all, lines.all));
 }
 
-static unspool_status finish(void *state, unspool_table *tables)
+static unspool_status fill_tables(void *state, unspool_table *tables)
 {
     usp_hits *hits = state;
     USP_TRY(usp_hits_finish(hits));
@@ -331,17 +334,9 @@ static unspool_status finish(void *state, unspool_table *tables)
         if (fill.binary->elf)
             USP_TRY(usp_elf_status(fill.binary->elf, hits->pass->error));
     }
-    usp_table_sort(&tables[FUNCTIONS], "-instructions");
-    usp_table_sort(&tables[ADDRESSES], "-instructions");
-    usp_table_sort(&tables[LINES], "file");
-    usp_table_sort(&tables[BINARIES], "-instructions");
-    usp_table_sort(&tables[INLINED], "-instructions");
-    usp_table_sort(&tables[SAMPLES], "-samples");
-    if (fill.whole.samples && !fill.whole.instructions &&
-        !usp_wants_table(hits->pass, &tables[SAMPLES]))
-        usp_warn(
-            hits->pass,
-            "coverage: the trace has only program counter samples; --table samples shows them");
+    if (fill.whole.samples && !fill.whole.instructions && !tables[SAMPLES].wanted)
+        usp_advise(hits->pass,
+                   "the trace has only program counter samples; --table samples shows them");
     return UNSPOOL_OK;
 }
 
@@ -362,16 +357,22 @@ static void destroy(void *state)
 }
 
 const usp_analysis usp_coverage_analysis = {
-    .info = {"coverage", "the code that ran, by function, address and source line", all_tables,
-             USP_COUNT(all_tables)},
+    .info = {.name = "coverage",
+             .summary = "the code that ran, by function, address and source line",
+             .purpose = "show which code a CoreSight trace ran",
+             .description =
+                 "Gives the functions and source lines that were executed, and how often.",
+             USP_TABLES(all_tables),
+             USP_FORMATS(formats)},
     .needs = "CoreSight instruction trace with the program's code (--elf FILE), or DWT program "
              "counter samples",
     .loss_effect = "counts are too low, and code that ran in a gap may show as never run",
     .unordered = true,
-    .state_size = sizeof(usp_hits),
     .uses = usp_hits_use,
-    .start = start,
-    .bind = bind_class,
-    .finish = finish,
-    .destroy = destroy,
+    .part = {.state_size = sizeof(usp_hits),
+             .lets_threads_go = true,
+             .start = start,
+             .bind = bind_class,
+             .destroy = destroy},
+    .fill = fill_tables,
 };

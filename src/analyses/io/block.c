@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "state/scheduling.h"
+
 #define SECTOR_BYTES 512
 #define MINOR_BITS 20
 #define NO_SECTOR UINT64_MAX
@@ -26,11 +28,28 @@ static const unspool_column request_columns[] = {
 };
 
 const unspool_table_info usp_block_devices_table =
-    USP_TABLE("devices", "Block requests by device", device_columns, 0);
+    USP_TABLE("devices", "Block requests by device", device_columns, .order = "-total_ns");
 const unspool_table_info usp_block_requests_table =
-    USP_TABLE("requests", "The slowest block requests", request_columns, 0);
-const unspool_table_info usp_block_histogram_table = USP_TABLE(
-    "histogram", "Latency of all block requests", usp_histogram_columns, UNSPOOL_SHOW_ALL_ROWS);
+    USP_TABLE("requests", "The slowest block requests", request_columns, .order = "-duration_ns",
+              .worst_cases = true);
+const unspool_table_info usp_block_histogram_table =
+    USP_TABLE("histogram", "Latency of all block requests", usp_histogram_columns,
+              .show = UNSPOOL_SHOW_ALL_ROWS);
+
+const unspool_table_info usp_block_interval_table =
+    USP_INTERVAL_TABLE("Each block request", request_columns);
+
+static const unspool_column request_values[] = {USP_ID_COLUMN("sector", 0),
+                                                USP_BYTES_COLUMN("bytes", 0)};
+const usp_track usp_block_track = {"requests",
+                                   "block requests",
+                                   USP_BY_PLACE,
+                                   USP_OVERLAPPING,
+                                   USP_VALUES(request_values),
+                                   .counts_whole = true,
+                                   .table = &usp_block_interval_table,
+                                   .label_column = "operation",
+                                   .place_column = "device"};
 
 typedef enum operation {
     READ,
@@ -68,7 +87,7 @@ typedef struct request {
 typedef struct block_tracker {
     usp_pass *pass;
     usp_map devices;
-    usp_worst slowest;
+    usp_worst *slowest;
     /* Completed requests whose intervals wait for the state dump to name their devices. */
     USP_VECTOR(request) held;
     bool expects_names;
@@ -99,12 +118,12 @@ static device *device_of(block_tracker *block, const request_fields *fields,
 static void emit_request(usp_pass *pass, const request *done)
 {
     done->device->name_is_final = true;
-    usp_emit(pass, &(usp_interval){.kind = USP_INTERVAL_BLOCK,
-                                   .begin = done->begin,
-                                   .end = done->end,
-                                   .thread = done->thread,
-                                   .name = done->device->name,
-                                   .value = (int64_t)done->bytes});
+    unspool_cell values[] = {usp_amount_cell_if(done->sector != NO_SECTOR, done->sector),
+                             usp_amount_cell(done->bytes)};
+    usp_emit(pass, &(usp_interval){&usp_block_track, done->begin, done->end,
+                                   .label = operation_names[done->operation],
+                                   .thread = done->thread, .place = done->device->name,
+                                   .host = done->device->host, .values = values});
 }
 
 static void emit_held(block_tracker *block)
@@ -234,7 +253,7 @@ static void on_issue(void *state, void *binding, const unspool_event *event)
                         .sector = sector,
                         .bytes = sectors * SECTOR_BYTES,
                         .device = disk,
-                        .thread = thread && !thread->idle ? thread : NULL,
+                        .thread = thread && !thread->idle ? usp_hold_thread(thread) : NULL,
                         .operation = operation_of(fields, event, !sectors),
                         .matched = usp_matches(pass, event)};
     if (!add_pending(disk, issued)) {
@@ -253,10 +272,10 @@ static void count_request(block_tracker *block, device *disk, request *done, int
     figures->bytes += done->bytes;
     figures->errors += failed;
     pass->out_of_memory |= !usp_distribution_add(&figures->latencies, latency);
-    request *slow = usp_worst_offer(&block->slowest, latency);
+    request *slow = usp_worst_offer(block->slowest, latency);
     if (slow)
         *slow = *done;
-    if (!usp_wants(pass, USP_INTERVAL_BLOCK))
+    if (!pass->wants_intervals)
         return;
     if (!block->held.count && (disk->name_is_final || !block->expects_names))
         emit_request(pass, done);
@@ -348,8 +367,8 @@ void usp_add_block_tables(void *state, unspool_table *tables)
             block->pass->out_of_memory |= !usp_distribution_merge(&all, &row->latencies);
         }
     }
-    for (size_t i = 0; i < block->slowest.cases.count; i++) {
-        const usp_worst_case *worst = &block->slowest.cases.items[i];
+    for (size_t i = 0; i < block->slowest->cases.count; i++) {
+        const usp_worst_case *worst = &block->slowest->cases.items[i];
         const request *slow = worst->item;
         USP_ADD_ROW(&tables[1], usp_time_cell(slow->begin), usp_amount_cell(worst->weight),
                     usp_text_cell(slow->device->name),
@@ -358,24 +377,21 @@ void usp_add_block_tables(void *state, unspool_table *tables)
                     usp_amount_cell(slow->bytes), usp_tid_cell(slow->thread),
                     usp_comm_cell(slow->thread), usp_host_cell(slow->device->host));
     }
-    usp_table_sort(&tables[0], "-total_ns");
-    usp_table_sort(&tables[1], "-duration_ns");
     usp_add_histogram(&tables[2], &all);
     usp_distribution_free(&all);
-    block->pass->out_of_memory |= block->slowest.failed;
 }
 
 static unspool_status start(void *state, usp_pass *pass)
 {
     block_tracker *block = state;
     block->pass = pass;
-    block->slowest = (usp_worst){.limit = pass->options.worst, .item_size = sizeof(request)};
+    block->slowest = usp_worst_cases(pass, &usp_block_requests_table, sizeof(request));
+    usp_follow_scheduling(pass, USP_FOLLOW_CPUS, NULL);
     return UNSPOOL_OK;
 }
 
-static unspool_status finish(void *state, unspool_table *tables)
+static unspool_status finish(void *state)
 {
-    (void)tables;
     emit_held(state);
     return UNSPOOL_OK;
 }
@@ -392,12 +408,12 @@ static void destroy(void *state)
             usp_distribution_free(&disk->figures[kind].latencies);
     }
     usp_map_free(&block->devices);
-    usp_worst_free(&block->slowest);
+
     free(block->held.items);
 }
 
-const usp_analysis usp_block_part = {
-    .follows = USP_FOLLOW_CPUS,
+const usp_part usp_block_part = {
+    .lets_threads_go = true,
     .state_size = sizeof(block_tracker),
     .start = start,
     .bind = bind_class,

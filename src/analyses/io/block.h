@@ -2,13 +2,14 @@
 #ifndef USP_ANALYSES_IO_BLOCK_H
 #define USP_ANALYSES_IO_BLOCK_H
 
-#include "state/fields.h"
+#include "engine/analysis.h"
 
-extern const usp_analysis usp_block_part;
+extern const usp_part usp_block_part;
 extern const unspool_table_info usp_block_devices_table, usp_block_requests_table,
-    usp_block_histogram_table;
+    usp_block_histogram_table, usp_block_interval_table;
+extern const usp_track usp_block_track;
 
-/* `tables` are those three, in that order. */
+/* `tables` are the first three of those, in that order. */
 void usp_add_block_tables(void *state, unspool_table *tables);
 
 #endif

@@ -26,10 +26,14 @@ static const unspool_column file_columns[] = {
 };
 
 static const unspool_table_info file_table =
-    USP_TABLE("files", "Bytes by thread and file", file_columns, 0);
-static const unspool_table_info *const all_tables[] = {&file_table, &usp_block_devices_table,
+    USP_TABLE("files", "Bytes by thread and file", file_columns, .order = "-total_bytes");
+static const unspool_table_info *const all_tables[] = {&file_table,
+                                                       &usp_block_devices_table,
                                                        &usp_block_requests_table,
-                                                       &usp_block_histogram_table, &usp_gaps_table};
+                                                       &usp_block_histogram_table,
+                                                       &usp_gaps_table,
+                                                       &usp_block_interval_table};
+static const usp_track *const tracks[] = {&usp_block_track};
 
 /* The traced kernel's constants. */
 enum {
@@ -107,7 +111,7 @@ typedef struct arguments {
     /* Named at the entry, since another thread may close the descriptor before the exit. */
     const char *files[2];
     usp_buffer path;
-    usp_map rows; /* of file_row, by the label's address */
+
 } arguments;
 
 typedef struct file_row {
@@ -118,6 +122,9 @@ typedef struct file_row {
 typedef struct io_analysis {
     usp_pass *pass;
     void *block;
+    usp_descriptors *descriptors;
+    usp_slot given; /* a thread's arguments */
+    usp_slot rows;  /* a thread's usp_map of file_row, by the label's address */
     usp_syscall_listener listener;
     USP_VECTOR(const rule *) rules; /* by the call's index */
     bool has_dump;
@@ -166,18 +173,18 @@ static const call_fields *fields_of(io_analysis *io, const unspool_event *event)
     return fields;
 }
 
-static void keep_path(usp_pass *pass, usp_thread *thread, arguments *given, usp_text path)
+static void keep_path(const io_analysis *io, usp_thread *thread, arguments *given, usp_text path)
 {
     int32_t folder_fd = given->rule->places[FIRST] ? (int32_t)given->values[FIRST] : WORKING_FOLDER;
     const char *folder = path.size && path.bytes[0] != '/' && folder_fd != WORKING_FOLDER
-                             ? usp_descriptor_path(thread, folder_fd)
+                             ? usp_descriptor_path(io->descriptors, thread, folder_fd)
                              : NULL;
     given->path.size = 0;
     /* Past Linux's PATH_MAX the call went through a loop, such as "..", that need not be kept. */
     if (folder && strlen(folder) < 4096)
         usp_append_format(&given->path, "%s%s", folder, strcmp(folder, "/") == 0 ? "" : "/");
     usp_append(&given->path, path.bytes, path.size);
-    pass->out_of_memory |= given->path.failed;
+    io->pass->out_of_memory |= given->path.failed;
 }
 
 static void on_enter(usp_syscall_listener *listener, usp_thread *thread,
@@ -185,7 +192,7 @@ static void on_enter(usp_syscall_listener *listener, usp_thread *thread,
 {
     io_analysis *io = USP_CONTAINER(listener, io_analysis, listener);
     usp_pass *pass = io->pass;
-    arguments *given = usp_part(pass, thread->parts, USP_PART_IO, sizeof *given);
+    arguments *given = usp_slot_in(pass, thread->slots, io->given);
     if (!given)
         return;
     given->rule = rule_of(io, open->meant);
@@ -205,21 +212,23 @@ static void on_enter(usp_syscall_listener *listener, usp_thread *thread,
 
     int32_t first = (int32_t)given->values[FIRST];
     if (does == READS || does == WRITES || does == MOVES)
-        given->files[FIRST] = usp_descriptor_label(pass, thread, first);
+        given->files[FIRST] = usp_descriptor_label(io->descriptors, thread, first);
     if (does == MOVES)
-        given->files[SECOND] = usp_descriptor_label(pass, thread, (int32_t)given->values[SECOND]);
+        given->files[SECOND] =
+            usp_descriptor_label(io->descriptors, thread, (int32_t)given->values[SECOND]);
     else if (does == OPENS)
-        keep_path(pass, thread, given, usp_optional_text(event, fields->path));
+        keep_path(io, thread, given, usp_optional_text(event, fields->path));
     else if (does == CLOSES) /* now, since another thread may get the number before the exit */
-        usp_close_descriptors(pass, thread, (uint32_t)first, (uint32_t)first);
+        usp_close_descriptors(io->descriptors, thread, (uint32_t)first, (uint32_t)first);
 }
 
-static void count_bytes(io_analysis *io, arguments *given, const char *label, bool written,
+static void count_bytes(io_analysis *io, usp_thread *thread, const char *label, bool written,
                         const usp_open_syscall *open, const unspool_event *event)
 {
     if (!open->counts || !open->result || !label)
         return;
-    file_row *row = usp_entry(io->pass, &given->rows, (uintptr_t)label, sizeof *row);
+    usp_map *rows = usp_slot_in(io->pass, thread->slots, io->rows);
+    file_row *row = rows ? usp_entry(io->pass, rows, (uintptr_t)label, sizeof *row) : NULL;
     if (!row)
         return;
     row->label = label;
@@ -234,17 +243,21 @@ static void open_pair(io_analysis *io, usp_thread *thread, const unspool_event *
 {
     const call_fields *fields = fields_of(io, event);
     for (size_t i = 0; fields && i < 2 && fields->pair[i]; i++)
-        usp_open_descriptor(io->pass, thread, (int32_t)usp_read_integer(event, fields->pair[i]),
-                            name, closes_on_exec);
+        usp_open_descriptor(io->descriptors, thread,
+                            (int32_t)usp_read_integer(event, fields->pair[i]), name,
+                            closes_on_exec);
 }
 
-static void control(usp_pass *pass, usp_thread *thread, const int64_t *values, int32_t result)
+static void control(const io_analysis *io, usp_thread *thread, const int64_t *values,
+                    int32_t result)
 {
     int32_t fd = (int32_t)values[FIRST], command = (int32_t)values[SECOND];
     if (command == CONTROL_DUPLICATE || command == CONTROL_DUPLICATE_CLOEXEC)
-        usp_copy_descriptor(pass, thread, fd, result, command == CONTROL_DUPLICATE_CLOEXEC);
+        usp_copy_descriptor(io->descriptors, thread, fd, result,
+                            command == CONTROL_DUPLICATE_CLOEXEC);
     else if (command == CONTROL_SET_FLAGS)
-        usp_set_close_on_exec(pass, thread, (uint32_t)fd, (uint32_t)fd, values[FLAGS] & 1);
+        usp_set_close_on_exec(io->descriptors, thread, (uint32_t)fd, (uint32_t)fd,
+                              values[FLAGS] & 1);
 }
 
 static void on_leave(usp_syscall_listener *listener, usp_thread *thread,
@@ -252,8 +265,7 @@ static void on_leave(usp_syscall_listener *listener, usp_thread *thread,
 {
     static const usp_text socket_name = {"socket", 6}, pipe_name = {"pipe", 4};
     io_analysis *io = USP_CONTAINER(listener, io_analysis, listener);
-    usp_pass *pass = io->pass;
-    arguments *given = thread->parts[USP_PART_IO];
+    arguments *given = thread->slots[io->given.index];
     if (!given || !given->rule || open->result < 0)
         return;
     const int64_t *values = given->values;
@@ -262,18 +274,18 @@ static void on_leave(usp_syscall_listener *listener, usp_thread *thread,
     switch (given->rule->effect) {
     case READS:
     case WRITES:
-        count_bytes(io, given, given->files[FIRST], given->rule->effect == WRITES, open, event);
+        count_bytes(io, thread, given->files[FIRST], given->rule->effect == WRITES, open, event);
         break;
     case MOVES:
-        count_bytes(io, given, given->files[FIRST], false, open, event);
-        count_bytes(io, given, given->files[SECOND], true, open, event);
+        count_bytes(io, thread, given->files[FIRST], false, open, event);
+        count_bytes(io, thread, given->files[SECOND], true, open, event);
         break;
     case OPENS:
-        usp_open_descriptor(pass, thread, result, (usp_text){given->path.data, given->path.size},
-                            closes_on_exec);
+        usp_open_descriptor(io->descriptors, thread, result,
+                            (usp_text){given->path.data, given->path.size}, closes_on_exec);
         break;
     case MAKES_SOCKET:
-        usp_open_descriptor(pass, thread, result, socket_name, closes_on_exec);
+        usp_open_descriptor(io->descriptors, thread, result, socket_name, closes_on_exec);
         break;
     case MAKES_SOCKET_PAIR:
         open_pair(io, thread, event, socket_name, closes_on_exec);
@@ -282,31 +294,32 @@ static void on_leave(usp_syscall_listener *listener, usp_thread *thread,
         open_pair(io, thread, event, pipe_name, closes_on_exec);
         break;
     case DUPLICATES:
-        usp_copy_descriptor(pass, thread, (int32_t)values[FIRST], result, closes_on_exec);
+        usp_copy_descriptor(io->descriptors, thread, (int32_t)values[FIRST], result,
+                            closes_on_exec);
         break;
     case CONTROLS:
-        control(pass, thread, values, result);
+        control(io, thread, values, result);
         break;
     case CLOSES_RANGE:
         if (values[FLAGS] & RANGE_SETS_CLOEXEC)
-            usp_set_close_on_exec(pass, thread, (uint32_t)values[FIRST], (uint32_t)values[SECOND],
-                                  true);
+            usp_set_close_on_exec(io->descriptors, thread, (uint32_t)values[FIRST],
+                                  (uint32_t)values[SECOND], true);
         else
-            usp_close_descriptors(pass, thread, (uint32_t)values[FIRST], (uint32_t)values[SECOND]);
+            usp_close_descriptors(io->descriptors, thread, (uint32_t)values[FIRST],
+                                  (uint32_t)values[SECOND]);
         break;
     default:
         break;
     }
 }
 
-static unspool_status finish(void *state, unspool_table *tables)
+static unspool_status fill(void *state, unspool_table *tables)
 {
     io_analysis *io = state;
-    for (size_t t = 0; t < io->pass->tracker.threads.count; t++) {
-        const usp_thread *thread = io->pass->tracker.threads.items[t];
-        const arguments *given = thread->parts[USP_PART_IO];
-        for (size_t i = 0; given && i < given->rows.capacity; i++) {
-            const file_row *row = given->rows.entries[i].value;
+    for (const usp_thread *thread = io->pass->tracker.first_thread; thread; thread = thread->next) {
+        const usp_map *rows = thread->slots[io->rows.index];
+        for (size_t i = 0; rows && i < rows->capacity; i++) {
+            const file_row *row = rows->entries[i].value;
             if (row)
                 USP_ADD_ROW(
                     &tables[FILES], usp_tid_cell(thread), usp_text_cell(row->label),
@@ -317,13 +330,11 @@ static unspool_status finish(void *state, unspool_table *tables)
                     usp_host_cell(thread->host));
         }
     }
-    usp_table_sort(&tables[FILES], "-total_bytes");
     usp_add_block_tables(io->block, &tables[DEVICES]);
     /* A tracer with no advice cannot name files at all. */
     const char *advice = usp_advice(io->pass->trace, USP_RECORD_OPEN_FILES);
     if (tables[FILES].cells.count && !io->has_dump && *advice)
-        usp_warn(io->pass, "io: files that were open before the trace began have no names%s",
-                 advice);
+        usp_advise(io->pass, "files that were open before the trace began have no names%s", advice);
     return UNSPOOL_OK;
 }
 
@@ -339,13 +350,35 @@ static bool uses(const unspool_class *event_class)
            usp_means(event_class, USP_MEANS_BLOCK_COMPLETE);
 }
 
+static void release_arguments(void *state, void *given)
+{
+    (void)state;
+    usp_buffer_free(&((arguments *)given)->path);
+}
+
+static void release_rows(void *state, void *rows)
+{
+    (void)state;
+    usp_map_free(rows);
+}
+
+static void follow_files(io_analysis *io, usp_pass *pass)
+{
+    io->given = usp_add_slot(pass, USP_OF_THREAD,
+                             (usp_slot_kind){sizeof(arguments), .release = release_arguments});
+    io->listener = (usp_syscall_listener){.enter = on_enter, .leave = on_leave};
+    usp_follow_syscalls(pass, &io->listener);
+    io->descriptors = usp_require(pass, &usp_descriptors_part);
+}
+
 static unspool_status start(void *state, usp_pass *pass)
 {
     io_analysis *io = state;
     io->pass = pass;
-    io->listener = (usp_syscall_listener){.enter = on_enter, .leave = on_leave};
-    usp_follow_syscalls(pass, &io->listener);
-    usp_require(pass, &usp_descriptors_part);
+    io->rows = usp_add_slot(pass, USP_OF_THREAD,
+                            (usp_slot_kind){sizeof(usp_map), release_rows, .lasts = true});
+    if (usp_wants_table(pass, &file_table))
+        follow_files(io, pass);
     io->block = usp_require(pass, &usp_block_part);
     return UNSPOOL_OK;
 }
@@ -353,28 +386,27 @@ static unspool_status start(void *state, usp_pass *pass)
 static void destroy(void *state)
 {
     io_analysis *io = state;
-    for (size_t i = 0; i < io->pass->tracker.threads.count; i++) {
-        arguments *given = io->pass->tracker.threads.items[i]->parts[USP_PART_IO];
-        if (given) {
-            usp_buffer_free(&given->path);
-            usp_map_free(&given->rows);
-        }
-    }
     free(io->rules.items);
     usp_map_free(&io->fields);
 }
 
 const usp_analysis usp_io_analysis = {
-    .info = {"io", "bytes by file, and block request latency by device", all_tables,
-             USP_COUNT(all_tables)},
+    .info = {.name = "io",
+             .summary = "bytes by file, and block request latency by device",
+             .purpose = "show the bytes moved by file, and disk latency",
+             .description = "Gives the bytes that system calls read and wrote, by thread and by "
+                            "file, and the latency of block requests by device.",
+             USP_TABLES(all_tables)},
+    USP_TRACKS(tracks),
     .needs = "system calls or block requests",
     .advice = USP_RECORD_IO,
     .loss_effect = "calls and requests that span a gap are left out, so bytes and counts are too "
                    "low, and a descriptor that was reopened in a gap keeps its old path",
-    .state_size = sizeof(io_analysis),
     .uses = uses,
-    .start = start,
-    .bind = bind_class,
-    .finish = finish,
-    .destroy = destroy,
+    .part = {.state_size = sizeof(io_analysis),
+             .lets_threads_go = true,
+             .start = start,
+             .bind = bind_class,
+             .destroy = destroy},
+    .fill = fill,
 };

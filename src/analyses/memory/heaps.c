@@ -2,9 +2,11 @@
 
 #include <stdlib.h>
 
-#include "state/fields.h"
-
 #define BLOCKS_AT_ONCE 256
+
+static const unspool_column heap_values[] = {USP_BYTES_COLUMN("bytes", 0)};
+const usp_track usp_heap_track = {"heap", "heap", USP_BY_PROCESS, USP_COUNTER,
+                                  USP_VALUES(heap_values)};
 
 /* Each may be NULL. A free has only `old`, and a realloc has it too. */
 typedef struct binding {
@@ -22,8 +24,8 @@ static void *fail_memory(usp_heaps *heaps)
 
 static usp_heap *heap_of(usp_heaps *heaps, usp_host *host, usp_process *process)
 {
-    usp_heap *heap =
-        process ? process->parts[USP_PART_MEMORY] : usp_map_get(&heaps->shared_heaps, host->index);
+    usp_heap *heap = process ? process->slots[heaps->heap_slot.index]
+                             : usp_map_get(&heaps->shared_heaps, host->index);
     if (heap)
         return heap;
     usp_image *image = usp_image_of(heaps->stacks->mappings, host, process);
@@ -32,9 +34,9 @@ static usp_heap *heap_of(usp_heaps *heaps, usp_host *host, usp_process *process)
         (!process && !usp_map_put(&heaps->shared_heaps, host->index, heap)))
         return fail_memory(heaps);
     if (process)
-        process->parts[USP_PART_MEMORY] = heap;
+        process->slots[heaps->heap_slot.index] = heap;
     heap->host = host;
-    heap->process = process;
+    heap->process = usp_hold_process(process);
     heap->image = image;
     heap->origin = heaps->pass->lane->origin;
     return heap;
@@ -51,10 +53,10 @@ static USP_NOINLINE usp_owner *find_owner(usp_heaps *heaps, const binding *field
     usp_owner *owner = usp_pass_alloc(pass, sizeof *owner);
     if (!owner || !USP_PUSH(&heaps->owners, owner))
         return fail_memory(heaps);
-    owner->thread = thread;
+    owner->thread = usp_hold_thread(thread);
     owner->heap = heap;
     if (thread)
-        thread->parts[USP_PART_MEMORY] = owner;
+        thread->slots[heaps->owner_slot.index] = owner;
     else
         heap->nobody = owner;
     return owner;
@@ -78,7 +80,7 @@ static usp_allocator *allocator_of(usp_heaps *heaps, const binding *fields, cons
                                    const unspool_event *event)
 {
     const usp_call_frame *frame = NULL;
-    if (owner->thread && owner->thread->parts[USP_PART_STACKS]) {
+    if (owner->thread && owner->thread->slots[heaps->stacks->slot.index]) {
         const usp_stack *stack = usp_stack_at(heaps->stacks, owner->thread, event->time);
         frame = stack ? usp_innermost_frame(stack) : NULL;
     }
@@ -119,15 +121,21 @@ USP_INLINE void change_level(usp_heaps *heaps, usp_owner *owner, uint64_t bytes,
 static void emit_level(usp_heaps *heaps, const usp_owner *owner, int64_t time)
 {
     const usp_usage *usage = owner->heap->process ? &owner->heap->usage : &owner->usage;
-    usp_interval level = {
-        .kind = USP_INTERVAL_MEMORY,
-        .begin = time,
-        .end = time,
-        .thread = owner->thread,
-        .value = (int64_t)USP_MIN(usage->live_bytes, (uint64_t)INT64_MAX),
-    };
     if (owner->thread)
-        usp_emit(heaps->pass, &level);
+        usp_emit(heaps->pass,
+                 &(usp_interval){&usp_heap_track, time, time, .thread = owner->thread,
+                                 .values = (unspool_cell[]){usp_amount_cell(usage->live_bytes)}});
+}
+
+/* What is held as the time range begins. */
+static void emit_first_levels(usp_heaps *heaps)
+{
+    const usp_pass *pass = heaps->pass;
+    if (!pass->wants_intervals || pass->filtered)
+        return;
+    for (size_t i = 0; i < heaps->owners.count; i++)
+        if (heaps->owners.items[i]->usage.live_bytes)
+            emit_level(heaps, heaps->owners.items[i], pass->begin);
 }
 
 /* Gives the link to the block that `owner` means by an address, or NULL. In an unknown process that
@@ -218,11 +226,14 @@ static void on_event(void *state, void *bound, const unspool_event *event)
         return;
 
     usp_thread *thread = usp_event_thread(pass, &fields->thread, event);
-    usp_owner *owner = thread ? thread->parts[USP_PART_MEMORY] : NULL;
+    usp_owner *owner = thread ? thread->slots[heaps->owner_slot.index] : NULL;
     if (USP_UNLIKELY(!owner) && !(owner = find_owner(heaps, fields, thread, event)))
         return;
-    if (USP_UNLIKELY(heaps->first_time == UNSPOOL_NO_TIME) && event->time >= pass->begin)
+    if (USP_UNLIKELY(heaps->first_time == UNSPOOL_NO_TIME) && event->time >= pass->begin &&
+        event->time != UNSPOOL_NO_TIME) {
         heaps->first_time = event->time;
+        emit_first_levels(heaps);
+    }
     bool counts = usp_counts(pass, event);
     owner->usage.selected |= counts;
     owner->heap->usage.selected |= counts;
@@ -232,7 +243,7 @@ static void on_event(void *state, void *bound, const unspool_event *event)
     if (address)
         allocate(heaps, owner, counts ? allocator_of(heaps, fields, owner, event) : NULL, address,
                  size, event->time);
-    if (USP_LIKELY(!usp_wants(pass, USP_INTERVAL_MEMORY)))
+    if (USP_LIKELY(!pass->wants_intervals) || !counts)
         return;
     if (loser && (!address || (loser != owner && !owner->heap->process)))
         emit_level(heaps, loser->thread ? loser : owner, event->time);
@@ -275,6 +286,8 @@ static unspool_status start(void *state, usp_pass *pass)
     usp_heaps *heaps = state;
     heaps->pass = pass;
     heaps->first_time = UNSPOOL_NO_TIME;
+    heaps->owner_slot = usp_add_slot(pass, USP_OF_THREAD, (usp_slot_kind){.lasts = true});
+    heaps->heap_slot = usp_add_slot(pass, USP_OF_PROCESS, (usp_slot_kind){0});
     heaps->stacks = usp_require(pass, &usp_stacks_part);
     return UNSPOOL_OK;
 }
@@ -303,10 +316,11 @@ static void count_leaks(const usp_heap *heap)
     }
 }
 
-static unspool_status finish(void *state, unspool_table *tables)
+static unspool_status finish(void *state)
 {
-    (void)tables;
     usp_heaps *heaps = state;
+    if (heaps->first_time == UNSPOOL_NO_TIME)
+        emit_first_levels(heaps);
     uint64_t end = usp_elapsed(heaps->first_time, heaps->pass->last_time);
     for (size_t i = 0; i < heaps->heaps.count; i++) {
         usp_heap *heap = heaps->heaps.items[i];
@@ -332,7 +346,8 @@ static void destroy(void *state)
     usp_map_free(&heaps->allocators_by_key);
 }
 
-const usp_analysis usp_heaps_part = {
+const usp_part usp_heaps_part = {
+    .lets_threads_go = true,
     .state_size = sizeof(usp_heaps),
     .start = start,
     .bind = bind,

@@ -4,10 +4,13 @@
 #define USP_ANALYSES_MEMORY_HEAPS_H
 
 #include "analyses/memory/history.h"
+#include "engine/analysis.h"
 #include "state/stacks.h"
 
 /* Its state is a usp_heaps. */
-extern const usp_analysis usp_heaps_part;
+extern const usp_part usp_heaps_part;
+/* The bytes that a process holds. */
+extern const usp_track usp_heap_track;
 
 /* What is live counts from the start of the trace; the rest, from the selected events. */
 typedef struct usp_usage {
@@ -64,6 +67,7 @@ typedef struct usp_block {
 typedef struct usp_heaps {
     usp_pass *pass;
     usp_stacks *stacks;
+    usp_slot owner_slot, heap_slot; /* of a thread, and of a process */
     USP_VECTOR(usp_heap *) heaps;
     USP_VECTOR(usp_owner *) owners;
     USP_VECTOR(usp_allocator *) allocators;

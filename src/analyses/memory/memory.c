@@ -68,20 +68,24 @@ enum {
 };
 
 static const unspool_table_info own_tables[] = {
-    [LEAKS] = USP_TABLE("leaks", "Blocks still live at the end", leak_columns, 0),
-    [STACKS] = USP_TABLE("stacks", "Where those were allocated", stack_columns, 0),
-    [THREADS] = USP_TABLE("threads", "Memory by thread", thread_columns, 0),
-    [PROCESSES] = USP_TABLE("processes", "Memory by process", process_columns, 0),
+    [LEAKS] = USP_TABLE("leaks", "Blocks still live at the end", leak_columns, .order = "-bytes"),
+    [STACKS] = USP_TABLE("stacks", "Where those were allocated", stack_columns, .order = "-bytes"),
+    [THREADS] = USP_TABLE("threads", "Memory by thread", thread_columns, .order = "-peak_bytes"),
+    [PROCESSES] =
+        USP_TABLE("processes", "Memory by process", process_columns, .order = "-peak_bytes"),
     [FUNCTIONS] = USP_TABLE("functions", "All allocations, by function", function_columns,
-                            UNSPOOL_SHOW_ON_REQUEST),
+                            .show = UNSPOOL_SHOW_ON_REQUEST, .order = "-allocated_bytes"),
     [TIMELINE] = USP_TABLE("timeline", "Memory over time", timeline_columns,
-                           UNSPOOL_SHOW_ON_REQUEST | UNSPOOL_SHOW_ALL_ROWS),
+                           .show = UNSPOOL_SHOW_ON_REQUEST | UNSPOOL_SHOW_ALL_ROWS),
 };
 
 static const unspool_table_info *const table_list[] = {
     &own_tables[LEAKS],     &own_tables[STACKS],   &own_tables[THREADS], &own_tables[PROCESSES],
     &own_tables[FUNCTIONS], &own_tables[TIMELINE], &usp_gaps_table,
 };
+
+static const usp_track *const tracks[] = {&usp_heap_track};
+static const unspool_parameter_info *const parameters[] = {&usp_elf_parameter};
 
 typedef struct memory {
     usp_pass *pass;
@@ -141,8 +145,6 @@ static void fill_functions(const memory *self, unspool_table *tables)
                         usp_amount_cell(sum->uncertain_blocks), usp_binary_cell(sum->function));
     }
     usp_map_free(&functions);
-    usp_table_sort(&tables[LEAKS], "-bytes");
-    usp_table_sort(&tables[FUNCTIONS], "-allocated_bytes");
 }
 
 static void fill_stacks(const memory *self, unspool_table *table)
@@ -163,7 +165,6 @@ static void fill_stacks(const memory *self, unspool_table *table)
     }
     self->pass->out_of_memory |= path.failed;
     usp_buffer_free(&path);
-    usp_table_sort(table, "-bytes");
 }
 
 /* Memory held since before the time range belongs to it, but not to a filter's answer. */
@@ -181,7 +182,6 @@ static void fill_threads(const memory *self, unspool_table *table)
                         usp_comm_cell(owner->thread), pid_cell(owner->heap),
                         usp_host_cell(owner->heap->host));
     }
-    usp_table_sort(table, "-peak_bytes");
 }
 
 /* Leaves out the steps before the process held anything. */
@@ -209,10 +209,9 @@ static void fill_processes(const memory *self, unspool_table *tables)
                     usp_amount_cell(heap->unknown_frees),
                     usp_comm_cell(heap->process ? heap->process->leader : NULL),
                     usp_host_cell(heap->host));
-        if (usp_wants_table(self->pass, &tables[TIMELINE]))
+        if (tables[TIMELINE].wanted)
             add_history(self, heap, &tables[TIMELINE]);
     }
-    usp_table_sort(&tables[PROCESSES], "-peak_bytes");
 }
 
 static void warn_of_what_is_missing(const memory *self)
@@ -239,11 +238,11 @@ static unspool_status start(void *state, usp_pass *pass)
     return UNSPOOL_OK;
 }
 
-static unspool_status finish(void *state, unspool_table *tables)
+static unspool_status fill(void *state, unspool_table *tables)
 {
     const memory *self = state;
     fill_functions(self, tables);
-    if (usp_wants_table(self->pass, &tables[STACKS]))
+    if (tables[STACKS].wanted)
         fill_stacks(self, &tables[STACKS]);
     fill_threads(self, &tables[THREADS]);
     fill_processes(self, tables);
@@ -252,13 +251,21 @@ static unspool_status finish(void *state, unspool_table *tables)
 }
 
 const usp_analysis usp_memory_analysis = {
-    .info = {"memory", "heap use and leaks of a program", table_list, USP_COUNT(table_list)},
+    .info = {.name = "memory",
+             .summary = "heap use and leaks of a program",
+             .purpose = "show heap use and leaks",
+             .description = "Gives live and peak bytes, and the blocks that were never freed by "
+                            "the function that allocated them, from a program that was traced with "
+                            "liblttng-ust-libc-wrapper. Text shows the tables 'timeline' (use over "
+                            "time) and 'functions' (all allocations) only with --table.",
+             USP_TABLES(table_list),
+             USP_PARAMETERS(parameters)},
+    USP_TRACKS(tracks),
     .needs = "allocations and frees",
     .advice = USP_RECORD_ALLOCATIONS,
     .loss_effect = "allocations in the gaps are not counted, and a block whose free was lost "
                    "looks leaked (see uncertain_blocks)",
-    .state_size = sizeof(memory),
     .uses = usp_is_allocation,
-    .start = start,
-    .finish = finish,
+    .part = {.state_size = sizeof(memory), .lets_threads_go = true, .start = start},
+    .fill = fill,
 };

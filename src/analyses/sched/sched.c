@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "analyses/sched/stalls.h"
+#include "engine/analysis.h"
 
 enum {
     THREADS,
@@ -44,16 +45,45 @@ static const unspool_column chain_columns[] = {
     USP_NS_COLUMN("asleep_ns", 0), USP_NS_COLUMN("wait_ns", 0), BLAME_COLUMNS,
 };
 
-static const unspool_table_info thread_table =
-    USP_TABLE("threads", "Time spent waiting for a CPU, by thread", thread_columns, 0);
-static const unspool_table_info wait_table =
-    USP_TABLE("waits", "The longest waits for a CPU", wait_columns, 0);
-static const unspool_table_info histogram_table =
-    USP_TABLE("histogram", "Length of all waits", usp_histogram_columns, UNSPOOL_SHOW_ALL_ROWS);
-static const unspool_table_info chain_table = USP_TABLE(
-    "chain", "One thread's wait, and those of its wakers", chain_columns, UNSPOOL_SHOW_ALL_ROWS);
-static const unspool_table_info *const all_tables[] = {&thread_table, &wait_table, &histogram_table,
-                                                       &chain_table, &usp_gaps_table};
+static const unspool_column interval_columns[] = {
+    USP_INTERVAL_COLUMNS,        USP_ID_COLUMN("tid", 0),       USP_TEXT_COLUMN("comm", 0),
+    USP_TEXT_COLUMN("state", 0), USP_ID_COLUMN("waker_tid", 0), USP_TEXT_COLUMN("waker", 0),
+    USP_ID_COLUMN("cpu", 0),     USP_ID_COLUMN("pid", 0),       USP_HOST_COLUMN,
+};
+
+static const unspool_table_info thread_table = USP_TABLE(
+    "threads", "Time spent waiting for a CPU, by thread", thread_columns, .order = "-wait_ns");
+static const unspool_table_info wait_table = USP_TABLE(
+    "waits", "The longest waits for a CPU", wait_columns, .order = "-wait_ns", .worst_cases = true);
+static const unspool_table_info histogram_table = USP_TABLE(
+    "histogram", "Length of all waits", usp_histogram_columns, .show = UNSPOOL_SHOW_ALL_ROWS);
+static const unspool_table_info chain_table =
+    USP_TABLE("chain", "One thread's wait, and those of its wakers", chain_columns,
+              .show = UNSPOOL_SHOW_ALL_ROWS, .parameter = "chain");
+static const unspool_table_info interval_table =
+    USP_INTERVAL_TABLE("Each state of a thread", interval_columns);
+static const unspool_table_info *const all_tables[] = {
+    &thread_table, &wait_table, &histogram_table, &chain_table, &usp_gaps_table, &interval_table};
+
+static const unspool_column state_values[] = {USP_ID_COLUMN("waker_tid", 0),
+                                              USP_TEXT_COLUMN("waker", 0)};
+static const usp_track state_track = {"states",
+                                      "states",
+                                      USP_BY_THREAD,
+                                      USP_STATES,
+                                      USP_VALUES(state_values),
+                                      .table = &interval_table,
+                                      .label_column = "state"};
+static const usp_track *const tracks[] = {&state_track};
+
+static const unspool_parameter_info *const parameters[] = {
+    &(const unspool_parameter_info){
+        "chain", UNSPOOL_PARAMETER_NUMBER, "TID",
+        .help = "follow the wakers back from the longest wait of this thread"},
+    &(const unspool_parameter_info){"at", UNSPOOL_PARAMETER_TIME, "TIME",
+                                    .help = "with --chain, follow the wait that holds TIME",
+                                    .needs = "chain"},
+};
 
 typedef struct thread_figures {
     usp_distribution waits;
@@ -66,32 +96,58 @@ typedef struct thread_figures {
 
 typedef struct sched_analysis {
     usp_pass *pass;
-    const usp_stalls *stalls;
+    usp_scheduling_listener listener;
+    usp_slot slot; /* of thread_figures */
+    const usp_wakers *wakers;
+    usp_stalls *stalls; /* or NULL */
     bool has_reports[USP_REPORT_COUNT];
-    bool has_wakeups;
+    bool has_wakeups, has_states;
 } sched_analysis;
 
-static thread_figures *figures_of(usp_pass *pass, usp_thread *thread)
+static thread_figures *figures_of(const sched_analysis *analysis, usp_thread *thread)
 {
-    return thread ? usp_part(pass, thread->parts, USP_PART_SCHED, sizeof(thread_figures)) : NULL;
+    return thread ? usp_slot_in(analysis->pass, thread->slots, analysis->slot) : NULL;
 }
 
-static void on_state(void *state, const usp_interval *interval)
+static void emit_state(const sched_analysis *analysis, usp_thread *thread, int64_t end)
 {
-    usp_pass *pass = ((sched_analysis *)state)->pass;
-    thread_figures *figures = figures_of(pass, interval->thread);
+    usp_pass *pass = analysis->pass;
+    bool slept = thread->state == USP_STATE_ASLEEP || thread->state == USP_STATE_BLOCKED;
+    const usp_waker *waker =
+        slept && end <= pass->end ? usp_last_waker(analysis->wakers, thread) : NULL;
+    unspool_cell values[] = {usp_null_cell(), usp_null_cell()};
+    /* An earlier wake-up ended an earlier sleep, unless it raced with the switch out. */
+    if (waker && (waker->time > thread->since || waker->time == end || thread->waking)) {
+        values[0] = usp_tid_cell(waker->thread);
+        values[1] = waker->thread ? usp_comm_cell(waker->thread) : usp_text_cell(waker->interrupt);
+    }
+    usp_emit(pass, &(usp_interval){&state_track, thread->since, end,
+                                   .label = usp_state_name(thread->state), .thread = thread,
+                                   .cpu = thread->cpu, .values = values});
+}
+
+static void on_state(usp_scheduling_listener *listener, usp_thread *thread, int64_t end)
+{
+    sched_analysis *analysis = USP_CONTAINER(listener, sched_analysis, listener);
+    usp_pass *pass = analysis->pass;
+    int64_t begin = thread->since;
+    if (pass->wants_intervals) {
+        analysis->has_states = true;
+        emit_state(analysis, thread, end);
+    }
+    thread_figures *figures = pass->wants_tables ? figures_of(analysis, thread) : NULL;
     if (!figures)
         return;
-    uint64_t time = usp_clip(pass, interval->begin, interval->end);
-    if (interval->value == USP_STATE_ASLEEP) {
+    uint64_t time = usp_clip(pass, begin, end);
+    if (thread->state == USP_STATE_ASLEEP) {
         figures->asleep += time;
-    } else if (interval->value == USP_STATE_BLOCKED) {
+    } else if (thread->state == USP_STATE_BLOCKED) {
         figures->blocked += time;
-    } else if (interval->value == USP_STATE_RUNNING) {
-        figures->cpu_changes += figures->last_cpu && figures->last_cpu != interval->cpu &&
-                                interval->begin >= pass->begin && interval->begin <= pass->end;
-        figures->last_cpu = interval->cpu;
-    } else if (usp_wait_counts(pass, interval)) {
+    } else if (thread->state == USP_STATE_RUNNING) {
+        figures->cpu_changes += figures->last_cpu && figures->last_cpu != thread->cpu &&
+                                begin >= pass->begin && begin <= pass->end;
+        figures->last_cpu = thread->cpu;
+    } else if (usp_wait_counts(pass, begin, end)) {
         pass->out_of_memory |= !usp_distribution_add(&figures->waits, time);
     }
     figures->has_figures |= time != 0;
@@ -109,7 +165,7 @@ static void on_report(void *state, void *binding, const unspool_event *event)
     const report_fields *fields = binding;
     usp_pass *pass = analysis->pass;
     analysis->has_reports[fields->report] = true;
-    thread_figures *figures = figures_of(pass, usp_read_subject(pass, &fields->subject, event));
+    thread_figures *figures = figures_of(analysis, usp_read_subject(pass, &fields->subject, event));
     if (!figures || !usp_counts(pass, event))
         return;
     int64_t before = usp_optional_integer(event, fields->before);
@@ -179,18 +235,16 @@ static void add_threads(sched_analysis *analysis, unspool_table *tables)
 {
     usp_pass *pass = analysis->pass;
     usp_distribution all = {0};
-    for (size_t i = 0; i < pass->tracker.threads.count; i++) {
-        usp_thread *thread = pass->tracker.threads.items[i];
-        const thread_figures *known = thread->parts[USP_PART_SCHED];
+    for (usp_thread *thread = pass->tracker.first_thread; thread; thread = thread->next) {
+        const thread_figures *known = thread->slots[analysis->slot.index];
         if (thread->idle || !(thread->active || (known && known->has_figures)))
             continue;
-        thread_figures *figures = figures_of(pass, thread);
+        thread_figures *figures = figures_of(analysis, thread);
         if (!figures)
             break;
         add_thread(analysis, &tables[THREADS], thread, figures);
         pass->out_of_memory |= !usp_distribution_merge(&all, &figures->waits);
     }
-    usp_table_sort(&tables[THREADS], "-wait_ns");
     usp_add_histogram(&tables[HISTOGRAM], &all);
     usp_distribution_free(&all);
 }
@@ -214,14 +268,13 @@ static bool held_idle(const usp_stall *stall)
 static void add_stalls(const sched_analysis *analysis, unspool_table *tables)
 {
     const usp_stalls *stalls = analysis->stalls;
-    for (size_t i = 0; i < stalls->longest.cases.count; i++) {
-        const usp_worst_case *worst = &stalls->longest.cases.items[i];
+    for (size_t i = 0; i < stalls->longest->cases.count; i++) {
+        const usp_worst_case *worst = &stalls->longest->cases.items[i];
         const usp_stall *stall = worst->item;
         USP_ADD_ROW(&tables[WAITS], usp_time_cell(USP_MAX(stall->woken, analysis->pass->begin)),
                     usp_amount_cell(worst->weight), usp_tid_cell(stall->thread),
                     usp_comm_cell(stall->thread), usp_text_cell(stall->state), BLAME_CELLS(stall));
     }
-    usp_table_sort(&tables[WAITS], "-wait_ns");
     for (size_t i = 0; i < stalls->chain.count; i++) {
         const usp_stall *stall = &stalls->chain.stalls[i];
         USP_ADD_ROW(&tables[CHAIN], usp_amount_cell(i), usp_tid_cell(stall->thread),
@@ -232,57 +285,67 @@ static void add_stalls(const sched_analysis *analysis, unspool_table *tables)
     }
 }
 
-static unspool_status finish(void *state, unspool_table *tables)
+static unspool_status fill(void *state, unspool_table *tables)
 {
     sched_analysis *analysis = state;
     usp_pass *pass = analysis->pass;
-    add_threads(analysis, tables);
-    add_stalls(analysis, tables);
-    pass->out_of_memory |= analysis->stalls->longest.failed;
-    if (tables[THREADS].cells.count && !analysis->has_wakeups &&
+    if (pass->wants_tables)
+        add_threads(analysis, tables);
+    if (analysis->stalls)
+        add_stalls(analysis, tables);
+    if ((tables[THREADS].rows_added || analysis->has_states) && !analysis->has_wakeups &&
         !analysis->has_reports[USP_REPORTED_WAIT])
-        usp_warn(pass,
-                 "sched: the trace has no wake-ups, so only the waits after a preemption "
-                 "count%s",
-                 usp_advice(pass->trace, USP_RECORD_WAKEUPS));
-    if (pass->options.chain_tid && !analysis->stalls->chain.count)
-        usp_warn(pass, "sched: thread %" PRId64 " has no complete wait %s", pass->options.chain_tid,
-                 pass->options.has_at ? "at that time" : "in the selected events");
+        usp_advise(pass, "the trace has no wake-ups, so only the waits after a preemption count%s",
+                   usp_advice(pass->trace, USP_RECORD_WAKEUPS));
+    const usp_stalls *stalls = analysis->stalls;
+    if (stalls && stalls->chain_tid && !stalls->chain.count)
+        usp_advise(pass, "thread %" PRId64 " has no complete wait %s", stalls->chain_tid,
+                   stalls->at != UNSPOOL_NO_TIME ? "at that time" : "in the selected events");
     return UNSPOOL_OK;
+}
+
+static void release_figures(void *state, void *figures)
+{
+    (void)state;
+    usp_distribution_free(&((thread_figures *)figures)->waits);
 }
 
 static unspool_status start(void *state, usp_pass *pass)
 {
     sched_analysis *analysis = state;
     analysis->pass = pass;
-    analysis->stalls = usp_require(pass, &usp_stalls_part);
+    analysis->slot =
+        usp_add_slot(pass, USP_OF_THREAD,
+                     (usp_slot_kind){sizeof(thread_figures), release_figures, .lasts = true});
+    if (pass->wants_intervals)
+        analysis->wakers = usp_require(pass, &usp_wakers_part);
+    if (usp_wants_table(pass, &wait_table) || usp_wants_table(pass, &chain_table))
+        analysis->stalls = usp_require(pass, &usp_stalls_part);
+    if (analysis->stalls)
+        analysis->stalls->longest = usp_worst_cases(pass, &wait_table, sizeof(usp_stall));
+    analysis->listener.was = on_state;
+    usp_follow_scheduling(pass, USP_FOLLOW_STATES, &analysis->listener);
     return UNSPOOL_OK;
 }
 
-static void destroy(void *state)
-{
-    const usp_tracker *tracker = &((sched_analysis *)state)->pass->tracker;
-    for (size_t i = 0; i < tracker->threads.count; i++) {
-        thread_figures *figures = tracker->threads.items[i]->parts[USP_PART_SCHED];
-        if (figures)
-            usp_distribution_free(&figures->waits);
-    }
-}
-
 const usp_analysis usp_sched_analysis = {
-    .info = {"sched", "time runnable, asleep and blocked, and the longest waits", all_tables,
-             USP_COUNT(all_tables)},
+    .info = {.name = "sched",
+             .summary = "time runnable, asleep and blocked, and the longest waits",
+             .purpose = "show how long threads waited, and for whom",
+             .description =
+                 "Gives each thread's time runnable, asleep and blocked, and the longest waits for "
+                 "a CPU, each with its waker and with the thread that held the CPU.",
+             USP_TABLES(all_tables),
+             USP_PARAMETERS(parameters)},
+    USP_TRACKS(tracks),
     .needs = "Linux's switches and wake-ups",
     .advice = USP_RECORD_SCHEDULER,
     .loss_effect = "waits and sleeps that span a gap are left out, so times are too low and the "
                    "longest waits may be missing",
-    .follows = USP_FOLLOW_STATES,
-    .state_size = sizeof(sched_analysis),
     .uses = uses,
-    .start = start,
-    .bind = bind_class,
-    .interval_kinds = USP_INTERVAL_BIT(USP_INTERVAL_STATE),
-    .interval = on_state,
-    .finish = finish,
-    .destroy = destroy,
+    .part = {.state_size = sizeof(sched_analysis),
+             .lets_threads_go = true,
+             .start = start,
+             .bind = bind_class},
+    .fill = fill,
 };

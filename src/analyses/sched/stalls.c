@@ -1,7 +1,5 @@
 #include "analyses/sched/stalls.h"
 
-#include "state/open_syscalls.h"
-
 #define REMEMBERED_RUNS 64
 
 /* The latest runs of a CPU. */
@@ -16,33 +14,33 @@ typedef struct cpu_history {
 typedef struct thread_history {
     int64_t sleep_begin, sleep_end;
     const char *sleep_state;
-    const usp_thread *waker;
-    const char *interrupt;
     /* Only while a chain is asked for: the waker's at the wake-up, and its own last one. */
     usp_chain *inherited, *chain;
 } thread_history;
 
-static thread_history *history_of(usp_pass *pass, usp_thread *thread)
+static thread_history *history_of(const usp_stalls *stalls, usp_thread *thread)
 {
-    thread_history *history = usp_part(pass, thread->parts, USP_PART_STALLS, sizeof *history);
-    if (!history || !pass->options.chain_tid || history->chain)
+    usp_pass *pass = stalls->pass;
+    thread_history *history = usp_slot_in(pass, thread->slots, stalls->of_thread);
+    if (!history || !stalls->chain_tid || history->chain)
         return history;
     history->inherited = usp_pass_alloc(pass, sizeof(usp_chain));
     history->chain = history->inherited ? usp_pass_alloc(pass, sizeof(usp_chain)) : NULL;
     return history->chain ? history : NULL;
 }
 
-static void remember_run(usp_pass *pass, const usp_interval *run)
+static void remember_run(usp_scheduling_listener *listener, usp_cpu *cpu, int64_t end)
 {
-    cpu_history *history = usp_part(pass, run->cpu->parts, USP_PART_STALLS, sizeof *history);
+    const usp_stalls *stalls = USP_CONTAINER(listener, usp_stalls, listener);
+    cpu_history *history = usp_slot_in(stalls->pass, cpu->slots, stalls->of_cpu);
     if (history)
         history->runs[history->count++ % REMEMBERED_RUNS] =
-            (struct run){run->thread, run->begin, run->end};
+            (struct run){cpu->current, cpu->since, end};
 }
 
-static const usp_thread *holder_of(const usp_stall *stall)
+static const usp_thread *holder_of(const usp_stalls *stalls, const usp_stall *stall)
 {
-    const cpu_history *history = stall->cpu->parts[USP_PART_STALLS];
+    const cpu_history *history = stall->cpu->slots[stalls->of_cpu.index];
     const usp_thread *threads[REMEMBERED_RUNS];
     uint64_t times[REMEMBERED_RUNS];
     size_t count = 0, longest = 0;
@@ -64,76 +62,38 @@ static const usp_thread *holder_of(const usp_stall *stall)
     return count ? threads[longest] : NULL;
 }
 
-/* ---- Wakers ---- */
-
-typedef struct wakeup_fields {
-    usp_subject subject;
-    usp_thread_fields waker;
-    const unspool_field *flags;
-    int64_t interrupt_flags;
-    usp_wakeup_kind kind;
-} wakeup_fields;
-
-/* What interrupted the CPU's thread to make this wake-up, or NULL if that thread made it. */
-static const char *waking_interrupt(const usp_stalls *stalls, const wakeup_fields *fields,
-                                    const unspool_event *event, const usp_thread *waker,
-                                    const char *sleeper_syscall)
+static void inherit_chain(usp_scheduling_listener *listener, const usp_wakeup *wakeup)
 {
-    const usp_cpu *cpu = usp_event_cpu(stalls->pass, event);
-    const usp_interrupt *interrupt = cpu ? usp_current_interrupt(stalls->interrupts, cpu) : NULL;
-    if (interrupt)
-        return interrupt->label;
-    /* The timer's interrupt is seldom recorded, and only it or a signal ends such a sleep. */
-    const char *waker_syscall = waker ? usp_current_syscall(waker) : NULL;
-    if (sleeper_syscall && strstr(sleeper_syscall, "nanosleep") &&
-        !(waker_syscall && (strstr(waker_syscall, "kill") || strstr(waker_syscall, "exit"))))
-        return "[timer]";
-    if ((waker && waker->idle) ||
-        usp_optional_integer(event, fields->flags) & fields->interrupt_flags)
-        return "[interrupt]";
-    return NULL;
-}
-
-static void on_wakeup(void *state, void *binding, const unspool_event *event)
-{
-    usp_stalls *stalls = state;
-    const wakeup_fields *fields = binding;
-    usp_pass *pass = stalls->pass;
-    usp_thread *thread = usp_read_subject(pass, &fields->subject, event);
-    /* Only USP_WAKING is sure to come on the waker's CPU, so a later USP_WAKEUP adds nothing. */
-    if (!thread || (fields->kind == USP_WAKEUP && thread->waking))
+    const usp_stalls *stalls = USP_CONTAINER(listener, usp_stalls, listener);
+    const usp_waker *waker = usp_last_waker(stalls->wakers, wakeup->thread);
+    thread_history *history = history_of(stalls, wakeup->thread);
+    if (!history || !waker || stalls->pass->looking_ahead)
         return;
-    thread_history *history = history_of(pass, thread);
-    if (!history)
-        return;
-    const usp_thread *waker = usp_event_thread(pass, &fields->waker, event);
-    history->interrupt =
-        waking_interrupt(stalls, fields, event, waker, usp_current_syscall(thread));
-    history->waker = history->interrupt || waker == thread ? NULL : waker;
-    if (!history->inherited)
-        return;
-    const thread_history *before = history->waker ? waker->parts[USP_PART_STALLS] : NULL;
+    const thread_history *before =
+        waker->thread ? waker->thread->slots[stalls->of_thread.index] : NULL;
     history->inherited->count = before && before->chain ? before->chain->count : 0;
     for (size_t i = 0; i < history->inherited->count; i++)
         history->inherited->stalls[i] = before->chain->stalls[i];
 }
 
-/* ---- Waits ---- */
-
-static usp_stall stall_of(const usp_interval *wait, const thread_history *history)
+/* For a thread whose wait ends. */
+static usp_stall stall_of(const usp_stalls *stalls, const usp_thread *thread, int64_t end,
+                          const thread_history *history)
 {
-    usp_stall stall = {.thread = wait->thread,
-                       .begin = wait->begin,
-                       .woken = wait->begin,
-                       .end = wait->end,
-                       .state = wait->thread->preempted ? "preempted" : "woken",
-                       .syscall = usp_current_syscall(wait->thread),
-                       .cpu = wait->cpu};
-    if (wait->thread->preempted)
+    usp_stall stall = {.thread = thread,
+                       .begin = thread->since,
+                       .woken = thread->since,
+                       .end = end,
+                       .state = thread->preempted ? "preempted" : "woken",
+                       .syscall = usp_current_syscall(stalls->syscalls, thread),
+                       .cpu = thread->cpu};
+    stall.holder = holder_of(stalls, &stall);
+    if (thread->preempted)
         return stall;
-    stall.waker = history->waker;
-    stall.interrupt = history->interrupt;
-    if (history->sleep_state && history->sleep_end == wait->begin) {
+    const usp_waker *waker = usp_last_waker(stalls->wakers, thread);
+    stall.waker = waker ? waker->thread : NULL;
+    stall.interrupt = waker ? waker->interrupt : NULL;
+    if (history->sleep_state && history->sleep_end == thread->since) {
         stall.begin = history->sleep_begin;
         stall.state = history->sleep_state;
     }
@@ -147,18 +107,18 @@ static void extend_chain(usp_stalls *stalls, thread_history *history, const usp_
     const usp_pass *pass = stalls->pass;
     usp_chain preemption, *chain = stall->thread->preempted ? &preemption : history->chain;
     chain->stalls[0] = *stall;
-    chain->stalls[0].holder = holder_of(stall);
+
     chain->count = 1;
     for (size_t i = 0; stall->waker && i < history->inherited->count && i + 1 < USP_MAX_CHAIN &&
                        history->inherited->stalls[i].end > stall->begin;
          i++)
         chain->stalls[chain->count++] = history->inherited->stalls[i];
 
-    if (stall->thread->tid != pass->options.chain_tid)
+    if (stall->thread->tid != stalls->chain_tid)
         return;
     const usp_stall *best = &stalls->chain.stalls[0];
-    bool better = pass->options.has_at
-                      ? stall->begin <= pass->options.at && pass->options.at <= stall->end
+    bool better = stalls->at != UNSPOOL_NO_TIME
+                      ? stall->begin <= stalls->at && stalls->at <= stall->end
                       : usp_clip(pass, stall->begin, stall->end) >
                             (stalls->chain.count ? usp_clip(pass, best->begin, best->end) : 0);
     if (better) {
@@ -167,75 +127,53 @@ static void extend_chain(usp_stalls *stalls, thread_history *history, const usp_
     }
 }
 
-static void end_wait(usp_stalls *stalls, const usp_interval *wait, thread_history *history)
+static void end_wait(usp_stalls *stalls, const usp_thread *thread, int64_t end,
+                     thread_history *history)
 {
-    usp_pass *pass = stalls->pass;
-    usp_stall *kept =
-        usp_wait_counts(pass, wait)
-            ? usp_worst_offer(&stalls->longest, usp_clip(pass, wait->begin, wait->end))
-            : NULL;
-    if (kept) {
-        *kept = stall_of(wait, history);
-        kept->holder = holder_of(kept);
-    }
+    const usp_pass *pass = stalls->pass;
+    usp_stall *kept = usp_wait_counts(pass, thread->since, end)
+                          ? usp_worst_offer(stalls->longest, usp_clip(pass, thread->since, end))
+                          : NULL;
+    if (kept)
+        *kept = stall_of(stalls, thread, end, history);
     if (history->chain) {
-        usp_stall stall = stall_of(wait, history);
+        usp_stall stall = stall_of(stalls, thread, end, history);
         extend_chain(stalls, history, &stall);
     }
 }
 
-static void on_interval(void *state, const usp_interval *interval)
+static void on_state(usp_scheduling_listener *listener, usp_thread *thread, int64_t end)
 {
-    usp_stalls *stalls = state;
-    if (interval->kind == USP_INTERVAL_RUN) {
-        remember_run(stalls->pass, interval);
-        return;
-    }
-    if (interval->value == USP_STATE_RUNNING)
-        return;
-    thread_history *history = history_of(stalls->pass, interval->thread);
-    if (history && interval->value == USP_STATE_RUNNABLE) {
-        end_wait(stalls, interval, history);
+    usp_stalls *stalls = USP_CONTAINER(listener, usp_stalls, listener);
+    thread_history *history =
+        thread->state != USP_STATE_RUNNING ? history_of(stalls, thread) : NULL;
+    if (history && thread->state == USP_STATE_RUNNABLE) {
+        end_wait(stalls, thread, end, history);
     } else if (history) {
-        history->sleep_begin = interval->begin;
-        history->sleep_end = interval->end;
-        history->sleep_state = interval->name;
+        history->sleep_begin = thread->since;
+        history->sleep_end = end;
+        history->sleep_state = usp_state_name(thread->state);
     }
-}
-
-static void bind_class(void *state, const unspool_class *event_class)
-{
-    usp_meaning meaning = usp_meaning_of(event_class);
-    if (meaning.kind != USP_MEANS_WAKEUP)
-        return;
-    wakeup_fields *fields = usp_hook(((usp_stalls *)state)->pass, on_wakeup, state, sizeof *fields);
-    if (fields)
-        *fields = (wakeup_fields){usp_bind_subject(&meaning), usp_bind_thread(event_class),
-                                  usp_role_field(&meaning, USP_AS_CONTEXT_FLAGS),
-                                  meaning.dialect->interrupt_flags, meaning.variant};
 }
 
 static unspool_status start(void *state, usp_pass *pass)
 {
     usp_stalls *stalls = state;
     stalls->pass = pass;
-    stalls->longest = (usp_worst){.limit = pass->options.worst, .item_size = sizeof(usp_stall)};
-    stalls->interrupts = usp_require(pass, &usp_interrupts_part);
-    usp_follow_syscalls(pass, NULL);
+    stalls->chain_tid = usp_number_argument(pass, "chain", 0);
+    stalls->at = usp_number_argument(pass, "at", UNSPOOL_NO_TIME);
+    stalls->wakers = usp_require(pass, &usp_wakers_part);
+    stalls->syscalls = usp_follow_syscalls(pass, NULL);
+    stalls->of_thread =
+        usp_add_slot(pass, USP_OF_THREAD, (usp_slot_kind){.size = sizeof(thread_history)});
+    stalls->of_cpu = usp_add_slot(pass, USP_OF_CPU, (usp_slot_kind){.size = sizeof(cpu_history)});
+    stalls->listener = (usp_scheduling_listener){remember_run, on_state,
+                                                 .woken = stalls->chain_tid ? inherit_chain : NULL};
+    usp_follow_scheduling(pass, USP_FOLLOW_STATES, &stalls->listener);
     return UNSPOOL_OK;
 }
 
-static void destroy(void *state)
-{
-    usp_worst_free(&((usp_stalls *)state)->longest);
-}
-
-const usp_analysis usp_stalls_part = {
-    .follows = USP_FOLLOW_STATES,
+const usp_part usp_stalls_part = {
     .state_size = sizeof(usp_stalls),
     .start = start,
-    .bind = bind_class,
-    .interval_kinds = USP_INTERVAL_BIT(USP_INTERVAL_RUN) | USP_INTERVAL_BIT(USP_INTERVAL_STATE),
-    .interval = on_interval,
-    .destroy = destroy,
 };

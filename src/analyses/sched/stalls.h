@@ -3,7 +3,10 @@
 #ifndef USP_ANALYSES_SCHED_STALLS_H
 #define USP_ANALYSES_SCHED_STALLS_H
 
-#include "state/interrupts.h"
+#include "state/open_syscalls.h"
+#include "state/scheduling.h"
+#include "state/wakers.h"
+#include "table/distribution.h"
 
 #define USP_MAX_CHAIN 16
 
@@ -27,18 +30,23 @@ typedef struct usp_chain {
 
 typedef struct usp_stalls {
     usp_pass *pass;
-    const usp_interrupts *interrupts;
-    usp_worst longest; /* of usp_stall, by the time of waiting */
-    usp_chain chain;   /* for the options' chain_tid */
+    usp_scheduling_listener listener;
+    const usp_wakers *wakers;
+    const usp_open_syscalls *syscalls;
+    usp_slot of_thread, of_cpu;
+    usp_worst *longest; /* of usp_stall, by the time of waiting; for whoever required it to set */
+    int64_t chain_tid;  /* or 0 */
+    int64_t at;         /* or UNSPOOL_NO_TIME */
+    usp_chain chain;
 } usp_stalls;
 
 /* Its state is a usp_stalls. */
-extern const usp_analysis usp_stalls_part;
+extern const usp_part usp_stalls_part;
 
 /* Whether a wait for a CPU belongs to the time range. */
-static inline bool usp_wait_counts(const usp_pass *pass, const usp_interval *wait)
+static inline bool usp_wait_counts(const usp_pass *pass, int64_t begin, int64_t end)
 {
-    return wait->end >= pass->begin && wait->begin <= pass->end;
+    return end >= pass->begin && begin <= pass->end;
 }
 
 #endif

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "analyses/spans/open_spans.h"
+#include "state/scheduling.h"
 
 static const unspool_column summary_columns[] = {
     USP_TEXT_COLUMN("event", 0),       USP_COUNT_COLUMN("count", 0),
@@ -32,6 +33,16 @@ static const unspool_column slowest_columns[] = {
     USP_HOST_COLUMN,
 };
 
+static const unspool_column interval_columns[] = {
+    USP_INTERVAL_COLUMNS,
+    USP_ID_COLUMN("tid", 0),
+    USP_TEXT_COLUMN("key", 0),
+    USP_TEXT_COLUMN("comm", 0),
+    USP_ID_COLUMN("end_tid", 0),
+    USP_TEXT_COLUMN("event", 0),
+    USP_HOST_COLUMN,
+};
+
 enum {
     SUMMARY,
     HISTOGRAM,
@@ -40,15 +51,43 @@ enum {
 };
 
 static const unspool_table_info own_tables[] = {
-    [SUMMARY] = USP_TABLE("summary", "Spans, by the event that begins them", summary_columns, 0),
-    [HISTOGRAM] = USP_TABLE("histogram", "Durations", usp_histogram_columns, UNSPOOL_SHOW_ALL_ROWS),
-    [SLOWEST] = USP_TABLE("slowest", "Slowest spans", slowest_columns, 0),
-    [THREADS] = USP_TABLE("threads", "Spans, by the thread that begins them", thread_columns, 0),
+    [SUMMARY] = USP_TABLE("summary", "Spans, by the event that begins them", summary_columns,
+                          .order = "-total_ns"),
+    [HISTOGRAM] =
+        USP_TABLE("histogram", "Durations", usp_histogram_columns, .show = UNSPOOL_SHOW_ALL_ROWS),
+    [SLOWEST] = USP_TABLE("slowest", "Slowest spans", slowest_columns, .order = "-duration_ns",
+                          .worst_cases = true),
+    [THREADS] = USP_TABLE("threads", "Spans, by the thread that begins them", thread_columns,
+                          .order = "-total_ns"),
 };
+
+static const unspool_table_info interval_table = USP_INTERVAL_TABLE("Each span", interval_columns);
 
 static const unspool_table_info *const table_list[] = {
     &own_tables[SUMMARY], &own_tables[HISTOGRAM], &own_tables[SLOWEST],
-    &own_tables[THREADS], &usp_gaps_table,
+    &own_tables[THREADS], &usp_gaps_table,        &interval_table,
+};
+
+static const unspool_column span_values[] = {USP_TEXT_COLUMN("key", 0),
+                                             USP_ID_COLUMN("end_tid", 0)};
+static const usp_track span_track = {"spans",
+                                     "spans",
+                                     USP_BY_THREAD,
+                                     USP_OVERLAPPING,
+                                     USP_VALUES(span_values),
+                                     .counts_whole = true,
+                                     .table = &interval_table,
+                                     .label_column = "event"};
+static const usp_track *const tracks[] = {&span_track};
+
+static const unspool_parameter_info *const parameters[] = {
+    &(const unspool_parameter_info){"from", UNSPOOL_PARAMETER_TEXT, "EVENT",
+                                    .help = "the event that begins a span; a glob",
+                                    .required = true},
+    &(const unspool_parameter_info){"to", UNSPOOL_PARAMETER_TEXT, "EVENT",
+                                    .help = "the event that ends it; a glob", .required = true},
+    &(const unspool_parameter_info){"key", UNSPOOL_PARAMETER_TEXT, "FIELD",
+                                    .help = "pair the two by this field, and not by thread"},
 };
 
 typedef struct slow_span {
@@ -69,7 +108,9 @@ typedef struct spans {
     usp_open_spans open;
     usp_name_map kinds_by_name;
     USP_VECTOR(usp_span_kind *) kinds;
-    usp_worst slowest;
+    const char *from, *to, *key;
+    usp_slot slot; /* the usp_distribution of the spans that a thread began */
+    usp_worst *slowest;
     usp_buffer key_text;
     uint64_t unmatched_ends, ownerless, timeless;
     bool has_from, has_to;
@@ -125,7 +166,7 @@ static const char *key_text(spans *self, const binding *fields, const unspool_ev
 static void keep_if_slow(spans *self, const usp_open_span *span, const usp_thread *ender,
                          const binding *fields, const unspool_event *event)
 {
-    slow_span *slow = usp_worst_offer(&self->slowest, usp_elapsed(span->begin, event->time));
+    slow_span *slow = usp_worst_offer(self->slowest, usp_elapsed(span->begin, event->time));
     if (!slow)
         return;
     const char *key = key_text(self, fields, event);
@@ -148,18 +189,19 @@ static void end_span(spans *self, const usp_open_span *span, const usp_thread *e
         return;
     }
     uint64_t duration = usp_elapsed(span->begin, event->time);
-    usp_distribution *own =
-        span->thread ? usp_part(pass, span->thread->parts, USP_PART_SPANS, sizeof *own) : NULL;
+    usp_distribution *own = span->thread && pass->wants_tables
+                                ? usp_slot_in(pass, span->thread->slots, self->slot)
+                                : NULL;
     if (!usp_distribution_add(&its_kind->durations, duration) ||
         (own && !usp_distribution_add(own, duration)))
         pass->out_of_memory = true;
     keep_if_slow(self, span, ender, fields, event);
-    if (usp_wants(pass, USP_INTERVAL_SPAN))
-        usp_emit(pass, &(usp_interval){.kind = USP_INTERVAL_SPAN,
-                                       .begin = span->begin,
-                                       .end = event->time,
-                                       .thread = span->thread,
-                                       .name = key_text(self, fields, event)});
+    if (!pass->wants_intervals)
+        return;
+    unspool_cell values[] = {usp_text_cell(key_text(self, fields, event)), usp_tid_cell(ender)};
+    usp_emit(pass, &(usp_interval){&span_track, span->begin, event->time, .label = its_kind->name,
+                                   .thread = span->thread, .stream = span->lane->stream,
+                                   .host = span->lane->origin->host, .values = values});
 }
 
 static void on_event(void *state, void *bound, const unspool_event *event)
@@ -184,14 +226,16 @@ static void on_event(void *state, void *bound, const unspool_event *event)
         key.number = thread ? 2 * thread->index : 2 * pass->lane->stream->info.index + 1;
 
     usp_open_span span;
-    if (fields->ends && usp_take_open_span(&self->open, &key, thread, &span))
+    if (fields->ends && usp_take_open_span(&self->open, &key, thread, &span)) {
         end_span(self, &span, thread, fields, event);
-    else if (fields->ends && !fields->begins)
+        usp_drop_thread(pass, span.thread);
+    } else if (fields->ends && !fields->begins) {
         self->unmatched_ends += usp_counts(pass, event);
+    }
     if (!fields->begins)
         return;
-    span =
-        (usp_open_span){event->time, thread, pass->lane, fields->begins, usp_matches(pass, event)};
+    span = (usp_open_span){event->time, usp_hold_thread(thread), pass->lane, fields->begins,
+                           usp_matches(pass, event)};
     pass->out_of_memory |= !usp_add_open_span(&self->open, &key, &span);
 }
 
@@ -212,10 +256,11 @@ static usp_span_kind *kind_named(spans *self, const char *name)
     return found;
 }
 
-static unspool_status check_pairing(usp_pass *pass, const unspool_class *event_class,
+static unspool_status check_pairing(const spans *self, const unspool_class *event_class,
                                     const binding *fields)
 {
-    const char *name = event_class->info.name, *key = pass->options.key;
+    usp_pass *pass = self->pass;
+    const char *name = event_class->info.name, *key = self->key;
     const char *domain = usp_source_text(event_class->info.source, "domain");
     const unspool_type *type = fields->key ? unspool_field_type(fields->key) : NULL;
     if (key && !fields->key)
@@ -239,8 +284,8 @@ static void bind(void *state, const unspool_class *event_class)
     spans *self = state;
     usp_pass *pass = self->pass;
     const char *name = event_class->info.name;
-    bool begins = fnmatch(pass->options.from, name, 0) == 0;
-    bool ends = fnmatch(pass->options.to, name, 0) == 0;
+    bool begins = fnmatch(self->from, name, 0) == 0;
+    bool ends = fnmatch(self->to, name, 0) == 0;
     binding *fields = begins || ends ? usp_hook(pass, on_event, self, sizeof *fields) : NULL;
     if (!fields)
         return;
@@ -250,9 +295,9 @@ static void bind(void *state, const unspool_class *event_class)
         .begins = begins ? kind_named(self, name) : NULL,
         .ends = ends,
         .thread = usp_bind_thread(event_class),
-        .key = pass->options.key ? unspool_class_field(event_class, pass->options.key) : NULL,
+        .key = self->key ? unspool_class_field(event_class, self->key) : NULL,
     };
-    unspool_status status = check_pairing(pass, event_class, fields);
+    unspool_status status = check_pairing(self, event_class, fields);
     if (status < 0)
         usp_pass_fail(pass, status);
 }
@@ -262,14 +307,24 @@ static bool uses(const unspool_class *event_class)
     return !usp_source_has(event_class->info.source, USP_HAS_INSTRUCTIONS);
 }
 
+static void release_durations(void *state, void *durations)
+{
+    (void)state;
+    usp_distribution_free(durations);
+}
+
 static unspool_status start(void *state, usp_pass *pass)
 {
     spans *self = state;
     self->pass = pass;
-    self->slowest = (usp_worst){.limit = pass->options.worst, .item_size = sizeof(slow_span)};
-    if (!pass->options.from || !pass->options.to)
-        return usp_fail(pass->error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
-                        "spans needs the events that begin and end one: --from EVENT --to EVENT");
+    self->from = usp_text_argument(pass, "from");
+    self->to = usp_text_argument(pass, "to");
+    self->key = usp_text_argument(pass, "key");
+    self->slot =
+        usp_add_slot(pass, USP_OF_THREAD,
+                     (usp_slot_kind){sizeof(usp_distribution), release_durations, .lasts = true});
+    self->slowest = usp_worst_cases(pass, &own_tables[SLOWEST], sizeof(slow_span));
+    usp_follow_scheduling(pass, USP_FOLLOW_CPUS, NULL);
     return UNSPOOL_OK;
 }
 
@@ -288,29 +343,27 @@ static void fill_summary(spans *self, unspool_table *tables)
                     usp_amount_cell(each->unfinished), usp_amount_cell(each->untimed));
         self->pass->out_of_memory |= !usp_distribution_merge(&all, durations);
     }
-    usp_table_sort(&tables[SUMMARY], "-total_ns");
     usp_add_histogram(&tables[HISTOGRAM], &all);
     usp_distribution_free(&all);
 }
 
 static void fill_threads(const spans *self, unspool_table *table)
 {
-    for (size_t i = 0; i < self->pass->tracker.threads.count; i++) {
-        const usp_thread *thread = self->pass->tracker.threads.items[i];
-        usp_distribution *durations = thread->parts[USP_PART_SPANS];
+    for (const usp_thread *thread = self->pass->tracker.first_thread; thread;
+         thread = thread->next) {
+        usp_distribution *durations = thread->slots[self->slot.index];
         if (durations)
             USP_ADD_ROW(table, usp_tid_cell(thread), usp_comm_cell(thread),
                         usp_amount_cell(durations->count), usp_amount_cell(durations->total),
                         USP_LATENCY_CELLS(durations), usp_pid_cell(thread),
                         usp_host_cell(thread->host));
     }
-    usp_table_sort(table, "-total_ns");
 }
 
 static void fill_slowest(const spans *self, unspool_table *table)
 {
-    for (size_t i = 0; i < self->slowest.cases.count; i++) {
-        const usp_worst_case *each = &self->slowest.cases.items[i];
+    for (size_t i = 0; i < self->slowest->cases.count; i++) {
+        const usp_worst_case *each = &self->slowest->cases.items[i];
         const slow_span *slow = each->item;
         const usp_open_span *span = &slow->span;
         USP_ADD_ROW(table, usp_time_cell(span->begin), usp_amount_cell(each->weight),
@@ -318,17 +371,16 @@ static void fill_slowest(const spans *self, unspool_table *table)
                     usp_comm_cell(span->thread), usp_tid_cell(slow->ender),
                     usp_text_cell(span->kind->name), usp_host_cell(span->lane->origin->host));
     }
-    usp_table_sort(table, "-duration_ns");
 }
 
-static unspool_status finish(void *state, unspool_table *tables)
+static unspool_status fill(void *state, unspool_table *tables)
 {
     spans *self = state;
     usp_pass *pass = self->pass;
     if (!self->has_from || !self->has_to)
         return usp_fail(pass->error, UNSPOOL_ERROR_UNSUPPORTED, USP_NOWHERE,
                         "the trace has no event named %s; `unspool info` lists its events%s",
-                        self->has_from ? pass->options.to : pass->options.from,
+                        self->has_from ? self->to : self->from,
                         usp_advice(pass->trace, USP_RECORD_OTHER_EVENTS));
     if (self->timeless)
         return usp_fail(pass->error, UNSPOOL_ERROR_UNSUPPORTED, USP_NOWHERE,
@@ -347,37 +399,40 @@ static unspool_status finish(void *state, unspool_table *tables)
                  "events that were left out since their thread is not known: %" PRIu64
                  "; pair by a field with --key%s",
                  self->ownerless, usp_advice(pass->trace, USP_RECORD_KERNEL_THREADS));
-    return self->slowest.failed ? usp_fail_memory(pass->error) : UNSPOOL_OK;
+    return UNSPOOL_OK;
 }
 
 static void destroy(void *state)
 {
     spans *self = state;
-    for (size_t i = 0; i < self->pass->tracker.threads.count; i++)
-        if (self->pass->tracker.threads.items[i]->parts[USP_PART_SPANS])
-            usp_distribution_free(self->pass->tracker.threads.items[i]->parts[USP_PART_SPANS]);
     for (size_t i = 0; i < self->kinds.count; i++)
         usp_distribution_free(&self->kinds.items[i]->durations);
-    for (size_t i = 0; i < self->slowest.cases.count; i++)
-        free(((slow_span *)self->slowest.cases.items[i].item)->key);
+    for (size_t i = 0; self->slowest && i < self->slowest->cases.count; i++)
+        free(((slow_span *)self->slowest->cases.items[i].item)->key);
     usp_give_up_open_spans(&self->open);
-    usp_worst_free(&self->slowest);
+
     usp_name_map_free(&self->kinds_by_name);
     usp_buffer_free(&self->key_text);
     free(self->kinds.items);
 }
 
 const usp_analysis usp_spans_analysis = {
-    .info = {"spans", "time from one event of your choice to another", table_list,
-             USP_COUNT(table_list)},
+    .info = {.name = "spans",
+             .summary = "time from one event of your choice to another",
+             .purpose = "time the spans between two events of your own",
+             .description = "Pairs each --from event with the next --to event of the same thread "
+                            "or key, and gives counts, percentiles and the slowest cases.",
+             USP_TABLES(table_list),
+             USP_PARAMETERS(parameters)},
+    USP_TRACKS(tracks),
     .needs = "a pair of events, such as tracepoints of your own",
     .advice = USP_RECORD_OWN_EVENTS,
     .loss_effect = "spans that reach into a gap are not timed (see untimed and unfinished)",
-    .follows = USP_FOLLOW_CPUS,
-    .state_size = sizeof(spans),
     .uses = uses,
-    .start = start,
-    .bind = bind,
-    .finish = finish,
-    .destroy = destroy,
+    .part = {.state_size = sizeof(spans),
+             .lets_threads_go = true,
+             .start = start,
+             .bind = bind,
+             .destroy = destroy},
+    .fill = fill,
 };

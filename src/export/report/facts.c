@@ -48,11 +48,11 @@ static const unspool_column notice_columns[] = {
 };
 
 static const unspool_table_info own_tables[] = {
-    [TOTALS] = USP_TABLE("totals", "Totals", total_columns, 0),
-    [SOURCES] = USP_TABLE("sources", "Traces", source_columns, 0),
-    [STREAMS] = USP_TABLE("streams", "Streams", stream_columns, 0),
-    [EVENTS] = USP_TABLE("events", "Events by name", event_columns, 0),
-    [NOTICES] = USP_TABLE("notices", "Faults and warnings", notice_columns, 0),
+    [TOTALS] = USP_TABLE("totals", "Totals", total_columns, .show = 0),
+    [SOURCES] = USP_TABLE("sources", "Traces", source_columns, .show = 0),
+    [STREAMS] = USP_TABLE("streams", "Streams", stream_columns, .order = "-events"),
+    [EVENTS] = USP_TABLE("events", "Events by name", event_columns, .order = "-count"),
+    [NOTICES] = USP_TABLE("notices", "Faults and warnings", notice_columns, .order = "kind"),
 };
 
 static const unspool_table_info *const table_list[] = {
@@ -60,7 +60,8 @@ static const unspool_table_info *const table_list[] = {
     &own_tables[EVENTS], &own_tables[NOTICES],
 };
 
-static const unspool_analysis_info info = {"trace", NULL, table_list, USP_COUNT(table_list)};
+static const unspool_analysis_info info = {"trace", .tables = table_list,
+                                           .table_count = USP_COUNT(table_list)};
 
 bool usp_facts_start(usp_facts *facts)
 {
@@ -119,7 +120,7 @@ static uint64_t list_streams(usp_facts *facts, const unspool_trace *trace)
             usp_amount_cell(stream->info.bytes), usp_text_cell(stream->info.source->info.name));
         bytes += stream->info.bytes;
     }
-    usp_table_sort(&facts->results->tables[STREAMS], "-events");
+    usp_table_sort(&facts->results->tables[STREAMS]);
     return bytes;
 }
 
@@ -145,7 +146,7 @@ static uint64_t list_events(usp_facts *facts, const unspool_trace *trace)
         if (counts[i])
             USP_ADD_ROW(table, usp_text_cell(unspool_class_at(trace, i)->info.name),
                         usp_amount_cell(counts[i]), usp_percent_cell(counts[i], events));
-    usp_table_sort(table, "-count");
+    usp_table_sort(table);
     return events;
 }
 
@@ -158,7 +159,7 @@ void usp_facts_finish(usp_facts *facts, const unspool_trace *trace)
                 usp_amount_cell(total->lost_events), usp_amount_cell(total->lost_packets),
                 usp_amount_cell(total->faults), usp_amount_cell(facts->warnings),
                 usp_amount_cell(total->overflows));
-    usp_table_sort(&facts->results->tables[NOTICES], "kind");
+    usp_table_sort(&facts->results->tables[NOTICES]);
     facts->failed |= facts->results->failed;
 }
 

@@ -73,7 +73,7 @@ static uint64_t offset_of(const encoder *out, int64_t time)
     return usp_elapsed(out->origin, time) & ~(out->grain - 1);
 }
 
-static void put_pieces(encoder *out, const usp_track *track)
+static void put_pieces(encoder *out, const usp_report_track *track)
 {
     usp_json *json = out->json;
     const track_shape *shape = &shapes[track->kind];
@@ -122,7 +122,7 @@ static void put_owner(usp_json *json, const usp_timeline_lane *lane)
     usp_json_cut_text(json, "host", host ? host->name : NULL, MAX_NAME_BYTES);
 }
 
-static void put_track(encoder *out, const usp_track *track)
+static void put_track(encoder *out, const usp_report_track *track)
 {
     usp_json *json = out->json;
     const track_shape *shape = &shapes[track->kind];
@@ -146,7 +146,7 @@ static void put_lane(encoder *out, const usp_timeline_lane *lane)
     usp_json_text(json, "kind", lane_names[lane->kind]);
     put_owner(json, lane);
     usp_json_open(json, "tracks", '[');
-    for (const usp_track *track = lane->tracks; track; track = track->next)
+    for (const usp_report_track *track = lane->tracks; track; track = track->next)
         put_track(out, track);
     usp_json_close(json, ']');
     usp_json_close(json, '}');
@@ -171,7 +171,7 @@ static void find_extent(encoder *out)
     out->origin = INT64_MAX;
     out->end = INT64_MIN;
     for (size_t i = 0; i < out->timeline->lanes.count; i++) {
-        for (const usp_track *track = out->timeline->lanes.items[i]->tracks; track;
+        for (const usp_report_track *track = out->timeline->lanes.items[i]->tracks; track;
              track = track->next) {
             out->origin = USP_MIN(out->origin, track->pieces[0].begin);
             for (size_t piece = 0; piece < track->count; piece++)

@@ -2,13 +2,13 @@
 #include <stdlib.h>
 #include <unspool/report.h>
 
-#include "engine/analysis.h"
+#include "engine/arguments.h"
+#include "engine/list.h"
 #include "export/report/facts.h"
 #include "export/report/json.h"
 #include "export/report/page.h"
 #include "table/writer.h"
 
-#define MAX_ANALYSES 16
 #define MAX_TITLE_BYTES 300
 
 /* What a class's hook is bound to. */
@@ -22,8 +22,7 @@ typedef struct report {
     unspool_trace *trace;
     unspool_report_options options;
     unspool_selection selection; /* the caller's */
-    const char *analyses[MAX_ANALYSES];
-    size_t analysis_count;
+    USP_VECTOR(const usp_analysis *) analyses;
     usp_facts facts;
     usp_timeline timeline;
     usp_burst rate;
@@ -34,21 +33,14 @@ typedef struct report {
 
 /* ---- Watching the pass ---- */
 
-static void on_interval(usp_observer *observer, const usp_interval *interval)
+static void on_interval(usp_observer *observer, const usp_observed *interval)
 {
-    usp_timeline_add_interval(&USP_CONTAINER(observer, report, observer)->timeline, interval);
+    usp_timeline *timeline = &USP_CONTAINER(observer, report, observer)->timeline;
+    if (interval->kind == USP_INTERVAL_MEMORY)
+        usp_timeline_add_level(timeline, interval, observer->pass->begin);
+    else
+        usp_timeline_add_interval(timeline, interval);
 }
-
-static void on_level(void *state, const usp_interval *level)
-{
-    report *self = *(report **)state;
-    usp_timeline_add_level(&self->timeline, level, self->observer.pass->begin);
-}
-
-/* Unlike an observer, a part of the pass sees how much memory was in use before the time range. */
-static const usp_analysis levels_part = {.state_size = sizeof(report *),
-                                         .interval_kinds = USP_INTERVAL_BIT(USP_INTERVAL_MEMORY),
-                                         .interval = on_level};
 
 static void on_event(void *state, void *binding, const unspool_event *event)
 {
@@ -107,37 +99,33 @@ static bool on_progress(void *context, uint64_t done, uint64_t total)
 }
 
 /* A live session declares its events as it goes, so any analysis may come to apply. */
-static void choose_analyses(report *self)
+static bool choose_analyses(report *self, const unspool_analysis_options *asking)
 {
-    const unspool_analysis_info *info;
-    for (size_t i = 0; i < MAX_ANALYSES && (info = unspool_analysis_at(i)); i++) {
-        bool needs_options = info == &usp_spans_analysis.info;
-        if (!needs_options &&
-            (unspool_is_live(self->trace) || unspool_analysis_applies(self->trace, info->name)))
-            self->analyses[self->analysis_count++] = info->name;
-    }
+    for (const usp_analysis *const *each = usp_analyses; *each; each++)
+        if (usp_has_required_arguments(&(*each)->info, asking) &&
+            (self->trace->live || usp_analysis_applies(*each, self->trace)) &&
+            !USP_PUSH(&self->analyses, *each))
+            return false;
+    return true;
 }
 
-static unspool_status run_pass(report *self, usp_pass **pass, unspool_error *error)
+static unspool_status run_pass(report *self, unspool_error *error)
 {
-    choose_analyses(self);
-    self->observer = (usp_observer){
-        .kinds = ~levels_part.interval_kinds, .interval = on_interval, .takes = on_class};
+    self->observer = (usp_observer){.kinds = ~0u, .interval = on_interval, .takes = on_class};
     unspool_analysis_options asking = {
         .size = sizeof asking, .elf = self->options.elf, .elf_count = self->options.elf_count};
-    USP_TRY(usp_pass_open(self->trace, self->analyses, self->analysis_count, &asking,
-                          &self->observer, pass, error));
-    report **levels = usp_require(*pass, &levels_part);
-    if (!levels)
+    if (!choose_analyses(self, &asking))
         return usp_fail_memory(error);
-    *levels = self;
     for (size_t i = 0; i < self->options.open_notice_count; i++)
         usp_facts_add_notice(&self->facts, &self->options.open_notices[i], UNSPOOL_NO_TIME);
     unspool_selection watched = self->selection;
     watched.on_notice = on_notice;
     watched.on_progress = watched.on_progress ? on_progress : NULL;
     watched.context = self;
-    return usp_pass_run(*pass, &watched);
+    usp_question question = {self->analyses.items, self->analyses.count, &watched,
+                             .options = &asking};
+    USP_TRY(usp_observe(self->trace, &question, &self->observer, error));
+    return usp_engine_run(self->observer.engine);
 }
 
 static void note_failure(report *self, const unspool_error *error)
@@ -161,9 +149,9 @@ static void pin_leading_threads(report *self, const unspool_results *results)
         size_t column = usp_column_index(table->info, "tid");
         if (!row || column == table->info->column_count || row[column].kind == UNSPOOL_CELL_NULL)
             continue;
-        for (size_t thread = 0; thread < tracker->threads.count; thread++)
-            if (tracker->threads.items[thread]->tid == row[column].as.i)
-                usp_timeline_pin(&self->timeline, USP_LANE_THREAD, tracker->threads.items[thread]);
+        for (const usp_thread *thread = tracker->first_thread; thread; thread = thread->next)
+            if (thread->tid == row[column].as.i)
+                usp_timeline_pin(&self->timeline, USP_LANE_THREAD, thread);
     }
 }
 
@@ -219,8 +207,8 @@ static bool put_page(report *self, bool interrupted)
     put_heading(self, json, interrupted);
     usp_json_new_line(json);
     usp_json_open(json, "tables", '[');
-    for (size_t i = 0; i < self->analysis_count; i++) {
-        unspool_results *results = usp_pass_take_results(self->observer.pass, i);
+    for (size_t i = 0; i < self->analyses.count; i++) {
+        unspool_results *results = usp_engine_take_results(self->observer.engine, i);
         usp_report_tables(json, results);
         pin_leading_threads(self, results);
         unspool_results_free(results);
@@ -250,10 +238,10 @@ unspool_status unspool_report(unspool_trace *trace, const unspool_selection *sel
 
     unspool_error unasked;
     error = error ? error : &unasked;
-    usp_pass *pass = NULL;
+
     unspool_status status =
-        usp_facts_start(&self.facts) ? run_pass(&self, &pass, error) : usp_fail_memory(error);
-    bool has_page = pass && pass->finished;
+        usp_facts_start(&self.facts) ? run_pass(&self, error) : usp_fail_memory(error);
+    bool has_page = self.observer.engine && self.observer.engine->finished;
     if (has_page && status < 0)
         note_failure(&self, error);
     /* Cancelling is the usual way to end a live session. */
@@ -263,7 +251,8 @@ unspool_status unspool_report(unspool_trace *trace, const unspool_selection *sel
         has_page = false;
     }
     usp_timeline_free(&self.timeline);
-    usp_pass_close(pass);
+    usp_engine_close(self.observer.engine);
+    free(self.analyses.items);
     usp_facts_free(&self.facts);
     unspool_status written =
         has_page ? usp_write_buffer(&self.page, write, context, error) : status;

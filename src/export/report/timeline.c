@@ -35,20 +35,20 @@ static usp_timeline_lane *find_lane(usp_timeline *timeline, usp_lane_kind kind, 
 }
 
 /* Finds or adds one; NULL when out of memory. */
-static usp_track *track_of(usp_timeline *timeline, usp_lane_kind lane_kind, const void *owner,
-                           usp_track_kind kind, unsigned level)
+static usp_report_track *track_of(usp_timeline *timeline, usp_lane_kind lane_kind,
+                                  const void *owner, usp_track_kind kind, unsigned level)
 {
     uint64_t key = (lane_key(lane_kind, owner) * USP_TRACK_KINDS + kind) * USP_TRACK_LEVELS + level;
-    usp_track *track = usp_map_get(&timeline->tracks, key);
+    usp_report_track *track = usp_map_get(&timeline->tracks, key);
     if (USP_LIKELY(track))
         return track;
     usp_timeline_lane *lane = find_lane(timeline, lane_kind, owner);
-    track = lane ? USP_NEW(&timeline->arena, usp_track) : NULL;
+    track = lane ? USP_NEW(&timeline->arena, usp_report_track) : NULL;
     if (!track || !usp_map_put(&timeline->tracks, key, track)) {
         timeline->failed = true;
         return NULL;
     }
-    *track = (usp_track){.kind = kind, .level = level, .next = lane->tracks};
+    *track = (usp_report_track){.kind = kind, .level = level, .next = lane->tracks};
     lane->tracks = track;
     return track;
 }
@@ -81,14 +81,14 @@ static int by_time(const void *a, const void *b)
                                      : USP_COMPARE(first->value, second->value);
 }
 
-static void sort_track(usp_track *track)
+static void sort_track(usp_report_track *track)
 {
     if (track->unsorted)
         usp_sort(track->pieces, track->count, sizeof *track->pieces, by_time);
     track->unsorted = false;
 }
 
-static bool set_capacity(usp_track *track, size_t capacity)
+static bool set_capacity(usp_report_track *track, size_t capacity)
 {
     usp_piece *pieces = reallocarray(track->pieces, capacity, sizeof *pieces);
     if (!pieces)
@@ -104,7 +104,7 @@ static void forget_spare(usp_timeline *timeline, usp_track_kind kind, size_t cou
     timeline->all_spare -= count;
 }
 
-static void merge_track(usp_timeline *timeline, usp_track *track)
+static void merge_track(usp_timeline *timeline, usp_report_track *track)
 {
     sort_track(track);
     size_t last = 0;
@@ -144,7 +144,8 @@ void usp_timeline_reduce(usp_timeline *timeline, size_t spare)
                           ? usp_multiply_saturating(*resolution, *resolution < COARSE ? 4 : 2)
                           : FINEST_RESOLUTION;
         for (size_t i = 0; i < timeline->lanes.count; i++)
-            for (usp_track *track = timeline->lanes.items[i]->tracks; track; track = track->next)
+            for (usp_report_track *track = timeline->lanes.items[i]->tracks; track;
+                 track = track->next)
                 if (track->kind == kind && track->count > 1)
                     merge_track(timeline, track);
     }
@@ -152,7 +153,7 @@ void usp_timeline_reduce(usp_timeline *timeline, size_t spare)
 
 /* ---- Adding ---- */
 
-static void add_piece(usp_timeline *timeline, usp_track *track, const usp_piece *piece)
+static void add_piece(usp_timeline *timeline, usp_report_track *track, const usp_piece *piece)
 {
     if (track->count &&
         absorb(&track->pieces[track->count - 1], piece, timeline->resolution[track->kind]))
@@ -185,7 +186,8 @@ void usp_timeline_end_burst(usp_timeline *timeline, usp_burst *burst)
 }
 
 /* Gives the interval's track, or NULL if it is not drawn. Adapts the piece to the kind. */
-static usp_track *place(usp_timeline *timeline, const usp_interval *interval, usp_piece *piece)
+static usp_report_track *place(usp_timeline *timeline, const usp_observed *interval,
+                               usp_piece *piece)
 {
     const usp_thread *thread = interval->thread;
     const usp_cpu *cpu = interval->cpu;
@@ -217,7 +219,7 @@ static usp_track *place(usp_timeline *timeline, const usp_interval *interval, us
     }
 }
 
-void usp_timeline_add_interval(usp_timeline *timeline, const usp_interval *interval)
+void usp_timeline_add_interval(usp_timeline *timeline, const usp_observed *interval)
 {
     if (interval->begin == UNSPOOL_NO_TIME)
         return;
@@ -229,17 +231,17 @@ void usp_timeline_add_interval(usp_timeline *timeline, const usp_interval *inter
                        .greatest = duration,
                        .label = interval->name,
                        .value = interval->value};
-    usp_track *track = place(timeline, interval, &piece);
+    usp_report_track *track = place(timeline, interval, &piece);
     if (track)
         add_piece(timeline, track, &piece);
 }
 
-void usp_timeline_add_level(usp_timeline *timeline, const usp_interval *level, int64_t begin)
+void usp_timeline_add_level(usp_timeline *timeline, const usp_observed *level, int64_t begin)
 {
     if (level->begin == UNSPOOL_NO_TIME)
         return;
     const usp_thread *thread = level->thread;
-    usp_track *track =
+    usp_report_track *track =
         thread->process ? track_of(timeline, USP_LANE_PROCESS, thread->process, USP_TRACK_MEMORY, 0)
                         : track_of(timeline, USP_LANE_THREAD, thread, USP_TRACK_MEMORY, 0);
     int64_t time = USP_MAX(level->begin, begin);
@@ -263,7 +265,7 @@ void usp_timeline_pin(usp_timeline *timeline, usp_lane_kind kind, const void *ow
         lane->pinned = true;
 }
 
-static uint64_t weigh(const usp_track *track)
+static uint64_t weigh(const usp_report_track *track)
 {
     bool timed = (track->kind == USP_TRACK_STATE && track->level == USP_STATE_RUNNING) ||
                  (track->kind == USP_TRACK_CALL && track->level == 0);
@@ -289,7 +291,7 @@ static int by_rank(const void *a, const void *b)
 
 static void empty_lane(usp_timeline *timeline, usp_timeline_lane *lane)
 {
-    for (usp_track *track = lane->tracks; track; track = track->next) {
+    for (usp_report_track *track = lane->tracks; track; track = track->next) {
         forget_spare(timeline, track->kind, track->count ? track->count - 1 : 0);
         free(track->pieces);
     }
@@ -299,7 +301,7 @@ void usp_timeline_finish(usp_timeline *timeline)
 {
     usp_timeline_lane **lanes = timeline->lanes.items;
     for (size_t i = 0; i < timeline->lanes.count; i++) {
-        for (usp_track *track = lanes[i]->tracks; track; track = track->next) {
+        for (usp_report_track *track = lanes[i]->tracks; track; track = track->next) {
             sort_track(track);
             lanes[i]->weight = usp_add_saturating(lanes[i]->weight, weigh(track));
         }

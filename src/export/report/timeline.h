@@ -6,7 +6,7 @@
 #ifndef USP_EXPORT_REPORT_TIMELINE_H
 #define USP_EXPORT_REPORT_TIMELINE_H
 
-#include "engine/observer.h"
+#include "export/observer.h"
 
 typedef enum usp_lane_kind {
     USP_LANE_TRACE, /* its owner is NULL */
@@ -43,20 +43,20 @@ typedef struct usp_piece {
     int64_t value;     /* of the last one */
 } usp_piece;
 
-typedef struct usp_track {
+typedef struct usp_report_track {
     usp_track_kind kind;
     unsigned level;
     usp_piece *pieces;
     size_t count, capacity;
     bool unsorted;
-    struct usp_track *next; /* in its lane */
-} usp_track;
+    struct usp_report_track *next; /* in its lane */
+} usp_report_track;
 
 typedef struct usp_timeline_lane {
     usp_lane_kind kind;
     const void *owner;
     size_t order; /* of appearance */
-    usp_track *tracks;
+    usp_report_track *tracks;
     uint64_t weight; /* how much it has to show, to rank it among its kind */
     bool pinned;     /* shown whatever its rank */
 } usp_timeline_lane;
@@ -79,12 +79,12 @@ typedef struct usp_burst {
     const char *name; /* interned, of its lane; NULL for the rate of all events */
     int64_t begin, end;
     uint64_t count;
-    usp_track *track;
+    usp_report_track *track;
 } usp_burst;
 
-void usp_timeline_add_interval(usp_timeline *timeline, const usp_interval *interval);
+void usp_timeline_add_interval(usp_timeline *timeline, const usp_observed *interval);
 /* A level of memory from before `begin` stands at `begin`, in place of the one before it. */
-void usp_timeline_add_level(usp_timeline *timeline, const usp_interval *level, int64_t begin);
+void usp_timeline_add_level(usp_timeline *timeline, const usp_observed *level, int64_t begin);
 /* Adds what the burst holds, and empties it. Call it for each after its last event. */
 void usp_timeline_end_burst(usp_timeline *timeline, usp_burst *burst);
 

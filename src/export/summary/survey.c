@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "engine/analysis.h"
+#include "engine/list.h"
 #include "reader/peek.h"
 
 #define DEFAULT_TOP 20
@@ -131,21 +131,20 @@ static bool survey_cpus(usp_survey *survey, unspool_trace *trace)
 }
 
 /* A tracer also declares the events that were enabled and never came. */
-static bool has_events_for(const usp_survey *survey, const usp_tally *tally, const char *analysis)
+static bool has_events_for(const usp_survey *survey, const usp_tally *tally,
+                           const usp_analysis *analysis)
 {
     for (size_t i = 0; i < tally->classes.count; i++)
-        if (tally->classes.items[i] &&
-            usp_analysis_uses(analysis, unspool_class_at(survey->trace, i)))
+        if (tally->classes.items[i] && analysis->uses(unspool_class_at(survey->trace, i)))
             return true;
     return false;
 }
 
 static bool survey_analyses(usp_survey *survey, const usp_tally *tally)
 {
-    const unspool_analysis_info *analysis;
-    for (size_t i = 0; (analysis = unspool_analysis_at(i)); i++)
-        if (has_events_for(survey, tally, analysis->name) &&
-            !USP_PUSH(&survey->analyses, analysis->name))
+    for (const usp_analysis *const *each = usp_analyses; *each; each++)
+        if (has_events_for(survey, tally, *each) &&
+            !USP_PUSH(&survey->analyses, (*each)->info.name))
             return false;
     return true;
 }

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <unspool/viewer.h>
 
+#include "engine/list.h"
 #include "export/viewer/timeline.h"
 #include "state/mappings.h"
 #include "state/open_syscalls.h"
@@ -39,29 +40,16 @@ USP_INLINE void write_if_full(usp_timeline *view)
         write_out(view, MAX_KEPT_BYTES);
 }
 
-/* An analysis puts its name before what a loss does to its tables, and here there are none. */
-static void pass_on_notice(void *context, const unspool_notice *notice)
-{
-    const usp_timeline *view = context;
-    const unspool_analysis_info *analysis;
-    for (size_t i = 0; (analysis = unspool_analysis_at(i)); i++) {
-        size_t size = strlen(analysis->name);
-        if (strncmp(notice->message, analysis->name, size) == 0 && notice->message[size] == ':')
-            return;
-    }
-    view->listener.function(view->listener.context, notice);
-}
-
 /* ---- Intervals ---- */
 
 static void draw(usp_timeline *view, usp_view_owner *owner, usp_row_kind kind, const char *name,
-                 const usp_interval *interval)
+                 const usp_observed *interval)
 {
     usp_view_slice(view, usp_view_row(view, owner, kind), usp_view_name_of(view, name),
                    interval->begin, interval->end, interval->depth);
 }
 
-static void draw_run(usp_timeline *view, const usp_interval *run)
+static void draw_run(usp_timeline *view, const usp_observed *run)
 {
     if (view->format->has_scheduler) {
         usp_view_run(view, run);
@@ -72,7 +60,7 @@ static void draw_run(usp_timeline *view, const usp_interval *run)
     }
 }
 
-static void draw_interrupt(usp_timeline *view, const usp_interval *interrupt)
+static void draw_interrupt(usp_timeline *view, const usp_observed *interrupt)
 {
     const char *kind = interrupt->kind == USP_INTERVAL_SOFT_IRQ ? "softirq" : "irq";
     usp_view_add_number(view, usp_view_name_of(view, kind), interrupt->value);
@@ -80,7 +68,7 @@ static void draw_interrupt(usp_timeline *view, const usp_interval *interrupt)
          interrupt->name ? interrupt->name : kind, interrupt);
 }
 
-static void draw_level(usp_timeline *view, const usp_interval *level)
+static void draw_level(usp_timeline *view, const usp_observed *level)
 {
     usp_thread *thread = level->thread;
     usp_view_owner *owner =
@@ -93,7 +81,7 @@ static void draw_level(usp_timeline *view, const usp_interval *level)
     view->format->level(view, row, time, level->value);
 }
 
-static void on_interval(usp_observer *observer, const usp_interval *interval)
+static void on_interval(usp_observer *observer, const usp_observed *interval)
 {
     usp_timeline *view = view_of(observer);
     if (interval->begin == UNSPOOL_NO_TIME)
@@ -121,10 +109,7 @@ static void on_interval(usp_observer *observer, const usp_interval *interval)
         draw(view, usp_view_thread(view, thread), USP_ROW_MAIN, interval->name, interval);
         break;
     case USP_INTERVAL_MEMORY:
-        if (view->pass->filtered)
-            view->level = *interval;
-        else
-            draw_level(view, interval);
+        draw_level(view, interval);
         break;
     case USP_INTERVAL_GAP:
         draw(view, usp_view_stream(view, interval->stream), USP_ROW_GAPS, "lost events", interval);
@@ -193,10 +178,6 @@ static bool choose_role(usp_timeline *view, const unspool_class *event_class, bo
 static bool takes(usp_observer *observer, const unspool_class *event_class, bool drawn)
 {
     usp_timeline *view = view_of(observer);
-    if (!view->listener.function && view->pass->listener.function) {
-        view->listener = view->pass->listener;
-        view->pass->listener = (usp_listener){pass_on_notice, view};
-    }
     size_t index = event_class->info.index;
     usp_view_class *kind = usp_pass_alloc(view->pass, sizeof *kind);
     if (!kind || !USP_RESIZE(&view->classes, index + 1)) {
@@ -270,8 +251,7 @@ static void on_event(usp_observer *observer, const unspool_event *event, usp_thr
                    view->syscall.end == at.time;
     if (view->syscall.thread)
         usp_view_leave_syscall(view, returns ? &at : NULL);
-    if (role == USP_VIEW_ALLOCATION && view->level.thread && view->level.begin == at.time)
-        draw_level(view, &view->level);
+
     if (role == USP_VIEW_SWITCH || role == USP_VIEW_WAKEUP)
         take_scheduler_event(view, &at);
     else if (role == USP_VIEW_SYSCALL_ENTRY)
@@ -335,13 +315,13 @@ static unspool_status finish(usp_timeline *view)
     return UNSPOOL_OK;
 }
 
-static unspool_status run(usp_timeline *view, const unspool_selection *selection)
+static unspool_status run(usp_timeline *view)
 {
     view->context_key = usp_view_name_of(view, "context");
     view->exit_key = usp_view_name_of(view, "exit");
     view->cpu_key = usp_view_name_of(view, "cpu_id");
     view->mappings = usp_require(view->pass, &usp_mappings_part);
-    unspool_status status = usp_pass_run(view->pass, selection);
+    unspool_status status = usp_engine_run(view->observer.engine);
     if (usp_gives_results(view->pass->trace, status))
         USP_TRY(finish(view));
     return status;
@@ -371,17 +351,18 @@ unspool_status unspool_write_for_viewer(unspool_trace *trace, const unspool_sele
         USP_INTERVAL_BIT(USP_INTERVAL_CALL) | USP_INTERVAL_BIT(USP_INTERVAL_MEMORY) |
         USP_INTERVAL_BIT(USP_INTERVAL_GAP) |
         (draws_states ? USP_INTERVAL_BIT(USP_INTERVAL_STATE) : 0);
-    const char *analyses[] = {draws_states ? "sched" : "cpu", "syscalls", "irq", "calls", "memory"};
-    /* No table is read; asking for the least of them spares the others. */
-    unspool_analysis_options asking = {.size = sizeof asking,
-                                       .table = usp_gaps_table.name,
-                                       .worst = 1,
-                                       .elf = own.elf,
-                                       .elf_count = own.elf_count};
-    unspool_status status = usp_pass_open(trace, analyses, USP_COUNT(analyses), &asking,
-                                          &view.observer, &view.pass, error);
+    const char *names[] = {draws_states ? "sched" : "cpu", "syscalls", "irq", "calls", "memory"};
+    const usp_analysis *analyses[USP_COUNT(names)];
+    for (size_t i = 0; i < USP_COUNT(names); i++)
+        analyses[i] = usp_analysis_named(names[i], NULL);
+    unspool_analysis_options asking = {
+        .size = sizeof asking, .elf = own.elf, .elf_count = own.elf_count};
+    usp_question question = {analyses, USP_COUNT(analyses), selection, &asking,
+                             .without_tables = true};
+    unspool_status status = usp_observe(trace, &question, &view.observer, error);
+    view.pass = view.observer.pass;
     if (status >= 0)
-        status = run(&view, selection);
+        status = run(&view);
 
     usp_view_free_rows(&view);
     usp_map_free(&view.cpu_numbers);
@@ -390,6 +371,6 @@ unspool_status unspool_write_for_viewer(unspool_trace *trace, const unspool_sele
     usp_buffer_free(&view.out);
     usp_buffer_free(&view.arguments);
     usp_buffer_free(&view.scratch);
-    usp_pass_close(view.pass);
+    usp_engine_close(view.observer.engine);
     return status;
 }

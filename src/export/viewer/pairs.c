@@ -166,7 +166,7 @@ void usp_view_enter_syscall(usp_timeline *view, const usp_view_event *at)
 
 void usp_view_leave_syscall(usp_timeline *view, const usp_view_event *at)
 {
-    usp_interval call = view->syscall;
+    usp_observed call = view->syscall;
     view->syscall.thread = NULL;
     usp_row *row = usp_view_row(view, usp_view_thread(view, call.thread), USP_ROW_SYSCALLS);
     usp_view_name *name = usp_view_name_of(view, call.name);

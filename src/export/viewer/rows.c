@@ -88,17 +88,17 @@ usp_view_owner *usp_view_add_thread(usp_timeline *view, usp_thread *thread)
         return NULL;
     owner->thread = thread;
     owner->id = id_for(view, thread->host, thread->tid);
-    return thread->parts[USP_PART_OBSERVER] = owner;
+    return thread->slots[view->observer.slots[USP_OF_THREAD].index] = owner;
 }
 
 usp_view_owner *usp_view_process(usp_timeline *view, usp_process *process)
 {
-    usp_view_owner *owner = process->parts[USP_PART_OBSERVER];
+    usp_view_owner *owner = process->slots[view->observer.slots[USP_OF_PROCESS].index];
     if (owner || !(owner = add_owner(view)))
         return owner;
     owner->process = process;
     owner->id = id_for(view, process->host, process->pid);
-    return process->parts[USP_PART_OBSERVER] = owner;
+    return process->slots[view->observer.slots[USP_OF_PROCESS].index] = owner;
 }
 
 static const char *name_on_host(usp_timeline *view, const usp_host *host, const char *name)
@@ -109,12 +109,12 @@ static const char *name_on_host(usp_timeline *view, const usp_host *host, const 
 
 usp_view_owner *usp_view_cpu(usp_timeline *view, usp_cpu *cpu)
 {
-    usp_view_owner *owner = cpu->parts[USP_PART_OBSERVER];
+    usp_view_owner *owner = cpu->slots[view->observer.slots[USP_OF_CPU].index];
     if (owner || !(owner = add_owner(view)))
         return owner;
     const char *name = usp_arena_format(&view->pass->arena, "CPU %" PRId64, cpu->number);
     owner->name = name ? name_on_host(view, cpu->host, name) : NULL;
-    return cpu->parts[USP_PART_OBSERVER] = owner;
+    return cpu->slots[view->observer.slots[USP_OF_CPU].index] = owner;
 }
 
 static usp_view_owner *add_owner_to(usp_timeline *view, usp_map *map, size_t index)

@@ -170,7 +170,7 @@ static void settle(usp_timeline *view, view_cpu *cpu)
     cpu->ended.thread = NULL;
 }
 
-void usp_view_run(usp_timeline *view, const usp_interval *interval)
+void usp_view_run(usp_timeline *view, const usp_observed *interval)
 {
     view_cpu *cpu = cpu_of(view, interval->cpu);
     if (!cpu)
@@ -229,8 +229,9 @@ void usp_view_close_cpus(usp_timeline *view)
         bool has_last = tracked->current && !pass->filtered && tracked->since != UNSPOOL_NO_TIME &&
                         tracked->since >= pass->begin && tracked->since <= pass->end;
         bool goes_on = has_last && tracked->current->cpu == tracked;
-        view_cpu *cpu =
-            has_last || tracked->parts[USP_PART_OBSERVER] ? cpu_of(view, tracked) : NULL;
+        view_cpu *cpu = has_last || tracked->slots[view->observer.slots[USP_OF_CPU].index]
+                            ? cpu_of(view, tracked)
+                            : NULL;
         if (!cpu)
             continue;
         settle(view, cpu);

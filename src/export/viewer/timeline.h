@@ -3,8 +3,8 @@
 #ifndef USP_EXPORT_VIEWER_TIMELINE_H
 #define USP_EXPORT_VIEWER_TIMELINE_H
 
+#include "export/observer.h"
 #include "model/bounds.h"
-#include "state/fields.h"
 
 /* Perfetto keeps 512 levels, and an instant takes one. */
 #define USP_VIEW_MAX_DEPTH 511
@@ -138,8 +138,8 @@ struct usp_timeline {
     const unspool_source *bound_source;          /* of the last class */
     bool source_lacks_clock;
     struct usp_mappings *mappings;
-    usp_interval syscall; /* that has just ended, if it has a thread */
-    usp_interval level;   /* likewise, while it is not known whether its event is selected */
+    usp_observed syscall; /* that has just ended, if it has a thread */
+    usp_observed level;   /* likewise, while it is not known whether its event is selected */
     usp_map cpu_numbers, cpu_bases; /* for switches.c */
     bool has_calls, has_syscalls;   /* among the classes */
     bool has_runs, has_untimed, has_undated, too_early, too_deep, too_many_cpus;
@@ -169,7 +169,7 @@ USP_INLINE int64_t usp_view_time(usp_timeline *view, int64_t time)
 usp_view_owner *usp_view_add_thread(usp_timeline *view, usp_thread *thread);
 USP_INLINE usp_view_owner *usp_view_thread(usp_timeline *view, usp_thread *thread)
 {
-    usp_view_owner *owner = thread->parts[USP_PART_OBSERVER];
+    usp_view_owner *owner = thread->slots[view->observer.slots[USP_OF_THREAD].index];
     return USP_LIKELY(owner) ? owner : usp_view_add_thread(view, thread);
 }
 
@@ -285,7 +285,7 @@ void usp_view_close_pairs(usp_timeline *view, usp_row *row);
 /* ---- switches.c: for a format that has a scheduler ---- */
 
 void usp_view_bind_scheduler(const unspool_class *event_class, usp_view_class *kind);
-void usp_view_run(usp_timeline *view, const usp_interval *interval);
+void usp_view_run(usp_timeline *view, const usp_observed *interval);
 void usp_view_switch(usp_timeline *view, const usp_view_event *at);
 void usp_view_wakeup(usp_timeline *view, const usp_view_event *at);
 void usp_view_close_cpus(usp_timeline *view);

@@ -1,9 +1,9 @@
-/* Several analyses in one pass, and the intervals that they settle on the way, for outputs that
- * draw a timeline. */
-#ifndef USP_ENGINE_OBSERVER_H
-#define USP_ENGINE_OBSERVER_H
+/* The intervals of the tracks that the exports and the report draw, by kind. */
+#ifndef USP_EXPORT_OBSERVER_H
+#define USP_EXPORT_OBSERVER_H
 
-#include "state/tracker.h"
+#include "engine/engine.h"
+#include "state/scheduling.h"
 
 /* Each says which analysis must be in the pass, and what the members mean. */
 typedef enum usp_interval_kind {
@@ -23,7 +23,7 @@ typedef enum usp_interval_kind {
 #define USP_INTERVAL_BIT(kind) (1u << (kind))
 
 /* Members that a kind does not use are zero. `name` lasts as long as the pass, but for a span. */
-typedef struct usp_interval {
+typedef struct usp_observed {
     usp_interval_kind kind;
     uint32_t depth;
     int64_t begin, end;
@@ -32,16 +32,20 @@ typedef struct usp_interval {
     const char *name;
     int64_t value;
     const unspool_stream *stream;
-} usp_interval;
+} usp_observed;
 
 /* Embedded in the consumer's struct. Every callback may be NULL. To stop the pass, call
- * usp_pass_fail() or set pass->out_of_memory. USP_PART_OBSERVER is the observer's to use. */
+ * usp_pass_fail() or set pass->out_of_memory.  */
 typedef struct usp_observer {
-    usp_pass *pass; /* set by usp_pass_open() */
+    usp_interval_sink sink;
+ usp_scheduling_listener runs;
+ usp_engine *engine;
+ usp_pass *pass;
+ usp_slot slots[USP_HOLDER_COUNT]; /* for pointers of its own */
     unsigned kinds; /* of USP_INTERVAL_BIT() */
     /* An interval comes when it ends, so an inner one before the one around it. It is cut to the
      * selection's time range. Those that span a gap never come. */
-    void (*interval)(struct usp_observer *observer, const usp_interval *interval);
+    void (*interval)(struct usp_observer *observer, const usp_observed *interval);
     /* Says, once for each class, whether event() wants its events; NULL takes none. `drawn` says
      * that an analysis of the pass turns them into intervals. */
     bool (*takes)(struct usp_observer *observer, const unspool_class *event_class, bool drawn);
@@ -50,16 +54,7 @@ typedef struct usp_observer {
                   usp_cpu *cpu);
 } usp_observer;
 
-/* Prepares the named analyses; `observer` may be NULL. Close the pass whatever the result. */
-unspool_status usp_pass_open(unspool_trace *trace, const char *const *names, size_t name_count,
-                             const unspool_analysis_options *options, usp_observer *observer,
-                             usp_pass **opened, unspool_error *error);
-/* Reads the trace and fills the tables, once. Gives UNSPOOL_OK or UNSPOOL_CANCELLED. An analysis
- * that does not apply gives empty tables, and no message. After a failure, see pass->finished. */
-unspool_status usp_pass_run(usp_pass *pass, const unspool_selection *given);
-/* Hands over the results of names[index], to be freed by the caller. */
-unspool_results *usp_pass_take_results(usp_pass *pass, size_t index);
-/* Until now pass->tracker can be read, for the final names of threads. Takes NULL. */
-void usp_pass_close(usp_pass *pass);
+/* Close observer->engine whatever the result. */
+unspool_status usp_observe(unspool_trace *trace, usp_question *question, usp_observer *observer, unspool_error *error);
 
 #endif

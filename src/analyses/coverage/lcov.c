@@ -1,10 +1,7 @@
-#include "table/lcov.h"
+#include "analyses/coverage/lcov.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-
-#include "base/error.h"
-#include "table/table.h"
 
 typedef struct entry {
     const char *file;
@@ -152,12 +149,11 @@ static void append_record(usp_buffer *buffer, const entry *items, size_t count)
     usp_append_format(buffer, "LF:%zu\nLH:%zu\nend_of_record\n", count - functions, ran);
 }
 
-unspool_status usp_append_lcov(usp_buffer *buffer, const unspool_results *results,
-                               unspool_error *error)
+static unspool_status write_lcov(usp_output *out, const unspool_results *results)
 {
     const unspool_table *lines = unspool_results_table(results, "lines");
     if (!unspool_table_row_count(lines))
-        return usp_fail(error, UNSPOOL_ERROR_UNSUPPORTED, USP_NOWHERE,
+        return usp_fail(out->error, UNSPOOL_ERROR_UNSUPPORTED, USP_NOWHERE,
                         "an lcov tracefile needs instruction trace and source lines; give the "
                         "program, built with -g, as --elf FILE or under --sysroot DIR");
     entries all = {0};
@@ -170,8 +166,11 @@ unspool_status usp_append_lcov(usp_buffer *buffer, const unspool_results *result
     for (size_t first = 0, next = 0; first < all.count; first = next) {
         while (next < all.count && strcmp(all.items[next].file, all.items[first].file) == 0)
             next++;
-        append_record(buffer, &all.items[first], next - first);
+        append_record(&out->text, &all.items[first], next - first);
     }
     free(all.items);
-    return complete && !buffer->failed ? UNSPOOL_OK : usp_fail_memory(error);
+    return complete && !out->text.failed ? UNSPOOL_OK : usp_fail_memory(out->error);
 }
+
+const usp_format usp_lcov_format = {{"lcov", "a tracefile for genhtml", .is_option = true},
+                                    write_lcov};

@@ -1,0 +1,67 @@
+/* What an analysis may ask of the engine. */
+#include "engine/analysis.h"
+
+#include <stdio.h>
+
+#include "engine/answers.h"
+
+#define DEFAULT_WORST 100
+
+static const unspool_column gap_columns[] = {
+    USP_TIME_COLUMN("begin", 0),         USP_TIME_COLUMN("end", UNSPOOL_SHOW_ON_REQUEST),
+    USP_NS_COLUMN("duration_ns", 0),     USP_COUNT_COLUMN("lost_events", 0),
+    USP_COUNT_COLUMN("lost_packets", 0), USP_ID_COLUMN("cpu", 0),
+    USP_TEXT_COLUMN("stream", 0),        USP_HOST_COLUMN,
+};
+
+const unspool_table_info usp_gaps_table =
+    USP_TABLE("gaps", "Gaps, in which events are missing", gap_columns, .order = "-duration_ns");
+
+const usp_track usp_gap_track = {
+    .name = "gaps", .title = "lost events", .owner = USP_BY_STREAM, .shape = USP_NESTED};
+
+bool usp_wants_table(usp_pass *pass, const unspool_table_info *table)
+{
+    const usp_engine *engine = usp_engine_of(pass);
+    const unspool_analysis_options *options = &engine->options;
+    if (engine->without_tables)
+        return false;
+    if (options->table)
+        return strcmp(options->table, table->name) == 0;
+    return !table->streamed && !(options->brief && table->show & UNSPOOL_SHOW_ON_REQUEST);
+}
+
+usp_worst *usp_worst_cases(usp_pass *pass, const unspool_table_info *table, size_t item_size)
+{
+    usp_engine *engine = usp_engine_of(pass);
+    usp_worst_table *worst = usp_pass_alloc(pass, sizeof *worst);
+    if (!worst)
+        return NULL;
+    size_t limit = engine->options.worst ? engine->options.worst : DEFAULT_WORST;
+    *worst = (usp_worst_table){
+        table,
+        {.limit = usp_wants_table(pass, table) ? limit : 0, .item_size = item_size},
+        engine->worst_tables};
+    engine->worst_tables = worst;
+    return &worst->cases;
+}
+
+void usp_emit(usp_pass *pass, const usp_interval *interval)
+{
+    usp_interval_sink *sink = usp_engine_of(pass)->sink;
+    if (USP_MAX(interval->begin, pass->begin) <= USP_MIN(interval->end, pass->end))
+        sink->take(sink, interval);
+}
+
+void usp_advise(usp_pass *pass, const char *format, ...)
+{
+    const usp_engine *engine = usp_engine_of(pass);
+    if (engine->without_tables)
+        return;
+    char advice[sizeof pass->error->message];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(advice, sizeof advice, format, arguments);
+    va_end(arguments);
+    usp_warn(pass, "%s: %s", engine->filling->analysis->info.name, advice);
+}

@@ -1,0 +1,57 @@
+/* What the engine keeps around a pass. Analyses do not see it. */
+#ifndef USP_ENGINE_ANSWERS_H
+#define USP_ENGINE_ANSWERS_H
+
+#include "engine/track.h"
+#include "table/distribution.h"
+
+/* One analysis that was asked for. */
+typedef struct usp_answer {
+    const struct usp_analysis *analysis;
+    const usp_started_part *started;
+    unspool_results *results;
+    USP_VECTOR(size_t) classes; /* the indexes of those that it applies to */
+    USP_VECTOR(bool) sources;   /* by index: whether it has such a class */
+} usp_answer;
+
+typedef struct usp_worst_table {
+    const unspool_table_info *table;
+    usp_worst cases;
+    struct usp_worst_table *next;
+} usp_worst_table;
+
+typedef struct usp_engine {
+    usp_pass pass;
+    unspool_analysis_options options; /* of this version's size; `table` is a copy */
+    unspool_selection selection;      /* likewise */
+    usp_answer *answers;
+    size_t answer_count;
+    const usp_answer *filling; /* whose fill() is running */
+    usp_interval_sink *sink;
+    usp_worst_table *worst_tables;
+    bool draws;          /* the sink is a timeline's */
+    bool without_tables; /* and no table will be read */
+    struct usp_scheduling *scheduling;
+
+    uint64_t events_left; /* under the selection's limit */
+    bool read;            /* all that there is to read; `outcome` says how that ended */
+    unspool_status outcome;
+    size_t finished_parts;
+    bool in_fill;  /* the next part has finished, and its fill() has more to do */
+    bool finished; /* the tables are filled, even if a live session then failed */
+} usp_engine;
+
+USP_INLINE usp_engine *usp_engine_of(usp_pass *pass)
+{
+    return USP_CONTAINER(pass, usp_engine, pass);
+}
+
+/* Whether the source has anything for the analysis. NULL stands for all analyses. */
+static inline bool usp_concerns(const usp_answer *answer, const usp_origin *origin)
+{
+    size_t source = origin->source->index;
+    return !answer || (source < answer->sources.count && answer->sources.items[source] &&
+                       usp_part_reads(answer->started, origin));
+}
+
+#endif

@@ -1,0 +1,118 @@
+#include "engine/reading.h"
+
+#include "engine/analysis.h"
+#include "state/dispatch.h"
+#include "state/scheduling.h"
+
+static void note_use(usp_pass *pass, usp_answer *answer, const unspool_class *event_class)
+{
+    size_t source = event_class->info.source->index;
+    if (!USP_PUSH(&answer->classes, event_class->info.index) ||
+        (source >= answer->sources.count && !USP_RESIZE(&answer->sources, source + 1)))
+        pass->out_of_memory = true;
+    else
+        answer->sources.items[source] = true;
+}
+
+static bool bind_class(void *context, const unspool_class *event_class)
+{
+    usp_engine *engine = context;
+    bool is_new = event_class->info.index >= engine->pass.routes.count;
+    for (size_t i = 0; is_new && i < engine->answer_count; i++)
+        if (engine->answers[i].analysis->uses(event_class))
+            note_use(&engine->pass, &engine->answers[i], event_class);
+    return usp_bind_class(&engine->pass, event_class);
+}
+
+static bool bind_any_class(void *context, const unspool_class *event_class)
+{
+    bind_class(context, event_class);
+    return true;
+}
+
+static bool needs_order(const usp_engine *engine)
+{
+    bool needed = engine->sink || engine->selection.limit;
+    for (size_t i = 0; i < engine->answer_count; i++)
+        needed |= !engine->answers[i].analysis->unordered;
+    return needed;
+}
+
+static unspool_status open_cursor(usp_engine *engine)
+{
+    usp_pass *pass = &engine->pass;
+    /* All that comes before the range is state, so the cursor starts at the very beginning. */
+    unspool_selection selection = engine->selection;
+    selection.has_begin = false;
+    /* A limit counts the events that would be printed, also those that no analysis takes. */
+    engine->events_left = selection.limit;
+    selection.limit = 0;
+    selection.unordered = !needs_order(engine);
+    usp_cursor_extras extras = {.marks = true,
+                                .takes = engine->events_left ? bind_any_class : bind_class,
+                                .is_state = pass->filtered ? bind_class : NULL,
+                                .context = engine};
+    return usp_cursor_open(pass->trace, &selection, &extras, &pass->cursor, pass->error);
+}
+
+/* Cuts the batch after the last event that the limit allows. */
+static void apply_limit(usp_engine *engine, unspool_batch *batch)
+{
+    size_t count = 0;
+    for (; count < batch->count && engine->events_left; count++) {
+        const unspool_event *record = batch->events[count];
+        engine->events_left -= usp_record_is_event(record) && usp_counts(&engine->pass, record);
+    }
+    batch->count = count;
+}
+
+static bool looks_ahead(void *context, const unspool_class *event_class)
+{
+    const usp_pass *pass = context;
+    size_t index = event_class->info.index;
+    return index < pass->routes.count && pass->routes.items[index].looks_ahead;
+}
+
+/* Only the switches after the time range tell whether the runs and waits that reach over its end
+ * are sound, so that the answers for neighbouring ranges add up to that for both. */
+static unspool_status look_ahead(usp_engine *engine)
+{
+    usp_pass *pass = &engine->pass;
+    if (!usp_reads_whole_streams(&engine->selection) || pass->end == INT64_MAX ||
+        pass->trace->live || usp_scheduling_settled(engine->scheduling))
+        return UNSPOOL_OK;
+    unspool_selection after = {.size = sizeof after,
+                               .has_begin = true,
+                               .begin = pass->end + 1,
+                               .jobs = engine->selection.jobs};
+    usp_cursor_extras extras = {.marks = true, .takes = looks_ahead, .context = pass};
+    unspool_cursor *cursor;
+    USP_TRY(usp_cursor_open(pass->trace, &after, &extras, &cursor, pass->error));
+    unspool_status status = UNSPOOL_OK;
+    while (status == UNSPOOL_OK && !usp_scheduling_settled(engine->scheduling)) {
+        const unspool_batch *batch;
+        status = unspool_cursor_next(cursor, -1, &batch, pass->error);
+        if (status == UNSPOOL_OK)
+            usp_dispatch_ahead(pass, batch);
+    }
+    unspool_cursor_close(cursor);
+    return status == UNSPOOL_END ? UNSPOOL_OK : status;
+}
+
+unspool_status usp_read_batch(usp_engine *engine)
+{
+    usp_pass *pass = &engine->pass;
+    if (!pass->cursor)
+        USP_TRY(open_cursor(engine));
+    const unspool_batch *batch;
+    unspool_status status = unspool_cursor_next(pass->cursor, -1, &batch, pass->error);
+    USP_TRY(status);
+    USP_TRY(usp_pass_status(pass));
+    if (status != UNSPOOL_OK)
+        return status == UNSPOOL_END ? look_ahead(engine) : status;
+    unspool_batch taken = *batch;
+    if (engine->selection.limit)
+        apply_limit(engine, &taken);
+    usp_dispatch(pass, &taken);
+    return engine->selection.limit && !engine->events_left ? UNSPOOL_OK : UNSPOOL_AGAIN;
+}
