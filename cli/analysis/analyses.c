@@ -52,8 +52,9 @@ static const char *table_of_format(const unspool_analysis_info *analysis)
         cli_fail_usage("--table goes with text, csv and json");
     const unspool_table_info *implied = implied_table(analysis);
     if (implied)
-        cli_fail_usage("--%s is for the table '%s', which the format %s does not show",
-                       implied->parameter, implied->name, writing.format_name);
+        cli_fail_usage(
+            "the format %s takes --begin and --end, not --%s, which is for the table '%s'",
+            writing.format_name, implied->parameter, implied->name);
     return (*format)->table;
 }
 

@@ -12,6 +12,7 @@ static unspool_status check_applies(const unspool_trace *trace, const usp_analys
 {
     if (usp_analysis_applies(analysis, trace))
         return UNSPOOL_OK;
+    USP_TRY(usp_lookup_status(trace, error));
     const unspool_source *only =
         usp_list_count(&trace->sources) == 1 ? usp_list_at(&trace->sources, 0) : NULL;
     return usp_fail(error, UNSPOOL_ERROR_UNSUPPORTED, USP_IN_FILE(only ? only->info.path : NULL),

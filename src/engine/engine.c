@@ -109,12 +109,14 @@ unspool_status usp_engine_step(usp_engine *engine)
         engine->read = engine->outcome != UNSPOOL_AGAIN;
         return UNSPOOL_AGAIN;
     }
-    USP_TRY(usp_pass_status(&engine->pass));
-    if (engine->finished || !usp_gives_results(engine->pass.trace, engine->outcome))
+    if (engine->outcome >= 0 && usp_pass_status(&engine->pass) < 0)
+        engine->outcome = engine->pass.failure;
+    if (engine->finished || engine->pass.failure < 0 ||
+        !usp_gives_results(engine->pass.trace, engine->outcome))
         return engine->outcome;
     unspool_status status = usp_finish_some(engine);
     if (status < 0)
-        usp_pass_fail(&engine->pass, status);
+        usp_pass_fail(&engine->pass, engine->outcome = status);
     engine->finished = status == UNSPOOL_OK;
     return engine->finished ? engine->outcome : status;
 }

@@ -144,8 +144,12 @@ usp_elf *usp_binary_elf(usp_binaries *binaries, usp_binary *binary)
     warn_of_stand_ins(binaries, binary);
     binary->state = open_file(binaries, binary);
     /* A debug file of the right build has all the names, also without its binary. */
+    atomic_bool out_of_memory = false;
     if (!binary->elf)
-        binary->elf = usp_elf_open_by_build_id(&binary->build_id, &binaries->search);
+        binary->elf =
+            usp_elf_open_by_build_id(&binary->build_id, &binaries->search, &out_of_memory);
+    if (out_of_memory)
+        fail_memory(binaries);
     if (binary->elf)
         binary->state = USP_BINARY_OPEN;
     return binary->elf;

@@ -142,6 +142,11 @@ unspool_cell usp_binary_cell(const usp_symbol *symbol)
     return usp_text_cell(symbol && symbol->binary ? usp_file_name(symbol->binary->path) : NULL);
 }
 
+unspool_status usp_mappings_status(const usp_mappings *mappings)
+{
+    return usp_binaries_status(&mappings->binaries, mappings->pass->error);
+}
+
 unspool_cell usp_source_cell(usp_mappings *mappings, const usp_call_site *site)
 {
     usp_elf *elf = site && site->function->binary ? site->function->binary->elf : NULL;

@@ -72,8 +72,8 @@ static usp_elf *try_debug_folders(const usp_debug_search *search, wanted want, c
     return elf ? elf : try_path(search, want, SYSTEM_DEBUG_FOLDER "/%s/%s", folder, name);
 }
 
-static usp_elf *open_by_build_id(const usp_build_id *build_id, const usp_debug_search *search,
-                                 atomic_bool *out_of_memory)
+usp_elf *usp_elf_open_by_build_id(const usp_build_id *build_id, const usp_debug_search *search,
+                                  atomic_bool *out_of_memory)
 {
     static const usp_debug_search defaults = {0};
     if (build_id->size < 2)
@@ -83,11 +83,6 @@ static usp_elf *open_by_build_id(const usp_build_id *build_id, const usp_debug_s
     snprintf(name, sizeof name, "%.2s/%s.debug", text, text + 2);
     return try_debug_folders(search ? search : &defaults, (wanted){build_id, NULL, out_of_memory},
                              ".build-id", name);
-}
-
-usp_elf *usp_elf_open_by_build_id(const usp_build_id *build_id, const usp_debug_search *search)
-{
-    return open_by_build_id(build_id, search, &(atomic_bool){false});
 }
 
 /* The folder of the file, with its final slash; "" for the current one. */
@@ -123,7 +118,8 @@ usp_elf *usp_elf_debug_file(usp_elf *elf)
 {
     if (!elf->sought_debug_file) {
         elf->sought_debug_file = true;
-        elf->debug_file = open_by_build_id(&elf->info.build_id, &elf->search, &elf->out_of_memory);
+        elf->debug_file =
+            usp_elf_open_by_build_id(&elf->info.build_id, &elf->search, &elf->out_of_memory);
         if (!elf->debug_file)
             elf->debug_file = open_by_debug_link(elf);
     }
@@ -173,7 +169,7 @@ static void attach_shared_dwarf(usp_elf *elf, Dwarf *dwarf, const usp_elf *holde
     elf->shared_file = try_path(NULL, (wanted){&build_id, NULL, &elf->out_of_memory}, "%s%s",
                                 base ? base : "", name);
     if (!elf->shared_file)
-        elf->shared_file = open_by_build_id(&build_id, &elf->search, &elf->out_of_memory);
+        elf->shared_file = usp_elf_open_by_build_id(&build_id, &elf->search, &elf->out_of_memory);
     elf->shared_dwarf = open_dwarf_in(elf->shared_file);
     if (elf->shared_dwarf)
         dwarf_setalt(dwarf, elf->shared_dwarf);

@@ -13,8 +13,10 @@
 /* `search` may be NULL, and is copied. */
 unspool_status usp_elf_open(const char *path, const usp_debug_search *search, usp_elf **opened,
                             unspool_error *error);
-/* Opens the separate debug file that has this build ID, or gives NULL. It holds no code. */
-usp_elf *usp_elf_open_by_build_id(const usp_build_id *build_id, const usp_debug_search *search);
+/* Opens the separate debug file that has this build ID, or gives NULL. It holds no code.
+ * Sets `*out_of_memory` if that is why. */
+usp_elf *usp_elf_open_by_build_id(const usp_build_id *build_id, const usp_debug_search *search,
+                                  atomic_bool *out_of_memory);
 /* Takes NULL. */
 void usp_elf_close(usp_elf *elf);
 const usp_elf_info *usp_elf_describe(const usp_elf *elf);

@@ -25,7 +25,6 @@
 #include <unspool/write.h>
 
 #include "failing_heap.h"
-#include "model/trace.h"
 
 #define STORED "../release/0.1.0/files/"
 #define DESCRIPTORS_CHECKED 64
@@ -212,9 +211,6 @@ static unspool_status analyze(unspool_trace *trace, const char *name)
     unspool_table_options json = {.size = sizeof json, .format = UNSPOOL_TABLE_JSON};
     unspool_results *results;
     unspool_status status = unspool_analyze(trace, name, &few, &options, &results, &error);
-    /* An analysis says that it does not apply if memory runs out while it finds that out. */
-    if (status == UNSPOOL_ERROR_UNSUPPORTED)
-        TRY(usp_lookup_status(trace, &error));
     TRY(status);
     status = unspool_results_write(results, &json, take, NULL, &error);
     unspool_results_free(results);
@@ -237,9 +233,6 @@ static const char *find_sample(const char *analysis)
 
 static void one_analysis(void **state)
 {
-    /* It leaves out source lines and debug files, with no error, if memory runs out there. */
-    if (strcmp(*state, "memory") == 0)
-        skip();
     const char *sample = find_sample(*state);
     if (!sample)
         fail_msg("no sample trace serves it: %s", error.message);

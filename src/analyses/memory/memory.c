@@ -1,5 +1,6 @@
 /* memory: what programs allocated, and what they never freed. */
 #include "analyses/memory/heaps.h"
+#include "state/mappings.h"
 
 #define LEAK_COLUMNS                                                                               \
     USP_TEXT_COLUMN("function", 0), USP_COUNT_COLUMN("blocks", 0), USP_BYTES_COLUMN("bytes", 0)
@@ -247,7 +248,7 @@ static unspool_status fill(void *state, unspool_table *tables)
     fill_threads(self, &tables[THREADS]);
     fill_processes(self, tables);
     warn_of_what_is_missing(self);
-    return UNSPOOL_OK;
+    return usp_mappings_status(self->heaps->stacks->mappings);
 }
 
 const usp_analysis usp_memory_analysis = {
