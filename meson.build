@@ -42,6 +42,7 @@ foreach folder : [
     'formats/coresight',
     'formats/tracepoints',
     'formats/ftrace',
+    'formats/perf',
     'reader',
     'reader/align',
     'reader/where',

@@ -79,6 +79,29 @@ const char *usp_temporary_folder(void)
     return folder && *folder ? folder : "/tmp";
 }
 
+unspool_status usp_temporary_open(int *descriptor, unspool_error *error)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/unspool-XXXXXX", usp_temporary_folder());
+    *descriptor = mkostemp(path, O_CLOEXEC);
+    if (*descriptor < 0)
+        return usp_fail_system(error, errno, usp_temporary_folder(), "make a temporary file");
+    unlink(path);
+    return UNSPOOL_OK;
+}
+
+unspool_status usp_temporary_write(int descriptor, const void *bytes, size_t size,
+                                   unspool_error *error)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t written = write(descriptor, (const char *)bytes + done, size - done);
+        if (written < 0 && errno != EINTR)
+            return usp_fail_system(error, errno, usp_temporary_folder(), "write a temporary file");
+        done += (size_t)USP_MAX(written, 0);
+    }
+    return UNSPOOL_OK;
+}
+
 const char *usp_file_name(const char *path)
 {
     const char *slash = strrchr(path, '/');

@@ -20,6 +20,10 @@ bool usp_is_file(const char *path);
 bool usp_is_within(const char *path, const char *folder);
 /* The folder that TMPDIR names, or /tmp. */
 const char *usp_temporary_folder(void);
+/* Makes a file there that has no name, and so goes when it is closed. */
+unspool_status usp_temporary_open(int *descriptor, unspool_error *error);
+unspool_status usp_temporary_write(int descriptor, const void *bytes, size_t size,
+                                   unspool_error *error);
 /* The part after the last slash. */
 const char *usp_file_name(const char *path);
 

@@ -89,14 +89,16 @@ static void leave(walk *tree, const FTSENT *folder)
     }
 }
 
-/* `perf record --kcore` makes a folder, with the recording in `data`. */
+/* With --kcore or --threads, `perf record` makes a folder, with the recording in `data`. */
 static bool is_recording(const FTSENT *file)
 {
-    char kcore[PATH_MAX];
+    char kcore[PATH_MAX], first_thread[PATH_MAX];
+    snprintf(first_thread, sizeof first_thread, "%s.0", file->fts_path);
     snprintf(kcore, sizeof kcore, "%.*skcore_dir", file->fts_pathlen - file->fts_namelen,
              file->fts_path);
     return fnmatch("*perf*.data", file->fts_name, FNM_PERIOD) == 0 ||
-           (strcmp(file->fts_name, "data") == 0 && usp_is_folder(kcore));
+           (strcmp(file->fts_name, "data") == 0 &&
+            (usp_is_folder(kcore) || usp_is_file(first_thread)));
 }
 
 static unspool_status visit(walk *tree, FTSENT *entry)

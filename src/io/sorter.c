@@ -1,9 +1,6 @@
 #include "io/sorter.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -15,34 +12,17 @@ typedef struct usp_sorted_run {
     char *window, *next, *window_end;
 } usp_sorted_run;
 
-static unspool_status open_file(usp_sorter *sorter, unspool_error *error)
-{
-    const char *folder = usp_temporary_folder();
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/unspool-XXXXXX", folder);
-    sorter->file = mkostemp(path, O_CLOEXEC);
-    if (sorter->file < 0)
-        return usp_fail_system(error, errno, folder, "make a temporary file");
-    unlink(path);
-    sorter->folder = folder;
-    return UNSPOOL_OK;
-}
-
 static unspool_status write_run(usp_sorter *sorter, unspool_error *error)
 {
     if (!sorter->folder)
-        USP_TRY(open_file(sorter, error));
+        USP_TRY(usp_temporary_open(&sorter->file, error));
+    sorter->folder = usp_temporary_folder();
     size_t size = sorter->count * sorter->item_size;
     usp_sorted_run run = {.offset = sorter->file_size, .end = sorter->file_size + size};
     if (!USP_PUSH(&sorter->runs, run))
         return usp_fail_memory(error);
     usp_sort(sorter->items, sorter->count, sorter->item_size, sorter->compare);
-    for (size_t done = 0; done < size;) {
-        ssize_t written = write(sorter->file, sorter->items + done, size - done);
-        if (written < 0 && errno != EINTR)
-            return usp_fail_system(error, errno, sorter->folder, "write a temporary file");
-        done += (size_t)USP_MAX(written, 0);
-    }
+    USP_TRY(usp_temporary_write(sorter->file, sorter->items, size, error));
     sorter->file_size += size;
     sorter->count = 0;
     return UNSPOOL_OK;

@@ -59,6 +59,8 @@ struct unspool_source {
     const char *name_space; /* or NULL; with info.name and info.uid it breaks ties in time */
     /* The threads and functions that a kernel recording names, or NULL. */
     const struct tp_names *kernel_names;
+    /* The mappings that a recording tells of apart from its events, or NULL. */
+    const struct perf_history *history;
     unspool_trace *trace; /* set by usp_trace_add_source(), as is the index */
     size_t index;
     /* Its streams and classes are among these. Those of another live source may lie between. */

@@ -8,6 +8,7 @@
 #include "formats/ctf/mctf/open.h"
 #include "formats/ctf/stream/source.h"
 #include "formats/ftrace/open.h"
+#include "formats/perf/open.h"
 #include "io/search.h"
 #include "model/feed.h"
 #include "reader/align/align.h"
@@ -31,7 +32,7 @@ static void watch_for_faults(void *context, const unspool_notice *notice)
 
 static unspool_status open_alone(const usp_opening *opening, const char *path)
 {
-    static usp_open_fn *const kinds[] = {ctf_live_open, ctf_mctf_open, ft_open, cs_open};
+    static usp_open_fn *const kinds[] = {ctf_live_open, ctf_mctf_open, perf_open, ft_open, cs_open};
     unspool_status status = UNSPOOL_END;
     for (size_t i = 0; status == UNSPOOL_END && i < USP_COUNT(kinds); i++)
         status = kinds[i](opening, path);

@@ -15,6 +15,8 @@ int usp_feed_rank(const usp_feed *a, const usp_feed *b)
         if (!order)
             order = usp_compare_optional(first->info.uid, second->info.uid);
     }
+    if (first == second && !a->stream && !b->stream)
+        return USP_COMPARE(a->index, b->index);
     if (order || !a->stream || !b->stream)
         return order ? order : !a->stream - !b->stream;
     order = USP_COMPARE(a->stream->info.class_id, b->stream->info.class_id);

@@ -212,10 +212,10 @@ class Perf(CaptureTest):
         self.assertIn("cut short", self.warnings(*arguments, status=3))
 
     def test_files_that_cannot_be_read(self):
-        cases = ((perf_file(mapping(5, "/bin/1", 1)), "no CoreSight trace"),
-                 (perf_file(metadata(16, version=3)), "newer than version 2"),
+        self.assert_refused("no CoreSight trace", "deformat", "-o", self.scratch / "out",
+                            self.write("plain.data", perf_file(mapping(5, "/bin/1", 1))), status=1)
+        cases = ((perf_file(metadata(16, version=3)), "newer than version 2"),
                  (perf_file(record(70, metadata(16)[8:-8])), "cut short"),
-                 (perf_file(record(81, bytes(8))), "compressed"),
-                 (perf_file()[:50], "header is cut short"), (b"2ELIFREP", "big-endian"))
+                 (perf_file()[:50], "header is cut short"), (b"2ELIFREP", "is cut short"))
         for content, pattern in cases:
             self.assert_refused(pattern, *self.arguments(content), status=1)

@@ -210,6 +210,15 @@ static void free_converter(converter *c)
     usp_arena_free(&c->shared.arena);
 }
 
+/* Such a stream's events are in order only once its feeds are merged. */
+static bool has_split_stream(const unspool_trace *trace)
+{
+    for (size_t i = 0; i < unspool_stream_count(trace); i++)
+        if (!unspool_stream_at(trace, i)->feed)
+            return true;
+    return false;
+}
+
 unspool_status unspool_convert(unspool_trace *trace, const unspool_selection *selection,
                                const unspool_convert_options *options, const char *folder,
                                unspool_error *error)
@@ -220,7 +229,7 @@ unspool_status unspool_convert(unspool_trace *trace, const unspool_selection *se
     USP_TRY(usp_copy_options(&chosen, sizeof chosen, selection, error));
     if (ours.version != UNSPOOL_CTF_1_8 && ours.version != UNSPOOL_CTF_2)
         return usp_fail(error, UNSPOOL_ERROR_USAGE, USP_NOWHERE, "unknown CTF version");
-    chosen.unordered |= !chosen.limit && !trace->live;
+    chosen.unordered |= !chosen.limit && !trace->live && !has_split_stream(trace);
     converter c = {
         .trace = trace,
         .shared.listener = {chosen.on_notice, chosen.context},

@@ -8,9 +8,12 @@ static bool is_from_ftrace(const unspool_class *event_class)
     return usp_tracer_of(event_class->info.source) == &usp_ftrace_dialect;
 }
 
+/* perf.data leaves out the system too. */
 static bool is_vector(const unspool_class *event_class)
 {
-    return is_from_ftrace(event_class) && unspool_class_field(event_class, "fields.vector");
+    return (is_from_ftrace(event_class) ||
+            usp_tracer_of(event_class->info.source) == &usp_perf_dialect) &&
+           unspool_class_field(event_class, "fields.vector");
 }
 
 static const usp_dialect_rule rules[] = {

@@ -2,7 +2,6 @@
 #include "formats/coresight/input/perf.h"
 
 #include <inttypes.h>
-#include <linux/perf_event.h>
 #include <stdlib.h>
 
 #include "io/file.h"
@@ -18,7 +17,7 @@ typedef struct building {
 static int compare_changes(const void *left, const void *right)
 {
     const cs_perf_change *a = left, *b = right;
-    return a->time != b->time ? USP_COMPARE(a->time, b->time) : USP_COMPARE(a->offset, b->offset);
+    return a->time != b->time ? USP_COMPARE(a->time, b->time) : USP_COMPARE(a->order, b->order);
 }
 
 static int compare_pieces(const void *left, const void *right)
@@ -81,13 +80,13 @@ static unspool_status build_address_spaces(building *from)
     unspool_status status = UNSPOOL_OK;
     for (size_t i = 0; i < from->perf.changes.count && status == UNSPOOL_OK; i++) {
         const cs_perf_change *change = &changes[i];
-        uint32_t chain = change->kind == CS_PERF_FORK  ? present_value(&processes, change->parent)
-                         : change->kind == CS_PERF_MAP ? present_value(&processes, change->process)
+        uint32_t chain = change->kind == PERF_FORKED   ? present_value(&processes, change->parent)
+                         : change->kind == PERF_MAPPED ? present_value(&processes, change->process)
                                                        : 0;
-        if (change->kind == CS_PERF_MAP)
+        if (change->kind == PERF_MAPPED)
             status = cs_image_add(image, &chain, change->region, from->loading->error);
         if (!add_step(&threads, (cs_step){change->time, change->thread, change->process}) ||
-            (change->kind != CS_PERF_THREAD &&
+            (change->kind != PERF_NAMED && change->kind != PERF_STARTED &&
              !add_step(&processes, (cs_step){change->time, change->process, chain})))
             status = usp_fail_memory(from->loading->error);
     }
@@ -195,7 +194,7 @@ static unspool_status add_spans(building *from, const cs_perf_aux *aux)
     if (!cpu)
         cpu = &perf->cpus.items[0];
     bool per_thread = perf->pieces.count && perf->pieces.items[0].queue > UINT32_MAX;
-    uint64_t queue = cs_perf_queue(per_thread ? CS_PERF_NONE : aux->cpu, aux->thread);
+    uint64_t queue = cs_perf_queue(per_thread ? PERF_NONE : aux->cpu, aux->thread);
     uint64_t start = aux->start;
     if (aux->flags & PERF_AUX_FLAG_OVERWRITE) /* in snapshot mode the record gives the end */
         start -= USP_MIN(start, aux->size);
@@ -242,8 +241,8 @@ static unspool_status add_all_spans(building *from)
         cs_perf_aux whole = {.start = piece->start,
                              .size = piece->size,
                              .time = UINT64_MAX,
-                             .cpu = per_thread ? CS_PERF_NONE : (uint32_t)piece->queue,
-                             .thread = per_thread ? (uint32_t)piece->queue : CS_PERF_NONE};
+                             .cpu = per_thread ? PERF_NONE : (uint32_t)piece->queue,
+                             .thread = per_thread ? (uint32_t)piece->queue : PERF_NONE};
         if (!USP_PUSH(&perf->auxes, whole))
             return usp_fail_memory(from->loading->error);
     }

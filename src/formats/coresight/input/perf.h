@@ -3,8 +3,7 @@
 #define CS_INPUT_PERF_H
 
 #include "formats/coresight/input/capture.h"
-
-#define CS_PERF_NONE UINT32_MAX /* as a CPU or a thread */
+#include "formats/perf/records.h"
 
 /* A CPU's trace unit. */
 typedef struct cs_perf_cpu {
@@ -36,16 +35,10 @@ typedef struct cs_perf_drop {
     uint32_t cpu;
 } cs_perf_drop;
 
-typedef enum cs_perf_change_kind {
-    CS_PERF_THREAD, /* only says which process a thread is in */
-    CS_PERF_MAP,
-    CS_PERF_EXEC,
-    CS_PERF_FORK
-} cs_perf_change_kind;
-
 typedef struct cs_perf_change {
-    uint64_t time, offset;
-    cs_perf_change_kind kind;
+    uint64_t time;
+    size_t order;
+    perf_change_kind kind;
     uint32_t process, thread, parent;
     cs_region region;
 } cs_perf_change;
@@ -68,7 +61,7 @@ typedef struct cs_perf {
 
 USP_INLINE uint64_t cs_perf_queue(uint32_t cpu, uint32_t thread)
 {
-    return cpu != CS_PERF_NONE ? cpu : (uint64_t)1 << 32 | thread;
+    return cpu != PERF_NONE ? cpu : (uint64_t)1 << 32 | thread;
 }
 
 /* Gives UNSPOOL_END if the file is no perf.data. Free the lists whatever the result. */

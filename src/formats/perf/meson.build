@@ -1,0 +1,13 @@
+sources += files(
+    'classes.c',
+    'feed.c',
+    'file.c',
+    'history.c',
+    'notes.c',
+    'open.c',
+    'pipe.c',
+    'records.c',
+    'survey.c',
+    'tracks.c',
+    'walk.c',
+)
