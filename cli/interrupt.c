@@ -1,5 +1,5 @@
 /* The first Ctrl-C, SIGTERM or SIGHUP ends the work with the results so far; the second ends the
- * process. Neither leaves an unpacked archive behind. */
+ * process. Neither leaves an unpacked archive behind, or a serial device in raw mode. */
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -19,6 +19,13 @@ static void remove_unpacked(void)
         unspool_remove_unpacked(folder);
 }
 
+static void restore_devices(void)
+{
+    const unspool_trace *trace = running;
+    if (trace)
+        unspool_restore_devices(trace);
+}
+
 void cli_remove_at_end(void *context, const char *folder)
 {
     (void)context;
@@ -29,6 +36,7 @@ void cli_remove_at_end(void *context, const char *folder)
 void cli_die_of(int signal_number)
 {
     remove_unpacked();
+    restore_devices();
     signal(signal_number, SIG_DFL);
     raise(signal_number);
 }
@@ -57,6 +65,9 @@ static void handle_interrupts(void)
 
 void cli_cancel_on_interrupt(unspool_trace *trace)
 {
+    static bool restores_at_exit;
+    if (!restores_at_exit)
+        restores_at_exit = atexit(restore_devices) == 0;
     running = trace;
     is_fatal = false;
     handle_interrupts();

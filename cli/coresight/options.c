@@ -86,16 +86,20 @@ static void pass_options(cli_job *job)
 // clang-format off
 #define FRAMING_OPTIONS \
     {"framing", 0, "aligned|tpiu|dstream|none", \
-     "how a buffer holds its sources: frames from its first byte (the default for a raw buffer), " \
-     "frames from a trace port, those in a DSTREAM probe's blocks, or one source without frames", \
+     "how a buffer holds its sources: frames from its first byte, frames from a trace port, " \
+     "those in a DSTREAM probe's blocks, or one source without frames (default: found from a " \
+     "raw buffer's bytes)", \
      set_framing, NULL}, \
     {"skip", 0, "BYTES", "pass over the start of a buffer, whose frames begin later", \
-     cli_set_count, &given.skip}
+     cli_set_count, &given.skip}, \
+    {"write-pointer", 0, "BYTES", "where a raw buffer that has wrapped has its oldest byte", \
+     cli_set_count, &given.write_pointer}
 // clang-format on
 
 static const cli_option options[] = {
     {"protocol", 0, "[ID=]" PROTOCOLS,
-     "read files, or - for standard input, as raw buffers whose sources, or the one with this ID, "
+     "read files, pipes, devices, tcp://HOST:PORT or - as raw buffers whose sources, or the one "
+     "with this ID, "
      "speak this protocol; repeatable",
      add_protocol, NULL},
     FRAMING_OPTIONS,

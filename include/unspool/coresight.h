@@ -12,7 +12,7 @@ extern "C" {
 #define UNSPOOL_EVERY_ID (-1)
 
 typedef enum unspool_framing {
-    UNSPOOL_FRAMING_DEFAULT, /* as a snapshot or perf.data says; aligned for a raw buffer */
+    UNSPOOL_FRAMING_DEFAULT, /* as a snapshot or perf.data says; found from a raw buffer's bytes */
     UNSPOOL_FRAMING_ALIGNED, /* 16-byte frames from the first byte: ETB, ETF, ETR */
     UNSPOOL_FRAMING_TPIU,    /* frames with full and half syncs, from any byte */
     UNSPOOL_FRAMING_DSTREAM, /* the same in blocks of 504 bytes and 8 of the probe's */
@@ -54,7 +54,8 @@ typedef struct unspool_coresight_image {
     bool is_elf;      /* it also gives functions and source lines */
 } unspool_coresight_image;
 
-/* For unspool_open_options. Naming a protocol makes a file, or "-", a raw buffer. What is given for
+/* For unspool_open_options. Naming a protocol makes a file, "-", a named pipe, a device or
+ * tcp://HOST:PORT a raw buffer. What is given for
  * one ID overrides what is given for every ID, and both override a snapshot or perf.data. */
 typedef struct unspool_coresight_options {
     size_t size;
@@ -74,6 +75,10 @@ typedef struct unspool_coresight_options {
     uint64_t timestamp_hz; /* of the counter behind the sources' timestamps */
     uint64_t cpu_hz;       /* of cycle counts and ITM's local timestamps */
     uint64_t itm_prescale; /* cycles for each tick of a local timestamp: 1, 4, 16 or 64; 0 is 1 */
+
+    /* For a raw buffer that is a ring and has wrapped: the offset of its oldest byte, counted from
+     * the end of what is skipped. */
+    uint64_t write_pointer;
 } unspool_coresight_options;
 
 /* Writes the bytes of each trace source in snapshots, perf.data files and raw buffers to

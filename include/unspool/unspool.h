@@ -139,6 +139,9 @@ UNSPOOL_API void unspool_close(unspool_trace *trace);
 /* Removes the folder that `on_unpack` was told of, for a process that ends without closing its
  * trace. Safe in a signal handler. */
 UNSPOOL_API void unspool_remove_unpacked(const char *folder);
+/* Gives the serial devices that the trace reads their settings back, for a process that ends
+ * without closing it. Safe in a signal handler. */
+UNSPOOL_API void unspool_restore_devices(const unspool_trace *trace);
 /* Makes all present and later reading of the trace end with UNSPOOL_CANCELLED. Safe in a signal
  * handler. */
 UNSPOOL_API void unspool_cancel(unspool_trace *trace);

@@ -49,11 +49,11 @@ static void *read_all(PyObject *tuple, size_t size, bool (*read)(PyObject *, voi
 bool core_coresight_init(unspool_coresight_options *options, PyObject *settings)
 {
     int framing, profile, packets;
-    unsigned long long skip, timestamp_hz, cpu_hz, itm_prescale;
+    unsigned long long skip, timestamp_hz, cpu_hz, itm_prescale, write_pointer;
     PyObject *protocols, *registers, *images;
-    if (!PyArg_ParseTuple(settings, "iiKpO!O!O!KKK", &framing, &profile, &skip, &packets,
+    if (!PyArg_ParseTuple(settings, "iiKpO!O!O!KKKK", &framing, &profile, &skip, &packets,
                           &PyTuple_Type, &protocols, &PyTuple_Type, &registers, &PyTuple_Type,
-                          &images, &timestamp_hz, &cpu_hz, &itm_prescale))
+                          &images, &timestamp_hz, &cpu_hz, &itm_prescale, &write_pointer))
         return false;
     *options = (unspool_coresight_options){.size = sizeof *options,
                                            .framing = (unspool_framing)framing,
@@ -62,7 +62,8 @@ bool core_coresight_init(unspool_coresight_options *options, PyObject *settings)
                                            .packets = packets,
                                            .timestamp_hz = timestamp_hz,
                                            .cpu_hz = cpu_hz,
-                                           .itm_prescale = itm_prescale};
+                                           .itm_prescale = itm_prescale,
+                                           .write_pointer = write_pointer};
     options->protocols =
         read_all(protocols, sizeof *options->protocols, read_protocol, &options->protocol_count);
     if (options->protocols)

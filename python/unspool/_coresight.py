@@ -67,6 +67,7 @@ class CoreSight:
     timestamp_hz: int | None = None
     cpu_hz: int | None = None
     itm_prescale: int | None = None
+    write_pointer: int = 0
 
 
 class Settings(NamedTuple):
@@ -82,6 +83,7 @@ class Settings(NamedTuple):
     timestamp_hz: int = 0
     cpu_hz: int = 0
     itm_prescale: int = 0
+    write_pointer: int = 0
 
 
 def settings(options: CoreSight | None) -> Settings | None:
@@ -106,4 +108,5 @@ def settings(options: CoreSight | None) -> Settings | None:
         (*(_image(image, True) for image in elf),
          *(_image(image, False) for image in options.images)),
         _positive("timestamp_hz", options.timestamp_hz), _positive("cpu_hz", options.cpu_hz),
-        _positive("itm_prescale", options.itm_prescale))
+        _positive("itm_prescale", options.itm_prescale),
+        _number("write_pointer", options.write_pointer))

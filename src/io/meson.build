@@ -1,8 +1,10 @@
 sources += files(
     'archive.c',
+    'channel.c',
     'file.c',
     'members.c',
     'search.c',
+    'socket.c',
     'sorter.c',
     'staging.c',
     'unpacked.c',

@@ -81,6 +81,15 @@ unspool_status usp_trace_add_stream(unspool_source *source, unspool_stream *stre
     return UNSPOOL_OK;
 }
 
+void unspool_restore_devices(const unspool_trace *trace)
+{
+    for (size_t i = 0; i < usp_list_count(&trace->polled); i++) {
+        const unspool_source *source = usp_list_at(&trace->polled, i);
+        if (source->ops->restore)
+            source->ops->restore(source);
+    }
+}
+
 void unspool_cancel(unspool_trace *trace)
 {
     atomic_store(&trace->cancelled, true);

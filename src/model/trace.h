@@ -22,6 +22,8 @@ typedef struct usp_source_ops {
      * feed says "not yet". UNSPOOL_END says that no feed will be added any more. */
     unspool_status (*poll)(unspool_source *source, int timeout_ms, const usp_listener *listener,
                            unspool_error *error);
+    /* Optional, for a live source: see unspool_restore_devices(). */
+    void (*restore)(const unspool_source *source);
 } usp_source_ops;
 
 /* What a source can do. Code outside a format asks for these, and never compares info.format. */

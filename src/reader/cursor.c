@@ -1,6 +1,6 @@
 #include <stdlib.h>
-#include <time.h>
 
+#include "io/socket.h"
 #include "reader/cursor.h"
 #include "reader/pull.h"
 
@@ -116,17 +116,10 @@ static bool poll_sources(unspool_cursor *cursor, int timeout_ms)
     return growing && !cursor->poll_failed;
 }
 
-static int64_t now_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
 static unspool_status fill_live(unspool_cursor *cursor, int timeout_ms, usp_batch *batch)
 {
     const unspool_trace *trace = cursor->selector.trace;
-    int64_t deadline = timeout_ms < 0 ? INT64_MAX : now_ms() + timeout_ms;
+    int64_t deadline = timeout_ms < 0 ? INT64_MAX : usp_now_ms() + timeout_ms;
     /* Only the first source waits, so with several the others must be looked at more often. */
     int longest = usp_list_count(&trace->polled) > 1 ? LONGEST_WAIT_MS / 10 : LONGEST_WAIT_MS;
     for (int wait = 0;;) {
@@ -140,7 +133,7 @@ static unspool_status fill_live(unspool_cursor *cursor, int timeout_ms, usp_batc
             return cursor->error.code;
         if (status == UNSPOOL_END && !growing)
             return UNSPOOL_END;
-        int64_t left = deadline - now_ms();
+        int64_t left = deadline - usp_now_ms();
         if (left <= 0 || atomic_load(&cursor->selector.trace->cancelled))
             return UNSPOOL_AGAIN;
         wait = (int)USP_MIN(left, longest);
@@ -235,14 +228,14 @@ unspool_status unspool_cursor_next(unspool_cursor *cursor, int timeout_ms,
 {
     *batch = &cursor->batch.view;
     /* Empty batches, as from a filter on a busy session, must not use up the timeout anew. */
-    int64_t deadline = timeout_ms > 0 ? now_ms() + timeout_ms : 0;
+    int64_t deadline = timeout_ms > 0 ? usp_now_ms() + timeout_ms : 0;
     for (;;) {
         usp_cursor_release(cursor, &cursor->batch);
         unspool_status status = usp_cursor_pull(cursor, timeout_ms, &cursor->batch, error);
         if (status != UNSPOOL_OK || cursor->batch.view.count)
             return status;
         if (timeout_ms > 0)
-            timeout_ms = (int)USP_MAX(deadline - now_ms(), 0);
+            timeout_ms = (int)USP_MAX(deadline - usp_now_ms(), 0);
     }
 }
 

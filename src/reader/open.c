@@ -32,7 +32,8 @@ static void watch_for_faults(void *context, const unspool_notice *notice)
 
 static unspool_status open_alone(const usp_opening *opening, const char *path)
 {
-    static usp_open_fn *const kinds[] = {ctf_live_open, ctf_mctf_open, perf_open, ft_open, cs_open};
+    static usp_open_fn *const kinds[] = {ctf_live_open, ctf_mctf_open, perf_open,
+                                         ft_open,       cs_open,       cs_refuse_unnamed};
     unspool_status status = UNSPOOL_END;
     for (size_t i = 0; status == UNSPOOL_END && i < USP_COUNT(kinds); i++)
         status = kinds[i](opening, path);

@@ -37,6 +37,7 @@ static unspool_status check_coresight(const usp_opening *opening)
         {has_image, "image"},
         {given.packets, "packets"},
         {given.timestamp_hz != 0, "timestamp-hz"},
+        {given.write_pointer != 0, "write-pointer"},
         {given.cpu_hz != 0, "cpu-hz"},
         {given.itm_prescale != 0, "itm-prescale"},
     };

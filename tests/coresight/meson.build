@@ -9,6 +9,7 @@ foreach name : ['frames', 'jobs']
     )
 endforeach
 command_tests += files(
+    'test_as_they_come.py',
     'test_etm4.py',
     'test_exceptions.py',
     'test_losses.py',

@@ -88,7 +88,7 @@ class Framing(CaptureTest):
             (TWO_SOURCES, ["--protocol=3=itm"], "source 3 gave nothing: no frame has its ID"),
             (TWO_SOURCES, ["--protocol=1=itm"], r"no protocol is known for source 2 \(16 bytes\)"),
             (TWO_SOURCES, ["--protocol=itm", "--framing=tpiu"], "no full sync.*--skip"),
-            (FULL_SYNC + TWO_SOURCES, ["--protocol=itm"], "try --framing tpiu"),
+            (FULL_SYNC + TWO_SOURCES, ["--protocol=itm", "--framing=aligned"], "try --framing tpiu"),
             (bytes(range(1, 253, 2)) * 4, ["--protocol=1=itm"], "not look like frames.*--framing"),
             (TWO_SOURCES[:-3], ["--protocol=itm"], "the last frame is not whole"),
             (frames((1, ONE_RETURN)), ["--protocol=etm4"], "no image holds its code, at 0x1000"),
@@ -195,8 +195,8 @@ class Deformat(CaptureTest):
 
     def test_the_wrong_framing_is_pointed_out(self):
         path = self.write("port.bin", FULL_SYNC + TWO_SOURCES)
-        self.assertIn("try --framing tpiu",
-                      self.unspool("deformat", "-o", self.scratch / "out", path).stderr)
+        self.assertIn("try --framing tpiu", self.unspool(
+            "deformat", "--framing=aligned", "-o", self.scratch / "out", path).stderr)
 
     def test_an_interrupt_keeps_what_a_pipe_gave(self):
         command = [UNSPOOL, "deformat", "-o", self.scratch / "out", "-"]

@@ -60,7 +60,7 @@ static unspool_status write_buffer(deformatting *work, const cs_buffer *buffer, 
     for (unspool_status status; (status = cs_scan_next(scan, work->error)) != UNSPOOL_END;) {
         USP_TRY(status);
         if (status == UNSPOOL_AGAIN)
-            cs_pipe_is_ready(buffer, PIPE_WAIT_MS);
+            usp_channel_wait(buffer->channel, PIPE_WAIT_MS);
         USP_TRY(write_lanes(work, scan, stem));
         cs_report_trouble(scan, &listener);
         if (work->on_progress &&

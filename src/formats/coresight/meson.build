@@ -22,6 +22,8 @@ sources += files(
     'frames/splitter.c',
     'frames/unpack.c',
     'input/capture.c',
+    'input/detect.c',
+    'input/fit.c',
     'input/perf.c',
     'input/perf_records.c',
     'input/raw.c',

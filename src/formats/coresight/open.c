@@ -2,7 +2,11 @@
  * or with time for each unit. */
 #include "formats/coresight/open.h"
 
+#include <limits.h>
+#include <stdio.h>
+
 #include "formats/coresight/feed/iterator.h"
+#include "formats/coresight/input/detect.h"
 #include "formats/coresight/input/survey.h"
 #include "io/file.h"
 
@@ -23,12 +27,18 @@ static unspool_status poll_pipe(unspool_source *source, int timeout_ms,
     (void)listener;
     (void)error;
     if (timeout_ms)
-        cs_pipe_is_ready(capture_of(source)->buffers.items[0], timeout_ms);
+        usp_channel_wait(capture_of(source)->buffers.items[0]->channel, timeout_ms);
     return UNSPOOL_END;
 }
 
+static void restore_device(const unspool_source *source)
+{
+    usp_channel_restore(USP_CONTAINER(source, cs_capture, source)->buffers.items[0]->channel);
+}
+
 static const usp_source_ops file_ops = {.close = close_source};
-static const usp_source_ops pipe_ops = {.close = close_source, .poll = poll_pipe};
+static const usp_source_ops pipe_ops = {
+    .close = close_source, .poll = poll_pipe, .restore = restore_device};
 
 static void leave_out(const cs_loading *loading, cs_buffer *buffer, const cs_unit *unit)
 {
@@ -61,7 +71,7 @@ static unspool_status add_feed(cs_buffer *buffer, const cs_unit *unit, unspool_e
 /* A pipe can be read only once, so its sources stay in one feed. */
 static unspool_status add_feeds(cs_buffer *buffer, unspool_error *error)
 {
-    if (!buffer->capture->time_base || buffer->descriptor >= 0 || !buffer->units.count)
+    if (!buffer->capture->time_base || buffer->channel || !buffer->units.count)
         return add_feed(buffer, NULL, error);
     for (size_t i = 0; i < buffer->units.count; i++)
         USP_TRY(add_feed(buffer, buffer->units.items[i], error));
@@ -72,7 +82,7 @@ static unspool_status add_feeds(cs_buffer *buffer, unspool_error *error)
 static unspool_status add_buffer(const cs_loading *loading, cs_buffer *buffer, unsigned *protocols)
 {
     cs_capture *capture = loading->capture;
-    if (buffer->descriptor < 0)
+    if (!buffer->channel)
         USP_TRY(cs_survey_buffer(loading, buffer));
     for (size_t i = 0; i < buffer->units.count; i++) {
         cs_unit *unit = buffer->units.items[i];
@@ -105,7 +115,7 @@ static bool may_have_source(const cs_capture *capture, int id)
 {
     for (size_t i = 0; i < capture->buffers.count; i++) {
         const cs_buffer *buffer = capture->buffers.items[i];
-        if (buffer->descriptor >= 0 && buffer->spans.items[0].framing != UNSPOOL_FRAMING_NONE &&
+        if (buffer->channel && buffer->spans.items[0].framing != UNSPOOL_FRAMING_NONE &&
             cs_given_protocol(capture, id))
             return true;
         for (size_t at = 0; at < buffer->units.count; at++)
@@ -140,6 +150,10 @@ static void warn_of_unused_options(const cs_loading *loading, const char *path, 
     if (options->packets && options->image_count)
         usp_notify(&loading->listener, UNSPOOL_NOTICE_WARNING, USP_IN_FILE(path),
                    "--elf and --image have no effect with --packets, which follows no code");
+    if (options->write_pointer && !loading->capture->is_raw)
+        usp_notify(&loading->listener, UNSPOOL_NOTICE_WARNING, USP_IN_FILE(path),
+                   "--write-pointer has no effect on a %s, whose buffers are in order",
+                   loading->capture->kind);
     if (options->itm_prescale && !(options->cpu_hz && cs_bit(protocols, UNSPOOL_PROTOCOL_ITM)))
         usp_notify(&loading->listener, UNSPOOL_NOTICE_WARNING, USP_IN_FILE(path),
                    "--itm-prescale has no effect without --cpu-hz and an ITM source");
@@ -169,7 +183,7 @@ static unspool_status describe(cs_capture *capture, const char *path, unspool_er
                                                  .env_count = capture->time_base ? 3 : 2};
     capture->source.capabilities =
         USP_HAS_INSTRUCTIONS | (capture->time_base ? USP_HAS_ROUGH_TIME : 0);
-    bool is_pipe = capture->is_raw && capture->buffers.items[0]->descriptor >= 0;
+    bool is_pipe = capture->is_raw && capture->buffers.items[0]->channel;
     capture->source.ops = is_pipe ? &pipe_ops : &file_ops;
     return UNSPOOL_OK;
 }
@@ -186,19 +200,47 @@ static void show_members(cs_capture *capture, const usp_unpacked *unpacked)
     }
 }
 
-/* Standard input, or a file given with CoreSight options, is a raw buffer that lacks --protocol. */
-static unspool_status decline(const usp_opening *opening, const char *path)
+static unspool_status suggest(const usp_opening *opening, const char *path, usp_buffer *text)
 {
-    const unspool_coresight_options *given = opening->options->coresight;
+    unspool_open_options quiet = *opening->options;
+    quiet.on_notice = NULL;
+    cs_capture *capture;
+    unspool_status status = cs_capture_load(path, &quiet, true, &capture, opening->error);
+    if (status == UNSPOOL_OK && capture->is_raw)
+        status = cs_suggest_protocols(capture->buffers.items[0], text, opening->error);
+    cs_capture_free(capture);
+    return status;
+}
+
+/* A bare stream of a CTF trace may happen to fit a protocol. */
+static bool lies_beside_metadata(const char *path)
+{
+    char metadata[PATH_MAX];
+    snprintf(metadata, sizeof metadata, "%.*smetadata", (int)(usp_file_name(path) - path), path);
+    return usp_is_file(metadata);
+}
+
+unspool_status cs_refuse_unnamed(const usp_opening *opening, const char *path)
+{
     unspool_coresight_options options;
-    USP_TRY(usp_copy_options(&options, sizeof options, given, opening->error));
-    bool is_meant = options.framing || options.profile || options.register_count ||
-                    options.image_count || options.skip || options.packets ||
-                    options.timestamp_hz || options.cpu_hz;
-    if (strcmp(path, "-") != 0 && !(is_meant && usp_is_file(path)))
-        return UNSPOOL_END;
-    return usp_fail(opening->error, UNSPOOL_ERROR_USAGE, USP_IN_FILE(path),
-                    "a raw CoreSight buffer needs --protocol: ptm, etm3, etm4, ete, stm or itm");
+    USP_TRY(
+        usp_copy_options(&options, sizeof options, opening->options->coresight, opening->error));
+    bool is_file = strcmp(path, "-") != 0 && usp_is_file(path);
+    bool has_options = options.framing || options.profile || options.register_count ||
+                       options.image_count || options.skip || options.packets ||
+                       options.timestamp_hz || options.cpu_hz || options.write_pointer;
+    bool is_meant = is_file ? has_options : usp_needs_channel(path);
+    usp_buffer advice = {0};
+    unspool_status status = UNSPOOL_END;
+    if (is_file && (is_meant || !lies_beside_metadata(path)))
+        status = suggest(opening, path, &advice);
+    if (status >= 0 && (is_meant || advice.size))
+        status = usp_fail(opening->error, is_meant ? UNSPOOL_ERROR_USAGE : UNSPOOL_ERROR_FORMAT,
+                          USP_IN_FILE(path), "a raw CoreSight buffer needs --protocol%s%s",
+                          advice.size ? ". " : ": ptm, etm3, etm4, ete, stm or itm",
+                          usp_buffer_string(&advice));
+    usp_buffer_free(&advice);
+    return status < 0 ? status : UNSPOOL_END;
 }
 
 unspool_status cs_open(const usp_opening *opening, const char *path)
@@ -209,7 +251,7 @@ unspool_status cs_open(const usp_opening *opening, const char *path)
     options.context = opening->listener.context;
     unspool_status status = cs_capture_load(path, &options, false, &capture, opening->error);
     if (status != UNSPOOL_OK)
-        return status == UNSPOOL_END ? decline(opening, path) : status;
+        return status;
     const usp_unpacked *unpacked = &opening->trace->unpacked;
     show_members(capture, unpacked);
     status = describe(capture, usp_unpacked_show(unpacked, &capture->arena, path), opening->error);

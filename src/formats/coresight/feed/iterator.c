@@ -238,7 +238,7 @@ static cs_job *make_report(cs_iterator *iterator)
 /* A pipe cannot be surveyed when it is opened, so its framing is checked while it is read. */
 static const char *new_advice(cs_iterator *iterator)
 {
-    if (iterator->buffer->descriptor < 0 || iterator->advised || iterator->ended)
+    if (!iterator->buffer->channel || iterator->advised || iterator->ended)
         return NULL;
     const char *advice = cs_survey_pipe(iterator->scan);
     iterator->advised = advice;

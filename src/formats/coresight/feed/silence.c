@@ -133,7 +133,7 @@ static void explain(const cs_iterator *iterator, const cs_unit *unit, const cs_t
 /* Says why a pipe gave nothing. For a file, the survey at opening has done so. */
 static void explain_pipe(const cs_iterator *iterator, usp_chunk *chunk)
 {
-    if (iterator->buffer->descriptor < 0 || iterator->tallies.count || iterator->advised)
+    if (!iterator->buffer->channel || iterator->tallies.count || iterator->advised)
         return;
     usp_chunk_notice(
         chunk, UNSPOOL_NOTICE_WARNING, UNSPOOL_NO_TIME, NULL, USP_IN_FILE(iterator->buffer->path),

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <strings.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 static unspool_status check_id(int id, unspool_error *error)
 {
@@ -146,8 +145,7 @@ void cs_capture_free(cs_capture *capture)
         return;
     for (size_t i = 0; i < capture->buffers.count; i++) {
         cs_buffer *buffer = capture->buffers.items[i];
-        if (buffer->descriptor >= 0)
-            close(buffer->descriptor);
+        usp_channel_close(buffer->channel);
         free(buffer->spans.items);
         free(buffer->losses.items);
         free(buffer->units.items);
@@ -166,7 +164,6 @@ cs_buffer *cs_add_buffer(cs_capture *capture, const char *name, const char *path
     buffer->capture = capture;
     buffer->name = usp_arena_string(&capture->arena, name);
     buffer->path = usp_arena_string(&capture->arena, path);
-    buffer->descriptor = -1;
     return !capture->arena.failed && USP_PUSH(&capture->buffers, buffer) ? buffer : NULL;
 }
 
@@ -187,7 +184,7 @@ unspool_status cs_add_whole_file(cs_buffer *buffer, unspool_framing framing, uns
 {
     cs_capture *capture = buffer->capture;
     uint64_t skip = capture->options.skip, size = UINT64_MAX;
-    if (buffer->descriptor < 0) {
+    if (!buffer->channel) {
         struct stat about;
         if (stat(buffer->path, &about) != 0)
             return usp_fail_system(error, errno, buffer->path, "open");

@@ -3,6 +3,7 @@
 #define CS_INPUT_CAPTURE_H
 
 #include "formats/coresight/flow/decoder.h"
+#include "io/channel.h"
 #include "model/feed.h"
 
 #define CS_NO_CPU UINT32_MAX
@@ -66,7 +67,8 @@ typedef struct cs_buffer {
     USP_VECTOR(cs_unit *) units;
     uint64_t bytes; /* in all spans; 0 for a pipe */
     bool has_noise; /* some of it is no frames, and gives a few bytes to IDs at random */
-    int descriptor; /* of a pipe or a device, which is read once and has one endless span; or -1 */
+    /* Of a pipe, a device or a socket, which is read once and has one endless span; or NULL. */
+    usp_channel *channel;
 } cs_buffer;
 
 typedef struct cs_capture {
@@ -109,6 +111,11 @@ cs_unit *cs_add_unit(cs_buffer *buffer, cs_unit_table *table, uint8_t id,
                      unspool_protocol protocol);
 /* Gives a new buffer its one span: the whole file, less what the user skips. */
 unspool_status cs_add_whole_file(cs_buffer *buffer, unspool_framing framing, unspool_error *error);
+
+USP_INLINE bool cs_seeks_framing(const cs_capture *capture)
+{
+    return !capture->options.framing && !capture->options.skip;
+}
 
 /* The protocol that the user gave an ID, or 0. */
 unspool_protocol cs_given_protocol(const cs_capture *capture, int id);

@@ -1,11 +1,15 @@
 #include "formats/coresight/input/scan.h"
 
-#include <errno.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "formats/coresight/input/detect.h"
 #include "io/file.h"
+#include "io/socket.h"
+
+/* A channel's framing is found from what comes within this time of its first byte. */
+#define SAMPLING_MS 250
+#define ENOUGH_SAMPLE_BYTES 8192
 
 unspool_status cs_scan_open(const cs_buffer *buffer, cs_keep keep, cs_scan **scan,
                             unspool_error *error)
@@ -15,8 +19,7 @@ unspool_status cs_scan_open(const cs_buffer *buffer, cs_keep keep, cs_scan **sca
         return usp_fail_memory(error);
     (*scan)->buffer = buffer;
     (*scan)->keep = keep;
-    (*scan)->descriptor = buffer->descriptor;
-    if (buffer->descriptor >= 0)
+    if (buffer->channel)
         return UNSPOOL_OK;
     const char *path = buffer->stored_path ? buffer->stored_path : buffer->path;
     unspool_status status = usp_file_open(path, &(*scan)->descriptor, error);
@@ -31,16 +34,10 @@ void cs_scan_close(cs_scan *scan)
 {
     if (!scan)
         return;
-    if (scan->buffer->descriptor < 0)
+    if (!scan->buffer->channel)
         close(scan->descriptor);
     cs_splitter_free(&scan->splitter);
     free(scan);
-}
-
-bool cs_pipe_is_ready(const cs_buffer *buffer, int timeout_ms)
-{
-    struct pollfd watched = {.fd = buffer->descriptor, .events = POLLIN};
-    return poll(&watched, 1, timeout_ms) > 0;
 }
 
 static bool keeps(const cs_scan *scan, int id)
@@ -53,13 +50,13 @@ static bool keeps(const cs_scan *scan, int id)
     if (scan->only)
         return span->units->by_id[id] == scan->only;
     return span->units->by_id[id] ||
-           (scan->buffer->descriptor >= 0 && cs_given_protocol(scan->buffer->capture, id));
+           (scan->buffer->channel && cs_given_protocol(scan->buffer->capture, id));
 }
 
 static void start_span(cs_scan *scan)
 {
     const cs_span *span = scan->span = &scan->buffer->spans.items[scan->next_span++];
-    scan->offset = scan->buffer->descriptor >= 0 ? 0 : span->offset;
+    scan->offset = scan->buffer->channel ? 0 : span->offset;
     scan->in_span = true;
     if (span->continues) {
         scan->splitter.offset = span->offset;
@@ -92,7 +89,7 @@ static void end_span(cs_scan *scan)
     if (scan->next_span < buffer->spans.count && buffer->spans.items[scan->next_span].continues)
         return;
     scan->ends_span = scan->has_gap = true;
-    if (buffer->descriptor < 0 && scan->offset < scan->span->offset + scan->span->size)
+    if (!buffer->channel && scan->offset < scan->span->offset + scan->span->size)
         note_trouble(scan, UNSPOOL_NOTICE_FAULT, scan->offset, "the file has become shorter");
     else if (scan->splitter.gathered)
         note_trouble(scan, UNSPOOL_NOTICE_WARNING, scan->splitter.frame_offsets[0],
@@ -120,24 +117,44 @@ static unspool_status read_block(cs_scan *scan, unspool_error *error)
     const cs_buffer *buffer = scan->buffer;
     const cs_span *span = scan->span;
     scan->at = scan->size = 0;
-    if (buffer->descriptor < 0) {
+    if (!buffer->channel) {
         size_t wanted = USP_MIN(span->offset + span->size - scan->offset, CS_READ_BYTES);
         USP_TRY(usp_file_read(scan->descriptor, buffer->path, scan->offset, scan->block, wanted,
                               &scan->size, error));
     } else {
-        if (!cs_pipe_is_ready(buffer, 0))
-            return UNSPOOL_AGAIN;
-        ssize_t got = read(scan->descriptor, scan->block, CS_READ_BYTES);
-        if (got < 0)
-            return errno == EINTR || errno == EAGAIN
-                       ? UNSPOOL_AGAIN
-                       : usp_fail_system(error, errno, buffer->path, "read");
-        scan->size = (size_t)got;
+        unspool_status status =
+            usp_channel_read(buffer->channel, scan->block, CS_READ_BYTES, &scan->size, error);
+        if (status != UNSPOOL_OK)
+            return status;
         if (scan->offset < span->offset) /* the user skips these */
             scan->at = USP_MIN(span->offset - scan->offset, scan->size);
     }
     scan->offset += scan->size;
     return scan->size ? UNSPOOL_OK : UNSPOOL_END;
+}
+
+/* The block has a channel's first bytes. Any end or failure is met again by the next read. */
+static unspool_status detect_framing(cs_scan *scan, unspool_error *error)
+{
+    usp_channel *channel = scan->buffer->channel;
+    int64_t deadline = usp_now_ms() + SAMPLING_MS;
+    for (size_t got; scan->size < ENOUGH_SAMPLE_BYTES; scan->size += got) {
+        int64_t left = deadline - usp_now_ms();
+        if (left <= 0 || !usp_channel_wait(channel, (int)left) ||
+            usp_channel_read(channel, scan->block + scan->size, CS_READ_BYTES - scan->size, &got,
+                             NULL) != UNSPOOL_OK)
+            break;
+    }
+    const char *warning;
+    USP_TRY(cs_detect_framing(scan->buffer, (cs_sample){scan->block, scan->size}, &warning, error));
+    if (warning) {
+        scan->next_span = 0;
+        start_span(scan);
+        scan->at = scan->span->offset;
+        scan->trouble = (cs_trouble){warning, UNSPOOL_NOTICE_WARNING, -1, NULL};
+    }
+    scan->offset = scan->size;
+    return UNSPOOL_OK;
 }
 
 static bool take_recorded_loss(cs_scan *scan)
@@ -174,6 +191,7 @@ unspool_status cs_scan_next(cs_scan *scan, unspool_error *error)
         return UNSPOOL_OK;
     }
     for (size_t taken = 0; taken < CS_WINDOW_BYTES && !scan->has_gap;) {
+        bool is_first = scan->buffer->channel && !scan->offset;
         unspool_status status = scan->at < scan->size ? UNSPOOL_OK : read_block(scan, error);
         if (status < 0 || (status == UNSPOOL_AGAIN && !taken))
             return status;
@@ -181,6 +199,8 @@ unspool_status cs_scan_next(cs_scan *scan, unspool_error *error)
             end_span(scan);
         if (status != UNSPOOL_OK)
             break;
+        if (is_first && cs_seeks_framing(scan->buffer->capture))
+            return detect_framing(scan, error);
         cs_split_stop stop;
         size_t size =
             cs_split(&scan->splitter, scan->block + scan->at, scan->size - scan->at, &stop);

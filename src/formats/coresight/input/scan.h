@@ -52,7 +52,4 @@ unspool_status cs_scan_next(cs_scan *scan, unspool_error *error);
 /* Passes on the trouble of the last window, if it had any. */
 void cs_report_trouble(const cs_scan *scan, const usp_listener *listener);
 
-/* Whether a pipe has something to read within the time. */
-bool cs_pipe_is_ready(const cs_buffer *buffer, int timeout_ms);
-
 #endif

@@ -5,7 +5,7 @@
 #include "base/buffer.h"
 #include "formats/ctf/live/url.h"
 
-/* How long a relay daemon may take to accept a connection, or to go on with a reply. */
+/* How long a relay daemon may take to go on with a reply. */
 #define CTF_RELAY_PATIENCE_MS 20000
 
 typedef struct ctf_link ctf_link;

@@ -1,11 +1,9 @@
 #include <errno.h>
-#include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/socket.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "formats/ctf/live/link.h"
@@ -57,9 +55,7 @@ static int exchange(ctf_link *link, usp_buffer *out, usp_buffer *in, int timeout
 static int64_t now_ms(const ctf_link *link)
 {
     (void)link;
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    return usp_now_ms();
 }
 
 static void close_link(ctf_link *link)
@@ -69,50 +65,11 @@ static void close_link(ctf_link *link)
     free(tcp);
 }
 
-/* Gives 0 or an errno value. */
-static int connect_to(int descriptor, const struct addrinfo *address)
-{
-    if (connect(descriptor, address->ai_addr, address->ai_addrlen) == 0)
-        return 0;
-    if (errno != EINPROGRESS)
-        return errno;
-    int64_t deadline = now_ms(NULL) + CTF_RELAY_PATIENCE_MS;
-    struct pollfd wanted = {.fd = descriptor, .events = POLLOUT};
-    int ready;
-    do
-        ready = poll(&wanted, 1, (int)USP_MAX(deadline - now_ms(NULL), 0));
-    while (ready < 0 && errno == EINTR);
-    int trouble = ETIMEDOUT;
-    socklen_t size = sizeof trouble;
-    if (ready < 0 || (ready && getsockopt(descriptor, SOL_SOCKET, SO_ERROR, &trouble, &size)))
-        return errno;
-    return trouble;
-}
-
-/* Tries one address after the other. Gives 0 or the last errno value. */
-static int connect_to_any(const struct addrinfo *address, int *descriptor)
-{
-    int trouble = EHOSTUNREACH;
-    for (; address && trouble; address = address->ai_next) {
-        *descriptor = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-        trouble = *descriptor < 0 ? errno : connect_to(*descriptor, address);
-        if (trouble && *descriptor >= 0)
-            close(*descriptor);
-    }
-    return trouble;
-}
-
 unspool_status ctf_link_connect(const ctf_url *url, ctf_link **link, unspool_error *error)
 {
-    struct addrinfo *addresses, hints = {.ai_family = url->family, .ai_socktype = SOCK_STREAM};
-    int failure = getaddrinfo(url->host, url->port, &hints, &addresses);
-    if (failure)
-        return usp_fail(error, UNSPOOL_ERROR_IO, USP_IN_FILE(url->relay),
-                        "cannot find the host: %s", gai_strerror(failure));
-    int descriptor = -1, trouble = connect_to_any(addresses, &descriptor);
-    freeaddrinfo(addresses);
-    if (trouble)
-        return usp_fail_system(error, trouble, url->relay, "connect to the relay daemon");
+    int descriptor;
+    USP_TRY(
+        usp_connect(&url->endpoint, url->relay, "connect to the relay daemon", &descriptor, error));
     tcp_link *tcp = malloc(sizeof *tcp);
     if (!tcp) {
         close(descriptor);

@@ -1,6 +1,5 @@
 #include "formats/ctf/live/url.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unspool/live.h>
@@ -49,36 +48,24 @@ static unspool_status refuse(const char *text, const char *cause, unspool_error 
 
 unspool_status ctf_url_parse(const char *text, usp_arena *arena, ctf_url *url, unspool_error *error)
 {
-    *url = (ctf_url){.port = DEFAULT_PORT};
-    const char *at = skip_scheme(text, &url->family), *end = text + strlen(text);
+    *url = (ctf_url){.endpoint.port = DEFAULT_PORT};
+    const char *at = skip_scheme(text, &url->endpoint.family), *end = text + strlen(text);
     if (!at)
         return refuse(text, "this is no relay daemon's URL", error);
     while (end > at && end[-1] == '/')
         end--;
     url->text = usp_arena_text(arena, text, (size_t)(end - text));
 
-    bool bracketed = *at == '[';
-    at += bracketed;
-    size_t size = strcspn(at, bracketed ? "]/" : ":/");
-    if (!size || (bracketed && at[size] != ']'))
-        return refuse(text, "the relay daemon's host is missing", error);
-    url->host = usp_arena_text(arena, at, size);
-    at += size + bracketed;
-    if (*at == ':') {
-        size = strcspn(++at, "/");
-        unsigned long port = strspn(at, "0123456789") == size ? strtoul(at, NULL, 10) : 0;
-        if (!port || port > UINT16_MAX)
-            return refuse(text, "the port is no number from 1 to 65535", error);
-        url->port = usp_arena_text(arena, at, size);
-        at += size;
-    }
+    const char *cause = usp_take_endpoint(&at, arena, &url->endpoint);
+    if (cause)
+        return refuse(text, cause, error);
     url->relay = usp_arena_text(arena, text, (size_t)(at - text));
 
     if (at < end) {
         if (strncmp(at, SESSION_PREFIX, strlen(SESSION_PREFIX)) != 0)
             return refuse(text, SESSION_PREFIX " does not follow the relay daemon", error);
         at += strlen(SESSION_PREFIX);
-        size = strcspn(at, "/");
+        size_t size = strcspn(at, "/");
         if (!size || at + size >= end)
             return refuse(text, "the traced host or the session is missing", error);
         url->target = usp_arena_text(arena, at, size);

@@ -2,14 +2,12 @@
 #ifndef USP_FORMATS_CTF_LIVE_URL_H
 #define USP_FORMATS_CTF_LIVE_URL_H
 
-#include "base/arena.h"
-#include "base/error.h"
+#include "io/socket.h"
 
 typedef struct ctf_url {
     const char *text;  /* all of it, with no slash at the end */
     const char *relay; /* up to the port */
-    const char *host, *port;
-    int family;                   /* of addresses */
+    usp_endpoint endpoint;
     const char *target, *session; /* NULL if it names only the relay */
 } ctf_url;
 
