@@ -144,9 +144,10 @@ USP_INLINE usp_route *take_record(usp_pass *pass, const unspool_event *record)
         return NULL;
     if (USP_UNLIKELY(lane->gap_end == INT64_MAX || !lane->has_events)) {
         resume_lane(pass, lane, record->time);
-        lane->has_events = true;
+        lane->has_events = record->time != UNSPOOL_NO_TIME || !lane->stream->clock;
     }
-    lane->last_time = record->time;
+    if (USP_LIKELY(record->time != UNSPOOL_NO_TIME))
+        lane->last_time = record->time;
     pass->lane = lane;
     return &pass->routes.items[record->class_index];
 }

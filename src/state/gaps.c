@@ -45,7 +45,9 @@ void usp_close_gap(usp_pass *pass, usp_lane *lane, int64_t time)
     if (lane->gap_end != INT64_MAX)
         return;
     time = USP_CLAMP(time, lane->gap_begin, INT64_MAX - 1);
-    lane->gap_end = time;
+    /* With rough time, what has the time of the gap's beginning may lie before it. */
+    bool is_rough = usp_source_has(lane->stream->info.source, USP_HAS_ROUGH_TIME);
+    lane->gap_end = time + (is_rough && time == lane->gap_begin && time < INT64_MAX - 1);
     lane->origin->open_gaps--;
     lane->origin->gap_end = USP_MAX(lane->origin->gap_end, time);
     if (!lane->gap)

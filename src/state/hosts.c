@@ -125,6 +125,8 @@ usp_lane *usp_lane_of(usp_pass *pass, const unspool_stream *stream)
                        .earlier_gap_end = INT64_MIN,
                        .first_time = UNSPOOL_NO_TIME,
                        .last_time = UNSPOOL_NO_TIME};
+    if (stream->has_cpu)
+        lane->cpu_number = usp_integer_cell(stream->cpu);
     return tracker->lanes.items[index] = lane;
 }
 

@@ -68,6 +68,12 @@ class Snapshot(CaptureTest):
         for cpu in (0, 1):
             self.assertEqual(self.flow(folder, f"--where=cpu_id == {cpu}"), [EXPECTED[cpu]])
 
+    def test_a_gap_names_its_core(self):
+        folder = self.snapshot("etm1.ini", "=18", "=18")
+        self.write("snapshot/etb.bin", frames((16, TRACE), (18, TRACE + Etm4.OVERFLOW)))
+        self.assertEqual(self.lines("sql", "--format=csv", "SELECT cpu, stream FROM coverage_gaps",
+                                    folder)[1:], ["1,18"])
+
     def test_a_missing_dump_is_not_sought_under_a_sysroot(self):
         message = self.warnings(self.snapshot("big.ini", "code.bin", "gone.bin\nlength=12"))
         self.assertIn("gone.bin", message)

@@ -105,3 +105,12 @@ class Cycles(TimeTest):
         times = self.times("cs:itm_data", f"--cpu-hz={GIGAHERTZ}",
                            *self.raw("itm", SYNC + b"\x01a" * 11_000 + local_time(9)))
         self.assertEqual((len(times), times[0], times[-1]), (11_000, None, 9))
+
+    def test_spans_leave_out_those_with_an_overflow(self):
+        begin, end = b"\x01a" + local_time(10), b"\x0e\x0f\x20" + local_time(25)
+        trace = SYNC + begin + end + begin + b"\x70" + end
+        result = self.unspool("spans", "--from=cs:itm_data", "--to=cs:itm_hardware",
+                              "--format=json", "--table=summary", f"--cpu-hz={GIGAHERTZ}",
+                              *self.raw("itm", trace))
+        self.assertEqual([(row["count"], row["total_ns"]) for row in json.loads(result.stdout)],
+                         [(1, 25)])

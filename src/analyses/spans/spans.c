@@ -304,7 +304,9 @@ static void bind(void *state, const unspool_class *event_class)
 
 static bool uses(const unspool_class *event_class)
 {
-    return !usp_source_has(event_class->info.source, USP_HAS_INSTRUCTIONS);
+    const unspool_source *source = event_class->info.source;
+    return !usp_source_has(source, USP_HAS_INSTRUCTIONS) ||
+           usp_source_has(source, USP_HAS_ROUGH_TIME);
 }
 
 static void release_durations(void *state, void *durations)
