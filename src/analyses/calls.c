@@ -90,14 +90,18 @@ static const unspool_table_info *const table_list[] = {
     &own_tables[AT],        &usp_gaps_table,      &interval_table,
 };
 
-static const unspool_column call_values[] = {USP_NS_COLUMN("self_ns", 0)};
+static const unspool_column call_values[] = {USP_NS_COLUMN("self_ns", UNSPOOL_SHOW_ON_REQUEST)};
 static const usp_track call_track = {"calls",
                                      "calls",
                                      USP_BY_THREAD,
                                      USP_NESTED,
                                      USP_VALUES(call_values),
                                      .table = &interval_table,
-                                     .label_column = "function"};
+                                     .label_column = "function",
+                                     .noun = "call",
+                                     .heading = "Call stacks",
+                                     .order = 40,
+                                     .is_main = true};
 static const usp_track *const tracks[] = {&call_track};
 
 static const unspool_parameter_info *const parameters[] = {

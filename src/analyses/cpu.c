@@ -55,8 +55,18 @@ static const unspool_table_info interval_table =
 static const unspool_table_info *const all_tables[] = {&thread_table, &process_table, &cpu_table,
                                                        &usp_gaps_table, &interval_table};
 
-static const usp_track run_track = {"runs", "running", USP_BY_CPU, USP_NESTED,
-                                    .table = &interval_table};
+static const usp_track run_track = {"runs",
+                                    "running",
+                                    USP_BY_CPU,
+                                    USP_NESTED,
+                                    .table = &interval_table,
+                                    .noun = "run",
+                                    .group = "cpus",
+                                    .heading = "CPUs",
+                                    .order = 21,
+                                    .colour = USP_COLOUR_BY_THREAD,
+                                    .is_main = true,
+                                    .scheduler = USP_SCHEDULER_RUNS};
 static const usp_track *const tracks[] = {&run_track};
 
 /* Of a thread, a process or a CPU. */

@@ -46,7 +46,12 @@ static const unspool_table_info interval_table =
 static const unspool_table_info *const all_tables[] = {&irq_table, &cpu_table, &histogram_table,
                                                        &usp_gaps_table, &interval_table};
 
-static const unspool_column interrupt_values[] = {KIND_COLUMNS};
+static const unspool_column interrupt_values[] = {USP_TEXT_COLUMN("kind", UNSPOOL_SHOW_ON_REQUEST),
+                                                  USP_ID_COLUMN("number", 0)};
+static const usp_category interrupt_categories[] = {
+    {"softirq", "soft interrupt", "soft-irq", "softirq"},
+    {"irq", "hard interrupt", "hard-irq", "irq"},
+};
 static const usp_track interrupt_track = {"interrupts",
                                           "interrupts",
                                           USP_BY_CPU,
@@ -54,7 +59,12 @@ static const usp_track interrupt_track = {"interrupts",
                                           USP_VALUES(interrupt_values),
                                           .counts_whole = true,
                                           .table = &interval_table,
-                                          .label_column = "name"};
+                                          .label_column = "name",
+                                          .noun = "interrupt",
+                                          .group = "cpus",
+                                          .heading = "CPUs",
+                                          .order = 20,
+                                          USP_CATEGORIES(interrupt_categories)};
 static const usp_track *const tracks[] = {&interrupt_track};
 
 typedef struct interrupt_figures {
@@ -130,7 +140,8 @@ static void on_leave(usp_interrupt_listener *listener, usp_cpu *cpu, const usp_s
     if (pass->wants_intervals)
         usp_emit(pass, &(usp_interval){&interrupt_track, served->begin, event->time, served->depth,
                                        interrupt->name, .cpu = cpu,
-                                       .values = (unspool_cell[]){KIND_CELLS(interrupt)}});
+                                       .values = (unspool_cell[]){KIND_CELLS(interrupt)},
+                                       .category = interrupt->kind != USP_IRQ_SOFT});
 }
 
 static void add_interrupts(irq_analysis *self, unspool_table *tables)

@@ -76,7 +76,14 @@ static const usp_track call_track = {"syscalls",
                                      USP_VALUES(call_values),
                                      .counts_whole = true,
                                      .table = &interval_table,
-                                     .label_column = "syscall"};
+                                     .label_column = "syscall",
+                                     .noun = "system call",
+                                     .group = "threads",
+                                     .heading = "Threads",
+                                     .order = 31,
+                                     .colour = USP_COLOUR_BY_RESULT,
+                                     .entry = USP_MEANS_SYSCALL_ENTRY,
+                                     .exit = USP_MEANS_SYSCALL_EXIT};
 static const usp_track *const tracks[] = {&call_track};
 
 /* Of one call, in one thread or in all. */

@@ -17,8 +17,11 @@ static const unspool_column gap_columns[] = {
 const unspool_table_info usp_gaps_table =
     USP_TABLE("gaps", "Gaps, in which events are missing", gap_columns, .order = "-duration_ns");
 
-const usp_track usp_gap_track = {
-    .name = "gaps", .title = "lost events", .owner = USP_BY_STREAM, .shape = USP_NESTED};
+const usp_track usp_gap_track = {.name = "gaps",
+                                 .title = "lost events",
+                                 .owner = USP_BY_STREAM,
+                                 .shape = USP_NESTED,
+                                 .noun = "gap"};
 
 bool usp_wants_table(usp_pass *pass, const unspool_table_info *table)
 {

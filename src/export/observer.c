@@ -33,7 +33,7 @@ static void on_interval(usp_interval_sink *sink, const usp_interval *interval)
     } else if (!strcmp(track, "requests")) {
         seen.kind = USP_INTERVAL_BLOCK;
         seen.name = interval->place;
-        seen.value = interval->values[1].as.i;
+        seen.value = interval->values[0].as.i;
     } else if (!strcmp(track, "calls")) {
         seen.kind = USP_INTERVAL_CALL;
     } else if (interval->track != &usp_gap_track) {

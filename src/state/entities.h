@@ -23,6 +23,7 @@ typedef struct usp_host {
 
 typedef struct usp_process {
     int64_t pid;
+    int64_t birth; /* as a thread's */
     size_t index;
     usp_host *host;
     usp_thread *leader;         /* the thread whose ID is `pid`, or else the first one seen */
@@ -61,6 +62,7 @@ typedef struct usp_cpu {
 /* A reused ID gives a new thread. */
 struct usp_thread {
     int64_t tid;
+    int64_t birth; /* the time of the fork or exec that made it, or UNSPOOL_NO_TIME */
     size_t index;
     usp_host *host;
     usp_process *process; /* NULL while unknown */

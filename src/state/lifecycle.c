@@ -55,6 +55,7 @@ static void on_fork(void *state, void *binding, const unspool_event *event)
     usp_thread *child = tid ? usp_new_thread(pass, host, tid) : NULL;
     if (!child)
         return;
+    child->birth = event->time;
     usp_name_thread(pass, child, usp_optional_text(event, fields->child.name));
     int64_t pid = usp_optional_integer(event, fields->child_pid);
     if (pid != tid) {
@@ -62,6 +63,8 @@ static void on_fork(void *state, void *binding, const unspool_event *event)
         return;
     }
     usp_join_process(child, usp_new_process(pass, host, pid));
+    if (child->process)
+        child->process->birth = event->time;
     if (child->process && parent)
         child->process->parent = usp_hold_process(parent->process);
 }
@@ -114,6 +117,7 @@ static void on_exec(void *state, void *binding, const unspool_event *event)
         thread = usp_new_thread(pass, thread->host, thread->tid);
         if (!caller || !thread)
             return;
+        thread->birth = event->time;
         usp_join_process(thread, process);
         mark_exiting(caller);
         if (is_current)

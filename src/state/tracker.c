@@ -28,6 +28,7 @@ static usp_thread *add_thread(usp_pass *pass, usp_host *host, int64_t tid)
     if (!thread)
         return NULL;
     *thread = (usp_thread){.tid = tid,
+                           .birth = UNSPOOL_NO_TIME,
                            .index = tracker->thread_count++,
                            .host = host,
                            .key = (uint64_t)tid,
@@ -60,8 +61,11 @@ usp_process *usp_new_process(usp_pass *pass, usp_host *host, int64_t pid)
                 *last = tracker->last_process;
     if (!process)
         return NULL;
-    *process = (usp_process){
-        .pid = pid, .index = tracker->process_count++, .host = host, .previous = last};
+    *process = (usp_process){.pid = pid,
+                             .birth = UNSPOOL_NO_TIME,
+                             .index = tracker->process_count++,
+                             .host = host,
+                             .previous = last};
     *(last ? &last->next : &tracker->first_process) = process;
     tracker->last_process = process;
     return kept(pass, process, usp_map_put(&host->processes, (uint64_t)pid, process));

@@ -39,8 +39,8 @@ const unspool_table_info usp_block_histogram_table =
 const unspool_table_info usp_block_interval_table =
     USP_INTERVAL_TABLE("Each block request", request_columns);
 
-static const unspool_column request_values[] = {USP_ID_COLUMN("sector", 0),
-                                                USP_BYTES_COLUMN("bytes", 0)};
+static const unspool_column request_values[] = {USP_BYTES_COLUMN("bytes", 0),
+                                                USP_ID_COLUMN("sector", 0)};
 const usp_track usp_block_track = {"requests",
                                    "block requests",
                                    USP_BY_PLACE,
@@ -49,7 +49,12 @@ const usp_track usp_block_track = {"requests",
                                    .counts_whole = true,
                                    .table = &usp_block_interval_table,
                                    .label_column = "operation",
-                                   .place_column = "device"};
+                                   .place_column = "device",
+                                   .noun = "request",
+                                   .group = "disks",
+                                   .heading = "Disk requests",
+                                   .order = 60,
+                                   .colour = USP_COLOUR_PLAIN};
 
 typedef enum operation {
     READ,
@@ -118,8 +123,8 @@ static device *device_of(block_tracker *block, const request_fields *fields,
 static void emit_request(usp_pass *pass, const request *done)
 {
     done->device->name_is_final = true;
-    unspool_cell values[] = {usp_amount_cell_if(done->sector != NO_SECTOR, done->sector),
-                             usp_amount_cell(done->bytes)};
+    unspool_cell values[] = {usp_amount_cell(done->bytes),
+                             usp_amount_cell_if(done->sector != NO_SECTOR, done->sector)};
     usp_emit(pass, &(usp_interval){&usp_block_track, done->begin, done->end,
                                    .label = operation_names[done->operation],
                                    .thread = done->thread, .place = done->device->name,

@@ -5,8 +5,15 @@
 #define BLOCKS_AT_ONCE 256
 
 static const unspool_column heap_values[] = {USP_BYTES_COLUMN("bytes", 0)};
-const usp_track usp_heap_track = {"heap", "heap", USP_BY_PROCESS, USP_COUNTER,
-                                  USP_VALUES(heap_values)};
+const usp_track usp_heap_track = {"heap",
+                                  "heap",
+                                  USP_BY_PROCESS,
+                                  USP_COUNTER,
+                                  USP_VALUES(heap_values),
+                                  .noun = "change",
+                                  .group = "memory",
+                                  .heading = "Memory in use",
+                                  .order = 50};
 
 /* Each may be NULL. A free has only `old`, and a realloc has it too. */
 typedef struct binding {

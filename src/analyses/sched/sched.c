@@ -65,15 +65,26 @@ static const unspool_table_info interval_table =
 static const unspool_table_info *const all_tables[] = {
     &thread_table, &wait_table, &histogram_table, &chain_table, &usp_gaps_table, &interval_table};
 
-static const unspool_column state_values[] = {USP_ID_COLUMN("waker_tid", 0),
-                                              USP_TEXT_COLUMN("waker", 0)};
+static const unspool_column state_values[] = {USP_ID_COLUMN("waker_tid", UNSPOOL_SHOW_ON_REQUEST),
+                                              USP_TEXT_COLUMN("waker", UNSPOOL_SHOW_ON_REQUEST)};
+static const usp_category state_categories[] = {
+    [USP_STATE_RUNNING - 1] = {"running", "running", "running"},
+    [USP_STATE_RUNNABLE - 1] = {"runnable", "waiting for a CPU", "runnable"},
+    [USP_STATE_ASLEEP - 1] = {"asleep", "asleep", "asleep"},
+    [USP_STATE_BLOCKED - 1] = {"blocked", "blocked", "blocked"},
+};
 static const usp_track state_track = {"states",
-                                      "states",
+                                      "state",
                                       USP_BY_THREAD,
                                       USP_STATES,
                                       USP_VALUES(state_values),
                                       .table = &interval_table,
-                                      .label_column = "state"};
+                                      .label_column = "state",
+                                      .group = "threads",
+                                      .heading = "Threads",
+                                      .order = 30,
+                                      USP_CATEGORIES(state_categories),
+                                      .scheduler = USP_SCHEDULER_STATES};
 static const usp_track *const tracks[] = {&state_track};
 
 static const unspool_parameter_info *const parameters[] = {
@@ -121,9 +132,10 @@ static void emit_state(const sched_analysis *analysis, usp_thread *thread, int64
         values[0] = usp_tid_cell(waker->thread);
         values[1] = waker->thread ? usp_comm_cell(waker->thread) : usp_text_cell(waker->interrupt);
     }
-    usp_emit(pass, &(usp_interval){&state_track, thread->since, end,
-                                   .label = usp_state_name(thread->state), .thread = thread,
-                                   .cpu = thread->cpu, .values = values});
+    usp_emit(pass,
+             &(usp_interval){&state_track, thread->since, end,
+                             .label = usp_state_name(thread->state), .thread = thread,
+                             .cpu = thread->cpu, .values = values, .category = thread->state - 1});
 }
 
 static void on_state(usp_scheduling_listener *listener, usp_thread *thread, int64_t end)

@@ -77,7 +77,8 @@ static const usp_track span_track = {"spans",
                                      USP_VALUES(span_values),
                                      .counts_whole = true,
                                      .table = &interval_table,
-                                     .label_column = "event"};
+                                     .label_column = "event",
+                                     .noun = "span"};
 static const usp_track *const tracks[] = {&span_track};
 
 static const unspool_parameter_info *const parameters[] = {
