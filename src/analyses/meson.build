@@ -9,6 +9,7 @@ analyses = {
     'memory': ['memory/memory.c', 'memory/heaps.c', 'memory/history.c'],
     'spans': ['spans/spans.c', 'spans/open_spans.c'],
     'coverage': ['coverage/coverage.c', 'coverage/hits.c', 'coverage/lcov.c'],
+    'clocks': ['clocks.c'],
 }
 
 analysis_list = ''

@@ -1,6 +1,6 @@
 /* The basis holds as many equations as there are variables. Each is a constraint that is met
- * exactly, or says that a variable stays where it began. Along direction i, equation i grows at
- * the rate 1 and the others hold. */
+ * exactly, or says that nothing has moved along one of the first directions. Along direction i,
+ * equation i grows at the rate 1 and the others hold. */
 #include "base/simplex.h"
 
 #include <math.h>
@@ -8,7 +8,7 @@
 
 #define NO_CONSTRAINT SIZE_MAX
 #define NEGLIGIBLE 1e-11
-#define MOST_STEPS_PER_VARIABLE 1000
+#define MOST_STEPS_PER_VARIABLE 50
 
 bool usp_simplex_init(usp_simplex *simplex, size_t variable_count)
 {
@@ -16,11 +16,14 @@ bool usp_simplex_init(usp_simplex *simplex, size_t variable_count)
     simplex->values = calloc(variable_count, sizeof(double));
     simplex->pinned = calloc(variable_count, sizeof(bool));
     simplex->directions = calloc(variable_count * variable_count, sizeof(double));
+    simplex->first_directions = calloc(variable_count * variable_count, sizeof(double));
+    for (size_t i = 0; simplex->first_directions && i < variable_count; i++)
+        simplex->first_directions[i * variable_count + i] = 1;
     simplex->basis = calloc(variable_count, sizeof(size_t));
     simplex->slacks = calloc(simplex->constraints.count + 1, sizeof(double));
     simplex->speeds = calloc(simplex->constraints.count + 1, sizeof(double));
     return simplex->values && simplex->pinned && simplex->directions && simplex->basis &&
-           simplex->slacks && simplex->speeds;
+           simplex->first_directions && simplex->slacks && simplex->speeds;
 }
 
 void usp_simplex_free(usp_simplex *simplex)
@@ -29,6 +32,7 @@ void usp_simplex_free(usp_simplex *simplex)
     free(simplex->values);
     free(simplex->pinned);
     free(simplex->directions);
+    free(simplex->first_directions);
     free(simplex->basis);
     free(simplex->slacks);
     free(simplex->speeds);
@@ -122,9 +126,10 @@ bool usp_simplex_push(usp_simplex *simplex, size_t variable, double sign)
 {
     size_t count = simplex->variable_count;
     const usp_constraint *constraints = simplex->constraints.items;
-    memset(simplex->directions, 0, count * count * sizeof(double));
     for (size_t i = 0; i < count; i++) {
-        direction_of(simplex, i)[i] = 1;
+        for (size_t k = 0; k < count; k++)
+            direction_of(simplex, i)[k] =
+                simplex->pinned[k] ? 0 : simplex->first_directions[i * count + k];
         simplex->basis[i] = NO_CONSTRAINT;
     }
     for (size_t i = 0; i < simplex->constraints.count; i++)

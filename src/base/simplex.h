@@ -20,6 +20,10 @@ typedef struct usp_simplex {
     size_t variable_count;
     double *values; /* the caller keeps them within the constraints */
     bool *pinned;   /* the variables that may not move */
+    /* A row for each variable: how all of them move at first when that one is moved. It starts as
+     * the identity, and must stay triangular in some order. Rows that keep most constraints as they
+     * are save steps and precision. */
+    double *first_directions;
     size_t hardest; /* the constraint that did most to stop the last push */
 
     double *directions, *slacks, *speeds;

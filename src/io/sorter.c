@@ -83,7 +83,9 @@ static unspool_status merge_runs(usp_sorter *sorter, usp_sorted_fn *take, void *
         sift_down(sorter, i);
     }
     while (sorter->runs.count) {
-        USP_TRY(take(context, runs->next));
+        unspool_status status = take(context, runs->next);
+        if (status != UNSPOOL_OK)
+            return status;
         runs->next += sorter->item_size;
         if (runs->next == runs->window_end && runs->offset == runs->end)
             *runs = runs[--sorter->runs.count];
@@ -102,9 +104,10 @@ unspool_status usp_sorter_drain(usp_sorter *sorter, usp_sorted_fn *take, void *c
         return merge_runs(sorter, take, context, error);
     }
     usp_sort(sorter->items, sorter->count, sorter->item_size, sorter->compare);
-    for (size_t i = 0; i < sorter->count; i++)
-        USP_TRY(take(context, sorter->items + i * sorter->item_size));
-    return UNSPOOL_OK;
+    unspool_status status = UNSPOOL_OK;
+    for (size_t i = 0; status == UNSPOOL_OK && i < sorter->count; i++)
+        status = take(context, sorter->items + i * sorter->item_size);
+    return status;
 }
 
 void usp_sorter_free(usp_sorter *sorter)

@@ -19,7 +19,7 @@ typedef struct usp_sorter {
     USP_VECTOR(struct usp_sorted_run) runs;
 } usp_sorter;
 
-/* `item` is valid during the call. A failure ends the sorting. */
+/* `item` is valid during the call. Any status but UNSPOOL_OK ends the sorting. */
 typedef unspool_status usp_sorted_fn(void *context, const void *item);
 
 unspool_status usp_sorter_add(usp_sorter *sorter, const void *item, unspool_error *error);

@@ -1,4 +1,4 @@
-command_tests += files('test_align.py')
+command_tests += files('test_align.py', 'test_clocks.py')
 test(
     'clocks/sorter',
     executable('test_sorter', 'test_sorter.c', dependencies: [internal_unspool, cmocka]),

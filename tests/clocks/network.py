@@ -1,6 +1,7 @@
 """Simulated hosts with known clocks, which send each other TCP segments.
 
 Times that are passed in are true nanoseconds. An event keeps its true time in the context `truth`.
+The folder two-hosts, for tests that need a stored trace, is two_hosts() after a chat of 8 rounds.
 """
 import random
 from pathlib import Path
@@ -41,7 +42,7 @@ class Host:
 
     def fill(self, trace, events):
         """Deals the events out to two streams, in packets, of which one reports a loss."""
-        boot = (START + self.offset) // SECOND - 10
+        boot = self.reading(min(event[0] for event in events)) // SECOND - 10
         trace.offset_seconds, trace.frequency = boot, self.frequency
         streams = [trace.stream(), trace.stream()]
         for i, (time, event, fields) in enumerate(sorted(events, key=lambda event: event[0])):

@@ -32,6 +32,16 @@ class Events(CommandTest):
         self.assertEqual((trace.begin, trace.end, trace.event_names), (0, 99, ["e"]))
         self.assertNotIn("cpu", trace.analyses)
 
+    def test_hosts_are_aligned_to_a_reference(self):
+        hosts = TRACES.parent / "clocks" / "two-hosts"
+        trace = unspool.open(hosts, align="network", reference="beta")
+        expected = self.events("--align", "network", "--reference", "beta", hosts)
+        self.assertEqual([event.ts for event in trace], [event["ts"] for event in expected])
+        self.assertLess(trace.end - trace.begin, 10**9)
+        self.assertIn("clocks", trace.analyses)
+        with self.assertRaisesRegex(ValueError, "align must be"):
+            unspool.open(hosts, align="ntp")
+
     def test_events_are_those_of_the_command_whether_read_at_once_or_kept(self):
         def flat(event):
             return {key: getattr(event, key) for key in

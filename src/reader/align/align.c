@@ -30,7 +30,7 @@ static void warn_of_host(const usp_listener *listener, const usp_host_clock *hos
 }
 
 static void warn(const usp_listener *listener, const usp_host_clocks *clocks,
-                 const usp_route *conflict)
+                 const usp_host_route *conflict)
 {
     const usp_host_clock *hosts = clocks->hosts;
     if (conflict)
@@ -62,17 +62,17 @@ unspool_status usp_measure_clocks(unspool_trace *trace, usp_arena *arena,
     *clocks = made;
     if (made->count < 2) {
         usp_notify(listener, UNSPOOL_NOTICE_WARNING, USP_NOWHERE,
-                   "no clock can be aligned: that takes the traces of two hosts or more");
+                   "no clock can be aligned: that takes the CTF traces of two hosts or more");
         return UNSPOOL_OK;
     }
-    usp_routes routes = {0};
-    const usp_route *conflict = NULL;
+    usp_host_routes routes = {0};
+    const usp_host_route *conflict = NULL;
     unspool_status status = usp_match_segments(trace, made, &routes, error);
     if (status == UNSPOOL_OK)
         status = usp_fit_clocks(made, &routes, &conflict, error);
     if (status == UNSPOOL_OK)
         warn(listener, made, conflict);
-    usp_routes_free(&routes);
+    usp_host_routes_free(&routes);
     return status;
 }
 

@@ -22,6 +22,8 @@ __extension__ typedef __int128 int128;
 #define TELLING_RATE 0.001
 /* A clock that would need more of a correction to its rate has jumped. */
 #define STEEPEST_RATE 0.5
+#define AMPLE_MARGIN_NS 1e6
+#define MOST_LEVERAGE 100.0
 
 typedef struct range {
     double low, high;
@@ -31,13 +33,15 @@ typedef struct unknown_line {
     bool is_linked;    /* routes lead to the reference */
     int128 base;       /* a rough correction. The variables add to it, which keeps them small. */
     uint32_t variable; /* for the first match; the next is for the last */
+    size_t parent;     /* the next host on a way to the reference */
     range ends[2];
 } unknown_line;
 
 typedef struct fitter {
     usp_host_clocks *clocks;
-    const usp_routes *routes;
+    const usp_host_routes *routes;
     unknown_line *lines; /* by host */
+    size_t *linked;      /* those hosts, each after its parent */
     size_t linked_count;
     usp_simplex simplex;
 } fitter;
@@ -48,37 +52,42 @@ static double span_of(const usp_host_clock *host)
 }
 
 /* 0 at the host's first match, and 1 at its last. */
-static double progress_at(const usp_host_clock *host, int64_t time)
+static double progress_at(const usp_host_clock *host, int128 time)
 {
-    return (double)((int128)time - host->first_match) / span_of(host);
+    return (double)(time - host->first_match) / span_of(host);
 }
 
 /* ---- The program ---- */
 
-static void link_host(fitter *f, size_t host, int128 base)
+static void link_host(fitter *f, size_t host, size_t parent, int128 base)
 {
-    f->lines[host] = (unknown_line){
-        .is_linked = true, .base = base, .variable = (uint32_t)(1 + 2 * f->linked_count++)};
+    f->linked[f->linked_count] = host;
+    f->lines[host] = (unknown_line){.is_linked = true,
+                                    .base = base,
+                                    .parent = parent,
+                                    .variable = (uint32_t)(1 + 2 * f->linked_count++)};
 }
 
 static void link_hosts(fitter *f)
 {
-    link_host(f, f->clocks->reference, 0);
+    link_host(f, f->clocks->reference, USP_NO_HOST, 0);
     for (size_t known = 0; known < f->linked_count;) {
         known = f->linked_count;
         for (size_t i = 0; i < f->routes->list.count; i++) {
-            const usp_route *route = f->routes->list.items[i];
+            const usp_host_route *route = f->routes->list.items[i];
             const unknown_line *from = &f->lines[route->sender], *to = &f->lines[route->receiver];
             usp_transit sample = route->transits.items[route->transits.count / 2];
             if (from->is_linked && !to->is_linked)
-                link_host(f, route->receiver, from->base + sample.sent - sample.received);
+                link_host(f, route->receiver, route->sender,
+                          from->base + sample.sent - sample.received);
             else if (to->is_linked && !from->is_linked)
-                link_host(f, route->sender, to->base + sample.received - sample.sent);
+                link_host(f, route->sender, route->receiver,
+                          to->base + sample.received - sample.sent);
         }
     }
 }
 
-static bool add_route(fitter *f, const usp_route *route)
+static bool add_route(fitter *f, const usp_host_route *route)
 {
     const unknown_line *from = &f->lines[route->sender], *to = &f->lines[route->receiver];
     for (size_t i = 0; from->is_linked && i < route->transits.count; i++) {
@@ -98,23 +107,45 @@ static bool add_route(fitter *f, const usp_route *route)
     return true;
 }
 
+/* Has a host follow each host on its way to the reference. If it had to be dragged by single
+ * constraints, the leverage would multiply with every hop. */
+static void follow_ancestors(fitter *f, size_t index)
+{
+    const usp_host_clock *host = &f->clocks->hosts[index];
+    const unknown_line *line = &f->lines[index];
+    size_t count = f->simplex.variable_count;
+    for (size_t up = line->parent; up != USP_NO_HOST; up = f->lines[up].parent) {
+        double *by_first = f->simplex.first_directions + f->lines[up].variable * count;
+        double *by_last = by_first + count;
+        for (size_t end = 0; end < 2; end++) {
+            int128 time =
+                (end ? host->last_match : host->first_match) + line->base - f->lines[up].base;
+            double progress = progress_at(&f->clocks->hosts[up], time);
+            by_last[line->variable + end] = USP_CLAMP(progress, -MOST_LEVERAGE, MOST_LEVERAGE);
+            by_first[line->variable + end] = 1 - by_last[line->variable + end];
+        }
+    }
+}
+
 static bool build_program(fitter *f)
 {
     for (size_t i = 0; i < f->routes->list.count; i++)
         if (!add_route(f, f->routes->list.items[i]))
             return false;
-    usp_constraint enough = {.terms = {{MARGIN, 1}}, .limit = ROUNDING_NS};
+    usp_constraint enough = {.terms = {{MARGIN, 1}}, .limit = AMPLE_MARGIN_NS};
     if (!USP_PUSH(&f->simplex.constraints, enough) ||
         !usp_simplex_init(&f->simplex, 1 + 2 * f->linked_count))
         return false;
+    for (size_t i = 0; i < f->linked_count; i++)
+        follow_ancestors(f, f->linked[i]);
     uint32_t reference = f->lines[f->clocks->reference].variable;
     f->simplex.pinned[reference] = f->simplex.pinned[reference + 1] = true;
     return true;
 }
 
-static const usp_route *route_of_constraint(const fitter *f, size_t constraint)
+static const usp_host_route *route_of_constraint(const fitter *f, size_t constraint)
 {
-    const usp_route *route = NULL;
+    const usp_host_route *route = NULL;
     for (size_t i = 0, passed = 0; passed <= constraint && i < f->routes->list.count; i++) {
         if (f->lines[f->routes->list.items[i]->sender].is_linked) {
             route = f->routes->list.items[i];
@@ -124,7 +155,7 @@ static const usp_route *route_of_constraint(const fitter *f, size_t constraint)
     return route;
 }
 
-/* Moves to lines under which no segment comes early, if there are any. */
+/* Moves to lines under which no segment comes early, if there are any, and leaves room to move. */
 static bool find_feasible(usp_simplex *simplex)
 {
     for (size_t i = 0; i < simplex->constraints.count; i++)
@@ -132,6 +163,7 @@ static bool find_feasible(usp_simplex *simplex)
             USP_MIN(simplex->values[MARGIN], simplex->constraints.items[i].limit);
     usp_simplex_push(simplex, MARGIN, 1);
     simplex->pinned[MARGIN] = true;
+    simplex->values[MARGIN] = USP_MIN(simplex->values[MARGIN], ROUNDING_NS);
     return simplex->values[MARGIN] >= -TOLERANCE_NS;
 }
 
@@ -169,11 +201,13 @@ static void find_bounds(fitter *f, double *saved)
     size_t size = simplex->variable_count * sizeof(double);
     double *feasible = saved + 2 * simplex->variable_count;
     memcpy(feasible, simplex->values, size);
-    simplex->values[MARGIN] = -ROUNDING_NS;
-    for (size_t i = 0; i < f->clocks->count; i++)
-        for (size_t end = 0; is_unknown(f, i) && end < 2; end++)
+    for (size_t i = 0; i < f->clocks->count; i++) {
+        for (size_t end = 0; is_unknown(f, i) && end < 2; end++) {
+            simplex->values[MARGIN] = -ROUNDING_NS;
             f->lines[i].ends[end] = settle(simplex, f->lines[i].variable + end, NAN, saved);
-    memcpy(simplex->values, feasible, size);
+            memcpy(simplex->values, feasible, size);
+        }
+    }
 }
 
 static bool has_rate_within(const fitter *f, size_t host, double tolerance)
@@ -188,7 +222,8 @@ static bool has_rate_within(const fitter *f, size_t host, double tolerance)
 static void choose_lines(fitter *f, double *saved)
 {
     usp_simplex *simplex = &f->simplex;
-    for (size_t i = 0; i < f->clocks->count; i++) {
+    for (size_t order = 0; order < f->linked_count; order++) {
+        size_t i = f->linked[order];
         if (!has_rate_within(f, i, LOOSEST_RATE))
             continue;
         size_t first = f->lines[i].variable, last = first + 1;
@@ -246,7 +281,7 @@ static bool place_host(const fitter *f, size_t index)
 }
 
 /* The program was solved in floating point, so the lines are checked again without rounding. */
-static bool is_in_order(const fitter *f, const usp_route *route)
+static bool is_in_order(const fitter *f, const usp_host_route *route)
 {
     const usp_host_clock *from = &f->clocks->hosts[route->sender];
     const usp_host_clock *to = &f->clocks->hosts[route->receiver];
@@ -259,21 +294,21 @@ static bool is_in_order(const fitter *f, const usp_route *route)
     return true;
 }
 
-static const usp_route *place_hosts(const fitter *f)
+static const usp_host_route *place_hosts(const fitter *f)
 {
     size_t unfit = USP_NO_HOST;
     for (size_t i = 0; i < f->clocks->count; i++)
         if (has_rate_within(f, i, LOOSEST_RATE) && !place_host(f, i))
             unfit = i;
     for (size_t i = 0; i < f->routes->list.count; i++) {
-        const usp_route *route = f->routes->list.items[i];
+        const usp_host_route *route = f->routes->list.items[i];
         if (route->sender == unfit || route->receiver == unfit || !is_in_order(f, route))
             return route;
     }
     return NULL;
 }
 
-static unspool_status fit(fitter *f, const usp_route **conflict, unspool_error *error)
+static unspool_status fit(fitter *f, const usp_host_route **conflict, unspool_error *error)
 {
     link_hosts(f);
     if (f->linked_count > USP_MAX_ALIGNED_HOSTS)
@@ -296,17 +331,20 @@ static unspool_status fit(fitter *f, const usp_route **conflict, unspool_error *
     return UNSPOOL_OK;
 }
 
-unspool_status usp_fit_clocks(usp_host_clocks *clocks, const usp_routes *routes,
-                              const usp_route **conflict, unspool_error *error)
+unspool_status usp_fit_clocks(usp_host_clocks *clocks, const usp_host_routes *routes,
+                              const usp_host_route **conflict, unspool_error *error)
 {
     *conflict = NULL;
     clocks->hosts[clocks->reference].is_placed = true;
-    fitter f = {
-        .clocks = clocks, .routes = routes, .lines = calloc(clocks->count, sizeof *f.lines)};
-    unspool_status status = f.lines ? fit(&f, conflict, error) : usp_fail_memory(error);
+    fitter f = {.clocks = clocks,
+                .routes = routes,
+                .lines = calloc(clocks->count, sizeof *f.lines),
+                .linked = calloc(clocks->count, sizeof *f.linked)};
+    unspool_status status = f.lines && f.linked ? fit(&f, conflict, error) : usp_fail_memory(error);
     for (size_t i = 0; *conflict && i < clocks->count; i++)
         clocks->hosts[i].is_placed = i == clocks->reference;
     usp_simplex_free(&f.simplex);
     free(f.lines);
+    free(f.linked);
     return status;
 }

@@ -113,14 +113,16 @@ unspool_status usp_find_hosts(const unspool_trace *trace, usp_arena *arena, usp_
         clocks->by_source[i] = USP_NO_HOST;
     for (size_t i = 0; i < unspool_stream_count(trace); i++) {
         const unspool_stream *stream = unspool_stream_at(trace, i);
-        if (stream->clock)
+        /* The kernel's own recordings take LTTng's clock later, with its correction. */
+        if (stream->clock && !stream->info.source->kernel_names)
             group.source_clocks[stream->info.source->index] = stream->clock;
     }
     if (!add_sources(&group, trace, true) || !add_sources(&group, trace, false))
         return usp_fail_memory(error);
     for (size_t i = 0; i < unspool_stream_count(trace); i++) {
         const unspool_stream *stream = unspool_stream_at(trace, i);
-        if (!stream->clock || stream->info.begin == UNSPOOL_NO_TIME)
+        if (!group.source_clocks[stream->info.source->index] ||
+            stream->info.begin == UNSPOOL_NO_TIME)
             continue;
         usp_host_clock *host = &clocks->hosts[clocks->by_source[stream->info.source->index]];
         host->begin = USP_MIN(host->begin, stream->info.begin);

@@ -31,8 +31,9 @@ typedef struct flow_progress {
 } flow_progress;
 
 typedef struct matcher {
+    unspool_trace *trace;
     usp_host_clocks *clocks;
-    usp_routes *routes;
+    usp_host_routes *routes;
     unspool_error *error;
     usp_segment_class *classes; /* by class index */
     flow_progress *flows;
@@ -160,8 +161,8 @@ static unspool_status pair_up(matcher *m, const sighting *begin, const sighting 
     for (const sighting *seen = begin; seen < end; seen++) {
         if (seen == origin || (seen > begin && seen[-1].host == seen->host))
             continue;
-        if (!usp_routes_add(m->routes, origin->host, seen->host,
-                            (usp_transit){origin->time, seen->time}))
+        if (!usp_host_routes_add(m->routes, origin->host, seen->host,
+                                 (usp_transit){origin->time, seen->time}))
             return usp_fail_memory(m->error);
         note_match(m, seen);
         is_matched = true;
@@ -194,6 +195,8 @@ static unspool_status take_sighting(void *context, const void *item)
 {
     matcher *m = context;
     const sighting *seen = item;
+    if (atomic_load(&m->trace->cancelled))
+        return UNSPOOL_CANCELLED;
     if (m->group_size && seen->identity != m->group[0].identity)
         USP_TRY(end_group(m));
     if (m->group_size < MOST_SIGHTINGS)
@@ -202,25 +205,27 @@ static unspool_status take_sighting(void *context, const void *item)
     return UNSPOOL_OK;
 }
 
-static unspool_status match(matcher *m, unspool_trace *trace)
+static unspool_status match(matcher *m)
 {
     usp_cursor_extras extras = {.takes = takes_class, .context = m};
     unspool_cursor *cursor;
-    USP_TRY(usp_cursor_open(trace, NULL, &extras, &cursor, m->error));
+    USP_TRY(usp_cursor_open(m->trace, NULL, &extras, &cursor, m->error));
     unspool_status status = take_events(m, cursor);
     unspool_cursor_close(cursor);
+    if (status == UNSPOOL_OK)
+        status = usp_sorter_drain(&m->sorter, take_sighting, m, m->error);
     if (status != UNSPOOL_OK)
         return status;
-    USP_TRY(usp_sorter_drain(&m->sorter, take_sighting, m, m->error));
     USP_TRY(end_group(m));
-    usp_routes_trim(m->routes);
+    usp_host_routes_trim(m->routes);
     return UNSPOOL_OK;
 }
 
-unspool_status usp_match_segments(unspool_trace *trace, usp_host_clocks *clocks, usp_routes *routes,
-                                  unspool_error *error)
+unspool_status usp_match_segments(unspool_trace *trace, usp_host_clocks *clocks,
+                                  usp_host_routes *routes, unspool_error *error)
 {
-    matcher m = {.clocks = clocks,
+    matcher m = {.trace = trace,
+                 .clocks = clocks,
                  .routes = routes,
                  .error = error,
                  .classes = calloc(unspool_class_count(trace) + 1, sizeof *m.classes),
@@ -228,7 +233,7 @@ unspool_status usp_match_segments(unspool_trace *trace, usp_host_clocks *clocks,
                  .sorter = {.item_size = sizeof(sighting),
                             .capacity = SIGHTINGS_IN_MEMORY,
                             .compare = compare_by_host}};
-    unspool_status status = m.classes && m.flows ? match(&m, trace) : usp_fail_memory(error);
+    unspool_status status = m.classes && m.flows ? match(&m) : usp_fail_memory(error);
     usp_sorter_free(&m.sorter);
     free(m.classes);
     free(m.flows);

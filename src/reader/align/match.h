@@ -6,7 +6,7 @@
 #include "reader/align/route.h"
 
 /* Reads the trace once, fills the routes, and notes each host's matches. */
-unspool_status usp_match_segments(unspool_trace *trace, usp_host_clocks *clocks, usp_routes *routes,
-                                  unspool_error *error);
+unspool_status usp_match_segments(unspool_trace *trace, usp_host_clocks *clocks,
+                                  usp_host_routes *routes, unspool_error *error);
 
 #endif

@@ -19,7 +19,7 @@ static bool is_below_chord(usp_transit before, usp_transit middle, usp_transit a
            (int128)(after.received - before.received) * (middle.sent - before.sent);
 }
 
-static void trim(usp_route *route)
+static void trim(usp_host_route *route)
 {
     usp_transit *hull = route->transits.items;
     usp_sort(hull, route->transits.count, sizeof *hull, compare_transits);
@@ -35,7 +35,7 @@ static void trim(usp_route *route)
 }
 
 /* Nearly every transit lies above the hull so far, and is dropped by this search. */
-static bool may_extend_hull(const usp_route *route, usp_transit transit)
+static bool may_extend_hull(const usp_host_route *route, usp_transit transit)
 {
     const usp_transit *hull = route->transits.items;
     if (route->hull_size < 2 || transit.sent <= hull[0].sent ||
@@ -49,17 +49,18 @@ static bool may_extend_hull(const usp_route *route, usp_transit transit)
     return is_below_chord(hull[low], transit, hull[high]);
 }
 
-bool usp_routes_add(usp_routes *routes, size_t sender, size_t receiver, usp_transit transit)
+bool usp_host_routes_add(usp_host_routes *routes, size_t sender, size_t receiver,
+                         usp_transit transit)
 {
     uint64_t key = (uint64_t)sender << 32 | receiver;
-    usp_route *route = usp_map_get(&routes->by_hosts, key);
+    usp_host_route *route = usp_map_get(&routes->by_hosts, key);
     if (!route) {
         route = calloc(1, sizeof *route);
         if (!route || !USP_PUSH(&routes->list, route)) {
             free(route);
             return false;
         }
-        *route = (usp_route){.sender = sender, .receiver = receiver};
+        *route = (usp_host_route){.sender = sender, .receiver = receiver};
         if (!usp_map_put(&routes->by_hosts, key, route))
             return false;
     }
@@ -68,13 +69,13 @@ bool usp_routes_add(usp_routes *routes, size_t sender, size_t receiver, usp_tran
     return !may_extend_hull(route, transit) || USP_PUSH(&route->transits, transit);
 }
 
-void usp_routes_trim(usp_routes *routes)
+void usp_host_routes_trim(usp_host_routes *routes)
 {
     for (size_t i = 0; i < routes->list.count; i++)
         trim(routes->list.items[i]);
 }
 
-void usp_routes_free(usp_routes *routes)
+void usp_host_routes_free(usp_host_routes *routes)
 {
     for (size_t i = 0; i < routes->list.count; i++) {
         free(routes->list.items[i]->transits.items);

@@ -14,23 +14,24 @@ typedef struct usp_transit {
     int64_t sent, received;
 } usp_transit;
 
-typedef struct usp_route {
+typedef struct usp_host_route {
     size_t sender, receiver;
     /* Once trimmed, their lower convex hull: clocks that let these arrive after they were sent do
      * so for all. */
     USP_VECTOR(usp_transit) transits;
     size_t hull_size;
-} usp_route;
+} usp_host_route;
 
 /* A zeroed one is empty. */
-typedef struct usp_routes {
-    USP_VECTOR(usp_route *) list;
+typedef struct usp_host_routes {
+    USP_VECTOR(usp_host_route *) list;
     usp_map by_hosts;
-} usp_routes;
+} usp_host_routes;
 
 /* Takes transits in any order. Gives false when out of memory. */
-bool usp_routes_add(usp_routes *routes, size_t sender, size_t receiver, usp_transit transit);
-void usp_routes_trim(usp_routes *routes);
-void usp_routes_free(usp_routes *routes);
+bool usp_host_routes_add(usp_host_routes *routes, size_t sender, size_t receiver,
+                         usp_transit transit);
+void usp_host_routes_trim(usp_host_routes *routes);
+void usp_host_routes_free(usp_host_routes *routes);
 
 #endif

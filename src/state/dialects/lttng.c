@@ -166,6 +166,8 @@ const usp_dialect usp_lttng_dialect = {
                 "enable-event --kernel 'sched_switch,sched_process_*,block_rq_*,lttng_statedump_*'",
             [USP_RECORD_OPEN_FILES] =
                 "; record them with: lttng enable-event --kernel 'lttng_statedump_*'",
+            [USP_RECORD_SEGMENTS] = "; record them on each host with: lttng enable-event --kernel "
+                                    "net_dev_queue,net_if_receive_skb",
             [USP_RECORD_FUNCTIONS] =
                 "; those are the lttng_ust_cyg_profile events, with the vtid context. Build the "
                 "program with -finstrument-functions, run it with "
