@@ -15,7 +15,7 @@ test_environment = environment({
 foreach folder : [
     'core', 'metadata', 'property', 'where', 'cli', 'symbols', 'coresight', 'coresight_answers',
     'kernel', 'user', 'mctf', 'write', 'live', 'arrow', 'sql', 'python', 'viewer', 'report',
-    'install', 'release', 'clocks', 'memory',
+    'ftrace', 'install', 'release', 'clocks', 'memory',
 ]
     subdir(folder)
 endforeach

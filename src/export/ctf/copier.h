@@ -21,7 +21,10 @@ typedef struct usp_copier {
     unsigned end_bits; /* of the end time that it came with, or 0 */
     uint64_t old_content, old_total;
     uint64_t latest_cycles; /* carries over to the next packet */
-    uint64_t lost_events;   /* of a foreign stream: counted, and waiting for their gap */
+
+    /* A foreign stream's loss, which waits for its gap. */
+    uint64_t lost_events;
+    int64_t loss_end;
 } usp_copier;
 
 /* Takes each notice about the stream, in its place. */

@@ -165,6 +165,8 @@ static unspool_status write_gap(usp_copier *copier, const unspool_event *mark)
     USP_TRY(usp_foreign_end_packet(copier));
     open_packet(copier, mark->packet, cycles);
     out->roles[USP_ROLE_DISCARDED_EVENTS] += USP_MAX(copier->lost_events, 1);
+    if (copier->lost_events)
+        copier->latest_cycles = USP_MAX(cycles, cycles_at(copier, copier->loss_end));
     copier->lost_events = 0;
     return usp_foreign_end_packet(copier);
 }
@@ -198,8 +200,10 @@ unspool_status usp_foreign_take(usp_copier *copier, const unspool_event *record)
     const unspool_notice *notice = usp_record_notice(record);
     if (usp_record_is_event(record))
         return write_event(copier, record);
-    if (notice && notice->kind == UNSPOOL_NOTICE_LOST_EVENTS)
-        copier->lost_events = usp_add_saturating(copier->lost_events, notice->count);
+    if (notice && notice->kind == UNSPOOL_NOTICE_LOST_EVENTS) {
+        copier->lost_events = usp_add_saturating(copier->lost_events, USP_MAX(notice->count, 1));
+        copier->loss_end = notice->end;
+    }
     /* A loss that lies outside of the time range brings no notice. */
     bool is_due = copier->lost_events ||
                   (record->time >= conversion->begin && record->time <= conversion->end);

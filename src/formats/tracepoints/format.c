@@ -85,7 +85,7 @@ static void add_step(lowering *l, tp_step_kind kind, const struct tep_format_fie
     l->format.least_size = USP_MAX(l->format.least_size, step.offset + step.size);
     if (kind == TP_COPY) {
         l->format.fixed_room += step.size;
-    } else if (kind == TP_CONSTANT || kind == TP_SYMBOL) {
+    } else if (kind >= TP_CONSTANT) {
         l->format.fixed_room += TP_MAX_NAME_BYTES + 1;
     } else {
         l->format.fixed_room += 4;
@@ -146,6 +146,13 @@ static bool add_field(lowering *l, const struct tep_format_field *field)
     } else if (strcmp(l->format.name, "kernel_stack") == 0 && strcmp(field->name, "caller") == 0 &&
                field->offset >= TP_COMMON_BYTES + 4) {
         add_varying(l, TP_STACK, field);
+    } else if (!size && strcmp(l->format.name, "bprint") == 0 && l->steps.count &&
+               l->steps.items[l->steps.count - 1].kind == TP_CONSTANT) {
+        const tp_step *address = &l->steps.items[l->steps.count - 1];
+        struct tep_format_field format = {.offset = (int)address->offset,
+                                          .size = (int)address->size};
+        tp_add_string(&l->layout, field->name, 0);
+        add_step(l, TP_MESSAGE, &format, 0);
     } else if (!size) {
         add_varying(l, TP_TAIL, field);
     } else if (!is_array && is_number_size(size)) {
@@ -179,14 +186,10 @@ static const tp_format *lower_event(tp_data *data, const struct tep_event *event
         sound = add_field(&l, field);
     l.format.payload = tp_layout_end(&l.layout);
     l.format.step_count = l.steps.count;
-    size_t steps_size = l.steps.count * sizeof(tp_step);
-    sound &= l.format.payload && l.format.fixed_room <= MAX_RECORD_BYTES;
-    tp_format *made = sound ? usp_arena_alloc(&data->arena, 1, sizeof *made + steps_size) : NULL;
-    if (made) {
-        *made = l.format;
-        if (steps_size)
-            memcpy(made->steps, l.steps.items, steps_size);
-    }
+    if (l.steps.count)
+        l.format.steps = usp_arena_copy(&data->arena, l.steps.items, l.steps.count * sizeof(tp_step));
+    sound &= !data->arena.failed && l.format.fixed_room <= MAX_RECORD_BYTES;
+    const tp_format *made = sound ? usp_arena_copy(&data->arena, &l.format, sizeof l.format) : NULL;
     free(l.steps.items);
     return made;
 }

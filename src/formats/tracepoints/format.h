@@ -6,6 +6,7 @@
  * - The common fields are left to the caller, which makes the context.
  * - `char` arrays are strings. So is a `const char *`, by the recording's printk formats.
  * - An array of varying length follows its count, `_NAME_length`.
+ * - trace_printk()'s `bprint` has the formatted text as `buf`, in place of its arguments.
  * - In ftrace's own events, a code address is followed by its function, `NAME_symbol`. */
 #ifndef USP_FORMATS_TRACEPOINTS_FORMAT_H
 #define USP_FORMATS_TRACEPOINTS_FORMAT_H
@@ -35,6 +36,7 @@ typedef enum tp_step_kind {
     TP_TAIL,     /* the rest of the record */
     TP_STACK,    /* the same, but no more elements than the record's first field says */
     TP_CONSTANT, /* the address of a constant string */
+    TP_MESSAGE,  /* the same for a format, whose arguments follow it */
     TP_SYMBOL    /* a code address */
 } tp_step_kind;
 
@@ -53,7 +55,7 @@ typedef struct tp_format {
     uint32_t marker_text; /* for what is written to trace_marker, where the text starts; or 0 */
     size_t fixed_room, varying_count;
     size_t step_count;
-    tp_step steps[];
+    const tp_step *steps;
 } tp_format;
 
 /* Gives UNSPOOL_END if the data has no such ID, and UNSPOOL_ERROR_FORMAT if that one format is
@@ -78,8 +80,8 @@ USP_INLINE uint8_t *tp_pack(const tp_format *format, const uint8_t *record, size
 {
     if (USP_UNLIKELY(size < format->least_size))
         return NULL;
-    const tp_step *end = format->steps + format->step_count;
-    for (const tp_step *step = format->steps; out && step < end; step++) {
+    const tp_step *step = format->steps;
+    for (size_t left = format->step_count; out && left; left--, step++) {
         if (USP_UNLIKELY(step->kind != TP_COPY)) {
             out = tp_pack_step(format, step, record, size, out);
             continue;

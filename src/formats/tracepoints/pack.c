@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "formats/tracepoints/format.h"
+#include "formats/tracepoints/message.h"
 
 static uint8_t *put_numbers(uint8_t *out, const uint8_t *from, size_t size, size_t unit,
                             bool big_endian)
@@ -66,6 +67,9 @@ uint8_t *tp_pack_step(const tp_format *format, const tp_step *step, const uint8_
         rest = step->unit ? rest : strnlen((const char *)at, rest);
         rest -= !step->unit && rest && at[rest - 1] == '\n';
         return put_varying(format, step, at, rest, out);
+    case TP_MESSAGE:
+        return tp_put_message(format->names, (tp_reader){at, rest, 0, format->big_endian, false},
+                              step->size, out);
     default:
         return put_name(format, step, tp_load(at, step->size, format->big_endian), out);
     }
