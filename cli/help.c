@@ -64,7 +64,8 @@ void cli_show_help(const cli_command *command)
 
 const char cli_overview[] =
     "A TRACE is a folder that is searched for CTF traces and CoreSight snapshots, a tar or zip "
-    "file of one, a raw CoreSight buffer, a perf.data file, a .mctf file, or the net:// URL of a "
+    "file of one, a raw CoreSight buffer, a perf.data file, ftrace's trace.dat or text ("
+    "'-' reads trace_pipe), a .mctf file, or the net:// URL of a "
     "live LTTng session. With no command, unspool prints the events. Options may stand anywhere.\n"
     "\n"
     "The exit status is 0 if everything was read, 1 after a failure, 2 for wrong usage, and 3 if "

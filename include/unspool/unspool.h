@@ -129,8 +129,8 @@ typedef struct unspool_open_options {
 } unspool_open_options;
 
 /* A path is a folder that is searched for traces, a `metadata` file, a CoreSight snapshot or
- * buffer ("-" is standard input), a perf.data file, a .mctf file, a tar or zip file or a net://
- * URL. */
+ * buffer, ftrace's trace.dat or text ("-" is standard input), a perf.data file, a .mctf file, a tar
+ * or zip file or a net:// URL. */
 UNSPOOL_API unspool_status unspool_open(const char *const *paths, size_t path_count,
                                         const unspool_open_options *options, unspool_trace **trace,
                                         unspool_error *error);
@@ -165,7 +165,7 @@ typedef struct unspool_env_entry {
 typedef struct unspool_source_info {
     const char *name;     /* as printed: the host name and the path below the argument */
     const char *path;     /* of its folder or file, or its URL */
-    const char *format;   /* "CTF 1.8", "CTF 2" or "CoreSight" */
+    const char *format;   /* such as "CTF 1.8", "CTF 2", "CoreSight" or "trace.dat" */
     const char *uid;      /* or NULL */
     const char *metadata; /* as text, unpacked from its packets; or NULL */
     const unspool_env_entry *env;

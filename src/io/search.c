@@ -97,6 +97,7 @@ static bool is_recording(const FTSENT *file)
     snprintf(kcore, sizeof kcore, "%.*skcore_dir", file->fts_pathlen - file->fts_namelen,
              file->fts_path);
     return fnmatch("*perf*.data", file->fts_name, FNM_PERIOD) == 0 ||
+           fnmatch("trace*.dat", file->fts_name, 0) == 0 ||
            (strcmp(file->fts_name, "data") == 0 &&
             (usp_is_folder(kcore) || usp_is_file(first_thread)));
 }

@@ -93,7 +93,8 @@ class Lines(TextTest):
         text = "".join(line(1 + n / 1000, f"a: n={n}", n % 3) + line(1 + n / 1000, "<stack trace>")
                        + " => one\n" * 5 for n in range(4000))
         self.assertEqual(self.rows("sql", "SELECT count(*) AS n, min(length(text)) AS least FROM "
-                                   "kernel_stack", self.write(text)), [{"n": "4000", "least": "39"}])
+                                   "kernel_stack", self.write(text)),
+                         [{"n": "4000", "least": "39"}])
         events = self.read(text, "--event=a", "--begin=3", "--end=4")
         self.assertEqual([event["fields"]["n"] for event in events], list(range(2000, 3001)))
 

@@ -72,6 +72,10 @@ class Conversions(CommandTest):
         self.assertIn('"rcu_preempt', self.unspool("convert", "--to=chrome", "-o", "-",
                                                    OVERRUN).stdout)
 
+    def test_found_in_a_folder(self):
+        ticks(3).write(self.scratch / "trace.dat")
+        self.assertEqual(len(self.events(self.scratch)), 3)
+
     def test_in_an_archive(self):
         with tarfile.open(self.scratch / "a.tar", "w") as archive:
             archive.add(OVERRUN, "trace.dat")

@@ -50,7 +50,8 @@ static bool survey_streams(usp_survey *survey, const usp_tally *tally)
         add_figures(&survey->total, &figures);
         survey->from_epoch |= stream->clock && stream->clock->from_epoch;
     }
-    /* Some faults and overflows belong to no stream. */
+    /* Some faults and losses belong to no stream. */
+    survey->total.tally.lost_events = tally->total.lost_events;
     survey->total.tally.overflows = tally->total.overflows;
     survey->total.tally.faults = tally->total.faults + survey->options.open_faults;
     return true;

@@ -187,7 +187,8 @@ static const tp_format *lower_event(tp_data *data, const struct tep_event *event
     l.format.payload = tp_layout_end(&l.layout);
     l.format.step_count = l.steps.count;
     if (l.steps.count)
-        l.format.steps = usp_arena_copy(&data->arena, l.steps.items, l.steps.count * sizeof(tp_step));
+        l.format.steps =
+            usp_arena_copy(&data->arena, l.steps.items, l.steps.count * sizeof(tp_step));
     sound &= !data->arena.failed && l.format.fixed_room <= MAX_RECORD_BYTES;
     const tp_format *made = sound ? usp_arena_copy(&data->arena, &l.format, sizeof l.format) : NULL;
     free(l.steps.items);

@@ -26,7 +26,8 @@ static const char *learn_numbering(ft_text *text, ft_text_stream *stream, const 
     if (strcmp(line->name, "sys_enter") == 0 && line->count == line->context_count + 2) {
         stream->caller = tid;
         stream->call = first->number;
-        text->has_wide_arguments |= first[1].kind == FT_ARGUMENTS && line->arguments[1] > UINT32_MAX;
+        text->has_wide_arguments |=
+            first[1].kind == FT_ARGUMENTS && line->arguments[1] > UINT32_MAX;
     } else if (strcmp(line->name, "sys_exit") == 0) {
         stream->call = 0;
     } else if (strcmp(line->name, "local_timer_entry") == 0) {
