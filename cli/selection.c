@@ -3,8 +3,14 @@
 
 #include "framework.h"
 
+typedef struct id_list {
+    int64_t *items;
+    size_t count;
+} id_list;
+
 static const char *begin, *end;
-static cli_list events, conditions;
+static cli_list events, conditions, comms;
+static id_list tids, pids;
 static uint64_t limit;
 static bool utc, stream_intersection;
 
@@ -29,6 +35,13 @@ static void set_limit(const cli_option *option, const char *text)
     limit = cli_parse_count(option, text, 1, UINT64_MAX);
 }
 
+static void add_id(const cli_option *option, const char *text)
+{
+    id_list *ids = option->target;
+    ids->items = cli_resize(ids->items, ids->count + 1, sizeof *ids->items);
+    ids->items[ids->count++] = (int64_t)cli_parse_count(option, text, 0, INT64_MAX);
+}
+
 static void select_events(cli_job *job)
 {
     if (conditions.count > 1)
@@ -36,6 +49,12 @@ static void select_events(cli_job *job)
     job->selection.events = events.items;
     job->selection.event_count = events.count;
     job->selection.where = conditions.count ? conditions.items[0] : NULL;
+    job->selection.tids = tids.items;
+    job->selection.tid_count = tids.count;
+    job->selection.pids = pids.items;
+    job->selection.pid_count = pids.count;
+    job->selection.comms = comms.items;
+    job->selection.comm_count = comms.count;
     job->selection.limit = limit;
     job->selection.stream_intersection = stream_intersection;
 }
@@ -67,6 +86,10 @@ static const cli_option options[] = {
      "take the events whose fields satisfy an expression, as in 'size > 4096 && procname ~ "
      "\"db*\"'",
      cli_add_text, &conditions},
+    {"tid", 0, "N", "take what belongs to this thread; repeatable", add_id, &tids},
+    {"pid", 0, "N", "take what belongs to the threads of this process; repeatable", add_id, &pids},
+    {"comm", 0, "GLOB", "take what belongs to the threads whose names match; repeatable",
+     cli_add_text, &comms},
     {"limit", 0, "N", "stop after N events", set_limit, NULL},
     {"stream-intersection", 0, NULL, "take only the time in which all of a trace's streams run",
      cli_set_flag, &stream_intersection},

@@ -220,6 +220,11 @@ typedef struct unspool_selection {
     bool stream_intersection; /* only the time in which all streams of a source are active */
     bool unordered;           /* stream by stream, which saves the merge */
     bool strict;              /* fail at the first fault */
+    /* Only what belongs to these threads. An event's thread is the one in its context, or else the
+     * one running on its CPU. Each list that is not empty must hold a match. */
+    const int64_t *tids, *pids;
+    const char *const *comms; /* globs for the thread's name */
+    size_t tid_count, pid_count, comm_count;
 } unspool_selection;
 
 typedef struct unspool_batch {

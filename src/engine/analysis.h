@@ -3,6 +3,7 @@
 #define USP_ENGINE_ANALYSIS_H
 
 #include "engine/track.h"
+#include "state/chosen.h"
 #include "state/departures.h"
 #include "state/fields.h"
 #include "table/distribution.h"
@@ -19,6 +20,8 @@ typedef struct usp_analysis {
     /* Completes "N events lost in M gaps; ": what that does to the figures. */
     const char *loss_effect;
     bool unordered; /* it has no use for the order between streams */
+    /* It reads pass->chosen itself, so the engine drops none of its intervals by their thread. */
+    bool takes_threads;
     /* Whether a trace with this class is one that the analysis applies to. */
     bool (*uses)(const unspool_class *event_class);
     usp_part part;

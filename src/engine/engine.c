@@ -21,6 +21,7 @@ static unspool_status take_selection(usp_engine *engine, const unspool_selection
     pass->begin = selection->has_begin ? selection->begin : INT64_MIN;
     pass->end = selection->has_end ? selection->end : INT64_MAX;
     pass->filtered = selection->event_count || selection->where;
+    pass->chosen = usp_names_threads(selection) ? selection : NULL;
     if (pass->begin > pass->end)
         return usp_fail(pass->error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
                         "the time range ends before it begins");

@@ -1,6 +1,7 @@
 sources += files(
     'binaries.c',
     'call_tree.c',
+    'chosen.c',
     'departures.c',
     'descriptor_table.c',
     'descriptors.c',

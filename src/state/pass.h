@@ -95,8 +95,10 @@ struct usp_pass {
     unspool_error *error;
     usp_listener listener;
     unspool_cursor *cursor;
-    int64_t begin, end;   /* inclusive; INT64_MIN and INT64_MAX if not given */
-    bool filtered;        /* by --event or --where */
+    int64_t begin, end; /* inclusive; INT64_MIN and INT64_MAX if not given */
+    bool filtered;      /* by --event or --where */
+    /* The selection if it names threads, or else NULL; see state/chosen.h. */
+    const unspool_selection *chosen;
     bool wants_tables;    /* else no figures need be kept */
     bool wants_intervals; /* else none need be made */
     bool looking_ahead;   /* the event lies past the time range; see usp_hook_ahead() */
