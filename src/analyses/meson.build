@@ -7,7 +7,7 @@ analyses = {
     'io': ['io/io.c', 'io/block.c'],
     'calls': ['calls.c'],
     'memory': ['memory/memory.c', 'memory/heaps.c', 'memory/history.c'],
-    'spans': ['spans/spans.c', 'spans/open_spans.c'],
+    'spans': ['spans.c'],
     'coverage': ['coverage/coverage.c', 'coverage/hits.c', 'coverage/lcov.c'],
     'clocks': ['clocks.c'],
 }

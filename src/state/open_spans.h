@@ -1,8 +1,8 @@
 /* Spans that have begun and not yet ended, by their key. */
-#ifndef USP_ANALYSES_SPANS_OPEN_SPANS_H
-#define USP_ANALYSES_SPANS_OPEN_SPANS_H
+#ifndef USP_STATE_OPEN_SPANS_H
+#define USP_STATE_OPEN_SPANS_H
 
-#include "engine/analysis.h"
+#include "state/pass.h"
 
 /* With one key. When there are more, the older half is given up. */
 #define USP_MAX_OPEN_SPANS 1024
@@ -10,9 +10,9 @@
 /* The spans that events of one name begin. */
 typedef struct usp_span_kind {
     const char *name;
-    usp_distribution durations;
+    size_t index;        /* from 0, in order of appearance */
     uint64_t unfinished; /* selected ones that were given up */
-    uint64_t untimed;
+    uint64_t untimed;    /* selected ones that reach into a gap */
 } usp_span_kind;
 
 typedef struct usp_open_span {

@@ -1,4 +1,4 @@
-#include "analyses/spans/open_spans.h"
+#include "state/open_spans.h"
 
 #include <stdlib.h>
 
