@@ -82,6 +82,13 @@ UNSPOOL_API unspool_status unspool_arrow_table(const unspool_table *table,
                                                struct ArrowArrayStream *stream,
                                                unspool_error *error);
 
+/* Exports the rows that are left, as they come. The stream takes `rows` over and closes them, also
+ * if this fails. */
+UNSPOOL_API unspool_status unspool_arrow_rows(unspool_rows *rows,
+                                              const unspool_arrow_options *options,
+                                              struct ArrowArrayStream *stream,
+                                              unspool_error *error);
+
 #ifdef __cplusplus
 }
 #endif

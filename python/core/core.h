@@ -21,6 +21,8 @@ PyObject *core_path(const char *path);
 PyObject *core_time(int64_t time);
 /* The items of a tuple of bytes, for PyMem_Free(). */
 const char **core_strings(PyObject *tuple);
+/* Takes the item over. On a failure the list is dropped too. */
+void core_append(PyObject **list, PyObject *item);
 /* An O& converter from an int or None. */
 typedef struct core_optional {
     int64_t value;
@@ -62,6 +64,13 @@ typedef struct core_trace {
 
 extern PyTypeObject core_trace_type;
 
+/* ---- analysis.c ---- */
+
+/* `arguments` is a tuple of bytes, each name before its value, and keeps the strings. Clear the
+ * options whatever the result. */
+bool core_analysis_init(unspool_analysis_options *options, PyObject *arguments);
+void core_analysis_clear(unspool_analysis_options *options);
+
 PyObject *core_analyses(PyObject *module, PyObject *unused);
 PyObject *core_analyze(PyObject *trace, PyObject *arguments);
 const unspool_results *core_results(PyObject *capsule);
@@ -77,6 +86,7 @@ PyObject *core_cursor_open(PyObject *trace, PyObject *arguments);
 #define CORE_STREAM_CAPSULE "arrow_array_stream"
 
 PyObject *core_event_stream(PyObject *trace, PyObject *arguments);
+PyObject *core_analysis_stream(PyObject *trace, PyObject *arguments);
 PyObject *core_table_stream(PyObject *module, PyObject *arguments);
 PyObject *core_schema(PyObject *module, PyObject *stream);
 PyObject *core_column_names(PyObject *module, PyObject *stream);

@@ -53,6 +53,13 @@ const char **core_strings(PyObject *tuple)
     return (const char **)strings;
 }
 
+void core_append(PyObject **list, PyObject *item)
+{
+    if (!item || PyList_Append(*list, item) < 0)
+        Py_CLEAR(*list);
+    Py_XDECREF(item);
+}
+
 int core_to_optional(PyObject *object, void *optional)
 {
     bool given = object != Py_None;

@@ -68,8 +68,30 @@ static void free_stream(PyObject *capsule)
     PyMem_Free(stream);
 }
 
-/* Exports the events named `name` if `owner` is a trace, and else that table of its results. */
-static PyObject *export(PyObject *owner, const char *name, PyObject *columns, PyObject *request)
+/* What to export. With a request the owner is a trace, and without it results. */
+typedef struct wanted {
+    const char *name; /* of the events, of the analysis, or of the table among the results */
+    PyObject *columns, *request;
+    const unspool_analysis_options *analysis; /* or NULL */
+} wanted;
+
+static unspool_status open_inner(wrapper *self, const wanted *what,
+                                 const unspool_arrow_options *options, unspool_error *error)
+{
+    if (!what->request)
+        return unspool_arrow_table(unspool_results_table(core_results(self->owner), what->name),
+                                   options, &self->inner, error);
+    unspool_trace *trace = ((core_trace *)self->owner)->trace;
+    if (!what->analysis)
+        return unspool_arrow_events(trace, what->name, &self->job.selection, options, &self->inner,
+                                    error);
+    unspool_rows *rows;
+    unspool_status status =
+        unspool_rows_open(trace, what->name, &self->job.selection, what->analysis, &rows, error);
+    return status < 0 ? status : unspool_arrow_rows(rows, options, &self->inner, error);
+}
+
+static PyObject *export(PyObject *owner, wanted what)
 {
     wrapper *self = PyMem_Calloc(1, sizeof *self);
     struct ArrowArrayStream *stream = PyMem_Malloc(sizeof *stream);
@@ -81,16 +103,12 @@ static PyObject *export(PyObject *owner, const char *name, PyObject *columns, Py
     self->owner = Py_NewRef(owner);
     *stream = (struct ArrowArrayStream){get_schema, get_next, get_last_error, release, self};
     unspool_arrow_options options = {.size = sizeof options,
-                                     .columns = core_strings(columns),
-                                     .column_count = (size_t)PyTuple_GET_SIZE(columns)};
+                                     .columns = core_strings(what.columns),
+                                     .column_count = (size_t)PyTuple_GET_SIZE(what.columns)};
     PyObject *capsule = NULL;
-    if (options.columns && (!request || core_job_init(&self->job, request))) {
+    if (options.columns && (!what.request || core_job_init(&self->job, what.request))) {
         unspool_error error;
-        unspool_status status =
-            request ? unspool_arrow_events(((core_trace *)owner)->trace, name, &self->job.selection,
-                                           &options, &self->inner, &error)
-                    : unspool_arrow_table(unspool_results_table(core_results(owner), name),
-                                          &options, &self->inner, &error);
+        unspool_status status = open_inner(self, &what, &options, &error);
         if (core_job_check(&self->job, status, &error))
             capsule = PyCapsule_New(stream, CORE_STREAM_CAPSULE, free_stream);
     }
@@ -109,7 +127,20 @@ PyObject *core_event_stream(PyObject *trace, PyObject *arguments)
     if (!PyArg_ParseTuple(arguments, "zO!O!", &name, &PyTuple_Type, &columns, &PyTuple_Type,
                           &request))
         return NULL;
-    return export(trace, name, columns, request);
+    return export(trace, (wanted){name, columns, request, NULL});
+}
+
+PyObject *core_analysis_stream(PyObject *trace, PyObject *arguments)
+{
+    unspool_analysis_options options = {.size = sizeof options};
+    wanted what = {.analysis = &options};
+    PyObject *given;
+    if (!PyArg_ParseTuple(arguments, "ssO!O!O!", &what.name, &options.table, &PyTuple_Type,
+                          &what.columns, &PyTuple_Type, &what.request, &PyTuple_Type, &given))
+        return NULL;
+    PyObject *capsule = core_analysis_init(&options, given) ? export(trace, what) : NULL;
+    core_analysis_clear(&options);
+    return capsule;
 }
 
 PyObject *core_table_stream(PyObject *module, PyObject *arguments)
@@ -122,5 +153,5 @@ PyObject *core_table_stream(PyObject *module, PyObject *arguments)
         return NULL;
     if (!unspool_results_table(core_results(results), name))
         return PyErr_Format(core_usage_error, "no such table: %s", name);
-    return export(results, name, columns, NULL);
+    return export(results, (wanted){name, columns, NULL, NULL});
 }

@@ -1,9 +1,7 @@
-/* An opened trace: what it holds, and its analyses. It is closed with its last reference. */
+/* An opened trace: what it holds. It is closed with its last reference. */
 #include "core.h"
 
 #include <unspool/write.h>
-
-#define RESULTS_CAPSULE "unspool.results"
 
 static PyObject *open_trace(PyTypeObject *type, PyObject *arguments, PyObject *keywords)
 {
@@ -60,21 +58,13 @@ static void close_trace(PyObject *self)
     Py_TYPE(self)->tp_free(self);
 }
 
-/* Takes the item over. On a failure the list is dropped too. */
-static void append(PyObject **list, PyObject *item)
-{
-    if (!item || PyList_Append(*list, item) < 0)
-        Py_CLEAR(*list);
-    Py_XDECREF(item);
-}
-
 static PyObject *list_environment(const unspool_source_info *source)
 {
     PyObject *list = PyList_New(0);
     for (size_t i = 0; list && i < source->env_count; i++) {
         const unspool_env_entry *entry = &source->env[i];
         PyObject *value = entry->text ? core_text(entry->text) : PyLong_FromLongLong(entry->number);
-        append(&list, Py_BuildValue("NN", core_text(entry->name), value));
+        core_append(&list, Py_BuildValue("NN", core_text(entry->name), value));
     }
     return list;
 }
@@ -86,9 +76,9 @@ static PyObject *list_sources(PyObject *self, PyObject *unused)
     const unspool_source *source;
     for (size_t i = 0; list && (source = unspool_source_at(trace_of(self), i)); i++) {
         const unspool_source_info *info = unspool_source_describe(source);
-        append(&list, Py_BuildValue("NNNNN", core_text(info->name), core_path(info->path),
-                                    core_text(info->format), core_text(info->uid),
-                                    list_environment(info)));
+        core_append(&list, Py_BuildValue("NNNNN", core_text(info->name), core_path(info->path),
+                                         core_text(info->format), core_text(info->uid),
+                                         list_environment(info)));
     }
     return list;
 }
@@ -100,11 +90,11 @@ static PyObject *list_streams(PyObject *self, PyObject *unused)
     const unspool_stream *stream;
     for (size_t i = 0; list && (stream = unspool_stream_at(trace_of(self), i)); i++) {
         const unspool_stream_info *info = unspool_stream_describe(stream);
-        append(&list, Py_BuildValue("NNKKNNK", core_text(info->name),
-                                    core_text(unspool_source_describe(info->source)->name),
-                                    (unsigned long long)info->bytes,
-                                    (unsigned long long)info->packets, core_time(info->begin),
-                                    core_time(info->end), (unsigned long long)info->parts));
+        core_append(&list, Py_BuildValue("NNKKNNK", core_text(info->name),
+                                         core_text(unspool_source_describe(info->source)->name),
+                                         (unsigned long long)info->bytes,
+                                         (unsigned long long)info->packets, core_time(info->begin),
+                                         core_time(info->end), (unsigned long long)info->parts));
     }
     return list;
 }
@@ -115,7 +105,7 @@ static PyObject *list_class_names(PyObject *self, PyObject *unused)
     PyObject *list = PyList_New(0);
     const unspool_class *event_class;
     for (size_t i = 0; list && (event_class = unspool_class_at(trace_of(self), i)); i++)
-        append(&list, core_text(unspool_class_describe(event_class)->name));
+        core_append(&list, core_text(unspool_class_describe(event_class)->name));
     return list;
 }
 
@@ -147,79 +137,6 @@ static PyObject *check_output(PyObject *self, PyObject *arguments)
     return status < 0 ? core_raise(&error) : Py_NewRef(Py_None);
 }
 
-static PyObject *list_columns(const unspool_table_info *table)
-{
-    PyObject *list = PyList_New(0);
-    for (size_t i = 0; list && i < table->column_count; i++)
-        append(&list, Py_BuildValue("si", table->columns[i].name, (int)table->columns[i].kind));
-    return list;
-}
-
-static PyObject *list_tables(const unspool_analysis_info *analysis)
-{
-    PyObject *list = PyList_New(0);
-    for (size_t i = 0; list && i < analysis->table_count; i++)
-        append(&list,
-               Py_BuildValue("sN", analysis->tables[i]->name, list_columns(analysis->tables[i])));
-    return list;
-}
-
-PyObject *core_analyses(PyObject *module, PyObject *unused)
-{
-    (void)module, (void)unused;
-    PyObject *list = PyList_New(0);
-    const unspool_analysis_info *analysis;
-    for (size_t i = 0; list && (analysis = unspool_analysis_at(i)); i++)
-        append(&list, Py_BuildValue("sN", analysis->name, list_tables(analysis)));
-    return list;
-}
-
-const unspool_results *core_results(PyObject *capsule)
-{
-    return PyCapsule_GetPointer(capsule, RESULTS_CAPSULE);
-}
-
-static void free_results(PyObject *capsule)
-{
-    unspool_results_free(PyCapsule_GetPointer(capsule, RESULTS_CAPSULE));
-}
-
-PyObject *core_analyze(PyObject *trace, PyObject *arguments)
-{
-    const char *name;
-    PyObject *request, *elf;
-    Py_ssize_t worst;
-    long long chain_tid;
-    core_optional at;
-    unspool_analysis_options options = {.size = sizeof options};
-    if (!PyArg_ParseTuple(arguments, "sO!nLzzzO!O&", &name, &PyTuple_Type, &request, &worst,
-                          &chain_tid, &options.from, &options.to, &options.key, &PyTuple_Type, &elf,
-                          core_to_optional, &at))
-        return NULL;
-    options.worst = (size_t)worst;
-    options.chain_tid = chain_tid;
-    options.elf_count = (size_t)PyTuple_GET_SIZE(elf);
-    options.at = at.value;
-    options.has_at = at.given;
-    core_job job;
-    PyObject *capsule = NULL;
-    if (core_job_init(&job, request) && (options.elf = core_strings(elf))) {
-        unspool_results *results = NULL;
-        unspool_error error;
-        PyThreadState *thread = PyEval_SaveThread();
-        unspool_status status =
-            unspool_analyze(trace_of(trace), name, &job.selection, &options, &results, &error);
-        PyEval_RestoreThread(thread);
-        if (core_job_check(&job, status, &error))
-            capsule = PyCapsule_New(results, RESULTS_CAPSULE, free_results);
-        if (!capsule)
-            unspool_results_free(results);
-    }
-    PyMem_Free((void *)options.elf);
-    core_job_clear(&job);
-    return capsule;
-}
-
 static PyMethodDef methods[] = {
     {"sources", list_sources, METH_NOARGS, NULL},
     {"streams", list_streams, METH_NOARGS, NULL},
@@ -227,6 +144,7 @@ static PyMethodDef methods[] = {
     {"applies", applies, METH_O, NULL},
     {"check_output", check_output, METH_VARARGS, NULL},
     {"analyze", core_analyze, METH_VARARGS, NULL},
+    {"analysis_stream", core_analysis_stream, METH_VARARGS, NULL},
     {"cursor", core_cursor_open, METH_VARARGS, NULL},
     {"stream", core_event_stream, METH_VARARGS, NULL},
     {0},

@@ -7,12 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from . import _core
+from ._analyses import ALL_CASES, ANALYSES, Argument, Tables, encode_arguments
 from ._coresight import CoreSight, PathLike, Settings, settings
 from ._notices import Fault, Loss, Notices, Request
 from ._table import Table
-
-# Each analysis's tables, the main one first, with the name and the kind of each column.
-ANALYSES = {name: dict(tables) for name, tables in _core.analyses()}
 
 
 def as_paths(paths: PathLike | Iterable[PathLike]) -> list[str]:
@@ -230,31 +228,54 @@ class Trace:
         return Table(f"{analysis}_{table}", lambda _: _core.table_stream(results, table, columns),
                      self._output_check())
 
+    def _streamed_table(self, analysis: str, table: str, columns: tuple[bytes, ...],
+                        request: Request, arguments: tuple[bytes, ...]) -> Table:
+        handle = self._opened
+        if table not in ANALYSES[analysis]:
+            raise KeyError(table)
+        return Table(f"{analysis}_{table}",
+                     lambda failures: handle.analysis_stream(
+                         analysis, table, columns, request._replace(failures=failures), arguments),
+                     self._output_check())
+
     def table(self, name: str, columns: Iterable[str] | None = None, *, begin: int | None = None,
-              end: int | None = None, where: str | None = None) -> Table:
+              end: int | None = None, where: str | None = None, **arguments: Argument) -> Table:
         """The events with one name, "events" for all, or an analysis's table, as "cpu_threads".
 
-        Events are read when the table is, and only the columns asked for are decoded.
+        Events and intervals are read when the table is, and only the columns asked for are decoded.
+        The other keywords are the analysis's, as for analyze().
         """
+        request = self._request(begin, end, where)
         if name == "events" or not self._is_own_table(name):
-            return self._event_table(name, columns, self._request(begin, end, where))
+            if arguments:
+                raise TypeError(f"a table of events has no parameter {min(arguments)!r}")
+            return self._event_table(name, columns, request)
         analysis, _, table = name.partition("_")
-        results = self._opened.analyze(analysis, self._request(begin, end, where), 0, 0, None, None,
-                                       None, (), None)
+        info, encoded = ANALYSES[analysis][table], encode_arguments(analysis, arguments)
+        if info.streamed:
+            return self._streamed_table(analysis, table, _columns(columns), request, encoded)
+        results = self._opened.analyze(analysis, table, request,
+                                       ALL_CASES if info.worst_cases else 0, encoded)
         return self._results_table(results, analysis, table, _columns(columns))
 
     def analyze(self, name: str, *, begin: int | None = None, end: int | None = None,
                 where: str | None = None, worst: int | None = None, chain_tid: int | None = None,
-                from_event: str | None = None, to_event: str | None = None, key: str | None = None,
-                elf: PathLike | Iterable[PathLike] = (), at: int | None = None) -> dict[str, Table]:
+                from_event: str | None = None, to_event: str | None = None,
+                key: Argument = None, elf: Argument = (), at: int | None = None,
+                **arguments: Argument) -> dict[str, Table]:
         """Runs an analysis, and gives its tables by name, the main one first.
 
-        The options after `where` are those of the analysis's command.
+        The keywords after `worst` are the options of the analysis's command. The table "intervals"
+        is not listed, and is read anew when it is named.
         """
-        results = self._opened.analyze(
-            name, self._request(begin, end, where), _count("worst", worst), chain_tid or 0,
-            from_event, to_event, key, tuple(map(os.fsencode, as_paths(elf))), at)
-        return {table: self._results_table(results, name, table, ()) for table in ANALYSES[name]}
+        request = self._request(begin, end, where)
+        encoded = encode_arguments(name, {
+            "chain_tid": chain_tid or None, "from_event": from_event, "to_event": to_event,
+            "key": key, "elf": elf, "at": at, **arguments})
+        results = self._opened.analyze(name, None, request, _count("worst", worst), encoded)
+        return Tables({table: self._results_table(results, name, table, ())
+                       for table, info in ANALYSES[name].items() if not info.streamed},
+                      lambda table: self._streamed_table(name, table, (), request, encoded))
 
     def to_parquet(self, name: str, path: PathLike, columns: Iterable[str] | None = None, *,
                    begin: int | None = None, end: int | None = None, where: str | None = None,

@@ -16,10 +16,11 @@ import pandas
 import pyarrow
 
 from . import _core
+from ._analyses import ANALYSES
 from ._coresight import CoreSight, PathLike, Settings, settings
 from ._notices import DamageWarning, Notices, warn_caller
 from ._table import pandas_frame
-from ._trace import ANALYSES, Event, Trace, as_paths, open_with
+from ._trace import Event, Trace, as_paths, open_with
 
 __all__ = ["analyze", "read"]
 
@@ -183,7 +184,8 @@ def analyze(paths: PathLike | Iterable[PathLike], name: str, table: str | None =
     table = table or next(iter(ANALYSES[name]))
     if table not in ANALYSES[name]:
         raise _core.UsageError(f"no such table: {table}; {name} has {', '.join(ANALYSES[name])}")
-    schema = pyarrow.schema((column, _CELL_TYPES[kind]) for column, kind in ANALYSES[name][table])
+    schema = pyarrow.schema((column, _CELL_TYPES[kind])
+                            for column, kind in ANALYSES[name][table].columns)
     opening = {"sysroot": os.path.abspath(sysroot) if sysroot else "", "strict": strict,
                "coresight": settings(coresight)}
     with dask.config.set({"dataframe.convert-string": False}):

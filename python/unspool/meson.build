@@ -1,6 +1,7 @@
 python_extension = interpreter.extension_module(
     '_core',
-    files('../core/coresight.c', '../core/events.c', '../core/job.c', '../core/module.c',
+    files('../core/analysis.c',
+          '../core/coresight.c', '../core/events.c', '../core/job.c', '../core/module.c',
           '../core/rows.c', '../core/stream.c', '../core/trace.c', '../core/values.c'),
     include_directories: public_includes,
     link_whole: static_unspool,
@@ -11,7 +12,7 @@ python_extension = interpreter.extension_module(
 )
 
 python_files = [
-    '__init__.py', '_core.pyi', '_coresight.py', '_notices.py', '_table.py', '_trace.py', 'dask.py',
+    '__init__.py', '_analyses.py', '_core.pyi', '_coresight.py', '_notices.py', '_table.py', '_trace.py', 'dask.py',
     'py.typed',
 ]
 python_package = [python_extension]

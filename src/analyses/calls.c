@@ -381,6 +381,7 @@ const usp_analysis usp_calls_analysis = {
     .advice = USP_RECORD_FUNCTIONS,
     .loss_effect = "calls in the gaps are not counted, and calls that span one have no time "
                    "(see untimed_calls)",
+    .narrows = true,
     .uses = usp_is_function_entry,
     .part = {.state_size = sizeof(calls), .lets_threads_go = true, .start = start, .bind = bind},
     .fill = fill,

@@ -116,6 +116,17 @@ static void on_runtime(void *state, void *binding, const unspool_event *event)
         used->busy += (uint64_t)usp_optional_integer(event, fields->runtime);
 }
 
+static bool has_open(void *state, int64_t time)
+{
+    const usp_tracker *tracker = &((cpu_analysis *)state)->pass->tracker;
+    for (size_t i = 0; i < tracker->cpus.count; i++) {
+        const usp_cpu *cpu = tracker->cpus.items[i];
+        if (cpu->current && !cpu->current->idle && cpu->since <= time)
+            return true;
+    }
+    return false;
+}
+
 static bool uses(const unspool_class *event_class)
 {
     return usp_means(event_class, USP_MEANS_SWITCH) ||
@@ -221,10 +232,12 @@ const usp_analysis usp_cpu_analysis = {
     .advice = USP_RECORD_SWITCHES,
     .loss_effect = "CPU time that spans a gap is charged to nobody, so times and switch counts "
                    "are too low",
+    .narrows = true,
     .uses = uses,
     .part = {.state_size = sizeof(cpu_analysis),
              .lets_threads_go = true,
              .start = start,
              .bind = bind_class},
+    .has_open = has_open,
     .fill = fill,
 };

@@ -218,6 +218,7 @@ const usp_analysis usp_irq_analysis = {
     .needs = "interrupt entries and exits",
     .advice = USP_RECORD_INTERRUPTS,
     .loss_effect = "interrupts that span a gap are not timed, and counts and times are too low",
+    .narrows = true,
     .uses = usp_is_interrupt_entry,
     .part = {.state_size = sizeof(irq_analysis),
              .lets_threads_go = true,

@@ -249,6 +249,7 @@ const usp_analysis usp_spans_analysis = {
     .needs = "a pair of events, such as tracepoints of your own",
     .advice = USP_RECORD_OWN_EVENTS,
     .loss_effect = "spans that reach into a gap are not timed (see untimed and unfinished)",
+    .narrows = true,
     .uses = uses,
     .part = {.state_size = sizeof(spans),
              .lets_threads_go = true,

@@ -109,6 +109,7 @@ typedef struct slow_call {
 typedef struct syscalls_analysis {
     usp_pass *pass;
     usp_syscall_listener listener;
+    const usp_open_syscalls *open;
     usp_map figures; /* by thread and call */
     usp_map errors;  /* by call and number */
     usp_worst *slowest;
@@ -221,6 +222,19 @@ static unspool_status fill(void *state, unspool_table *tables)
     return UNSPOOL_OK;
 }
 
+static bool has_open(void *state, int64_t time)
+{
+    const syscalls_analysis *analysis = state;
+    usp_pass *pass = analysis->pass;
+    for (usp_thread *thread = pass->tracker.first_thread; thread; thread = thread->next) {
+        const usp_open_syscall *open = usp_open_syscall_of(analysis->open, thread);
+        if (open && open->begin <= time && thread->state != USP_STATE_DEAD &&
+            usp_selects_thread(pass, thread))
+            return true;
+    }
+    return false;
+}
+
 static bool uses(const unspool_class *event_class)
 {
     return usp_means(event_class, USP_MEANS_SYSCALL_ENTRY);
@@ -238,7 +252,7 @@ static unspool_status start(void *state, usp_pass *pass)
     analysis->pass = pass;
     analysis->listener.leave = on_leave;
     analysis->slowest = usp_worst_cases(pass, &slowest_table, sizeof(slow_call));
-    usp_follow_syscalls(pass, &analysis->listener);
+    analysis->open = usp_follow_syscalls(pass, &analysis->listener);
     return UNSPOOL_OK;
 }
 
@@ -265,11 +279,13 @@ const usp_analysis usp_syscalls_analysis = {
     .needs = "system calls",
     .advice = USP_RECORD_SYSCALLS,
     .loss_effect = "calls that span a gap are left out, so counts, errors and times are too low",
+    .narrows = true,
     .uses = uses,
     .part = {.state_size = sizeof(syscalls_analysis),
              .lets_threads_go = true,
              .start = start,
              .bind = bind_class,
              .destroy = destroy},
+    .has_open = has_open,
     .fill = fill,
 };

@@ -22,9 +22,15 @@ typedef struct usp_analysis {
     bool unordered; /* it has no use for the order between streams */
     /* It reads pass->chosen itself, so the engine drops none of its intervals by their thread. */
     bool takes_threads;
+    /* A later beginning of the time range, or a choice of threads, only cuts its intervals and
+     * leaves some out. A query can then pass its bounds on. */
+    bool narrows;
     /* Whether a trace with this class is one that the analysis applies to. */
     bool (*uses)(const unspool_class *event_class);
     usp_part part;
+    /* Whether an interval that began at or before `time` may yet be emitted. NULL always says so.
+     */
+    bool (*has_open)(void *state, int64_t time);
     /* After the part's finish(): adds the rows of the tables, which are in the order of
      * info.tables, and which the engine then sorts. One that emits many intervals here gives
      * UNSPOOL_AGAIN after some thousands, and is called again. */

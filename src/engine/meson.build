@@ -8,5 +8,6 @@ sources += files(
     'list.c',
     'losses.c',
     'reading.c',
+    'rows.c',
 )
 analysis_list_template = files('analyses.c.in')

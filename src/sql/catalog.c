@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "export/arrow/names.h"
+#include "sql/analyses.h"
 #include "sql/functions.h"
 #include "sql/module.h"
 
@@ -38,41 +39,19 @@ static bool settle_names(unspool_sql *sql)
     return true;
 }
 
-/* Or NULL. Running out of memory becomes the statement's status. */
-static void *owner_of(unspool_sql *sql, const char *name)
+bool sql_register_tables(unspool_sql *sql, const char *statements)
 {
-    void *owner = NULL;
-    if (!usp_find_owner(&sql->taken, name, &owner))
-        sql->status = usp_fail_memory(&sql->error);
-    return owner;
-}
-
-bool sql_register_table(unspool_sql *sql, const char *name)
-{
-    void *owner = owner_of(sql, name);
-    sql_table *table = owner == sql ? NULL : owner; /* the session owns SQLite's names */
-    if (!table || table->registered)
-        return false;
-    table->registered =
-        sqlite3_create_module(sql->db, table->name, &sql_module, table) == SQLITE_OK;
-    if (!table->registered)
-        sql->status = usp_fail_memory(&sql->error);
-    return table->registered;
-}
-
-/* Pragmas such as table_info, and ALTER TABLE, look names up while they run, when it is too late to
- * try again. The authorizer is told first. Through a view, they may need any table. */
-static int register_ahead(void *context, int action, const char *pragma, const char *argument,
-                          const char *schema, const char *view)
-{
-    (void)pragma, (void)schema, (void)view;
-    unspool_sql *sql = context;
-    if (action == SQLITE_PRAGMA && argument && owner_of(sql, argument))
-        sql_register_table(sql, argument);
-    else if (action == SQLITE_PRAGMA || action == SQLITE_ALTER_TABLE)
-        for (size_t i = 0; i < sql->tables.count; i++)
-            sql_register_table(sql, sql->tables.items[i]->name);
-    return sql->status == UNSPOOL_ERROR_MEMORY ? SQLITE_DENY : SQLITE_OK;
+    for (size_t i = 0; i < sql->tables.count; i++) {
+        sql_table *table = sql->tables.items[i];
+        /* A quote in a name is doubled in a statement. */
+        if (table->registered ||
+            !(strcasestr(statements, table->name) || strpbrk(table->name, "\"'`")))
+            continue;
+        if (sqlite3_create_module(sql->db, table->name, &sql_module, table) != SQLITE_OK)
+            return false;
+        table->registered = true;
+    }
+    return true;
 }
 
 static bool add_analysis_tables(unspool_sql *sql, bool applicable)
@@ -127,6 +106,7 @@ static unspool_status start(unspool_sql *sql, const unspool_selection *selection
                         "a limit on events does not apply to SQL; put LIMIT in the query");
     sql->analysis_options.table = NULL;
     sql->analysis_options.brief = false;
+    USP_TRY(sql_check_arguments(sql, error));
     sql_forward_callbacks(sql);
     sql->selection.state_event_count = 0;
 
@@ -136,7 +116,7 @@ static unspool_status start(unspool_sql *sql, const unspool_selection *selection
         return usp_fail_memory(error);
     /* Otherwise a misspelt "column" would pass for a string. */
     sqlite3_db_config(sql->db, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
-    sqlite3_set_authorizer(sql->db, register_ahead, sql);
+
     sql_watch(sql, sql->db);
     return UNSPOOL_OK;
 }

@@ -4,8 +4,8 @@
 
 #include "sql/session.h"
 
-/* Makes the table of this name known to SQLite. Gives false if there is none, or it was known.
- * SQLite takes quadratic time to learn many tables, so it learns only those that it misses. */
-bool sql_register_table(unspool_sql *sql, const char *name);
+/* Makes known to SQLite the tables that these statements may name. It takes quadratic time to learn
+ * many tables, so it does not learn them all. Gives false when out of memory. */
+bool sql_register_tables(unspool_sql *sql, const char *statements);
 
 #endif

@@ -1,4 +1,4 @@
-sources += files('catalog.c', 
+sources += files('analyses.c', 'catalog.c', 
     'deviation.c',
     'functions.c',
     'module.c',

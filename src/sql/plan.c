@@ -34,9 +34,9 @@ static bool can_use(const sql_table *table, sqlite3_index_info *info, int index)
 static void estimate(const sql_plan *plan, sqlite3_index_info *info)
 {
     const sql_table *table = plan->table;
-    double all = table->info         ? ROWS_OF_ANALYSIS
-                 : table->event_name ? ROWS_OF_ONE_NAME
-                                     : ROWS_OF_ALL_EVENTS;
+    double all = table->info && !table->info->streamed ? ROWS_OF_ANALYSIS
+                 : table->info || table->event_name    ? ROWS_OF_ONE_NAME
+                                                       : ROWS_OF_ALL_EVENTS;
     double rows = all;
     bool looks_up = false;
     for (int i = 0; i < plan->term_count; i++) {

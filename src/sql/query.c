@@ -184,14 +184,6 @@ static unspool_status write_rows(sqlite3_stmt *statement, int *code, output *out
     return status;
 }
 
-/* SQLite may put a schema before the name. */
-static bool register_missing_table(unspool_sql *sql)
-{
-    const char *name = after_prefix(sqlite3_errmsg(sql->db), "no such table: ");
-    const char *dot = name ? strchr(name, '.') : NULL;
-    return name && (sql_register_table(sql, name) || (dot && sql_register_table(sql, dot + 1)));
-}
-
 /* The plans last until their statement is finalised. */
 static void free_plans(unspool_sql *sql)
 {
@@ -209,10 +201,7 @@ static unspool_status run_one(unspool_sql *sql, const char *text, const char **n
     const char *start = *next;
     sqlite3_stmt *statement;
     sql->status = UNSPOOL_OK;
-    int code;
-    do
-        code = sqlite3_prepare_v2(sql->db, start, -1, &statement, next);
-    while (code == SQLITE_ERROR && register_missing_table(sql));
+    int code = sqlite3_prepare_v2(sql->db, start, -1, &statement, next);
     unspool_status status = UNSPOOL_OK;
     if (statement) {
         code = sqlite3_step(statement);
@@ -237,6 +226,8 @@ unspool_status unspool_sql_run(unspool_sql *sql, const char *statements,
     if (out.options.format > UNSPOOL_TABLE_JSON)
         return usp_fail(error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
                         "the rows of a query are written as text, CSV or JSON");
+    if (!sql_register_tables(sql, statements))
+        return usp_fail_memory(error);
     atomic_store(&sql->interrupted, false);
     unspool_status status = UNSPOOL_OK;
     for (const char *next = statements; status == UNSPOOL_OK && *next;)

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "engine/arguments.h"
+
 #include "export/arrow/values.h"
 #include "reader/cursor.h"
 #include "reader/tally.h"
@@ -47,16 +47,23 @@ static bool narrow(const sql_scan *scan, unspool_selection *selection)
     return narrowed;
 }
 
-/* Without its option, such a table would pass for an empty answer. */
-static unspool_status check_options(const sql_table *table)
+static unspool_status open_stream(sql_scan *scan, bool numbered)
 {
-    const unspool_analysis_options *options = &table->sql->analysis_options;
-    const char *needed = table->info->parameter;
-    if (!needed || usp_has_argument(options, needed))
-        return UNSPOOL_OK;
-    return usp_fail(&table->sql->error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
-                    "the table %s needs --%s %s", table->name, needed,
-                    usp_parameter_named(table->analysis, needed)->value);
+    sql_interval_bounds *bounds = &scan->bounds;
+    *bounds = (sql_interval_bounds){INT64_MIN, INT64_MAX, 0, false};
+    for (size_t i = 0; i < scan->condition_count; i++) {
+        const sql_condition *condition = &scan->conditions[i];
+        const char *column = scan->table->columns.items[condition->column].name;
+        if (strcmp(column, "begin") == 0) {
+            bounds->first_begin =
+                numbered ? INT64_MIN : USP_MAX(bounds->first_begin, condition->low);
+            bounds->last_begin = USP_MIN(bounds->last_begin, condition->high);
+        } else if (strcmp(column, "tid") == 0 && condition->low == condition->high && !numbered) {
+            bounds->tid = condition->low;
+            bounds->has_tid = true;
+        }
+    }
+    return sql_analysis_rows(scan->table, bounds, &scan->stream, &scan->skips);
 }
 
 unspool_status sql_scan_open(sql_scan *scan, sql_table *table, const sql_condition *conditions,
@@ -64,14 +71,9 @@ unspool_status sql_scan_open(sql_scan *scan, sql_table *table, const sql_conditi
 {
     unspool_sql *sql = table->sql;
     *scan = (sql_scan){.table = table, .conditions = conditions, .condition_count = count};
-    if (table->info) {
-        USP_TRY(check_options(table));
-        const unspool_results *results;
-        unspool_status status = sql_results(sql, table->analysis, table->info, &results);
-        if (status == UNSPOOL_OK)
-            scan->results = unspool_results_table(results, table->info->name);
-        return status;
-    }
+    if (table->info)
+        return table->info->streamed ? open_stream(scan, numbered)
+                                     : sql_analysis_table(table, &scan->results);
     unspool_selection selection = sql->selection;
     scan->skips = !numbered && narrow(scan, &selection);
     int64_t earliest = selection.has_begin ? selection.begin : UNSPOOL_NO_TIME + 1;
@@ -127,10 +129,25 @@ static unspool_status next_name(sql_scan *scan)
 void sql_scan_close(sql_scan *scan)
 {
     free(scan->names.items);
+    unspool_rows_close(scan->stream);
     if (scan->cursor)
         unspool_cursor_close(scan->cursor);
     usp_buffer_free(&scan->text);
     *scan = (sql_scan){0};
+}
+
+static unspool_status next_result(sql_scan *scan)
+{
+    if (!scan->results || scan->next_result == unspool_table_row_count(scan->results)) {
+        unspool_status status =
+            scan->stream ? unspool_rows_next(scan->stream, &scan->results, &scan->table->sql->error)
+                         : UNSPOOL_END;
+        if (status != UNSPOOL_OK)
+            return status;
+        scan->next_result = 0;
+    }
+    scan->cells = unspool_table_row(scan->results, scan->next_result++);
+    return UNSPOOL_OK;
 }
 
 static unspool_status advance(sql_scan *scan)
@@ -138,10 +155,8 @@ static unspool_status advance(sql_scan *scan)
     scan->row++;
     if (scan->names.count)
         return next_name(scan);
-    if (scan->results) {
-        scan->cells = unspool_table_row(scan->results, (size_t)scan->row - 1);
-        return scan->cells ? UNSPOOL_OK : UNSPOOL_END;
-    }
+    if (scan->table->info)
+        return next_result(scan);
     if (scan->next == scan->end) {
         const unspool_batch *batch;
         unspool_status status =

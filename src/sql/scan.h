@@ -2,7 +2,7 @@
 #ifndef USP_SQL_SCAN_H
 #define USP_SQL_SCAN_H
 
-#include "sql/table.h"
+#include "sql/analyses.h"
 
 /* What a row must meet. SQLite tests each row again, so a scan may let too many through. */
 typedef struct sql_condition {
@@ -32,7 +32,10 @@ typedef struct sql_scan {
     unspool_cursor *cursor;
     const unspool_event *const *next, *const *end;
     const unspool_event *event;
-    const unspool_table *results;
+    unspool_rows *stream; /* of a streamed table */
+    sql_interval_bounds bounds;
+    const unspool_table *results; /* all of a table, or the latest rows of a stream */
+    size_t next_result;
     const unspool_cell *cells;
     USP_VECTOR(struct name_count) names; /* those still to come, the next one last */
     usp_buffer text;

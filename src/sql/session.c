@@ -1,7 +1,5 @@
 #include "sql/session.h"
 
-#include "engine/arguments.h"
-
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -51,43 +49,6 @@ void sql_forward_callbacks(unspool_sql *sql)
     sql->selection.on_notice = sql->given.on_notice ? pass_new_notice : NULL;
     sql->selection.on_progress = pass_progress;
     sql->selection.context = sql;
-}
-
-unspool_status sql_results(unspool_sql *sql, const unspool_analysis_info *analysis,
-                           const unspool_table_info *table, const unspool_results **results)
-{
-    for (size_t i = 0; i < sql->results.count; i++) {
-        *results = sql->results.items[i];
-        const unspool_table *held =
-            (*results)->info == analysis ? unspool_results_table(*results, table->name) : NULL;
-        if (held && held->wanted && !(table->worst_cases && (*results)->tables[0].wanted))
-            return UNSPOOL_OK;
-    }
-    unspool_analysis_options options = sql->analysis_options;
-    unspool_argument *own =
-        USP_NEW_ARRAY(&sql->arena, unspool_argument, options.argument_count + 1);
-    if (!own)
-        return usp_fail_memory(&sql->error);
-    options.size = sizeof options;
-    options.arguments = own;
-    options.argument_count = 0;
-    for (size_t i = 0; i < sql->analysis_options.argument_count; i++)
-        if (usp_parameter_named(analysis, sql->analysis_options.arguments[i].name))
-            own[options.argument_count++] = sql->analysis_options.arguments[i];
-    if (table->streamed || table->worst_cases) {
-        options.table = table->name;
-        options.worst = options.worst ? options.worst : SIZE_MAX;
-    }
-    unspool_results *made = NULL;
-    unspool_status status =
-        unspool_analyze(sql->trace, analysis->name, &sql->selection, &options, &made, &sql->error);
-    USP_TRY(status);
-    if (status == UNSPOOL_OK && !USP_PUSH(&sql->results, made))
-        status = usp_fail_memory(&sql->error);
-    if (status != UNSPOOL_OK)
-        unspool_results_free(made);
-    *results = made;
-    return status;
 }
 
 void unspool_sql_interrupt(unspool_sql *sql)

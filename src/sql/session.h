@@ -37,10 +37,6 @@ void sql_watch(unspool_sql *sql, sqlite3 *db);
 /* Fills `selection` from `given`, with callbacks that pass each notice on once. */
 void sql_forward_callbacks(unspool_sql *sql);
 
-/* Runs an analysis the first time it is needed. */
-unspool_status sql_results(unspool_sql *sql, const unspool_analysis_info *analysis,
-                           const unspool_table_info *table, const unspool_results **results);
-
 /* Turns the outcome of a table's work into SQLite's, and keeps it for the statement's end. */
 static inline int sql_outcome(unspool_sql *sql, unspool_status status)
 {

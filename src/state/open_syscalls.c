@@ -246,10 +246,15 @@ const usp_open_syscalls *usp_follow_syscalls(usp_pass *pass, usp_syscall_listene
     return tracker;
 }
 
-const char *usp_current_syscall(const usp_open_syscalls *calls, const usp_thread *thread)
+const usp_open_syscall *usp_open_syscall_of(const usp_open_syscalls *calls,
+                                            const usp_thread *thread)
 {
     const usp_open_syscall *open = thread->slots[calls->slot.index];
-    if (!open || !open->call || spans_gap(thread, open, open->lane))
-        return NULL;
-    return open->meant->name;
+    return open && open->call && !spans_gap(thread, open, open->lane) ? open : NULL;
+}
+
+const char *usp_current_syscall(const usp_open_syscalls *calls, const usp_thread *thread)
+{
+    const usp_open_syscall *open = usp_open_syscall_of(calls, thread);
+    return open ? open->meant->name : NULL;
 }

@@ -38,6 +38,9 @@ typedef struct usp_open_syscalls usp_open_syscalls;
 
 /* For start(). `listener` may be NULL. Gives NULL if that failed, and has failed the pass. */
 const usp_open_syscalls *usp_follow_syscalls(usp_pass *pass, usp_syscall_listener *listener);
+/* The call that the thread is in, or NULL. */
+const usp_open_syscall *usp_open_syscall_of(const usp_open_syscalls *calls,
+                                            const usp_thread *thread);
 /* The name of the call that the thread is in, or NULL. */
 const char *usp_current_syscall(const usp_open_syscalls *calls, const usp_thread *thread);
 

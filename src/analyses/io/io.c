@@ -129,6 +129,7 @@ const usp_analysis usp_io_analysis = {
     .advice = USP_RECORD_IO,
     .loss_effect = "calls and requests that span a gap are left out, so bytes and counts are too "
                    "low, and a descriptor that was reopened in a gap keeps its old path",
+    .narrows = true,
     .uses = uses,
     .part = {.state_size = sizeof(io_analysis),
              .lets_threads_go = true,

@@ -194,6 +194,19 @@ static void on_report(void *state, void *binding, const unspool_event *event)
     figures->has_figures = true;
 }
 
+static bool has_open(void *state, int64_t time)
+{
+    usp_pass *pass = ((sched_analysis *)state)->pass;
+    for (usp_thread *thread = pass->tracker.first_thread; thread; thread = thread->next) {
+        bool known = thread->state != USP_STATE_UNKNOWN && thread->state != USP_STATE_DEAD;
+        bool open =
+            (known && thread->since <= time) || (thread->waking && thread->waking_at <= time);
+        if (open && !thread->idle && usp_selects_thread(pass, thread))
+            return true;
+    }
+    return false;
+}
+
 static bool uses(const unspool_class *event_class)
 {
     usp_meaning meaning = usp_meaning_of(event_class);
@@ -354,10 +367,12 @@ const usp_analysis usp_sched_analysis = {
     .advice = USP_RECORD_SCHEDULER,
     .loss_effect = "waits and sleeps that span a gap are left out, so times are too low and the "
                    "longest waits may be missing",
+    .narrows = true,
     .uses = uses,
     .part = {.state_size = sizeof(sched_analysis),
              .lets_threads_go = true,
              .start = start,
              .bind = bind_class},
+    .has_open = has_open,
     .fill = fill,
 };

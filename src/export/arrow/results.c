@@ -6,18 +6,23 @@
 
 typedef struct table_stream {
     usp_arrow_stream base;
-    const unspool_table *table;
-    size_t *columns; /* beside base.row.children */
+    unspool_rows *rows;         /* or NULL */
+    const unspool_table *table; /* all the rows, or else the latest of `rows` or NULL */
+    size_t *columns;            /* beside base.row.children */
     size_t next_row;
 } table_stream;
 
 static unspool_status add_row(usp_arrow_stream *base, usp_array *batch, unspool_error *error)
 {
-    (void)error;
     table_stream *stream = USP_CONTAINER(base, table_stream, base);
+    if (!stream->table || stream->next_row == unspool_table_row_count(stream->table)) {
+        unspool_status status =
+            stream->rows ? unspool_rows_next(stream->rows, &stream->table, error) : UNSPOOL_END;
+        if (status != UNSPOOL_OK)
+            return status;
+        stream->next_row = 0;
+    }
     const unspool_cell *row = unspool_table_row(stream->table, stream->next_row++);
-    if (!row)
-        return UNSPOOL_END;
     for (size_t i = 0; i < base->row.child_count; i++) {
         const unspool_cell *cell = &row[stream->columns[i]];
         usp_array *array = &batch->children[i];
@@ -37,6 +42,7 @@ static unspool_status add_row(usp_arrow_stream *base, usp_array *batch, unspool_
 static void destroy(usp_arrow_stream *base)
 {
     table_stream *stream = USP_CONTAINER(base, table_stream, base);
+    unspool_rows_close(stream->rows);
     free(stream->columns);
     free(base->row.children);
     free(stream);
@@ -64,7 +70,8 @@ static unspool_status prepare(table_stream *stream, const unspool_arrow_options 
                                            [UNSPOOL_CELL_TEXT] = USP_SHAPE_TEXT};
     unspool_arrow_options *options = &stream->base.options;
     USP_TRY(usp_copy_options(options, sizeof *options, given, error));
-    const unspool_table_info *info = unspool_table_describe(stream->table);
+    const unspool_table_info *info =
+        stream->rows ? unspool_rows_describe(stream->rows) : unspool_table_describe(stream->table);
     usp_shape *row = &stream->base.row;
     row->child_count = options->column_count ? options->column_count : info->column_count;
     row->children = calloc(row->child_count, sizeof *row->children);
@@ -83,12 +90,28 @@ static unspool_status prepare(table_stream *stream, const unspool_arrow_options 
     return UNSPOOL_OK;
 }
 
+static unspool_status export_rows(const unspool_table *table, unspool_rows *rows,
+                                  const unspool_arrow_options *options,
+                                  struct ArrowArrayStream *out, unspool_error *error)
+{
+    table_stream *stream = calloc(1, sizeof *stream);
+    if (!stream) {
+        unspool_rows_close(rows);
+        return usp_fail_memory(error);
+    }
+    *stream = (table_stream){
+        .base = {.add_rows = add_row, .destroy = destroy}, .rows = rows, .table = table};
+    return usp_arrow_stream_export(&stream->base, prepare(stream, options, error), out, error);
+}
+
 unspool_status unspool_arrow_table(const unspool_table *table, const unspool_arrow_options *options,
                                    struct ArrowArrayStream *stream, unspool_error *error)
 {
-    table_stream *rows = calloc(1, sizeof *rows);
-    if (!rows)
-        return usp_fail_memory(error);
-    *rows = (table_stream){.base = {.add_rows = add_row, .destroy = destroy}, .table = table};
-    return usp_arrow_stream_export(&rows->base, prepare(rows, options, error), stream, error);
+    return export_rows(table, NULL, options, stream, error);
+}
+
+unspool_status unspool_arrow_rows(unspool_rows *rows, const unspool_arrow_options *options,
+                                  struct ArrowArrayStream *stream, unspool_error *error)
+{
+    return export_rows(NULL, rows, options, stream, error);
 }
