@@ -54,17 +54,34 @@ static bool may_go_on(void *context, uint64_t done, uint64_t total)
     return !job->failed;
 }
 
+/* The items of a tuple of ints, for PyMem_Free(). */
+static int64_t *copy_ids(PyObject *tuple)
+{
+    int64_t *ids = PyMem_Calloc((size_t)PyTuple_GET_SIZE(tuple) + 1, sizeof *ids);
+    if (!ids)
+        return (int64_t *)PyErr_NoMemory();
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(tuple); i++) {
+        ids[i] = PyLong_AsLongLong(PyTuple_GET_ITEM(tuple, i));
+        if (ids[i] == -1 && PyErr_Occurred()) {
+            PyMem_Free(ids);
+            return NULL;
+        }
+    }
+    return ids;
+}
+
 bool core_job_init(core_job *job, PyObject *request)
 {
     *job = (core_job){.request = Py_NewRef(request)};
     core_optional begin, end;
-    PyObject *events;
+    PyObject *events, *tids, *pids, *comms;
     const char *where;
     unsigned long long limit, stream, first, count;
     int strict;
-    if (!PyArg_ParseTuple(request, "OO!O&O&O!zK(KKK)p", &job->on_notice, &PyList_Type,
+    if (!PyArg_ParseTuple(request, "OO!O&O&O!zK(KKK)pO!O!O!", &job->on_notice, &PyList_Type,
                           &job->failures, core_to_optional, &begin, core_to_optional, &end,
-                          &PyTuple_Type, &events, &where, &limit, &stream, &first, &count, &strict))
+                          &PyTuple_Type, &events, &where, &limit, &stream, &first, &count, &strict,
+                          &PyTuple_Type, &tids, &PyTuple_Type, &pids, &PyTuple_Type, &comms))
         return false;
     job->selection = (unspool_selection){.size = sizeof job->selection,
                                          .on_notice = pass_notice,
@@ -81,13 +98,21 @@ bool core_job_init(core_job *job, PyObject *request)
                                          .part_stream = stream,
                                          .first_part = first,
                                          .part_count = count,
-                                         .strict = strict};
-    return job->selection.events != NULL;
+                                         .strict = strict,
+                                         .tid_count = (size_t)PyTuple_GET_SIZE(tids),
+                                         .pid_count = (size_t)PyTuple_GET_SIZE(pids),
+                                         .comm_count = (size_t)PyTuple_GET_SIZE(comms)};
+    unspool_selection *selection = &job->selection;
+    return selection->events && (selection->tids = copy_ids(tids)) &&
+           (selection->pids = copy_ids(pids)) && (selection->comms = core_strings(comms));
 }
 
 void core_job_clear(core_job *job)
 {
     PyMem_Free((void *)job->selection.events);
+    PyMem_Free((void *)job->selection.tids);
+    PyMem_Free((void *)job->selection.pids);
+    PyMem_Free((void *)job->selection.comms);
     Py_XDECREF(job->request);
     *job = (core_job){0};
 }

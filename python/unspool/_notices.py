@@ -90,3 +90,6 @@ class Request(NamedTuple):
     limit: int = 0
     parts: tuple[int, int, int] = (0, 0, 0)  # a stream's index, the first part, and how many
     strict: bool = False
+    tids: tuple[int, ...] = ()
+    pids: tuple[int, ...] = ()
+    comms: tuple[bytes, ...] = ()

@@ -12,6 +12,25 @@ from ._coresight import CoreSight, PathLike, Settings, settings
 from ._notices import Fault, Loss, Notices, Request
 from ._table import Table
 
+Ids = int | Iterable[int] | None
+Globs = str | Iterable[str] | None
+
+
+def _ids(name: str, ids: Ids) -> tuple[int, ...]:
+    if ids is None:
+        return ()
+    listed = tuple(ids) if isinstance(ids, Iterable) else (ids,)
+    if not listed:
+        raise ValueError(f"{name} names no thread")
+    return listed
+
+
+def _comms(globs: Globs) -> tuple[bytes, ...]:
+    encoded = _encoded(globs)
+    if globs is not None and not encoded:
+        raise ValueError("comm names no thread")
+    return encoded
+
 
 def as_paths(paths: PathLike | Iterable[PathLike]) -> list[str]:
     several = [paths] if isinstance(paths, (str, os.PathLike)) else paths
@@ -184,20 +203,23 @@ class Trace:
         """What the tracer discarded, in what has been read so far."""
         return list(self._notices.losses)
 
-    def _request(self, begin: int | None, end: int | None, where: str | None) -> Request:
-        return Request(self._notices, [], begin, end, where=where, strict=self._strict)
+    def _request(self, begin: int | None, end: int | None, where: str | None, tid: Ids = None,
+                 pid: Ids = None, comm: Globs = None) -> Request:
+        return Request(self._notices, [], begin, end, where=where, strict=self._strict,
+                       tids=_ids("tid", tid), pids=_ids("pid", pid), comms=_comms(comm))
 
     def __iter__(self) -> Iterator[Event]:
         return self.events()
 
     def events(self, names: str | Iterable[str] | None = None, *, begin: int | None = None,
                end: int | None = None, where: str | None = None,
-               limit: int | None = None) -> Iterator[Event]:
-        """The events in time order. `names` are globs."""
+               limit: int | None = None, tid: Ids = None, pid: Ids = None,
+               comm: Globs = None) -> Iterator[Event]:
+        """The events in time order. `names` and `comm` are globs."""
         globs = _encoded(names)
         if limit == 0 or (names is not None and not globs):
             return iter(())
-        request = self._request(begin, end, where)
+        request = self._request(begin, end, where, tid, pid, comm)
         return self._opened.cursor(request._replace(events=globs, limit=_count("limit", limit)),
                                    Event)
 
@@ -239,13 +261,14 @@ class Trace:
                      self._output_check())
 
     def table(self, name: str, columns: Iterable[str] | None = None, *, begin: int | None = None,
-              end: int | None = None, where: str | None = None, **arguments: Argument) -> Table:
+              end: int | None = None, where: str | None = None, tid: Ids = None, pid: Ids = None,
+              comm: Globs = None, **arguments: Argument) -> Table:
         """The events with one name, "events" for all, or an analysis's table, as "cpu_threads".
 
         Events and intervals are read when the table is, and only the columns asked for are decoded.
         The other keywords are the analysis's, as for analyze().
         """
-        request = self._request(begin, end, where)
+        request = self._request(begin, end, where, tid, pid, comm)
         if name == "events" or not self._is_own_table(name):
             if arguments:
                 raise TypeError(f"a table of events has no parameter {min(arguments)!r}")
@@ -262,13 +285,14 @@ class Trace:
                 where: str | None = None, worst: int | None = None, chain_tid: int | None = None,
                 from_event: str | None = None, to_event: str | None = None,
                 key: Argument = None, elf: Argument = (), at: int | None = None,
+                tid: Ids = None, pid: Ids = None, comm: Globs = None,
                 **arguments: Argument) -> dict[str, Table]:
         """Runs an analysis, and gives its tables by name, the main one first.
 
         The keywords after `worst` are the options of the analysis's command. The table "intervals"
         is not listed, and is read anew when it is named.
         """
-        request = self._request(begin, end, where)
+        request = self._request(begin, end, where, tid, pid, comm)
         encoded = encode_arguments(name, {
             "chain_tid": chain_tid or None, "from_event": from_event, "to_event": to_event,
             "key": key, "elf": elf, "at": at, **arguments})

@@ -84,6 +84,7 @@ const usp_analysis usp_clocks_analysis = {
     .advice = USP_RECORD_SEGMENTS,
     .loss_effect = "fewer segments are matched",
     .unordered = true,
+    .has_no_threads = true,
     .uses = records_segments,
     .part = {.state_size = sizeof(clocks_analysis),
              .lets_threads_go = true,

@@ -72,6 +72,7 @@ static const usp_track *const tracks[] = {&run_track};
 /* Of a thread, a process or a CPU. */
 typedef struct usage {
     uint64_t busy, idle;
+    uint64_t others; /* the time of the threads that are not selected */
     uint64_t threads;
 } usage;
 
@@ -96,7 +97,9 @@ static void on_run(usp_scheduling_listener *listener, usp_cpu *cpu, int64_t end)
     if (!of_cpu || !of_thread)
         return;
     of_thread->busy += time;
-    *(thread->idle ? &of_cpu->idle : &of_cpu->busy) += time;
+    *(thread->idle                       ? &of_cpu->idle
+      : usp_selects_thread(pass, thread) ? &of_cpu->busy
+                                         : &of_cpu->others) += time;
 }
 
 /* Without switches, the kernel's own accounting still tells each thread's time. */
@@ -151,7 +154,7 @@ static void add_threads(const cpu_analysis *self, unspool_table *table)
     for (usp_thread *thread = pass->tracker.first_thread; thread; thread = thread->next) {
         const usage *used = thread->slots[self->of_thread.index];
         uint64_t time = used ? used->busy : 0;
-        if (thread->idle || (!time && !thread->active))
+        if (thread->idle || (!time && !thread->active) || !usp_selects_thread(pass, thread))
             continue;
         const usp_host *host = thread->host;
         USP_ADD_ROW(table, usp_tid_cell(thread), usp_comm_cell(thread), usp_amount_cell(time),
@@ -191,7 +194,7 @@ static void add_cpus(const cpu_analysis *self, unspool_table *table)
         const usage *used = cpu->lane ? usp_slot_in(pass, cpu->slots, self->of_cpu) : NULL;
         if (!used)
             continue;
-        uint64_t span = usp_host_span(cpu->host), known = used->busy + used->idle;
+        uint64_t span = usp_host_span(cpu->host), known = used->busy + used->idle + used->others;
         USP_ADD_ROW(table, usp_integer_cell(cpu->number), usp_amount_cell(used->busy),
                     usp_amount_cell(used->idle), usp_amount_cell_if(span >= known, span - known),
                     usp_amount_cell(cpu->switches), usp_percent_cell(used->busy, known),

@@ -108,7 +108,8 @@ static void on_enter(usp_interrupt_listener *listener, usp_cpu *cpu, const usp_s
                      const unspool_event *event)
 {
     irq_analysis *self = USP_CONTAINER(listener, irq_analysis, listener);
-    if (!served->matched || event->time < self->pass->begin)
+    if (!served->matched || event->time < self->pass->begin ||
+        !usp_selects_thread(self->pass, cpu->current))
         return;
     interrupt_figures *figures = figures_of(self, served->interrupt);
     cpu_figures *of_cpu = usp_slot_in(self->pass, cpu->slots, self->of_cpu);
@@ -127,7 +128,8 @@ static void on_leave(usp_interrupt_listener *listener, usp_cpu *cpu, const usp_s
 {
     irq_analysis *self = USP_CONTAINER(listener, irq_analysis, listener);
     usp_pass *pass = self->pass;
-    if (event->time < pass->begin || !(served->matched || usp_matches(pass, event)))
+    if (event->time < pass->begin || !(served->matched || usp_matches(pass, event)) ||
+        !usp_selects_thread(pass, cpu->current))
         return;
     const usp_interrupt *interrupt = served->interrupt;
     interrupt_figures *figures = figures_of(self, interrupt);

@@ -49,9 +49,29 @@ usp_worst *usp_worst_cases(usp_pass *pass, const unspool_table_info *table, size
     return &worst->cases;
 }
 
+static bool takes_threads(const usp_engine *engine, const usp_track *track)
+{
+    for (size_t i = 0; i < engine->answer_count; i++) {
+        const usp_analysis *analysis = engine->answers[i].analysis;
+        for (size_t j = 0; analysis->takes_threads && j < analysis->track_count; j++)
+            if (analysis->tracks[j] == track)
+                return true;
+    }
+    return false;
+}
+
+static bool is_of_other_threads(usp_pass *pass, const usp_interval *interval)
+{
+    return interval->thread && !usp_selects_thread(pass, interval->thread) &&
+           !usp_selects_thread(pass, interval->to_thread) &&
+           !takes_threads(usp_engine_of(pass), interval->track);
+}
+
 void usp_emit(usp_pass *pass, const usp_interval *interval)
 {
     usp_interval_sink *sink = usp_engine_of(pass)->sink;
+    if (USP_UNLIKELY(pass->chosen) && is_of_other_threads(pass, interval))
+        return;
     if (USP_MAX(interval->begin, pass->begin) <= USP_MIN(interval->end, pass->end))
         sink->take(sink, interval);
 }

@@ -22,6 +22,7 @@ typedef struct usp_analysis {
     bool unordered; /* it has no use for the order between streams */
     /* It reads pass->chosen itself, so the engine drops none of its intervals by their thread. */
     bool takes_threads;
+    bool has_no_threads; /* so a selection that names some is refused */
     /* A later beginning of the time range, or a choice of threads, only cuts its intervals and
      * leaves some out. A query can then pass its bounds on. */
     bool narrows;
@@ -59,7 +60,7 @@ bool usp_wants_table(usp_pass *pass, const unspool_table_info *table);
 usp_worst *usp_worst_cases(usp_pass *pass, const unspool_table_info *table, size_t item_size);
 
 /* Call it if pass->wants_intervals, as the interval ends. Give the whole interval, also if it lies
- * outside the time range. One that spans a gap is not to be given. */
+ * outside the time range or its thread is not selected. One that spans a gap is not to be given. */
 void usp_emit(usp_pass *pass, const usp_interval *interval);
 
 /* For fill(): a warning on what the tables lack, after the analysis's name. A pass that only draws

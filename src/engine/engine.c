@@ -60,6 +60,10 @@ static unspool_status start(usp_engine *engine, const usp_question *question)
     for (size_t i = 0; i < question->analysis_count; i++) {
         usp_answer *answer = &engine->answers[engine->answer_count++];
         answer->analysis = question->analyses[i];
+        if (pass->chosen && answer->analysis->has_no_threads && !engine->draws)
+            return usp_fail(pass->error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
+                            "%s has nothing by thread, so --tid, --pid and --comm do not apply",
+                            answer->analysis->info.name);
         USP_TRY(prepare_tables(engine, answer, question->row_limit));
     }
     pass->wants_intervals = engine->sink;
@@ -67,6 +71,8 @@ static unspool_status start(usp_engine *engine, const usp_question *question)
     /* These come first, so that every other hook finds the tracker up to date. */
     usp_require(pass, &usp_lifecycle_part);
     engine->scheduling = usp_require(pass, &usp_scheduling_part);
+    if (pass->chosen || usp_needs_kernel_for_threads(pass->trace))
+        usp_follow_scheduling(pass, USP_FOLLOW_CPUS, NULL);
     if (engine->draws)
         usp_require(pass, &usp_gap_drawing_part);
     for (size_t i = 0; i < engine->answer_count && usp_pass_status(pass) == UNSPOOL_OK; i++)

@@ -138,5 +138,11 @@ unspool_status usp_finish_some(usp_engine *engine)
     if (engine->draws)
         usp_warn_of_losses(engine, NULL);
     check_worst_cases(engine);
+    if (pass->tracker.unplaced_events)
+        usp_warn(pass,
+                 "events of user space whose thread the kernel trace does not tell: %" PRIu64 "%s",
+                 pass->tracker.unplaced_events, usp_advice(pass->trace, USP_RECORD_USER_THREADS));
+    if (pass->chosen && is_complete(engine))
+        usp_check_choice(pass);
     return usp_pass_status(pass);
 }

@@ -41,9 +41,13 @@ static bool needs_order(const usp_engine *engine)
 static unspool_status open_cursor(usp_engine *engine)
 {
     usp_pass *pass = &engine->pass;
+    if (pass->chosen)
+        USP_TRY(usp_choose_threads(pass));
     /* All that comes before the range is state, so the cursor starts at the very beginning. */
     unspool_selection selection = engine->selection;
     selection.has_begin = false;
+    /* Other threads are state too, and the analyses choose for themselves. */
+    selection.tid_count = selection.pid_count = selection.comm_count = 0;
     /* A limit counts the events that would be printed, also those that no analysis takes. */
     engine->events_left = selection.limit;
     selection.limit = 0;

@@ -79,6 +79,11 @@ void usp_rows_stop_after(unspool_rows *rows, int64_t time)
     rows->last_begin = time;
 }
 
+void usp_rows_allow_no_thread(unspool_rows *rows)
+{
+    rows->engine->pass.has_chosen = true;
+}
+
 static unspool_status step(unspool_rows *rows)
 {
     usp_engine *engine = rows->engine;

@@ -120,7 +120,9 @@ struct unspool_trace {
     const char *reference_host; /* or NULL */
     /* As they were recorded; NULL unless they were aligned. */
     const struct usp_host_clocks *aligned_clocks;
+    const struct usp_thread_finder_ops *thread_finder;
     bool live;
+    bool has_kernel;           /* some source that was there at the opening is a kernel's */
     uint64_t opening_faults;   /* found by unspool_open(), as in metadata */
     unspool_error first_fault; /* of those, for strict selections */
     atomic_bool cancelled, was_read;

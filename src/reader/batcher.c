@@ -25,7 +25,7 @@ unspool_status usp_batcher_open(usp_batcher *batcher, usp_selector *selector, un
     const unspool_selection *selection = &selector->selection;
     size_t jobs = USP_MIN(selection->jobs ? selection->jobs : selector->trace->jobs, USP_MAX_JOBS);
     *batcher = (usp_batcher){.prefetcher = {.selector = selector, .jobs = jobs},
-                             .merge.gives_marks = selector->extras.marks};
+                             .merge.gives_marks = selector->extras.marks || selector->finder};
     if (selection->part_count) {
         const unspool_stream *stream = unspool_stream_at(selector->trace, selection->part_stream);
         if (!stream || !stream->feed || selection->first_part >= stream->info.parts)

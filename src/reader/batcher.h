@@ -12,7 +12,8 @@ typedef struct usp_batch {
     unspool_batch view;
     const unspool_event **records;
     size_t capacity;
-    const unspool_notice *notice; /* comes after the events */
+    usp_attributed_event *attributed; /* what `records` point to if the cursor has a finder */
+    const unspool_notice *notice;     /* comes after the events */
     usp_chunk *ended;
     size_t ended_bytes;
 } usp_batch;

@@ -15,6 +15,12 @@ bool usp_batch_init(usp_batch *batch, size_t capacity)
     return batch->records != NULL;
 }
 
+static void empty(usp_batch *batch)
+{
+    *batch = (usp_batch){
+        .records = batch->records, .capacity = batch->capacity, .attributed = batch->attributed};
+}
+
 static void drop_chunks(usp_batch *batch)
 {
     while (batch->ended) {
@@ -22,13 +28,14 @@ static void drop_chunks(usp_batch *batch)
         batch->ended = chunk->next;
         usp_chunk_destroy(chunk);
     }
-    *batch = (usp_batch){.records = batch->records, .capacity = batch->capacity};
+    empty(batch);
 }
 
 void usp_batch_free(usp_batch *batch)
 {
     drop_chunks(batch);
     free(batch->records);
+    free(batch->attributed);
 }
 
 unspool_status usp_cursor_open(unspool_trace *trace, const unspool_selection *selection,
@@ -95,7 +102,9 @@ unspool_status unspool_cursor_seek(unspool_cursor *cursor, int64_t time, unspool
     if (selection->has_begin || selection->has_end)
         selector->range.begin = USP_MAX(selector->range.begin, UNSPOOL_NO_TIME + 1);
     cursor->selected = cursor->bytes_done = 0;
-    cursor->ending = usp_batcher_open(&cursor->batcher, selector, &cursor->error);
+    cursor->ending = usp_selector_rewind(selector, &cursor->error);
+    if (cursor->ending == UNSPOOL_OK)
+        cursor->ending = usp_batcher_open(&cursor->batcher, selector, &cursor->error);
     return ending(cursor, error);
 }
 
@@ -138,6 +147,25 @@ static unspool_status fill_live(unspool_cursor *cursor, int timeout_ms, usp_batc
             return UNSPOOL_AGAIN;
         wait = (int)USP_MIN(left, longest);
     }
+}
+
+/* Leaves the records that are selected, now that their threads can be known. */
+static unspool_status attribute(unspool_cursor *cursor, usp_batch *batch)
+{
+    size_t count = batch->view.count;
+    batch->view.count = 0;
+    if (!batch->attributed &&
+        !(batch->attributed = malloc(batch->capacity * sizeof *batch->attributed)))
+        return usp_fail_memory(&cursor->error);
+    for (size_t i = 0; i < count; i++) {
+        usp_attributed_event *record = &batch->attributed[batch->view.count];
+        *record = (usp_attributed_event){.event = *batch->records[i]};
+        unspool_status status = usp_selector_attribute(&cursor->selector, record, &cursor->error);
+        USP_TRY(status);
+        if (status == UNSPOOL_OK)
+            batch->records[batch->view.count++] = &record->event;
+    }
+    return UNSPOOL_OK;
 }
 
 static void apply_limit(unspool_cursor *cursor, usp_batch *batch)
@@ -184,9 +212,13 @@ unspool_status usp_cursor_pull(unspool_cursor *cursor, int timeout_ms, usp_batch
             cursor->ending = UNSPOOL_CANCELLED;
         if (cursor->ending == UNSPOOL_END || cursor->ending == UNSPOOL_CANCELLED)
             usp_selector_warn(&cursor->selector);
+        if (cursor->ending == UNSPOOL_END)
+            usp_selector_check_threads(&cursor->selector);
         return cursor->ending == UNSPOOL_OK ? UNSPOOL_AGAIN : ending(cursor, error);
     }
     cursor->ending = status == UNSPOOL_AGAIN ? UNSPOOL_OK : status;
+    if (cursor->selector.finder && (status = attribute(cursor, batch)) < 0)
+        cursor->ending = status;
     if (cursor->selector.selection.limit)
         apply_limit(cursor, batch);
     if (batch->view.count)
@@ -220,7 +252,7 @@ void usp_cursor_release(unspool_cursor *cursor, usp_batch *batch)
             cursor->ending = UNSPOOL_CANCELLED;
     }
     usp_prefetcher_recycle(&batcher->prefetcher, batch->ended);
-    *batch = (usp_batch){.records = batch->records, .capacity = batch->capacity};
+    empty(batch);
 }
 
 unspool_status unspool_cursor_next(unspool_cursor *cursor, int timeout_ms,

@@ -4,6 +4,7 @@
 
 #include "base/pool.h"
 #include "model/chunk.h"
+#include "reader/attribution.h"
 #include "reader/extras.h"
 
 /* unspool_cursor_open(), with `extras`, which may be NULL. Classes are bound, and the callbacks

@@ -8,6 +8,8 @@ typedef struct usp_cursor_extras {
     /* Batches also hold notices and the marks for packets and gaps, each in its place. Notices
      * still reach the selection's callback. Marks come whatever classes are selected. */
     bool marks;
+    /* Each event comes with its thread, whatever the selection; see reader/attribution.h. */
+    bool threads;
     /* Says, once for each class, whether the consumer has any use for it. NULL takes all. */
     bool (*takes)(void *context, const unspool_class *event_class);
     /* Names more state classes than the selection's globs do. May be NULL. */

@@ -1,4 +1,5 @@
 sources += files(
+    'attribution.c',
     'batcher.c',
     'cursor.c',
     'intersection.c',

@@ -1,4 +1,5 @@
-/* From the user's paths to a trace's sources. */
+#include "reader/open.h"
+
 #include <stdlib.h>
 
 #include "base/buffer.h"
@@ -112,9 +113,9 @@ static void warn_of_unlike_clocks(const usp_opening *opening)
     }
 }
 
-unspool_status unspool_open(const char *const *paths, size_t path_count,
-                            const unspool_open_options *options, unspool_trace **trace,
-                            unspool_error *error)
+unspool_status usp_open_sources(const char *const *paths, size_t path_count,
+                                const unspool_open_options *options, unspool_trace **trace,
+                                unspool_error *error)
 {
     *trace = NULL;
     unspool_open_options own;

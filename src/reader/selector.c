@@ -10,6 +10,7 @@ typedef struct verdict {
     const usp_predicate *predicate;
     usp_time_range range; /* of the class's source */
     bool selected, state;
+    bool tells_threads; /* the finder needs it */
 } verdict;
 
 static const usp_time_range ALL_TIME = {INT64_MIN, INT64_MAX};
@@ -81,6 +82,21 @@ static unspool_status find_intersections(usp_selector *selector, unspool_error *
                                  selector->intersections.items, error);
 }
 
+static unspool_status open_finder(usp_selector *selector, unspool_error *error)
+{
+    if (selector->selection.part_count)
+        return usp_fail(error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
+                        "a part of a stream does not tell the threads of its events");
+    selector->selection.unordered = false;
+    selector->finder = selector->trace->thread_finder->open(selector->trace);
+    return selector->finder ? UNSPOOL_OK : usp_fail_memory(error);
+}
+
+static const int64_t *copy_ids(usp_arena *arena, const int64_t *ids, size_t count)
+{
+    return count ? usp_arena_copy(arena, ids, count * sizeof *ids) : NULL;
+}
+
 unspool_status usp_selector_init(usp_selector *selector, unspool_trace *trace,
                                  const unspool_selection *selection,
                                  const usp_cursor_extras *extras, unspool_error *error)
@@ -90,6 +106,9 @@ unspool_status usp_selector_init(usp_selector *selector, unspool_trace *trace,
     USP_TRY(usp_copy_options(own, sizeof *own, selection, error));
     own->events = copy_strings(&selector->arena, own->events, own->event_count);
     own->state_events = copy_strings(&selector->arena, own->state_events, own->state_event_count);
+    own->comms = copy_strings(&selector->arena, own->comms, own->comm_count);
+    own->tids = copy_ids(&selector->arena, own->tids, own->tid_count);
+    own->pids = copy_ids(&selector->arena, own->pids, own->pid_count);
     own->where = own->where ? usp_arena_string(&selector->arena, own->where) : NULL;
     if (selector->arena.failed)
         return usp_fail_memory(error);
@@ -106,6 +125,9 @@ unspool_status usp_selector_init(usp_selector *selector, unspool_trace *trace,
                         "the time range ends before it begins");
     if (own->where)
         USP_TRY(usp_where_parse(own->where, &selector->where, error));
+    selector->tests_threads = selector->where && usp_where_tests_threads(selector->where);
+    if (selector->tests_threads || selector->extras.threads || usp_names_threads(own))
+        USP_TRY(open_finder(selector, error));
     if (own->stream_intersection)
         USP_TRY(find_intersections(selector, error));
     USP_TRY(usp_selector_bind(selector, error));
@@ -116,6 +138,8 @@ unspool_status usp_selector_init(usp_selector *selector, unspool_trace *trace,
 
 void usp_selector_free(usp_selector *selector)
 {
+    if (selector->finder)
+        selector->trace->thread_finder->close(selector->finder);
     usp_where_free(selector->where);
     free(selector->intersections.items);
     usp_arena_free(&selector->arena);
@@ -138,6 +162,8 @@ static unspool_status judge(usp_selector *selector, const unspool_class *event_c
                     matches_any(selection->state_events, selection->state_event_count, name);
     result->selected = taken && (!selection->event_count ||
                                  matches_any(selection->events, selection->event_count, name));
+    result->tells_threads =
+        selector->finder && selector->trace->thread_finder->bind(selector->finder, event_class);
     selector->names_a_class |= result->selected;
     if (selector->where && result->selected) {
         USP_TRY(usp_where_bind(selector->where, event_class, &result->predicate, error));
@@ -152,7 +178,7 @@ unspool_status usp_selector_bind(usp_selector *selector, unspool_error *error)
          index < usp_list_count(&selector->trace->classes); index++) {
         verdict made;
         USP_TRY(judge(selector, usp_trace_class(selector->trace, index), &made, error));
-        bool wanted = made.selected || made.state;
+        bool wanted = made.selected || made.state || made.tells_threads;
         selector->has_state |= made.state;
         if (!wanted)
             atomic_store(&selector->drops_classes, true);
@@ -171,36 +197,78 @@ static usp_time_range narrowed(usp_time_range a, usp_time_range b)
 usp_time_range usp_selector_needs(const usp_selector *selector, const unspool_source *source)
 {
     usp_time_range range = narrowed(selector->range, source_range(selector, source));
-    if (selector->has_state)
+    if (selector->has_state || selector->finder)
         range.begin = INT64_MIN;
     return range;
 }
 
 bool usp_selector_keeps_all(const usp_selector *selector)
 {
-    return selector->range.begin == INT64_MIN && !selector->where &&
+    return selector->range.begin == INT64_MIN && !selector->where && !selector->finder &&
            !selector->intersections.count &&
            !atomic_load(&((usp_selector *)selector)->drops_classes);
 }
 
+/* `early` is for the workers, which keep state too, and do not know the event's thread. */
 USP_INLINE bool passes(const usp_selector *selector, const verdict *rule,
-                       const unspool_event *event, bool as_state)
+                       const unspool_event *event, bool early)
 {
     if (!rule)
         return false;
     usp_time_range range = narrowed(selector->range, rule->range);
     if (event->time > range.end)
         return false;
-    if (as_state && rule->state)
+    if (early && (rule->state || rule->tells_threads))
         return true;
     return rule->selected && event->time >= range.begin &&
-           (!rule->predicate || usp_predicate_holds(rule->predicate, event));
+           (!rule->predicate || (early && selector->tests_threads) ||
+            usp_predicate_holds(rule->predicate, event));
 }
 
 bool usp_selector_selects(const usp_selector *selector, const unspool_event *event)
 {
+    if (selector->finder)
+        return usp_attribution_of(event)->selected;
     return usp_record_is_event(event) &&
            passes(selector, usp_list_at(&selector->verdicts, event->class_index), event, false);
+}
+
+unspool_status usp_selector_attribute(usp_selector *selector, usp_attributed_event *record,
+                                      unspool_error *error)
+{
+    const unspool_event *event = &record->event;
+    if (!selector->trace->thread_finder->attribute(selector->finder, record))
+        return usp_fail_memory(error);
+    if (!usp_record_is_event(event))
+        return selector->extras.marks || usp_record_notice(event) ? UNSPOOL_OK : UNSPOOL_AGAIN;
+    const verdict *rule = usp_list_at(&selector->verdicts, event->class_index);
+    bool allowed = usp_allows_thread(&selector->selection, record->tid, record->pid, record->comm);
+    selector->met_thread |= allowed;
+    selector->met_process |= record->pid != USP_NO_ID;
+    record->selected = allowed && passes(selector, rule, event, false);
+    return record->selected || rule->state ? UNSPOOL_OK : UNSPOOL_AGAIN;
+}
+
+unspool_status usp_selector_rewind(usp_selector *selector, unspool_error *error)
+{
+    if (!selector->finder)
+        return UNSPOOL_OK;
+    const usp_thread_finder_ops *ops = selector->trace->thread_finder;
+    usp_thread_finder *fresh = ops->open(selector->trace);
+    if (!fresh)
+        return usp_fail_memory(error);
+    ops->close(selector->finder);
+    selector->finder = fresh;
+    for (size_t i = 0; i < usp_list_count(&selector->verdicts); i++)
+        ops->bind(fresh, usp_trace_class(selector->trace, i));
+    return UNSPOOL_OK;
+}
+
+void usp_selector_check_threads(usp_selector *selector)
+{
+    if (usp_names_threads(&selector->selection) && !selector->met_thread)
+        usp_warn_of_no_thread(&selector->listener, &selector->selection, selector->met_process);
+    selector->met_thread = true;
 }
 
 static bool keeps_mark(const usp_selector *selector, const unspool_event *record)

@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "model/chunk.h"
+#include "reader/attribution.h"
 #include "reader/extras.h"
 #include "reader/intersection.h"
 #include "reader/where/where.h"
@@ -18,8 +19,11 @@ typedef struct usp_selector {
     usp_time_range range;
     USP_VECTOR(usp_time_range) intersections; /* by source index, if asked for */
     usp_list verdicts;                        /* by class index; NULL for a class not wanted */
+    usp_thread_finder *finder;                /* NULL unless the events' threads are needed */
     bool has_state, has_warned;
-    bool names_a_class; /* some class is selected before --where is applied */
+    bool tests_threads;           /* --where does, so the workers cannot apply it */
+    bool met_thread, met_process; /* one that the selection names; any at all */
+    bool names_a_class;           /* some class is selected before --where is applied */
     atomic_bool drops_classes;
 } usp_selector;
 
@@ -39,6 +43,15 @@ void usp_selector_warn(usp_selector *selector);
 
 /* The times that a source has to read, state included. */
 usp_time_range usp_selector_needs(const usp_selector *selector, const unspool_source *source);
+
+/* With a finder, on the cursor's thread: takes a record that usp_selector_apply() kept, in merged
+ * order, and fills in the rest of it. Gives UNSPOOL_OK to deliver it, and UNSPOOL_AGAIN not to. */
+unspool_status usp_selector_attribute(usp_selector *selector, usp_attributed_event *record,
+                                      unspool_error *error);
+/* Has the finder, if there is one, forget all records. */
+unspool_status usp_selector_rewind(usp_selector *selector, unspool_error *error);
+/* After the last record: warns if the selection names threads, and none had an event. */
+void usp_selector_check_threads(usp_selector *selector);
 
 /* These are safe on any thread. */
 bool usp_selector_keeps_all(const usp_selector *selector);

@@ -121,5 +121,7 @@ unspool_status sql_analysis_rows(const sql_table *table, const sql_interval_boun
     free((void *)options.arguments);
     if (status == UNSPOOL_OK)
         usp_rows_stop_after(*rows, bounds->last_begin);
+    if (status == UNSPOOL_OK && selection.tids == &bounds->tid)
+        usp_rows_allow_no_thread(*rows);
     return status;
 }

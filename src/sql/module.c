@@ -95,8 +95,8 @@ static unspool_status start(row_cursor *cursor)
         return sql_scan_open_names(&cursor->scan, plan->table, plan->order[0].desc);
     if (!plan->spill) {
         size_t count = sql_plan_conditions(plan, cursor->values, repeated, cursor->conditions);
-        unspool_status status =
-            sql_scan_open(&cursor->scan, plan->table, cursor->conditions, count, plan->numbered);
+        unspool_status status = sql_scan_open(&cursor->scan, plan->table, cursor->conditions, count,
+                                              plan->numbered, plan->uses_threads);
         if (status != UNSPOOL_OK || (!repeated && !plan->order_count))
             return status;
         status = sql_spill_open(plan, &cursor->scan, &plan->spill);

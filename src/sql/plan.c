@@ -88,6 +88,11 @@ unspool_status sql_plan_make(sql_table *table, sqlite3_index_info *info)
         return usp_fail_memory(&sql->error);
     }
     *plan = (sql_plan){.table = table, .used = info->colUsed};
+    for (size_t i = 0; i < table->columns.count; i++) {
+        const usp_event_column *source = table->columns.items[i].source;
+        plan->uses_threads |=
+            source && source->role == USP_COLUMN_THREAD && sql_plan_uses(plan, (int)i);
+    }
     for (int i = 0; i < info->nConstraint && plan->term_count < SQL_MAX_TERMS; i++) {
         if (!can_use(table, info, i))
             continue;

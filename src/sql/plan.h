@@ -24,6 +24,7 @@ typedef struct sql_plan {
     int term_count;
     struct sqlite3_index_orderby order[SQL_MAX_TERMS]; /* that the rows must come in */
     int order_count;
+    bool uses_threads; /* some column of the events' threads */
     bool counts_names; /* it uses the name in `events` alone, and groups or sorts by it */
 
     uint64_t uses;

@@ -67,7 +67,7 @@ static unspool_status open_stream(sql_scan *scan, bool numbered)
 }
 
 unspool_status sql_scan_open(sql_scan *scan, sql_table *table, const sql_condition *conditions,
-                             size_t count, bool numbered)
+                             size_t count, bool numbered, bool with_threads)
 {
     unspool_sql *sql = table->sql;
     *scan = (sql_scan){.table = table, .conditions = conditions, .condition_count = count};
@@ -80,7 +80,7 @@ unspool_status sql_scan_open(sql_scan *scan, sql_table *table, const sql_conditi
     if (scan->skips && selection.has_end && selection.end < earliest)
         return UNSPOOL_OK;
     sql->scans++;
-    usp_cursor_extras extras = {.takes = takes, .context = scan};
+    usp_cursor_extras extras = {.threads = with_threads, .takes = takes, .context = scan};
     return usp_cursor_open(sql->trace, &selection, &extras, &scan->cursor, &sql->error);
 }
 
@@ -242,11 +242,26 @@ static bool field_value(sql_scan *scan, const unspool_field *field, sql_value *v
     return true;
 }
 
+static sql_value thread_value(sql_scan *scan, usp_thread_fact fact)
+{
+    unspool_value read;
+    if (!usp_read_thread_fact(scan->event, fact, &read))
+        return (sql_value){.type = SQLITE_NULL};
+    if (read.kind != UNSPOOL_STRING)
+        return integer_value(read.as.u);
+    usp_append_value_utf8(&scan->text, &read);
+    return (sql_value){.type = SQLITE_TEXT};
+}
+
 /* Text is left in the scan's. */
 static void read_column(sql_scan *scan, const usp_event_column *source, sql_value *value)
 {
     const usp_table_layout *layout = &scan->table->layout;
     scan->text.size = 0;
+    if (source->role == USP_COLUMN_THREAD) {
+        *value = thread_value(scan, source->fact);
+        return;
+    }
     if (source->role == USP_COLUMN_FIELD &&
         field_value(scan, usp_table_layout_field(layout, source, scan->event), value))
         return;

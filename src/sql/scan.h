@@ -45,7 +45,7 @@ typedef struct sql_scan {
 /* The conditions outlive the scan. With `numbered` it skips nothing. Errors go to the session.
  * Close the scan whatever the result; closing a zeroed one does nothing. */
 unspool_status sql_scan_open(sql_scan *scan, sql_table *table, const sql_condition *conditions,
-                             size_t count, bool numbered);
+                             size_t count, bool numbered, bool with_threads);
 /* The rows of `events` in the order of their names, which is their only column. Counting the events
  * by class is far quicker than letting SQLite sort them. */
 unspool_status sql_scan_open_names(sql_scan *scan, sql_table *table, bool descending);

@@ -23,6 +23,8 @@ static bool merge_type(void *context, const unspool_type *field_type)
 
 static int type_of_column(const usp_event_column *column)
 {
+    if (column->role == USP_COLUMN_THREAD)
+        return type_of_field(usp_thread_fact_type(column->fact));
     if (column->role != USP_COLUMN_FIELD)
         return column->role == USP_COLUMN_TIME ? SQLITE_INTEGER : SQLITE_TEXT;
     int common = 0;
@@ -32,21 +34,43 @@ static int type_of_column(const usp_event_column *column)
     return common;
 }
 
+/* SQLite tells which columns a query uses only for the first 63, and those of the thread are
+ * costly, so they come early. */
+enum {
+    TIME_FIRST,
+    THEN_THREAD,
+    THEN_SHOWN,
+    THEN_HIDDEN,
+    RANK_COUNT
+};
+
+static int rank_of(const usp_event_column *column)
+{
+    return column->role == USP_COLUMN_TIME     ? TIME_FIRST
+           : column->role == USP_COLUMN_THREAD ? THEN_THREAD
+           : column->hidden                    ? THEN_HIDDEN
+                                               : THEN_SHOWN;
+}
+
 static unspool_status load_event_columns(sql_table *table)
 {
     unspool_error *error = &table->sql->error;
     const usp_table_layout *layout = &table->layout;
     USP_TRY(usp_table_layout_init(&table->layout, table->sql->trace, table->event_name, error));
     size_t limit = (size_t)sqlite3_limit(table->sql->db, SQLITE_LIMIT_COLUMN, -1);
-    for (int hidden = 0; hidden < 2; hidden++) {
+    size_t shown = 0;
+    for (size_t i = 0; i < layout->columns.count; i++)
+        shown += !layout->columns.items[i]->hidden;
+    if (shown > limit)
+        return usp_fail(error, UNSPOOL_ERROR_LIMIT, USP_NOWHERE,
+                        "%s has more than the %zu columns that SQLite allows", table->name, limit);
+    size_t room = limit - shown; /* for hidden ones */
+    for (int rank = 0; rank < RANK_COUNT; rank++) {
         for (size_t i = 0; i < layout->columns.count; i++) {
             const usp_event_column *source = layout->columns.items[i];
-            if (source->hidden != hidden || (hidden && table->columns.count == limit))
+            if (rank_of(source) != rank || (source->hidden && !room))
                 continue;
-            if (table->columns.count == limit)
-                return usp_fail(error, UNSPOOL_ERROR_LIMIT, USP_NOWHERE,
-                                "%s has more than the %zu columns that SQLite allows", table->name,
-                                limit);
+            room -= source->hidden;
             sql_column column = {source->name, type_of_column(source), source};
             if (!USP_PUSH(&table->columns, column))
                 return usp_fail_memory(error);

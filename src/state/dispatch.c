@@ -38,6 +38,7 @@ void usp_pass_free(usp_pass *pass)
     for (size_t i = 0; i < USP_HOLDER_COUNT; i++)
         free(pass->slots[i].items);
     usp_name_map_free(&pass->texts);
+    usp_map_free(&pass->lives);
     usp_arena_free(&pass->arena);
 }
 

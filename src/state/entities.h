@@ -85,7 +85,8 @@ struct usp_thread {
     uint64_t switches_in, voluntary, involuntary; /* selected ones */
 
     /* The tracker's own. */
-    uint64_t key; /* among the host's threads */
+    uint64_t key;     /* among the host's threads */
+    int64_t appeared; /* the time of the first event that named it */
     uint32_t holds;
     bool departed, forgotten;
     usp_thread *next, *previous, *next_departed;
@@ -140,6 +141,7 @@ typedef struct usp_tracker {
     size_t process_count, thread_count; /* with those that were freed */
     usp_thread *first_departed, *last_departed;
     size_t departures;
+    uint64_t unplaced_events; /* of user space, whose thread the kernel trace did not tell */
     USP_VECTOR(usp_origin *) origins; /* by source index; NULL until needed */
     USP_VECTOR(usp_lane *) lanes;     /* by stream index; likewise */
     USP_VECTOR(usp_gap) gaps;

@@ -39,8 +39,26 @@ usp_thread_fields usp_bind_thread(const unspool_class *event_class)
         if (fields.tid && !fields.name)
             fields.name = usp_context_field(event_class, USP_AS_PACKET_NAME);
     }
+    fields.by_cpu = !fields.tid && event_class->info.source->trace->has_kernel &&
+                    usp_is_user_tracepoint(event_class) && usp_bind_cpu(event_class);
     fields.scoped = fields.by_pthread || fields.name_space;
     return fields;
+}
+
+bool usp_tells_thread(const unspool_class *event_class)
+{
+    usp_thread_fields fields = usp_bind_thread(event_class);
+    return fields.tid || fields.by_cpu;
+}
+
+bool usp_needs_kernel_for_threads(const unspool_trace *trace)
+{
+    for (size_t i = 0; trace->has_kernel && i < unspool_class_count(trace); i++) {
+        const unspool_class *event_class = usp_trace_class(trace, i);
+        if (usp_is_user_tracepoint(event_class) && usp_bind_thread(event_class).by_cpu)
+            return true;
+    }
+    return false;
 }
 
 usp_subject usp_bind_subject(const usp_meaning *meaning)

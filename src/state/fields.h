@@ -6,6 +6,10 @@
 #include "state/tracker.h"
 
 usp_thread_fields usp_bind_thread(const unspool_class *event_class);
+/* Whether an event of user space names its thread, or has a kernel trace beside it that may. */
+bool usp_tells_thread(const unspool_class *event_class);
+/* Whether some events of user space have only that. A pass must then follow the CPUs. */
+bool usp_needs_kernel_for_threads(const unspool_trace *trace);
 
 /* The thread that a scheduler event is about. `tid` is NULL if the class names none. */
 typedef struct usp_subject {

@@ -85,6 +85,11 @@ static usp_host *host_of(usp_pass *pass, const unspool_source *source, bool is_k
     return host;
 }
 
+bool usp_is_kernel_source(const unspool_source *source)
+{
+    return is_same(usp_source_text(source, "domain"), "kernel");
+}
+
 usp_origin *usp_origin_of(usp_pass *pass, const unspool_source *source)
 {
     usp_tracker *tracker = &pass->tracker;
@@ -93,7 +98,7 @@ usp_origin *usp_origin_of(usp_pass *pass, const unspool_source *source)
         return fail_memory(pass);
     if (tracker->origins.items[source->index])
         return tracker->origins.items[source->index];
-    bool is_kernel = is_same(usp_source_text(source, "domain"), "kernel");
+    bool is_kernel = usp_is_kernel_source(source);
     usp_origin *origin = usp_pass_alloc(pass, sizeof *origin);
     usp_host *host = host_of(pass, source, is_kernel);
     if (!origin || !host)

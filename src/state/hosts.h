@@ -5,6 +5,8 @@
 
 #include "state/pass.h"
 
+bool usp_is_kernel_source(const unspool_source *source);
+
 usp_origin *usp_origin_of(usp_pass *pass, const unspool_source *source);
 usp_lane *usp_lane_of(usp_pass *pass, const unspool_stream *stream);
 /* The IDs inside a container name other threads than the same IDs outside it, so a PID namespace

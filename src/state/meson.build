@@ -27,6 +27,7 @@ sources += files(
     'stacks.c',
     'syscall_numbers.c',
     'task_state.c',
+    'thread_finder.c',
     'tracker.c',
     'wakers.c',
 )

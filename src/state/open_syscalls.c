@@ -1,5 +1,7 @@
 #include "state/open_syscalls.h"
 
+#include "state/chosen.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -148,7 +150,7 @@ static void on_return(void *state, void *binding, const unspool_event *event)
         if (fields->result_is_32_bits && (uint32_t)open->result >= (uint32_t)-USP_MAX_ERRNO)
             open->result = (int32_t)open->result;
         bool matched = open->matched || usp_matches(pass, event);
-        open->counts = matched && event->time >= pass->begin;
+        open->counts = matched && event->time >= pass->begin && usp_selects_thread(pass, thread);
         for (usp_syscall_listener *listener = tracker->listeners; listener;
              listener = listener->next)
             listener->leave(listener, thread, open, event);

@@ -119,6 +119,8 @@ struct usp_pass {
     USP_VECTOR(usp_route) routes;         /* by class index */
     USP_VECTOR(usp_slot_kind) slots[USP_HOLDER_COUNT];
     usp_name_map texts;
+    usp_map lives;      /* by thread key: what the first pass for `chosen` found */
+    bool has_chosen;    /* some thread was */
     bool holds_threads; /* some part does not let them go */
     unspool_status failure;
 };

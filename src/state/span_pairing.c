@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "state/chosen.h"
 #include "state/departures.h"
 #include "state/fields.h"
 #include "state/scheduling.h"
@@ -82,7 +83,8 @@ static void end_span(usp_span_pairing *self, const usp_open_span *span, usp_thre
                      const binding *fields, const unspool_event *event)
 {
     usp_pass *pass = self->pass;
-    if (!span->selected || event->time < pass->begin)
+    if (!span->selected || event->time < pass->begin ||
+        !(usp_selects_thread(pass, span->thread) || usp_selects_thread(pass, ender)))
         return;
     if (usp_lane_lost_since(span->lane, span->begin) ||
         usp_lane_lost_since(pass->lane, span->begin)) {
@@ -109,7 +111,7 @@ static void on_event(void *state, void *bound, const unspool_event *event)
     if (fields->key && !read_key(event, fields->key, &key))
         return;
     /* Firmware has no threads, and a stream for each core. Linux's may just not be known yet. */
-    if (!fields->key && !thread && pass->lane->origin->is_kernel) {
+    if (!fields->key && !thread && (pass->lane->origin->is_kernel || fields->thread.by_cpu)) {
         self->ownerless += usp_counts(pass, event);
         return;
     }
@@ -163,7 +165,7 @@ static unspool_status check_pairing(const usp_span_pairing *self, const unspool_
                         "the field '%s' of %s is not one number or string; name a part of it, "
                         "as in a.b or a[0]",
                         key, name);
-    if (!key && !fields->thread.tid && domain && strcmp(domain, "ust") == 0)
+    if (!key && !usp_tells_thread(event_class) && domain && strcmp(domain, "ust") == 0)
         return usp_fail(pass->error, UNSPOOL_ERROR_UNSUPPORTED, USP_NOWHERE,
                         "the event %s does not say which thread it is from; pair by a field with "
                         "--key%s",

@@ -1,5 +1,7 @@
 #include "state/stacks.h"
 
+#include "state/chosen.h"
+
 #include <stdlib.h>
 
 #include "state/departures.h"
@@ -278,7 +280,8 @@ static void on_entry(void *state, void *bound, const unspool_event *event)
         fail_memory(stacks);
         return;
     }
-    bool timed = usp_matches(pass, event), counted = timed && event->time >= pass->begin;
+    bool timed = usp_matches(pass, event) && usp_selects_thread(pass, thread);
+    bool counted = timed && event->time >= pass->begin;
     callee->open++;
     callee->calls += counted;
     node->calls += counted;
@@ -317,12 +320,12 @@ static void on_gap(void *state, usp_lane *lane)
 
 bool usp_is_function_entry(const unspool_class *event_class)
 {
-    return usp_means(event_class, USP_MEANS_FUNCTION_ENTRY) && usp_bind_thread(event_class).tid;
+    return usp_means(event_class, USP_MEANS_FUNCTION_ENTRY) && usp_tells_thread(event_class);
 }
 
 bool usp_is_function_exit(const unspool_class *event_class)
 {
-    return usp_means(event_class, USP_MEANS_FUNCTION_EXIT) && usp_bind_thread(event_class).tid;
+    return usp_means(event_class, USP_MEANS_FUNCTION_EXIT) && usp_tells_thread(event_class);
 }
 
 static void bind(void *state, const unspool_class *event_class)

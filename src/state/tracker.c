@@ -32,6 +32,7 @@ static usp_thread *add_thread(usp_pass *pass, usp_host *host, int64_t tid)
                            .index = tracker->thread_count++,
                            .host = host,
                            .key = (uint64_t)tid,
+                           .appeared = pass->lane ? pass->lane->last_time : UNSPOOL_NO_TIME,
                            .previous = last};
     *(last ? &last->next : &tracker->first_thread) = thread;
     return tracker->last_thread = thread;
@@ -153,8 +154,12 @@ usp_thread *usp_find_event_thread(usp_pass *pass, const usp_thread_fields *field
         usp_cpu *cpu = usp_event_cpu(pass, event);
         return !cpu ? NULL : fields->tid ? cpu->idle : cpu->current;
     }
-    if (!fields->tid)
-        return NULL;
+    if (!fields->tid) {
+        const usp_cpu *cpu = fields->by_cpu ? usp_event_cpu(pass, event) : NULL;
+        usp_thread *running = cpu && cpu->current && !cpu->current->idle ? cpu->current : NULL;
+        pass->tracker.unplaced_events += cpu && !running && !pass->looking_ahead;
+        return running;
+    }
     usp_host *host = lane->origin->host;
     if (fields->name_space)
         host = usp_host_in_name_space(pass, host, usp_read_integer(event, fields->name_space));

@@ -20,6 +20,7 @@ typedef struct usp_thread_fields {
     const unspool_field *tid, *pid, *name, *name_space;
     int64_t source_pid; /* of a trace that holds one process, or 0 */
     bool by_pthread;    /* `tid` is a pthread_id, which only its process knows it by */
+    bool by_cpu;        /* in user space, it has no `tid`, but a CPU and a kernel trace */
     bool scoped;        /* for that or for `name_space`, `tid` alone does not name the thread */
 } usp_thread_fields;
 

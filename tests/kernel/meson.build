@@ -1,6 +1,6 @@
 command_tests += files(
     'test_cpu.py', 'test_io.py', 'test_irq.py', 'test_random.py', 'test_recorded.py',
-    'test_sched.py', 'test_syscalls.py', 'test_tables.py',
+    'test_sched.py', 'test_syscalls.py', 'test_tables.py', 'test_chosen_threads.py',
 )
 foreach name : ['distribution', 'pass', 'writer']
     test(

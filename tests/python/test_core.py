@@ -32,6 +32,28 @@ class Events(CommandTest):
         self.assertEqual((trace.begin, trace.end, trace.event_names), (0, 99, ["e"]))
         self.assertNotIn("cpu", trace.analyses)
 
+    def test_threads_select_events_and_rows(self):
+        trace = unspool.open(KERNEL)
+        expected = [event["ts"] for event in self.events("--comm", "p*nger", KERNEL)]
+        self.assertEqual([event.ts for event in trace.events(comm="p*nger")], expected)
+        self.assertEqual({row["tid"] for row in trace.table("cpu_threads", tid=[185, 186])},
+                         {185, 186})
+        self.assertEqual({row["pid"] for row in trace.analyze("cpu", pid=177)["threads"]}, {177})
+        switches = list(trace.table("sched_switch", ["prev_tid", "thread.tid", "thread.comm"]))
+        self.assertEqual([row["thread.tid"] for row in switches],
+                         [row["prev_tid"] for row in switches])
+        self.assertIn("pinger", {row["thread.comm"] for row in switches})
+        self.assertRaises(ValueError, trace.events, tid=[])
+
+    def test_intervals_are_streamed_when_named(self):
+        trace = unspool.open(KERNEL)
+        expected = [int(row["begin"]) for row in self.rows("cpu", "--table", "intervals", KERNEL)]
+        tables = trace.analyze("cpu")
+        self.assertNotIn("intervals", list(tables))
+        for table in (tables["intervals"], trace.table("cpu_intervals", ["begin"])):
+            self.assertEqual([row["begin"] for row in table], expected)
+        self.assertRaises(TypeError, trace.analyze, "cpu", no_such_parameter=1)
+
     def test_hosts_are_aligned_to_a_reference(self):
         hosts = TRACES.parent / "clocks" / "two-hosts"
         trace = unspool.open(hosts, align="network", reference="beta")

@@ -1,4 +1,6 @@
-command_tests += files('test_functions.py', 'test_joins.py', 'test_prompt.py', 'test_tables.py')
+command_tests += files(
+    'test_functions.py', 'test_intervals.py', 'test_joins.py', 'test_prompt.py', 'test_tables.py',
+)
 
 test(
     'sql/scans',

@@ -368,6 +368,7 @@ const usp_analysis usp_coverage_analysis = {
              "counter samples",
     .loss_effect = "counts are too low, and code that ran in a gap may show as never run",
     .unordered = true,
+    .has_no_threads = true,
     .uses = usp_hits_use,
     .part = {.state_size = sizeof(usp_hits),
              .lets_threads_go = true,

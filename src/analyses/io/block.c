@@ -298,6 +298,7 @@ static void on_complete(void *state, void *binding, const unspool_event *event)
     device *disk = device_of(block, fields, event);
     request *done = take_pending(disk, fields, event);
     if (done && event->time >= pass->begin && (done->matched || usp_matches(pass, event)) &&
+        usp_selects_thread(pass, done->thread) &&
         !usp_origin_lost_since(pass->lane->origin, done->begin))
         count_request(block, disk, done, event->time, usp_optional_integer(event, fields->error));
     free(done);

@@ -241,7 +241,7 @@ static void on_event(void *state, void *bound, const unspool_event *event)
         heaps->first_time = event->time;
         emit_first_levels(heaps);
     }
-    bool counts = usp_counts(pass, event);
+    bool counts = usp_counts(pass, event) && usp_selects_thread(pass, thread);
     owner->usage.selected |= counts;
     owner->heap->usage.selected |= counts;
 

@@ -262,7 +262,8 @@ static void add_threads(sched_analysis *analysis, unspool_table *tables)
     usp_distribution all = {0};
     for (usp_thread *thread = pass->tracker.first_thread; thread; thread = thread->next) {
         const thread_figures *known = thread->slots[analysis->slot.index];
-        if (thread->idle || !(thread->active || (known && known->has_figures)))
+        if (thread->idle || !(thread->active || (known && known->has_figures)) ||
+            !usp_selects_thread(pass, thread))
             continue;
         thread_figures *figures = figures_of(analysis, thread);
         if (!figures)

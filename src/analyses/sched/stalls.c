@@ -1,5 +1,7 @@
 #include "analyses/sched/stalls.h"
 
+#include "state/chosen.h"
+
 #define REMEMBERED_RUNS 64
 
 /* The latest runs of a CPU. */
@@ -127,11 +129,10 @@ static void extend_chain(usp_stalls *stalls, thread_history *history, const usp_
     }
 }
 
-static void end_wait(usp_stalls *stalls, const usp_thread *thread, int64_t end,
-                     thread_history *history)
+static void end_wait(usp_stalls *stalls, usp_thread *thread, int64_t end, thread_history *history)
 {
-    const usp_pass *pass = stalls->pass;
-    usp_stall *kept = usp_wait_counts(pass, thread->since, end)
+    usp_pass *pass = stalls->pass;
+    usp_stall *kept = usp_wait_counts(pass, thread->since, end) && usp_selects_thread(pass, thread)
                           ? usp_worst_offer(stalls->longest, usp_clip(pass, thread->since, end))
                           : NULL;
     if (kept)

@@ -106,6 +106,8 @@ static unspool_status prepare(event_stream *stream, unspool_trace *trace, const 
     USP_TRY(usp_copy_options(&stateless, sizeof stateless, selection, error));
     stateless.state_event_count = 0;
     usp_cursor_extras extras = {.takes = takes, .context = &stream->layout};
+    for (size_t i = 0; i < stream->base.row.child_count; i++)
+        extras.threads |= stream->columns[i]->role == USP_COLUMN_THREAD;
     return usp_cursor_open(trace, &stateless, &extras, &stream->cursor, error);
 }
 

@@ -134,6 +134,17 @@ static void fill_times(usp_array *array, const unspool_batch *batch)
     }
 }
 
+static void fill_threads(usp_array *array, usp_thread_fact fact, const unspool_batch *batch)
+{
+    for (size_t i = 0; i < batch->count; i++) {
+        unspool_value value;
+        if (usp_read_thread_fact(batch->events[i], fact, &value))
+            add_scalar(array, &value);
+        else
+            usp_array_add_null(array);
+    }
+}
+
 static void fill_texts(usp_array *array, const usp_table_layout *layout,
                        const usp_event_column *column, const unspool_batch *batch)
 {
@@ -150,6 +161,8 @@ void usp_fill_column(usp_array *array, const usp_table_layout *layout,
 {
     if (column->role == USP_COLUMN_TIME)
         fill_times(array, batch);
+    else if (column->role == USP_COLUMN_THREAD)
+        fill_threads(array, column->fact, batch);
     else if (column->role != USP_COLUMN_FIELD || array->shape->kind == USP_SHAPE_MIXED)
         fill_texts(array, layout, column, batch);
     else if (array->shape->child_count)

@@ -224,6 +224,21 @@ static bool add_origin(usp_table_layout *layout, usp_name_map *by_name, bool hid
            add_own_column(layout, by_name, "stream", USP_COLUMN_STREAM, hidden);
 }
 
+/* A field with one of these paths keeps it. */
+static bool add_thread(usp_table_layout *layout, usp_name_map *by_name)
+{
+    for (usp_thread_fact fact = 0; fact < USP_THREAD_FACT_COUNT; fact++) {
+        const char *path = usp_thread_paths[fact];
+        if (usp_name_map_get(by_name, path, strlen(path)))
+            continue;
+        usp_event_column *column = add_column(layout, path, USP_COLUMN_THREAD, true);
+        if (!column)
+            return false;
+        column->fact = fact;
+    }
+    return true;
+}
+
 static bool add_columns(usp_table_layout *layout, usp_name_map *by_name)
 {
     bool all = !layout->name;
@@ -241,7 +256,8 @@ static bool add_columns(usp_table_layout *layout, usp_name_map *by_name)
         if (place_scope(layout, by_name, slot, SCOPES[0].scope, SCOPES[0].prefix, true) < 0)
             return false;
     return settle_names(layout) && add_labels(layout) &&
-           (all || add_origin(layout, by_name, true)) && settle_names(layout);
+           (all || add_origin(layout, by_name, true)) && add_thread(layout, by_name) &&
+           settle_names(layout);
 }
 
 static bool always_timed(const unspool_trace *trace)

@@ -7,6 +7,7 @@
 #include "base/map.h"
 #include "export/arrow/payload.h"
 #include "model/field.h"
+#include "reader/attribution.h"
 
 typedef enum usp_column_role {
     USP_COLUMN_TIME,
@@ -15,13 +16,15 @@ typedef enum usp_column_role {
     USP_COLUMN_STREAM,
     USP_COLUMN_PAYLOAD, /* all of it, as JSON */
     USP_COLUMN_FIELD,
-    USP_COLUMN_LABEL /* the labels that apply to a field */
+    USP_COLUMN_LABEL, /* the labels that apply to a field */
+    USP_COLUMN_THREAD /* needs a cursor that gives threads */
 } usp_column_role;
 
 typedef struct usp_event_column {
     const char *name;
     usp_column_role role;
-    bool hidden; /* given only when asked for by name */
+    usp_thread_fact fact; /* of USP_COLUMN_THREAD */
+    bool hidden;          /* given only when asked for by name */
     /* By slot, from `first_slot` on; NULL where the class has no such field. A column that only one
      * class has takes one entry, so that many such classes cost no more than their number. */
     const unspool_field **fields;

@@ -119,6 +119,9 @@ bool usp_shape_of_column(usp_shape *shape, const usp_table_layout *layout,
     if (column->role == USP_COLUMN_TIME) {
         merge_kind(shape, USP_SHAPE_SIGNED, sizeof(int64_t));
         shape->nullable = !layout->timed;
+    } else if (column->role == USP_COLUMN_THREAD) {
+        shape->nullable = true;
+        return widen(&(widening){shape, arena}, usp_thread_fact_type(column->fact));
     } else if (column->role != USP_COLUMN_FIELD) {
         shape->kind = USP_SHAPE_TEXT;
         shape->nullable = column->role == USP_COLUMN_LABEL;

@@ -236,7 +236,8 @@ unspool_status unspool_convert(unspool_trace *trace, const unspool_selection *se
         .shared.error = error,
         .shared.version = ours.version == UNSPOOL_CTF_2 ? 2 : 1,
         .shared.drops_events = chosen.has_begin || chosen.has_end || chosen.event_count ||
-                               chosen.where || chosen.stream_intersection,
+                               chosen.where || chosen.stream_intersection ||
+                               usp_names_threads(&chosen),
         .shared.begin = chosen.has_begin ? chosen.begin : INT64_MIN,
         .shared.end = chosen.has_end ? chosen.end : INT64_MAX,
     };

@@ -190,7 +190,8 @@ static void put_heading(report *self, usp_json *json, bool interrupted)
     usp_json_boolean(json, "interrupted", interrupted);
     usp_json_boolean(json, "narrowed",
                      selection->has_begin || selection->has_end || selection->event_count ||
-                         selection->where || selection->limit || selection->stream_intersection);
+                         selection->where || selection->limit || selection->stream_intersection ||
+                         usp_names_threads(selection));
 }
 
 static bool put_page(report *self, bool interrupted)

@@ -168,7 +168,7 @@ static bool choose_role(usp_timeline *view, const unspool_class *event_class, bo
         view->has_calls |= meaning.kind == USP_MEANS_FUNCTION_ENTRY;
         bool needs_thread = usp_is_user_tracepoint(event_class);
         return usp_view_lacks_half(view, event_class) ||
-               (needs_thread && !usp_bind_thread(event_class).tid);
+               (needs_thread && !usp_tells_thread(event_class));
     }
     if (kind->role == USP_VIEW_SWITCH || kind->role == USP_VIEW_WAKEUP)
         usp_view_bind_scheduler(event_class, kind);

@@ -1,7 +1,16 @@
 /* An expression bound to one class is a graph of tests, each of which names the next for both of
  * its answers. `!`, `&&` and `||` thus cost nothing, and a test that the class alone answers, as
  * one of a missing field, is left out. The graph ends in `accept`, or in NULL to reject. */
+#include "reader/attribution.h"
 #include "reader/where/compare.h"
+
+/* A field of the class, or else a fact about the event's thread. */
+typedef struct side {
+    const unspool_field *field;
+    usp_thread_fact fact;
+} side;
+
+static const side NO_SIDE = {NULL, USP_THREAD_FACT_COUNT};
 
 struct usp_predicate {
     enum {
@@ -12,7 +21,7 @@ struct usp_predicate {
     } way;
     const usp_predicate *if_true, *if_false;
     const usp_test *test;
-    const unspool_field *left, *right;
+    side left, right;
     uint64_t low, span;
     const usp_label **labels; /* those that the test asks about, ended by NULL */
 };
@@ -37,7 +46,7 @@ static const usp_predicate *keep(const binder *b, usp_predicate step, bool negat
 static const usp_predicate *bind_range(const binder *b, usp_predicate step)
 {
     const usp_test *test = step.test;
-    bool is_signed = step.left->type->kind == UNSPOOL_SIGNED;
+    bool is_signed = step.left.field->type->kind == UNSPOOL_SIGNED;
     usp_wide least = is_signed ? INT64_MIN : 0;
     usp_wide most = is_signed ? (usp_wide)INT64_MAX : (usp_wide)UINT64_MAX;
     bool negated = test->relation == USP_UNEQUAL || test->relation == USP_TRUTHY;
@@ -55,7 +64,7 @@ static const usp_predicate *bind_range(const binder *b, usp_predicate step)
 
 static const usp_predicate *bind_labels(const binder *b, usp_predicate step)
 {
-    const unspool_type *type = step.left->type;
+    const unspool_type *type = step.left.field->type;
     bool negated = step.test->relation == USP_UNEQUAL;
     size_t count = 0;
     for (size_t i = 0; i < type->label_count; i++)
@@ -70,33 +79,63 @@ static const usp_predicate *bind_labels(const binder *b, usp_predicate step)
     return keep(b, step, negated);
 }
 
-static const unspool_field *look_up(const binder *b, usp_operand *operand)
+static bool exists(side operand)
 {
-    const unspool_field *field = unspool_class_field(b->event_class, operand->text.bytes);
-    operand->found |= field != NULL;
-    return field;
+    return operand.field || operand.fact != USP_THREAD_FACT_COUNT;
+}
+
+/* NULL if it depends on the event, or there is no such operand. */
+static const unspool_type *type_of(side operand)
+{
+    return operand.field     ? operand.field->type
+           : exists(operand) ? usp_thread_fact_type(operand.fact)
+                             : NULL;
+}
+
+static side look_up(const binder *b, usp_operand *operand)
+{
+    side found = {unspool_class_field(b->event_class, operand->text.bytes),
+                  usp_thread_fact_at(operand->text.bytes)};
+    operand->found |= exists(found);
+    return found;
+}
+
+static bool has_two_fields(const usp_test *test)
+{
+    return test->relation != USP_TRUTHY && test->right.kind == USP_OPERAND_FIELD;
+}
+
+bool usp_where_tests_threads(const usp_where *where)
+{
+    for (const usp_test *test = where->tests; test; test = test->next)
+        if (usp_thread_fact_at(test->left.text.bytes) != USP_THREAD_FACT_COUNT ||
+            (has_two_fields(test) &&
+             usp_thread_fact_at(test->right.text.bytes) != USP_THREAD_FACT_COUNT))
+            return true;
+    return false;
 }
 
 static const usp_predicate *bind_test(const binder *b, usp_test *test, const usp_predicate *if_true,
                                       const usp_predicate *if_false)
 {
-    bool two_fields = test->relation != USP_TRUTHY && test->right.kind == USP_OPERAND_FIELD;
+    bool two_fields = has_two_fields(test);
     usp_predicate step = {.way = GENERAL,
                           .if_true = if_true,
                           .if_false = if_false,
                           .test = test,
                           .left = look_up(b, &test->left),
-                          .right = two_fields ? look_up(b, &test->right) : NULL};
-    if (!step.left || (two_fields && !step.right))
+                          .right = two_fields ? look_up(b, &test->right) : NO_SIDE};
+    if (!exists(step.left) || (two_fields && !exists(step.right)))
         return if_false;
-    const unspool_type *type = step.left->type, *other = unspool_field_type(step.right);
+    const unspool_type *type = type_of(step.left), *other = type_of(step.right);
     if (type && (other || !two_fields) && !usp_types_compare(test, type, other))
         return if_false;
     test->comparable = true;
     if (if_true == if_false)
         return if_true;
 
-    bool always_there = step.left->reached == type && !step.left->rest_count;
+    const unspool_field *field = step.left.field;
+    bool always_there = field && field->reached == type && !field->rest_count;
     bool to_text = test->right.kind == USP_OPERAND_TEXT;
     if (always_there && type->kind < UNSPOOL_FLOAT) {
         if (to_text)
@@ -132,11 +171,17 @@ unspool_status usp_where_bind(usp_where *where, const unspool_class *event_class
 
 static bool has_label(const usp_predicate *step, const unspool_event *event)
 {
-    uint64_t value = usp_read_integer(event, step->left);
+    uint64_t value = usp_read_integer(event, step->left.field);
     for (const usp_label **label = step->labels; *label; label++)
-        if (usp_label_applies(step->left->type, *label, value))
+        if (usp_label_applies(step->left.field->type, *label, value))
             return true;
     return false;
+}
+
+static bool read_side(const unspool_event *event, side operand, unspool_value *value)
+{
+    return operand.field ? unspool_read(event, operand.field, value)
+                         : usp_read_thread_fact(event, operand.fact, value);
 }
 
 static USP_NOINLINE bool passes_slowly(const usp_predicate *step, const unspool_event *event)
@@ -144,11 +189,12 @@ static USP_NOINLINE bool passes_slowly(const usp_predicate *step, const unspool_
     if (step->way == HAS_LABEL)
         return has_label(step, event);
     if (step->way == PLAIN_TEXT)
-        return usp_text_satisfies(step->test, usp_read_text(event, step->left));
+        return usp_text_satisfies(step->test, usp_read_text(event, step->left.field));
     unspool_value left, right;
-    return unspool_read(event, step->left, &left) &&
-           (!step->right || unspool_read(event, step->right, &right)) &&
-           usp_values_satisfy(step->test, &left, step->right ? &right : NULL);
+    bool has_right = exists(step->right);
+    return read_side(event, step->left, &left) &&
+           (!has_right || read_side(event, step->right, &right)) &&
+           usp_values_satisfy(step->test, &left, has_right ? &right : NULL);
 }
 
 bool usp_predicate_holds(const usp_predicate *predicate, const unspool_event *event)
@@ -156,7 +202,7 @@ bool usp_predicate_holds(const usp_predicate *predicate, const unspool_event *ev
     const usp_predicate *step = predicate;
     while (step && step != &accept) {
         bool passes = step->way == IN_RANGE
-                          ? usp_read_integer(event, step->left) - step->low <= step->span
+                          ? usp_read_integer(event, step->left.field) - step->low <= step->span
                           : passes_slowly(step, event);
         step = passes ? step->if_true : step->if_false;
     }
