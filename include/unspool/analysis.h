@@ -31,7 +31,8 @@ typedef enum unspool_unit {
     UNSPOOL_UNIT_ADDRESS
 } unspool_unit;
 
-/* How to show a column or a table to people. CSV and JSON ignore these. */
+/* How to show a column or a table to people. CSV and JSON ignore these. The other bits of `show`
+ * are the library's own. */
 enum {
     UNSPOOL_SHOW_ON_REQUEST = 1 << 0, /* only if the table was asked for by name */
     UNSPOOL_SHOW_IF_VARIED = 1 << 1,  /* a column: only if its rows differ, or a count is not 0 */

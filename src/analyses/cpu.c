@@ -10,7 +10,7 @@ enum {
 
 static const unspool_column thread_columns[] = {
     USP_ID_COLUMN("tid", 0),
-    USP_TEXT_COLUMN("comm", 0),
+    USP_TEXT_COLUMN("comm", USP_NAME(1)),
     USP_NS_COLUMN("cpu_ns", 0),
     USP_COUNT_COLUMN("switches_in", 0),
     USP_COUNT_COLUMN("voluntary", 0),
@@ -22,7 +22,7 @@ static const unspool_column thread_columns[] = {
 
 static const unspool_column process_columns[] = {
     USP_ID_COLUMN("pid", 0),
-    USP_TEXT_COLUMN("comm", 0),
+    USP_TEXT_COLUMN("comm", USP_NAME(1)),
     USP_NS_COLUMN("cpu_ns", 0),
     USP_COUNT_COLUMN("threads", 0),
     USP_PERCENT_COLUMN("percent", UNSPOOL_SHOW_BAR),
@@ -30,7 +30,7 @@ static const unspool_column process_columns[] = {
 };
 
 static const unspool_column cpu_columns[] = {
-    USP_ID_COLUMN("cpu", 0),
+    USP_ID_COLUMN("cpu", USP_NAME(1)),
     USP_NS_COLUMN("busy_ns", 0),
     USP_NS_COLUMN("idle_ns", 0),
     USP_NS_COLUMN("unknown_ns", 0),

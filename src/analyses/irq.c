@@ -11,14 +11,18 @@ enum {
 };
 
 static const unspool_column irq_columns[] = {
-    USP_TEXT_COLUMN("kind", 0),       USP_ID_COLUMN("number", 0),
-    USP_COUNT_COLUMN("count", 0),     USP_NS_COLUMN("total_ns", 0),
-    USP_TEXT_COLUMN("name", 0),       USP_LATENCY_COLUMNS,
-    USP_NS_COLUMN("max_delay_ns", 0), USP_HOST_COLUMN,
+    USP_TEXT_COLUMN("kind", USP_NAME(1)),
+    USP_ID_COLUMN("number", USP_NAME(2)),
+    USP_COUNT_COLUMN("count", 0),
+    USP_NS_COLUMN("total_ns", 0),
+    USP_TEXT_COLUMN("name", USP_NAME(2)),
+    USP_LATENCY_COLUMNS,
+    USP_NS_COLUMN("max_delay_ns", USP_LARGEST),
+    USP_HOST_COLUMN,
 };
 
 static const unspool_column cpu_columns[] = {
-    USP_ID_COLUMN("cpu", 0),
+    USP_ID_COLUMN("cpu", USP_NAME(1)),
     USP_COUNT_COLUMN("hard_count", 0),
     USP_NS_COLUMN("hard_ns", 0),
     USP_COUNT_COLUMN("soft_count", 0),

@@ -5,14 +5,14 @@
 #include "state/span_pairing.h"
 
 static const unspool_column summary_columns[] = {
-    USP_TEXT_COLUMN("event", 0),       USP_COUNT_COLUMN("count", 0),
-    USP_NS_COLUMN("total_ns", 0),      USP_LATENCY_COLUMNS,
-    USP_COUNT_COLUMN("unfinished", 0), USP_COUNT_COLUMN("untimed", UNSPOOL_SHOW_IF_VARIED),
+    USP_TEXT_COLUMN("event", USP_NAME(1)), USP_COUNT_COLUMN("count", 0),
+    USP_NS_COLUMN("total_ns", 0),          USP_LATENCY_COLUMNS,
+    USP_COUNT_COLUMN("unfinished", 0),     USP_COUNT_COLUMN("untimed", UNSPOOL_SHOW_IF_VARIED),
 };
 
 static const unspool_column thread_columns[] = {
     USP_ID_COLUMN("tid", 0),
-    USP_TEXT_COLUMN("comm", 0),
+    USP_TEXT_COLUMN("comm", USP_NAME(1)),
     USP_COUNT_COLUMN("count", 0),
     USP_NS_COLUMN("total_ns", 0),
     USP_LATENCY_COLUMNS,

@@ -14,19 +14,22 @@ enum {
 
 static const unspool_column thread_columns[] = {
     USP_ID_COLUMN("tid", 0),
-    USP_TEXT_COLUMN("syscall", 0),
+    USP_TEXT_COLUMN("syscall", USP_NAME(2)),
     USP_COUNT_COLUMN("calls", 0),
     USP_COUNT_COLUMN("errors", 0),
     USP_NS_COLUMN("total_ns", 0),
     USP_LATENCY_COLUMNS,
-    USP_TEXT_COLUMN("comm", 0),
+    USP_TEXT_COLUMN("comm", USP_NAME(1)),
     USP_ID_COLUMN("pid", UNSPOOL_SHOW_ON_REQUEST),
     USP_HOST_COLUMN,
 };
 
 static const unspool_column call_columns[] = {
-    USP_TEXT_COLUMN("syscall", 0), USP_COUNT_COLUMN("calls", 0), USP_COUNT_COLUMN("errors", 0),
-    USP_NS_COLUMN("total_ns", 0),  USP_LATENCY_COLUMNS,
+    USP_TEXT_COLUMN("syscall", USP_NAME(1)),
+    USP_COUNT_COLUMN("calls", 0),
+    USP_COUNT_COLUMN("errors", 0),
+    USP_NS_COLUMN("total_ns", 0),
+    USP_LATENCY_COLUMNS,
 };
 
 static const unspool_column slowest_columns[] = {
@@ -40,9 +43,9 @@ static const unspool_column slowest_columns[] = {
 };
 
 static const unspool_column error_columns[] = {
-    USP_TEXT_COLUMN("syscall", 0),
-    USP_ID_COLUMN("errno", 0),
-    USP_TEXT_COLUMN("error", 0),
+    USP_TEXT_COLUMN("syscall", USP_NAME(1)),
+    USP_ID_COLUMN("errno", USP_NAME(2)),
+    USP_TEXT_COLUMN("error", USP_NAME(2)),
     USP_COUNT_COLUMN("calls", 0),
 };
 

@@ -7,8 +7,8 @@
 #define STEPS (1u << STEP_BITS) /* buckets for each power of two */
 
 const unspool_column usp_histogram_columns[3] = {
-    USP_NS_COLUMN("from_ns", 0),
-    USP_NS_COLUMN("below_ns", 0),
+    USP_NS_COLUMN("from_ns", USP_NAME(1)),
+    USP_NS_COLUMN("below_ns", USP_NO_MEASURE),
     USP_COUNT_COLUMN("count", UNSPOOL_SHOW_BAR),
 };
 
@@ -121,11 +121,11 @@ static int compare_values(const void *a, const void *b)
     return USP_COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-unspool_cell usp_percentile_cell(usp_distribution *distribution, unsigned percent)
+static unspool_cell ranked_cell(usp_distribution *distribution, unsigned permille)
 {
     if (!distribution->count)
         return usp_null_cell();
-    uint64_t rank = (distribution->count * percent + 99) / 100;
+    uint64_t rank = (distribution->count * permille + 999) / 1000;
     if (rank <= 1 || rank >= distribution->count)
         return usp_amount_cell(rank <= 1 ? distribution->min : distribution->max);
     if (is_exact(distribution)) {
@@ -139,10 +139,31 @@ unspool_cell usp_percentile_cell(usp_distribution *distribution, unsigned percen
     return usp_amount_cell(USP_CLAMP(middle, distribution->min, distribution->max));
 }
 
+unspool_cell usp_percentile_cell(usp_distribution *distribution, unsigned percent)
+{
+    return ranked_cell(distribution, 10 * percent);
+}
+
 unspool_cell usp_mean_cell(const usp_distribution *distribution)
 {
     return distribution->count ? usp_amount_cell(distribution->total / distribution->count)
                                : usp_null_cell();
+}
+
+unspool_cell usp_statistic_cell(usp_distribution *distribution, const unspool_column *column)
+{
+    switch (usp_combining_rule(column)) {
+    case USP_LEAST:
+        return ranked_cell(distribution, 0);
+    case USP_LARGEST:
+        return ranked_cell(distribution, 1000);
+    case USP_RANKED:
+        return ranked_cell(distribution, usp_column_permille(column));
+    case USP_MEAN:
+        return usp_mean_cell(distribution);
+    default:
+        return usp_amount_cell(distribution->total);
+    }
 }
 
 static unsigned bit_length(uint64_t value)

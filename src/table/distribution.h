@@ -21,15 +21,32 @@ void usp_distribution_free(usp_distribution *distribution);
 unspool_cell usp_percentile_cell(usp_distribution *distribution, unsigned percent);
 unspool_cell usp_mean_cell(const usp_distribution *distribution);
 
+/* For a column whose role (roles.h) is a statistic. The table works the figure out as the row is
+ * added, and a comparison of runs gets the values themselves. */
+#define USP_CELL_VALUES ((unspool_cell_kind)(UNSPOOL_CELL_TEXT + 1))
+static inline unspool_cell usp_values_cell(usp_distribution *distribution)
+{
+    return (unspool_cell){USP_CELL_VALUES, {.text = (const char *)distribution}};
+}
+
+static inline usp_distribution *usp_values_of(const unspool_cell *cell)
+{
+    return (usp_distribution *)(uintptr_t)cell->as.text;
+}
+
+/* The figure that the column's role names. With no such role it is the total. */
+unspool_cell usp_statistic_cell(usp_distribution *distribution, const unspool_column *column);
+
 #define USP_LATENCY_COLUMNS                                                                        \
-    USP_NS_COLUMN("min_ns", UNSPOOL_SHOW_ON_REQUEST),                                              \
-        USP_NS_COLUMN("mean_ns", UNSPOOL_SHOW_ON_REQUEST), USP_NS_COLUMN("p50_ns", 0),             \
-        USP_NS_COLUMN("p90_ns", UNSPOOL_SHOW_ON_REQUEST), USP_NS_COLUMN("p99_ns", 0),              \
-        USP_NS_COLUMN("max_ns", 0)
+    USP_NS_COLUMN("min_ns", UNSPOOL_SHOW_ON_REQUEST | USP_LEAST),                                  \
+        USP_NS_COLUMN("mean_ns", UNSPOOL_SHOW_ON_REQUEST | USP_MEAN),                              \
+        USP_NS_COLUMN("p50_ns", USP_PERCENTILE(50)),                                               \
+        USP_NS_COLUMN("p90_ns", UNSPOOL_SHOW_ON_REQUEST | USP_PERCENTILE(90)),                     \
+        USP_NS_COLUMN("p99_ns", USP_PERCENTILE(99)), USP_NS_COLUMN("max_ns", USP_LARGEST)
 #define USP_LATENCY_CELLS(distribution)                                                            \
-    usp_percentile_cell(distribution, 0), usp_mean_cell(distribution),                             \
-        usp_percentile_cell(distribution, 50), usp_percentile_cell(distribution, 90),              \
-        usp_percentile_cell(distribution, 99), usp_percentile_cell(distribution, 100)
+    usp_values_cell(distribution), usp_values_cell(distribution), usp_values_cell(distribution),   \
+        usp_values_cell(distribution), usp_values_cell(distribution),                              \
+        usp_values_cell(distribution)
 
 /* The columns of a table that usp_add_histogram() fills: from_ns, below_ns, count. */
 extern const unspool_column usp_histogram_columns[3];

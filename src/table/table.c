@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "table/distribution.h"
 
 unspool_results *usp_results_create(const unspool_analysis_info *info)
 {
@@ -131,8 +132,13 @@ void usp_table_add(unspool_table *table, const unspool_cell *cells, size_t count
     }
     unspool_cell *row = table->cells.items + start;
     for (size_t i = 0; i < count; i++) {
-        assert(cells[i].kind == UNSPOOL_CELL_NULL || cells[i].kind == table->info->columns[i].kind);
+        const unspool_column *column = &table->info->columns[i];
         row[i] = cells[i];
+        if (row[i].kind == USP_CELL_VALUES)
+            row[i] = usp_statistic_cell(usp_values_of(&cells[i]), column);
+        else
+            assert(row[i].kind == UNSPOOL_CELL_NULL || usp_combining_rule(column) < USP_MEAN);
+        assert(row[i].kind == UNSPOOL_CELL_NULL || row[i].kind == column->kind);
         if (row[i].kind == UNSPOOL_CELL_TEXT)
             row[i].as.text = keep_text(table, row[i].as.text);
     }

@@ -6,6 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/map.h"
+#include "table/roles.h"
 
 /* clang-format off */
 #define USP_ID_COLUMN(name, show) {name, UNSPOOL_CELL_INTEGER, UNSPOOL_UNIT_NONE, show}

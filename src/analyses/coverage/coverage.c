@@ -19,7 +19,7 @@ enum {
 #define BINARY_COLUMN USP_TEXT_COLUMN("binary", UNSPOOL_SHOW_IF_VARIED)
 
 static const unspool_column function_columns[] = {
-    USP_TEXT_COLUMN("function", 0),
+    USP_TEXT_COLUMN("function", USP_NAME(1)),
     USP_COUNT_COLUMN("instructions", 0),
     USP_COUNT_COLUMN("hits", 0),
     USP_PERCENT_COLUMN("percent", UNSPOOL_SHOW_BAR),
@@ -43,28 +43,28 @@ static const unspool_column address_columns[] = {
 };
 
 static const unspool_column line_columns[] = {
-    USP_TEXT_COLUMN("file", 0),
-    USP_ID_COLUMN("line", 0),
+    USP_TEXT_COLUMN("file", USP_NAME(1)),
+    USP_ID_COLUMN("line", USP_NAME(2)),
     USP_COUNT_COLUMN("hits", 0),
     BINARY_COLUMN,
 };
 
 static const unspool_column binary_columns[] = {
-    USP_TEXT_COLUMN("binary", 0),         USP_COUNT_COLUMN("instructions", 0),
-    USP_BYTES_COLUMN("covered_bytes", 0), USP_COUNT_COLUMN("covered_functions", 0),
-    USP_COUNT_COLUMN("functions", 0),     USP_COUNT_COLUMN("covered_lines", 0),
+    USP_TEXT_COLUMN("binary", USP_NAME(1)), USP_COUNT_COLUMN("instructions", 0),
+    USP_BYTES_COLUMN("covered_bytes", 0),   USP_COUNT_COLUMN("covered_functions", 0),
+    USP_COUNT_COLUMN("functions", 0),       USP_COUNT_COLUMN("covered_lines", 0),
     USP_COUNT_COLUMN("lines", 0),
 };
 
 static const unspool_column sample_columns[] = {
-    USP_TEXT_COLUMN("function", 0),
+    USP_TEXT_COLUMN("function", USP_NAME(1)),
     USP_COUNT_COLUMN("samples", 0),
     USP_PERCENT_COLUMN("percent", UNSPOOL_SHOW_BAR),
     BINARY_COLUMN,
 };
 
 static const unspool_column inlined_columns[] = {
-    USP_TEXT_COLUMN("function", 0),
+    USP_TEXT_COLUMN("function", USP_NAME(1)),
     USP_COUNT_COLUMN("instructions", 0),
     USP_COUNT_COLUMN("hits", 0),
     USP_COUNT_COLUMN("copies", 0),

@@ -11,8 +11,8 @@
 #define MAX_HELD 65536
 
 static const unspool_column device_columns[] = {
-    USP_TEXT_COLUMN("device", 0),
-    USP_TEXT_COLUMN("operation", 0),
+    USP_TEXT_COLUMN("device", USP_NAME(1)),
+    USP_TEXT_COLUMN("operation", USP_NAME(2)),
     USP_COUNT_COLUMN("requests", 0),
     USP_BYTES_COLUMN("bytes", 0),
     USP_COUNT_COLUMN("errors", 0),

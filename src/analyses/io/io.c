@@ -9,14 +9,14 @@ enum {
 
 static const unspool_column file_columns[] = {
     USP_ID_COLUMN("tid", 0),
-    USP_TEXT_COLUMN("path", 0),
+    USP_TEXT_COLUMN("path", USP_NAME(2)),
     USP_BYTES_COLUMN("read_bytes", 0),
     USP_BYTES_COLUMN("written_bytes", 0),
     USP_BYTES_COLUMN("total_bytes", UNSPOOL_SHOW_ON_REQUEST),
     USP_COUNT_COLUMN("reads", 0),
     USP_COUNT_COLUMN("writes", 0),
     USP_NS_COLUMN("total_ns", 0),
-    USP_TEXT_COLUMN("comm", 0),
+    USP_TEXT_COLUMN("comm", USP_NAME(1)),
     USP_ID_COLUMN("pid", UNSPOOL_SHOW_ON_REQUEST),
     USP_HOST_COLUMN,
 };

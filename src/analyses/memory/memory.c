@@ -3,9 +3,10 @@
 #include "state/mappings.h"
 
 #define LEAK_COLUMNS                                                                               \
-    USP_TEXT_COLUMN("function", 0), USP_COUNT_COLUMN("blocks", 0), USP_BYTES_COLUMN("bytes", 0)
+    USP_TEXT_COLUMN("function", USP_NAME(1)), USP_COUNT_COLUMN("blocks", 0),                       \
+        USP_BYTES_COLUMN("bytes", 0)
 #define UNCERTAIN_COLUMN USP_COUNT_COLUMN("uncertain_blocks", UNSPOOL_SHOW_IF_VARIED)
-#define LEVEL_COLUMNS USP_BYTES_COLUMN("peak_bytes", 0), USP_BYTES_COLUMN("live_bytes", 0)
+#define LEVEL_COLUMNS USP_BYTES_COLUMN("peak_bytes", USP_LARGEST), USP_BYTES_COLUMN("live_bytes", 0)
 #define USAGE_COLUMNS                                                                              \
     USP_COUNT_COLUMN("live_blocks", 0), USP_COUNT_COLUMN("allocations", 0),                        \
         USP_BYTES_COLUMN("allocated_bytes", 0)
@@ -21,7 +22,7 @@ static const unspool_column stack_columns[] = {
     LEAK_COLUMNS,
     UNCERTAIN_COLUMN,
     USP_TEXT_COLUMN("source", 0),
-    USP_TEXT_COLUMN("stack", 0),
+    USP_TEXT_COLUMN("stack", USP_NAME(2)),
     USP_ID_COLUMN("pid", UNSPOOL_SHOW_IF_VARIED),
     USP_HOST_COLUMN,
 };
@@ -30,7 +31,7 @@ static const unspool_column thread_columns[] = {
     USP_ID_COLUMN("tid", 0),
     LEVEL_COLUMNS,
     USAGE_COLUMNS,
-    USP_TEXT_COLUMN("comm", 0),
+    USP_TEXT_COLUMN("comm", USP_NAME(1)),
     USP_ID_COLUMN("pid", UNSPOOL_SHOW_IF_VARIED),
     USP_HOST_COLUMN,
 };
@@ -40,12 +41,12 @@ static const unspool_column process_columns[] = {
     LEVEL_COLUMNS,
     USAGE_COLUMNS,
     USP_COUNT_COLUMN("unknown_frees", 0),
-    USP_TEXT_COLUMN("comm", 0),
+    USP_TEXT_COLUMN("comm", USP_NAME(1)),
     USP_HOST_COLUMN,
 };
 
 static const unspool_column function_columns[] = {
-    USP_TEXT_COLUMN("function", 0),
+    USP_TEXT_COLUMN("function", USP_NAME(1)),
     USP_COUNT_COLUMN("allocations", 0),
     USP_BYTES_COLUMN("allocated_bytes", UNSPOOL_SHOW_BAR),
     USP_TEXT_COLUMN("binary", UNSPOOL_SHOW_IF_VARIED),

@@ -13,13 +13,13 @@ enum {
 
 static const unspool_column thread_columns[] = {
     USP_ID_COLUMN("tid", 0),
-    USP_TEXT_COLUMN("comm", 0),
+    USP_TEXT_COLUMN("comm", USP_NAME(1)),
     USP_NS_COLUMN("wait_ns", 0),
-    USP_NS_COLUMN("max_wait_ns", 0),
+    USP_NS_COLUMN("max_wait_ns", USP_LARGEST),
     USP_COUNT_COLUMN("waits", 0),
-    USP_NS_COLUMN("p50_ns", 0),
-    USP_NS_COLUMN("p90_ns", UNSPOOL_SHOW_ON_REQUEST),
-    USP_NS_COLUMN("p99_ns", 0),
+    USP_NS_COLUMN("p50_ns", USP_PERCENTILE(50)),
+    USP_NS_COLUMN("p90_ns", UNSPOOL_SHOW_ON_REQUEST | USP_PERCENTILE(90)),
+    USP_NS_COLUMN("p99_ns", USP_PERCENTILE(99)),
     USP_NS_COLUMN("asleep_ns", 0),
     USP_NS_COLUMN("blocked_ns", 0),
     USP_NS_COLUMN("iowait_ns", 0),
@@ -243,8 +243,8 @@ static void add_thread(const sched_analysis *analysis, unspool_table *table,
     usp_distribution *waits = &figures->waits;
     USP_ADD_ROW(
         table, usp_tid_cell(thread), usp_comm_cell(thread), usp_amount_cell(waits->total),
-        usp_amount_cell(waits->max), usp_amount_cell(waits->count), usp_percentile_cell(waits, 50),
-        usp_percentile_cell(waits, 90), usp_percentile_cell(waits, 99),
+        usp_amount_cell(waits->max), usp_amount_cell(waits->count), usp_values_cell(waits),
+        usp_values_cell(waits), usp_values_cell(waits),
         switches ? usp_amount_cell(figures->asleep)
                  : usp_amount_cell_if(has[USP_REPORTED_SLEEP], reported[USP_REPORTED_SLEEP]),
         switches ? usp_amount_cell(figures->blocked)

@@ -26,7 +26,7 @@ static void put_columns(usp_json *json, const unspool_table_info *info)
         usp_json_text(json, "name", column->name);
         usp_json_text(json, "unit",
                       column->kind == UNSPOOL_CELL_TEXT ? "text" : unit_names[column->unit]);
-        usp_json_unsigned(json, "show", column->show);
+        usp_json_unsigned(json, "show", column->show & USP_PUBLIC_FLAGS);
         usp_json_close(json, '}');
     }
 }
