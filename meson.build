@@ -20,6 +20,7 @@ add_project_arguments(
     '-Wstrict-prototypes',
     '-Wmissing-prototypes',
     '-Wvla',
+    '-Wno-missing-field-initializers', # a declaration leaves out what does not apply
     language: 'c',
 )
 
@@ -29,6 +30,7 @@ internal_includes = include_directories('include', 'src')
 # Each folder adds to these.
 sources = []
 dependencies = [dependency('threads'), cc.find_library('m')]
+loaded_libraries = [] # on first use, so only their headers are needed
 foreach folder : [
     'base',
     'io',
@@ -61,6 +63,10 @@ foreach folder : [
     'sql',
 ]
     subdir('src' / folder)
+endforeach
+linked_libraries = dependencies
+foreach loaded : loaded_libraries
+    dependencies += loaded.partial_dependency(compile_args: true, includes: true)
 endforeach
 
 static_unspool = static_library(

@@ -7,7 +7,7 @@ run_path = get_option('prefix') in ['/usr', '/usr/local'] ? [] : ['-Wl,-rpath,${
 pkg_config = find_program('pkg-config', 'pkgconf', native: true)
 modules = []
 other_libraries = []
-foreach needed : dependencies
+foreach needed : linked_libraries
     if needed.type_name() == 'pkgconfig'
         modules += needed.name()
     else

@@ -85,6 +85,7 @@ const usp_analysis usp_clocks_analysis = {
     .loss_effect = "fewer segments are matched",
     .unordered = true,
     .has_no_threads = true,
+    .reads_twice = true,
     .uses = records_segments,
     .part = {.state_size = sizeof(clocks_analysis),
              .lets_threads_go = true,

@@ -22,6 +22,7 @@ typedef struct usp_analysis {
     bool unordered; /* it has no use for the order between streams */
     /* It reads pass->chosen itself, so the engine drops none of its intervals by their thread. */
     bool takes_threads;
+    bool reads_twice;    /* so it never applies to a live trace */
     bool has_no_threads; /* so a selection that names some is refused */
     /* A later beginning of the time range, or a choice of threads, only cuts its intervals and
      * leaves some out. A query can then pass its bounds on. */

@@ -86,7 +86,7 @@ static unspool_status read_number(const unspool_parameter_info *parameter, const
     bool is_time = parameter->kind == UNSPOOL_PARAMETER_TIME;
     char *end;
     errno = 0;
-    *number = strtoll(text, &end, is_time || strncasecmp(text, "0x", 2) ? 10 : 16);
+    *number = strtoll(text, &end, is_time || strncasecmp(text, "0x", 2) != 0 ? 10 : 16);
     if (isdigit((unsigned char)text[*text == '-']) && !*end && !errno && (is_time || *number > 0))
         return UNSPOOL_OK;
     return usp_fail(error, UNSPOOL_ERROR_USAGE, USP_NOWHERE, "--%s takes %s, not '%s'",

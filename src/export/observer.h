@@ -38,11 +38,11 @@ typedef struct usp_observed {
  * usp_pass_fail() or set pass->out_of_memory.  */
 typedef struct usp_observer {
     usp_interval_sink sink;
- usp_scheduling_listener runs;
- usp_engine *engine;
- usp_pass *pass;
- usp_slot slots[USP_HOLDER_COUNT]; /* for pointers of its own */
-    unsigned kinds; /* of USP_INTERVAL_BIT() */
+    usp_scheduling_listener runs;
+    usp_engine *engine;
+    usp_pass *pass;
+    usp_slot slots[USP_HOLDER_COUNT]; /* for pointers of its own */
+    unsigned kinds;                   /* of USP_INTERVAL_BIT() */
     /* An interval comes when it ends, so an inner one before the one around it. It is cut to the
      * selection's time range. Those that span a gap never come. */
     void (*interval)(struct usp_observer *observer, const usp_observed *interval);
@@ -55,6 +55,7 @@ typedef struct usp_observer {
 } usp_observer;
 
 /* Close observer->engine whatever the result. */
-unspool_status usp_observe(unspool_trace *trace, usp_question *question, usp_observer *observer, unspool_error *error);
+unspool_status usp_observe(unspool_trace *trace, usp_question *question, usp_observer *observer,
+                           unspool_error *error);
 
 #endif

@@ -9,5 +9,5 @@ sources += files(
     'staging.c',
     'unpacked.c',
 )
-# libarchive is loaded on first use.
-dependencies += [dependency('libarchive').partial_dependency(compile_args: true), dependency('zlib')]
+dependencies += dependency('zlib')
+loaded_libraries += dependency('libarchive')

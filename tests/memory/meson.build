@@ -14,5 +14,6 @@ test(
         dependencies: [internal_unspool, cmocka],
     ),
     env: test_environment,
-    timeout: 120,
+    suite: 'portable', # the same on every processor, and too slow to emulate
+    timeout: 300,
 )

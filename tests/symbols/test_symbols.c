@@ -151,8 +151,8 @@ static void finds_separate_debug_files(void **state)
     }
     usp_elf *elf = open_elf(paths[0], &(usp_debug_search){.debug_folder = "root/usr/lib/debug"});
     expect_sample(elf);
-    usp_elf *alone =
-        usp_elf_open_by_build_id(&usp_elf_describe(elf)->build_id, &in_root, &(atomic_bool){false});
+    atomic_bool failed = false;
+    usp_elf *alone = usp_elf_open_by_build_id(&usp_elf_describe(elf)->build_id, &in_root, &failed);
     assert_non_null(alone);
     expect_sample(alone);
     usp_elf_close(alone);

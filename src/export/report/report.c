@@ -103,7 +103,8 @@ static bool choose_analyses(report *self, const unspool_analysis_options *asking
 {
     for (const usp_analysis *const *each = usp_analyses; *each; each++)
         if (usp_has_required_arguments(&(*each)->info, asking) &&
-            (self->trace->live || usp_analysis_applies(*each, self->trace)) &&
+            (self->trace->live ? !(*each)->reads_twice
+                               : usp_analysis_applies(*each, self->trace)) &&
             !USP_PUSH(&self->analyses, *each))
             return false;
     return true;

@@ -17,4 +17,4 @@ sources += files(
     'text/pipe.c',
     'text/shapes.c',
 )
-dependencies += dependency('libzstd').partial_dependency(compile_args: true, includes: true)
+loaded_libraries += dependency('libzstd')

@@ -7,4 +7,4 @@ sources += files(
     'pack.c',
     'tracing_data.c',
 )
-dependencies += dependency('libtraceevent').partial_dependency(compile_args: true, includes: true)
+loaded_libraries += dependency('libtraceevent')
