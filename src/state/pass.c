@@ -41,7 +41,7 @@ unspool_status usp_pass_status(usp_pass *pass)
 {
     if (pass->failure == UNSPOOL_OK && (pass->out_of_memory || pass->arena.failed))
         pass->failure = usp_fail_memory(pass->error);
-    if (pass->failure == UNSPOOL_OK)
+    if (pass->failure == UNSPOOL_OK && pass->trace)
         pass->failure = usp_lookup_status(pass->trace, pass->error);
     return pass->failure;
 }
