@@ -15,7 +15,7 @@ test_environment = environment({
 foreach folder : [
     'core', 'metadata', 'property', 'where', 'cli', 'symbols', 'coresight', 'coresight_answers',
     'kernel', 'user', 'mctf', 'write', 'live', 'arrow', 'sql', 'python', 'viewer', 'report',
-    'ftrace', 'install', 'release', 'clocks', 'memory',
+    'ftrace', 'install', 'release', 'clocks', 'memory', 'example',
 ]
     subdir(folder)
 endforeach

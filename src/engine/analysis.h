@@ -35,7 +35,8 @@ typedef struct usp_analysis {
     bool (*has_open)(void *state, int64_t time);
     /* After the part's finish(): adds the rows of the tables, which are in the order of
      * info.tables, and which the engine then sorts. One that emits many intervals here gives
-     * UNSPOOL_AGAIN after some thousands, and is called again. */
+     * UNSPOOL_AGAIN after some thousands, and is called again. NULL suits one with only intervals.
+     */
     unspool_status (*fill)(void *state, unspool_table *tables);
 } usp_analysis;
 

@@ -90,7 +90,9 @@ static unspool_status fill_tables(usp_engine *engine, const usp_answer *answer)
 {
     unspool_results *results = answer->results;
     engine->filling = answer;
-    unspool_status status = answer->analysis->fill(answer->started->state, results->tables);
+    unspool_status status = answer->analysis->fill
+                                ? answer->analysis->fill(answer->started->state, results->tables)
+                                : UNSPOOL_OK;
     engine->pass.out_of_memory |= results->failed;
     if (status != UNSPOOL_OK)
         return status;
