@@ -5,7 +5,7 @@ analyses = {
     'syscalls': ['syscalls.c'],
     'irq': ['irq.c'],
     'io': ['io/io.c', 'io/block.c'],
-    'calls': ['calls.c'],
+    'calls': ['calls/calls.c', 'calls/sampled_code.c', 'calls/samples.c'],
     'memory': ['memory/memory.c', 'memory/heaps.c', 'memory/history.c'],
     'spans': ['spans.c'],
     'coverage': ['coverage/coverage.c', 'coverage/hits.c', 'coverage/lcov.c'],

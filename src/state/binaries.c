@@ -7,6 +7,7 @@
 #include "state/dialects/dialect.h"
 
 #define MAX_NAMES_IN_WARNING 3
+#define MAX_GIVEN_NAME 1024
 
 void usp_binaries_free(usp_binaries *binaries)
 {
@@ -17,6 +18,7 @@ void usp_binaries_free(usp_binaries *binaries)
     free(binaries->all.items);
     free(binaries->stand_ins.items);
     usp_map_free(&binaries->unmapped);
+    usp_name_map_free(&binaries->named);
     usp_name_map_free(&binaries->by_path);
     usp_arena_free(&binaries->arena);
 }
@@ -214,4 +216,33 @@ const usp_symbol *usp_symbol_of(usp_binaries *binaries, usp_binary *binary, uint
     *symbol = (usp_symbol){name, binary, address, function ? function->size : 0,
                            binaries->symbol_count++};
     return symbol;
+}
+
+const usp_symbol *usp_symbol_named(usp_binaries *binaries, usp_binary *binary, usp_text name,
+                                   uint64_t address)
+{
+    struct {
+        const usp_binary *binary;
+        char name[MAX_GIVEN_NAME];
+    } key;
+    key.binary = binary;
+    name.size = USP_MIN(name.size, sizeof key.name);
+    size_t size = offsetof(__typeof__(key), name) + name.size;
+    if (name.size)
+        memcpy(key.name, name.bytes, name.size);
+    usp_symbol *symbol = usp_name_map_get(&binaries->named, &key, size);
+    if (symbol)
+        return symbol;
+    const char *own = usp_arena_text(&binaries->arena, key.name, name.size);
+    symbol = USP_NEW(&binaries->arena, usp_symbol);
+    if (!own || !symbol || !usp_name_map_put(&binaries->named, &key, size, symbol))
+        return fail_memory(binaries);
+    *symbol = (usp_symbol){own, binary, address, 0, binaries->symbol_count++};
+    return symbol;
+}
+
+usp_binary *usp_kernel_binary(usp_binaries *binaries)
+{
+    static const char name[] = "[kernel]";
+    return usp_binary_of(binaries, (usp_text){name, sizeof name - 1}, NULL);
 }

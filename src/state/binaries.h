@@ -42,7 +42,8 @@ typedef struct usp_binaries {
     usp_name_map by_path;
     USP_VECTOR(usp_binary *) all;
     USP_VECTOR(usp_binary *) stand_ins;
-    usp_map unmapped; /* symbols by address */
+    usp_map unmapped;   /* symbols by address */
+    usp_name_map named; /* symbols that a trace names itself, by binary and name */
     size_t symbol_count;
 } usp_binaries;
 
@@ -64,5 +65,10 @@ void usp_warn_of_missing_binaries(const usp_binaries *binaries, const char *opti
  * no binary it is "0x...". */
 const usp_symbol *usp_symbol_of(usp_binaries *binaries, usp_binary *binary, uint64_t address,
                                 uint64_t inside);
+/* The symbol of a name that comes from no file. `binary` may be NULL, and `address` 0. */
+const usp_symbol *usp_symbol_named(usp_binaries *binaries, usp_binary *binary, usp_text name,
+                                   uint64_t address);
+/* Stands for the kernel's own code, and has no file. */
+usp_binary *usp_kernel_binary(usp_binaries *binaries);
 
 #endif

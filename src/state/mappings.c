@@ -142,6 +142,11 @@ unspool_cell usp_binary_cell(const usp_symbol *symbol)
     return usp_text_cell(symbol && symbol->binary ? usp_file_name(symbol->binary->path) : NULL);
 }
 
+usp_binaries *usp_binaries_of(usp_mappings *mappings)
+{
+    return &mappings->binaries;
+}
+
 unspool_status usp_mappings_status(const usp_mappings *mappings)
 {
     return usp_binaries_status(&mappings->binaries, mappings->pass->error);

@@ -57,6 +57,7 @@ unspool_cell usp_binary_cell(const usp_symbol *symbol);
 /* "file:line", which lasts as long as the pass; a NULL cell if unknown, or `site` is NULL. */
 unspool_cell usp_source_cell(usp_mappings *mappings, const usp_call_site *site);
 
+usp_binaries *usp_binaries_of(usp_mappings *mappings);
 /* Fails if some lookup so far gave nothing only for lack of memory. */
 unspool_status usp_mappings_status(const usp_mappings *mappings);
 

@@ -14,6 +14,7 @@ sources += files(
     'fields.c',
     'file_calls.c',
     'gaps.c',
+    'graph_calls.c',
     'hosts.c',
     'interrupts.c',
     'lifecycle.c',

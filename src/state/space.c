@@ -164,6 +164,26 @@ bool usp_space_insert(usp_space *space, const usp_mapping *mapping)
     return true;
 }
 
+bool usp_space_cover(usp_space *space, const usp_mapping *mapping)
+{
+    if (mapping->end <= mapping->base)
+        return true;
+    if (!own_tree(space))
+        return false;
+    for (usp_mapping *old; (old = last_below(space, mapping->end)) && old->end > mapping->base;) {
+        usp_mapping rest = *old;
+        rest.base = mapping->end;
+        rest.file_offset += rest.base - old->base;
+        if (old->base < mapping->base)
+            old->end = mapping->base;
+        else
+            remove_mapping(space, old);
+        if (rest.base < rest.end && !usp_space_insert(space, &rest))
+            return false;
+    }
+    return usp_space_insert(space, mapping);
+}
+
 static void remove_unlisted(usp_space *space)
 {
     for (usp_mapping *each = last_up_to(space, UINT64_MAX), *next; each; each = next) {

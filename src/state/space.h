@@ -7,6 +7,7 @@
 
 typedef struct usp_mapping {
     uint64_t base, end;
+    uint64_t file_offset; /* of `base`, where the tracer maps parts of files */
     usp_binary *binary;
     uint32_t opens;       /* dlopen() calls not yet closed */
     uint32_t dump;        /* the space's `dumps` when it was last listed or opened */
@@ -40,6 +41,8 @@ void usp_space_apply(usp_space *space, usp_binaries *binaries, const usp_space_e
 
 /* Replaces a mapping with the same base. Gives false when out of memory. */
 bool usp_space_insert(usp_space *space, const usp_mapping *mapping);
+/* The same, but it takes the place of just the addresses that it covers, as mmap() does. */
+bool usp_space_cover(usp_space *space, const usp_mapping *mapping);
 /* Gives an empty space the mappings of another, in constant time. Later changes affect only one. */
 void usp_space_share(usp_space *space, const usp_space *from);
 void usp_space_clear(usp_space *space);

@@ -1,7 +1,5 @@
 #include "state/stacks.h"
 
-#include "state/chosen.h"
-
 #include <stdlib.h>
 
 #include "state/departures.h"
@@ -19,34 +17,13 @@ static void *fail_memory(usp_stacks *stacks)
 
 /* ---- Closing frames ---- */
 
-USP_INLINE void pop(usp_stacks *stacks, usp_stack *stack, int64_t time)
-{
-    usp_call_frame *frame = &stack->frames.items[--stack->frames.count];
-    usp_callee *callee = frame->callee;
-    uint64_t elapsed = usp_clip(stacks->pass, frame->begin, time);
-    callee->open--;
-    if (USP_LIKELY(stack->frames.count))
-        frame[-1].inner_ns += elapsed;
-    if (USP_UNLIKELY(!frame->timed))
-        return;
-    uint64_t self = elapsed - USP_MIN(frame->inner_ns, elapsed);
-    callee->self_ns += self;
-    frame->node->self_ns += self;
-    /* This takes back what the calls of the same function inside it have added. */
-    callee->total_ns = frame->total_before + elapsed;
-    callee->max_ns = USP_MAX(callee->max_ns, elapsed);
-    if (USP_UNLIKELY(stacks->on_return))
-        stacks->on_return(stacks, stack, frame, time, self);
-}
-
 static void drop_time(const usp_stacks *stacks, usp_call_frame *frame, int64_t time)
 {
     frame->callee->dropped += frame->timed && time >= stacks->pass->begin;
     frame->timed = false;
 }
 
-/* Keeps the lowest `depth` frames. If some of those were in doubt, they are taken to be there. */
-static void unwind(usp_stacks *stacks, usp_stack *stack, size_t depth, int64_t time)
+void usp_unwind(usp_stacks *stacks, usp_stack *stack, size_t depth, int64_t time)
 {
     while (stack->frames.count > depth) {
         /* The thread may have visited a CPU whose events were lost, and have returned there. */
@@ -55,7 +32,7 @@ static void unwind(usp_stacks *stacks, usp_stack *stack, size_t depth, int64_t t
             drop_time(stacks, frame, time);
         else
             stacks->skipped_frames++;
-        pop(stacks, stack, time);
+        usp_pop_frame(stacks, stack, time);
     }
     if (depth <= stack->doubtful)
         stack->doubtful = 0;
@@ -64,7 +41,7 @@ static void unwind(usp_stacks *stacks, usp_stack *stack, size_t depth, int64_t t
 static void close_all(usp_stacks *stacks, usp_stack *stack, int64_t time)
 {
     while (stack->frames.count)
-        pop(stacks, stack, time);
+        usp_pop_frame(stacks, stack, time);
     stack->doubtful = 0;
 }
 
@@ -75,7 +52,7 @@ static void cast_doubt(usp_stacks *stacks, usp_stack *stack, int64_t time)
         drop_time(stacks, &stack->frames.items[i], time);
     /* The frames of an earlier doubt reach further out, and so make the better context. */
     while (stack->doubtful && stack->frames.count > stack->doubtful)
-        pop(stacks, stack, time);
+        usp_pop_frame(stacks, stack, time);
     stack->doubtful = stack->frames.count;
 }
 
@@ -119,7 +96,7 @@ static usp_stack *add_stack(usp_stacks *stacks, usp_thread *thread, int64_t time
 static bool was_replaced(usp_stacks *stacks, const usp_stack *stack)
 {
     const usp_call_frame *first = stack->frames.items;
-    if (!stack->frames.count || !first->callee->function->binary)
+    if (!stack->frames.count || !first->callee->function->binary || first->is_named)
         return false;
     const usp_symbol *now = usp_function_in(stacks->mappings, stack->image, first->address);
     return now &&
@@ -153,19 +130,26 @@ usp_stack *usp_update_stack(usp_stacks *stacks, usp_thread *thread, int64_t time
     return stack;
 }
 
+usp_callee *usp_callee_of(usp_stacks *stacks, usp_thread *thread, const usp_symbol *function,
+                          int64_t time)
+{
+    usp_stack *stack = thread->slots[stacks->slot.index];
+    if (!stack && !(stack = add_stack(stacks, thread, time)))
+        return NULL;
+    usp_callee *callee =
+        usp_entry(stacks->pass, &stack->by_symbol, function->index, sizeof *callee);
+    if (callee)
+        callee->function = function;
+    return callee;
+}
+
 static USP_NOINLINE usp_callee *find_callee(usp_stacks *stacks, usp_stack *stack, uint64_t address)
 {
     const usp_symbol *function = usp_function_in(stacks->mappings, stack->image, address);
-    if (!function)
-        return NULL;
-    usp_callee *callee = usp_map_get(&stack->by_symbol, function->index);
-    if (!callee) {
-        callee = usp_pass_alloc(stacks->pass, sizeof *callee);
-        if (!callee || !usp_map_put(&stack->by_symbol, function->index, callee))
-            return fail_memory(stacks);
-        callee->function = function;
-    }
-    return usp_map_put(&stack->by_address, address, callee) ? callee : fail_memory(stacks);
+    usp_callee *callee =
+        function ? usp_callee_of(stacks, stack->thread, function, stack->time) : NULL;
+    return callee && usp_map_put(&stack->by_address, address, callee) ? callee
+                                                                      : fail_memory(stacks);
 }
 
 /* ---- Repairs ---- */
@@ -198,7 +182,7 @@ static USP_NOINLINE void unwind_to_caller(usp_stacks *stacks, usp_stack *stack, 
         return;
     while (depth < stack->frames.count && frames[depth].call_site == frames[depth - 1].call_site)
         depth++;
-    unwind(stacks, stack, depth, time);
+    usp_unwind(stacks, stack, depth, time);
 }
 
 /* After a longjmp() within a recursion, only the call site tells which of the frames returns. */
@@ -211,7 +195,7 @@ static USP_NOINLINE void unwind_to_call_site(usp_stacks *stacks, usp_stack *stac
         return;
     for (size_t depth = stack->frames.count; depth > stack->doubtful; depth--) {
         if (frames[depth - 1].callee == callee && frames[depth - 1].call_site == call_site) {
-            unwind(stacks, stack, depth, time);
+            usp_unwind(stacks, stack, depth, time);
             return;
         }
     }
@@ -228,13 +212,13 @@ static USP_NOINLINE void leave_other(usp_stacks *stacks, usp_stack *stack, uint6
         stacks->unmatched_exits++;
         return;
     }
-    unwind(stacks, stack, depth_through(stack, callee), time);
-    pop(stacks, stack, time);
+    usp_unwind(stacks, stack, depth_through(stack, callee), time);
+    usp_pop_frame(stacks, stack, time);
 }
 
 /* ---- Events ---- */
 
-static USP_NOINLINE bool make_room(usp_stacks *stacks, usp_stack *stack, int64_t time)
+bool usp_make_frame_room(usp_stacks *stacks, usp_stack *stack, int64_t time)
 {
     if (stack->frames.count >= USP_MAX_STACK_DEPTH) {
         stacks->overflows++;
@@ -252,8 +236,7 @@ static void on_entry(void *state, void *bound, const unspool_event *event)
 {
     usp_stacks *stacks = state;
     const binding *fields = bound;
-    usp_pass *pass = stacks->pass;
-    usp_thread *thread = usp_event_thread(pass, &fields->thread, event);
+    usp_thread *thread = usp_event_thread(stacks->pass, &fields->thread, event);
     usp_stack *stack = thread ? usp_stack_at(stacks, thread, event->time) : NULL;
     if (USP_UNLIKELY(!stack))
         return;
@@ -269,24 +252,7 @@ static void on_entry(void *state, void *bound, const unspool_event *event)
         if (USP_UNLIKELY(!top || (call_site - top->address > size && size)))
             unwind_to_caller(stacks, stack, call_site, event->time);
     }
-    if (USP_UNLIKELY(stack->frames.count == stack->frames.capacity) &&
-        !make_room(stacks, stack, event->time))
-        return;
-
-    const usp_call_frame *outer = usp_innermost_frame(stack);
-    usp_call_node *node =
-        usp_call_child(&stacks->tree, outer ? outer->node : &stacks->tree.root, callee->function);
-    if (USP_UNLIKELY(!node)) {
-        fail_memory(stacks);
-        return;
-    }
-    bool timed = usp_matches(pass, event) && usp_selects_thread(pass, thread);
-    bool counted = timed && event->time >= pass->begin;
-    callee->open++;
-    callee->calls += counted;
-    node->calls += counted;
-    stack->frames.items[stack->frames.count++] =
-        (usp_call_frame){address, call_site, callee, node, event->time, 0, callee->total_ns, timed};
+    usp_push_frame(stacks, stack, callee, address, call_site, event);
 }
 
 static void on_exit_event(void *state, void *bound, const unspool_event *event)
@@ -303,7 +269,7 @@ static void on_exit_event(void *state, void *bound, const unspool_event *event)
         uint64_t call_site = (uint64_t)usp_optional_integer(event, fields->call_site);
         if (USP_UNLIKELY(call_site != top->call_site))
             unwind_to_call_site(stacks, stack, call_site, event->time);
-        pop(stacks, stack, event->time);
+        usp_pop_frame(stacks, stack, event->time);
     } else if (fields->address) {
         leave_other(stacks, stack, address, event->time);
     } else {
@@ -320,21 +286,24 @@ static void on_gap(void *state, usp_lane *lane)
 
 bool usp_is_function_entry(const unspool_class *event_class)
 {
-    return usp_means(event_class, USP_MEANS_FUNCTION_ENTRY) && usp_tells_thread(event_class);
+    return usp_means(event_class, USP_MEANS_GRAPH_ENTRY) ||
+           (usp_means(event_class, USP_MEANS_FUNCTION_ENTRY) && usp_tells_thread(event_class));
 }
 
 bool usp_is_function_exit(const unspool_class *event_class)
 {
-    return usp_means(event_class, USP_MEANS_FUNCTION_EXIT) && usp_tells_thread(event_class);
+    return usp_means(event_class, USP_MEANS_GRAPH_EXIT) ||
+           (usp_means(event_class, USP_MEANS_FUNCTION_EXIT) && usp_tells_thread(event_class));
 }
 
 static void bind(void *state, const unspool_class *event_class)
 {
     usp_stacks *stacks = state;
     bool enters = usp_is_function_entry(event_class);
-    if (!enters && !usp_is_function_exit(event_class))
-        return;
     usp_meaning meaning = usp_meaning_of(event_class);
+    if ((!enters && !usp_is_function_exit(event_class)) || meaning.kind == USP_MEANS_GRAPH_ENTRY ||
+        meaning.kind == USP_MEANS_GRAPH_EXIT)
+        return;
     binding *bound =
         usp_hook(stacks->pass, enters ? on_entry : on_exit_event, stacks, sizeof *bound);
     if (bound)
@@ -361,7 +330,7 @@ static unspool_status finish(void *state)
     for (size_t i = 0; i < stacks->threads.count; i++) {
         usp_stack *stack = stacks->threads.items[i];
         int64_t end = USP_MAX(pass->last_time, stack->time);
-        if (usp_lane_lost_between(stack->lane, stack->time, end))
+        if (stack->time == UNSPOOL_NO_TIME || usp_lane_lost_between(stack->lane, stack->time, end))
             cast_doubt(stacks, stack, end);
         close_all(stacks, stack, end);
     }

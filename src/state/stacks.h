@@ -3,6 +3,7 @@
 #define USP_STATE_STACKS_H
 
 #include "state/call_tree.h"
+#include "state/chosen.h"
 #include "state/mappings.h"
 
 #define USP_MAX_STACK_DEPTH 100000
@@ -15,8 +16,10 @@ typedef struct usp_callee {
     const usp_symbol *function;
     uint64_t calls, total_ns, self_ns, max_ns;
     uint64_t dropped; /* calls with no time, since events were lost while they ran */
-    size_t open;      /* its frames on the stack */
-    bool is_split;    /* its exits name other call sites than its entries, as if partly inlined */
+    uint64_t samples, self_samples;
+    uint64_t last_sample; /* the number of the last one in `samples` */
+    size_t open;          /* its frames on the stack */
+    bool is_split; /* its exits name other call sites than its entries, as if partly inlined */
 } usp_callee;
 
 typedef struct usp_call_frame {
@@ -27,6 +30,8 @@ typedef struct usp_call_frame {
     uint64_t inner_ns;     /* spent in the calls that it made */
     uint64_t total_before; /* the callee's, at the entry */
     bool timed;
+    bool is_named; /* by the tracer, which also states its depth */
+    int32_t stated_depth;
 } usp_call_frame;
 
 typedef struct usp_stack {
@@ -73,6 +78,10 @@ typedef struct usp_stacks {
 bool usp_is_function_entry(const unspool_class *event_class);
 bool usp_is_function_exit(const unspool_class *event_class);
 
+/* What the thread did in the function, as of an event at `time`. NULL when out of memory. */
+usp_callee *usp_callee_of(usp_stacks *stacks, usp_thread *thread, const usp_symbol *function,
+                          int64_t time);
+
 /* The slow part of usp_stack_at(). */
 usp_stack *usp_update_stack(usp_stacks *stacks, usp_thread *thread, int64_t time);
 
@@ -96,5 +105,61 @@ USP_INLINE usp_call_frame *usp_innermost_frame(const usp_stack *stack)
     size_t depth = stack->frames.count;
     return depth > stack->doubtful ? &stack->frames.items[depth - 1] : NULL;
 }
+
+/* ---- For the parts that move frames ---- */
+
+/* The slow part of usp_push_frame(). */
+bool usp_make_frame_room(usp_stacks *stacks, usp_stack *stack, int64_t time);
+
+/* Gives NULL when out of memory. */
+USP_INLINE usp_call_frame *usp_push_frame(usp_stacks *stacks, usp_stack *stack, usp_callee *callee,
+                                          uint64_t address, uint64_t call_site,
+                                          const unspool_event *event)
+{
+    usp_pass *pass = stacks->pass;
+    if (USP_UNLIKELY(stack->frames.count == stack->frames.capacity) &&
+        !usp_make_frame_room(stacks, stack, event->time))
+        return NULL;
+
+    const usp_call_frame *outer = usp_innermost_frame(stack);
+    usp_call_node *node =
+        usp_call_child(&stacks->tree, outer ? outer->node : &stacks->tree.root, callee->function);
+    if (USP_UNLIKELY(!node)) {
+        pass->out_of_memory = true;
+        return NULL;
+    }
+    bool timed = usp_matches(pass, event) && usp_selects_thread(pass, stack->thread);
+    bool counted = timed && event->time >= pass->begin;
+    callee->open++;
+    callee->calls += counted;
+    node->calls += counted;
+    usp_call_frame *frame = &stack->frames.items[stack->frames.count++];
+    *frame = (usp_call_frame){address, call_site,        callee, node,  event->time,
+                              0,       callee->total_ns, timed,  false, 0};
+    return frame;
+}
+
+USP_INLINE void usp_pop_frame(usp_stacks *stacks, usp_stack *stack, int64_t time)
+{
+    usp_call_frame *frame = &stack->frames.items[--stack->frames.count];
+    usp_callee *callee = frame->callee;
+    uint64_t elapsed = usp_clip(stacks->pass, frame->begin, time);
+    callee->open--;
+    if (USP_LIKELY(stack->frames.count))
+        frame[-1].inner_ns += elapsed;
+    if (USP_UNLIKELY(!frame->timed))
+        return;
+    uint64_t self = elapsed - USP_MIN(frame->inner_ns, elapsed);
+    callee->self_ns += self;
+    frame->node->self_ns += self;
+    /* This takes back what the calls of the same function inside it have added. */
+    callee->total_ns = frame->total_before + elapsed;
+    callee->max_ns = USP_MAX(callee->max_ns, elapsed);
+    if (USP_UNLIKELY(stacks->on_return))
+        stacks->on_return(stacks, stack, frame, time, self);
+}
+
+/* Keeps the lowest `depth` frames. If some of those were in doubt, they are taken to be there. */
+void usp_unwind(usp_stacks *stacks, usp_stack *stack, size_t depth, int64_t time);
 
 #endif

@@ -156,6 +156,7 @@ void usp_table_clear(unspool_table *table)
 typedef struct ordering {
     size_t column, column_count;
     int direction;
+    size_t then_by; /* or `column_count` */
 } ordering;
 
 static int compare_cells(const unspool_cell *a, const unspool_cell *b, int direction)
@@ -181,6 +182,8 @@ static int compare_rows(const void *left, const void *right, void *context)
     const ordering *by = context;
     const unspool_cell *a = left, *b = right;
     int order = compare_cells(&a[by->column], &b[by->column], by->direction);
+    if (!order && by->then_by < by->column_count)
+        order = compare_cells(&a[by->then_by], &b[by->then_by], -1);
     for (size_t i = 0; !order && i < by->column_count; i++)
         order = compare_cells(&a[i], &b[i], 1);
     return order;
@@ -193,7 +196,8 @@ void usp_table_sort(unspool_table *table)
         return;
     bool descending = column[0] == '-';
     ordering by = {usp_column_index(table->info, column + descending), table->info->column_count,
-                   descending ? -1 : 1};
+                   descending ? -1 : 1,
+                   usp_column_index(table->info, table->then_by ? table->then_by : "")};
     assert(by.column < by.column_count);
     size_t rows = unspool_table_row_count(table);
     qsort_r(table->cells.items, rows, by.column_count * sizeof(unspool_cell), compare_rows, &by);

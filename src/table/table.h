@@ -29,7 +29,8 @@ struct unspool_table {
     USP_VECTOR(unspool_cell) cells; /* row by row */
     uint64_t rows_added;            /* whether or not they were kept */
     bool wanted;                    /* else it keeps no rows, so costly ones need not be made */
-    size_t row_limit;               /* it keeps only so many of the first in its order; 0 is all */
+    const char *then_by; /* a column whose larger cell breaks a tie in its order; or NULL */
+    size_t row_limit;    /* it keeps only so many of the first in its order; 0 is all */
     /* Holds the texts of a table that is emptied again and again; NULL puts them in the results. */
     usp_arena *passing_texts;
 };

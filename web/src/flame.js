@@ -10,12 +10,24 @@ import { hideTip, showTip } from "./tooltip.js";
 /** @typedef {{name: string, value: number, children: Call[], row?: Record<string, any>}} Call */
 /** @typedef {import("d3-flame-graph").Frame<Call>} Frame */
 
-function callTree() {
+/** Whether the tree is weighed by samples, since it has no times. */
+const isSampled = () => records("calls", "tree")[0]?.total_ns === null;
+
+/**
+ * @param {number} value
+ * @param {boolean} sampled
+ */
+const weight = (value, sampled) =>
+    sampled ? format.counted(value, "sample") : format.duration(value);
+
+/** @param {boolean} sampled */
+function callTree(sampled) {
     /** @type {Call} */
     const root = { name: "all threads", value: 0, children: [] };
     const path = [root];
     for (const row of records("calls", "tree")) {
-        const call = { name: row.function, value: Number(row.total_ns), children: [], row };
+        const value = Number(sampled ? row.samples : row.total_ns);
+        const call = { name: row.function, value, children: [], row };
         path[row.depth].children.push(call);
         path[row.depth + 1] = call;
         if (!row.depth) root.value += call.value;
@@ -26,13 +38,15 @@ function callTree() {
 /**
  * @param {Call} call
  * @param {Call} root
+ * @param {boolean} sampled
  * @returns {import("./tooltip.js").Tip}
  */
-function describe({ name, value, row }, root) {
+function describe({ name, value, row }, root, sampled) {
     const share = format.percent((100 * value) / root.value);
     /** @type {[string, string][]} */
-    const facts = [["Total", `${format.duration(value)}, ${share}`]];
-    if (row)
+    const facts = [["Total", `${weight(value, sampled)}, ${share}`]];
+    if (row && sampled) facts.push(["In itself", weight(row.self_samples, sampled)]);
+    else if (row)
         facts.push(["In itself", format.duration(row.self_ns)], ["Calls", format.count(row.calls)]);
     if (row?.binary) facts.push(["Binary", row.binary]);
     return { title: name, colour: row && functionColours.of(name), facts };
@@ -62,7 +76,8 @@ const hasFoundCaller = ({ parent }) => !!parent && (parent.highlight || hasFound
 
 export function flameGraph() {
     const table = findTable("calls", "tree");
-    const root = callTree();
+    const sampled = isSampled();
+    const root = callTree(sampled);
     if (!table || !root.value) return null;
 
     const attributes = { tabindex: "0", role: "application", "aria-label": "Flame graph" };
@@ -77,7 +92,7 @@ export function flameGraph() {
 
     const tooltip = Object.assign(() => {}, {
         show: (/** @type {MouseEvent} */ event, /** @type {Frame} */ frame) =>
-            showTip(describe(frame.data, root), event.clientX, event.clientY),
+            showTip(describe(frame.data, root, sampled), event.clientX, event.clientY),
         hide: hideTip,
     });
     const reset = button("Show all", () => chart.zoomTo(top), { disabled: "" });
@@ -103,7 +118,7 @@ export function flameGraph() {
             const sum = outermost.reduce((total, { data }) => total + data.value, 0);
             const share = format.percent((100 * sum) / root.value);
             const frames = format.counted(found.length, "frame");
-            fill(status, term ? `${frames}: ${format.duration(sum)}, ${share}` : hint);
+            fill(status, term ? `${frames}: ${weight(sum, sampled)}, ${share}` : hint);
         })
         .onClick((frame) => {
             zoomed = frame;
@@ -122,7 +137,7 @@ export function flameGraph() {
         if (!frame) return;
         event.preventDefault();
         chart.zoomTo(frame);
-        const { title, facts } = describe(frame.data, root);
+        const { title, facts } = describe(frame.data, root, sampled);
         fill(status, `${title}: ${facts[0][1]}`);
     });
 

@@ -61,6 +61,10 @@ static bool put_branches(usp_json *json, const unspool_table *table, uint64_t le
 {
     size_t depth_column = usp_column_index(table->info, "depth");
     size_t total_column = usp_column_index(table->info, "total_ns");
+    const unspool_cell *first = unspool_table_row(table, 0);
+    size_t samples_column = usp_column_index(table->info, "samples");
+    if (first[total_column].kind == UNSPOOL_CELL_NULL && samples_column < table->info->column_count)
+        total_column = samples_column;
     size_t start = json->out->size, kept = 0;
     const usp_json before = *json;
     int64_t cut_depth = MAX_TREE_DEPTH;

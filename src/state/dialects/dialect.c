@@ -5,10 +5,8 @@
 #include <stdio.h>
 
 static const usp_dialect *const dialects[] = {
-    &usp_lttng_dialect,
-    &usp_perf_dialect,
-    &usp_ftrace_dialect,
-    &usp_zephyr_dialect,
+    &usp_lttng_dialect,  &usp_perf_dialect,   &usp_perf_records_dialect,
+    &usp_ftrace_dialect, &usp_zephyr_dialect,
 };
 
 static const usp_dialect no_dialect;
@@ -25,6 +23,9 @@ static const usp_event_role required_roles[USP_MEANING_COUNT][2] = {
     [USP_MEANS_EXIT] = {USP_AS_TID},
     [USP_MEANS_THREAD_FREED] = {USP_AS_TID},
     [USP_MEANS_FUNCTION_ENTRY] = {USP_AS_FUNCTION},
+    [USP_MEANS_GRAPH_ENTRY] = {USP_AS_FUNCTION_NAME, USP_AS_CALL_DEPTH},
+    [USP_MEANS_GRAPH_EXIT] = {USP_AS_CALL_DEPTH},
+    [USP_MEANS_SAMPLE] = {USP_AS_SAMPLED_ADDRESS},
     [USP_MEANS_ALLOCATION] = {USP_AS_BLOCK, USP_AS_SIZE},
 };
 

@@ -19,6 +19,9 @@ static bool is_vector(const unspool_class *event_class)
 static const usp_dialect_rule rules[] = {
     {"sys_enter sys_enter_*", USP_MEANS_SYSCALL_ENTRY, 0, is_from_ftrace},
     {"sys_exit sys_exit_*", USP_MEANS_SYSCALL_EXIT, 0, is_from_ftrace},
+    {"funcgraph_entry", USP_MEANS_GRAPH_ENTRY, 0, NULL},
+    {"funcgraph_exit", USP_MEANS_GRAPH_EXIT, 0, NULL},
+    {"funcgraph_switch", USP_MEANS_GRAPH_SWITCH, 0, NULL},
     {"*_entry", USP_MEANS_INTERRUPT_ENTRY, USP_IRQ_VECTOR, is_vector},
     {"*_exit", USP_MEANS_INTERRUPT_EXIT, USP_IRQ_VECTOR, is_vector},
 };
@@ -42,6 +45,12 @@ const usp_dialect usp_ftrace_dialect = {
         {
             USP_LINUX_FIELDS,
             [USP_AS_CONTEXT_PID] = "context.tgid",
+            [USP_AS_PREV_TID] = "fields.prev_pid",
+            [USP_AS_NEXT_TID] = "fields.next_pid",
+            [USP_AS_FUNCTION] = "fields.func",
+            [USP_AS_FUNCTION_NAME] = "fields.func_symbol",
+            [USP_AS_CALL_DEPTH] = "fields.depth",
+            [USP_AS_CALL_DURATION] = "fields.duration",
             [USP_AS_CONTEXT_NAME] = "context.comm",
         },
     /* NOLINTBEGIN(bugprone-suspicious-missing-comma): the texts share their start */

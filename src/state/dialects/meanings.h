@@ -6,13 +6,15 @@
 typedef enum usp_meaning_kind {
     USP_MEANS_NOTHING,
 
-    USP_MEANS_SWITCH,     /* PREV_*, NEXT_* */
-    USP_MEANS_SWITCH_IN,  /* half of a switch: TID, NAME, SWITCH_CPU, TIME */
-    USP_MEANS_SWITCH_OUT, /* likewise */
-    USP_MEANS_IDLE,       /* the running thread has nothing to do */
-    USP_MEANS_WAKEUP,     /* usp_wakeup_kind: TID, NAME, CONTEXT_FLAGS */
-    USP_MEANS_RUNTIME,    /* the kernel's own count of CPU time: TID, NAME, RUNTIME */
-    USP_MEANS_REPORT,     /* usp_report_kind: TID, NAME, and DELAY or BEFORE and AFTER */
+    USP_MEANS_SWITCH,      /* PREV_*, NEXT_* */
+    USP_MEANS_SWITCH_IN,   /* half of a switch: TID, NAME, SWITCH_CPU, TIME */
+    USP_MEANS_SWITCH_OUT,  /* likewise */
+    USP_MEANS_TASK_SWITCH, /* of a recording of chosen tasks: in, or with variant 1 out; PREEMPTED
+                            */
+    USP_MEANS_IDLE,        /* the running thread has nothing to do */
+    USP_MEANS_WAKEUP,      /* usp_wakeup_kind: TID, NAME, CONTEXT_FLAGS */
+    USP_MEANS_RUNTIME,     /* the kernel's own count of CPU time: TID, NAME, RUNTIME */
+    USP_MEANS_REPORT,      /* usp_report_kind: TID, NAME, and DELAY or BEFORE and AFTER */
 
     USP_MEANS_FORK,              /* PARENT_*, CHILD_* */
     USP_MEANS_EXEC,              /* TID, OLD_TID, PATH */
@@ -38,8 +40,13 @@ typedef enum usp_meaning_kind {
 
     USP_MEANS_FUNCTION_ENTRY, /* FUNCTION, CALL_SITE */
     USP_MEANS_FUNCTION_EXIT,
-    USP_MEANS_ALLOCATION, /* BLOCK, SIZE, ELEMENT_COUNT, OLD_BLOCK, FAILURE, CONTEXT_IP */
-    USP_MEANS_FREE,       /* BLOCK */
+    USP_MEANS_GRAPH_ENTRY,  /* of a function that the tracer names: FUNCTION_NAME, CALL_DEPTH,
+                               FUNCTION */
+    USP_MEANS_GRAPH_EXIT,   /* CALL_DEPTH, CALL_DURATION */
+    USP_MEANS_GRAPH_SWITCH, /* the CPU's next calls are another thread's: PREV_*, NEXT_* */
+    USP_MEANS_SAMPLE,       /* SAMPLED_ADDRESS, CALL_CHAIN, KERNEL_FRAMES, COUNTER */
+    USP_MEANS_ALLOCATION,   /* BLOCK, SIZE, ELEMENT_COUNT, OLD_BLOCK, FAILURE, CONTEXT_IP */
+    USP_MEANS_FREE,         /* BLOCK */
     /* usp_space_change: BASE, MAPPED_SIZE, BINARY or OLD_BINARY, IS_PIC, BUILD_ID */
     USP_MEANS_MAPPING,
 
@@ -116,6 +123,7 @@ typedef enum usp_event_role {
     USP_AS_STATUS,
     USP_AS_PREV_TID,
     USP_AS_PREV_STATE,
+    USP_AS_PREEMPTED, /* where that is all that a switch tells of the state */
     USP_AS_PREV_PRIORITY,
     USP_AS_NEXT_TID,
     USP_AS_SWITCH_CPU,
@@ -152,6 +160,10 @@ typedef enum usp_event_role {
 
     USP_AS_FUNCTION,
     USP_AS_CALL_SITE,
+    USP_AS_CALL_DEPTH,
+    USP_AS_CALL_DURATION,
+    USP_AS_SAMPLED_ADDRESS,
+    USP_AS_KERNEL_FRAMES, /* how many at the start of the call chain */
     USP_AS_BLOCK,
     USP_AS_OLD_BLOCK,
     USP_AS_SIZE,
@@ -174,6 +186,8 @@ typedef enum usp_event_role {
     USP_AS_CHILD_NAME,
     USP_AS_PATH,
     USP_AS_IRQ_NAME,
+    USP_AS_FUNCTION_NAME,
+    USP_AS_COUNTER, /* that gave a sample */
     USP_AS_DISK_NAME,
     USP_AS_REQUEST_LETTERS, /* blktrace's */
     USP_AS_BINARY,
@@ -181,6 +195,7 @@ typedef enum usp_event_role {
 
     USP_FIRST_UNTYPED_ROLE,
     USP_AS_BUILD_ID = USP_FIRST_UNTYPED_ROLE,
+    USP_AS_CALL_CHAIN, /* addresses, the innermost first */
 
     USP_EVENT_ROLE_COUNT
 } usp_event_role;

@@ -1,5 +1,5 @@
-/* Linux's own tracepoints, as `perf data convert --to-ctf` writes them. Like the kernel, these
- * events say "pid" for a thread. */
+/* Linux's own tracepoints, as perf records them and `perf data convert` writes them. Like the
+ * kernel, these events say "pid" for a thread. */
 #include <fnmatch.h>
 
 #include "state/dialects/dialect.h"
@@ -109,6 +109,7 @@ const usp_dialect usp_perf_dialect = {
             [USP_RECORD_INTERRUPTS] = "; record them with: perf record -a -e 'irq:*'",
             [USP_RECORD_IO] =
                 "; record them with: perf record -a -e 'raw_syscalls:*' -e 'block:block_rq_*'",
+            [USP_RECORD_FUNCTIONS] = "; record samples with: perf record -g",
             [USP_RECORD_OTHER_EVENTS] = "; `perf record -e` records others",
         },
     /* NOLINTEND(bugprone-suspicious-missing-comma) */
@@ -118,4 +119,48 @@ const usp_dialect usp_perf_dialect = {
     .may_record_single_tasks = true,
     .task_states = task_states,
     .syscall_numbering = syscall_numbering,
+};
+
+/* ---- The records of perf.data that are no tracepoints ---- */
+
+static bool is_from_perf(const unspool_class *event_class)
+{
+    return usp_tracer_of(event_class->info.source) == &usp_perf_dialect;
+}
+
+/* The tracepoint tells more, and a run needs a CPU. */
+static bool is_only_switch(const unspool_class *event_class)
+{
+    return is_from_perf(event_class) && !usp_source_has_event(event_class, "sched_switch") &&
+           usp_context_field(event_class, USP_AS_CONTEXT_CPU);
+}
+
+/* Where all tasks are recorded, a switch-out tells the whole switch. */
+static bool is_task_switch(const unspool_class *event_class)
+{
+    return is_only_switch(event_class) && !unspool_class_field(event_class, "fields.prev_tid");
+}
+
+static const usp_dialect_rule record_rules[] = {
+    {"sample", USP_MEANS_SAMPLE, 0, is_from_perf},
+    {"switch_out", USP_MEANS_SWITCH, 0, is_only_switch},
+    {"switch_out", USP_MEANS_TASK_SWITCH, 1, is_task_switch},
+    {"switch_in", USP_MEANS_TASK_SWITCH, 0, is_task_switch},
+};
+
+const usp_dialect usp_perf_records_dialect = {
+    .rules = record_rules,
+    .rule_count = USP_COUNT(record_rules),
+    .fields =
+        {
+            [USP_AS_PREV_TID] = "context.tid",
+            [USP_AS_PREV_NAME] = "context.comm",
+            [USP_AS_PREEMPTED] = "fields.preempted",
+            [USP_AS_NEXT_TID] = "fields.next_tid",
+            [USP_AS_NEXT_NAME] = "fields.next_comm",
+            [USP_AS_SAMPLED_ADDRESS] = "fields.ip",
+            [USP_AS_CALL_CHAIN] = "fields.callchain",
+            [USP_AS_KERNEL_FRAMES] = "fields.kernel_frames",
+            [USP_AS_COUNTER] = "fields.counter",
+        },
 };
