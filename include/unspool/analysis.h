@@ -38,7 +38,8 @@ enum {
     UNSPOOL_SHOW_IF_VARIED = 1 << 1,  /* a column: only if its rows differ, or a count is not 0 */
     UNSPOOL_SHOW_BAR = 1 << 2,        /* a column: with a bar beside it */
     UNSPOOL_SHOW_ALL_ROWS = 1 << 3,   /* a table: its first rows alone would mislead */
-    UNSPOOL_SHOW_INDENTED = 1 << 4    /* a column: as deep as the row's `depth` says */
+    UNSPOOL_SHOW_INDENTED = 1 << 4,   /* a column: as deep as the row's `depth` says */
+    UNSPOOL_SHOW_AS_PROSE = 1 << 5    /* a table of one sentence a row: before the others */
 };
 
 typedef struct unspool_column {

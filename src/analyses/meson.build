@@ -1,13 +1,14 @@
 # Each analysis defines usp_NAME_analysis in these files. The help lists them in this order.
 analyses = {
     'cpu': ['cpu.c'],
-    'sched': ['sched/sched.c', 'sched/stalls.c'],
+    'sched': ['sched/sched.c', 'sched/long_waits.c', 'sched/chain.c'],
     'syscalls': ['syscalls.c'],
     'irq': ['irq.c'],
     'io': ['io/io.c', 'io/block.c'],
     'calls': ['calls/calls.c', 'calls/sampled_code.c', 'calls/samples.c'],
     'memory': ['memory/memory.c', 'memory/heaps.c', 'memory/history.c'],
     'spans': ['spans.c'],
+    'why': ['why/why.c', 'why/stretches.c', 'why/tally.c', 'why/sentences.c', 'why/steps.c'],
     'coverage': ['coverage/coverage.c', 'coverage/hits.c', 'coverage/lcov.c'],
     'clocks': ['clocks.c'],
 }

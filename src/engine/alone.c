@@ -28,7 +28,9 @@ unspool_status usp_open_alone(unspool_trace *trace, const char *name,
         return UNSPOOL_ERROR_USAGE;
     usp_question question = {&analysis, 1, .selection = selection, .options = options};
     USP_TRY(usp_engine_open(trace, &question, engine, error));
-    return trace->live ? UNSPOOL_OK : check_applies(trace, analysis, error);
+    if (!trace->live)
+        USP_TRY(check_applies(trace, analysis, error));
+    return analysis->check ? analysis->check(&(*engine)->pass) : UNSPOOL_OK;
 }
 
 unspool_status usp_conclude_alone(usp_engine *engine, unspool_status status)

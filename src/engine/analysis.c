@@ -72,7 +72,8 @@ void usp_emit(usp_pass *pass, const usp_interval *interval)
     usp_interval_sink *sink = usp_engine_of(pass)->sink;
     if (USP_UNLIKELY(pass->chosen) && is_of_other_threads(pass, interval))
         return;
-    if (USP_MAX(interval->begin, pass->begin) <= USP_MIN(interval->end, pass->end))
+    if (USP_MAX(interval->begin, pass->begin) <= USP_MIN(interval->end, pass->end) ||
+        (interval->track->reaches_back && !usp_engine_of(pass)->draws))
         sink->take(sink, interval);
 }
 

@@ -29,6 +29,10 @@ typedef struct usp_analysis {
     bool narrows;
     /* Whether a trace with this class is one that the analysis applies to. */
     bool (*uses)(const unspool_class *event_class);
+    /* Fails with a usage error if the selection and the arguments together ask nothing of it, or
+     * something of no effect. Beside other analyses it is not asked, and must then do nothing. May
+     * be NULL. */
+    unspool_status (*check)(const usp_pass *pass);
     usp_part part;
     /* Whether an interval that began at or before `time` may yet be emitted. NULL always says so.
      */

@@ -77,13 +77,23 @@ static bool looks_ahead(void *context, const unspool_class *event_class)
     return index < pass->routes.count && pass->routes.items[index].looks_ahead;
 }
 
+static bool is_settled(const usp_engine *engine)
+{
+    for (size_t i = 0; i < engine->pass.parts.count; i++) {
+        const usp_started_part *started = engine->pass.parts.items[i];
+        if (started->part->settled && !started->part->settled(started->state))
+            return false;
+    }
+    return usp_scheduling_settled(engine->scheduling);
+}
+
 /* Only the switches after the time range tell whether the runs and waits that reach over its end
  * are sound, so that the answers for neighbouring ranges add up to that for both. */
 static unspool_status look_ahead(usp_engine *engine)
 {
     usp_pass *pass = &engine->pass;
     if (!usp_reads_whole_streams(&engine->selection) || pass->end == INT64_MAX ||
-        pass->trace->live || usp_scheduling_settled(engine->scheduling))
+        pass->trace->live || is_settled(engine))
         return UNSPOOL_OK;
     unspool_selection after = {.size = sizeof after,
                                .has_begin = true,
@@ -93,7 +103,7 @@ static unspool_status look_ahead(usp_engine *engine)
     unspool_cursor *cursor;
     USP_TRY(usp_cursor_open(pass->trace, &after, &extras, &cursor, pass->error));
     unspool_status status = UNSPOOL_OK;
-    while (status == UNSPOOL_OK && !usp_scheduling_settled(engine->scheduling)) {
+    while (status == UNSPOOL_OK && !is_settled(engine)) {
         const unspool_batch *batch;
         status = unspool_cursor_next(cursor, -1, &batch, pass->error);
         if (status == UNSPOOL_OK)

@@ -58,6 +58,9 @@ typedef struct usp_track {
     /* An interval counts whole in the time range in which it ends, so its row is not cut to that.
      * It is still drawn cut. */
     bool counts_whole;
+    /* Its intervals are parts of one that counts whole, so its table lists even those that lie
+     * before the time range. */
+    bool reaches_back;
 
     /* The streamed table that lists its intervals, or NULL. A column takes the value of its name.
      * Failing that it is one of these two, or begin, duration_ns, tid, comm, pid, cpu, depth or

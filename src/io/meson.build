@@ -6,6 +6,7 @@ sources += files(
     'search.c',
     'socket.c',
     'sorter.c',
+    'spool.c',
     'staging.c',
     'unpacked.c',
 )

@@ -10,6 +10,7 @@ struct usp_interrupts {
     usp_slot slot;      /* of cpu_interrupts */
     usp_map interrupts; /* of usp_interrupt */
     unsigned ending;    /* a bit for each kind that the trace has exits of */
+    bool looks_ahead;
     usp_interrupt_listener *listeners;
 };
 
@@ -130,7 +131,7 @@ static void on_entry(void *state, void *binding, const unspool_event *event)
                            .depth = (uint32_t)serving->depth++,
                            .matched = usp_matches(pass, event)};
     serving->lane = pass->lane;
-    if (fields->kind == USP_IRQ_TIMER)
+    if (fields->kind == USP_IRQ_TIMER || pass->looking_ahead)
         return;
     for (usp_interrupt_listener *each = all->listeners; each; each = each->next)
         each->enter(each, cpu, served, event);
@@ -154,7 +155,9 @@ static void on_return(void *state, void *binding, const unspool_event *event)
     if (depth > 1)
         serving->stack[depth - 2].inside +=
             is_timer ? served->inside : usp_elapsed(served->begin, event->time);
-    for (usp_interrupt_listener *each = all->listeners; each && !is_timer; each = each->next)
+    if (is_timer || pass->looking_ahead)
+        return;
+    for (usp_interrupt_listener *each = all->listeners; each; each = each->next)
         each->leave(each, cpu, served, event);
 }
 
@@ -182,8 +185,9 @@ static void bind_class(void *state, const unspool_class *event_class)
     usp_meaning meaning = usp_meaning_of(event_class);
     if (!handlers[meaning.kind])
         return;
-    interrupt_fields *fields =
-        usp_hook(((usp_interrupts *)state)->pass, handlers[meaning.kind], state, sizeof *fields);
+    const usp_interrupts *all = state;
+    interrupt_fields *fields = (all->looks_ahead ? usp_hook_ahead : usp_hook)(
+        all->pass, handlers[meaning.kind], state, sizeof *fields);
     if (fields)
         *fields = (interrupt_fields){meaning.variant, meaning.name,
                                      usp_role_field(&meaning, USP_AS_IRQ_NUMBER),
@@ -201,14 +205,14 @@ static void on_gap(void *state, usp_lane *lane)
     }
 }
 
-const usp_interrupt *usp_current_interrupt(const usp_interrupts *all, const usp_cpu *cpu)
+const usp_served *usp_current_serving(const usp_interrupts *all, const usp_cpu *cpu)
 {
     const cpu_interrupts *serving = cpu->slots[all->slot.index];
     if (!serving || !serving->depth)
         return NULL;
     const usp_served *top = &serving->stack[serving->depth - 1];
     bool outlived_switch = cpu->current && top->begin < cpu->since;
-    return all->ending >> top->interrupt->kind & 1 && !outlived_switch ? top->interrupt : NULL;
+    return all->ending >> top->interrupt->kind & 1 && !outlived_switch ? top : NULL;
 }
 
 bool usp_cpu_has_interrupts(const usp_interrupts *all, const usp_cpu *cpu)
@@ -245,5 +249,13 @@ const usp_interrupts *usp_follow_interrupts(usp_pass *pass, usp_interrupt_listen
         listener->next = all->listeners;
         all->listeners = listener;
     }
+    return all;
+}
+
+const usp_interrupts *usp_follow_interrupts_ahead(usp_pass *pass)
+{
+    usp_interrupts *all = usp_require(pass, &part);
+    if (all)
+        all->looks_ahead = true;
     return all;
 }

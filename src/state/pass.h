@@ -29,6 +29,8 @@ typedef struct usp_part {
     void (*gap)(void *state, usp_lane *lane);
     /* A gap of any source has ended. */
     void (*gap_ended)(void *state, const usp_gap *gap);
+    /* After the time range: whether its hooks that look ahead have seen enough. NULL says so. */
+    bool (*settled)(void *state);
     /* Closes what is still open after the last event. */
     unspool_status (*finish)(void *state);
     /* Also after a failed start(). The slots and the tracker are freed before it. */

@@ -7,7 +7,7 @@
 struct usp_scheduling {
     usp_pass *pass;
     usp_following follows;
-    usp_scheduling_listener *hear_runs, *hear_states, *hear_wakeups;
+    usp_scheduling_listener *hear_runs, *hear_states, *hear_wakeups, *hear_leaving, *hear_coming;
     const usp_thread *last_settled; /* up to which the tracker's threads have no wait open */
     /* Of a tracer that may record single tasks: its switches, those that take off the thread that
      * the one before put on, those that take off another, and those that leave idle. */
@@ -43,6 +43,19 @@ USP_INLINE void tell_run(const usp_scheduling *sched, usp_cpu *cpu, int64_t time
         each->ran(each, cpu, time);
 }
 
+USP_INLINE void tell_left(const usp_scheduling *sched, usp_thread *thread, bool ran)
+{
+    for (usp_scheduling_listener *each = sched->hear_leaving; each; each = each->next_left)
+        each->left(each, thread, ran);
+}
+
+USP_INLINE void tell_came(const usp_scheduling *sched, usp_cpu *cpu, usp_thread *thread,
+                          int64_t time)
+{
+    for (usp_scheduling_listener *each = sched->hear_coming; each; each = each->next_came)
+        each->came(each, cpu, thread, time);
+}
+
 static void forget_current(usp_cpu *cpu)
 {
     usp_thread *thread = cpu->current;
@@ -60,6 +73,7 @@ USP_INLINE void switch_in(usp_scheduling *sched, usp_cpu *cpu, usp_thread *threa
                           bool matches, bool counted)
 {
     usp_pass *pass = sched->pass;
+    tell_came(sched, cpu, thread, time);
     if (thread->waking && !pass->lane->origin->has_wakeups && thread->state != USP_STATE_RUNNABLE &&
         thread->state != USP_STATE_RUNNING) {
         int64_t woken =
@@ -148,9 +162,11 @@ static void on_switch(void *state, void *binding, const unspool_event *event)
         fields->prev_state
             ? usp_decode_state(&fields->states, prev, usp_read_integer(event, fields->prev_state))
             : USP_STATE_UNKNOWN;
+    bool ran = sound && prev->cpu == cpu && prev->state == USP_STATE_RUNNING;
     prev->cpu = cpu;
     enter_state(sched, prev, prev->idle ? USP_STATE_UNKNOWN : left, event->time,
                 sound && matches && prev->state == USP_STATE_RUNNING);
+    tell_left(sched, prev, ran);
     prev->preempted = left == USP_STATE_RUNNABLE;
     prev->counted_out = counted;
     prev->involuntary += counted && prev->preempted;
@@ -254,6 +270,8 @@ void usp_hand_over(usp_scheduling *sched, usp_cpu *cpu, usp_thread *to, int64_t 
     usp_thread *from = cpu->current;
     tell_run(sched, cpu, time);
     enter_state(sched, from, USP_STATE_DEAD, time, from->state == USP_STATE_RUNNING);
+    tell_left(sched, from, true);
+    tell_came(sched, cpu, to, time);
     enter_state(sched, to, USP_STATE_RUNNING, time, false);
     to->cpu = cpu;
     cpu->current = to;
@@ -294,10 +312,12 @@ static void on_idle(void *state, void *binding, const unspool_event *event)
 static void end_run(usp_scheduling *sched, usp_cpu *cpu, int64_t time, bool matches)
 {
     usp_thread *thread = cpu->current;
-    if (thread && matches) {
+    if (thread && matches)
         tell_run(sched, cpu, time);
-        if (thread->cpu == cpu)
-            enter_state(sched, thread, USP_STATE_UNKNOWN, time, thread->state == USP_STATE_RUNNING);
+    if (thread && thread->cpu == cpu) {
+        bool ran = thread->state == USP_STATE_RUNNING;
+        enter_state(sched, thread, USP_STATE_UNKNOWN, time, ran && matches);
+        tell_left(sched, thread, ran);
     }
     forget_current(cpu);
     cpu->leaving = false;
@@ -340,7 +360,10 @@ static void on_half_switch(void *state, void *binding, const unspool_event *even
         return;
     }
     confirm_switch_out(sched, cpu);
-    end_run(sched, cpu, time, matches && !origin->has_switches_out);
+    /* The current thread's own switch out is missing, so it is not known when it left. */
+    if (origin->has_switches_out)
+        forget_current(cpu);
+    end_run(sched, cpu, time, matches);
     if (!fields->in)
         return;
     confirm_switch_out(sched, thread->cpu);
@@ -497,6 +520,10 @@ void usp_follow_scheduling(usp_pass *pass, usp_following level, usp_scheduling_l
         APPEND(sched->hear_states, next_was, listener);
     if (listener && listener->woken)
         APPEND(sched->hear_wakeups, next_woken, listener);
+    if (listener && listener->left)
+        APPEND(sched->hear_leaving, next_left, listener);
+    if (listener && listener->came)
+        APPEND(sched->hear_coming, next_came, listener);
 }
 
 bool usp_follows_cpus(const usp_scheduling *sched)

@@ -36,7 +36,13 @@ typedef struct usp_scheduling_listener {
     /* The first event that tells of a wake-up, which is the one on the waker's CPU. It comes before
      * the sleep is told. */
     void (*woken)(struct usp_scheduling_listener *listener, const usp_wakeup *wakeup);
-    struct usp_scheduling_listener *next_ran, *next_was, *next_woken;
+    /* Each switch of each thread, idle ones too, whatever the filter says. The thread has left
+     * thread->cpu at thread->since, in thread->state. `ran` if it had run there from cpu->since. */
+    void (*left)(struct usp_scheduling_listener *listener, usp_thread *thread, bool ran);
+    /* Likewise. It is about to run, and still has the state in which it waited. */
+    void (*came)(struct usp_scheduling_listener *listener, usp_cpu *cpu, usp_thread *thread,
+                 int64_t time);
+    struct usp_scheduling_listener *next_ran, *next_was, *next_woken, *next_left, *next_came;
 } usp_scheduling_listener;
 
 /* For start(). `listener` may be NULL; listeners are called in the order in which they came. */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "table/cell.h"
 #include "table/writer.h"
 
 #define DEFAULT_TOP 10
@@ -100,6 +101,13 @@ size_t usp_rows_to_write(const usp_output *out, const unspool_table *table)
 static unspool_status write_text_table(usp_output *out, const unspool_table *table)
 {
     size_t count = unspool_table_row_count(table), shown = usp_rows_to_write(out, table);
+    if (table->info->show & UNSPOOL_SHOW_AS_PROSE) {
+        for (size_t i = 0; i < shown; i++) {
+            usp_append_cell(&out->text, unspool_table_row(table, i), UNSPOOL_UNIT_NONE);
+            usp_append_char(&out->text, '\n');
+        }
+        return UNSPOOL_OK;
+    }
     usp_append_format(&out->text, "%s [%s]", table->info->title, table->info->name);
     if (shown < count)
         usp_append_format(&out->text, ": the first %zu of %zu rows", shown, count);
@@ -110,9 +118,13 @@ static unspool_status write_text_table(usp_output *out, const unspool_table *tab
 static unspool_status write_all_text(usp_output *out, const unspool_results *results)
 {
     bool written = false;
-    for (size_t i = 0; i < results->info->table_count; i++) {
-        const unspool_table *table = &results->tables[i];
-        if (!table->cells.count || table->info->show & UNSPOOL_SHOW_ON_REQUEST)
+    size_t count = results->info->table_count;
+    /* The first round takes the prose, and the second the rest. */
+    for (size_t i = 0; i < 2 * count; i++) {
+        const unspool_table *table = &results->tables[i % count];
+        bool is_prose = table->info->show & UNSPOOL_SHOW_AS_PROSE;
+        if (!table->cells.count || table->info->show & UNSPOOL_SHOW_ON_REQUEST ||
+            is_prose != (i < count))
             continue;
         if (written)
             usp_append_char(&out->text, '\n');

@@ -1,7 +1,6 @@
 /* sched: how long threads waited for a CPU, and how long they slept. */
-#include <inttypes.h>
-
-#include "analyses/sched/stalls.h"
+#include "analyses/sched/chain.h"
+#include "analyses/sched/long_waits.h"
 #include "engine/analysis.h"
 
 enum {
@@ -29,20 +28,9 @@ static const unspool_column thread_columns[] = {
     USP_HOST_COLUMN,
 };
 
-/* Whom a stall is owed to. */
-#define BLAME_COLUMNS                                                                              \
-    USP_ID_COLUMN("waker_tid", 0), USP_TEXT_COLUMN("waker", 0), USP_ID_COLUMN("cpu", 0),           \
-        USP_ID_COLUMN("holder_tid", 0), USP_TEXT_COLUMN("holder", 0), USP_HOST_COLUMN
-
 static const unspool_column wait_columns[] = {
     USP_TIME_COLUMN("begin", 0), USP_NS_COLUMN("wait_ns", 0), USP_ID_COLUMN("tid", 0),
-    USP_TEXT_COLUMN("comm", 0),  USP_TEXT_COLUMN("after", 0), BLAME_COLUMNS,
-};
-
-static const unspool_column chain_columns[] = {
-    USP_ID_COLUMN("depth", 0),     USP_ID_COLUMN("tid", 0),     USP_TEXT_COLUMN("comm", 0),
-    USP_TIME_COLUMN("begin", 0),   USP_TEXT_COLUMN("state", 0), USP_TEXT_COLUMN("syscall", 0),
-    USP_NS_COLUMN("asleep_ns", 0), USP_NS_COLUMN("wait_ns", 0), BLAME_COLUMNS,
+    USP_TEXT_COLUMN("comm", 0),  USP_TEXT_COLUMN("after", 0), USP_BLAME_COLUMNS,
 };
 
 static const unspool_column interval_columns[] = {
@@ -57,13 +45,11 @@ static const unspool_table_info wait_table = USP_TABLE(
     "waits", "The longest waits for a CPU", wait_columns, .order = "-wait_ns", .worst_cases = true);
 static const unspool_table_info histogram_table = USP_TABLE(
     "histogram", "Length of all waits", usp_histogram_columns, .show = UNSPOOL_SHOW_ALL_ROWS);
-static const unspool_table_info chain_table =
-    USP_TABLE("chain", "One thread's wait, and those of its wakers", chain_columns,
-              .show = UNSPOOL_SHOW_ALL_ROWS, .parameter = "chain");
 static const unspool_table_info interval_table =
     USP_INTERVAL_TABLE("Each state of a thread", interval_columns);
-static const unspool_table_info *const all_tables[] = {
-    &thread_table, &wait_table, &histogram_table, &chain_table, &usp_gaps_table, &interval_table};
+static const unspool_table_info *const all_tables[] = {&thread_table,    &wait_table,
+                                                       &histogram_table, &usp_chain_table,
+                                                       &usp_gaps_table,  &interval_table};
 
 static const unspool_column state_values[] = {USP_ID_COLUMN("waker_tid", UNSPOOL_SHOW_ON_REQUEST),
                                               USP_TEXT_COLUMN("waker", UNSPOOL_SHOW_ON_REQUEST)};
@@ -110,7 +96,8 @@ typedef struct sched_analysis {
     usp_scheduling_listener listener;
     usp_slot slot; /* of thread_figures */
     const usp_wakers *wakers;
-    usp_stalls *stalls; /* or NULL */
+    usp_long_waits *waits; /* or NULL */
+    usp_chain *chain;      /* likewise */
     bool has_reports[USP_REPORT_COUNT];
     bool has_wakeups, has_states;
 } sched_analysis;
@@ -275,39 +262,18 @@ static void add_threads(sched_analysis *analysis, unspool_table *tables)
     usp_distribution_free(&all);
 }
 
-static unspool_cell waker_cell(const usp_stall *stall)
+static void add_waits(const sched_analysis *analysis, unspool_table *table)
 {
-    return stall->waker ? usp_comm_cell(stall->waker) : usp_text_cell(stall->interrupt);
-}
-
-static bool held_idle(const usp_stall *stall)
-{
-    return stall->holder && stall->holder->idle;
-}
-
-#define BLAME_CELLS(stall)                                                                         \
-    usp_tid_cell((stall)->waker), waker_cell(stall), usp_integer_cell((stall)->cpu->number),       \
-        usp_tid_cell(held_idle(stall) ? NULL : (stall)->holder),                                   \
-        held_idle(stall) ? usp_text_cell("[idle]") : usp_comm_cell((stall)->holder),               \
-        usp_host_cell((stall)->thread->host)
-
-static void add_stalls(const sched_analysis *analysis, unspool_table *tables)
-{
-    const usp_stalls *stalls = analysis->stalls;
-    for (size_t i = 0; i < stalls->longest->cases.count; i++) {
-        const usp_worst_case *worst = &stalls->longest->cases.items[i];
-        const usp_stall *stall = worst->item;
-        USP_ADD_ROW(&tables[WAITS], usp_time_cell(USP_MAX(stall->woken, analysis->pass->begin)),
-                    usp_amount_cell(worst->weight), usp_tid_cell(stall->thread),
-                    usp_comm_cell(stall->thread), usp_text_cell(stall->state), BLAME_CELLS(stall));
-    }
-    for (size_t i = 0; i < stalls->chain.count; i++) {
-        const usp_stall *stall = &stalls->chain.stalls[i];
-        USP_ADD_ROW(&tables[CHAIN], usp_amount_cell(i), usp_tid_cell(stall->thread),
-                    usp_comm_cell(stall->thread), usp_time_cell(stall->begin),
-                    usp_text_cell(stall->state), usp_text_cell(stall->syscall),
-                    usp_amount_cell(usp_elapsed(stall->begin, stall->woken)),
-                    usp_amount_cell(usp_elapsed(stall->woken, stall->end)), BLAME_CELLS(stall));
+    const usp_worst *longest = analysis->waits->longest;
+    for (size_t i = 0; i < longest->cases.count; i++) {
+        const usp_long_wait *wait = longest->cases.items[i].item;
+        USP_ADD_ROW(table, usp_time_cell(USP_MAX(wait->begin, analysis->pass->begin)),
+                    usp_amount_cell(longest->cases.items[i].weight), usp_tid_cell(wait->thread),
+                    usp_comm_cell(wait->thread), usp_text_cell(wait->after),
+                    usp_tid_cell(wait->waker),
+                    wait->waker ? usp_comm_cell(wait->waker) : usp_text_cell(wait->interrupt),
+                    usp_integer_cell(wait->cpu->number), usp_runner_tid_cell(wait->holder),
+                    usp_runner_cell(wait->holder), usp_host_cell(wait->thread->host));
     }
 }
 
@@ -317,17 +283,13 @@ static unspool_status fill(void *state, unspool_table *tables)
     usp_pass *pass = analysis->pass;
     if (pass->wants_tables)
         add_threads(analysis, tables);
-    if (analysis->stalls)
-        add_stalls(analysis, tables);
+    if (analysis->waits)
+        add_waits(analysis, &tables[WAITS]);
     if ((tables[THREADS].rows_added || analysis->has_states) && !analysis->has_wakeups &&
         !analysis->has_reports[USP_REPORTED_WAIT])
         usp_advise(pass, "the trace has no wake-ups, so only the waits after a preemption count%s",
                    usp_advice(pass->trace, USP_RECORD_WAKEUPS));
-    const usp_stalls *stalls = analysis->stalls;
-    if (stalls && stalls->chain_tid && !stalls->chain.count)
-        usp_advise(pass, "thread %" PRId64 " has no complete wait %s", stalls->chain_tid,
-                   stalls->at != UNSPOOL_NO_TIME ? "at that time" : "in the selected events");
-    return UNSPOOL_OK;
+    return analysis->chain ? usp_add_chain(analysis->chain, &tables[CHAIN]) : UNSPOOL_OK;
 }
 
 static void release_figures(void *state, void *figures)
@@ -345,10 +307,12 @@ static unspool_status start(void *state, usp_pass *pass)
                      (usp_slot_kind){sizeof(thread_figures), release_figures, .lasts = true});
     if (pass->wants_intervals)
         analysis->wakers = usp_require(pass, &usp_wakers_part);
-    if (usp_wants_table(pass, &wait_table) || usp_wants_table(pass, &chain_table))
-        analysis->stalls = usp_require(pass, &usp_stalls_part);
-    if (analysis->stalls)
-        analysis->stalls->longest = usp_worst_cases(pass, &wait_table, sizeof(usp_stall));
+    if (usp_wants_table(pass, &wait_table))
+        analysis->waits = usp_require(pass, &usp_long_waits_part);
+    if (analysis->waits)
+        analysis->waits->longest = usp_worst_cases(pass, &wait_table, sizeof(usp_long_wait));
+    if (usp_wants_table(pass, &usp_chain_table) && usp_text_argument(pass, "chain"))
+        analysis->chain = usp_require(pass, &usp_chain_part);
     analysis->listener.was = on_state;
     usp_follow_scheduling(pass, USP_FOLLOW_STATES, &analysis->listener);
     return UNSPOOL_OK;

@@ -59,6 +59,9 @@ const usp_dialect usp_ftrace_dialect = {
             [USP_RECORD_SWITCHES] = RECORD "-e sched_switch -e 'sched_process_*'",
             [USP_RECORD_SCHEDULER] = RECORD "-e sched",
             [USP_RECORD_WAKEUPS] = RECORD "-e sched_switch -e 'sched_wak*'",
+            [USP_RECORD_CAUSES] = "; record with: trace-cmd record -C mono -e sched -e irq -e "
+                                  "'hrtimer_expire_*' -e block_rq_complete -e net_dev_queue -e "
+                                  "netif_receive_skb",
             [USP_RECORD_ALL_TASKS] = "; record all tasks with trace-cmd record, without -F or -P",
             [USP_RECORD_SYSCALLS] = RECORD "-e raw_syscalls",
             [USP_RECORD_INTERRUPTS] = RECORD "-e irq -e irq_vectors",

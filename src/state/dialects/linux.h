@@ -30,6 +30,8 @@
     [USP_AS_PATH] = "fields.filename fields.pathname",                                             \
     [USP_AS_IRQ_NUMBER] = "fields.irq fields.vec fields.vector",                                   \
     [USP_AS_IRQ_NAME] = "fields.name",                                                             \
+    [USP_AS_PACKET_BUFFER] = "fields.skbaddr",                                                     \
+    [USP_AS_INTERFACE] = "fields.name",                                                            \
     [USP_AS_DEVICE] = "fields.dev",                                                                \
     [USP_AS_SECTOR] = "fields.sector",                                                             \
     [USP_AS_SECTOR_COUNT] = "fields.nr_sector",                                                    \

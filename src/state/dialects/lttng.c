@@ -50,6 +50,9 @@ static const usp_dialect_rule rules[] = {
     {"block_rq_requeue", USP_MEANS_BLOCK_REQUEUE, 0, NULL},
     {"block_rq_complete", USP_MEANS_BLOCK_COMPLETE, 0, NULL},
 
+    {"net_dev_queue inet_sock_local_out", USP_MEANS_PACKET_SENT, 0, NULL},
+    {"net_if_receive_skb netif_receive_skb inet_sock_local_in", USP_MEANS_PACKET_RECEIVED, 0, NULL},
+
     {"*:func_entry func_entry", USP_MEANS_FUNCTION_ENTRY, 0, NULL},
     {"*:func_exit func_exit", USP_MEANS_FUNCTION_EXIT, 0, NULL},
     {"lttng_ust_libc:free ust_libc:free", USP_MEANS_FREE, 0, NULL},
@@ -155,6 +158,9 @@ const usp_dialect usp_lttng_dialect = {
                                     "'sched_switch,sched_process_*,lttng_statedump_process_state'",
             [USP_RECORD_SCHEDULER] = "; record them with: lttng enable-event --kernel 'sched_*'",
             [USP_RECORD_WAKEUPS] = "; record them with: lttng enable-event --kernel 'sched_wak*'",
+            [USP_RECORD_CAUSES] =
+                "; record with: lttng enable-event --kernel 'sched_*,irq_*,timer_hrtimer_expire_*,"
+                "block_rq_complete,net_dev_queue,net_if_receive_skb'",
             [USP_RECORD_SYSCALLS] = "; record them with: lttng enable-event --kernel --syscall "
                                     "--all; lttng enable-event --kernel sched_switch",
             [USP_RECORD_KERNEL_THREADS] =

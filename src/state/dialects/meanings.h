@@ -38,6 +38,10 @@ typedef enum usp_meaning_kind {
     USP_MEANS_BLOCK_REQUEUE,
     USP_MEANS_BLOCK_COMPLETE, /* also ERROR */
 
+    /* PACKET_BUFFER, INTERFACE. reader/segment.h reads what they tell of TCP. */
+    USP_MEANS_PACKET_SENT,
+    USP_MEANS_PACKET_RECEIVED,
+
     USP_MEANS_FUNCTION_ENTRY, /* FUNCTION, CALL_SITE */
     USP_MEANS_FUNCTION_EXIT,
     USP_MEANS_GRAPH_ENTRY,  /* of a function that the tracer names: FUNCTION_NAME, CALL_DEPTH,
@@ -157,6 +161,7 @@ typedef enum usp_event_role {
     USP_AS_SECTOR_COUNT,
     USP_AS_REQUEST_BITS,
     USP_AS_ERROR,
+    USP_AS_PACKET_BUFFER, /* the address of a network packet in the kernel */
 
     USP_AS_FUNCTION,
     USP_AS_CALL_SITE,
@@ -189,6 +194,7 @@ typedef enum usp_event_role {
     USP_AS_FUNCTION_NAME,
     USP_AS_COUNTER, /* that gave a sample */
     USP_AS_DISK_NAME,
+    USP_AS_INTERFACE,       /* of the network */
     USP_AS_REQUEST_LETTERS, /* blktrace's */
     USP_AS_BINARY,
     USP_AS_OLD_BINARY, /* its path, in a layout whose sizes are only rough */
@@ -206,6 +212,7 @@ typedef enum usp_advice_topic {
     USP_RECORD_SWITCHES,
     USP_RECORD_SCHEDULER,
     USP_RECORD_WAKEUPS,
+    USP_RECORD_CAUSES, /* all that a critical path uses */
     USP_RECORD_ALL_TASKS,
     USP_RECORD_SYSCALLS,
     USP_RECORD_KERNEL_THREADS,

@@ -45,6 +45,9 @@ static const usp_dialect_rule rules[] = {
     {"block:block_rq_issue", USP_MEANS_BLOCK_ISSUE, 0, NULL},
     {"block:block_rq_requeue", USP_MEANS_BLOCK_REQUEUE, 0, NULL},
     {"block:block_rq_complete", USP_MEANS_BLOCK_COMPLETE, 0, NULL},
+
+    {"net:net_dev_queue", USP_MEANS_PACKET_SENT, 0, NULL},
+    {"net:netif_receive_skb", USP_MEANS_PACKET_RECEIVED, 0, NULL},
 };
 
 /* The tracepoint had two faulty encodings before the kernel settled on one bit for each state. */
@@ -104,6 +107,10 @@ const usp_dialect usp_perf_dialect = {
             [USP_RECORD_SCHEDULER] = "; record them with: perf record -a -e 'sched:*'",
             [USP_RECORD_WAKEUPS] =
                 "; record them with: perf record -a -e sched:sched_switch -e 'sched:sched_wak*'",
+            [USP_RECORD_CAUSES] =
+                "; record with: perf record -a -e 'sched:sched_switch,sched:sched_wak*,"
+                "sched:sched_process_*,irq:*,timer:hrtimer_expire_*,block:block_rq_complete,"
+                "net:net_dev_queue,net:netif_receive_skb'",
             [USP_RECORD_ALL_TASKS] = "; record all tasks with: perf record -a",
             [USP_RECORD_SYSCALLS] = "; record them with: perf record -a -e 'raw_syscalls:*'",
             [USP_RECORD_INTERRUPTS] = "; record them with: perf record -a -e 'irq:*'",
@@ -113,7 +120,7 @@ const usp_dialect usp_perf_dialect = {
             [USP_RECORD_OTHER_EVENTS] = "; `perf record -e` records others",
         },
     /* NOLINTEND(bugprone-suspicious-missing-comma) */
-    .kernel_systems = "sched:* irq:* irq_vectors:* block:* timer:* raw_syscalls:* syscalls:*",
+    .kernel_systems = "sched:* irq:* irq_vectors:* block:* net:* timer:* raw_syscalls:* syscalls:*",
     .system_is_optional = true,
     .interrupt_flags = 0x18, /* TRACE_FLAG_HARDIRQ and TRACE_FLAG_SOFTIRQ */
     .may_record_single_tasks = true,

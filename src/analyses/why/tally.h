@@ -1,0 +1,64 @@
+/* Adding up the steps of critical paths: by thread and cause, by the place of a wait, and for the
+ * slow spans against the typical ones. */
+#ifndef USP_ANALYSES_WHY_TALLY_H
+#define USP_ANALYSES_WHY_TALLY_H
+
+#include "analyses/why/stretches.h"
+#include "state/critical_path.h"
+
+/* The time of one thread, which may be NULL, for one cause. */
+typedef struct usp_share {
+    const usp_thread *thread;
+    usp_cause cause;
+    uint64_t time;
+} usp_share;
+
+/* The waits of one share that happened at one place and behind one holder. */
+typedef struct usp_wait_place {
+    const usp_thread *thread, *holder;
+    usp_site site;
+    const char *interrupt;
+    uint64_t cause; /* a usp_cause, which leaves no padding: all up to here is the key */
+    uint64_t time, count;
+} usp_wait_place;
+
+/* The mean time of a span for one cause, over all threads of one name. */
+typedef struct usp_growth {
+    const usp_thread *thread; /* the first with that name, or NULL */
+    usp_cause cause;
+    uint64_t typical, slow;
+} usp_growth;
+
+typedef struct usp_tally {
+    usp_pass *pass;
+    bool keeps_places;
+    usp_slot slot;                                 /* of a usp_thread_tally */
+    USP_VECTOR(struct usp_thread_tally *) threads; /* that are on some path */
+    struct usp_thread_tally *nobody;               /* for the steps of no known thread */
+    usp_name_map places_by_key;
+    USP_VECTOR(usp_wait_place *) places;
+
+    uint64_t count, total; /* of the stretches that were asked for */
+    uint64_t slow_count, slow_total, typical_count, typical_total;
+    uint64_t doubted[USP_DOUBT_COUNT]; /* the unknown time */
+    uint64_t by_cause[USP_CAUSE_COUNT];
+    bool has_wakers;  /* a path leads through another thread */
+    bool leaves_host; /* or through another host */
+
+    usp_share largest; /* within the present stretch */
+    USP_VECTOR(usp_growth) growths;
+} usp_tally;
+
+/* For start(). */
+void usp_start_tally(usp_tally *tally, usp_pass *pass, bool keeps_places);
+/* Each stretch comes before its steps. */
+void usp_tally_stretch(usp_tally *tally, const usp_stretch *stretch);
+void usp_tally_step(usp_tally *tally, const usp_stretch *stretch, const usp_step *step);
+
+/* After the last step. This fills `growths`, if there are both slow and typical spans. */
+void usp_find_growths(usp_tally *tally);
+/* Goes through the shares that have any time. Start `*index` at 0. */
+bool usp_next_share(const usp_tally *tally, size_t *index, usp_share *share);
+void usp_free_tally(usp_tally *tally);
+
+#endif
