@@ -1,4 +1,5 @@
 """Large inputs, made on first use under build-bench/."""
+import os
 import random
 import re
 import shutil
@@ -151,3 +152,16 @@ class Packed:
 
 def bit_packed() -> Path:
     return cached("bit-packed", Packed(streams=2, packets=400).write)
+
+
+def server(events: int) -> Path:
+    """The kernel trace of a busy server, with about 19 bytes an event. SERVER_TRACES=DIR names the
+    folder for these."""
+    folder = Path(os.environ.get("SERVER_TRACES", WORK)) / f"server-{events // 10**6}m"
+    if not folder.exists():
+        build, program = Path(UNSPOOL).resolve().parent, WORK / "generate"
+        WORK.mkdir(exist_ok=True)
+        output_of(["cc", "-O2", "-I", ROOT / "include", ROOT / "bench/kernel_parts/generate.c",
+                   "-o", program, "-L", build, f"-Wl,-rpath,{build}", "-lunspool"])
+        output_of([program, folder, str(events)])
+    return folder

@@ -15,6 +15,9 @@ WORK = ROOT / "build-bench"
 CONDA_PYTHON = ROOT / "build-conda" / "env" / "bin" / "python"
 RUNS = int(os.environ.get("RUNS", "3"))
 
+# Each run is a first one, unless a benchmark names a cache of its own.
+os.environ["UNSPOOL_CACHE"] = "off"
+
 Command = Sequence[str | Path]
 
 
