@@ -24,6 +24,9 @@ add_project_arguments(
     language: 'c',
 )
 
+# The cache tells builds apart by it.
+add_project_link_arguments('-Wl,--build-id', language: 'c')
+
 public_includes = include_directories('include')
 internal_includes = include_directories('include', 'src')
 

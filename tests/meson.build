@@ -10,6 +10,7 @@ test_environment = environment({
     'UNSPOOL_TRACES': meson.current_source_dir() / 'traces',
     'PYTHONPATH': meson.current_source_dir(),
     'PYTHONDONTWRITEBYTECODE': '1',
+    'XDG_CACHE_HOME': meson.project_build_root() / 'test-cache',
 })
 
 foreach folder : [

@@ -2,6 +2,7 @@ sources += files(
     'arena.c',
     'arguments.c',
     'buffer.c',
+    'build_id.c',
     'digits.c',
     'error.c',
     'library.c',

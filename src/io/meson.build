@@ -1,5 +1,6 @@
 sources += files(
     'archive.c',
+    'cache.c',
     'channel.c',
     'file.c',
     'members.c',

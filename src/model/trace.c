@@ -9,6 +9,7 @@ unspool_trace *usp_trace_create(size_t jobs)
     unspool_trace *trace = calloc(1, sizeof *trace);
     if (trace) {
         trace->jobs = jobs;
+        clock_gettime(CLOCK_REALTIME_COARSE, &trace->opened);
         pthread_mutex_init(&trace->lock, NULL);
     }
     return trace;

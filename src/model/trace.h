@@ -4,6 +4,7 @@
 #define USP_MODEL_TRACE_H
 
 #include <pthread.h>
+#include <time.h>
 
 #include "base/error.h"
 #include "base/list.h"
@@ -115,7 +116,8 @@ struct unspool_trace {
     usp_list polled; /* the sources that have poll(), and the watchers */
     usp_list watchers;
     size_t jobs;
-    const char *sysroot; /* or NULL */
+    struct timespec opened; /* by the clock that gives files their times */
+    const char *sysroot;    /* or NULL */
     usp_unpacked unpacked;
     const char *reference_host; /* or NULL */
     /* As they were recorded; NULL unless they were aligned. */

@@ -13,6 +13,10 @@ TRACES = ROOT / "tests" / "traces"
 BUILD = Path(os.environ.get("UNSPOOL_BUILD", ROOT / "build"))
 UNSPOOL = os.environ.get("UNSPOOL", str(BUILD / "unspool"))
 
+# No test may touch the user's own cache, whether it runs the command or loads the library.
+os.environ["XDG_CACHE_HOME"] = str(BUILD.resolve() / "test-cache")
+os.environ.pop("UNSPOOL_CACHE", None)
+
 
 def environment(**changes):
     """The environment of a command under test, free of the user's own settings."""
