@@ -1,10 +1,8 @@
 /* The reader of ftrace's text. */
-#include "coresight_drain.h"
+#include "linux_drain.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    memory_file file = make_file(data, size);
-    drain(file.path, NULL);
-    close(file.descriptor);
+    drain_recording(data, size);
     return 0;
 }

@@ -16,7 +16,7 @@ test_environment = environment({
 foreach folder : [
     'core', 'metadata', 'property', 'where', 'cli', 'symbols', 'coresight', 'coresight_answers',
     'kernel', 'user', 'mctf', 'write', 'live', 'arrow', 'sql', 'python', 'viewer', 'report',
-    'ftrace', 'install', 'release', 'clocks', 'memory', 'example',
+    'ftrace', 'perf', 'install', 'release', 'clocks', 'memory', 'example',
 ]
     subdir(folder)
 endforeach

@@ -9,6 +9,7 @@ analyses = {
     'memory': ['memory/memory.c', 'memory/heaps.c', 'memory/history.c'],
     'spans': ['spans.c'],
     'why': ['why/why.c', 'why/stretches.c', 'why/tally.c', 'why/sentences.c', 'why/steps.c'],
+    'markers': ['markers.c'],
     'coverage': ['coverage/coverage.c', 'coverage/hits.c', 'coverage/lcov.c'],
     'clocks': ['clocks.c'],
 }

@@ -113,6 +113,7 @@ USP_INLINE usp_thread *living_thread(usp_pass *pass, usp_host *host, int64_t tid
 
 typedef struct switch_fields {
     const unspool_field *prev_tid, *prev_name, *prev_state, *prev_pid, *next_tid, *next_name;
+    const unspool_field *preempted; /* in place of `prev_state` */
     usp_state_decoder states;
     bool may_follow_tasks;
 } switch_fields;
@@ -122,6 +123,16 @@ static bool is_echo(const usp_cpu *cpu, const usp_lane *lane)
 {
     return cpu->lane && cpu->lane->origin == lane->origin &&
            cpu->lane->stream->info.class_id != lane->stream->info.class_id;
+}
+
+USP_INLINE usp_thread_state state_left(switch_fields *fields, const usp_thread *prev,
+                                       const unspool_event *event)
+{
+    if (USP_LIKELY(fields->prev_state))
+        return usp_decode_state(&fields->states, prev, usp_read_integer(event, fields->prev_state));
+    if (!fields->preempted)
+        return USP_STATE_UNKNOWN;
+    return usp_read_integer(event, fields->preempted) ? USP_STATE_RUNNABLE : USP_STATE_ASLEEP;
 }
 
 static void on_switch(void *state, void *binding, const unspool_event *event)
@@ -139,6 +150,10 @@ static void on_switch(void *state, void *binding, const unspool_event *event)
     bool counted = counts(sched, event);
 
     usp_thread *prev = cpu->current;
+    /* perf no longer knows the ID of a thread that leaves its CPU for the last time. */
+    bool has_ended = USP_UNLIKELY(prev_tid < 0) && fields->preempted;
+    if (has_ended)
+        prev_tid = prev ? prev->tid : 0;
     bool sound = prev && prev->tid == prev_tid;
     if (fields->may_follow_tasks) {
         sched->switches++;
@@ -152,16 +167,13 @@ static void on_switch(void *state, void *binding, const unspool_event *event)
         if (!prev)
             return;
     }
-    if (in_range && fields->prev_name && (!prev->idle || !prev->name))
+    if (in_range && fields->prev_name && !has_ended && (!prev->idle || !prev->name))
         usp_name_thread(pass, prev, usp_read_text(event, fields->prev_name));
-    if (fields->prev_pid && !prev->process)
+    if (fields->prev_pid && !prev->process && !has_ended)
         usp_learn_pid(pass, prev, (int64_t)usp_read_integer(event, fields->prev_pid));
     if (sound && matches)
         tell_run(sched, cpu, event->time);
-    usp_thread_state left =
-        fields->prev_state
-            ? usp_decode_state(&fields->states, prev, usp_read_integer(event, fields->prev_state))
-            : USP_STATE_UNKNOWN;
+    usp_thread_state left = has_ended ? USP_STATE_DEAD : state_left(fields, prev, event);
     bool ran = sound && prev->cpu == cpu && prev->state == USP_STATE_RUNNING;
     prev->cpu = cpu;
     enter_state(sched, prev, prev->idle ? USP_STATE_UNKNOWN : left, event->time,
@@ -194,10 +206,11 @@ static void bind_switch(usp_scheduling *sched, const usp_meaning *meaning)
         .prev_pid = usp_context_field(event_class, USP_AS_CONTEXT_PID),
         .next_tid = usp_role_field(meaning, USP_AS_NEXT_TID),
         .next_name = usp_role_field(meaning, USP_AS_NEXT_NAME),
+        .preempted = usp_role_field(meaning, USP_AS_PREEMPTED),
         .states = usp_state_decoder_for(meaning),
         .may_follow_tasks = usp_tracer_of(event_class->info.source)->may_record_single_tasks,
     };
-    sched->pass->origin->host->tells_preemption |= fields->prev_state != NULL;
+    sched->pass->origin->host->tells_preemption |= fields->prev_state || fields->preempted;
 }
 
 typedef struct wakeup_fields {

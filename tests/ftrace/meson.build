@@ -1,1 +1,1 @@
-command_tests += files('test_dat.py', 'test_text.py', 'test_uses.py')
+command_tests += files('test_answers.py', 'test_dat.py', 'test_text.py', 'test_uses.py')

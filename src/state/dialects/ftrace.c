@@ -22,6 +22,11 @@ static const usp_dialect_rule rules[] = {
     {"funcgraph_entry", USP_MEANS_GRAPH_ENTRY, 0, NULL},
     {"funcgraph_exit", USP_MEANS_GRAPH_EXIT, 0, NULL},
     {"funcgraph_switch", USP_MEANS_GRAPH_SWITCH, 0, NULL},
+    {"atrace_begin", USP_MEANS_MARKER, USP_MARKER_BEGIN, NULL},
+    {"atrace_end", USP_MEANS_MARKER, USP_MARKER_END, NULL},
+    {"atrace_async_begin", USP_MEANS_MARKER, USP_MARKER_ASYNC_BEGIN, NULL},
+    {"atrace_async_end", USP_MEANS_MARKER, USP_MARKER_ASYNC_END, NULL},
+    {"atrace_counter", USP_MEANS_MARKER, USP_MARKER_COUNTER, NULL},
     {"*_entry", USP_MEANS_INTERRUPT_ENTRY, USP_IRQ_VECTOR, is_vector},
     {"*_exit", USP_MEANS_INTERRUPT_EXIT, USP_IRQ_VECTOR, is_vector},
 };
@@ -51,6 +56,9 @@ const usp_dialect usp_ftrace_dialect = {
             [USP_AS_FUNCTION_NAME] = "fields.func_symbol",
             [USP_AS_CALL_DEPTH] = "fields.depth",
             [USP_AS_CALL_DURATION] = "fields.duration",
+            [USP_AS_MARKER_NAME] = "fields.name",
+            [USP_AS_MARKER_PID] = "fields.pid",
+            [USP_AS_MARKER_VALUE] = "fields.value fields.cookie",
             [USP_AS_CONTEXT_NAME] = "context.comm",
         },
     /* NOLINTBEGIN(bugprone-suspicious-missing-comma): the texts share their start */

@@ -6,15 +6,13 @@
 typedef enum usp_meaning_kind {
     USP_MEANS_NOTHING,
 
-    USP_MEANS_SWITCH,      /* PREV_*, NEXT_* */
-    USP_MEANS_SWITCH_IN,   /* half of a switch: TID, NAME, SWITCH_CPU, TIME */
-    USP_MEANS_SWITCH_OUT,  /* likewise */
-    USP_MEANS_TASK_SWITCH, /* of a recording of chosen tasks: in, or with variant 1 out; PREEMPTED
-                            */
-    USP_MEANS_IDLE,        /* the running thread has nothing to do */
-    USP_MEANS_WAKEUP,      /* usp_wakeup_kind: TID, NAME, CONTEXT_FLAGS */
-    USP_MEANS_RUNTIME,     /* the kernel's own count of CPU time: TID, NAME, RUNTIME */
-    USP_MEANS_REPORT,      /* usp_report_kind: TID, NAME, and DELAY or BEFORE and AFTER */
+    USP_MEANS_SWITCH,     /* PREV_*, NEXT_* */
+    USP_MEANS_SWITCH_IN,  /* half of a switch: TID, NAME, SWITCH_CPU, TIME */
+    USP_MEANS_SWITCH_OUT, /* likewise */
+    USP_MEANS_IDLE,       /* the running thread has nothing to do */
+    USP_MEANS_WAKEUP,     /* usp_wakeup_kind: TID, NAME, CONTEXT_FLAGS */
+    USP_MEANS_RUNTIME,    /* the kernel's own count of CPU time: TID, NAME, RUNTIME */
+    USP_MEANS_REPORT,     /* usp_report_kind: TID, NAME, and DELAY or BEFORE and AFTER */
 
     USP_MEANS_FORK,              /* PARENT_*, CHILD_* */
     USP_MEANS_EXEC,              /* TID, OLD_TID, PATH */
@@ -49,6 +47,7 @@ typedef enum usp_meaning_kind {
     USP_MEANS_GRAPH_EXIT,   /* CALL_DEPTH, CALL_DURATION */
     USP_MEANS_GRAPH_SWITCH, /* the CPU's next calls are another thread's: PREV_*, NEXT_* */
     USP_MEANS_SAMPLE,       /* SAMPLED_ADDRESS, CALL_CHAIN, KERNEL_FRAMES, COUNTER */
+    USP_MEANS_MARKER,       /* usp_marker_kind: MARKER_* */
     USP_MEANS_ALLOCATION,   /* BLOCK, SIZE, ELEMENT_COUNT, OLD_BLOCK, FAILURE, CONTEXT_IP */
     USP_MEANS_FREE,         /* BLOCK */
     /* usp_space_change: BASE, MAPPED_SIZE, BINARY or OLD_BINARY, IS_PIC, BUILD_ID */
@@ -81,6 +80,14 @@ typedef enum usp_interrupt_kind {
     USP_IRQ_SOFT,
     USP_IRQ_TIMER /* a high-resolution timer's callback: inside an interrupt, and not one itself */
 } usp_interrupt_kind;
+
+typedef enum usp_marker_kind {
+    USP_MARKER_BEGIN,
+    USP_MARKER_END, /* of the thread's innermost span */
+    USP_MARKER_ASYNC_BEGIN,
+    USP_MARKER_ASYNC_END, /* of the span with that process, name and value */
+    USP_MARKER_COUNTER
+} usp_marker_kind;
 
 typedef enum usp_space_change {
     USP_SPACE_UNCHANGED,
@@ -169,6 +176,8 @@ typedef enum usp_event_role {
     USP_AS_CALL_DURATION,
     USP_AS_SAMPLED_ADDRESS,
     USP_AS_KERNEL_FRAMES, /* how many at the start of the call chain */
+    USP_AS_MARKER_PID,
+    USP_AS_MARKER_VALUE,
     USP_AS_BLOCK,
     USP_AS_OLD_BLOCK,
     USP_AS_SIZE,
@@ -193,6 +202,7 @@ typedef enum usp_event_role {
     USP_AS_IRQ_NAME,
     USP_AS_FUNCTION_NAME,
     USP_AS_COUNTER, /* that gave a sample */
+    USP_AS_MARKER_NAME,
     USP_AS_DISK_NAME,
     USP_AS_INTERFACE,       /* of the network */
     USP_AS_REQUEST_LETTERS, /* blktrace's */

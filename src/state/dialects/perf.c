@@ -135,24 +135,17 @@ static bool is_from_perf(const unspool_class *event_class)
     return usp_tracer_of(event_class->info.source) == &usp_perf_dialect;
 }
 
-/* The tracepoint tells more, and a run needs a CPU. */
+/* The tracepoint tells more, and a run needs a CPU. A recording of chosen tasks names no next
+ * thread, and lacks each thread's last run, so its switches get no meaning. */
 static bool is_only_switch(const unspool_class *event_class)
 {
     return is_from_perf(event_class) && !usp_source_has_event(event_class, "sched_switch") &&
            usp_context_field(event_class, USP_AS_CONTEXT_CPU);
 }
 
-/* Where all tasks are recorded, a switch-out tells the whole switch. */
-static bool is_task_switch(const unspool_class *event_class)
-{
-    return is_only_switch(event_class) && !unspool_class_field(event_class, "fields.prev_tid");
-}
-
 static const usp_dialect_rule record_rules[] = {
     {"sample", USP_MEANS_SAMPLE, 0, is_from_perf},
     {"switch_out", USP_MEANS_SWITCH, 0, is_only_switch},
-    {"switch_out", USP_MEANS_TASK_SWITCH, 1, is_task_switch},
-    {"switch_in", USP_MEANS_TASK_SWITCH, 0, is_task_switch},
 };
 
 const usp_dialect usp_perf_records_dialect = {

@@ -1,0 +1,1 @@
+command_tests += files('test_answers.py', 'test_records.py')
