@@ -116,9 +116,18 @@ void usp_distribution_free(usp_distribution *distribution)
     *distribution = (usp_distribution){0};
 }
 
-static int compare_values(const void *a, const void *b)
+/* By insertion with shrinking strides: they are few, and sorted already for a second percentile. */
+static void sort_values(uint64_t *values, size_t count)
 {
-    return USP_COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+    for (size_t stride = 40; stride; stride /= 3) {
+        for (size_t i = stride; i < count; i++) {
+            uint64_t value = values[i];
+            size_t at = i;
+            for (; at >= stride && values[at - stride] > value; at -= stride)
+                values[at] = values[at - stride];
+            values[at] = value;
+        }
+    }
 }
 
 static unspool_cell ranked_cell(usp_distribution *distribution, unsigned permille)
@@ -129,7 +138,7 @@ static unspool_cell ranked_cell(usp_distribution *distribution, unsigned permill
     if (rank <= 1 || rank >= distribution->count)
         return usp_amount_cell(rank <= 1 ? distribution->min : distribution->max);
     if (is_exact(distribution)) {
-        usp_sort(distribution->slots, distribution->count, sizeof(uint64_t), compare_values);
+        sort_values(distribution->slots, distribution->count);
         return usp_amount_cell(distribution->slots[rank - 1]);
     }
     uint32_t at = 0;

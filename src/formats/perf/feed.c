@@ -8,8 +8,9 @@
 #define JOB_BYTES ((size_t)64 << 10)
 /* More than all the fixed fields of any event take, apart from a tracepoint's own. */
 #define FIXED_ROOM 128
-#define KEPT_NAMES 16
+#define KEPT_NAMES 64
 #define KEPT_PIECES 64
+#define KEPT_IDS 256
 
 typedef struct track_iterator {
     usp_iterator iterator;
@@ -31,12 +32,16 @@ typedef struct track_job {
     size_t next;                  /* in `order`, or else in `bytes` */
     uint64_t number;              /* of the next event, which stands in for a missing time */
     perf_naming names[KEPT_NAMES];
+    uint64_t unwanted[KEPT_IDS]; /* IDs whose samples nobody has asked for, or 0 */
 } track_job;
 
 typedef struct packing {
     track_job *job;
     usp_fill *fill;
     uint8_t *out;
+    int64_t origin;
+    bool is_plain; /* a time is the recorded one plus `origin` */
+    bool may_skip;
     const usp_packet *pieces[KEPT_PIECES];
 } packing;
 
@@ -81,7 +86,7 @@ USP_INLINE bool find_record(const track_job *job, size_t at, perf_record *record
 {
     if (job->size - at < PERF_HEADER_SIZE)
         return false;
-    *record = perf_record_at(job->bytes + at, job->source->file.big_endian);
+    perf_read_header(record, job->bytes + at, job->source->file.big_endian);
     return record->size <= job->size - at - PERF_HEADER_SIZE;
 }
 
@@ -103,7 +108,7 @@ static int compare_entries(const void *left, const void *right)
 
 static bool sort_block(track_job *job)
 {
-    perf_record record;
+    perf_record record = {0};
     perf_sample sample;
     for (size_t at = 0; find_record(job, at, &record); at += PERF_HEADER_SIZE + record.size)
         if (read_event(&job->source->file, &record, &sample) &&
@@ -254,6 +259,40 @@ USP_INLINE bool make_room(packing *to, size_t room)
     return !chunk->arena.failed;
 }
 
+static size_t id_place(const perf_source *source)
+{
+    return source->file.attributes.items[0]->sample.id;
+}
+
+static void note_unwanted(packing *to, const perf_record *record, const perf_kind *kind)
+{
+    size_t place = id_place(to->job->source);
+    for (size_t i = 0; i < USP_COUNT(kind->classes); i++)
+        if (kind->classes[i] != PERF_NO_CLASS && to->fill->wanted[kind->classes[i]])
+            return;
+    uint64_t id = place == PERF_ABSENT ? 0 : perf_word64(record, place);
+    to->job->unwanted[id % KEPT_IDS] = id;
+    to->may_skip = id && to->job->source->is_timed && !record->big_endian;
+}
+
+/* An analysis has no use for most events, so these are passed over by their ID alone. */
+USP_INLINE size_t skip_unwanted(const track_job *job, size_t at)
+{
+    const size_t id_at = PERF_HEADER_SIZE + id_place(job->source);
+    while (at + id_at + 8 <= job->size) {
+        const uint8_t *header = job->bytes + at;
+        size_t size = usp_load_le16(header + 6);
+        uint64_t id = usp_load_le64(header + id_at);
+        __builtin_prefetch(header + 512);
+        if (job->unwanted[id % KEPT_IDS] != id || !id ||
+            usp_load_le32(header) != PERF_RECORD_SAMPLE || size < id_at + 8 ||
+            size > job->size - at)
+            break;
+        at += size;
+    }
+    return at;
+}
+
 /* Gives false if the event needs another chunk. One that the survey did not see is passed over. */
 USP_INLINE bool add_event(packing *to, const perf_record *record, const perf_sample *sample)
 {
@@ -269,15 +308,21 @@ USP_INLINE bool add_event(packing *to, const perf_record *record, const perf_sam
         (is_sample && !format ? &source->samples : kind)->classes[stamp->cpu == PERF_NONE];
     size_t slot = perf_stream_slot(stamp->cpu);
     const perf_stream *stream = slot < source->streams.count ? source->streams.items[slot] : NULL;
-    if (class_index == PERF_NO_CLASS || !stream || !to->fill->wanted[class_index])
+    if (class_index == PERF_NO_CLASS || !stream)
         return true;
+    if (!to->fill->wanted[class_index]) {
+        if (is_sample)
+            note_unwanted(to, record, format ? kind : &source->samples);
+        return true;
+    }
     if (!make_room(to, FIXED_ROOM + 8 * sample->chain_length +
                            (format ? tp_packed_room(format, sample->raw_size) : kind->name_size)))
         return false;
     uint8_t *end = format      ? put_tracepoint(job, format, sample, to->out)
                    : is_sample ? put_sample(job, record, sample, to->out)
                                : put_switch(job, record, stamp, to->out);
-    int64_t time = perf_time(source, stamp->time);
+    int64_t time = to->is_plain && stamp->time < PERF_TIME_LIMIT ? to->origin + (int64_t)stamp->time
+                                                                 : perf_time(source, stamp->time);
     if (USP_UNLIKELY(!end)) {
         usp_chunk_notice(
             chunk, UNSPOOL_NOTICE_FAULT, time, &stream->stream,
@@ -302,7 +347,7 @@ static bool pack_block(packing *to)
     track_job *job = to->job;
     const perf_source *source = job->source;
     bool is_sorted = job->block->is_sorted;
-    perf_record record;
+    perf_record record = {0};
     while ((is_sorted || job->next < job->order.count) &&
            find_record(job, is_sorted ? job->next : job->order.items[job->next].at, &record)) {
         perf_sample sample;
@@ -313,6 +358,8 @@ static bool pack_block(packing *to)
             job->number++;
         }
         job->next += is_sorted ? PERF_HEADER_SIZE + record.size : 1;
+        if (to->may_skip && is_sorted)
+            job->next = skip_unwanted(job, job->next);
     }
     return true;
 }
@@ -320,7 +367,10 @@ static bool pack_block(packing *to)
 static unspool_status fill_chunk(usp_job *base, usp_fill *fill)
 {
     track_job *job = USP_CONTAINER(base, track_job, job);
-    packing to = {.job = job, .fill = fill, .out = fill->chunk->bytes};
+    packing to = {
+        .job = job, .fill = fill, .out = fill->chunk->bytes, .origin = perf_time(job->source, 0)};
+    to.is_plain = to.origin > -(int64_t)PERF_TIME_LIMIT && to.origin < (int64_t)PERF_TIME_LIMIT &&
+                  !usp_clock_is_corrected(&job->source->clock);
     for (; job->block < job->end; job->block++) {
         if (!job->bytes)
             USP_TRY(load_block(job, fill));

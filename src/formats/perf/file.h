@@ -93,13 +93,21 @@ void perf_file_free(perf_file *file);
 unspool_status perf_file_take(perf_file *file, const perf_record *record, int descriptor,
                               const char *path, unspool_error *error);
 
+/* For hot loops, in which copying a whole record that was just stored stalls the processor. */
+USP_INLINE void perf_read_header(perf_record *record, const uint8_t *header, bool big_endian)
+{
+    record->body = header + PERF_HEADER_SIZE;
+    record->size = tp_load(header + 6, 2, big_endian) - PERF_HEADER_SIZE;
+    record->type = (uint32_t)tp_load(header, 4, big_endian);
+    record->misc = (uint16_t)tp_load(header + 4, 2, big_endian);
+    record->big_endian = big_endian;
+}
+
 USP_INLINE perf_record perf_record_at(const uint8_t *header, bool big_endian)
 {
-    return (perf_record){.body = header + PERF_HEADER_SIZE,
-                         .size = tp_load(header + 6, 2, big_endian) - PERF_HEADER_SIZE,
-                         .type = (uint32_t)tp_load(header, 4, big_endian),
-                         .misc = (uint16_t)tp_load(header + 4, 2, big_endian),
-                         .big_endian = big_endian};
+    perf_record record = {0};
+    perf_read_header(&record, header, big_endian);
+    return record;
 }
 
 /* Past the end of a record's body, these read zeros and empty texts. */

@@ -7,6 +7,7 @@ sources += files(
     'open.c',
     'pipe.c',
     'records.c',
+    'runs.c',
     'survey.c',
     'tracks.c',
     'walk.c',

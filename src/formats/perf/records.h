@@ -4,7 +4,10 @@
 
 #include "formats/perf/file.h"
 
+#define PERF_MAX_CPUS 8192
 #define PERF_NO_TIME UINT64_MAX
+/* Times at or past this, some 146 years, are damage. */
+#define PERF_TIME_LIMIT ((uint64_t)1 << 62)
 
 /* Whose a record is, and where and when it was made. */
 typedef struct perf_stamp {
@@ -57,6 +60,13 @@ USP_INLINE perf_stamp perf_stamp_at(const uint8_t *words, const perf_places *at,
                         perf_word_at(words, at->time, 8, big_endian, PERF_NO_TIME)};
 }
 
+/* Whether a tracepoint's data follows straight after the fixed part of its samples. */
+USP_INLINE bool perf_is_only_raw(const perf_attribute *attribute)
+{
+    const uint64_t varying = PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW;
+    return (attribute->sample_type & varying) == PERF_SAMPLE_RAW;
+}
+
 /* Reads the part of a sample that has no fixed size. Gives false if it does not fit. */
 bool perf_read_sample_rest(const perf_record *record, perf_sample *sample);
 
@@ -80,9 +90,7 @@ USP_INLINE bool perf_read_sample(const perf_file *file, const perf_record *recor
     if (USP_UNLIKELY(record->size < fixed))
         return false;
     sample->stamp = perf_stamp_at(record->body, &attribute->sample, opened, record->big_endian);
-    const uint64_t varying = PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW;
-    if ((attribute->sample_type & varying) == PERF_SAMPLE_RAW &&
-        fixed + 4 + perf_word32(record, fixed) == record->size) {
+    if (perf_is_only_raw(attribute) && fixed + 4 + perf_word32(record, fixed) == record->size) {
         sample->chain_length = 0;
         sample->raw = record->body + fixed + 4;
         sample->raw_size = record->size - fixed - 4;

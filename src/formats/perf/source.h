@@ -11,12 +11,9 @@
 #include "formats/tracepoints/format.h"
 #include "model/feed.h"
 
-#define PERF_MAX_CPUS 8192
 #define PERF_MAX_FILES 1000 /* in a folder */
 #define PERF_MAX_TRACKS 4096
 #define PERF_MAX_FAULTS 1000 /* that are reported one by one */
-/* Times at or past this, some 146 years, are damage. */
-#define PERF_TIME_LIMIT ((uint64_t)1 << 62)
 #define PERF_NO_CLASS UINT32_MAX
 #define PERF_MAX_ENV 8
 

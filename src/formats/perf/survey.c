@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "formats/perf/runs.h"
 #include "formats/perf/source.h"
 #include "formats/perf/walk.h"
 #include "io/file.h"
@@ -28,6 +29,9 @@ typedef struct surveying {
     uint64_t latest_time;
     uint32_t latest_cpu;
     size_t faults, settled_attributes;
+    perf_runs runs;         /* of the store */
+    bool has_plain_samples; /* that are not compressed */
+    bool has_late_attributes;
     bool was_throttled, has_hardware_trace;
 } surveying;
 
@@ -114,6 +118,12 @@ static unspool_status add_to_spool(surveying *s, const perf_record *record)
     return s->spool.size < SPOOL_BYTES ? UNSPOOL_OK : flush_spool(s);
 }
 
+static uint32_t block_bytes(const perf_source *source)
+{
+    uint32_t share = BYTES_FOR_ALL_CPUS / USP_MAX(source->file.cpu_count, 1);
+    return USP_CLAMP(share, LEAST_BLOCK, LARGEST_BLOCK);
+}
+
 /* Whether an event had better begin a block. Events of one time are kept together, since the merge
  * knows nothing of their order. */
 USP_INLINE bool is_good_cut(const surveying *s, const perf_block *block, uint64_t time,
@@ -122,9 +132,7 @@ USP_INLINE bool is_good_cut(const surveying *s, const perf_block *block, uint64_
     if (time < s->latest_time)
         return block->size >= LEAST_BLOCK &&
                (cpu != s->latest_cpu || s->latest_time - time > LONGEST_INTERRUPT_NS);
-    uint64_t cpus = USP_CLAMP(s->source->file.cpu_count, 1, BYTES_FOR_ALL_CPUS / LEAST_BLOCK);
-    return time > block->last &&
-           (block->size >= LARGEST_BLOCK || block->size * cpus >= BYTES_FOR_ALL_CPUS);
+    return time > block->last && block->size >= block_bytes(s->source);
 }
 
 USP_INLINE perf_block *last_block(const perf_source *source)
@@ -138,29 +146,23 @@ USP_INLINE bool continues(const perf_block *block, uint16_t store, uint64_t offs
            block->size < 2 * LARGEST_BLOCK;
 }
 
-USP_INLINE unspool_status add_to_block(surveying *s, const perf_record *record, uint64_t time,
-                                       uint32_t cpu)
+USP_INLINE unspool_status add_to_block(surveying *s, uint16_t store, const perf_run *run)
 {
     perf_source *source = s->source;
-    uint16_t store = s->store;
-    uint64_t offset = record->offset;
-    if (record->was_compressed) {
-        offset = s->spool_size;
-        USP_TRY(add_to_spool(s, record));
-        store = s->spool_store;
-    }
     perf_block *block = last_block(source);
-    if (USP_UNLIKELY(!continues(block, store, offset) || is_good_cut(s, block, time, cpu))) {
-        perf_block begun = {offset, time, time, .store = store, .cpu = cpu, .is_sorted = true};
+    if (USP_UNLIKELY(!continues(block, store, run->offset) ||
+                     is_good_cut(s, block, run->first, run->cpu))) {
+        perf_block begun = {run->offset,    run->first,      run->first,
+                            .store = store, .cpu = run->cpu, .is_sorted = true};
         USP_TRY(stored(s, USP_PUSH(&source->blocks, begun)));
         block = last_block(source);
     }
-    block->size += (uint32_t)(PERF_HEADER_SIZE + record->size);
-    block->is_sorted &= time >= block->last;
-    block->first = USP_MIN(block->first, time);
-    block->last = USP_MAX(block->last, time);
-    s->latest_time = time;
-    s->latest_cpu = cpu;
+    block->size += run->size;
+    block->is_sorted &= run->first >= block->last;
+    block->first = USP_MIN(block->first, run->first);
+    block->last = USP_MAX(block->last, run->last);
+    s->latest_time = run->last;
+    s->latest_cpu = run->cpu;
     return UNSPOOL_OK;
 }
 
@@ -172,37 +174,79 @@ USP_INLINE bool is_sound(const surveying *s, const perf_stamp *stamp)
            (stamp->time < PERF_TIME_LIMIT || !s->source->is_timed);
 }
 
-USP_INLINE unspool_status add_event(surveying *s, const perf_record *record,
-                                    const perf_stamp *stamp, perf_kind *kind)
+USP_INLINE unspool_status add_run(surveying *s, uint16_t store, const perf_run *run)
 {
-    uint64_t time = s->source->is_timed ? stamp->time : s->events;
-    perf_stream *stream = stream_of(s->source, stamp->cpu);
+    perf_stream *stream = stream_of(s->source, run->cpu);
     if (USP_UNLIKELY(!stream))
         return usp_fail_memory(s->opening->error);
-    s->events++;
-    kind->classes[stamp->cpu == PERF_NONE] = 0;
-    stream->first = stream->has_events ? USP_MIN(stream->first, time) : time;
-    stream->last = USP_MAX(stream->last, time);
-    stream->latest = time;
+    s->events += run->count;
+    stream->first = stream->has_events ? USP_MIN(stream->first, run->first) : run->first;
+    stream->last = USP_MAX(stream->last, run->last);
+    stream->latest = run->last;
     stream->has_events = true;
-    stream->stream.info.bytes += PERF_HEADER_SIZE + record->size;
-    return add_to_block(s, record, time, stamp->cpu);
+    stream->stream.info.bytes += run->size;
+    return add_to_block(s, store, run);
+}
+
+USP_INLINE unspool_status add_event(surveying *s, const perf_record *record,
+                                    const perf_stamp *stamp)
+{
+    uint64_t time = s->source->is_timed ? stamp->time : s->events;
+    perf_run run = {record->was_compressed ? s->spool_size : record->offset,
+                    time,
+                    time,
+                    (uint32_t)(PERF_HEADER_SIZE + record->size),
+                    .count = 1,
+                    .cpu = stamp->cpu};
+    if (record->was_compressed)
+        USP_TRY(add_to_spool(s, record));
+    return add_run(s, record->was_compressed ? s->spool_store : s->store, &run);
+}
+
+/* Notes that the attribute has a sample, at or soon after `offset`. */
+USP_INLINE unspool_status need_class(surveying *s, const perf_attribute *attribute, uint32_t cpu,
+                                     uint64_t offset)
+{
+    perf_source *source = s->source;
+    perf_kind *kind = &source->kinds.items[attribute->index];
+    if (USP_UNLIKELY(!kind->is_seen)) {
+        unspool_error fault = {0};
+        USP_TRY(perf_settle_kind(source, attribute, &fault, s->opening->error));
+        if (fault.code)
+            add_fault(s, (int64_t)offset, fault.message);
+    }
+    (kind->format ? kind : &source->samples)->classes[cpu == PERF_NONE] = 0;
+    return UNSPOOL_OK;
 }
 
 static unspool_status take_sample(surveying *s, const perf_record *record)
 {
-    perf_source *source = s->source;
     perf_sample sample;
-    if (!perf_read_sample(&source->file, record, &sample) || !is_sound(s, &sample.stamp))
+    if (!perf_read_sample(&s->source->file, record, &sample) || !is_sound(s, &sample.stamp))
         return UNSPOOL_AGAIN;
-    perf_kind *kind = &source->kinds.items[sample.stamp.attribute->index];
-    if (USP_UNLIKELY(!kind->is_seen)) {
-        unspool_error fault = {0};
-        USP_TRY(perf_settle_kind(source, sample.stamp.attribute, &fault, s->opening->error));
-        if (fault.code)
-            add_fault(s, (int64_t)record->offset, fault.message);
+    s->has_plain_samples |= !record->was_compressed;
+    USP_TRY(need_class(s, sample.stamp.attribute, sample.stamp.cpu, record->offset));
+    return add_event(s, record, &sample.stamp);
+}
+
+/* The workers need the attributes, which a pipe has given by its first sample. */
+static unspool_status take_runs(void *context, uint64_t *offset, uint64_t *next)
+{
+    surveying *s = context;
+    if (!s->has_plain_samples || s->has_late_attributes || !s->source->is_timed) {
+        *next = s->has_plain_samples ? UINT64_MAX : 0;
+        return UNSPOOL_OK;
     }
-    return add_event(s, record, &sample.stamp, kind->format ? kind : &source->samples);
+    const perf_run *run;
+    s->runs.longest = block_bytes(s->source) / 4;
+    for (; (run = perf_next_run(&s->runs, *offset)) && run->offset == *offset;
+         *offset += run->size) {
+        for (uint64_t left = run->occurring; left; left &= left - 1)
+            USP_TRY(need_class(s, run->attributes[__builtin_ctzll(left)], run->cpu, *offset));
+        USP_TRY(add_run(s, s->store, run));
+    }
+    *next = run ? run->offset : s->runs.searched_to;
+    return UNSPOOL_OK;
 }
 
 /* The time of a record that is no event. */
@@ -253,6 +297,8 @@ static unspool_status take_other(surveying *s, const perf_record *record)
         s->has_hardware_trace = true;
         return perf_word32(record, 0) == PERF_AUXTRACE_CORESIGHT ? UNSPOOL_END : UNSPOOL_OK;
     }
+    if (record->type == PERF_TOOL_ATTRIBUTE || record->type == PERF_TOOL_ID_INDEX)
+        s->has_late_attributes |= s->has_plain_samples;
     if (record->type == PERF_TOOL_ATTRIBUTE)
         return settle_attributes(s);
     if (record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_LOST_SAMPLES)
@@ -271,9 +317,10 @@ static unspool_status visit(void *context, const perf_record *record)
         return take_sample(s, record);
     if (perf_is_switch(record)) {
         perf_stamp stamp = perf_read_stamp(&s->source->file, record);
-        return is_sound(s, &stamp)
-                   ? add_event(s, record, &stamp, (perf_kind *)perf_switch_kind(s->source, record))
-                   : UNSPOOL_AGAIN;
+        if (!is_sound(s, &stamp))
+            return UNSPOOL_AGAIN;
+        ((perf_kind *)perf_switch_kind(s->source, record))->classes[stamp.cpu == PERF_NONE] = 0;
+        return add_event(s, record, &stamp);
     }
     unspool_status status = take_other(s, record);
     /* A block takes in the records between its events, which its decoder steps over. */
@@ -296,6 +343,7 @@ static unspool_status walk_stores(surveying *s)
                           .begin = source->file.data_begin,
                           .end = source->file.data_end,
                           .visit = visit,
+                          .skip = take_runs,
                           .context = s,
                           .listener = {on_fault, s},
                           .error = s->opening->error};
@@ -306,7 +354,12 @@ static unspool_status walk_stores(surveying *s)
             walk.begin = 0;
             walk.end = (uint64_t)about.st_size;
         }
+        s->runs = (perf_runs){.file = &source->file,
+                              .descriptor = store.descriptor,
+                              .end = walk.end,
+                              .jobs = s->opening->trace->jobs};
         unspool_status status = perf_walk_records(&walk);
+        perf_runs_free(&s->runs);
         if (status != UNSPOOL_OK)
             return status;
     }

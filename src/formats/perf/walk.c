@@ -9,6 +9,7 @@
 /* After damage, this many headers in a row must make sense. A window holds that many records. */
 #define HEADERS_TO_TRUST 3
 #define WINDOW_BYTES ((size_t)256 << 10)
+#define BYTES_PAST_SKIP 1024 /* that are read, in case nothing is skipped there */
 #define LAST_KERNEL_TYPE 31
 #define LAST_TOOL_TYPE 95
 #define FIRST_SIMPLEPERF_TYPE 32768
@@ -36,6 +37,7 @@ typedef struct walking {
     window unpacked;
     uint64_t unpacked_bytes;
     bool stream_is_broken;
+    uint64_t next_skip;
 } walking;
 
 static unspool_status scan(walking *w, window *in);
@@ -170,12 +172,19 @@ static unspool_status scan(walking *w, window *in)
     while (in->at < in->size) {
         if (USP_UNLIKELY(in->is_lost))
             find_record(in, big_endian);
+        if (USP_UNLIKELY(in->offset + in->at >= w->next_skip) && !in->is_unpacked && !in->is_lost) {
+            uint64_t offset = in->offset + in->at;
+            USP_TRY(w->walk.skip(w->walk.context, &offset, &w->next_skip));
+            in->at = offset - in->offset;
+            if (in->at >= in->size)
+                break;
+        }
         size_t start = in->at, left = in->size - start;
         if (in->is_lost || (left < PERF_HEADER_SIZE && !in->is_last))
             break;
         perf_record record = {0};
         if (left >= PERF_HEADER_SIZE)
-            record = perf_record_at(in->bytes + start, big_endian);
+            perf_read_header(&record, in->bytes + start, big_endian);
         size_t size = PERF_HEADER_SIZE + record.size;
         bool is_sound = makes_sense(&record), has_next = size + PERF_HEADER_SIZE <= left;
         if (is_sound && !has_next && !in->is_last)
@@ -190,9 +199,10 @@ static unspool_status scan(walking *w, window *in)
         if (USP_UNLIKELY(status != UNSPOOL_OK && status != UNSPOOL_AGAIN))
             return status;
         in->at = start + size + USP_MIN(following, INT64_MAX / 2);
-        perf_record next =
-            has_next ? perf_record_at(record.body + record.size, big_endian) : record;
-        if (USP_LIKELY(status == UNSPOOL_OK && (following || makes_sense(&next))))
+        perf_record next = {0};
+        if (has_next)
+            perf_read_header(&next, record.body + record.size, big_endian);
+        if (USP_LIKELY(status == UNSPOOL_OK && (following || !has_next || makes_sense(&next))))
             continue;
         report(w, status == UNSPOOL_OK ? offset_of(in, in->at) : record.offset,
                size > left ? "this record is cut short or has a wrong size"
@@ -209,6 +219,8 @@ static unspool_status scan_file(walking *w, window *in)
     for (uint64_t reached = walk->begin;; slide(in)) {
         uint64_t from = USP_MIN(in->offset + in->size, walk->end);
         size_t wanted = USP_MIN(WINDOW_BYTES - in->size, walk->end - from), got;
+        if (w->next_skip >= from && !in->is_lost)
+            wanted = USP_MIN(wanted, usp_add_saturating(w->next_skip - from, BYTES_PAST_SKIP));
         USP_TRY(usp_file_read(walk->descriptor, walk->path, from, in->bytes + in->size, wanted,
                               &got, walk->error));
         reached = got ? from + got : reached;
@@ -227,7 +239,7 @@ static unspool_status scan_file(walking *w, window *in)
 
 unspool_status perf_walk_records(const perf_walk *walk)
 {
-    walking w = {.walk = *walk};
+    walking w = {.walk = *walk, .next_skip = walk->skip ? 0 : UINT64_MAX};
     window in = {.bytes = malloc(WINDOW_BYTES), .offset = walk->begin};
     unspool_status status = in.bytes ? scan_file(&w, &in) : usp_fail_memory(walk->error);
     w.unpacked.is_last = true;

@@ -15,6 +15,9 @@ typedef struct perf_walk {
     uint64_t begin, end;
     /* Gives UNSPOOL_AGAIN for a record that is damaged, and UNSPOOL_END to stop the walk. */
     unspool_status (*visit)(void *context, const perf_record *record);
+    /* Optional. May take records that start at `*offset` by other means, and move that past them.
+     * Sets `*next` to the offset from which it wants to be called again. */
+    unspool_status (*skip)(void *context, uint64_t *offset, uint64_t *next);
     void *context;
     usp_listener listener; /* gets the faults */
     unspool_error *error;

@@ -1,0 +1,194 @@
+#include "formats/perf/runs.h"
+
+#include <stdlib.h>
+
+#include "base/pool.h"
+#include "io/file.h"
+
+#define SEGMENT_BYTES ((uint64_t)512 << 10)
+#define SEGMENTS_AT_ONCE 256
+#define WINDOW_BYTES ((size_t)96 << 10) /* more than any record, with the header after it */
+#define LEAST_RUN_BYTES 512
+#define MOST_MISSES 65536 /* places tried in vain, before a segment is left to the walk */
+#define KEPT_IDS 256
+
+typedef struct perf_segment {
+    uint64_t begin, end;
+    const perf_attribute *attributes[PERF_RUN_ATTRIBUTES];
+    USP_VECTOR(perf_run) runs;
+} perf_segment;
+
+/* What the samples with one ID share. */
+typedef struct known_id {
+    uint64_t id, bit; /* the bit is 0 in an empty entry */
+    uint32_t cpu;
+    uint8_t time_place, cpu_place, fixed_size;
+    bool is_only_raw;
+} known_id;
+
+typedef struct searching {
+    const perf_runs *runs;
+    perf_segment *segment;
+    perf_run run;
+    size_t misses;
+    bool is_placed; /* the last record made sense */
+    known_id ids[KEPT_IDS];
+    uint8_t window[WINDOW_BYTES];
+} searching;
+
+/* Without memory a run is left to the walk, as a short one is. */
+static USP_NOINLINE void keep_run(searching *s, perf_run run)
+{
+    run.attributes = s->segment->attributes;
+    if (run.size >= LEAST_RUN_BYTES)
+        (void)USP_PUSH(&s->segment->runs, run);
+}
+
+/* Gives false if the record is no sound sample with a time. Else `known` is for its ID. */
+static USP_NOINLINE bool learn(searching *s, const uint8_t *header, uint64_t id, known_id *known)
+{
+    perf_record record = perf_record_at(header, false);
+    perf_sample sample;
+    if (!perf_read_sample(s->runs->file, &record, &sample))
+        return false;
+    if (known->bit && known->id == id)
+        return true;
+    const perf_attribute *attribute = sample.stamp.attribute, **listed = s->segment->attributes;
+    size_t index = 0;
+    while (index < PERF_RUN_ATTRIBUTES && listed[index] && listed[index] != attribute)
+        index++;
+    if (index == PERF_RUN_ATTRIBUTES || attribute->sample.time == PERF_ABSENT)
+        return false;
+    listed[index] = attribute;
+    *known = (known_id){id,
+                        (uint64_t)1 << index,
+                        sample.stamp.opened_cpu,
+                        attribute->sample.time,
+                        attribute->sample.cpu,
+                        attribute->sample.size,
+                        perf_is_only_raw(attribute)};
+    return true;
+}
+
+/* Takes samples from `at` on, as long as another one follows each, so that the walk sees every
+ * record beside damage. Gives where it stopped. */
+static size_t take_samples(searching *s, uint64_t offset, size_t at, size_t stop, size_t size)
+{
+    const size_t id_place = s->runs->file->attributes.items[0]->sample.id;
+    const uint32_t longest = s->runs->longest;
+    perf_run run = s->run;
+    while (at < stop && at + PERF_HEADER_SIZE <= size) {
+        const uint8_t *header = s->window + at, *body = header + PERF_HEADER_SIZE;
+        size_t length = usp_load_le16(header + 6);
+        __builtin_prefetch(header + 512);
+        if (usp_load_le32(header) != PERF_RECORD_SAMPLE || at + length + PERF_HEADER_SIZE > size ||
+            length < PERF_HEADER_SIZE + 8 + (id_place == PERF_ABSENT ? 0 : id_place) ||
+            usp_load_le32(header + length) != PERF_RECORD_SAMPLE ||
+            usp_load_le16(header + length + 6) < PERF_HEADER_SIZE)
+            break;
+        uint64_t id = id_place == PERF_ABSENT ? 0 : usp_load_le64(body + id_place);
+        known_id *known = &s->ids[id % KEPT_IDS];
+        size_t before_raw = PERF_HEADER_SIZE + known->fixed_size + 4u;
+        bool is_plain = known->id == id && known->is_only_raw && before_raw <= length &&
+                        before_raw + usp_load_le32(body + known->fixed_size) == length;
+        if (USP_UNLIKELY(!is_plain) && !learn(s, header, id, known))
+            break;
+        uint64_t time = usp_load_le64(body + known->time_place);
+        uint32_t cpu = (uint32_t)perf_word_at(body, known->cpu_place, 4, false, known->cpu);
+        if (USP_UNLIKELY(time < run.last || cpu != run.cpu || run.size >= longest ||
+                         run.offset + run.size != offset + at || time >= PERF_TIME_LIMIT)) {
+            if (time >= PERF_TIME_LIMIT || (uint32_t)(cpu + 1) > PERF_MAX_CPUS)
+                break;
+            keep_run(s, run);
+            run = (perf_run){.offset = offset + at, .first = time, .cpu = cpu};
+        }
+        run.last = time;
+        run.size += (uint32_t)length;
+        run.count++;
+        run.occurring |= known->bit;
+        at += length;
+    }
+    s->run = run;
+    return at;
+}
+
+/* Gives how many of the window's bytes it is done with. */
+static size_t search_window(searching *s, uint64_t offset, size_t size)
+{
+    size_t at = 0, stop = USP_MIN(size, s->segment->end - offset);
+    while (at < stop && s->misses < MOST_MISSES) {
+        size_t from = at;
+        at = take_samples(s, offset, at, stop, size);
+        s->is_placed |= at > from;
+        if (at >= stop || at + PERF_HEADER_SIZE > size)
+            break;
+        size_t length = usp_load_le16(s->window + at + 6);
+        s->is_placed &= length >= PERF_HEADER_SIZE && usp_load_le32(s->window + at) <= UINT8_MAX;
+        if (s->is_placed && at + length + PERF_HEADER_SIZE > size)
+            break;
+        s->misses += !s->is_placed;
+        at += s->is_placed ? length : 1;
+    }
+    return at;
+}
+
+/* What cannot be read is left for the walk to report. */
+static void search_segment(void *context, size_t index)
+{
+    const perf_runs *runs = context;
+    searching *s = malloc(sizeof *s);
+    if (!s)
+        return;
+    memset(s, 0, offsetof(searching, window));
+    s->runs = runs;
+    s->segment = &runs->segments[index];
+    unspool_error error;
+    size_t size, done = 1;
+    for (uint64_t offset = s->segment->begin; done && offset < s->segment->end; offset += done) {
+        uint64_t near_end = USP_MIN(runs->end, s->segment->end + 4096);
+        if (usp_file_read(runs->descriptor, "", offset, s->window,
+                          USP_MIN(WINDOW_BYTES, near_end - offset), &size, &error) != UNSPOOL_OK)
+            break;
+        done = search_window(s, offset, size);
+    }
+    keep_run(s, s->run);
+    free(s);
+}
+
+void perf_runs_free(perf_runs *runs)
+{
+    for (size_t i = 0; i < runs->segment_count; i++)
+        free(runs->segments[i].runs.items);
+    free(runs->segments);
+    runs->segments = NULL;
+    runs->segment_count = runs->next_segment = runs->next_run = 0;
+}
+
+static void search_from(perf_runs *runs, uint64_t offset)
+{
+    perf_runs_free(runs);
+    size_t count = USP_MIN((runs->end - offset) / SEGMENT_BYTES + 1, SEGMENTS_AT_ONCE);
+    runs->searched_to = USP_MIN(offset + count * SEGMENT_BYTES, runs->end);
+    runs->segments = runs->file->big_endian ? NULL : calloc(count, sizeof(perf_segment));
+    if (!runs->segments)
+        return;
+    runs->segment_count = count;
+    for (size_t i = 0; i < count; i++) {
+        runs->segments[i].begin = offset + i * SEGMENT_BYTES;
+        runs->segments[i].end = USP_MIN(runs->segments[i].begin + SEGMENT_BYTES, runs->end);
+    }
+    usp_parallel_for(runs->jobs, count, search_segment, runs);
+}
+
+const perf_run *perf_next_run(perf_runs *runs, uint64_t offset)
+{
+    if (offset >= runs->searched_to && offset < runs->end)
+        search_from(runs, offset);
+    for (; runs->next_segment < runs->segment_count; runs->next_segment++, runs->next_run = 0) {
+        const perf_segment *segment = &runs->segments[runs->next_segment];
+        for (; runs->next_run < segment->runs.count; runs->next_run++)
+            if (segment->runs.items[runs->next_run].offset >= offset)
+                return &segment->runs.items[runs->next_run];
+    }
+    return NULL;
+}
