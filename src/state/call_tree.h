@@ -11,7 +11,7 @@
 typedef struct usp_call_node {
     const usp_symbol *function; /* NULL at the root, and past the limits */
     struct usp_call_node *parent;
-    uint64_t calls, self_ns, self_samples;
+    uint64_t calls, self_ns, self_samples, self_instructions, self_cycles;
     uint32_t index; /* 0 is the root, and a parent's is below its children's */
     uint32_t depth; /* 1 for an outermost function */
 } usp_call_node;

@@ -32,7 +32,8 @@ static bool people_see(const unspool_table *table, size_t column, bool requested
     size_t count = unspool_table_row_count(table);
     unspool_cell dull = usp_null_cell();
     if (count && show & UNSPOOL_SHOW_IF_VARIED)
-        dull = table->info->columns[column].unit == UNSPOOL_UNIT_COUNT
+        dull = table->info->columns[column].unit == UNSPOOL_UNIT_COUNT &&
+                       unspool_table_row(table, 0)[column].kind != UNSPOOL_CELL_NULL
                    ? usp_amount_cell(0)
                    : unspool_table_row(table, 0)[column];
     for (size_t i = 0; i < count; i++)

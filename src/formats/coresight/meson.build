@@ -1,5 +1,6 @@
 sources += files(
     'code/blocks.c',
+    'code/exits.c',
     'code/fetch.c',
     'code/image.c',
     'code/waypoints.c',
@@ -38,5 +39,6 @@ sources += files(
     'packets/parser.c',
     'packets/ptm.c',
     'packets/stm.c',
+    'reading.c',
 )
 dependencies += dependency('inih')

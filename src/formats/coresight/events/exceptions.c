@@ -152,3 +152,44 @@ char *cs_put_exception_name(char *out, uint32_t exception)
     *out = 0;
     return out + 1;
 }
+
+cs_exception_kind cs_exception_kind_of(uint32_t exception)
+{
+    switch (exception) {
+    case PEND_SV:
+        return CS_SWITCH;
+    case SV_CALL:
+    case DEBUG_MONITOR:
+    case SMC:
+    case HYP:
+    case SVC:
+    case CALL:
+    case INSTRUCTION_DEBUG:
+    case DATA_DEBUG:
+        return CS_SYSTEM_CALL;
+    case HARD_FAULT:
+    case MEM_MANAGE:
+    case BUS_FAULT:
+    case USAGE_FAULT:
+    case SECURE_FAULT:
+    case ASYNCHRONOUS_ABORT:
+    case UNDEFINED:
+    case PREFETCH_ABORT:
+    case DATA_ABORT:
+    case TRAP:
+    case SYSTEM_ERROR:
+    case ALIGNMENT:
+    case INSTRUCTION_ABORT:
+        return CS_FAULT;
+    case LOCKUP:
+        return CS_LOCKUP;
+    case DEBUG_HALT:
+    case LAZY_FP:
+        return CS_PAUSE;
+    case RESET:
+    case CORE_RESET:
+        return CS_RESET;
+    default:
+        return CS_INTERRUPT;
+    }
+}

@@ -168,6 +168,11 @@ static void follow_p_header(cs_decoder *decoder, const cs_packet *packet)
 static void follow_etm3_branch(cs_decoder *decoder, const cs_packet *packet)
 {
     cs_state *state = decoder->state;
+    /* An exception returns to the instruction that it cancels, or else to the next. */
+    bool returns_known = packet->cancel ? state->held.present : state->flow.known;
+    cs_packet exception = {.number = packet->number,
+                           .value = packet->cancel ? state->held.address : state->flow.address,
+                           .has = returns_known ? CS_HAS_VALUE : 0};
     if (packet->cancel) {
         cs_put_cycles(decoder, state->held.cycles);
         state->held = (cs_held){0};
@@ -177,7 +182,7 @@ static void follow_etm3_branch(cs_decoder *decoder, const cs_packet *packet)
         return;
     change_context(decoder, packet);
     if (packet->number)
-        cs_put_exception(decoder, (cs_packet){.number = packet->number});
+        cs_put_exception(decoder, exception);
     else if (!packet->cancel)
         cs_check_address(decoder, packet->address);
     cs_go_to(&state->flow, packet->address, packet->isa);

@@ -22,10 +22,7 @@ void cs_update_view(cs_decoder *decoder)
     cs_space space = {decoder->setup->chain, CS_ALL_LEVELS};
     if (image->processes.count &&
         context->has & (config->thread_in_vmid ? CS_HAS_VMID : CS_HAS_CONTEXT_ID)) {
-        uint32_t thread = config->thread_in_vmid ? context->vmid : context->context_id;
-        /* An Arm32 kernel keeps an address space's number in the low byte. */
-        if (!cs_is_etm4(config->protocol))
-            thread >>= 8;
+        uint32_t thread = cs_linux_thread(config, context->vmid, context->context_id);
         space.chain = cs_image_thread_chain(image, thread, decoder->setup->time, space.chain);
     }
     if (image->by_level && context->has & CS_HAS_CONTEXT)

@@ -74,6 +74,13 @@ USP_INLINE bool cs_is_etm4(unspool_protocol protocol)
     return protocol == UNSPOOL_PROTOCOL_ETM4 || protocol == UNSPOOL_PROTOCOL_ETE;
 }
 
+/* The thread that Linux names by a context. On Arm32 the low byte is an address space's number. */
+USP_INLINE uint32_t cs_linux_thread(const cs_config *config, uint32_t vmid, uint32_t context_id)
+{
+    uint32_t thread = config->thread_in_vmid ? vmid : context_id;
+    return cs_is_etm4(config->protocol) ? thread : thread >> 8;
+}
+
 /* Bits `high` down to `low` of a value. */
 USP_INLINE uint32_t cs_bits(uint32_t value, unsigned high, unsigned low)
 {
