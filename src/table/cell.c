@@ -41,35 +41,43 @@ static void append_float(usp_buffer *buffer, double value)
 
 static void append_fixed(usp_buffer *buffer, double value, int decimals)
 {
-    uint64_t scale = decimals == 2 ? 100 : decimals ? 10 : 1;
+    uint64_t scale = 1;
+    for (int i = 0; i < decimals; i++)
+        scale *= 10;
     uint64_t scaled = (uint64_t)(value * (double)scale + 0.5);
     append_digits(buffer, scaled / scale, true);
     if (decimals)
         usp_append_format(buffer, ".%0*" PRIu64, decimals, scaled % scale);
 }
 
-/* Three digits, in the greatest unit that keeps one of them before the point. */
-static void append_scaled(usp_buffer *buffer, uint64_t amount, double step,
+/* Three digits, in the greatest unit that keeps one of them before the point, and up to three more
+ * if it takes those to show a difference of `detail`. */
+static void append_scaled(usp_buffer *buffer, uint64_t amount, uint64_t detail, double step,
                           const char *const *units)
 {
     double value = (double)amount;
     size_t unit = 0;
     for (; value >= step - 0.5 && units[unit + 1]; unit++)
         value /= step;
-    append_fixed(buffer, value, !unit || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2);
+    int decimals = !unit || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+    int most = USP_MIN(decimals + 3, 3 * (int)unit);
+    while (detail && decimals < most &&
+           pow(step, (double)unit) / pow(10, decimals) > (double)detail)
+        decimals++;
+    append_fixed(buffer, value, decimals);
     usp_append_format(buffer, " %s", units[unit]);
 }
 
-static void append_integer(usp_buffer *buffer, uint64_t value, unspool_unit unit)
+static void append_integer(usp_buffer *buffer, uint64_t value, uint64_t detail, unspool_unit unit)
 {
     static const char *const durations[] = {"ns", "us", "ms", "s", NULL};
     static const char *const sizes[] = {"B", "KiB", "MiB", "GiB", "TiB", NULL};
     switch (unit) {
     case UNSPOOL_UNIT_DURATION:
-        append_scaled(buffer, value, 1000, durations);
+        append_scaled(buffer, value, detail, 1000, durations);
         break;
     case UNSPOOL_UNIT_BYTES:
-        append_scaled(buffer, value, 1024, sizes);
+        append_scaled(buffer, value, detail, 1024, sizes);
         break;
     case UNSPOOL_UNIT_TIME:
         usp_append_format(buffer, "%" PRIu64 ".%09" PRIu64, value / USP_NS_PER_SECOND,
@@ -85,14 +93,21 @@ static void append_integer(usp_buffer *buffer, uint64_t value, unspool_unit unit
 
 void usp_append_cell(usp_buffer *buffer, const unspool_cell *cell, unspool_unit unit)
 {
+    usp_append_detailed_cell(buffer, cell, unit, 0);
+}
+
+void usp_append_detailed_cell(usp_buffer *buffer, const unspool_cell *cell, unspool_unit unit,
+                              uint64_t detail)
+{
     if (cell->kind == UNSPOOL_CELL_NULL) {
         usp_append_char(buffer, '-');
     } else if (cell->kind == UNSPOOL_CELL_TEXT) {
         usp_append_printable(buffer, cell->as.text, strlen(cell->as.text));
     } else if (cell->kind != UNSPOOL_CELL_FLOAT) {
-        append_integer(buffer, append_sign(buffer, cell), unit);
-    } else if (unit == UNSPOOL_UNIT_PERCENT && cell->as.f >= 0 && cell->as.f < 1e15) {
-        append_fixed(buffer, cell->as.f, 1);
+        append_integer(buffer, append_sign(buffer, cell), detail, unit);
+    } else if (unit == UNSPOOL_UNIT_PERCENT && fabs(cell->as.f) < 1e15) {
+        usp_append_string(buffer, cell->as.f < 0 ? "-" : "");
+        append_fixed(buffer, fabs(cell->as.f), 1);
         usp_append_char(buffer, '%');
     } else {
         append_float(buffer, cell->as.f);

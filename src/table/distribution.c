@@ -1,10 +1,16 @@
 #include "table/distribution.h"
 
+#include <math.h>
 #include <stdlib.h>
+
+#include "base/bytes.h"
 
 #define EXACT_VALUES 256
 #define STEP_BITS 6
 #define STEPS (1u << STEP_BITS) /* buckets for each power of two */
+#define FINEST_STEP_BITS 30
+
+__extension__ typedef unsigned __int128 uint128;
 
 const unspool_column usp_histogram_columns[3] = {
     USP_NS_COLUMN("from_ns", USP_NAME(1)),
@@ -25,38 +31,126 @@ static uint64_t bucket_middle(uint32_t bucket)
     return low + ((uint64_t)1 << shift) / 2;
 }
 
+static unsigned bit_length(uint64_t value)
+{
+    return value ? 64 - (unsigned)__builtin_clzll(value) : 0;
+}
+
 static bool is_exact(const usp_distribution *distribution)
 {
     return distribution->count <= EXACT_VALUES;
 }
 
-/* Adds the values or the buckets of `from` to buckets that already reach over them. */
+/* The bits of a value that its fine bucket ignores. */
+static uint64_t blur_of(uint64_t value, unsigned step_bits)
+{
+    return usp_low_mask(bit_length(value | 1)) >> 1 >> step_bits;
+}
+
+static size_t part_count(const usp_distribution *distribution)
+{
+    if (is_exact(distribution))
+        return distribution->count;
+    return distribution->fine_buckets ? distribution->size / 2 : distribution->size;
+}
+
+/* A part is a value or a bucket. Gives how many values it holds, and the one that stands for them.
+ */
+static uint64_t part_at(const usp_distribution *distribution, size_t index, uint64_t *middle)
+{
+    const uint64_t *slots = distribution->slots;
+    if (is_exact(distribution)) {
+        *middle = slots[index];
+        return 1;
+    }
+    if (!distribution->fine_buckets) {
+        *middle = bucket_middle(distribution->first + (uint32_t)index);
+        return slots[index];
+    }
+    *middle = slots[2 * index] + (blur_of(slots[2 * index], distribution->step_bits) + 1) / 2;
+    return slots[2 * index + 1];
+}
+
+/* The table has room for one more bucket. */
+static void count_finely(usp_distribution *into, uint64_t value, uint64_t count)
+{
+    uint64_t least = value & ~blur_of(value, into->step_bits), *slots = into->slots;
+    size_t mask = into->size - 2, at = usp_hash_number(least) & mask;
+    while (slots[at + 1] && slots[at] != least)
+        at = (at + 2) & mask;
+    into->used += !slots[at + 1];
+    slots[at] = least;
+    slots[at + 1] += count;
+}
+
+/* Adds the parts of `from` to buckets that have room for them. */
 static void pour(usp_distribution *into, const usp_distribution *from)
 {
-    if (is_exact(from)) {
-        for (size_t i = 0; i < from->count; i++)
-            into->slots[bucket_of(from->slots[i]) - into->first]++;
-    } else {
-        for (size_t i = 0; i < from->size; i++)
-            into->slots[from->first - into->first + i] += from->slots[i];
+    for (size_t i = 0; i < part_count(from); i++) {
+        uint64_t value, count = part_at(from, i, &value);
+        if (count && into->fine_buckets)
+            count_finely(into, value, count);
+        else if (count)
+            into->slots[bucket_of(value) - into->first] += count;
     }
 }
 
-/* Changes to buckets that reach over these values too. The caller then raises the count. */
+/* Moves the parts to the buckets that `other` describes. The caller then raises the count. */
+static bool change_to(usp_distribution *distribution, usp_distribution other)
+{
+    other.used = 0;
+    other.slots = calloc(other.size, sizeof *other.slots);
+    if (!other.slots)
+        return false;
+    pour(&other, distribution);
+    free(distribution->slots);
+    *distribution = other;
+    return true;
+}
+
+/* Changes to buckets that reach over these values too. */
 static bool widen(usp_distribution *distribution, uint64_t min, uint64_t max)
 {
     usp_distribution wider = *distribution;
-    wider.min = distribution->count ? USP_MIN(min, distribution->min) : min;
-    wider.max = USP_MAX(max, distribution->max);
-    wider.first = bucket_of(wider.min) & ~(STEPS - 1);
-    wider.size = (bucket_of(wider.max) | (STEPS - 1)) + 1 - wider.first;
-    wider.slots = calloc(wider.size, sizeof *wider.slots);
-    if (!wider.slots)
-        return false;
-    pour(&wider, distribution);
-    free(distribution->slots);
-    *distribution = wider;
-    return true;
+    min = distribution->count ? USP_MIN(min, distribution->min) : min;
+    wider.first = bucket_of(min) & ~(STEPS - 1);
+    wider.size = (bucket_of(USP_MAX(max, distribution->max)) | (STEPS - 1)) + 1 - wider.first;
+    return change_to(distribution, wider);
+}
+
+/* Changes to fine buckets of at most `step_bits`, in a table that `more` would leave half empty. */
+static bool rehash(usp_distribution *distribution, unsigned step_bits, size_t more)
+{
+    usp_distribution other = *distribution;
+    bool exact = is_exact(distribution);
+    other.step_bits = (uint16_t)USP_MIN(step_bits, exact ? FINEST_STEP_BITS : other.step_bits);
+    for (other.size = 4; other.size < 4 * ((exact ? other.count : other.used) + more);)
+        other.size *= 2;
+    return change_to(distribution, other);
+}
+
+/* Lets a fine one take one more bucket, within its limit if the buckets can still be widened. */
+static bool make_room(usp_distribution *distribution)
+{
+    while (distribution->used >= distribution->fine_buckets && distribution->step_bits > STEP_BITS)
+        if (!rehash(distribution, distribution->step_bits - 1u, 0))
+            return false;
+    return 4u * distribution->used < distribution->size ||
+           rehash(distribution, distribution->step_bits, 1);
+}
+
+static uint128 squares_of(const usp_distribution *distribution)
+{
+    return (uint128)distribution->squares[1] << 64 | distribution->squares[0];
+}
+
+static void add_sums(usp_distribution *into, uint64_t count, uint64_t total, uint128 squares)
+{
+    into->count += count;
+    into->total = usp_add_saturating(into->total, total);
+    squares += squares_of(into);
+    into->squares[0] = (uint64_t)squares;
+    into->squares[1] = (uint64_t)(squares >> 64);
 }
 
 static bool keep_value(usp_distribution *distribution, uint64_t value)
@@ -80,6 +174,11 @@ bool usp_distribution_add(usp_distribution *distribution, uint64_t value)
     if (distribution->count < EXACT_VALUES) {
         if (!keep_value(distribution, value))
             return false;
+    } else if (distribution->fine_buckets) {
+        if (is_exact(distribution) ? !rehash(distribution, FINEST_STEP_BITS, 1)
+                                   : !make_room(distribution))
+            return false;
+        count_finely(distribution, value, 1);
     } else {
         uint32_t bucket = bucket_of(value);
         bool covered = !is_exact(distribution) && bucket - distribution->first < distribution->size;
@@ -87,8 +186,7 @@ bool usp_distribution_add(usp_distribution *distribution, uint64_t value)
             return false;
         distribution->slots[bucket - distribution->first]++;
     }
-    distribution->count++;
-    distribution->total = usp_add_saturating(distribution->total, value);
+    add_sums(distribution, 1, value, (uint128)value * value);
     distribution->min = USP_MIN(distribution->min, value);
     distribution->max = USP_MAX(distribution->max, value);
     return true;
@@ -96,18 +194,24 @@ bool usp_distribution_add(usp_distribution *distribution, uint64_t value)
 
 bool usp_distribution_merge(usp_distribution *into, const usp_distribution *from)
 {
+    if (is_exact(into) || into->fine_buckets)
+        into->fine_buckets = USP_MAX(into->fine_buckets, from->fine_buckets);
     if (is_exact(from)) {
         for (size_t i = 0; i < from->count; i++)
             if (!usp_distribution_add(into, from->slots[i]))
                 return false;
         return true;
     }
-    if (!widen(into, from->min, from->max))
+    bool has_room = !into->fine_buckets  ? widen(into, from->min, from->max)
+                    : from->fine_buckets ? rehash(into, from->step_bits, from->used)
+                                         : rehash(into, STEP_BITS, from->size);
+    if (!has_room)
         return false;
     pour(into, from);
-    into->count += from->count;
-    into->total = usp_add_saturating(into->total, from->total);
-    return true;
+    into->min = into->count ? USP_MIN(into->min, from->min) : from->min;
+    into->max = USP_MAX(into->max, from->max);
+    add_sums(into, from->count, from->total, squares_of(from));
+    return !into->fine_buckets || make_room(into);
 }
 
 void usp_distribution_free(usp_distribution *distribution)
@@ -130,6 +234,24 @@ static void sort_values(uint64_t *values, size_t count)
     }
 }
 
+/* A hash table has no order, so this halves the range until one bucket's middle is left. */
+static uint64_t fine_value_at(const usp_distribution *distribution, uint64_t rank)
+{
+    uint64_t low = distribution->min, high = distribution->max;
+    while (low < high) {
+        uint64_t half = low + (high - low) / 2, within = 0;
+        for (size_t i = 0; i < part_count(distribution); i++) {
+            uint64_t value, count = part_at(distribution, i, &value);
+            within += value <= half ? count : 0;
+        }
+        if (within >= rank)
+            high = half;
+        else
+            low = half + 1;
+    }
+    return low;
+}
+
 static unspool_cell ranked_cell(usp_distribution *distribution, unsigned permille)
 {
     if (!distribution->count)
@@ -141,6 +263,8 @@ static unspool_cell ranked_cell(usp_distribution *distribution, unsigned permill
         sort_values(distribution->slots, distribution->count);
         return usp_amount_cell(distribution->slots[rank - 1]);
     }
+    if (distribution->fine_buckets)
+        return usp_amount_cell(fine_value_at(distribution, rank));
     uint32_t at = 0;
     for (uint64_t seen = distribution->slots[0]; seen < rank;)
         seen += distribution->slots[++at];
@@ -159,6 +283,20 @@ unspool_cell usp_mean_cell(const usp_distribution *distribution)
                                : usp_null_cell();
 }
 
+/* Of all the values, not of a sample. The squares are taken from the mean in whole numbers, so
+ * nothing is lost where the values are large and close together. */
+static unspool_cell deviation_cell(const usp_distribution *distribution)
+{
+    uint64_t count = distribution->count, total = distribution->total;
+    if (!count || total == UINT64_MAX)
+        return usp_null_cell();
+    uint64_t mean = total / count, rest = total % count;
+    uint128 squares = squares_of(distribution) - mean * ((uint128)total + rest);
+    double fraction = (double)rest / (double)count;
+    double variance = (double)squares / (double)count - fraction * fraction;
+    return usp_amount_cell(variance > 0 ? (uint64_t)(sqrt(variance) + 0.5) : 0);
+}
+
 unspool_cell usp_statistic_cell(usp_distribution *distribution, const unspool_column *column)
 {
     switch (usp_combining_rule(column)) {
@@ -170,14 +308,11 @@ unspool_cell usp_statistic_cell(usp_distribution *distribution, const unspool_co
         return ranked_cell(distribution, usp_column_permille(column));
     case USP_MEAN:
         return usp_mean_cell(distribution);
+    case USP_DEVIATION:
+        return deviation_cell(distribution);
     default:
         return usp_amount_cell(distribution->total);
     }
-}
-
-static unsigned bit_length(uint64_t value)
-{
-    return value ? 64 - (unsigned)__builtin_clzll(value) : 0;
 }
 
 void usp_add_histogram(unspool_table *table, const usp_distribution *distribution)
@@ -185,12 +320,9 @@ void usp_add_histogram(unspool_table *table, const usp_distribution *distributio
     if (!distribution->count)
         return;
     uint64_t counts[65] = {0};
-    if (is_exact(distribution)) {
-        for (size_t i = 0; i < distribution->count; i++)
-            counts[bit_length(distribution->slots[i])]++;
-    } else {
-        for (uint32_t i = 0; i < distribution->size; i++)
-            counts[bit_length(bucket_middle(distribution->first + i))] += distribution->slots[i];
+    for (size_t i = 0; i < part_count(distribution); i++) {
+        uint64_t value, count = part_at(distribution, i, &value);
+        counts[bit_length(value)] += count;
     }
     for (unsigned bits = bit_length(distribution->min); bits <= bit_length(distribution->max);
          bits++) {

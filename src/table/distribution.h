@@ -5,11 +5,20 @@
 #include "table/table.h"
 
 /* Keeps its first 256 values as they are, and after that 64 buckets for each power of two, so a
- * percentile is exact or within 0.8 %. It never takes more than 30 KiB. A zeroed one is empty. */
+ * percentile is exact or within 0.8 %. It never takes more than 30 KiB. A zeroed one is empty.
+ *
+ * A fine one spends its buckets where the values lie. It keeps only those that are used, and makes
+ * them as narrow as `fine_buckets` allows, so values that lie close together are told apart. It
+ * takes 32 bytes for each, and is never coarser than the other kind. */
 typedef struct usp_distribution {
     uint64_t count, total, min, max;
-    uint64_t *slots; /* the values, or the counts of the buckets from `first` on */
+    uint64_t squares[2]; /* their sum, modulo 2^128: the low half and the high */
+    /* `size` of them: the values, or the counts of the buckets from `first` on, or if it is fine a
+     * hash table of each bucket's least value and its count. */
+    uint64_t *slots;
     uint32_t first, size;
+    uint16_t fine_buckets;    /* a power of two makes it fine; set it while it is empty */
+    uint16_t used, step_bits; /* a fine one has 2^step_bits buckets for each power of two */
 } usp_distribution;
 
 /* These give false when out of memory. */

@@ -125,6 +125,8 @@ void usp_table_add(unspool_table *table, const unspool_cell *cells, size_t count
     table->rows_added++;
     if (!table->wanted)
         return;
+    if (table->tap)
+        table->tap->take(table->tap, cells);
     size_t start = table->cells.count;
     if (!USP_RESIZE(&table->cells, start + count)) {
         table->results->failed = true;

@@ -23,6 +23,11 @@
 #define USP_TABLE(name, title, columns, ...) {name, title, columns, USP_COUNT(columns), __VA_ARGS__}
 /* clang-format on */
 
+/* Sees each row as the analysis gave it, which is with the values behind its statistics. */
+typedef struct usp_row_tap {
+    void (*take)(struct usp_row_tap *tap, const unspool_cell *cells);
+} usp_row_tap;
+
 struct unspool_table {
     const unspool_table_info *info;
     unspool_results *results;
@@ -33,6 +38,7 @@ struct unspool_table {
     size_t row_limit;    /* it keeps only so many of the first in its order; 0 is all */
     /* Holds the texts of a table that is emptied again and again; NULL puts them in the results. */
     usp_arena *passing_texts;
+    usp_row_tap *tap; /* or NULL */
 };
 
 struct unspool_results {

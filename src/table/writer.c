@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "table/roles.h"
 
 #define FLUSH_BYTES 65536
 #define HELD_ROWS 1000
@@ -91,11 +92,24 @@ static void hold_headings(usp_row_writer *writer)
     }
 }
 
+/* A row's statistics get the digits that show its deviation. 0 if it has none. */
+static uint64_t deviation_in(const usp_row_writer *writer, const unspool_cell *cells)
+{
+    for (size_t i = 0; i < writer->column_count; i++)
+        if (usp_combining_rule(&writer->columns[i]) == USP_DEVIATION &&
+            cells[i].kind == UNSPOOL_CELL_INTEGER)
+            return cells[i].as.u;
+    return 0;
+}
+
 static void hold_row(usp_row_writer *writer, const unspool_cell *cells)
 {
+    uint64_t deviation = deviation_in(writer, cells);
     for (size_t i = 0; i < writer->column_count; i++) {
         size_t start = writer->held_text.size;
-        usp_append_cell(&writer->held_text, &cells[i], writer->columns[i].unit);
+        const unspool_column *column = &writer->columns[i];
+        usp_append_detailed_cell(&writer->held_text, &cells[i], column->unit,
+                                 usp_combining_rule(column) >= USP_LEAST ? deviation : 0);
         if (!writer->laid_out)
             writer->layouts[i].has_text |= cells[i].kind == UNSPOOL_CELL_TEXT;
         hold_cell(writer, i, start,

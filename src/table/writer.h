@@ -10,7 +10,7 @@
 
 typedef struct usp_row_writer usp_row_writer;
 
-/* `format` is text, CSV or JSON. The columns outlive the writer; only their names, units and
+/* `format` is text, CSV or JSON. The columns outlive the writer; only their names, units, roles and
  * UNSPOOL_SHOW_BAR matter, so a cell may be of any kind. Text takes its widths from the first
  * thousand rows. */
 unspool_status usp_row_writer_open(unspool_table_format format, const unspool_column *columns,
