@@ -55,6 +55,7 @@ foreach folder : [
     'state',
     'engine',
     'analyses',
+    'compare',
     'export',
     'export/text',
     'export/summary',

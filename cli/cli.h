@@ -34,13 +34,15 @@ enum cli_exit_status {
     CLI_SUCCESS = 0,
     CLI_FAILURE = 1,
     CLI_USAGE = 2,
-    CLI_DAMAGE = 3
+    CLI_DAMAGE = 3,
+    CLI_REGRESSION = 4
 };
 
 /* ---- Messages, on standard error. Control characters in them are escaped. ---- */
 
 void cli_warn(const char *format, ...) CLI_PRINTF(1);
 void cli_error(const char *format, ...) CLI_PRINTF(1);
+void cli_report_regression(const char *format, ...) CLI_PRINTF(1);
 _Noreturn void cli_fail(const char *format, ...) CLI_PRINTF(1);
 _Noreturn void cli_fail_usage(const char *format, ...) CLI_PRINTF(1);
 
@@ -172,6 +174,8 @@ void cli_redirect_output(const cli_job *job, const char *path);
 /* The same for a format that is of no use until it is complete: also live, it appears at the end.
  */
 void cli_redirect_whole_output(const cli_job *job, const char *path);
+/* Only refuses such a file, for a command that has more than one job. */
+void cli_check_output(const cli_job *job, const char *path);
 bool cli_output_is_terminal(void);
 
 /* ---- The commands and the groups ---- */
@@ -187,7 +191,7 @@ extern const cli_group cli_coresight_group;
 
 extern const cli_command cli_print_command, cli_check_command, cli_info_command,
     cli_metadata_command, cli_help_command;
-extern const cli_command cli_sql_command, cli_report_command;
+extern const cli_command cli_compare_command, cli_sql_command, cli_report_command;
 /* `convert` runs only when --to is given; without it the command is `print`. */
 extern const cli_command cli_convert_command, cli_index_command, cli_assemble_command;
 extern const cli_command cli_deformat_command, cli_ptm2human_command;

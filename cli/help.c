@@ -68,8 +68,9 @@ const char cli_overview[] =
     "'-' reads trace_pipe), a .mctf file, or the net:// URL of a "
     "live LTTng session. With no command, unspool prints the events. Options may stand anywhere.\n"
     "\n"
-    "The exit status is 0 if everything was read, 1 after a failure, 2 for wrong usage, and 3 if "
-    "the input is damaged and all that could be read was delivered.\n";
+    "The exit status is 0 if everything was read, 1 after a failure, 2 for wrong usage, 3 if "
+    "the input is damaged and all that could be read was delivered, and 4 if `compare --fail-over` "
+    "found a regression.\n";
 
 void cli_show_overview(void)
 {

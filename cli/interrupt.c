@@ -8,15 +8,17 @@
 #include "framework.h"
 
 static _Atomic(unspool_trace *) running;
-static _Atomic(const char *) unpacked;
+static _Atomic(const char *) unpacked[2]; /* a command opens two traces at most */
 static atomic_int received;
 static atomic_bool is_fatal;
 
 static void remove_unpacked(void)
 {
-    const char *folder = unpacked;
-    if (folder)
-        unspool_remove_unpacked(folder);
+    for (size_t i = 0; i < CLI_COUNT(unpacked); i++) {
+        const char *folder = unpacked[i];
+        if (folder)
+            unspool_remove_unpacked(folder);
+    }
 }
 
 static void restore_devices(void)
@@ -29,7 +31,7 @@ static void restore_devices(void)
 void cli_remove_at_end(void *context, const char *folder)
 {
     (void)context;
-    unpacked = cli_keep_text(folder, strlen(folder));
+    unpacked[unpacked[0] != NULL] = cli_keep_text(folder, strlen(folder));
     atexit(remove_unpacked);
 }
 

@@ -40,6 +40,11 @@ void cli_error(const char *format, ...)
     SAY_ARGUMENTS("error", format);
 }
 
+void cli_report_regression(const char *format, ...)
+{
+    SAY_ARGUMENTS("regression", format);
+}
+
 void cli_fail(const char *format, ...)
 {
     SAY_ARGUMENTS("error", format);

@@ -138,6 +138,15 @@ void cli_redirect_whole_output(const cli_job *job, const char *path)
     redirect(job, path, false);
 }
 
+void cli_check_output(const cli_job *job, const char *path)
+{
+    struct stat named;
+    if (!path || !strcmp(path, "-") || (stat(path, &named) == 0 && !S_ISREG(named.st_mode)))
+        return;
+    begin_draft(job, path);
+    cli_discard_output();
+}
+
 static void commit_draft(void)
 {
     unspool_error error;

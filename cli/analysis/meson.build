@@ -1,1 +1,1 @@
-cli_sources += files('analyses.c', 'parameters.c')
+cli_sources += files('analyses.c', 'compare.c', 'parameters.c')

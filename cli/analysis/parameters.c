@@ -33,8 +33,9 @@ bool cli_has_argument(const char *name)
 
 void cli_pass_arguments(const cli_job *job, unspool_analysis_options *options)
 {
-    static unspool_argument *arguments;
-    arguments = cli_resize(arguments, given_count, sizeof *arguments);
+    static cli_list kept; /* each job has its own, as long as the process */
+    unspool_argument *arguments = cli_resize(NULL, given_count, sizeof *arguments);
+    cli_list_add(&kept, (const char *)arguments);
     for (size_t i = 0; i < given_count; i++) {
         const char *text = given[i].text;
         if (given[i].parameter->kind == UNSPOOL_PARAMETER_TIME)

@@ -173,6 +173,8 @@ static unspool_status write_results(usp_output *out, const unspool_results *resu
         return write_own_format(out, results, out->options.format_name);
     switch (out->options.format) {
     case UNSPOOL_TABLE_TEXT:
+        if (results->write_text)
+            return results->write_text(out, results);
         return name ? write_text_table(out, table) : write_all_text(out, results);
     case UNSPOOL_TABLE_FOLDED:
         return write_own_format(out, results, "folded");

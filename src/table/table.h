@@ -41,11 +41,15 @@ struct unspool_table {
     usp_row_tap *tap; /* or NULL */
 };
 
+struct usp_output;
+
 struct unspool_results {
     const unspool_analysis_info *info;
     unspool_table *tables; /* in the order of info->tables */
     usp_name_map texts;    /* the one copy of each, in its arena */
-    bool failed;           /* out of memory; checked once, after the analysis has finished */
+    /* Writes the text for people in place of the usual tables; or NULL. */
+    unspool_status (*write_text)(struct usp_output *out, const unspool_results *results);
+    bool failed; /* out of memory; checked once, after the analysis has finished */
 };
 
 /* All its tables but the streamed ones are wanted. NULL when out of memory. */
