@@ -149,7 +149,7 @@ const cli_command cli_compare_command = {
         "first. Rows are matched by name and never by ID, and the rows of one name are combined. "
         "The selecting options apply to each trace.\n\n"
         "  unspool compare cpu BEFORE AFTER\n"
-        "  unspool compare syscalls --table calls --measure total_ns --fail-over 20 BEFORE AFTER",
+        "  unspool compare syscalls --measure total_ns --fail-over 20 BEFORE AFTER",
     .groups = {&group, &cli_parameter_group, CLI_TRACE_GROUPS},
     .run = run,
 };

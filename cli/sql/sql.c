@@ -9,7 +9,7 @@
 #include "prompt.h"
 
 static unspool_table_format format;
-static const char *output_path;
+static const char *output_path, *before_path;
 static unspool_analysis_options asking = {.size = sizeof asking};
 
 static void refuse_limit(const cli_option *option, const char *text)
@@ -23,6 +23,12 @@ static const cli_option options[] = {
     {"limit", 0, "N", NULL, refuse_limit, NULL},
     {0},
 };
+static const cli_option comparing_options[] = {
+    {"before", 0, "PATH", "an earlier run, which the tables COMMAND_TABLE_changes compare with",
+     cli_set_text, &before_path},
+    {0},
+};
+static const cli_group comparing_group = {.title = "Comparing", .options = comparing_options};
 static const cli_group group = {.title = "Output", .options = options};
 
 /* Text that was `quoted` has its double quotes doubled. */
@@ -140,14 +146,26 @@ static int run(cli_list operands)
         query = read_script();
     }
     cli_sql sql = {.table = {.size = sizeof sql.table, .format = format}};
+    static cli_job earlier;
+    unspool_analysis_options asking_earlier = {.size = sizeof asking_earlier};
+    if (before_path) {
+        cli_open(&earlier, (cli_list){&before_path, 1});
+        cli_check_output(&earlier, output_path);
+        cli_pass_arguments(&earlier, &asking_earlier);
+    }
+    unspool_run_options before = {sizeof before, earlier.trace, &earlier.selection,
+                                  &asking_earlier};
     cli_open(&sql.job, operands);
     cli_redirect_output(&sql.job, output_path);
     cli_pass_arguments(&sql.job, &asking);
     unspool_status status =
         unspool_sql_open(sql.job.trace, &sql.job.selection, &asking, &sql.session, &sql.job.error);
+    if (status == UNSPOOL_OK && before_path)
+        status = unspool_sql_compare_with(sql.session, &before, &sql.job.error);
     if (status == UNSPOOL_OK)
         status = query ? cli_sql_run(&sql, query) : cli_sql_prompt(&sql);
     unspool_sql_close(sql.session);
+    unspool_close(earlier.trace);
     return cli_finish(&sql.job, status);
 }
 
@@ -160,6 +178,6 @@ const cli_command cli_sql_command = {
                    "`.schema TABLE` the columns of one. Without a query, statements come from "
                    "standard input, with a prompt if that is a terminal.\n\n"
                    "  unspool sql 'SELECT name, count(*) FROM events GROUP BY 1' TRACE",
-    .groups = {&group, &cli_parameter_group, CLI_TRACE_GROUPS},
+    .groups = {&group, &comparing_group, &cli_parameter_group, CLI_TRACE_GROUPS},
     .run = run,
 };

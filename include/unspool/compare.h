@@ -18,7 +18,9 @@ typedef struct unspool_run_options {
 
 typedef struct unspool_compare_options {
     size_t size;
-    const char *table;           /* of the analysis; NULL is the first that can be compared */
+    /* Of the analysis. NULL is the one that an argument is for, or the first that can be compared.
+     */
+    const char *table;
     const char *const *measures; /* columns of that table; none is all that are measures */
     size_t measure_count;
     bool has_fail_over;

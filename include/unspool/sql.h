@@ -3,6 +3,7 @@
 #define UNSPOOL_SQL_H
 
 #include <unspool/analysis.h>
+#include <unspool/compare.h>
 #include <unspool/unspool.h>
 
 #ifdef __cplusplus
@@ -20,6 +21,12 @@ UNSPOOL_API unspool_status unspool_sql_open(unspool_trace *trace,
                                             const unspool_analysis_options *options,
                                             unspool_sql **sql, unspool_error *error);
 UNSPOOL_API void unspool_sql_close(unspool_sql *sql);
+
+/* Names an earlier run, once, and so opens the tables COMMAND_TABLE_changes. What `before` points
+ * to must outlive the session, whose callbacks serve both traces. */
+UNSPOOL_API unspool_status unspool_sql_compare_with(unspool_sql *sql,
+                                                    const unspool_run_options *before,
+                                                    unspool_error *error);
 
 /* Runs each statement, and writes its rows as they come; `options->table` is ignored. A wrong
  * statement is UNSPOOL_ERROR_USAGE, with its place in the file "query" if that is known. */

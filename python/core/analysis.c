@@ -1,5 +1,7 @@
-/* What the analyses declare, and running one for all its tables. */
+/* What the analyses declare, running one for all its tables, and comparing two runs. */
 #include "core.h"
+
+#include <unspool/compare.h>
 
 #define RESULTS_CAPSULE "unspool.results"
 
@@ -100,5 +102,65 @@ PyObject *core_analyze(PyObject *trace, PyObject *arguments)
     }
     core_analysis_clear(&options);
     core_job_clear(&job);
+    return capsule;
+}
+
+typedef struct side {
+    core_job job;
+    unspool_analysis_options options;
+    unspool_run_options run;
+} side;
+
+/* Clear it whatever the result. */
+static bool side_init(side *each, PyObject *trace, PyObject *request, PyObject *given)
+{
+    each->options.size = sizeof each->options;
+    each->run = (unspool_run_options){sizeof each->run, ((core_trace *)trace)->trace,
+                                      &each->job.selection, &each->options};
+    return core_job_init(&each->job, request) && core_analysis_init(&each->options, given);
+}
+
+static void side_clear(side *each)
+{
+    core_analysis_clear(&each->options);
+    core_job_clear(&each->job);
+}
+
+PyObject *core_compare(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    const char *name;
+    PyObject *traces[2], *requests[2], *given, *measures;
+    int has_fail_over;
+    unsigned long long ignore_under;
+    unspool_compare_options options = {.size = sizeof options};
+    if (!PyArg_ParseTuple(arguments, "sO!O!O!O!O!zO!pdK", &name, &core_trace_type, &traces[0],
+                          &PyTuple_Type, &requests[0], &core_trace_type, &traces[1], &PyTuple_Type,
+                          &requests[1], &PyTuple_Type, &given, &options.table, &PyTuple_Type,
+                          &measures, &has_fail_over, &options.fail_over, &ignore_under))
+        return NULL;
+    options.has_fail_over = has_fail_over;
+    options.ignore_under = ignore_under;
+    options.measures = core_strings(measures);
+    options.measure_count = (size_t)PyTuple_GET_SIZE(measures);
+    side before = {0}, after = {0};
+    PyObject *capsule = NULL;
+    if (options.measures && side_init(&before, traces[0], requests[0], given) &&
+        side_init(&after, traces[1], requests[1], given)) {
+        unspool_results *results;
+        unspool_error error;
+        PyThreadState *thread = PyEval_SaveThread();
+        unspool_status status =
+            unspool_compare(name, &before.run, &after.run, &options, &results, &error);
+        PyEval_RestoreThread(thread);
+        if (core_job_check(&before.job, UNSPOOL_OK, &error) &&
+            core_job_check(&after.job, status, &error))
+            capsule = PyCapsule_New(results, RESULTS_CAPSULE, free_results);
+        if (!capsule)
+            unspool_results_free(results);
+    }
+    side_clear(&before);
+    side_clear(&after);
+    PyMem_Free((void *)options.measures);
     return capsule;
 }

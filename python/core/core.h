@@ -73,6 +73,7 @@ void core_analysis_clear(unspool_analysis_options *options);
 
 PyObject *core_analyses(PyObject *module, PyObject *unused);
 PyObject *core_analyze(PyObject *trace, PyObject *arguments);
+PyObject *core_compare(PyObject *module, PyObject *arguments);
 const unspool_results *core_results(PyObject *capsule);
 
 /* ---- events.c ---- */

@@ -69,6 +69,7 @@ int core_to_optional(PyObject *object, void *optional)
 
 static PyMethodDef functions[] = {
     {"analyses", core_analyses, METH_NOARGS, NULL},
+    {"compare", core_compare, METH_VARARGS, NULL},
     {"table_stream", core_table_stream, METH_VARARGS, NULL},
     {"schema", core_schema, METH_O, NULL},
     {"column_names", core_column_names, METH_O, NULL},

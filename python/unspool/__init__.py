@@ -3,6 +3,7 @@
     trace = unspool.open("path/to/trace")
     frame = trace.table("sched_switch").to_pandas()
 """
+from ._compare import compare
 from ._core import VERSION as __version__
 from ._core import Error, UsageError
 from ._coresight import CoreSight
@@ -12,5 +13,5 @@ from ._trace import Event, Source, Stream, Trace, open
 
 __all__ = [
     "CoreSight", "DamageWarning", "Error", "Event", "Fault", "Loss", "LossWarning", "Source",
-    "Stream", "Table", "Trace", "TraceWarning", "UsageError", "__version__", "open",
+    "Stream", "Table", "Trace", "TraceWarning", "UsageError", "__version__", "compare", "open",
 ]

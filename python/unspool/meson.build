@@ -12,7 +12,8 @@ python_extension = interpreter.extension_module(
 )
 
 python_files = [
-    '__init__.py', '_analyses.py', '_core.pyi', '_coresight.py', '_notices.py', '_table.py', '_trace.py', 'dask.py',
+    '__init__.py', '_analyses.py', '_compare.py', '_core.pyi', '_coresight.py',
+    '_notices.py', '_table.py', '_trace.py', 'dask.py',
     'py.typed',
 ]
 python_package = [python_extension]

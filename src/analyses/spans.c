@@ -4,10 +4,22 @@
 #include "engine/analysis.h"
 #include "state/span_pairing.h"
 
+/* How many buckets tell durations apart. There can be many more threads and values than events. */
+#define BUCKETS_OF_EVENT 8192
+#define BUCKETS_OF_OTHERS 1024
+
+#define JITTER_COLUMNS                                                                             \
+    USP_NS_COLUMN("stddev_ns", USP_DEVIATION), USP_NS_COLUMN("p999_ns", USP_PERMILLE(999))
+#define JITTER_CELLS(durations) usp_values_cell(durations), usp_values_cell(durations)
+
 static const unspool_column summary_columns[] = {
-    USP_TEXT_COLUMN("event", USP_NAME(1)), USP_COUNT_COLUMN("count", 0),
-    USP_NS_COLUMN("total_ns", 0),          USP_LATENCY_COLUMNS,
-    USP_COUNT_COLUMN("unfinished", 0),     USP_COUNT_COLUMN("untimed", UNSPOOL_SHOW_IF_VARIED),
+    USP_TEXT_COLUMN("event", USP_NAME(1)),
+    USP_COUNT_COLUMN("count", 0),
+    USP_NS_COLUMN("total_ns", 0),
+    USP_LATENCY_COLUMNS,
+    USP_COUNT_COLUMN("unfinished", 0),
+    USP_COUNT_COLUMN("untimed", UNSPOOL_SHOW_IF_VARIED),
+    JITTER_COLUMNS,
 };
 
 static const unspool_column thread_columns[] = {
@@ -18,6 +30,15 @@ static const unspool_column thread_columns[] = {
     USP_LATENCY_COLUMNS,
     USP_ID_COLUMN("pid", UNSPOOL_SHOW_IF_VARIED),
     USP_HOST_COLUMN,
+    JITTER_COLUMNS,
+};
+
+static const unspool_column value_columns[] = {
+    USP_TEXT_COLUMN("value", USP_NAME(1)),
+    USP_COUNT_COLUMN("count", 0),
+    USP_NS_COLUMN("total_ns", 0),
+    USP_LATENCY_COLUMNS,
+    JITTER_COLUMNS,
 };
 
 static const unspool_column slowest_columns[] = {
@@ -45,7 +66,9 @@ enum {
     SUMMARY,
     HISTOGRAM,
     SLOWEST,
-    THREADS
+    THREADS,
+    GAPS,
+    VALUES
 };
 
 static const unspool_table_info own_tables[] = {
@@ -59,11 +82,14 @@ static const unspool_table_info own_tables[] = {
                           .order = "-total_ns"),
 };
 
+static const unspool_table_info value_table =
+    USP_TABLE("values", "Spans, by the value of a field", value_columns, .order = "-total_ns",
+              .parameter = "by");
 static const unspool_table_info interval_table = USP_INTERVAL_TABLE("Each span", interval_columns);
 
 static const unspool_table_info *const table_list[] = {
-    &own_tables[SUMMARY], &own_tables[HISTOGRAM], &own_tables[SLOWEST],
-    &own_tables[THREADS], &usp_gaps_table,        &interval_table,
+    &own_tables[SUMMARY], &own_tables[HISTOGRAM], &own_tables[SLOWEST], &own_tables[THREADS],
+    &usp_gaps_table,      &value_table,           &interval_table,
 };
 
 static const unspool_column span_values[] = {USP_TEXT_COLUMN("key", 0),
@@ -85,8 +111,10 @@ static const unspool_parameter_info *const parameters[] = {
                                     .required = true},
     &(const unspool_parameter_info){"to", UNSPOOL_PARAMETER_TEXT, "EVENT",
                                     .help = "the event that ends it; a glob", .required = true},
-    &(const unspool_parameter_info){"key", UNSPOOL_PARAMETER_TEXT, "FIELD",
-                                    .help = "pair the two by this field, and not by thread"},
+    &usp_span_key_parameter,
+    &(const unspool_parameter_info){
+        "by", UNSPOOL_PARAMETER_TEXT, "FIELD",
+        .help = "sum the spans up for each value of this field, of either event"},
 };
 
 typedef struct slow_span {
@@ -95,11 +123,15 @@ typedef struct slow_span {
     char *key;
 } slow_span;
 
+typedef USP_VECTOR(usp_distribution) distributions;
+
 typedef struct spans {
     usp_pass *pass;
     usp_span_listener listener;
     usp_span_pairing *pairing;
-    USP_VECTOR(usp_distribution) durations; /* by the kind's index */
+    distributions by_kind;  /* by its index */
+    distributions by_value; /* those with none, and then by its index */
+    bool wants_threads, wants_values;
     usp_slot slot; /* the usp_distribution of the spans that a thread began */
     usp_worst *slowest;
 } spans;
@@ -117,12 +149,35 @@ static void keep_if_slow(spans *self, const usp_open_span *span, const usp_threa
 }
 
 /* NULL when out of memory. */
-static usp_distribution *durations_of(spans *self, const usp_span_kind *kind)
+static usp_distribution *durations_at(spans *self, distributions *all, size_t index)
 {
-    if (kind->index < self->durations.count || USP_RESIZE(&self->durations, kind->index + 1))
-        return &self->durations.items[kind->index];
+    if (index < all->count || USP_RESIZE(all, index + 1))
+        return &all->items[index];
     self->pass->out_of_memory = true;
     return NULL;
+}
+
+static void add_duration(usp_pass *pass, usp_distribution *durations, uint16_t buckets,
+                         uint64_t duration)
+{
+    if (!durations)
+        return;
+    durations->fine_buckets = buckets;
+    pass->out_of_memory |= !usp_distribution_add(durations, duration);
+}
+
+static void count_span(spans *self, const usp_open_span *span, uint64_t duration)
+{
+    usp_pass *pass = self->pass;
+    add_duration(pass, durations_at(self, &self->by_kind, span->kind->index), BUCKETS_OF_EVENT,
+                 duration);
+    if (span->thread && self->wants_threads)
+        add_duration(pass, usp_slot_in(pass, span->thread->slots, self->slot), BUCKETS_OF_OTHERS,
+                     duration);
+    if (self->wants_values)
+        add_duration(pass,
+                     durations_at(self, &self->by_value, span->value ? span->value->index + 1 : 0),
+                     BUCKETS_OF_OTHERS, duration);
 }
 
 static void on_span(usp_span_listener *listener, const usp_open_span *span, usp_thread *ender,
@@ -130,14 +185,8 @@ static void on_span(usp_span_listener *listener, const usp_open_span *span, usp_
 {
     spans *self = USP_CONTAINER(listener, spans, listener);
     usp_pass *pass = self->pass;
-    uint64_t duration = usp_elapsed(span->begin, event->time);
-    usp_distribution *of_kind = durations_of(self, span->kind);
-    usp_distribution *own = span->thread && pass->wants_tables
-                                ? usp_slot_in(pass, span->thread->slots, self->slot)
-                                : NULL;
-    if (!of_kind || !usp_distribution_add(of_kind, duration) ||
-        (own && !usp_distribution_add(own, duration)))
-        pass->out_of_memory = true;
+    if (pass->wants_tables)
+        count_span(self, span, usp_elapsed(span->begin, event->time));
     keep_if_slow(self, span, ender, event->time);
     if (!pass->wants_intervals)
         return;
@@ -168,6 +217,8 @@ static unspool_status start(void *state, usp_pass *pass)
         usp_add_slot(pass, USP_OF_THREAD,
                      (usp_slot_kind){sizeof(usp_distribution), release_durations, .lasts = true});
     self->slowest = usp_worst_cases(pass, &own_tables[SLOWEST], sizeof(slow_span));
+    self->wants_threads = usp_wants_table(pass, &own_tables[THREADS]);
+    self->wants_values = usp_wants_table(pass, &value_table) && usp_text_argument(pass, "by");
     self->listener.ended = on_span;
     self->pairing = usp_follow_spans(pass, &self->listener);
     return UNSPOOL_OK;
@@ -180,12 +231,13 @@ static void fill_summary(spans *self, unspool_table *tables)
     usp_distribution all = {0};
     const usp_span_kind *each;
     for (size_t i = 0; (each = usp_span_kind_at(self->pairing, i)); i++) {
-        usp_distribution *durations = durations_of(self, each);
+        usp_distribution *durations = durations_at(self, &self->by_kind, each->index);
         if (!durations || (!durations->count && !each->unfinished && !each->untimed))
             continue;
         USP_ADD_ROW(&tables[SUMMARY], usp_text_cell(each->name), usp_amount_cell(durations->count),
                     usp_amount_cell(durations->total), USP_LATENCY_CELLS(durations),
-                    usp_amount_cell(each->unfinished), usp_amount_cell(each->untimed));
+                    usp_amount_cell(each->unfinished), usp_amount_cell(each->untimed),
+                    JITTER_CELLS(durations));
         self->pass->out_of_memory |= !usp_distribution_merge(&all, durations);
     }
     usp_add_histogram(&tables[HISTOGRAM], &all);
@@ -201,7 +253,19 @@ static void fill_threads(const spans *self, unspool_table *table)
             USP_ADD_ROW(table, usp_tid_cell(thread), usp_comm_cell(thread),
                         usp_amount_cell(durations->count), usp_amount_cell(durations->total),
                         USP_LATENCY_CELLS(durations), usp_pid_cell(thread),
-                        usp_host_cell(thread->host));
+                        usp_host_cell(thread->host), JITTER_CELLS(durations));
+    }
+}
+
+static void fill_values(const spans *self, unspool_table *table)
+{
+    for (size_t i = 0; i < self->by_value.count; i++) {
+        usp_distribution *durations = &self->by_value.items[i];
+        if (durations->count)
+            USP_ADD_ROW(table,
+                        usp_text_cell(i ? usp_span_value_at(self->pairing, i - 1)->name : NULL),
+                        usp_amount_cell(durations->count), usp_amount_cell(durations->total),
+                        USP_LATENCY_CELLS(durations), JITTER_CELLS(durations));
     }
 }
 
@@ -223,18 +287,25 @@ static unspool_status fill(void *state, unspool_table *tables)
     spans *self = state;
     fill_summary(self, tables);
     fill_threads(self, &tables[THREADS]);
+    fill_values(self, &tables[VALUES]);
     fill_slowest(self, &tables[SLOWEST]);
     return UNSPOOL_OK;
+}
+
+static void free_distributions(distributions *all)
+{
+    for (size_t i = 0; i < all->count; i++)
+        usp_distribution_free(&all->items[i]);
+    free(all->items);
 }
 
 static void destroy(void *state)
 {
     spans *self = state;
-    for (size_t i = 0; i < self->durations.count; i++)
-        usp_distribution_free(&self->durations.items[i]);
     for (size_t i = 0; self->slowest && i < self->slowest->cases.count; i++)
         free(((slow_span *)self->slowest->cases.items[i].item)->key);
-    free(self->durations.items);
+    free_distributions(&self->by_kind);
+    free_distributions(&self->by_value);
 }
 
 const usp_analysis usp_spans_analysis = {
@@ -242,7 +313,9 @@ const usp_analysis usp_spans_analysis = {
              .summary = "time from one event of your choice to another",
              .purpose = "time the spans between two events of your own",
              .description = "Pairs each --from event with the next --to event of the same thread "
-                            "or key, and gives counts, percentiles and the slowest cases.",
+                            "or key, and gives counts, percentiles and the slowest cases. "
+                            "One event in both measures its period, and the deviation and p99.9 "
+                            "are then its jitter.",
              USP_TABLES(table_list),
              USP_PARAMETERS(parameters)},
     USP_TRACKS(tracks),

@@ -3,8 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "compare/text.h"
-
 static const unspool_column columns[] = {
     [UNSPOOL_CHANGE_NAME] = USP_TEXT_COLUMN("name", 0),
     [UNSPOOL_CHANGE_MEASURE] = USP_TEXT_COLUMN("measure", 0),
@@ -121,7 +119,6 @@ unspool_results *usp_list_changes(const usp_named_rows *rows)
     unspool_results *results = usp_results_create(&changes_info);
     if (!results)
         return NULL;
-    results->write_text = usp_write_changes;
     USP_VECTOR(change) changes = {0};
     for (size_t r = 0; r < rows->rows.count; r++) {
         for (size_t i = 0; i < comparison->measure_count; i++) {

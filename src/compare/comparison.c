@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "engine/arguments.h"
 #include "engine/list.h"
 
 bool unspool_column_is_measure(const unspool_column *column)
@@ -22,6 +23,18 @@ bool unspool_table_can_compare(const unspool_table_info *table)
 static void append_choice(usp_buffer *choices, const char *name)
 {
     usp_append_format(choices, "%s%s", choices->size ? ", " : "", name);
+}
+
+/* The table that one of the arguments is for, or NULL. */
+static const char *implied_table(const unspool_analysis_info *analysis,
+                                 const unspool_analysis_options *arguments)
+{
+    for (size_t i = 0; i < analysis->table_count; i++) {
+        const unspool_table_info *table = analysis->tables[i];
+        if (table->parameter && usp_has_argument(arguments, table->parameter))
+            return table->name;
+    }
+    return NULL;
 }
 
 static unspool_status choose_table(usp_comparison *comparison, unspool_error *error)
@@ -96,7 +109,8 @@ static unspool_status choose_measures(usp_comparison *comparison, unspool_error 
     return UNSPOOL_OK;
 }
 
-unspool_status usp_plan_comparison(const char *name, const unspool_compare_options *options,
+unspool_status usp_plan_comparison(const char *name, const unspool_analysis_options *arguments,
+                                   const unspool_compare_options *options,
                                    usp_comparison *comparison, unspool_error *error)
 {
     const usp_analysis *analysis = usp_analysis_named(name, error);
@@ -111,6 +125,9 @@ unspool_status usp_plan_comparison(const char *name, const unspool_compare_optio
     if (own->ignore_under && !own->has_fail_over)
         return usp_fail(error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
                         "--ignore-under needs --fail-over PERCENT");
+    unspool_analysis_options given;
+    USP_TRY(usp_copy_options(&given, sizeof given, arguments, error));
+    own->table = own->table ? own->table : implied_table(&analysis->info, &given);
     USP_TRY(choose_table(comparison, error));
     return choose_measures(comparison, error);
 }

@@ -17,7 +17,8 @@ typedef struct usp_comparison {
 } usp_comparison;
 
 /* Fails with UNSPOOL_ERROR_USAGE, and says what there is to choose from. */
-unspool_status usp_plan_comparison(const char *name, const unspool_compare_options *options,
+unspool_status usp_plan_comparison(const char *name, const unspool_analysis_options *arguments,
+                                   const unspool_compare_options *options,
                                    usp_comparison *comparison, unspool_error *error);
 
 static inline const unspool_column *usp_measure_at(const usp_comparison *comparison, size_t index)

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "compare/changes.h"
+#include "compare/text.h"
 #include "engine/alone.h"
 
 /* Stands between a run and its caller's callbacks, to say which trace a notice is about. */
@@ -96,7 +97,7 @@ unspool_status unspool_compare_check(const char *name, const unspool_analysis_op
 {
     usp_comparison comparison;
     unspool_analysis_options own;
-    USP_TRY(usp_plan_comparison(name, options, &comparison, error));
+    USP_TRY(usp_plan_comparison(name, analysis, options, &comparison, error));
     return options_for(&comparison, analysis, &own, error);
 }
 
@@ -107,7 +108,9 @@ unspool_status unspool_compare(const char *name, const unspool_run_options *befo
 {
     *results = NULL;
     usp_comparison comparison;
-    USP_TRY(usp_plan_comparison(name, options, &comparison, error));
+    unspool_run_options first;
+    USP_TRY(usp_copy_options(&first, sizeof first, before, error));
+    USP_TRY(usp_plan_comparison(name, first.analysis, options, &comparison, error));
     usp_named_rows rows;
     usp_named_rows_init(&rows, &comparison);
     unspool_status status = take_run(&rows, USP_BEFORE, before, error);
@@ -115,6 +118,8 @@ unspool_status unspool_compare(const char *name, const unspool_run_options *befo
         status = take_run(&rows, USP_AFTER, after, error);
     if (status == UNSPOOL_OK && !(*results = usp_list_changes(&rows)))
         status = usp_fail_memory(error);
+    if (*results)
+        (*results)->write_text = usp_write_changes;
     usp_named_rows_free(&rows);
     return status;
 }

@@ -6,7 +6,7 @@
 #include "state/chosen.h"
 #include "state/departures.h"
 #include "state/fields.h"
-#include "table/distribution.h"
+#include "table/histogram.h"
 #include "table/results.h"
 
 /* The command, its help and completion, SQL and Python are all made from this. */

@@ -20,12 +20,12 @@ unspool_status sql_check_arguments(const unspool_sql *sql, unspool_error *error)
     return UNSPOOL_OK;
 }
 
-/* The session's options, with only the arguments that the table's analysis takes and that have an
+/* A run's options, with only the arguments that the table's analysis takes and that have an
  * effect on it. Free `options->arguments` whatever the result. */
-static unspool_status options_for(const sql_table *table, unspool_analysis_options *options)
+static unspool_status options_for(const sql_table *table, const unspool_analysis_options *all,
+                                  unspool_analysis_options *options)
 {
     unspool_sql *sql = table->sql;
-    const unspool_analysis_options *all = &sql->analysis_options;
     unspool_argument *own = calloc(all->argument_count + 1, sizeof *own);
     *options = *all;
     options->size = sizeof *options;
@@ -40,7 +40,7 @@ static unspool_status options_for(const sql_table *table, unspool_analysis_optio
             own[options->argument_count++] = all->arguments[i];
     }
     /* Without its argument, such a table would pass for an empty answer. */
-    const char *needed = table->info->parameter;
+    const char *needed = (table->compared ? table->compared : table->info)->parameter;
     if (needed && !usp_has_argument(all, needed))
         return usp_fail(&sql->error, UNSPOOL_ERROR_USAGE, USP_NOWHERE, "the table %s needs --%s %s",
                         table->name, needed, usp_parameter_named(table->analysis, needed)->value);
@@ -61,13 +61,47 @@ static const unspool_table *kept_table(const sql_table *table)
     return NULL;
 }
 
-unspool_status sql_analysis_table(const sql_table *table, const unspool_table **rows)
+static unspool_status compare_runs(sql_table *table)
 {
     unspool_sql *sql = table->sql;
+    if (!sql->before.trace)
+        return usp_fail(&sql->error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
+                        "the table %s needs --before TRACE", table->name);
+    unspool_analysis_options earlier = {0}, later = {0};
+    unspool_run_options before = {sizeof before, sql->before.trace, &sql->before.selection,
+                                  &earlier};
+    unspool_run_options after = {sizeof after, sql->trace, &sql->selection, &later};
+    unspool_compare_options options = {.size = sizeof options, .table = table->compared->name};
+    unspool_results *made = NULL;
+    unspool_status status = options_for(table, &sql->before.analysis_options, &earlier);
+    if (status == UNSPOOL_OK)
+        status = options_for(table, &sql->analysis_options, &later);
+    if (status == UNSPOOL_OK)
+        status =
+            unspool_compare(table->analysis->name, &before, &after, &options, &made, &sql->error);
+    free((void *)earlier.arguments);
+    free((void *)later.arguments);
+    if (status == UNSPOOL_OK && !USP_PUSH(&sql->results, made))
+        status = usp_fail_memory(&sql->error);
+    if (status == UNSPOOL_OK)
+        table->changes = unspool_results_table(made, NULL);
+    else
+        unspool_results_free(made);
+    return status;
+}
+
+unspool_status sql_analysis_table(sql_table *table, const unspool_table **rows)
+{
+    unspool_sql *sql = table->sql;
+    if (table->compared) {
+        unspool_status status = table->changes ? UNSPOOL_OK : compare_runs(table);
+        *rows = table->changes;
+        return status;
+    }
     if ((*rows = kept_table(table)))
         return UNSPOOL_OK;
     unspool_analysis_options options;
-    unspool_status status = options_for(table, &options);
+    unspool_status status = options_for(table, &sql->analysis_options, &options);
     if (table->info->worst_cases) {
         options.table = table->info->name;
         options.worst = options.worst ? options.worst : SIZE_MAX;
@@ -111,7 +145,7 @@ unspool_status sql_analysis_rows(const sql_table *table, const sql_interval_boun
     unspool_selection selection = sql->selection;
     *skips = usp_analysis_named(table->analysis->name, NULL)->narrows && narrow(&selection, bounds);
     unspool_analysis_options options;
-    unspool_status status = options_for(table, &options);
+    unspool_status status = options_for(table, &sql->analysis_options, &options);
     options.table = table->info->name;
     /* A member for the time serves some analyses, and has no effect on any streamed table. */
     options.has_at = false;

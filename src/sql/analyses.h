@@ -8,7 +8,7 @@
 unspool_status sql_check_arguments(const unspool_sql *sql, unspool_error *error);
 
 /* For a table that is not streamed. The analysis runs the first time, and its results are kept. */
-unspool_status sql_analysis_table(const sql_table *table, const unspool_table **rows);
+unspool_status sql_analysis_table(sql_table *table, const unspool_table **rows);
 
 /* What a query asks of a streamed table's `begin` and `tid`. */
 typedef struct sql_interval_bounds {

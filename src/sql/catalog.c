@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "compare/changes.h"
 #include "export/arrow/names.h"
 #include "sql/analyses.h"
 #include "sql/functions.h"
@@ -70,6 +71,23 @@ static bool add_analysis_tables(unspool_sql *sql, bool applicable)
     return true;
 }
 
+static bool add_tables_of_changes(unspool_sql *sql)
+{
+    const unspool_analysis_info *analysis;
+    for (size_t i = 0; (analysis = unspool_analysis_at(i)); i++) {
+        for (size_t j = 0; j < analysis->table_count; j++) {
+            const unspool_table_info *info = analysis->tables[j];
+            if (unspool_table_can_compare(info) &&
+                !add_table(
+                    sql, usp_arena_format(&sql->arena, "%s_%s_changes", analysis->name, info->name),
+                    (sql_table){
+                        .analysis = analysis, .info = &usp_changes_table, .compared = info}))
+                return false;
+        }
+    }
+    return true;
+}
+
 static bool add_event_tables(unspool_sql *sql)
 {
     usp_name_map seen = {0};
@@ -92,7 +110,7 @@ static bool add_tables(unspool_sql *sql)
         !add_analysis_tables(sql, true) || !add_event_tables(sql))
         return false;
     sql->listed = sql->tables.count;
-    return add_analysis_tables(sql, false) && settle_names(sql);
+    return add_analysis_tables(sql, false) && add_tables_of_changes(sql) && settle_names(sql);
 }
 
 static unspool_status start(unspool_sql *sql, const unspool_selection *selection,
@@ -135,6 +153,40 @@ unspool_status unspool_sql_open(unspool_trace *trace, const unspool_selection *s
         *sql = NULL;
     }
     return status;
+}
+
+static void list_tables_of_changes(unspool_sql *sql)
+{
+    sql_table **tables = sql->tables.items;
+    for (size_t i = sql->listed; i < sql->tables.count; i++) {
+        sql_table *table = tables[i];
+        if (table->compared && unspool_analysis_applies(sql->trace, table->analysis->name)) {
+            tables[i] = tables[sql->listed];
+            tables[sql->listed++] = table;
+        }
+    }
+}
+
+unspool_status unspool_sql_compare_with(unspool_sql *sql, const unspool_run_options *before,
+                                        unspool_error *error)
+{
+    unspool_run_options run;
+    USP_TRY(usp_copy_options(&run, sizeof run, before, error));
+    if (!run.trace || sql->before.trace)
+        return usp_fail(error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
+                        "a session is compared with one other trace");
+    USP_TRY(usp_refuse_live(run.trace, error));
+    unspool_selection *selection = &sql->before.selection;
+    USP_TRY(usp_copy_options(selection, sizeof *selection, run.selection, error));
+    USP_TRY(
+        usp_copy_options(&sql->before.analysis_options, sizeof *run.analysis, run.analysis, error));
+    selection->size = sizeof *selection;
+    selection->on_notice = sql->selection.on_notice;
+    selection->on_progress = sql->selection.on_progress;
+    selection->context = sql->selection.context;
+    sql->before.trace = run.trace;
+    list_tables_of_changes(sql);
+    return UNSPOOL_OK;
 }
 
 void unspool_sql_close(unspool_sql *sql)

@@ -16,6 +16,11 @@ struct unspool_sql {
     unspool_selection selection; /* the caller's, with the session's callbacks */
     unspool_selection given;
     unspool_analysis_options analysis_options;
+    struct {
+        unspool_trace *trace; /* or NULL */
+        unspool_selection selection;
+        unspool_analysis_options analysis_options;
+    } before; /* the run that the session's is compared with */
     usp_arena arena;
     usp_name_map taken;                    /* the tables' names */
     usp_name_map noticed;                  /* the notices passed on so far */

@@ -17,6 +17,8 @@ typedef struct sql_table {
     const char *event_name; /* NULL for `events` and for analyses */
     const unspool_analysis_info *analysis;
     const unspool_table_info *info;
+    const unspool_table_info *compared; /* the analysis's table, if this holds its changes */
+    const unspool_table *changes;       /* those, once they are known */
 
     bool registered; /* SQLite knows it */
 

@@ -35,6 +35,7 @@ sources += files(
     'scheduling.c',
     'senders.c',
     'space.c',
+    'span_keys.c',
     'span_pairing.c',
     'stacks.c',
     'stall_log.c',

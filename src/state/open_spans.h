@@ -15,12 +15,23 @@ typedef struct usp_span_kind {
     uint64_t untimed;    /* selected ones that reach into a gap */
 } usp_span_kind;
 
+/* One more value stands for all the later ones. A longer text is cut. */
+#define USP_MAX_SPAN_VALUES 1000
+#define USP_MAX_SPAN_VALUE_SIZE 4096
+
+/* A value of the field that spans are summed up by. */
+typedef struct usp_span_value {
+    const char *name;
+    size_t index; /* from 0, in order of appearance */
+} usp_span_value;
+
 typedef struct usp_open_span {
     int64_t begin;
     usp_thread *thread; /* or NULL */
     const usp_lane *lane;
     usp_span_kind *kind;
     bool selected;
+    const usp_span_value *value; /* or NULL */
 } usp_open_span;
 
 /* The member that is not used is zero. */

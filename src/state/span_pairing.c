@@ -8,12 +8,14 @@
 #include "state/departures.h"
 #include "state/fields.h"
 #include "state/scheduling.h"
+#include "state/span_keys.h"
 
 typedef struct binding {
     usp_span_kind *begins; /* or NULL */
     bool ends;
     usp_thread_fields thread;
-    const unspool_field *key;
+    usp_key_fields keys[2]; /* by usp_span_end */
+    const unspool_field *by;
 } binding;
 
 struct usp_span_pairing {
@@ -22,64 +24,66 @@ struct usp_span_pairing {
     usp_open_spans open;
     usp_name_map kinds_by_name;
     USP_VECTOR(usp_span_kind *) kinds;
-    const char *from, *to, *key;
+    usp_name_map values_by_name;
+    USP_VECTOR(usp_span_value *) values;
+    const char *from, *to, *by;
+    usp_span_keys keys;
     const binding *ending_fields;
     const unspool_event *ending_event;
-    usp_buffer key_text;
+    usp_buffer text;
     uint64_t unmatched_ends, ownerless, timeless;
-    bool has_from, has_to;
+    bool has_from, has_to, has_by;
 };
 
 /* ---- Pairing ---- */
 
-static bool read_key(const unspool_event *event, const unspool_field *field, usp_span_key *key)
-{
-    unspool_value value;
-    if (!unspool_read(event, field, &value) || value.kind > UNSPOOL_BLOB)
-        return false;
-    *key = (usp_span_key){.is_text = value.kind >= UNSPOOL_STRING};
-    if (key->is_text)
-        key->text = (usp_text){value.as.bytes, value.size};
-    else
-        key->number = value.as.u;
-    return true;
-}
-
 const char *usp_ending_key(usp_span_pairing *self)
 {
-    const binding *fields = self->ending_fields;
-    const unspool_event *event = self->ending_event;
-    usp_buffer *text = &self->key_text;
-    unspool_value value;
-    if (!unspool_read(event, fields->key, &value))
-        return NULL;
-    const char *label = value.kind <= UNSPOOL_SIGNED ? unspool_value_label(&value, 0) : NULL;
+    usp_buffer *text = &self->text;
     text->size = 0;
-    if (label) {
-        usp_append_string(text, label);
-    } else if (value.kind == UNSPOOL_STRING) {
-        size_t size = unspool_value_text(&value, NULL, 0);
-        char *room = usp_buffer_reserve(text, size + 1);
-        text->size = room ? unspool_value_text(&value, room, size + 1) : 0;
-    } else if (value.kind == UNSPOOL_BLOB) {
-        for (size_t i = 0; i < value.size; i++)
-            usp_append_format(text, "%02x", ((const uint8_t *)value.as.bytes)[i]);
-    } else if (value.kind == UNSPOOL_FLOAT) {
-        usp_append_format(text, "%g", value.as.f);
-    } else if (unspool_type_base(value.type) == 16) {
-        usp_append_format(text, "0x%" PRIX64, value.as.u & usp_low_mask(value.type->bits));
-    } else if (value.kind == UNSPOOL_SIGNED) {
-        usp_append_format(text, "%" PRId64, value.as.i);
-    } else {
-        usp_append_format(text, "%" PRIu64, value.as.u);
+    for (size_t i = 0; i < self->keys.count; i++) {
+        usp_append_string(text, i ? "/" : "");
+        usp_append_field_text(text, self->ending_event,
+                              self->ending_fields->keys[USP_AT_END].items[i]);
     }
+    if (!self->keys.count)
+        return NULL;
     const char *string = usp_buffer_string(text);
     self->pass->out_of_memory |= text->failed;
     return string;
 }
 
+/* NULL if the event does not have the field of "by". */
+static const usp_span_value *value_in(usp_span_pairing *self, const binding *fields,
+                                      const unspool_event *event)
+{
+    usp_pass *pass = self->pass;
+    usp_buffer *text = &self->text;
+    text->size = 0;
+    if (!fields->by || !usp_append_field_text(text, event, fields->by))
+        return NULL;
+    const char *name = usp_buffer_string(text);
+    size_t size = strnlen(name, USP_MAX_SPAN_VALUE_SIZE);
+    usp_span_value *value = usp_name_map_get(&self->values_by_name, name, size);
+    if (value)
+        return value;
+    if (self->values.count > USP_MAX_SPAN_VALUES)
+        return self->values.items[USP_MAX_SPAN_VALUES];
+    value = usp_pass_alloc(pass, sizeof *value);
+    if (value)
+        *value = (usp_span_value){self->values.count == USP_MAX_SPAN_VALUES
+                                      ? "(other)"
+                                      : usp_arena_text(&pass->arena, name, size),
+                                  self->values.count};
+    if (!text->failed && value && USP_PUSH(&self->values, value) &&
+        usp_name_map_put(&self->values_by_name, name, size, value))
+        return value;
+    pass->out_of_memory = true;
+    return NULL;
+}
+
 /* A span counts whole if it ends in the time range, so that neighbouring ranges add up. */
-static void end_span(usp_span_pairing *self, const usp_open_span *span, usp_thread *ender,
+static void end_span(usp_span_pairing *self, usp_open_span *span, usp_thread *ender,
                      const binding *fields, const unspool_event *event)
 {
     usp_pass *pass = self->pass;
@@ -91,6 +95,8 @@ static void end_span(usp_span_pairing *self, const usp_open_span *span, usp_thre
         span->kind->untimed++;
         return;
     }
+    if (!span->value)
+        span->value = value_in(self, fields, event);
     self->ending_fields = fields;
     self->ending_event = event;
     for (usp_span_listener *each = self->listeners; each; each = each->next)
@@ -108,27 +114,33 @@ static void on_event(void *state, void *bound, const unspool_event *event)
     }
     usp_thread *thread = usp_event_thread(pass, &fields->thread, event);
     usp_span_key key = {0};
-    if (fields->key && !read_key(event, fields->key, &key))
-        return;
+    bool by_thread = !self->keys.count;
     /* Firmware has no threads, and a stream for each core. Linux's may just not be known yet. */
-    if (!fields->key && !thread && (pass->lane->origin->is_kernel || fields->thread.by_cpu)) {
+    if (by_thread && !thread && (pass->lane->origin->is_kernel || fields->thread.by_cpu)) {
         self->ownerless += usp_counts(pass, event);
         return;
     }
-    if (!fields->key)
+    if (by_thread)
         key.number = thread ? 2 * thread->index : 2 * pass->lane->stream->info.index + 1;
 
     usp_open_span span;
-    if (fields->ends && usp_take_open_span(&self->open, &key, thread, &span)) {
+    bool ends =
+        fields->ends &&
+        (by_thread || usp_read_span_key(&self->keys, &fields->keys[USP_AT_END], event, &key));
+    if (ends && usp_take_open_span(&self->open, &key, thread, &span)) {
         end_span(self, &span, thread, fields, event);
         usp_drop_thread(pass, span.thread);
-    } else if (fields->ends && !fields->begins) {
+    } else if (ends && !fields->begins) {
         self->unmatched_ends += usp_counts(pass, event);
     }
-    if (!fields->begins)
+    if (!fields->begins ||
+        (!by_thread &&
+         !usp_read_span_key(&self->keys, &fields->keys[USP_AT_BEGINNING], event, &key)))
         return;
     span = (usp_open_span){event->time, usp_hold_thread(thread), pass->lane, fields->begins,
                            usp_matches(pass, event)};
+    if (span.selected)
+        span.value = value_in(self, fields, event);
     pass->out_of_memory |= !usp_add_open_span(&self->open, &key, &span);
 }
 
@@ -150,22 +162,22 @@ static usp_span_kind *kind_named(usp_span_pairing *self, const char *name)
     return found;
 }
 
-static unspool_status check_pairing(const usp_span_pairing *self, const unspool_class *event_class,
-                                    const binding *fields)
+static unspool_status bind_fields(usp_span_pairing *self, const unspool_class *event_class,
+                                  binding *fields)
 {
     usp_pass *pass = self->pass;
-    const char *name = event_class->info.name, *key = self->key;
+    const char *name = event_class->info.name;
     const char *domain = usp_source_text(event_class->info.source, "domain");
-    const unspool_type *type = fields->key ? unspool_field_type(fields->key) : NULL;
-    if (key && !fields->key)
-        return usp_fail(pass->error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
-                        "the event %s has no field '%s' to pair it by", name, key);
-    if (type && (type->kind == UNSPOOL_STRUCT || type->kind == UNSPOOL_ARRAY))
-        return usp_fail(pass->error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
-                        "the field '%s' of %s is not one number or string; name a part of it, "
-                        "as in a.b or a[0]",
-                        key, name);
-    if (!key && !usp_tells_thread(event_class) && domain && strcmp(domain, "ust") == 0)
+    for (usp_span_end end = USP_AT_BEGINNING; end <= USP_AT_END; end++)
+        if (end == USP_AT_END ? fields->ends : fields->begins != NULL)
+            USP_TRY(
+                usp_bind_span_keys(&self->keys, event_class, end, &fields->keys[end], pass->error));
+    fields->by = self->by ? unspool_class_field(event_class, self->by) : NULL;
+    if (fields->by) {
+        self->has_by = true;
+        USP_TRY(usp_check_plain_field(event_class, fields->by, self->by, pass->error));
+    }
+    if (!self->keys.count && !usp_tells_thread(event_class) && domain && strcmp(domain, "ust") == 0)
         return usp_fail(pass->error, UNSPOOL_ERROR_UNSUPPORTED, USP_NOWHERE,
                         "the event %s does not say which thread it is from; pair by a field with "
                         "--key%s",
@@ -189,9 +201,8 @@ static void bind(void *state, const unspool_class *event_class)
         .begins = begins ? kind_named(self, name) : NULL,
         .ends = ends,
         .thread = usp_bind_thread(event_class),
-        .key = self->key ? unspool_class_field(event_class, self->key) : NULL,
     };
-    unspool_status status = check_pairing(self, event_class, fields);
+    unspool_status status = bind_fields(self, event_class, fields);
     if (status < 0)
         usp_pass_fail(pass, status);
 }
@@ -204,9 +215,9 @@ static unspool_status start(void *state, usp_pass *pass)
     self->pass = pass;
     self->from = usp_text_argument(pass, "from");
     self->to = usp_text_argument(pass, "to");
-    self->key = usp_text_argument(pass, "key");
+    self->by = usp_text_argument(pass, "by");
     usp_follow_scheduling(pass, USP_FOLLOW_CPUS, NULL);
-    return UNSPOOL_OK;
+    return usp_take_span_keys(&self->keys, pass);
 }
 
 static unspool_status finish(void *state)
@@ -218,6 +229,11 @@ static unspool_status finish(void *state)
                         "the trace has no event named %s; `unspool info` lists its events%s",
                         self->has_from ? self->to : self->from,
                         usp_advice(pass->trace, USP_RECORD_OTHER_EVENTS));
+    if (self->by && !self->has_by)
+        return usp_fail(pass->error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
+                        "neither %s nor %s has a field '%s'", self->from, self->to, self->by);
+    if (self->keys.joined.failed)
+        return usp_fail_memory(pass->error);
     if (self->timeless)
         return usp_fail(pass->error, UNSPOOL_ERROR_UNSUPPORTED, USP_NOWHERE,
                         "spans cannot be timed: the trace has no clock for %" PRIu64
@@ -227,6 +243,9 @@ static unspool_status finish(void *state)
     if (self->unmatched_ends)
         usp_warn(pass, "ends of spans whose beginning is not in the trace: %" PRIu64,
                  self->unmatched_ends);
+    if (self->values.count > USP_MAX_SPAN_VALUES)
+        usp_warn(pass, "'%s' has more than %d values; the later ones are summed up as (other)",
+                 self->by, USP_MAX_SPAN_VALUES);
     if (self->ownerless)
         usp_warn(pass,
                  "events that were left out since their thread is not known: %" PRIu64
@@ -240,7 +259,10 @@ static void destroy(void *state)
     usp_span_pairing *self = state;
     usp_give_up_open_spans(&self->open);
     usp_name_map_free(&self->kinds_by_name);
-    usp_buffer_free(&self->key_text);
+    usp_name_map_free(&self->values_by_name);
+    usp_buffer_free(&self->text);
+    usp_buffer_free(&self->keys.joined);
+    free(self->values.items);
     free(self->kinds.items);
 }
 
@@ -267,3 +289,17 @@ const usp_span_kind *usp_span_kind_at(const usp_span_pairing *self, size_t index
 {
     return index < self->kinds.count ? self->kinds.items[index] : NULL;
 }
+
+const usp_span_value *usp_span_value_at(const usp_span_pairing *self, size_t index)
+{
+    return index < self->values.count ? self->values.items[index] : NULL;
+}
+
+const unspool_parameter_info usp_span_key_parameter = {
+    "key",
+    UNSPOOL_PARAMETER_TEXT,
+    "FIELD[=END_FIELD]",
+    .help = "pair the two by this field, and not by thread; END_FIELD is its name in the event "
+            "that ends the span",
+    .needs = "from",
+    .repeats = true};

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/bytes.h"
+#include "base/map.h"
 
 #define EXACT_VALUES 256
 #define STEP_BITS 6
@@ -11,12 +12,6 @@
 #define FINEST_STEP_BITS 30
 
 __extension__ typedef unsigned __int128 uint128;
-
-const unspool_column usp_histogram_columns[3] = {
-    USP_NS_COLUMN("from_ns", USP_NAME(1)),
-    USP_NS_COLUMN("below_ns", USP_NO_MEASURE),
-    USP_COUNT_COLUMN("count", UNSPOOL_SHOW_BAR),
-};
 
 static uint32_t bucket_of(uint64_t value)
 {
@@ -211,7 +206,7 @@ bool usp_distribution_merge(usp_distribution *into, const usp_distribution *from
     into->min = into->count ? USP_MIN(into->min, from->min) : from->min;
     into->max = USP_MAX(into->max, from->max);
     add_sums(into, from->count, from->total, squares_of(from));
-    return !into->fine_buckets || make_room(into);
+    return !into->fine_buckets || (make_room(into) && rehash(into, into->step_bits, 1));
 }
 
 void usp_distribution_free(usp_distribution *distribution)
@@ -315,21 +310,11 @@ unspool_cell usp_statistic_cell(usp_distribution *distribution, const unspool_co
     }
 }
 
-void usp_add_histogram(unspool_table *table, const usp_distribution *distribution)
+void usp_count_by_bits(const usp_distribution *distribution, uint64_t counts[65])
 {
-    if (!distribution->count)
-        return;
-    uint64_t counts[65] = {0};
     for (size_t i = 0; i < part_count(distribution); i++) {
         uint64_t value, count = part_at(distribution, i, &value);
         counts[bit_length(value)] += count;
-    }
-    for (unsigned bits = bit_length(distribution->min); bits <= bit_length(distribution->max);
-         bits++) {
-        uint64_t from = bits ? (uint64_t)1 << (bits - 1) : 0;
-        USP_ADD_ROW(table, usp_amount_cell(from),
-                    usp_amount_cell(bits ? usp_add_saturating(from, from) : 1),
-                    usp_amount_cell(counts[bits]));
     }
 }
 

@@ -1,8 +1,9 @@
-/* Durations summed up in bounded memory: percentiles, histograms and the worst cases. */
+/* Durations summed up in bounded memory: percentiles, the deviation and the worst cases. */
 #ifndef USP_TABLE_DISTRIBUTION_H
 #define USP_TABLE_DISTRIBUTION_H
 
-#include "table/table.h"
+#include "table/cell.h"
+#include "table/roles.h"
 
 /* Keeps its first 256 values as they are, and after that 64 buckets for each power of two, so a
  * percentile is exact or within 0.8 %. It never takes more than 30 KiB. A zeroed one is empty.
@@ -57,10 +58,8 @@ unspool_cell usp_statistic_cell(usp_distribution *distribution, const unspool_co
         usp_values_cell(distribution), usp_values_cell(distribution),                              \
         usp_values_cell(distribution)
 
-/* The columns of a table that usp_add_histogram() fills: from_ns, below_ns, count. */
-extern const unspool_column usp_histogram_columns[3];
-/* One row for each power of two from the least value to the greatest. */
-void usp_add_histogram(unspool_table *table, const usp_distribution *distribution);
+/* Counts the values by their number of bits. */
+void usp_count_by_bits(const usp_distribution *distribution, uint64_t counts[65]);
 
 /* The `limit` cases of the greatest weight; of equal ones, the earliest. Set `limit` and
  * `item_size`, and zero the rest. */

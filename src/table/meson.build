@@ -1,6 +1,7 @@
 sources += files(
     'cell.c',
     'distribution.c',
+    'histogram.c',
     'results.c',
     'table.c',
     'writer.c',

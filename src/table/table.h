@@ -6,6 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/map.h"
+#include "table/cell.h"
 #include "table/roles.h"
 
 /* clang-format off */
@@ -54,42 +55,6 @@ struct unspool_results {
 
 /* All its tables but the streamed ones are wanted. NULL when out of memory. */
 unspool_results *usp_results_create(const unspool_analysis_info *info);
-
-static inline unspool_cell usp_null_cell(void)
-{
-    return (unspool_cell){.kind = UNSPOOL_CELL_NULL};
-}
-
-static inline unspool_cell usp_integer_cell(int64_t value)
-{
-    return (unspool_cell){UNSPOOL_CELL_INTEGER, {.i = value}};
-}
-
-/* A count, a duration or a size. Saturates. */
-static inline unspool_cell usp_amount_cell(uint64_t value)
-{
-    return usp_integer_cell((int64_t)USP_MIN(value, (uint64_t)INT64_MAX));
-}
-
-static inline unspool_cell usp_amount_cell_if(bool known, uint64_t value)
-{
-    return known ? usp_amount_cell(value) : usp_null_cell();
-}
-
-static inline unspool_cell usp_time_cell(int64_t time)
-{
-    return time == UNSPOOL_NO_TIME ? usp_null_cell() : usp_integer_cell(time);
-}
-
-static inline unspool_cell usp_address_cell(uint64_t address)
-{
-    return (unspool_cell){UNSPOOL_CELL_UNSIGNED, {.u = address}};
-}
-
-static inline unspool_cell usp_text_cell(const char *text)
-{
-    return text ? (unspool_cell){UNSPOOL_CELL_TEXT, {.text = text}} : usp_null_cell();
-}
 
 /* Rounded to two decimals; NULL if `whole` is 0. */
 unspool_cell usp_percent_cell(uint64_t part, uint64_t whole);

@@ -39,7 +39,7 @@ class Help(CommandTest):
 
     def test_the_manual_names_every_command_and_option(self):
         reference = (ROOT / "docs" / "commands.md").read_text(encoding="utf-8")
-        manual = "".join(page.read_text(encoding="utf-8") for page in ROOT.glob("docs/*.md"))
+        manual = "".join(page.read_text(encoding="utf-8") for page in ROOT.glob("docs/**/*.md"))
         for command in self.commands():
             self.assertIn(f"`{command}`", reference)
             if command != "ptm2human":  # its options are that tool's

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from support import ROOT, UNSPOOL, CommandTest, environment
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def runs_here(command):
@@ -19,7 +19,7 @@ class Manual(CommandTest):
         path = f"{Path(UNSPOOL).parent}:{os.environ['PATH']}"
         ran = 0
         for page in PAGES:
-            folder = self.scratch / page.stem
+            folder = self.scratch / f"{page.parent.name}-{page.stem}"
             folder.mkdir()
             (folder / "tests").symlink_to(ROOT / "tests")
             blocks = re.findall(r"^```sh\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
@@ -41,5 +41,5 @@ class Manual(CommandTest):
 
     def test_the_readme_lists_every_page(self):
         readme = PAGES[0].read_text(encoding="utf-8")
-        self.assertEqual([page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme],
-                         [])
+        self.assertEqual([page.name for page in PAGES[1:]
+                          if f"({page.relative_to(ROOT)})" not in readme], [])

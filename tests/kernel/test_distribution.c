@@ -1,4 +1,5 @@
 /* Percentiles, histograms and worst cases, against sorting all the values. */
+#include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -6,7 +7,7 @@
 
 #include <cmocka.h>
 
-#include "table/distribution.h"
+#include "table/histogram.h"
 
 #define MOST 5000
 
@@ -28,7 +29,7 @@ static void check_percentiles(usp_distribution *distribution, uint64_t *values, 
 {
     qsort(values, count, sizeof *values, compare);
     assert_int_equal(distribution->count, count);
-    for (unsigned percent = 0; percent <= 100; percent++) {
+    for (unsigned percent = 0; percent <= 100; percent += distribution->fine_buckets ? 20 : 1) {
         uint64_t exact = values[percent ? (count * percent + 99) / 100 - 1 : 0];
         uint64_t slack = count <= 256 || percent % 100 == 0 ? 0 : exact / 128;
         assert_in_range(usp_percentile_cell(distribution, percent).as.u, exact - slack,
@@ -56,10 +57,12 @@ static void merging_is_like_adding(void **state)
     (void)state;
     static const size_t counts[] = {0, 3, 200, 256, 1000};
     static uint64_t values[MOST];
-    for (size_t pair = 1; pair < USP_COUNT(counts) * USP_COUNT(counts); pair++) {
+    for (size_t trial = 4; trial < 4 * USP_COUNT(counts) * USP_COUNT(counts); trial++) {
+        size_t pair = trial / 4;
         size_t first = counts[pair / USP_COUNT(counts)];
         size_t all = first + counts[pair % USP_COUNT(counts)];
-        usp_distribution into = {0}, from = {0};
+        usp_distribution into = {.fine_buckets = trial & 1 ? 512 : 0},
+                         from = {.fine_buckets = trial & 2 ? 1024 : 0};
         draw(values, all, pair);
         for (size_t i = 0; i < all; i++)
             assert_true(usp_distribution_add(i < first ? &into : &from, values[i]));
@@ -68,6 +71,38 @@ static void merging_is_like_adding(void **state)
         usp_distribution_free(&into);
         usp_distribution_free(&from);
     }
+}
+
+/* Periods of 10 ms within 20 us, and one in 2,000 of any length up to a second. */
+static void a_fine_one_shows_jitter_in_bounded_memory(void **state)
+{
+    (void)state;
+    enum {
+        COUNT = 200000
+    };
+    static uint64_t values[COUNT];
+    usp_distribution halves[2] = {{.fine_buckets = 1024}, {.fine_buckets = 1024}}, all = {0};
+    double sum = 0, squares = 0;
+    for (size_t i = 0; i < COUNT; i++) {
+        uint64_t random = usp_hash_number(usp_hash_number(i));
+        values[i] = i % 2000 ? 9980000 + random % 40000 : random % 1000000000;
+        assert_true(usp_distribution_add(&halves[i < COUNT / 3], values[i]));
+        sum += (double)values[i];
+    }
+    for (size_t i = 0; i < COUNT; i++)
+        squares += pow((double)values[i] - sum / COUNT, 2);
+    for (size_t i = 0; i < 2; i++) {
+        assert_true(usp_distribution_merge(&all, &halves[i]));
+        assert_true(USP_MAX(all.size, halves[i].size) * sizeof(uint64_t) <= (size_t)32 * 1024);
+        usp_distribution_free(&halves[i]);
+    }
+    qsort(values, COUNT, sizeof *values, compare);
+    uint64_t exact = values[COUNT / 1000 * 999 - 1], deviation = (uint64_t)sqrt(squares / COUNT);
+    assert_in_range(usp_statistic_cell(&all, &(unspool_column){.show = USP_PERMILLE(999)}).as.u,
+                    exact - 64, exact + 64);
+    assert_in_range(usp_statistic_cell(&all, &(unspool_column){.show = USP_DEVIATION}).as.u,
+                    deviation, deviation + 1);
+    usp_distribution_free(&all);
 }
 
 static void the_widest_range_stays_bounded(void **state)
@@ -117,6 +152,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(percentiles_are_exact_or_close),
         cmocka_unit_test(merging_is_like_adding),
+        cmocka_unit_test(a_fine_one_shows_jitter_in_bounded_memory),
         cmocka_unit_test(the_widest_range_stays_bounded),
         cmocka_unit_test(the_worst_are_kept_and_the_earliest_of_equals),
     };

@@ -240,6 +240,33 @@ static void one_analysis(void **state)
     fail_each_allocation(analyze, sample, *state);
 }
 
+/* The trace serves as both runs. */
+static unspool_status compare(unspool_trace *trace, const char *table)
+{
+    static const unspool_argument arguments[] = {
+        {"key", "addr"}, {"key", "vtid=vtid"}, {"by", "addr"}};
+    unspool_analysis_options spans = {.size = sizeof spans,
+                                      .from = "*func_entry",
+                                      .to = "*func_exit",
+                                      .arguments = arguments,
+                                      .argument_count = 3};
+    unspool_run_options run = {sizeof run, trace,
+                               &(unspool_selection){.size = sizeof few, .limit = 1500}, &spans};
+    unspool_compare_options options = {.size = sizeof options, .table = table};
+    unspool_results *results;
+    TRY(unspool_compare("spans", &run, &(unspool_run_options){sizeof run, trace, &few, &spans},
+                        &options, &results, &error));
+    unspool_status status = unspool_results_write(results, NULL, take, NULL, &error);
+    unspool_results_free(results);
+    return status;
+}
+
+static void comparing(void **state)
+{
+    (void)state;
+    fail_each_allocation(compare, "shop", "values");
+}
+
 static unspool_status convert(unspool_trace *trace, const char *version)
 {
     unspool_convert_options options = {.size = sizeof options,
@@ -344,9 +371,13 @@ int main(int count, char **arguments)
         cmocka_set_test_filter(arguments[1]);
 
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(opening_and_printing), cmocka_unit_test(selecting_and_summarizing),
-        cmocka_unit_test(converting),           cmocka_unit_test(querying),
-        cmocka_unit_test(exporting_to_arrow),   cmocka_unit_test(decoding_coresight),
+        cmocka_unit_test(opening_and_printing),
+        cmocka_unit_test(selecting_and_summarizing),
+        cmocka_unit_test(converting),
+        cmocka_unit_test(querying),
+        cmocka_unit_test(exporting_to_arrow),
+        cmocka_unit_test(decoding_coresight),
+        cmocka_unit_test(comparing),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     const unspool_analysis_info *analysis;

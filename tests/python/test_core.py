@@ -285,3 +285,27 @@ class Failures(CommandTest):
             ("jobs", lambda: unspool.open(KERNEL, jobs=-1)),
         ]:
             self.assertRaisesRegex(unspool.UsageError, pattern, call)
+
+
+class Compare(CommandTest):
+    RUNS = TRACES / "requests/before", TRACES / "requests/slower"
+    PAIR = {"from_event": "app:request_begin", "to_event": "app:request_end"}
+
+    def test_it_gives_the_commands_rows(self):
+        changes = unspool.compare("spans", self.RUNS[0], unspool.open(self.RUNS[1]), **self.PAIR,
+                                  measures=["mean_ns", "count"], fail_over=100)
+        self.assertEqual([tuple(row.values()) for row in changes], [
+            ("app:request_begin", "mean_ns", 31403586, 82991391, 164.27, 51587805, "ns", None, 1),
+            ("app:request_begin", "count", 30, 30, 0, 0, "count", None, 0)])
+
+    def test_each_trace_has_its_own_range(self):
+        third = list(unspool.open(self.RUNS[1]).events("app:request_end"))[2].ts
+        row, = unspool.compare("spans", *self.RUNS, **self.PAIR, measures="count",
+                               end=(None, third))
+        self.assertEqual((row["before"], row["after"]), (30, 3))
+
+    def test_failures(self):
+        with self.assertRaisesRegex(unspool.UsageError, "no measure 'tid'"):
+            unspool.compare("cpu", KERNEL, KERNEL, measures="tid")
+        with self.assertRaisesRegex(unspool.Error, "after: the trace has nothing for cpu"):
+            unspool.compare("cpu", KERNEL, self.RUNS[0])

@@ -1,4 +1,7 @@
 """The `spans` analysis."""
+import random
+import statistics
+
 from programs import ProgramTest, seconds
 from support import TRACES
 
@@ -32,6 +35,65 @@ class Spans(ProgramTest):
         cpu.emit(20, "app:end", vtid=2, **one).emit(40, "app:end", vtid=2, **two)
         for key, first, second in (("id", 1, 2), ("name", "a,b", ""), ("pair.a", "0xA", "0xB")):
             self.assertEqual(self.slowest("--key", key), [(11, 29, second, 1), (10, 10, first, 1)])
+
+    def test_several_fields_make_one_key(self):
+        cpu = self.begin().emit(10, "app:begin", id=1, name="a")
+        cpu.emit(11, "app:begin", id=1, name="b").emit(12, "app:begin", id=2, name="a")
+        cpu.emit(20, "app:end", id=1, name="a").emit(40, "app:end", id=1, name="b")
+        self.assertEqual(self.slowest("--key", "id", "--key", "name"),
+                         [(11, 29, "1/b", 1), (10, 10, "1/a", 1)])
+        self.assert_refused("8 times at most", "spans", *PAIR, *["--key", "id"] * 9, self.written())
+
+    def test_a_different_field_at_each_end(self):
+        cpu = self.begin()
+        self.trace.declare("app:pass", giver="u8", taker="s64")
+        for time, giver, taker in ((10, 9, 1), (13, 9, 2), (20, 1, 3), (50, 2, 1)):
+            cpu.emit(time, "app:pass", giver=giver, taker=taker)
+        self.assertEqual(self.table("spans", "intervals", "begin duration_ns key", "--from",
+                                    "app:pass", "--to", "app:pass", "--key", "taker=giver"),
+                         [(10, 10, 1), (13, 37, 2)])
+        cpu.emit(60, "app:begin").emit(61, "app:end")
+        for key, pattern in (("id=nope", "app:end has no field 'nope'"),
+                             ("id=name", "'name' is a text and 'id' a number")):
+            self.assert_refused(pattern, "spans", *PAIR, "--key", key, self.written())
+
+    def test_a_summary_for_each_value(self):
+        cpu = self.begin()
+        self.trace.declare("app:done", status="u8")
+        for time, length, name, status in ((10, 5, "get", 0), (20, 7, "get", 4), (30, 1, "put", 0)):
+            cpu.emit(time, "app:begin", name=name).emit(time + length, "app:done", status=status)
+
+        def by(field, to="app:done"):
+            return self.table("spans", "values", "value count total_ns max_ns", "--from",
+                              "app:begin", "--to", to, "--by", field)
+
+        self.assertEqual(by("name"), [("get", 2, 12, 7), ("put", 1, 1, 1)])
+        self.assertEqual(by("status"), [(4, 1, 7, 7), (0, 2, 6, 5)])
+        cpu.emit(40, "app:begin").emit(42, "app:end")
+        self.assertEqual(by("status", "app:[de]*")[-1], ("", 1, 2, 2))
+        self.assert_refused("has a field 'no'", "spans", *PAIR, "--by", "no", self.written())
+        self.assert_refused("name a part", "spans", *PAIR, "--by", "pair", self.written())
+
+    def test_the_values_are_bounded(self):
+        cpu = self.begin()
+        for i in range(1010):
+            cpu.emit(10 * i, "app:begin", id=i).emit(10 * i + 1, "app:end")
+        rows = self.table("spans", "values", "value count", *PAIR, "--by", "id")
+        self.assertEqual((len(rows), rows[0]), (1001, ("(other)", 10)))
+        self.assertIn("more than 1000 values", self.warnings("spans", *PAIR, "--by", "id"))
+
+    def test_jitter_of_10_us_shows_on_a_period_of_10_ms(self):
+        draw, cpu, time = random.Random(3), self.begin(), 0
+        periods = [round(draw.gauss(10_000_000, 10_000)) for _ in range(3000)]
+        for period in [1, *periods]:
+            time += period
+            cpu.emit(time, "app:begin")
+        tick = ("--from", "app:begin", "--to", "app:begin")
+        for table in ("summary", "threads"):
+            (deviation, high), = self.table("spans", table, "stddev_ns p999_ns", *tick)
+            self.assertEqual(deviation, round(statistics.pstdev(periods)))
+            self.assertAlmostEqual(high, sorted(periods)[2996], delta=64)
+        self.assertRegex(self.unspool("spans", *tick, self.written()).stdout, r" 10\.03\d* ms\n")
 
     def test_the_same_key_in_two_processes(self):
         cpu = self.begin().emit(10, "app:begin").emit(11, "app:begin", vpid=5, vtid=5)
