@@ -17,6 +17,7 @@ analyses = {
     'spans': ['spans.c'],
     'why': ['why/why.c', 'why/stretches.c', 'why/tally.c', 'why/sentences.c', 'why/steps.c'],
     'markers': ['markers.c'],
+    'ros2': ['ros2/ros2.c', 'ros2/graph.c', 'ros2/topics.c', 'ros2/messages.c', 'ros2/executors.c', 'ros2/paths.c', 'ros2/dot.c'],
     'coverage': ['coverage/coverage.c', 'coverage/hits.c', 'coverage/lcov.c'],
     'clocks': ['clocks.c'],
 }

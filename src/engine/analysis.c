@@ -34,6 +34,12 @@ bool usp_wants_table(usp_pass *pass, const unspool_table_info *table)
     return !table->streamed && !(options->brief && table->show & UNSPOOL_SHOW_ON_REQUEST);
 }
 
+bool usp_is_overview(usp_pass *pass)
+{
+    const unspool_analysis_options *options = &usp_engine_of(pass)->options;
+    return options->brief && !options->table;
+}
+
 usp_worst *usp_worst_cases(usp_pass *pass, const unspool_table_info *table, size_t item_size)
 {
     usp_engine *engine = usp_engine_of(pass);

@@ -110,6 +110,18 @@ USP_INLINE const unspool_class *usp_event_class(const unspool_event *event)
     return usp_trace_class(event->packet->stream->info.source->trace, event->class_index);
 }
 
+/* The event's time by its own host's clock, before any shift or alignment. */
+static inline int64_t usp_recorded_time(const unspool_event *event)
+{
+    const usp_clock *clock = event->packet->stream->clock;
+    if (!clock || !(clock->shift_ns || usp_clock_is_corrected(clock)))
+        return event->time;
+    usp_clock own = *clock;
+    own.shift_ns = 0;
+    own.correction = (usp_correction){0};
+    return usp_clock_time(&own, event->cycles);
+}
+
 usp_chunk *usp_chunk_create(size_t byte_capacity, size_t record_capacity);
 void usp_chunk_destroy(usp_chunk *chunk);
 /* Makes room for one huge event. The bytes are lost, so no record may point to them. */

@@ -10,6 +10,7 @@ sources += files(
     'dialects/ftrace.c',
     'dialects/lttng.c',
     'dialects/perf.c',
+    'dialects/ros2.c',
     'dialects/zephyr.c',
     'dispatch.c',
     'fields.c',

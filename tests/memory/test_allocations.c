@@ -221,7 +221,7 @@ static unspool_status analyze(unspool_trace *trace, const char *name)
 static const char *find_sample(const char *analysis)
 {
     static const char *const samples[] = {"shop", "kernel", "arm", "../clocks/two-hosts",
-                                          "ftrace/markers.txt"};
+                                          "ftrace/markers.txt", "ros2"};
     for (size_t i = 0; i < sizeof samples / sizeof *samples; i++) {
         unspool_trace *trace = open_sample(samples[i]);
         unspool_status status = analyze(trace, analysis);

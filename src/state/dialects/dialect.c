@@ -6,7 +6,7 @@
 
 static const usp_dialect *const dialects[] = {
     &usp_lttng_dialect,  &usp_perf_dialect,   &usp_perf_records_dialect,
-    &usp_ftrace_dialect, &usp_zephyr_dialect,
+    &usp_ftrace_dialect, &usp_zephyr_dialect, &usp_ros2_dialect,
 };
 
 static const usp_dialect no_dialect;

@@ -53,6 +53,11 @@ typedef enum usp_meaning_kind {
     /* usp_space_change: BASE, MAPPED_SIZE, BINARY or OLD_BINARY, IS_PIC, BUILD_ID */
     USP_MEANS_MAPPING,
 
+    /* usp_ros_init: HANDLE, MIDDLEWARE_HANDLE, NODE, OBJECT, CALLBACK, PERIOD, QUEUE_DEPTH, NAME,
+     * NODE_SPACE, FIRST_TOLD */
+    USP_MEANS_ROS_INIT,
+    USP_MEANS_ROS_STEP, /* usp_ros_step, which gives the roles */
+
     USP_MEANING_COUNT
 } usp_meaning_kind;
 
@@ -100,6 +105,43 @@ typedef enum usp_space_change {
     USP_SPACE_BUILD_ID,
     USP_SPACE_DUMPED_BUILD_ID
 } usp_space_change;
+
+/* What an init event of ROS 2 makes, or ties together. */
+typedef enum usp_ros_init {
+    USP_ROS_NODE,
+    USP_ROS_PUBLISHER,
+    USP_ROS_SUBSCRIPTION,
+    USP_ROS_TIMER,
+    USP_ROS_SERVICE,
+    USP_ROS_SUBSCRIPTION_OBJECT, /* the client library's, of which a handle may have two */
+    USP_ROS_SUBSCRIPTION_CALLBACK,
+    USP_ROS_TIMER_CALLBACK,
+    USP_ROS_SERVICE_CALLBACK,
+    USP_ROS_TIMER_NODE,
+    USP_ROS_SYMBOL
+} usp_ros_init;
+
+/* What a thread of ROS 2 does. "Within" is within one process. */
+typedef enum usp_ros_step {
+    USP_ROS_CALL,   /* CALLBACK */
+    USP_ROS_RETURN, /* CALLBACK */
+    USP_ROS_WAIT,   /* an executor, for work */
+    USP_ROS_CHOOSE,
+    USP_ROS_EXECUTE,
+    USP_ROS_PREPARE,        /* MESSAGE; the client library begins to publish */
+    USP_ROS_PUBLISH,        /* HANDLE, MESSAGE */
+    USP_ROS_SEND,           /* MESSAGE, and perhaps STAMP; the middleware has it */
+    USP_ROS_COPY,           /* MESSAGE, MESSAGE_COPY */
+    USP_ROS_STAMP,          /* STAMP, and perhaps MESSAGE */
+    USP_ROS_ARRIVE,         /* STAMP */
+    USP_ROS_TAKE,           /* MIDDLEWARE_HANDLE, STAMP, TAKEN */
+    USP_ROS_DISPATCH,       /* CALLBACK, STAMP */
+    USP_ROS_PUBLISH_WITHIN, /* HANDLE, MESSAGE */
+    USP_ROS_COPY_WITHIN,    /* MESSAGE_COPY */
+    USP_ROS_ENQUEUE,        /* OBJECT, QUEUE_INDEX */
+    USP_ROS_DEQUEUE,        /* likewise */
+    USP_ROS_DISPATCH_WITHIN /* CALLBACK, MESSAGE */
+} usp_ros_step;
 
 /* The values of USP_AS_REQUEST_BITS. */
 enum {
@@ -188,6 +230,20 @@ typedef enum usp_event_role {
     USP_AS_MAPPED_SIZE,
     USP_AS_IS_PIC,
 
+    USP_AS_HANDLE,
+    USP_AS_MIDDLEWARE_HANDLE,
+    USP_AS_NODE,
+    USP_AS_OBJECT,
+    USP_AS_CALLBACK,
+    USP_AS_PERIOD,
+    USP_AS_QUEUE_DEPTH,
+    USP_AS_QUEUE_INDEX,
+    USP_AS_MESSAGE, /* its address */
+    USP_AS_MESSAGE_COPY,
+    USP_AS_STAMP, /* the sender's wall clock, by which a receiver knows a message */
+    USP_AS_TAKEN,
+    USP_AS_FIRST_TOLD, /* when what the event repeats has happened */
+
     USP_FIRST_TEXT_ROLE,
     USP_AS_CONTEXT_NAME = USP_FIRST_TEXT_ROLE,
     USP_AS_PACKET_NAME,
@@ -208,6 +264,7 @@ typedef enum usp_event_role {
     USP_AS_REQUEST_LETTERS, /* blktrace's */
     USP_AS_BINARY,
     USP_AS_OLD_BINARY, /* its path, in a layout whose sizes are only rough */
+    USP_AS_NODE_SPACE,
 
     USP_FIRST_UNTYPED_ROLE,
     USP_AS_BUILD_ID = USP_FIRST_UNTYPED_ROLE,
@@ -237,6 +294,8 @@ typedef enum usp_advice_topic {
     USP_RECORD_ALLOCATORS,
     USP_RECORD_PROCESSES,
     USP_RECORD_USER_THREADS,
+    USP_RECORD_ROS_NODES,
+    USP_RECORD_ROS_EXECUTORS,
     USP_RECORD_OWN_EVENTS,
     USP_RECORD_OTHER_EVENTS,
     USP_ADVICE_COUNT

@@ -1,0 +1,1 @@
+command_tests += files('test_ros2.py', 'test_simulated.py')
