@@ -14,10 +14,32 @@ test_environment = environment({
 })
 
 foreach folder : [
-    'core', 'metadata', 'property', 'where', 'cli', 'symbols', 'coresight', 'coresight_answers',
-    'kernel', 'user', 'mctf', 'write', 'live', 'arrow', 'sql', 'python', 'viewer', 'report',
-    'ftrace', 'perf', 'install', 'release', 'clocks', 'memory', 'example',
-    'ftrace', 'install', 'release', 'clocks', 'memory', 'example', 'ros2',
+    'core',
+    'metadata',
+    'property',
+    'where',
+    'cli',
+    'symbols',
+    'coresight',
+    'coresight_answers',
+    'kernel',
+    'user',
+    'mctf',
+    'write',
+    'live',
+    'arrow',
+    'sql',
+    'python',
+    'viewer',
+    'report',
+    'ftrace',
+    'perf',
+    'install',
+    'release',
+    'clocks',
+    'memory',
+    'example',
+    'ros2',
 ]
     subdir(folder)
 endforeach

@@ -220,8 +220,8 @@ static unspool_status analyze(unspool_trace *trace, const char *name)
 /* Gives the first sample on which the analysis runs, or NULL. */
 static const char *find_sample(const char *analysis)
 {
-    static const char *const samples[] = {"shop", "kernel", "arm", "../clocks/two-hosts",
-                                          "ftrace/markers.txt", "ros2"};
+    static const char *const samples[] = {
+        "shop", "kernel", "arm", "../clocks/two-hosts", "ftrace/markers.txt", "ros2"};
     for (size_t i = 0; i < sizeof samples / sizeof *samples; i++) {
         unspool_trace *trace = open_sample(samples[i]);
         unspool_status status = analyze(trace, analysis);

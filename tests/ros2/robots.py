@@ -1,5 +1,5 @@
 """Traces of made-up ROS 2 systems, with the events of each distribution."""
-from support.ctf import Trace
+from support.ctf import Trace, text
 
 EPOCH = 1_700_000_000
 # "caret" is CARET on Galactic, and "dds" is Humble with an instrumented DDS.
@@ -11,7 +11,7 @@ class Robot(Trace):
 
     def __init__(self, flavour="jazzy", host="robot"):
         super().__init__({"domain": "ust", "hostname": host, "tracer_name": "lttng-ust"},
-                         {"vpid": "s32", "vtid": "s32", "procname": "string"}, offset_seconds=EPOCH)
+                         {"vpid": "s32", "vtid": "s32", "procname": text(17)}, offset_seconds=EPOCH)
         self.flavour = flavour
         self.log = []
         self.addresses = {}

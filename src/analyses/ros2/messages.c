@@ -195,7 +195,7 @@ static void send(ros_messages *self, ros_thread *thread, const step_fields *fiel
     } else if (stage == PUBLISHED) {
         post(self, thread, event, read_field(event, fields->stamp), true);
     } else if (stage == POSTED) {
-        ros_stamp(&self->topics, thread->outgoing.publisher->endpoint->topic, thread->place,
+        ros_stamp(thread->outgoing.publisher->endpoint->topic, thread->place,
                   read_field(event, fields->stamp));
     }
 }
@@ -259,7 +259,7 @@ static void take(ros_messages *self, ros_thread *thread, ros_entity *taker,
         message = ros_find_within(taker, read_field(event, fields->message));
         taker->last_within = message ? message->number : taker->last_within;
     } else if (to) {
-        message = ros_find_stamped(&self->topics, to->topic, read_field(event, fields->stamp));
+        message = ros_find_stamped(to->topic, read_field(event, fields->stamp));
     }
     hold(thread, message, taker, event->time);
     /* Takes stand in for the deliveries of a subscription that has no callback. */

@@ -39,7 +39,7 @@ void ros_topics_free(ros_topics *topics)
 {
     for (size_t i = 0; i < topics->all.count; i++) {
         free(topics->all.items[i]->recent);
-        usp_map_free(&topics->all.items[i]->by_stamp);
+        free(topics->all.items[i]->stamps);
     }
     for (size_t i = 0; i < topics->routes.capacity; i++) {
         ros_route *route = topics->routes.entries[i].value;
@@ -110,24 +110,27 @@ USP_INLINE uint64_t oldest_place(const ros_topic *topic)
     return topic->posted - USP_MIN(topic->posted, topic->capacity);
 }
 
-static bool grow(ros_topic *topic)
+USP_INLINE uint64_t *stamp_at(const ros_topic *topic, uint64_t place)
 {
-    size_t capacity = topic->capacity ? 2 * topic->capacity : 4;
-    ros_message *recent = calloc(capacity, sizeof *recent);
-    if (!recent)
-        return false;
-    for (uint64_t place = oldest_place(topic); place < topic->posted; place++)
-        recent[place & (capacity - 1)] = *message_at(topic, place);
-    free(topic->recent);
-    topic->recent = recent;
-    topic->capacity = capacity;
-    return true;
+    return &topic->stamps[place & (topic->capacity - 1)];
 }
 
-static void index_stamp(ros_topics *topics, ros_topic *topic, uint64_t place)
+static bool grow(ros_topic *topic)
 {
-    topics->pass->out_of_memory |= !usp_map_put(&topic->by_stamp, message_at(topic, place)->stamp,
-                                                (void *)(uintptr_t)(place + 1));
+    ros_topic old = *topic;
+    topic->capacity = old.capacity ? 2 * old.capacity : 4;
+    topic->recent = calloc(topic->capacity, sizeof *topic->recent);
+    topic->stamps = calloc(topic->capacity, sizeof *topic->stamps);
+    bool grown = topic->recent && topic->stamps;
+    for (uint64_t place = oldest_place(&old); grown && place < old.posted; place++) {
+        *message_at(topic, place) = *message_at(&old, place);
+        *stamp_at(topic, place) = *stamp_at(&old, place);
+    }
+    free(grown ? old.recent : topic->recent);
+    free(grown ? old.stamps : topic->stamps);
+    if (!grown)
+        *topic = old;
+    return grown;
 }
 
 uint64_t ros_post(ros_topics *topics, const ros_message *message)
@@ -138,26 +141,24 @@ uint64_t ros_post(ros_topics *topics, const ros_message *message)
         return UINT64_MAX;
     }
     uint64_t place = topic->posted++;
-    ros_message *kept = message_at(topic, place);
-    if (kept->stamp && !kept->is_within &&
-        (uintptr_t)usp_map_get(&topic->by_stamp, kept->stamp) == place + 1 - topic->capacity)
-        usp_map_remove(&topic->by_stamp, kept->stamp);
-    *kept = *message;
-    if (kept->stamp && !kept->is_within)
-        index_stamp(topics, topic, place);
-    topic->has_unstamped |= !kept->stamp;
+    *message_at(topic, place) = *message;
+    *stamp_at(topic, place) = message->is_within ? 0 : message->stamp;
+    topic->has_unstamped |= !message->stamp;
+    /* Many topics take turns, which the processor does not foresee. */
+    __builtin_prefetch(message_at(topic, place + 1), 1);
+    __builtin_prefetch(&message_at(topic, place + 1)->lineage.named_begins[ROS_MAX_NAMED_PATHS - 1],
+                       1);
     return place;
 }
 
-void ros_stamp(ros_topics *topics, ros_topic *topic, uint64_t place, uint64_t stamp)
+void ros_stamp(ros_topic *topic, uint64_t place, uint64_t stamp)
 {
     if (!stamp || place >= topic->posted || place < oldest_place(topic))
         return;
     ros_message *message = message_at(topic, place);
     if (!message->number || message->stamp)
         return;
-    message->stamp = stamp;
-    index_stamp(topics, topic, place);
+    *stamp_at(topic, place) = message->stamp = stamp;
 }
 
 static bool is_after_loss(const ros_message *message)
@@ -167,7 +168,7 @@ static bool is_after_loss(const ros_message *message)
 
 /* The sender reads its clock just after it hands the message on. If the last such message has
  * another stamp, or a later one may be lost, the stamp's own message is not in the trace. */
-static const ros_message *find_by_time(ros_topics *topics, ros_topic *topic, uint64_t stamp)
+static const ros_message *find_by_time(ros_topic *topic, uint64_t stamp)
 {
     for (uint64_t place = topic->posted; place-- > oldest_place(topic);) {
         const ros_message *message = message_at(topic, place);
@@ -176,18 +177,18 @@ static const ros_message *find_by_time(ros_topics *topics, ros_topic *topic, uin
         if (!message->number || message->stamp || is_after_loss(message) ||
             usp_elapsed(message->recorded, (int64_t)stamp) > LONGEST_STAMPING)
             break;
-        ros_stamp(topics, topic, place, stamp);
+        ros_stamp(topic, place, stamp);
         return message;
     }
     return NULL;
 }
 
-const ros_message *ros_find_stamped(ros_topics *topics, ros_topic *topic, uint64_t stamp)
+const ros_message *ros_find_stamped(ros_topic *topic, uint64_t stamp)
 {
-    uintptr_t found = (uintptr_t)usp_map_get(&topic->by_stamp, stamp);
-    return found                           ? message_at(topic, found - 1)
-           : stamp && topic->has_unstamped ? find_by_time(topics, topic, stamp)
-                                           : NULL;
+    for (uint64_t place = topic->posted, oldest = oldest_place(topic); stamp && place-- > oldest;)
+        if (*stamp_at(topic, place) == stamp)
+            return message_at(topic, place);
+    return stamp && topic->has_unstamped ? find_by_time(topic, stamp) : NULL;
 }
 
 /* A subscription gets its messages in order, so an older one at the address is not the one. */

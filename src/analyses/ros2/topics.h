@@ -35,7 +35,7 @@ typedef struct ros_topic {
     ros_message *recent; /* a ring, in which message i of the topic is at i % capacity */
     size_t capacity, limit;
     uint64_t posted;
-    usp_map by_stamp; /* to i + 1 */
+    uint64_t *stamps; /* those of `recent` again, close together for a quick search */
     bool has_unstamped;
 } ros_topic;
 
@@ -69,10 +69,10 @@ ros_route *ros_route_of(ros_topics *topics, const ros_endpoint *from, const ros_
  * Gives its place among the topic's. */
 uint64_t ros_post(ros_topics *topics, const ros_message *message);
 /* Tells the stamp of a message that was posted, unless it has one or is forgotten. */
-void ros_stamp(ros_topics *topics, ros_topic *topic, uint64_t place, uint64_t stamp);
+void ros_stamp(ros_topic *topic, uint64_t place, uint64_t stamp);
 
 /* These give NULL if the trace does not tell. The result is valid until the next message. */
-const ros_message *ros_find_stamped(ros_topics *topics, ros_topic *topic, uint64_t stamp);
+const ros_message *ros_find_stamped(ros_topic *topic, uint64_t stamp);
 const ros_message *ros_find_within(const ros_entity *subscription, uint64_t address);
 
 void ros_add_topics(ros_topics *topics, const ros_graph *graph, unspool_table *table);
