@@ -10,6 +10,8 @@ struct usp_interrupts {
     usp_slot slot;      /* of cpu_interrupts */
     usp_map interrupts; /* of usp_interrupt */
     unsigned ending;    /* a bit for each kind that the trace has exits of */
+    /* Likewise: those whose exits it declares, and those whose exits it has been seen to lack. */
+    unsigned declared, unended;
     bool looks_ahead;
     usp_interrupt_listener *listeners;
 };
@@ -120,6 +122,7 @@ static void on_entry(void *state, void *binding, const unspool_event *event)
      * seems to happen, the outer one's exit is missing, and it is dropped. */
     size_t again =
         fields->kind == USP_IRQ_ISR ? 0 : find_open(serving, fields->kind, interrupt->number);
+    all->unended |= (unsigned)(again != 0) << fields->kind;
     if (fields->kind == USP_IRQ_SOFT || serving->depth == MAX_DEPTH)
         serving->depth = 0;
     else if (again)
@@ -185,7 +188,10 @@ static void bind_class(void *state, const unspool_class *event_class)
     usp_meaning meaning = usp_meaning_of(event_class);
     if (!handlers[meaning.kind])
         return;
-    const usp_interrupts *all = state;
+    usp_interrupts *all = state;
+    /* Firmware declares all its events, whichever of them it sends. */
+    if (meaning.kind == USP_MEANS_INTERRUPT_EXIT && meaning.variant != USP_IRQ_ISR)
+        all->declared |= 1u << meaning.variant;
     interrupt_fields *fields = (all->looks_ahead ? usp_hook_ahead : usp_hook)(
         all->pass, handlers[meaning.kind], state, sizeof *fields);
     if (fields)
@@ -212,7 +218,8 @@ const usp_served *usp_current_serving(const usp_interrupts *all, const usp_cpu *
         return NULL;
     const usp_served *top = &serving->stack[serving->depth - 1];
     bool outlived_switch = cpu->current && top->begin < cpu->since;
-    return all->ending >> top->interrupt->kind & 1 && !outlived_switch ? top : NULL;
+    unsigned ending = all->ending | (all->declared & ~all->unended);
+    return ending >> top->interrupt->kind & 1 && !outlived_switch ? top : NULL;
 }
 
 bool usp_cpu_has_interrupts(const usp_interrupts *all, const usp_cpu *cpu)

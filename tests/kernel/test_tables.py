@@ -90,7 +90,7 @@ class Tables(AnalysisTest):
     def test_info_lists_only_the_analyses_that_have_events(self):
         self.kernel.declare("irq_handler_entry", irq="s32")
         self.cpu.switch(1, 1)
-        self.assertIn("Analyses  cpu, sched, spans", self.lines("info", self.folder()))
+        self.assertIn("Analyses  cpu, sched, spans, why", self.lines("info", self.folder()))
 
     def test_wrong_usage(self):
         trace = self.run_threads(1)

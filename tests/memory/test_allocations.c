@@ -204,10 +204,11 @@ static void selecting_and_summarizing(void **state)
 
 static unspool_status analyze(unspool_trace *trace, const char *name)
 {
-    /* Only spans takes these. */
     unspool_analysis_options options = {.size = sizeof options};
     if (strcmp(name, "spans") == 0)
         options.from = "*func_entry", options.to = "*func_exit";
+    else if (strcmp(name, "why") == 0)
+        options.from = "syscall_entry_*", options.to = "syscall_exit_*";
     unspool_table_options json = {.size = sizeof json, .format = UNSPOOL_TABLE_JSON};
     unspool_results *results;
     unspool_status status = unspool_analyze(trace, name, &few, &options, &results, &error);

@@ -6,7 +6,7 @@
 #include "table/cell.h"
 
 #define MOST_CAUSES 4
-#define LEAST_PERCENT 5 /* of a cause that is worth a sentence, unless it is the largest */
+#define LEAST_PERCENT 5 /* of a cause that is worth a sentence */
 
 typedef struct writer {
     unspool_table *table;
@@ -122,25 +122,41 @@ static void tell_threads(writer *out, const usp_stretch *longest)
 
 /* ---- The causes ---- */
 
+static bool is_known(const usp_site *site)
+{
+    return site->syscall || site->function;
+}
+
+static bool is_same_site(const usp_site *a, const usp_site *b)
+{
+    return a->syscall == b->syscall && a->file == b->file && a->function == b->function;
+}
+
 /* Whether two waits are alike in all that a sentence says of them. */
 static bool sound_alike(const usp_wait_place *a, const usp_wait_place *b)
 {
     if (a->cause == USP_CAUSE_RUNNABLE)
         return a->holder == b->holder;
-    return a->site.syscall == b->site.syscall && a->site.file == b->site.file &&
-           a->site.function == b->site.function;
+    return is_same_site(&a->site, &b->site) &&
+           (is_known(&a->site) || (usp_are_namesakes(a->waiter, b->waiter) &&
+                                   is_same_site(&a->waiter_site, &b->waiter_site)));
 }
 
-/* Names the place or the holder of the share's waits, if one stands for more than half. */
-static void say_place(writer *out, const usp_share *share)
+static bool is_of_share(const usp_wait_place *place, const usp_share *share)
 {
-    const usp_tally *tally = out->tally;
+    return place->cause == share->cause && usp_are_namesakes(place->thread, share->thread);
+}
+
+/* One of the waits that sound alike and make up more than half of the share, with their `time`; or
+ * NULL. A majority vote by weight finds the only ones that can, and a count then confirms them. */
+static const usp_wait_place *find_chief(const usp_tally *tally, const usp_share *share,
+                                        uint64_t *time)
+{
     const usp_wait_place *chief = NULL;
-    uint64_t lead = 0, time = 0;
-    /* A majority vote by weight finds the only one that can, and a count then confirms it. */
+    uint64_t lead = 0;
     for (size_t i = 0; i < tally->places.count; i++) {
         const usp_wait_place *place = tally->places.items[i];
-        if (place->thread != share->thread || place->cause != share->cause)
+        if (!is_of_share(place, share))
             continue;
         if (chief && sound_alike(chief, place)) {
             lead += place->time;
@@ -151,63 +167,112 @@ static void say_place(writer *out, const usp_share *share)
             lead -= place->time;
         }
     }
+    *time = 0;
     for (size_t i = 0; chief && i < tally->places.count; i++) {
         const usp_wait_place *place = tally->places.items[i];
-        if (place->thread == share->thread && place->cause == share->cause &&
-            sound_alike(chief, place))
-            time += place->time;
+        if (is_of_share(place, share) && sound_alike(chief, place))
+            *time += place->time;
     }
-    if (!chief || time <= share->time / 2)
+    return *time > share->time / 2 ? chief : NULL;
+}
+
+/* A worker of the kernel is in no call, so the call of the thread that waits for it says more. */
+static void say_place(writer *out, const usp_share *share)
+{
+    uint64_t time;
+    const usp_wait_place *chief = find_chief(out->tally, share, &time);
+    if (!chief || share->cause == USP_CAUSE_UNKNOWN)
         return;
-    bool is_all = time == share->time;
-    if (share->cause == USP_CAUSE_RUNNABLE && chief->holder && chief->holder->idle) {
-        say(out, ", which was mostly idle");
-    } else if (share->cause == USP_CAUSE_RUNNABLE && chief->holder) {
-        say(out, ", mostly behind ");
-        usp_append_thread(&out->text, chief->holder);
-    } else if (share->cause != USP_CAUSE_RUNNABLE &&
-               (chief->site.syscall || chief->site.function)) {
-        say(out, is_all ? ", " : ", mostly ");
+    const char *opening = time == share->time ? ", " : ", mostly ";
+    if (share->cause == USP_CAUSE_RUNNABLE) {
+        if (chief->holder && !chief->holder->idle) {
+            say(out, ", mostly behind ");
+            usp_append_thread(&out->text, chief->holder);
+        }
+    } else if (is_known(&chief->site)) {
+        say(out, opening);
         usp_append_site(&out->text, &chief->site);
+    } else if (is_known(&chief->waiter_site) && chief->waiter->name) {
+        usp_append_format(&out->text, "%swhile %s waited ", opening, chief->waiter->name);
+        usp_append_site(&out->text, &chief->waiter_site);
     }
 }
 
-static void tell_share(writer *out, const usp_share *share)
+/* Only the whole is 100%, and only nothing is 0%. */
+static void say_percent(writer *out, uint64_t time)
 {
     uint64_t total = out->tally->total;
-    /* Only the whole is 100%, and only nothing is 0%. */
-    double percent = 100.0 * (double)share->time / (double)total;
-    usp_append_format(&out->text, "%.0f%% of this time, ",
-                      share->time < total ? USP_CLAMP(percent, 1.0, 99.0) : 100.0);
-    usp_append_thread(&out->text, share->thread);
+    double percent = 100.0 * (double)time / (double)total;
+    usp_append_format(&out->text, "%.0f%%", time < total ? USP_CLAMP(percent, 1.0, 99.0) : 100.0);
+}
+
+static void tell_share(writer *out, const usp_named_share *named)
+{
+    const usp_share *share = &named->sum;
+    say_percent(out, share->time);
+    say(out, " of this time, ");
+    if (named->threads > 1) {
+        say_amount(out, "", named->threads, UNSPOOL_UNIT_COUNT);
+        usp_append_format(&out->text, " threads named %s", share->thread->name);
+    } else {
+        usp_append_thread(&out->text, share->thread);
+    }
     say_host(out, share->thread);
     say(out, verb_of(share->cause));
     say_place(out, share);
     end_sentence(out);
 }
 
+static bool is_notable(const usp_tally *tally, uint64_t time)
+{
+    return time && time >= tally->total / (100 / LEAST_PERCENT);
+}
+
+/* For when no few threads stand for most of the time. */
+static void tell_spread(writer *out)
+{
+    const usp_tally *tally = out->tally;
+    const char *opening = "The time is spread over many threads: ";
+    for (usp_cause cause = 0; cause < USP_CAUSE_COUNT; cause++) {
+        if (!is_notable(tally, tally->by_cause[cause]))
+            continue;
+        say(out, opening);
+        say_percent(out, tally->by_cause[cause]);
+        usp_append_format(&out->text, " %s", usp_cause_name(cause));
+        opening = ", ";
+    }
+    end_sentence(out);
+}
+
 static void tell_causes(writer *out)
 {
-    usp_share largest[MOST_CAUSES] = {0}, share;
-    for (size_t index = 0; usp_next_share(out->tally, &index, &share);) {
+    const usp_tally *tally = out->tally;
+    const usp_named_share *largest[MOST_CAUSES] = {0};
+    for (size_t i = 0; i < tally->by_name.count; i++) {
+        const usp_named_share *share = &tally->by_name.items[i];
         size_t at = MOST_CAUSES;
-        for (; at && share.time > largest[at - 1].time; at--)
+        for (; at && share->sum.time > (largest[at - 1] ? largest[at - 1]->sum.time : 0); at--)
             if (at < MOST_CAUSES)
                 largest[at] = largest[at - 1];
         if (at < MOST_CAUSES)
             largest[at] = share;
     }
-    for (size_t i = 0; i < MOST_CAUSES && largest[i].time; i++)
-        if (largest[i].time >= out->tally->total / (i ? 100 / LEAST_PERCENT : 100))
-            tell_share(out, &largest[i]);
+    uint64_t told = 0;
+    for (size_t i = 0; i < MOST_CAUSES && largest[i] && is_notable(tally, largest[i]->sum.time);
+         i++) {
+        tell_share(out, largest[i]);
+        told += largest[i]->sum.time;
+    }
+    if (told < tally->total / 2)
+        tell_spread(out);
 }
 
 static void tell_growth(writer *out)
 {
     const usp_tally *tally = out->tally;
-    const usp_growth *most = NULL;
-    for (size_t i = 0; i < tally->growths.count; i++) {
-        const usp_growth *each = &tally->growths.items[i];
+    const usp_named_share *most = NULL;
+    for (size_t i = 0; usp_has_growth(tally) && i < tally->by_name.count; i++) {
+        const usp_named_share *each = &tally->by_name.items[i];
         if (each->slow > each->typical &&
             (!most || each->slow - each->typical > most->slow - most->typical))
             most = each;
@@ -222,12 +287,13 @@ static void tell_growth(writer *out)
     say_duration(out, ", and a typical one ", tally->typical_total / tally->typical_count);
     end_sentence(out);
     say(out, "What grew most is the time that ");
-    if (most->thread && most->thread->name)
-        say(out, most->thread->name);
+    const usp_thread *thread = most->sum.thread;
+    if (thread && thread->name)
+        say(out, thread->name);
     else
-        usp_append_thread(&out->text, most->thread);
-    say_host(out, most->thread);
-    say(out, verb_of(most->cause));
+        usp_append_thread(&out->text, thread);
+    say_host(out, thread);
+    say(out, verb_of(most->sum.cause));
     say_duration(out, ", from ", most->typical);
     say_duration(out, " to ", most->slow);
     end_sentence(out);
@@ -241,7 +307,7 @@ static void tell_last_sleep(writer *out, const usp_stretch *longest)
     if (!life.sleeps || life.last_switch >= out->tally->pass->end)
         return;
     say(out, "After that it slept");
-    if (life.site.syscall || life.site.function) {
+    if (is_known(&life.site)) {
         say(out, " ");
         usp_append_site(&out->text, &life.site);
     }

@@ -4,7 +4,7 @@
 
 #include "analyses/why/tally.h"
 
-/* Adds a row for each sentence, after usp_find_growths(). `longest` is the longest stretch. */
+/* Adds a row for each sentence, after usp_sum_by_name(). `longest` is the longest stretch. */
 void usp_add_sentences(unspool_table *table, usp_stretches *stretches, const usp_tally *tally,
                        const usp_stretch *longest);
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 /* Past so many, a wait at a new place is counted with no place. */
-#define MOST_PLACES 100000
+#define MOST_PLACES 50000
 
 typedef struct usp_thread_tally {
     const usp_thread *thread;
@@ -53,7 +53,8 @@ static thread_tally *tally_of(usp_tally *tally, usp_thread *thread)
 static usp_wait_place *place_of(usp_tally *tally, const usp_step *step)
 {
     const size_t key_size = offsetof(usp_wait_place, time);
-    usp_wait_place key = {step->thread, step->holder, step->site, step->interrupt, step->cause};
+    usp_wait_place key = {step->thread,      step->holder,    step->waiter, step->site,
+                          step->waiter_site, step->interrupt, step->cause};
     usp_wait_place *place = usp_name_map_get(&tally->places_by_key, &key, key_size);
     if (!place && tally->places.count >= MOST_PLACES) {
         key = (usp_wait_place){step->thread, .cause = step->cause};
@@ -116,42 +117,55 @@ bool usp_next_share(const usp_tally *tally, size_t *index, usp_share *share)
     return false;
 }
 
-/* Adds the slow and the typical time of each thread to the first of its name, since the threads of
- * a pool take turns. */
-static void join_namesakes(usp_tally *tally)
+bool usp_are_namesakes(const usp_thread *a, const usp_thread *b)
 {
-    usp_name_map firsts = {0};
-    for (size_t i = 0; i < tally->threads.count; i++) {
-        thread_tally *own = tally->threads.items[i];
-        if (!own->thread || !own->thread->name)
-            continue;
-        const void *key[] = {own->thread->host, own->thread->name};
-        thread_tally *first = usp_name_map_get(&firsts, key, sizeof key);
-        if (!first)
-            tally->pass->out_of_memory |= !usp_name_map_put(&firsts, key, sizeof key, own);
-        for (size_t cause = 0; first && cause < USP_CAUSE_COUNT; cause++) {
-            add(&first->slow[cause], own->slow[cause]);
-            add(&first->typical[cause], own->typical[cause]);
-            own->slow[cause] = own->typical[cause] = 0;
-        }
-    }
-    usp_name_map_free(&firsts);
+    return a == b || (a && b && a->name && a->name == b->name && a->host == b->host);
 }
 
-void usp_find_growths(usp_tally *tally)
+/* One share for each cause, for the thread and its namesakes; NULL when out of memory. */
+static usp_named_share *shares_named(usp_tally *tally, usp_name_map *places,
+                                     const usp_thread *thread)
 {
-    if (!tally->slow_count || !tally->typical_count)
-        return;
-    join_namesakes(tally);
-    for (size_t i = 0; i < tally->threads.count; i++) {
+    const void *key[] = {thread, NULL};
+    if (thread && thread->name) {
+        key[0] = thread->host;
+        key[1] = thread->name;
+    }
+    usp_named_share *shares = usp_name_map_get(places, key, sizeof key);
+    if (shares)
+        return shares;
+    shares = &tally->by_name.items[tally->by_name.count];
+    for (usp_cause cause = 0; cause < USP_CAUSE_COUNT; cause++)
+        tally->by_name.items[tally->by_name.count++] = (usp_named_share){{thread, cause}};
+    return usp_name_map_put(places, key, sizeof key, shares) ? shares : NULL;
+}
+
+void usp_sum_by_name(usp_tally *tally)
+{
+    /* Room for all, so that none moves. */
+    bool fits = USP_RESIZE(&tally->by_name, (tally->threads.count + 1) * USP_CAUSE_COUNT);
+    tally->by_name.count = 0;
+    usp_name_map places = {0};
+    for (size_t i = 0; fits && i < tally->threads.count; i++) {
         const thread_tally *own = tally->threads.items[i];
-        for (usp_cause cause = 0; cause < USP_CAUSE_COUNT; cause++) {
-            usp_growth growth = {own->thread, cause, own->typical[cause] / tally->typical_count,
-                                 own->slow[cause] / tally->slow_count};
-            if (growth.typical || growth.slow)
-                tally->pass->out_of_memory |= !USP_PUSH(&tally->growths, growth);
+        usp_named_share *shares = shares_named(tally, &places, own->thread);
+        fits = shares;
+        for (size_t cause = 0; shares && cause < USP_CAUSE_COUNT; cause++) {
+            usp_named_share *share = &shares[cause];
+            add(&share->sum.time, own->asked[cause]);
+            add(&share->slow, own->slow[cause]);
+            add(&share->typical, own->typical[cause]);
+            share->threads += own->asked[cause] != 0;
+            if (own->asked[cause])
+                share->sum.thread = own->thread;
         }
     }
+    for (size_t i = 0; usp_has_growth(tally) && i < tally->by_name.count; i++) {
+        tally->by_name.items[i].slow /= tally->slow_count;
+        tally->by_name.items[i].typical /= tally->typical_count;
+    }
+    tally->pass->out_of_memory |= !fits;
+    usp_name_map_free(&places);
 }
 
 void usp_free_tally(usp_tally *tally)
@@ -159,5 +173,5 @@ void usp_free_tally(usp_tally *tally)
     usp_name_map_free(&tally->places_by_key);
     free(tally->threads.items);
     free(tally->places.items);
-    free(tally->growths.items);
+    free(tally->by_name.items);
 }

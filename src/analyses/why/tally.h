@@ -13,21 +13,22 @@ typedef struct usp_share {
     uint64_t time;
 } usp_share;
 
-/* The waits of one share that happened at one place and behind one holder. */
+/* The waits of one share that are alike in all else. */
 typedef struct usp_wait_place {
-    const usp_thread *thread, *holder;
-    usp_site site;
+    const usp_thread *thread, *holder, *waiter;
+    usp_site site, waiter_site;
     const char *interrupt;
     uint64_t cause; /* a usp_cause, which leaves no padding: all up to here is the key */
     uint64_t time, count;
 } usp_wait_place;
 
-/* The mean time of a span for one cause, over all threads of one name. */
-typedef struct usp_growth {
-    const usp_thread *thread; /* the first with that name, or NULL */
-    usp_cause cause;
-    uint64_t typical, slow;
-} usp_growth;
+/* The shares of all threads of one name and host for one cause. The threads of a pool take turns,
+ * so only their sum shows what a request waits for. */
+typedef struct usp_named_share {
+    usp_share sum;          /* its thread is one of those that have any time */
+    uint64_t threads;       /* how many have */
+    uint64_t typical, slow; /* the mean time in one such span */
+} usp_named_share;
 
 typedef struct usp_tally {
     usp_pass *pass;
@@ -46,7 +47,7 @@ typedef struct usp_tally {
     bool leaves_host; /* or through another host */
 
     usp_share largest; /* within the present stretch */
-    USP_VECTOR(usp_growth) growths;
+    USP_VECTOR(usp_named_share) by_name;
 } usp_tally;
 
 /* For start(). */
@@ -55,8 +56,16 @@ void usp_start_tally(usp_tally *tally, usp_pass *pass, bool keeps_places);
 void usp_tally_stretch(usp_tally *tally, const usp_stretch *stretch);
 void usp_tally_step(usp_tally *tally, const usp_stretch *stretch, const usp_step *step);
 
-/* After the last step. This fills `growths`, if there are both slow and typical spans. */
-void usp_find_growths(usp_tally *tally);
+/* After the last step. This fills `by_name`. */
+void usp_sum_by_name(usp_tally *tally);
+/* Takes NULL. */
+bool usp_are_namesakes(const usp_thread *a, const usp_thread *b);
+
+USP_INLINE bool usp_has_growth(const usp_tally *tally)
+{
+    return tally->slow_count && tally->typical_count;
+}
+
 /* Goes through the shares that have any time. Start `*index` at 0. */
 bool usp_next_share(const usp_tally *tally, size_t *index, usp_share *share);
 void usp_free_tally(usp_tally *tally);

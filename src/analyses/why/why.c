@@ -62,6 +62,11 @@ static const unspool_column wait_columns[] = {
     USP_TEXT_COLUMN("interrupt", 0),
     USP_ID_COLUMN("holder_tid", 0),
     USP_TEXT_COLUMN("holder", 0),
+    USP_ID_COLUMN("waiter_tid", 0),
+    USP_TEXT_COLUMN("waiter", 0),
+    USP_TEXT_COLUMN("waiter_syscall", 0),
+    USP_TEXT_COLUMN("waiter_file", 0),
+    USP_TEXT_COLUMN("waiter_function", 0),
     USP_HOST_COLUMN,
 };
 
@@ -193,15 +198,18 @@ static void add_sums(const usp_tally *tally, unspool_table *tables)
                     usp_amount_cell(place->count), usp_text_cell(place->site.syscall),
                     usp_text_cell(place->site.file), usp_text_cell(place->site.function),
                     usp_text_cell(place->interrupt), usp_runner_tid_cell(place->holder),
-                    usp_runner_cell(place->holder), host_cell_of(place->thread));
+                    usp_runner_cell(place->holder), usp_tid_cell(place->waiter),
+                    usp_comm_cell(place->waiter), usp_text_cell(place->waiter_site.syscall),
+                    usp_text_cell(place->waiter_site.file),
+                    usp_text_cell(place->waiter_site.function), host_cell_of(place->thread));
     }
-    for (size_t i = 0; i < tally->growths.count; i++) {
-        const usp_growth *growth = &tally->growths.items[i];
-        unspool_cell typical = usp_amount_cell(growth->typical);
-        unspool_cell slow = usp_amount_cell(growth->slow);
-        USP_ADD_ROW(&tables[GROWTH], usp_comm_cell(growth->thread),
-                    usp_text_cell(usp_cause_name(growth->cause)), typical, slow,
-                    usp_integer_cell(slow.as.i - typical.as.i), host_cell_of(growth->thread));
+    for (size_t i = 0; usp_has_growth(tally) && i < tally->by_name.count; i++) {
+        const usp_named_share *each = &tally->by_name.items[i];
+        unspool_cell typical = usp_amount_cell(each->typical), slow = usp_amount_cell(each->slow);
+        if (each->typical || each->slow)
+            USP_ADD_ROW(&tables[GROWTH], usp_comm_cell(each->sum.thread),
+                        usp_text_cell(usp_cause_name(each->sum.cause)), typical, slow,
+                        usp_integer_cell(slow.as.i - typical.as.i), host_cell_of(each->sum.thread));
     }
 }
 
@@ -333,7 +341,7 @@ static unspool_status fill(void *state, unspool_table *tables)
                                   : explain_next(self);
     }
     USP_TRY(status);
-    usp_find_growths(&self->tally);
+    usp_sum_by_name(&self->tally);
     add_sums(&self->tally, tables);
     add_spans(self->spans, &tables[SPANS]);
     if (tables[SUMMARY].wanted)

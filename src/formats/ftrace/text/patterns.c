@@ -53,6 +53,8 @@ static const pattern patterns[] = {
     {"block_rq_*", "%v %w (%s) %d + %d %w [%d]", "dev rwbs cmd sector nr_sector ioprio error"},
     {"block_bio_complete", "%v %w %d + %d [%d]", "dev rwbs sector nr_sector error"},
     {"block_*", "%v %w %d + %d [%c]", "dev rwbs sector nr_sector comm"},
+    {"net_dev_queue", "dev=%w skbaddr=%x len=%d", "name skbaddr len"},
+    {"netif_receive_skb", "dev=%w skbaddr=%x len=%d", "name skbaddr len"},
     {"workqueue_execute_*", "work struct %x: function %s", "work function"},
     {"workqueue_*", "work struct %x", "work"},
     {"contention_begin", "%x (flags=%s)", "lock_addr flags"},
