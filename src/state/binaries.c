@@ -139,11 +139,26 @@ static usp_binary_state open_file(usp_binaries *binaries, usp_binary *binary)
     return USP_BINARY_WRONG;
 }
 
+static bool holds_build(usp_binaries *binaries, const char *file, const usp_build_id *build_id)
+{
+    usp_elf *elf = NULL;
+    unspool_error error;
+    unspool_status status =
+        usp_is_file(file) ? usp_elf_open(file, &binaries->search, &elf, &error) : UNSPOOL_END;
+    binaries->arena.failed |= status == UNSPOOL_ERROR_MEMORY;
+    bool holds =
+        status == UNSPOOL_OK && usp_build_ids_equal(build_id, &usp_elf_describe(elf)->build_id);
+    usp_elf_close(elf);
+    return holds;
+}
+
 usp_elf *usp_binary_elf(usp_binaries *binaries, usp_binary *binary)
 {
     if (binary->state != USP_BINARY_UNTRIED)
         return binary->elf;
     warn_of_stand_ins(binaries, binary);
+    if (binary->copy && !holds_build(binaries, binary->file, &binary->build_id))
+        binary->file = binary->copy;
     binary->state = open_file(binaries, binary);
     /* A debug file of the right build has all the names, also without its binary. */
     atomic_bool out_of_memory = false;

@@ -17,6 +17,7 @@ typedef enum usp_binary_state {
 typedef struct usp_binary {
     const char *path; /* on the traced machine */
     const char *file; /* here */
+    const char *copy; /* that a recorder kept, for when `file` is another build; or NULL */
     usp_build_id build_id;
     usp_binary_state state;
     usp_elf *elf;    /* if it is open */

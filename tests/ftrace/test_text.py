@@ -88,6 +88,7 @@ class Lines(TextTest):
         for variant in ("\ufeff" + text, text.replace("\n", "\r\n"), text[:-1], text + "\n\n"):
             self.assertEqual(self.read(variant), clean)
         self.assert_refused("UTF-16", self.write(text.encode("utf-16")), status=1)
+        self.assert_refused("carriage return", self.write(text.replace("\n", "\r")), status=1)
 
     def test_a_long_text_and_a_range_of_it(self):
         text = "".join(line(1 + n / 1000, f"a: n={n}", n % 3) + line(1 + n / 1000, "<stack trace>")

@@ -34,6 +34,28 @@ class Samples(PerfTest):
         self.assertRegex(self.lines("calls", "--format=folded", *SYSROOT, HOT)[0],
                          r";main;parse;scan \d+$")
 
+    def test_text_has_no_columns_for_times(self):
+        self.assertEqual(self.lines("calls", *SYSROOT, HOT)[1].split(),
+                         ["function", "self_percent", "binary", "samples", "self_samples"])
+
+    def test_a_binary_or_its_copy_in_perfs_cache_has_the_right_build(self):
+        right, wrong = TRACES / "sysroot/opt/hot/hot", TRACES / "sysroot/opt/shop/shop"
+        build_id = right.read_bytes().split(b"\3\0\0\0GNU\0")[1][:20]
+        binary = self.scratch / "program"
+        copy = self.scratch / f".debug/.build-id/{build_id[:1].hex()}/{build_id[1:].hex()}/elf"
+        copy.parent.mkdir(parents=True)
+        recording = Recording().counter()
+        recording.map(1, 1, 0x10000, 0x4000, 0, str(binary))
+        for offset in range(0x1000, 0x1400, 16):
+            recording.sample(2, user=[0x10000 + offset])
+        listed = recording.record(67, bytes(4) + build_id + bytes(4) + bytes(binary) + b"\0")
+        path = self.write(recording, None, [(2, listed)])
+        for at_path, in_cache in ((right, wrong), (wrong, right)):
+            binary.write_bytes(at_path.read_bytes())
+            copy.write_bytes(in_cache.read_bytes())
+            rows = self.rows("calls", path, env={"HOME": str(self.scratch)})
+            self.assertIn("scan", [row["function"] for row in rows])
+
     def test_a_recursion_counts_once_and_a_return_address_is_the_callers(self):
         self.assertEqual(self.samples(*self.kernel_profile()), [("inner", 2, 2), ("outer", 3, 1)])
         self.assertEqual(sorted(self.lines("calls", "--format=folded", *self.kernel_profile())),

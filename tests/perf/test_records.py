@@ -125,6 +125,14 @@ class Losses(PerfTest):
         self.assertIn("42 events between [0.000002000] and [0.000009000]", result.stderr)
         self.assertEqual(result.stdout.count("\n"), 4)
 
+    def test_a_deferred_chains_cookie_is_no_frame(self):
+        recording = Recording().counter()
+        recording.sample(1, kernel=[2**63, 2**64 - 640, 77])
+        recording.note(22, recording.pack("QQQ", 77, 1, 0x10), 2)
+        path = self.write(recording)
+        self.assertEqual(self.events(path)[0]["fields"]["callchain"], [2**63])
+        self.assertIn("deferred", self.unspool(path).stderr)
+
     def test_throttling_is_reported(self):
         recording = ticks(1)
         recording.note(5, bytes(24), 2000)

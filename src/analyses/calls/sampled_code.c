@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/utsname.h>
 
 #include "io/file.h"
 
@@ -49,11 +50,10 @@ static usp_binary *binary_of(usp_sampled_code *code, const perf_change *change)
     usp_binary *binary = usp_binary_of(code->binaries, (usp_text){name, strlen(name)}, &id);
     if (!binary || code->binaries->all.count == known)
         return binary;
-    const char *cached =
+    binary->copy =
         cached_file(code, change->build_id, strncmp(name, "[vdso", 5) == 0 ? "vdso" : "elf");
-    if (cached)
-        binary->file = cached;
-    else if (name[0] != '/' || name[1] == '/') /* as "[vdso]" and "//anon", which are no files */
+    bool is_file = name[0] == '/' && name[1] != '/'; /* unlike "[vdso]" and "//anon" */
+    if (!is_file && !binary->copy)
         binary->state = USP_BINARY_WRONG;
     return binary;
 }
@@ -155,10 +155,17 @@ static bool read_whole(const char *path, usp_buffer *content)
     return content->size;
 }
 
-static bool is_running_kernel(const usp_build_id *build_id)
+/* A recording that is compressed or piped has no build IDs, and goes by its host and release. */
+static bool is_running_kernel(const perf_history *history)
 {
+    const usp_build_id *build_id = history->kernel_build_id;
+    struct utsname system;
+    if (!build_id)
+        return history->hostname && history->release && uname(&system) == 0 &&
+               strcmp(system.nodename, history->hostname) == 0 &&
+               strcmp(system.release, history->release) == 0;
     usp_buffer notes = {0};
-    bool is_same = build_id && read_whole("/sys/kernel/notes", &notes) &&
+    bool is_same = read_whole("/sys/kernel/notes", &notes) &&
                    memmem(notes.data, notes.size, build_id->bytes, build_id->size);
     usp_buffer_free(&notes);
     return is_same;
@@ -174,8 +181,8 @@ static const char *find_kernel_symbols(usp_sampled_code *code)
     if (path)
         return path;
     return root ? usp_arena_format(&code->binaries->arena, "%s/proc/kallsyms", root)
-           : is_running_kernel(history->kernel_build_id) ? "/proc/kallsyms"
-                                                         : NULL;
+           : is_running_kernel(history) ? "/proc/kallsyms"
+                                        : NULL;
 }
 
 /* Each boot places the kernel elsewhere. Its mapping's name ends with a symbol, whose address at

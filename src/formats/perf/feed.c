@@ -170,6 +170,8 @@ static uint8_t *put_call_chain(const perf_sample *sample, bool big_endian, uint8
     bool in_kernel = false;
     for (size_t i = 0; i < sample->chain_length; i++) {
         uint64_t address = tp_load(sample->chain + 8 * i, 8, big_endian);
+        if (address == PERF_DEFERRED_FRAMES)
+            break;
         if (address >= (uint64_t)PERF_CONTEXT_MAX) {
             in_kernel = address != (uint64_t)PERF_CONTEXT_USER &&
                         address != (uint64_t)PERF_CONTEXT_GUEST_USER;

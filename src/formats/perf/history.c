@@ -46,6 +46,8 @@ bool perf_history_finish(perf_history *history, const perf_file *file)
 {
     static const char kernel[] = "[kernel.kallsyms]";
     history->kernel_build_id = usp_name_map_get(&file->build_ids, kernel, strlen(kernel));
+    history->hostname = file->hostname;
+    history->release = file->release;
     usp_sort(history->changes.items, history->changes.count, sizeof(perf_change), compare_changes);
     usp_map latest = {0};
     bool added = true;

@@ -20,6 +20,7 @@ typedef struct perf_history {
     USP_VECTOR(perf_naming) namings;     /* by thread, and then by time */
     const char *kernel_symbols;          /* the path of the copy that --kcore made, or NULL */
     const usp_build_id *kernel_build_id; /* or NULL */
+    const char *hostname, *release;      /* each may be NULL */
     bool has_stack_copies; /* samples hold the user's stack in place of its call chain */
     usp_name_map texts;
     usp_arena arena;

@@ -32,7 +32,7 @@ typedef struct surveying {
     perf_runs runs;         /* of the store */
     bool has_plain_samples; /* that are not compressed */
     bool has_late_attributes;
-    bool was_throttled, has_hardware_trace;
+    bool was_throttled, has_deferred_frames, has_hardware_trace;
 } surveying;
 
 static unspool_status stored(const surveying *s, bool done)
@@ -303,6 +303,7 @@ static unspool_status take_other(surveying *s, const perf_record *record)
         return settle_attributes(s);
     if (record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_LOST_SAMPLES)
         return take_loss(s, record);
+    s->has_deferred_frames |= record->type == PERF_DEFERRED_RECORD;
     s->was_throttled |= record->type == PERF_RECORD_THROTTLE;
     if (!perf_read_change(&source->file, record, &change, &build_id))
         return UNSPOOL_OK;
@@ -408,6 +409,10 @@ static unspool_status conclude(surveying *s)
     if (s->has_hardware_trace)
         usp_notify(listener, UNSPOOL_NOTICE_WARNING, place,
                    "its hardware trace is not CoreSight's, and is left out");
+    if (s->has_deferred_frames)
+        usp_notify(listener, UNSPOOL_NOTICE_WARNING, place,
+                   "deferred call chains are not read, so the programs' callers are missing; "
+                   "record with perf record --call-graph fp");
     if (s->was_throttled)
         usp_notify(listener, UNSPOOL_NOTICE_WARNING, place,
                    "the kernel throttled the sampling, so samples are missing; a lower rate for "

@@ -37,7 +37,13 @@ static bool has_known_line(const char *head, size_t size)
 unspool_status ft_text_recognize(const char *head, size_t size, const char *path,
                                  unspool_error *error)
 {
-    if (has_known_line(head, size))
+    const char *carriage_return = memchr(head, '\n', size) ? NULL : memchr(head, '\r', size);
+    bool is_known = has_known_line(head, size);
+    if (is_known && carriage_return && carriage_return < head + size - 1)
+        return usp_fail(error, UNSPOOL_ERROR_UNSUPPORTED, USP_IN_FILE(path),
+                        "the lines of this text of ftrace end with a carriage return alone; "
+                        "`tr '\\r' '\\n'` converts it");
+    if (is_known)
         return UNSPOOL_OK;
     /* Windows' shell writes this when it redirects what adb or ssh prints. */
     char narrow[4096];
