@@ -59,7 +59,8 @@ static unspool_status give_own_steps(const walk *now, const usp_stall *stall, us
 static usp_doubt doubt_of(const usp_pass *pass, const struct usp_path_frame *frame, int64_t since)
 {
     const usp_thread *thread = frame->past.thread;
-    if (usp_ran_since_stall(frame->past) || !thread)
+    if (usp_ran_since_stall(frame->past) || !thread || !pass->tracker.gaps.count ||
+        pass->tracker.gaps.items[0].begin >= frame->end)
         return USP_DOUBT_SWITCH;
     for (size_t i = 0; i < pass->tracker.origins.count; i++) {
         const usp_origin *origin = pass->tracker.origins.items[i];

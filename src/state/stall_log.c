@@ -68,10 +68,30 @@ usp_life usp_life_of(const usp_stall_log *log, const usp_thread *thread)
                       own->site};
 }
 
+/* In a snapshot some CPUs have lost their oldest events, which shows only once their streams begin.
+ * Until then, a thread that was off one CPU may have run on another. */
+static void doubt_if_uncovered(const usp_pass *pass, usp_stall *stall)
+{
+    const usp_origin *origin = stall->cpu ? pass->tracker.origins.items[stall->source] : NULL;
+    if (USP_LIKELY(!origin || stall->begin >= origin->covered_from))
+        return;
+    const usp_dialect *tracer = usp_tracer_of(origin->source);
+    if (stall->begin == INT64_MIN || !tracer->begins_streams_together ||
+        !tracer->begins_streams_together(origin->source))
+        return;
+    stall->cause = USP_CAUSE_UNKNOWN;
+    stall->doubt = USP_DOUBT_GAP;
+    stall->waker = (usp_past){0};
+    if (stall->woken < origin->covered_from)
+        stall->woken = stall->end;
+}
+
 unspool_status usp_read_stall(usp_stall_log *log, usp_past past, usp_stall *stall)
 {
-    return usp_spool_read(&log->stalls, ((past.place >> 1) - 1) * sizeof *stall, stall,
-                          sizeof *stall, log->pass->error);
+    USP_TRY(usp_spool_read(&log->stalls, ((past.place >> 1) - 1) * sizeof *stall, stall,
+                           sizeof *stall, log->pass->error));
+    doubt_if_uncovered(log->pass, stall);
+    return UNSPOOL_OK;
 }
 
 static void add_stall(usp_stall_log *log, thread_log *own, const usp_stall *stall)
@@ -263,7 +283,8 @@ static void on_came(usp_scheduling_listener *listener, usp_cpu *cpu, usp_thread 
                        .woken = time,
                        .end = time,
                        .site = own->is_out ? own->site : (usp_site){0},
-                       .cpu = cpu};
+                       .cpu = cpu,
+                       .source = (uint32_t)log->pass->lane->origin->source->index};
     explain(log->pass, thread, own, &stall);
     stall.holder = usp_longest_runner(log->runs, cpu, stall.woken);
     add_stall(log, own, &stall);

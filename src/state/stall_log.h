@@ -42,6 +42,7 @@ typedef struct usp_stall {
     usp_site site;
     usp_cpu *cpu;             /* that it then ran on, or NULL */
     const usp_thread *holder; /* who had that CPU for longest while it was runnable, or NULL */
+    uint32_t source;          /* the index of the one that holds the switch in */
     uint8_t cause;            /* a usp_cause */
     uint8_t doubt;            /* a usp_doubt, if the cause is unknown */
     uint8_t left_as;          /* a usp_thread_state; unknown for a thread that had yet to run */

@@ -32,6 +32,13 @@ class Unknown(WhyTest):
         self.assertEqual(self.steps()[1:3], [(10, 80, 1, "unknown"), (90, 5, 1, "runnable")])
         self.assertRegex(self.warnings, "80 ns is unknown, since events were lost")
 
+    def test_a_cpu_whose_events_begin_late_may_hide_a_run_too(self):
+        self.cpu.switch(0, 1).switch(10, 2).wake(20, 1).switch(21, 1).switch(60, 2).wake(70, 1)
+        self.cpu.switch(71, 1)
+        self.kernel.cpu().log(50, "other")
+        self.assertEqual(self.steps()[1:4],
+                         [(10, 11, 1, "unknown"), (21, 39, 1, "running"), (60, 10, 2, "running")])
+
     def test_a_run_into_a_gap(self):
         self.cpu.switch(0, 1).log(5, "other").lose(3).switch(50, 2).wake(60, 1).switch(61, 1)
         self.assertEqual(self.steps(), [(0, 50, 1, "unknown"), (50, 10, 2, "running"),
