@@ -205,13 +205,14 @@ static void selecting_and_summarizing(void **state)
 static unspool_status analyze(unspool_trace *trace, const char *name)
 {
     unspool_analysis_options options = {.size = sizeof options};
+    unspool_selection selection = few;
     if (strcmp(name, "spans") == 0)
         options.from = "*func_entry", options.to = "*func_exit";
     else if (strcmp(name, "why") == 0)
-        options.from = "syscall_entry_*", options.to = "syscall_exit_*";
+        options.from = "app:request_begin", options.to = "app:request_end", selection.limit = 0;
     unspool_table_options json = {.size = sizeof json, .format = UNSPOOL_TABLE_JSON};
     unspool_results *results;
-    unspool_status status = unspool_analyze(trace, name, &few, &options, &results, &error);
+    unspool_status status = unspool_analyze(trace, name, &selection, &options, &results, &error);
     TRY(status);
     status = unspool_results_write(results, &json, take, NULL, &error);
     unspool_results_free(results);
@@ -222,7 +223,7 @@ static unspool_status analyze(unspool_trace *trace, const char *name)
 static const char *find_sample(const char *analysis)
 {
     static const char *const samples[] = {
-        "shop", "kernel", "arm", "../clocks/two-hosts", "ftrace/markers.txt", "ros2"};
+        "shop", "kernel", "arm", "../clocks/two-hosts", "ftrace/markers.txt", "ros2", "pipeline"};
     for (size_t i = 0; i < sizeof samples / sizeof *samples; i++) {
         unspool_trace *trace = open_sample(samples[i]);
         unspool_status status = analyze(trace, analysis);

@@ -308,6 +308,14 @@ static void warn_of_missing_events(const why *self)
                          "or missing; give --align network");
 }
 
+static bool has_switches(const usp_tracker *tracker)
+{
+    for (size_t i = 0; i < tracker->hosts.count; i++)
+        if (tracker->hosts.items[i]->has_switches)
+            return true;
+    return false;
+}
+
 static void warn_of_stretches(const why *self)
 {
     usp_pass *pass = self->pass;
@@ -322,7 +330,7 @@ static void warn_of_stretches(const why *self)
         return;
     if (pairing)
         usp_advise(pass, "no selected span ends in the time range");
-    else if (pass->has_chosen)
+    else if (pass->has_chosen && has_switches(&pass->tracker))
         usp_advise(pass, "the time range holds nothing of the thread's life, which runs from its "
                          "fork to its last switch");
 }
