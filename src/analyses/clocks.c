@@ -28,6 +28,9 @@ static unspool_cell figure(const usp_host_clock *host, int64_t value)
 static unspool_status fill(void *state, unspool_table *tables)
 {
     usp_pass *pass = ((clocks_analysis *)state)->pass;
+    if (pass->begin != INT64_MIN || pass->end != INT64_MAX || pass->filtered)
+        usp_advise(pass, "the whole traces are measured, whatever events are selected; to measure "
+                         "a part, cut it out with `convert`");
     const usp_host_clocks *clocks;
     unspool_status status =
         usp_measure_clocks(pass->trace, &pass->arena, &pass->listener, &clocks, pass->error);
@@ -86,6 +89,7 @@ const usp_analysis usp_clocks_analysis = {
     .unordered = true,
     .has_no_threads = true,
     .reads_twice = true,
+    .joins_sources = true,
     .uses = records_segments,
     .part = {.state_size = sizeof(clocks_analysis),
              .lets_threads_go = true,

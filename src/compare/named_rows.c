@@ -7,9 +7,30 @@
 
 const char *const usp_side_names[2] = {[USP_BEFORE] = "before", [USP_AFTER] = "after"};
 
-static void append_part(usp_buffer *name, const unspool_cell *cell)
+static size_t digits_at(const char *text)
 {
-    if (cell->kind == UNSPOOL_CELL_TEXT)
+    return strspn(text, "0123456789");
+}
+
+static void append_path(usp_buffer *name, const char *path)
+{
+    static const char processes[] = "/proc/";
+    size_t start = sizeof processes - 1;
+    if (strncmp(path, processes, start) == 0 && digits_at(path + start)) {
+        usp_append_format(name, "%s*", processes);
+        path += start + digits_at(path + start);
+    }
+    const char *inode = *path == '/' ? NULL : strstr(path, ":[");
+    if (inode && strcmp(inode + 2 + digits_at(inode + 2), "]") != 0)
+        inode = NULL;
+    usp_append_utf8(name, path, inode ? (size_t)(inode - path) : strlen(path));
+}
+
+static void append_part(usp_buffer *name, const unspool_cell *cell, const unspool_column *column)
+{
+    if (cell->kind == UNSPOOL_CELL_TEXT && column->show & USP_PATH)
+        append_path(name, cell->as.text);
+    else if (cell->kind == UNSPOOL_CELL_TEXT)
         usp_append_utf8(name, cell->as.text, strlen(cell->as.text));
     else if (cell->kind == UNSPOOL_CELL_INTEGER)
         usp_append_format(name, "%" PRId64, cell->as.i);
@@ -34,7 +55,7 @@ static void write_name(usp_buffer *name, const unspool_table_info *table, const 
         if (!parts[place])
             continue;
         usp_append_string(name, joint);
-        append_part(name, parts[place]);
+        append_part(name, parts[place], &table->columns[parts[place] - cells]);
         joint = "/";
     }
 }
@@ -76,7 +97,13 @@ static bool combine(usp_figure *figure, const unspool_column *column, unspool_ce
     if (cell.kind == USP_CELL_VALUES && rule >= USP_MEAN) {
         if (!figure->values)
             figure->values = calloc(1, sizeof *figure->values);
-        return figure->values && usp_distribution_merge(figure->values, usp_values_of(&cell));
+        const usp_distribution *values = usp_values_of(&cell);
+        if (!figure->values || rule != USP_MEAN)
+            return figure->values && usp_distribution_merge(figure->values, values);
+        /* A mean needs no buckets. */
+        figure->values->count += values->count;
+        figure->values->total = usp_add_saturating(figure->values->total, values->total);
+        return true;
     }
     if (cell.kind == USP_CELL_VALUES)
         cell = usp_statistic_cell(usp_values_of(&cell), column);

@@ -23,6 +23,7 @@ typedef struct usp_analysis {
     /* It reads pass->chosen itself, so the engine drops none of its intervals by their thread. */
     bool takes_threads;
     bool reads_twice;    /* so it never applies to a live trace */
+    bool joins_sources;  /* so it is not offered unless two sources have its events */
     bool has_no_threads; /* so a selection that names some is refused */
     /* A later beginning of the time range, or a choice of threads, only cuts its intervals and
      * leaves some out. A query can then pass its bounds on. */

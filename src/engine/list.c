@@ -32,8 +32,23 @@ bool usp_analysis_applies(const usp_analysis *analysis, const unspool_trace *tra
     return false;
 }
 
+static bool uses_two_sources(const usp_analysis *analysis, const unspool_trace *trace)
+{
+    const unspool_source *first = NULL;
+    for (size_t i = 0; i < usp_list_count(&trace->classes); i++) {
+        const unspool_class *event_class = usp_trace_class(trace, i);
+        if (event_class->info.source == first || !analysis->uses(event_class))
+            continue;
+        if (first)
+            return true;
+        first = event_class->info.source;
+    }
+    return false;
+}
+
 bool unspool_analysis_applies(const unspool_trace *trace, const char *name)
 {
     const usp_analysis *analysis = usp_analysis_named(name, NULL);
-    return analysis && usp_analysis_applies(analysis, trace);
+    return analysis &&
+           (analysis->joins_sources ? uses_two_sources : usp_analysis_applies)(analysis, trace);
 }

@@ -9,12 +9,15 @@
 
 #include <unspool/analysis.h>
 
-#define USP_PUBLIC_FLAGS 0x7FFFu
+#define USP_PUBLIC_FLAGS 0x3FFFu
 
 /* The row's name is its parts in the order of their places, from 1 to USP_NAME_PLACES. Of two
  * columns with one place, the number stands in where the text is NULL. */
 #define USP_NAME_PLACES 7
 #define USP_NAME(place) ((unsigned)(place) << 15)
+/* A part that is a file's path. The inode of "pipe:[7]" and the process of "/proc/7/stat" are IDs,
+ * and are left out. */
+#define USP_PATH (1u << 14)
 
 /* How the rows of one name are combined. From USP_MEAN on, the cell must be a usp_values_cell(). */
 #define USP_ADDS_UP (0u << 18)

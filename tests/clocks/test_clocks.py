@@ -2,7 +2,9 @@
 import itertools
 
 from network import ACK, MICROSECOND, MILLISECOND, SECOND, Network, two_hosts
-from support import CommandTest
+from support import ROOT, CommandTest
+
+SAMPLE = ROOT / "tests/clocks/two-hosts"
 
 
 class ClocksTest(CommandTest):
@@ -134,6 +136,15 @@ class Hosts(ClocksTest):
         network.chat(alpha, beta)
         trace = network.write(self.scratch)
         self.assertEqual(self.measure(trace, "--align", "network"), self.measure(trace))
+
+    def test_a_selection_is_said_to_have_no_effect(self):
+        self.assertEqual(self.unspool("clocks", SAMPLE).stderr, "")
+        for option in (("--begin", "+0.001"), ("--event", "net_*")):
+            self.assertIn("the whole traces", self.unspool("clocks", *option, SAMPLE).stderr)
+
+    def test_info_offers_it_only_for_two_hosts(self):
+        self.assertRegex(self.unspool("info", SAMPLE).stdout, "Analyses .*clocks")
+        self.assertNotRegex(self.unspool("info", SAMPLE / "1").stdout, "Analyses .*clocks")
 
 
 def random_network(seed):

@@ -68,6 +68,18 @@ class Compare(AnalysisTest):
                 self.assertAlmostEqual(found[f"p{percent}_ns"], exact,
                                        delta=exact / 128 if len(values) > 256 else 0)
 
+    def test_a_path_is_matched_without_its_ids(self):
+        runs = []
+        for number in (71, 805):
+            kernel = Kernel()
+            cpu = kernel.cpu().switch(10, 1)
+            for path in (f"socket:[{number}]", f"/proc/{number}/stat", "/procession/7:[1]"):
+                cpu.call("open", 3, filename=path, flags=0).call("read", number, fd=3)
+            runs.append(kernel.write(self.scratch / str(number)))
+        self.assertEqual(self.changes("name change", "io", "--measure", "read_bytes", *runs),
+                         [("t1//proc/*/stat", 734), ("t1//procession/7:[1]", 734),
+                          ("t1/socket", 734)])
+
     def test_the_gate_names_only_what_grew_too_much(self):
         before = self.run_of("a", (1, "even", "read", [100]), (2, "much", "read", [1000]),
                              (3, "tiny", "read", [2]), (4, "less", "read", [9000]))

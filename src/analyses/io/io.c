@@ -9,7 +9,7 @@ enum {
 
 static const unspool_column file_columns[] = {
     USP_ID_COLUMN("tid", 0),
-    USP_TEXT_COLUMN("path", USP_NAME(2)),
+    USP_TEXT_COLUMN("path", USP_NAME(2) | USP_PATH),
     USP_BYTES_COLUMN("read_bytes", 0),
     USP_BYTES_COLUMN("written_bytes", 0),
     USP_BYTES_COLUMN("total_bytes", UNSPOOL_SHOW_ON_REQUEST),

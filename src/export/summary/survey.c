@@ -137,7 +137,7 @@ static bool has_events_for(const usp_survey *survey, const usp_tally *tally,
 {
     for (size_t i = 0; i < tally->classes.count; i++)
         if (tally->classes.items[i] && analysis->uses(unspool_class_at(survey->trace, i)))
-            return true;
+            return unspool_analysis_applies(survey->trace, analysis->info.name);
     return false;
 }
 
