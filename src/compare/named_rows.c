@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "io/file.h"
 
 const char *const usp_side_names[2] = {[USP_BEFORE] = "before", [USP_AFTER] = "after"};
 
@@ -28,7 +29,9 @@ static void append_path(usp_buffer *name, const char *path)
 
 static void append_part(usp_buffer *name, const unspool_cell *cell, const unspool_column *column)
 {
-    if (cell->kind == UNSPOOL_CELL_TEXT && column->show & USP_PATH)
+    if (cell->kind == UNSPOOL_CELL_TEXT && column->show & USP_BASE_NAME)
+        append_path(name, usp_file_name(cell->as.text));
+    else if (cell->kind == UNSPOOL_CELL_TEXT && column->show & USP_PATH)
         append_path(name, cell->as.text);
     else if (cell->kind == UNSPOOL_CELL_TEXT)
         usp_append_utf8(name, cell->as.text, strlen(cell->as.text));

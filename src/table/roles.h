@@ -9,7 +9,7 @@
 
 #include <unspool/analysis.h>
 
-#define USP_PUBLIC_FLAGS 0x3FFFu
+#define USP_PUBLIC_FLAGS 0x1FFFu
 
 /* The row's name is its parts in the order of their places, from 1 to USP_NAME_PLACES. Of two
  * columns with one place, the number stands in where the text is NULL. */
@@ -18,6 +18,8 @@
 /* A part that is a file's path. The inode of "pipe:[7]" and the process of "/proc/7/stat" are IDs,
  * and are left out. */
 #define USP_PATH (1u << 14)
+/* A part that is the path of a file that each run may have in a folder of its own. */
+#define USP_BASE_NAME (1u << 13)
 
 /* How the rows of one name are combined. From USP_MEAN on, the cell must be a usp_values_cell(). */
 #define USP_ADDS_UP (0u << 18)

@@ -80,6 +80,11 @@ class Compare(AnalysisTest):
                          [("t1//proc/*/stat", 734), ("t1//procession/7:[1]", 734),
                           ("t1/socket", 734)])
 
+    def test_a_binary_is_matched_in_another_folder(self):
+        copy = shutil.copytree(TRACES / "arm", self.scratch / "copy")
+        self.assertEqual(self.changes("name change", "coverage", "--table", "binaries", "--measure",
+                                      "instructions", TRACES / "arm", copy), [("program.elf", 0)])
+
     def test_the_gate_names_only_what_grew_too_much(self):
         before = self.run_of("a", (1, "even", "read", [100]), (2, "much", "read", [1000]),
                              (3, "tiny", "read", [2]), (4, "less", "read", [9000]))

@@ -50,9 +50,12 @@ static const unspool_column line_columns[] = {
 };
 
 static const unspool_column binary_columns[] = {
-    USP_TEXT_COLUMN("binary", USP_NAME(1)), USP_COUNT_COLUMN("instructions", 0),
-    USP_BYTES_COLUMN("covered_bytes", 0),   USP_COUNT_COLUMN("covered_functions", 0),
-    USP_COUNT_COLUMN("functions", 0),       USP_COUNT_COLUMN("covered_lines", 0),
+    USP_TEXT_COLUMN("binary", USP_NAME(1) | USP_BASE_NAME),
+    USP_COUNT_COLUMN("instructions", 0),
+    USP_BYTES_COLUMN("covered_bytes", 0),
+    USP_COUNT_COLUMN("covered_functions", 0),
+    USP_COUNT_COLUMN("functions", 0),
+    USP_COUNT_COLUMN("covered_lines", 0),
     USP_COUNT_COLUMN("lines", 0),
 };
 
