@@ -43,8 +43,8 @@ class Simulator:
         for kernel in self.kernels:
             for _ in range(rng.randint(1, 3)):
                 self.add_cpu(kernel)
-        actions = [self.switch] * 8 + [self.wake] * 4 + [self.interrupt] * 3 + [
-            self.send, self.send, self.receive, self.receive, self.fork, self.mark, self.mark]
+        actions = [self.switch] * 8 + [self.wake] * 2 + [self.interrupt] * 2 + [
+            self.send, self.receive] * 3 + [self.fork, self.mark, self.mark]
         for _ in range(steps):
             rng.choice(actions)(rng.choice(self.cpus))
 
@@ -141,7 +141,7 @@ class Simulator:
         sleeper = self.pick(cpu, "asleep")
         if not mine or not sleeper:
             return
-        _, number, device, history, sent = packet = self.rng.choice(mine)
+        _, number, device, history, sent = packet = self.rng.choice(mine[-2:])
         self.packets.remove(packet)
         cpu.log(self.tick(), "irq_softirq_entry", vec=NET_RX)
         self.log_packet(cpu, "net_if_receive_skb", number, device)
@@ -149,7 +149,8 @@ class Simulator:
         cpu.log(self.tick(), "irq_softirq_exit", vec=NET_RX)
 
     def fork(self, cpu):
-        if cpu.thread:
+        alive = sum(each.host is cpu.trace and each.state != "dead" for each in self.threads)
+        if cpu.thread and alive < 6:
             tid = len(self.threads) + 1
             cpu.fork(self.tick(), tid)
             self.threads.append(Thread(tid, cpu.trace, self.now, cpu.thread.history(self.now),
@@ -158,7 +159,7 @@ class Simulator:
 
     def mark(self, cpu):
         """Any thread may end a span that another has begun."""
-        key = self.rng.randrange(4)
+        key = self.rng.randrange(12)
         if not cpu.thread:
             return
         if key in self.open_spans:

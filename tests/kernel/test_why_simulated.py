@@ -29,9 +29,12 @@ class Simulated(AnalysisTest):
                                for index, kernel in enumerate(world.kernels)]
                 self.check_spans(world, rng)
                 self.check_threads(world, rng)
-                seen.update(state for span in world.spans for *_, state in span)
-        self.assertLessEqual({"running", "runnable", "timer", "disk", "network", "interrupt"},
-                             {state for state, count in seen.items() if count > 20})
+                hosts = {thread.tid: thread.host for thread in world.threads}
+                for span in world.spans:
+                    seen.update(state for *_, state in span)
+                    seen["other host"] += len({hosts[tid] for _, _, tid, _ in span}) - 1
+        for kind in ("running", "runnable", "timer", "disk", "network", "interrupt", "other host"):
+            self.assertGreater(seen[kind], 20, kind)
 
     def check_spans(self, world, rng):
         self.assertEqual(self.steps(*SPANS), as_rows(sum(world.spans, [])))
