@@ -61,9 +61,9 @@ const usp_track usp_path_track = {"path",
                                   .heading = "Critical path",
                                   .order = 25,
                                   USP_CATEGORIES(categories)};
-const usp_track usp_handover_track = {"handovers", "the path's way",          USP_BY_THREAD,
-                                      USP_ARROWS,  .noun = "hand-over",       .group = "path",
-                                      .order = 26, .colour = USP_COLOUR_PLAIN};
+const usp_track usp_handover_track = {
+    "handovers",         "hand-overs",    USP_BY_THREAD, USP_ARROWS,
+    .noun = "hand-over", .group = "path", .order = 26,   .colour = USP_COLOUR_PLAIN};
 
 /* ---- Intervals ---- */
 
