@@ -229,22 +229,27 @@ static void sort_values(uint64_t *values, size_t count)
     }
 }
 
-/* A hash table has no order, so this halves the range until one bucket's middle is left. */
+/* A hash table has no order, so this finds the bucket's least value some bits at a time. */
 static uint64_t fine_value_at(const usp_distribution *distribution, uint64_t rank)
 {
-    uint64_t low = distribution->min, high = distribution->max;
-    while (low < high) {
-        uint64_t half = low + (high - low) / 2, within = 0;
-        for (size_t i = 0; i < part_count(distribution); i++) {
-            uint64_t value, count = part_at(distribution, i, &value);
-            within += value <= half ? count : 0;
-        }
-        if (within >= rank)
-            high = half;
-        else
-            low = half + 1;
+    enum {
+        DIGIT_BITS = 10
+    };
+    const uint64_t *slots = distribution->slots;
+    uint64_t least = 0, blur = 0;
+    for (unsigned open = bit_length(distribution->max); open && usp_low_mask(open) > blur;) {
+        unsigned bits = USP_MIN(open, DIGIT_BITS);
+        uint64_t counts[1 << DIGIT_BITS] = {0}, digit = 0;
+        open -= bits;
+        for (size_t i = 0; i < distribution->size; i += 2)
+            if ((slots[i] ^ least) >> open >> bits == 0)
+                counts[(slots[i] ^ least) >> open] += slots[i + 1];
+        for (; counts[digit] < rank; digit++)
+            rank -= counts[digit];
+        least |= digit << open;
+        blur = blur_of(least, distribution->step_bits);
     }
-    return low;
+    return USP_CLAMP(least + (blur + 1) / 2, distribution->min, distribution->max);
 }
 
 static unspool_cell ranked_cell(usp_distribution *distribution, unsigned permille)

@@ -29,7 +29,7 @@ static void check_percentiles(usp_distribution *distribution, uint64_t *values, 
 {
     qsort(values, count, sizeof *values, compare);
     assert_int_equal(distribution->count, count);
-    for (unsigned percent = 0; percent <= 100; percent += distribution->fine_buckets ? 20 : 1) {
+    for (unsigned percent = 0; percent <= 100; percent++) {
         uint64_t exact = values[percent ? (count * percent + 99) / 100 - 1 : 0];
         uint64_t slack = count <= 256 || percent % 100 == 0 ? 0 : exact / 128;
         assert_in_range(usp_percentile_cell(distribution, percent).as.u, exact - slack,
