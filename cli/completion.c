@@ -2,7 +2,7 @@
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
-#include <unspool/analysis.h>
+#include <unspool/compare.h>
 
 #include "framework.h"
 
@@ -59,6 +59,21 @@ static void put_command_names(const char *separator)
         printf("%s%s", i ? separator : "", cli_command_at(i)->name);
 }
 
+/* Those that `compare` takes as its first operand. */
+static void put_comparable_analyses(const char *before, const char *after)
+{
+    const char *names = NULL;
+    const unspool_analysis_info *analysis;
+    for (size_t i = 0; (analysis = unspool_analysis_at(i)); i++) {
+        bool can_compare = false;
+        for (size_t k = 0; k < analysis->table_count; k++)
+            can_compare |= unspool_table_can_compare(analysis->tables[k]);
+        if (can_compare)
+            names = names ? cli_format("%s|%s", names, analysis->name) : analysis->name;
+    }
+    put_choices(before, names, after);
+}
+
 static void put_bash_command(const cli_command *command)
 {
     printf("    %s)\n        options='", command->name);
@@ -96,8 +111,9 @@ void cli_write_bash_completion(void)
            "    if [[ $wants_value ]]; then\n"
            "        compopt +o default 2>/dev/null\n"
            "    elif [[ $current == -* ]]; then\n"
-           "        words=$options\n"
-           "    elif [[ ! $command || $command == help ]]; then\n"
+           "        words=$options\n");
+    put_comparable_analyses("    elif [[ $previous == compare ]]; then\n        words='", "'\n");
+    printf("    elif [[ ! $command || $command == help ]]; then\n"
            "        words='");
     put_command_names(" ");
     printf("'\n    fi\n"
@@ -131,6 +147,8 @@ void cli_write_zsh_completion(void)
         printf("%s) _arguments \\\n", command->name);
         for (cli_shown_option at = {0}; cli_next_shown(command, &at);)
             put_zsh_option(command, at.option);
+        if (command == &cli_compare_command)
+            put_comparable_analyses("    '2:analysis:(", ")' \\\n");
         printf("    '*:trace:_files' ;;\n");
     }
     printf("esac\n");
@@ -156,6 +174,7 @@ void cli_write_fish_completion(void)
     printf("\nend\nfunction __unspool_runs\n"
            "    __fish_seen_subcommand_from $argv\n"
            "    or begin; test $argv = print; and __unspool_undecided; end\nend\n");
+    put_comparable_analyses("complete -c unspool -n '__fish_prev_arg_in compare' -x -a '", "'\n");
     const cli_command *command;
     for (size_t i = 0; (command = cli_command_at(i)); i++) {
         printf("complete -c unspool -n __unspool_undecided -a %s -d '", command->name);

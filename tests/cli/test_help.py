@@ -57,7 +57,8 @@ class Help(CommandTest):
     def test_bash_completion(self):
         for words, expected in [("che", ["check"]), ("check --li", ["--limit"]),
                                 ("--format j", ["jsonl"]), ("info --format = j", ["json"]),
-                                ("cpu --table p", ["processes"]), ("--protocol p", ["ptm"])]:
+                                ("cpu --table p", ["processes"]), ("--protocol p", ["ptm"]),
+                                ("compare sy", ["syscalls"]), ("compare cpu --me", ["--measure"])]:
             script = (f". ./_unspool; COMP_WORDS=(unspool {words});"
                       f" COMP_CWORD={len(words.split())};"
                       ' _unspool; printf "%s\\n" "${COMPREPLY[@]}"')
@@ -65,7 +66,7 @@ class Help(CommandTest):
 
     def test_fish_completion(self):
         for words, expected in [("chec", "check"), ("check --lim", "--limit"),
-                                ("--format j", "jsonl")]:
+                                ("--format j", "jsonl"), ("compare sy", "syscalls")]:
             script = f"function unspool; end; source _unspool; complete -C 'unspool {words}'"
             self.assertEqual(self.complete("fish", "fish", "--no-config", "-c", script), [expected])
 
