@@ -55,6 +55,7 @@ foreach folder : [
     'state',
     'engine',
     'analyses',
+    'timeline',
     'compare',
     'export',
     'export/text',

@@ -150,6 +150,8 @@ void cli_die_on_interrupt(void);
  * between them. */
 void cli_warn_unused(const char *names, const char *reason);
 void cli_warn_unused_group(const cli_group *group, const char *reason);
+/* Adds the group's options as the user gave them, but for the names in `skipped`. */
+void cli_repeat_options(const cli_group *group, const char *skipped, cli_list *words);
 bool cli_reads_coresight(const cli_job *job);
 
 /* A time in any form that --begin takes. A time of day is on the trace's first day. */

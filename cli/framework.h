@@ -67,7 +67,7 @@ void cli_remove_at_end(void *context, const char *folder);
 /* unused.c */
 #define CLI_CLOCK_OPTIONS                                                                          \
     "clock-offset clock-offset-ns clock-shift clock-force-correlate align reference"
-void cli_note_given(const cli_option *option);
+void cli_note_given(const cli_option *option, const char *text);
 void cli_warn_unused_by_input(const cli_job *job);
 
 /* output.c: gives false, having said why, if some output was lost. */

@@ -192,7 +192,7 @@ cli_list cli_parse_options(const cli_command *command, int count, char **argumen
             cli_fail_usage("--%s needs a value: %s", option->name, option->value);
         if (refused)
             cli_fail_usage("--%s takes no value", option->name);
-        cli_note_given(option);
+        cli_note_given(option, option->value ? optarg : NULL);
         option->set(option, option->value ? optarg : NULL);
     }
     while (optind < count)

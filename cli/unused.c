@@ -9,8 +9,16 @@ static struct {
     size_t count;
 } given;
 
-void cli_note_given(const cli_option *option)
+/* All that were given, also those that have been warned of. */
+static struct typed {
+    const cli_option *option;
+    const char *text;
+} * typed;
+
+void cli_note_given(const cli_option *option, const char *text)
 {
+    typed = cli_resize(typed, given.count + 1, sizeof *typed);
+    typed[given.count] = (struct typed){option, text};
     given.items = cli_resize(given.items, given.count + 1, sizeof(const cli_option *));
     given.items[given.count++] = option;
 }
@@ -22,6 +30,20 @@ static bool is_among(const char *word, const char *words)
         if ((at == words || at[-1] == ' ') && (!at[length] || at[length] == ' '))
             return true;
     return false;
+}
+
+void cli_repeat_options(const cli_group *group, const char *skipped, cli_list *words)
+{
+    for (size_t i = 0; i < given.count; i++) {
+        const cli_option *option = group->options;
+        while (option->name && strcmp(option->name, typed[i].option->name) != 0)
+            option++;
+        if (!option->name || is_among(option->name, skipped))
+            continue;
+        cli_list_add(words, cli_format("--%s", option->name));
+        if (typed[i].text)
+            cli_list_add(words, typed[i].text);
+    }
 }
 
 /* Each option is warned of once, however often it was given and for however many reasons. */

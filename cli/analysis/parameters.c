@@ -23,6 +23,13 @@ static void set_argument(const cli_option *option, const char *text)
     given[given_count++] = (struct given){parameter, text};
 }
 
+void cli_warn_unused_parameters(const char *reason)
+{
+    for (size_t i = 0; i < given_count; i++)
+        if (given[i].parameter->kind != UNSPOOL_PARAMETER_BINARY)
+            cli_warn_unused(given[i].parameter->name, reason);
+}
+
 bool cli_has_argument(const char *name)
 {
     for (size_t i = 0; i < given_count; i++)

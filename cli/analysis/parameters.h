@@ -20,6 +20,8 @@ void cli_add_parameters(cli_option_list *list, const unspool_analysis_info *anal
 extern cli_group cli_parameter_group;
 void cli_declare_parameter_group(void);
 
+/* Warns that those given have no effect, but for binaries, which a decoder may use. */
+void cli_warn_unused_parameters(const char *reason);
 bool cli_has_argument(const char *name);
 /* Puts the values that were given into the options. Before there is a job, every time is 0. */
 void cli_pass_arguments(const cli_job *job, unspool_analysis_options *options);

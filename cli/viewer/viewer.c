@@ -1,23 +1,18 @@
 /* unspool convert --to perfetto and --to chrome */
 #include <unspool/viewer.h>
 
+#include "analysis/parameters.h"
 #include "write/targets.h"
-
-static cli_list binaries;
-
-static const cli_option options[] = {
-    CLI_ELF_OPTION(&binaries),
-    {0},
-};
-const cli_group cli_viewer_group = {.title = "For perfetto and chrome", .options = options};
 
 unspool_status cli_convert_for_viewer(cli_job *job, cli_target target, const char *path)
 {
+    unspool_analysis_options given = {0};
+    cli_pass_arguments(job, &given);
     unspool_viewer_options viewing = {
         .size = sizeof viewing,
         .format = target == CLI_TO_CHROME ? UNSPOOL_VIEWER_CHROME : UNSPOOL_VIEWER_PERFETTO,
-        .elf = binaries.items,
-        .elf_count = binaries.count,
+        .parameters = given.arguments,
+        .parameter_count = given.argument_count,
     };
     cli_redirect_whole_output(job, path);
     cli_report_losses(NULL);

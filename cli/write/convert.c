@@ -1,6 +1,7 @@
 #include <string.h>
 #include <unspool/write.h>
 
+#include "analysis/parameters.h"
 #include "targets.h"
 
 static int target;
@@ -41,6 +42,8 @@ static int run(cli_list operands)
     cli_open(&job, operands);
     if (is_ctf && !cli_reads_coresight(&job))
         cli_warn_unused("elf sysroot", "when CTF is written as CTF");
+    if (is_ctf)
+        cli_warn_unused_parameters("when CTF is written");
     return cli_finish(&job, is_ctf ? cli_write_ctf(&job, output)
                                    : cli_convert_for_viewer(&job, (cli_target)target, output));
 }
@@ -52,6 +55,6 @@ const cli_command cli_convert_command = {
     .description =
         "The output appears whole or not at all, and never replaces an input or a folder "
         "that holds something. Without --to, this is `print`, as in babeltrace2.",
-    .groups = {&group, &cli_viewer_group, CLI_TRACE_GROUPS},
+    .groups = {&group, &cli_parameter_group, CLI_TRACE_GROUPS},
     .run = run,
 };

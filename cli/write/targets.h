@@ -12,8 +12,6 @@ typedef enum cli_target {
     CLI_TO_CHROME
 } cli_target;
 
-/* The options of --to perfetto and --to chrome. */
-extern const cli_group cli_viewer_group;
 /* Writes the open job's selection to the file `path`. */
 unspool_status cli_convert_for_viewer(cli_job *job, cli_target target, const char *path);
 

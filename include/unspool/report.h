@@ -2,7 +2,7 @@
 #ifndef UNSPOOL_REPORT_H
 #define UNSPOOL_REPORT_H
 
-#include <unspool/unspool.h>
+#include <unspool/analysis.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -19,6 +19,9 @@ typedef struct unspool_report_options {
     size_t elf_count;
     const unspool_notice *open_notices; /* what unspool_open() reported, to be shown too */
     size_t open_notice_count;
+    /* For the analyses. One that requires some runs only if they are here. */
+    const unspool_argument *parameters;
+    size_t parameter_count;
 } unspool_report_options;
 
 /* Runs every analysis that applies in one pass, and then writes the page. Gives UNSPOOL_OK, or

@@ -259,6 +259,22 @@ static unspool_status start(void *state, usp_pass *pass)
     return UNSPOOL_OK;
 }
 
+static unspool_status finish(void *state)
+{
+    const syscalls_analysis *analysis = state;
+    usp_pass *pass = analysis->pass;
+    for (usp_thread *thread = pass->tracker.first_thread; thread && pass->wants_unfinished;
+         thread = thread->next) {
+        const usp_open_syscall *open = usp_open_syscall_of(analysis->open, thread);
+        if (open && open->matched && !thread->exiting && !thread->replaced &&
+            !usp_lane_lost_since(open->lane, open->begin))
+            usp_emit(pass, &(usp_interval){&call_track, open->begin, pass->last_time,
+                                           .label = open->call->name, .thread = thread,
+                                           .values = (unspool_cell[]){usp_null_cell()}});
+    }
+    return UNSPOOL_OK;
+}
+
 static void destroy(void *state)
 {
     syscalls_analysis *analysis = state;
@@ -288,6 +304,7 @@ const usp_analysis usp_syscalls_analysis = {
              .lets_threads_go = true,
              .start = start,
              .bind = bind_class,
+             .finish = finish,
              .destroy = destroy},
     .has_open = has_open,
     .fill = fill,

@@ -21,7 +21,10 @@ const usp_track usp_gap_track = {.name = "gaps",
                                  .title = "lost events",
                                  .owner = USP_BY_STREAM,
                                  .shape = USP_NESTED,
-                                 .noun = "gap"};
+                                 .noun = "gap",
+                                 .group = "cpus",
+                                 .heading = "CPUs",
+                                 .order = 22};
 
 bool usp_wants_table(usp_pass *pass, const unspool_table_info *table)
 {

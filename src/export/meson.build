@@ -1,4 +1,3 @@
 sources += files(
     'file.c',
-    'observer.c',
 )

@@ -103,8 +103,10 @@ struct usp_pass {
     const unspool_selection *chosen;
     bool wants_tables;    /* else no figures need be kept */
     bool wants_intervals; /* else none need be made */
-    bool looking_ahead;   /* the event lies past the time range; see usp_hook_ahead() */
-    bool out_of_memory;   /* set it and go on: the pass fails after the batch */
+    /* Also those that are open at the end of the range, up to there and with NULL values. */
+    bool wants_unfinished;
+    bool looking_ahead; /* the event lies past the time range; see usp_hook_ahead() */
+    bool out_of_memory; /* set it and go on: the pass fails after the batch */
     /* For finish(): the times of the first and the last event of the sources that were hooked,
      * kept within the time range; UNSPOOL_NO_TIME if there are none. */
     int64_t first_time, last_time;

@@ -1,4 +1,5 @@
 """An analysis is its own file and one line in a list, and all the rest follows."""
+import json
 import sys
 from unittest import mock
 
@@ -36,3 +37,8 @@ class Example(AnalysisTest):
         query = "SELECT sum(duration_ns) AS ns FROM lives_intervals"
         self.assertEqual(self.rows("sql", query, self.folder()), [{"ns": "50"}])
         self.assertEqual(self.rows("sql", "--longer", 10, query, self.folder()), [{"ns": "40"}])
+
+    def test_the_export(self):
+        text = self.unspool("convert", "--to", "chrome", "-o", "-", self.folder()).stdout
+        self.assertEqual(sum(event.get("name") == "alive" and event["ph"] in "XBb"
+                             for event in json.loads(text)["traceEvents"]), 2)

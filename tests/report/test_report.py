@@ -2,6 +2,7 @@
 import json
 import os
 import re
+import shlex
 import sys
 import unittest
 from collections import Counter, namedtuple
@@ -18,25 +19,29 @@ HAS_PAGE = os.environ.get("UNSPOOL_HAS_PAGE", "1")
 Piece = namedtuple("Piece", "begin end count busy greatest label value")
 
 
-def pieces_of(timeline, track):
-    """Reads a track as web/src/data.js describes it."""
-    numbers, has, time = iter(track["pieces"]), track["has"], int(timeline["origin"])
+def pieces_of(origin, labels, row):
+    """Reads a row of a drawing. An arrow's value is the name of where it leads."""
+    numbers, has, time = iter(row["pieces"]), row["has"], int(origin)
     for first in numbers:
-        merged = first < 0
+        merged = first == "*"
+        count = next(numbers) if merged else 1
         time += next(numbers) if merged else first
         duration = next(numbers) if merged or "d" in has else 0
         busy = next(numbers) if merged and "d" in has else duration
         greatest = next(numbers) if merged and has else duration
-        label = timeline["labels"][next(numbers)]["name"] if "l" in has else None
-        value = int(next(numbers)) if "v" in has else None
-        yield Piece(time, time + duration, -first if merged else 1, busy, greatest, label, value)
+        label = labels[next(numbers)]["name"] if "l" in has else None
+        value = next(numbers) if "v" in has else None
+        if "t" in has:
+            value = labels[next(numbers)]["name"]
+        yield Piece(time, time + duration, count, busy, greatest, label, value)
 
 
 class Page:
     def __init__(self, html):
         self.html = html
         self.data = json.loads(re.search(r'id="data">(.*?)</script>', html, re.S)[1])
-        self.timeline = self.data["timeline"]
+        self.drawing = self.data["drawing"]
+        self.lanes = {lane["id"]: lane for lane in self.data["lanes"]}
 
     def rows(self, analysis, name):
         for table in self.data["tables"]:
@@ -46,11 +51,11 @@ class Page:
                          for c, v in zip(columns, row)} for row in table["rows"]]
         return []
 
-    def pieces(self, kind, owner=None, level=None):
-        return [piece for lane in self.timeline["lanes"] if owner in (None, lane.get("id"))
-                for track in lane["tracks"]
-                if track["kind"] == kind and level in (None, track["level"])
-                for piece in pieces_of(self.timeline, track)]
+    def pieces(self, track, owner=None, depth=None):
+        return [piece for lane in self.drawing["lanes"]
+                if owner in (None, self.lanes[lane["id"]]["number"])
+                for row in lane["rows"] if row["track"] == track and depth in (None, row["depth"])
+                for piece in pieces_of(self.data["origin"], self.drawing["labels"], row)]
 
 
 @unittest.skipUnless(HAS_PAGE, "built without the page")
@@ -115,12 +120,12 @@ class Command(ReportTest):
         page = self.page("--clock-offset", 2, "--clock-shift=./-t=-0.5", "--event", "t*", "--where",
                          "number < 3", "--", "-t", cwd=self.scratch)
         self.assertEqual(page.data["arguments"],
-                         "--clock-offset-ns 2000000000 --clock-shift './-t=-0.500000000' "
+                         "--clock-offset 2 --clock-shift './-t=-0.5' "
                          "--event 't*' --where 'number < 3' ./-t")
 
     def test_empty_selection_has_no_timeline(self):
         page = self.page("--begin", 9, ticks(1, 2).write(self.scratch / "trace"))
-        self.assertEqual((page.timeline, page.rows("trace", "totals")[0]["events"]), (None, 0))
+        self.assertEqual((page.data["origin"], page.rows("trace", "totals")[0]["events"]), (None, 0))
 
 
 class Figures(ReportTest):
@@ -139,40 +144,100 @@ class Figures(ReportTest):
 
     def test_kernel_lanes_add_up_to_the_tables(self):
         page = self.page(TRACES / "kernel")
-        self.assertFalse(any(page.timeline["resolutions"].values()))
+        self.assertFalse(any(page.drawing["resolutions"].values()))
         for row in page.rows("cpu", "cpus"):
-            self.assertEqual(sum(p.busy for p in page.pieces("run", row["cpu"])), row["busy_ns"])
-        self.assertEqual(Counter(p.label for p in page.pieces("syscall")),
+            self.assertEqual(sum(p.busy for p in page.pieces("runs", row["cpu"])), row["busy_ns"])
+        self.assertEqual(Counter(p.label for p in page.pieces("syscalls")),
                          {row["syscall"]: row["calls"] for row in page.rows("syscalls", "calls")})
 
     def test_program_lanes_add_up_to_the_tables(self):
         page = self.page("--sysroot", SYSROOT, TRACES / "shop")
-        self.assertEqual(Counter(p.label for p in page.pieces("call")),
+        self.assertEqual(Counter(p.label for p in page.pieces("calls")),
                          {row["function"]: row["calls"] for row in page.rows("calls", "functions")})
         for depth in range(4):
-            self.assertEqual(sum(p.busy for p in page.pieces("call", level=depth)),
+            self.assertEqual(sum(p.busy for p in page.pieces("calls", depth=depth)),
                              sum(row["total_ns"] for row in page.rows("calls", "tree")
                                  if row["depth"] == depth))
         process, = page.rows("memory", "processes")
-        levels = [p.value for p in page.pieces("memory")]
+        levels = [p.value for p in page.pieces("heap")]
         self.assertEqual((max(levels), levels[-1]), (process["peak_bytes"], process["live_bytes"]))
 
     def test_gaps_and_losses_follow_the_range(self):
         trace = hostile().write(self.scratch / "trace")
         page = self.page(trace)
-        self.assertEqual([p[:2] for p in page.pieces("gap")], [(START + 10_001, START + 15_001)])
+        self.assertEqual([p[:2] for p in page.pieces("gaps")], [(START + 10_001, START + 15_001)])
         self.assertEqual(page.rows("trace", "totals")[0]["lost_events"], 5)
         later = self.page("--begin", seconds(START + 15_500), trace)
         self.assertEqual(later.rows("trace", "totals")[0]["lost_events"], 0)
-        self.assertEqual([p[:2] for p in later.pieces("run")], [(START + 15_500, START + 16_001)])
+        self.assertEqual([p[:2] for p in later.pieces("runs")], [(START + 15_500, START + 16_001)])
+
+    def test_a_gap_made_by_damage_has_a_length(self):
+        page = self.page(damaged().write(self.scratch / "trace"), status=3)
+        self.assertEqual([p[:2] for p in page.pieces("gaps")], [(2000, 4000)])
+
+    def test_a_disk_that_is_named_late_has_one_lane(self):
+        trace = Kernel()
+        cpu = trace.cpu()
+        for begin in (10, 60):
+            request = {"dev": 8 << 20, "sector": begin, "nr_sector": 8, "rwbs": 4}
+            cpu.log(begin, "block_rq_issue", bytes=4096, **request)
+            cpu.log(begin + 10, "block_rq_complete", error=0, **request)
+            cpu.log(begin + 20, "lttng_statedump_block_device", dev=8 << 20, diskname="sda")
+        page = self.page(trace.write(self.scratch / "trace"))
+        self.assertEqual([lane["name"] for lane in page.data["lanes"] if lane["group"] == "disks"],
+                         ["sda"])
+        self.assertEqual([p[:2] for p in page.pieces("requests")], [(10, 20), (60, 70)])
+
+    def test_a_wait_tells_its_cpu_and_the_sleep_before_it_the_waker(self):
+        trace = Kernel()
+        trace.cpu().switch(0, 8).switch(10, 7, state=1).wake(20, 8).switch(90, 0)
+        trace.cpu().switch(50, 8).switch(60, 0)
+        page = self.page(trace.write(self.scratch / "trace"))
+        self.assertEqual(sorted((p.begin, p.end, p.label, p.value) for p in page.pieces("states", 8)),
+                         [(0, 10, None, 0), (10, 20, "t7", 7), (20, 50, None, 1), (50, 60, None, 1)])
+
+    def test_a_system_call_that_is_open_at_the_end_is_drawn(self):
+        trace = Kernel()
+        trace.cpu().switch(0, 7).enter(10, "read").leave(20, "read", 5).enter(30, "write") \
+            .leave(90, "write", 1)
+        page = self.page("--end", seconds(50), trace.write(self.scratch / "trace"))
+        self.assertEqual([(p.begin, p.end, p.label, p.value) for p in page.pieces("syscalls")],
+                         [(10, 20, "read", 5), (30, 50, "write", None)])
+        self.assertEqual([row["syscall"] for row in page.rows("syscalls", "calls")], ["read"])
+
+    def test_parameters_add_their_tracks(self):
+        trace = Kernel()
+        trace.cpu().switch(0, 7).log(10, "ask").log(40, "answer").switch(50, 0)
+        folder = trace.write(self.scratch / "trace")
+        self.assertEqual(self.page(folder).pieces("spans"), [])
+        page = self.page("--from", "ask", "--to", "answer", folder)
+        self.assertEqual([p[:2] for p in page.pieces("spans", 7)], [(10, 40)])
+        self.assert_refused("--to EVENT", "report", "-o", "-", "--key", "k", folder)
+
+    def test_the_critical_path_has_arrows(self):
+        trace = Kernel()
+        trace.cpu().switch(0, 8).switch(10, 7, state=1).wake(20, 8).switch(30, 8).switch(40, 0)
+        page = self.page("--tid", 8, trace.write(self.scratch / "trace"))
+        arrows = [track["name"] for track in page.data["tracks"] if track["shape"] == "arrows"]
+        self.assertIn((20, "t8"), [(p.end, p.value) for name in arrows for p in page.pieces(name, 7)])
+
+    def test_commands_run_as_printed(self):
+        hostile().write(self.scratch / "it's here")
+        page = self.page("--comm", "t*", "--begin", seconds(START + 5), "it's here", cwd=self.scratch)
+        self.unspool(*shlex.split(page.data["command"])[1:], cwd=self.scratch)
+        self.assertEqual((self.scratch / "report.html").read_text("utf-8"), page.html)
+        table = page.data["tables"][0]
+        lines = self.lines(*shlex.split(table["command"])[1:], cwd=self.scratch)
+        self.assertEqual([line.split(",")[0] for line in lines[1:]],
+                         [str(row[0]) for row in table["rows"]])
 
 
 class Live(ReportTest, test_replies.Scripted):
     def test_a_session_gives_the_page_of_its_trace(self):
         live, stored = (self.page(trace) for trace in
                         (self.replay(TRACES / "kernel").session_url, TRACES / "kernel"))
-        self.assertTrue(stored.pieces("run"))
-        self.assertEqual(live.pieces("run"), stored.pieces("run"))
+        self.assertTrue(stored.pieces("runs"))
+        self.assertEqual(live.pieces("runs"), stored.pieces("runs"))
         self.assertEqual(live.rows("sched", "waits"), stored.rows("sched", "waits"))
 
     def test_a_lost_connection_leaves_the_page_of_what_came(self):
@@ -195,31 +260,35 @@ class Summaries(ReportTest):
         folder = trace.write(self.scratch / "trace")
         page = self.page(folder)
         self.assertLess(len(page.html), 10_000_000)
-        self.assertTrue(page.timeline["resolutions"]["run"])
-        runs = page.pieces("run")
+        self.assertTrue(page.drawing["resolutions"]["runs"])
+        runs = page.pieces("runs")
         self.assertEqual((sum(p.count for p in runs), sum(p.busy for p in runs)),
                          (199_999, page.rows("cpu", "cpus")[0]["busy_ns"]))
         self.assertTrue(all(a.end <= b.begin for a, b in zip(runs, runs[1:])))
-        self.assertTrue(all(p.end - p.begin < page.timeline["resolutions"]["run"]
+        self.assertTrue(all(p.end - p.begin < page.drawing["resolutions"]["runs"]
                             for p in runs if p.count > 1))
         longest = max(runs, key=lambda piece: piece.greatest)
         self.assertEqual((longest.count, longest.busy, longest.label), (1, 5_000_000_000, "t2"))
         self.assertEqual(sum(p.count for p in page.pieces("rate")), 200_000)
         detail = self.page("--begin", "0.01", "--end", "0.02", folder)
-        self.assertFalse(any(detail.timeline["resolutions"].values()))
+        self.assertFalse(any(detail.drawing["resolutions"].values()))
 
     def test_many_threads_keep_the_busiest_and_those_of_findings(self):
         trace = Kernel()
         cpu = trace.cpu().switch(0, 2).wake(1, 9999)
-        for tid in range(3, 1503):
+        for tid in range(3, 5503):
             cpu.switch(tid * tid, tid)
-        cpu.switch(3_000_000, 9999).switch(3_000_001, 0)
+        cpu.switch(31_000_000, 9999).switch(31_000_001, 0)
         page = self.page(trace.write(self.scratch / "trace"))
-        shown = [lane["id"] for lane in page.timeline["lanes"] if lane["kind"] == "thread"]
-        self.assertEqual(shown, [*range(1502, 1246, -1), 9999])
-        self.assertEqual(page.timeline["hiddenLanes"]["thread"], 1502 - 257)
+        listed = [lane["number"] for lane in page.data["lanes"] if lane["kind"] == "thread"]
+        self.assertEqual(listed, [*range(5502, 502, -1), 9999])
+        drawn = [page.lanes[lane["id"]]["number"] for lane in page.drawing["lanes"]
+                 if lane["id"].startswith("threads/")]
+        self.assertEqual(drawn, [*range(5502, 3502, -1), 9999])
+        group, = (group for group in page.data["groups"] if group["name"] == "threads")
+        self.assertEqual((group["lanes"], group["hidden"]), (5502, 501))
         table = page.data["tables"][0]
-        self.assertEqual((table["rowCount"], len(table["rows"])), (1502, 1000))
+        self.assertEqual((table["rowCount"], len(table["rows"])), (5502, 1000))
 
 
 class Programs(ReportTest, ProgramTest):
@@ -228,21 +297,21 @@ class Programs(ReportTest, ProgramTest):
         cpu.libc(40, "malloc", size=100, ptr=8).libc(50, "realloc", in_ptr=8, size=30, ptr=16)
         cpu.libc(60, "free", ptr=16).leave(70, "main")
         page = self.page("--sysroot", SYSROOT, self.written())
-        self.assertEqual([[(p.begin, p.end, p.label) for p in page.pieces("call", 1, depth)]
+        self.assertEqual([[(p.begin, p.end, p.label) for p in page.pieces("calls", 1, depth)]
                           for depth in (0, 1)], [[(10, 70, "main")], [(20, 30, "fib")]])
-        self.assertEqual({p.begin: p.value for p in page.pieces("memory", 1)},
+        self.assertEqual({p.begin: p.value for p in page.pieces("heap", 1)},
                          {40: 100, 50: 30, 60: 0})
 
     def test_a_range_starts_with_the_memory_in_use_then(self):
         cpu = self.begin().libc(40, "malloc", size=100, ptr=8).libc(45, "malloc", size=1, ptr=9)
         cpu.libc(60, "free", ptr=8)
         page = self.page("--begin", seconds(50), self.written())
-        self.assertEqual([(p.begin, p.value) for p in page.pieces("memory")], [(50, 101), (60, 1)])
+        self.assertEqual([(p.begin, p.value) for p in page.pieces("heap")], [(50, 101), (60, 1)])
 
     def test_a_binary_given_by_hand_names_the_calls(self):
         self.begin().dump(1).call(10, 20, "fib")
         page = self.page("--elf", SHOP, self.written())
-        self.assertEqual([p.label for p in page.pieces("call")], ["fib"])
+        self.assertEqual([p.label for p in page.pieces("calls")], ["fib"])
         self.assertIn("--elf", page.data["arguments"])
 
     def test_deep_and_wide_trees_are_cut(self):
@@ -252,7 +321,7 @@ class Programs(ReportTest, ProgramTest):
         for i in range(9000):
             cpu.call(1000 + i * i, 1000 + i * i + i, 0x2000 + i, vtid=2)
         page = self.page(self.written())
-        self.assertEqual((page.timeline["depthLimit"], len(page.pieces("call", 1))), (64, 64))
+        self.assertEqual((page.drawing["depthLimit"], len(page.pieces("calls", 1))), (64, 64))
         tree = page.rows("calls", "tree")
         self.assertEqual(max(row["depth"] for row in tree), 200)
         self.assertEqual(sorted(row["total_ns"] for row in tree if row["total_ns"] < 9000),

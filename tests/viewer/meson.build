@@ -1,1 +1,1 @@
-command_tests += files('test_viewers.py')
+command_tests += files('test_tracks.py', 'test_viewers.py')

@@ -34,8 +34,14 @@ def trace_message():
 class Timeline:
     def __init__(self):
         self.slices, self.instants, self.runs = [], [], []
+        self.tails, self.heads = {}, {}  # of arrows, by their number
         self.levels = defaultdict(list)  # by process or thread
         self.threads, self.processes = {}, {}  # to (pid, name), and to the name
+
+    def arrows(self):
+        """Each as the thread and the time at both its ends."""
+        assert self.tails.keys() == self.heads.keys()
+        return [self.tails[number] + self.heads[number] for number in self.tails]
 
     def row(self, name):
         return [each for each in self.slices if each.row == name]
@@ -51,7 +57,7 @@ class Perfetto(Timeline):
         self.wakings, self.tracks, self.names, self.keys = [], {}, {}, {}
         self.descriptors = []
         self.still_running = {}  # to the CPU
-        events, ftrace = [], defaultdict(list)
+        events, owners, ftrace = [], [], defaultdict(list)
         for packet in trace.packet:
             # Perfetto would take a thread of the events' sequence for their writer.
             is_owner = any(map(packet.track_descriptor.HasField, ("thread", "process")))
@@ -65,12 +71,16 @@ class Perfetto(Timeline):
                                self.arguments(event.debug_annotations)))
             elif packet.HasField("ftrace_events"):
                 ftrace[packet.ftrace_events.cpu] += packet.ftrace_events.event
+            elif is_owner:
+                owners.append((packet.timestamp, packet.track_descriptor))
             elif packet.HasField("track_descriptor"):
                 self.describe(packet.timestamp, packet.track_descriptor)
             else:
                 interned = packet.interned_data
                 self.names.update((each.iid, each.name) for each in interned.event_names)
                 self.keys.update((each.iid, each.name) for each in interned.debug_annotation_names)
+        for time, track in sorted(owners, key=lambda each: each[0]):
+            self.describe(time, track)
         self.nest(sorted(events, key=lambda each: each[0]))
         for cpu, each in sorted(ftrace.items()):
             self.schedule(cpu, sorted(each, key=lambda event: event.timestamp))
@@ -107,6 +117,8 @@ class Perfetto(Timeline):
                 self.slices.append(Slice(tid, track.name, name, begin, time, len(stack), args))
             elif event.type == INSTANT:
                 self.instants.append(Instant(tid, track.name, name, time, args))
+                self.tails.update((number, (tid, time)) for number in event.flow_ids)
+                self.heads.update((number, (tid, time)) for number in event.terminating_flow_ids)
             else:
                 self.levels[tid or owner.process.pid].append((time, event.counter_value))
         assert not any(stacks.values()), "slices with no end"
@@ -166,7 +178,10 @@ class Chrome(Timeline):
         tid, row = event["tid"], ""
         if tid > 2_000_000_000 and tid in self.threads:
             tid, row = None, self.threads[tid][1]
-        if event["ph"] == "X":
+        if "bind_id" in event:
+            ends = self.tails if event.get("flow_out") else self.heads
+            ends[event["bind_id"]] = (tid or row, time)
+        elif event["ph"] == "X":
             end = time + int(event["dur"] * 1000)
             self.slices.append(Slice(tid, row, event["name"], time, end, None, args))
         elif event["ph"] == "C":

@@ -54,10 +54,10 @@ static const unspool_table_info *const all_tables[] = {&thread_table,    &wait_t
 static const unspool_column state_values[] = {USP_ID_COLUMN("waker_tid", UNSPOOL_SHOW_ON_REQUEST),
                                               USP_TEXT_COLUMN("waker", UNSPOOL_SHOW_ON_REQUEST)};
 static const usp_category state_categories[] = {
-    [USP_STATE_RUNNING - 1] = {"running", "running", "running"},
-    [USP_STATE_RUNNABLE - 1] = {"runnable", "waiting for a CPU", "runnable"},
-    [USP_STATE_ASLEEP - 1] = {"asleep", "asleep", "asleep"},
-    [USP_STATE_BLOCKED - 1] = {"blocked", "blocked", "blocked"},
+    [USP_STATE_RUNNING - 1] = {"running", "running", "running", "cpu"},
+    [USP_STATE_RUNNABLE - 1] = {"runnable", "waiting for a CPU", "runnable", "cpu"},
+    [USP_STATE_ASLEEP - 1] = {"asleep", "asleep", "asleep", "waker_tid"},
+    [USP_STATE_BLOCKED - 1] = {"blocked", "blocked", "blocked", "waker_tid"},
 };
 static const usp_track state_track = {"states",
                                       "state",

@@ -22,17 +22,4 @@ void usp_facts_add_notice(usp_facts *facts, const unspool_notice *notice, int64_
 void usp_facts_finish(usp_facts *facts, const unspool_trace *trace);
 void usp_facts_free(usp_facts *facts);
 
-/* The class has a place in `tally.classes`. */
-USP_INLINE void usp_facts_add_event(usp_facts *facts, const unspool_event *event)
-{
-    size_t stream = event->packet->stream->info.index;
-    if (USP_UNLIKELY(stream >= facts->tally.streams.count) &&
-        !USP_RESIZE(&facts->tally.streams, stream + 1)) {
-        facts->failed = true;
-        return;
-    }
-    facts->tally.streams.items[stream].events++;
-    facts->tally.classes.items[event->class_index]++;
-}
-
 #endif

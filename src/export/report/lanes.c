@@ -1,231 +1,247 @@
 /* A timeline as the page reads it. */
-#include <stdio.h>
+#include <stdlib.h>
 
-#include "engine/analysis.h"
 #include "export/report/json.h"
 
-#define MAX_BYTES 6500000
-#define MAX_NAME_BYTES 300
-#define EXACT_BITS 53 /* of a number in JavaScript */
+#define COARSE_PIXELS 4
 
-static const char *const lane_names[USP_LANE_KINDS] = {
-    [USP_LANE_TRACE] = "trace",     [USP_LANE_CPU] = "cpu",   [USP_LANE_THREAD] = "thread",
-    [USP_LANE_PROCESS] = "process", [USP_LANE_DISK] = "disk", [USP_LANE_EVENT] = "event",
-};
-
-typedef struct track_shape {
-    const char *name;
-    bool lasting, labelled, valued; /* which members its pieces have */
-} track_shape;
-
-static const track_shape shapes[USP_TRACK_KINDS] = {
-    [USP_TRACK_RATE] = {"rate", false, false, false},
-    [USP_TRACK_EVENT] = {"event", false, false, false},
-    [USP_TRACK_MEMORY] = {"memory", false, false, true},
-    [USP_TRACK_GAP] = {"gap", true, true, false},
-    [USP_TRACK_RUN] = {"run", true, true, false},
-    [USP_TRACK_IRQ] = {"irq", true, true, true},
-    [USP_TRACK_STATE] = {"state", true, false, false},
-    [USP_TRACK_SYSCALL] = {"syscall", true, true, true},
-    [USP_TRACK_CALL] = {"call", true, true, false},
-    [USP_TRACK_BLOCK] = {"block", true, false, true},
-};
-
-typedef struct encoder {
-    usp_json *json;
-    const usp_timeline *timeline;
-    int64_t origin, end;
-    uint64_t grain;  /* offsets are multiples of it: 1 unless they are too large to be exact */
-    usp_json labels; /* all but the first, apart from the rest until the lanes are written */
-    usp_map label_numbers; /* to numbers from 1 */
-    usp_arena arena;
-} encoder;
-
-static void put_thread(usp_json *json, const usp_thread *thread)
+static void put_number(usp_json *json, const char *key, int64_t number)
 {
-    usp_json_cut_text(json, "name", thread->name, MAX_NAME_BYTES);
-    usp_json_safe_integer(json, "id", thread->tid);
-    usp_json_unsigned(json, "thread", thread->index);
+    if (number == USP_NO_VALUE)
+        usp_json_null(json, key);
+    else
+        usp_json_safe_integer(json, key, number);
 }
 
-/* 0 stands for no label. */
-static size_t label_number(encoder *out, usp_track_kind kind, const void *label)
+static void put_owner_members(usp_json *json, const usp_timeline_owner *owner)
 {
-    size_t *number = usp_map_get(&out->label_numbers, (uintptr_t)label);
+    usp_json_text(json, "owner", owner->id);
+    usp_json_cut_text(json, "name", owner->name, USP_MAX_NAME_BYTES);
+    put_number(json, "number", owner->number);
+}
+
+void usp_json_owner(usp_json *json, const char *key, const usp_timeline_owner *owner)
+{
+    if (!owner) {
+        usp_json_null(json, key);
+        return;
+    }
+    usp_json_open(json, key, '{');
+    put_owner_members(json, owner);
+    usp_json_close(json, '}');
+}
+
+static void put_lane_id(usp_json *json, const usp_timeline *timeline, const usp_timeline_lane *lane)
+{
+    /* Neither part has a character that needs escaping. */
+    usp_append_format(usp_json_raw(json, "id"), "\"%s/%s\"",
+                      timeline->groups.items[lane->group].name, lane->owner->id);
+}
+
+void usp_json_lane(usp_json *json, const usp_timeline *timeline, const usp_timeline_lane *lane)
+{
+    static const char *const kinds[] = {
+        [USP_OF_THE_TRACE] = "trace",   [USP_OF_A_CPU] = "cpu",     [USP_OF_A_THREAD] = "thread",
+        [USP_OF_A_PROCESS] = "process", [USP_OF_A_PLACE] = "place", [USP_OF_A_STREAM] = "stream",
+    };
+    const usp_timeline_owner *owner = lane->owner;
+    usp_json_open(json, NULL, '{');
+    put_lane_id(json, timeline, lane);
+    usp_json_text(json, "group", timeline->groups.items[lane->group].name);
+    usp_json_text(json, "kind", kinds[owner->kind]);
+    put_owner_members(json, owner);
+    put_number(json, "pid", owner->pid);
+    usp_json_cut_text(json, "process", owner->process, USP_MAX_NAME_BYTES);
+    usp_json_cut_text(json, "host", owner->host, USP_MAX_NAME_BYTES);
+    usp_json_unsigned(json, "weight", lane->weight);
+    usp_json_open(json, "rows", '[');
+    for (size_t track = 0; track < timeline->tracks.count; track++) {
+        uint32_t depths = 0;
+        for (const usp_timeline_row *row = lane->rows; row; row = row->next)
+            if (row->track == track)
+                depths = USP_MAX(depths, row->depth + 1);
+        if (!depths)
+            continue;
+        usp_json_open(json, NULL, '{');
+        usp_json_text(json, "track", timeline->tracks.items[track].declared->name);
+        usp_json_unsigned(json, "depths", depths);
+        usp_json_close(json, '}');
+    }
+    usp_json_close(json, ']');
+    usp_json_close(json, '}');
+}
+
+/* ---- Drawings ---- */
+
+typedef struct painter {
+    usp_json *json;
+    const usp_timeline *timeline;
+    const usp_window *window;
+    usp_map numbers; /* from the timeline's labels to their places in the drawing */
+    USP_VECTOR(uint32_t) labels;
+    usp_arena arena;
+
+    /* Of the row that is being written. */
+    bool lasts, has_value, has_target, of_counter;
+    int64_t previous;
+} painter;
+
+/* 0 stands for no label. */
+static size_t label_number(painter *out, uint32_t label)
+{
+    size_t *number = usp_map_get(&out->numbers, label);
     if (number || !label)
         return number ? *number : 0;
     number = USP_NEW(&out->arena, size_t);
-    if (!number || !usp_map_put(&out->label_numbers, (uintptr_t)label, number)) {
-        out->labels.out->failed = true;
+    if (!number || !usp_map_put(&out->numbers, label, number) || !USP_PUSH(&out->labels, label)) {
+        out->json->out->failed = true;
         return 0;
     }
-    usp_json_open(&out->labels, NULL, '{');
-    if (kind == USP_TRACK_RUN)
-        put_thread(&out->labels, label);
-    else
-        usp_json_cut_text(&out->labels, "name", label, MAX_NAME_BYTES);
-    usp_json_close(&out->labels, '}');
-    return *number = out->label_numbers.count;
+    return *number = out->labels.count;
 }
 
-static uint64_t offset_of(const encoder *out, int64_t time)
+/* Rounded down to the grain. Times that lie centuries apart are drawn closer. */
+static int64_t offset_of(const painter *out, int64_t time)
 {
-    return usp_elapsed(out->origin, time) & ~(out->grain - 1);
+    const usp_window *window = out->window;
+    uint64_t far = INT64_MAX / 2;
+    int64_t offset = time >= window->origin
+                         ? (int64_t)USP_MIN(usp_elapsed(window->origin, time), far)
+                         : -(int64_t)USP_MIN(usp_elapsed(time, window->origin), far);
+    return (int64_t)((uint64_t)offset & ~(window->grain - 1));
 }
 
-static void put_pieces(encoder *out, const usp_report_track *track)
-{
-    usp_json *json = out->json;
-    const track_shape *shape = &shapes[track->kind];
-    uint64_t previous = 0;
-    for (const usp_piece *piece = track->pieces; piece < track->pieces + track->count; piece++) {
-        uint64_t begin = offset_of(out, piece->begin);
-        bool merged = piece->count > 1;
-        if (merged)
-            usp_json_signed(json, NULL, -(int64_t)piece->count);
-        usp_json_unsigned(json, NULL, begin - previous);
-        previous = begin;
-        if (merged || shape->lasting)
-            usp_json_unsigned(json, NULL, offset_of(out, piece->end) - begin);
-        if (merged && shape->lasting)
-            usp_json_unsigned(json, NULL, piece->busy);
-        if (merged && (shape->lasting || shape->valued))
-            usp_json_unsigned(json, NULL, piece->greatest);
-        if (shape->labelled)
-            usp_json_unsigned(json, NULL, label_number(out, track->kind, piece->label));
-        if (shape->valued)
-            usp_json_safe_integer(json, NULL, piece->value);
-    }
-}
-
-static void put_owner(usp_json *json, const usp_timeline_lane *lane)
-{
-    const usp_host *host = NULL;
-    if (lane->kind == USP_LANE_THREAD) {
-        const usp_thread *thread = lane->owner;
-        host = thread->host;
-        put_thread(json, thread);
-    } else if (lane->kind == USP_LANE_PROCESS) {
-        const usp_process *process = lane->owner;
-        host = process->host;
-        usp_json_cut_text(json, "name", process->leader ? process->leader->name : NULL,
-                          MAX_NAME_BYTES);
-        usp_json_safe_integer(json, "id", process->pid);
-    } else if (lane->kind == USP_LANE_CPU) {
-        const usp_cpu *cpu = lane->owner;
-        host = cpu->host;
-        usp_json_text(json, "name", "CPU");
-        usp_json_safe_integer(json, "id", cpu->number);
-    } else {
-        usp_json_cut_text(json, "name", lane->owner, MAX_NAME_BYTES);
-    }
-    usp_json_cut_text(json, "host", host ? host->name : NULL, MAX_NAME_BYTES);
-}
-
-static void put_track(encoder *out, const usp_report_track *track)
+static void put_piece(painter *out, const usp_piece *piece)
 {
     usp_json *json = out->json;
-    const track_shape *shape = &shapes[track->kind];
-    char has[sizeof "dlv"];
-    snprintf(has, sizeof has, "%s%s%s", shape->lasting ? "d" : "", shape->labelled ? "l" : "",
-             shape->valued ? "v" : "");
+    int64_t begin = offset_of(out, piece->begin);
+    bool merged = piece->count > 1;
+    if (merged) {
+        usp_append_string(usp_json_raw(json, NULL), "\"*\"");
+        usp_json_unsigned(json, NULL, piece->count);
+    }
+    usp_json_signed(json, NULL, begin - out->previous);
+    out->previous = begin;
+    if (merged || out->lasts)
+        usp_json_signed(json, NULL, offset_of(out, piece->end) - begin);
+    if (merged && out->lasts) {
+        usp_json_unsigned(json, NULL, piece->busy);
+        usp_json_unsigned(json, NULL, piece->greatest);
+    } else if (merged && out->of_counter) {
+        put_number(json, NULL, (int64_t)piece->greatest);
+    }
+    if (out->lasts)
+        usp_json_unsigned(json, NULL, label_number(out, piece->label));
+    if (out->has_value)
+        put_number(json, NULL, piece->value);
+    if (out->has_target)
+        usp_json_unsigned(json, NULL, label_number(out, (uint32_t)piece->value));
+}
+
+static void put_pieces(painter *out, const usp_timeline_row *row, size_t first)
+{
+    const usp_window *window = out->window;
+    usp_piece held = row->pieces[first];
+    out->previous = 0;
+    for (size_t i = first + 1; i < row->count && row->pieces[i].begin <= window->end; i++) {
+        const usp_piece *piece = &row->pieces[i];
+        if (piece->end < window->begin ||
+            usp_piece_absorb(&held, piece, window->pixel, row->of_counter))
+            continue;
+        put_piece(out, &held);
+        held = *piece;
+    }
+    put_piece(out, &held);
+}
+
+static void put_row(painter *out, usp_timeline_row *row)
+{
+    size_t first = usp_timeline_seek(out->timeline, row, out->window->begin);
+    if (first == row->count || row->pieces[first].begin > out->window->end)
+        return;
+    usp_json *json = out->json;
+    const usp_track *track = out->timeline->tracks.items[row->track].declared;
+    out->of_counter = row->of_counter;
+    out->lasts = row->track > USP_TRACK_OF_EVENTS && !row->of_counter;
+    out->has_target = track->shape == USP_ARROWS;
+    out->has_value = !out->has_target && usp_kept_value(track) < track->value_count;
     usp_json_open(json, NULL, '{');
-    usp_json_text(json, "kind", shape->name);
-    usp_json_unsigned(json, "level", track->level);
-    usp_json_text(json, "has", has);
+    usp_json_text(json, "track", track->name);
+    usp_json_unsigned(json, "depth", row->depth);
+    usp_json_unsigned(json, "category", row->category);
+    usp_append_format(usp_json_raw(json, "has"), "\"%s%s%s\"", out->lasts ? "dl" : "",
+                      out->has_value ? "v" : "", out->has_target ? "t" : "");
     usp_json_open(json, "pieces", '[');
-    put_pieces(out, track);
+    put_pieces(out, row, first);
     usp_json_close(json, ']');
     usp_json_close(json, '}');
 }
 
-static void put_lane(encoder *out, const usp_timeline_lane *lane)
+static void put_labels(painter *out)
 {
     usp_json *json = out->json;
-    usp_json_open(json, NULL, '{');
-    usp_json_text(json, "kind", lane_names[lane->kind]);
-    put_owner(json, lane);
-    usp_json_open(json, "tracks", '[');
-    for (const usp_report_track *track = lane->tracks; track; track = track->next)
-        put_track(out, track);
+    usp_json_open(json, "labels", '[');
+    for (size_t i = 0; i <= out->labels.count; i++) {
+        const usp_timeline_label *label =
+            &out->timeline->labels.items[i ? out->labels.items[i - 1] : 0];
+        usp_json_open(json, NULL, '{');
+        if (label->owner)
+            put_owner_members(json, label->owner);
+        else
+            usp_json_cut_text(json, "name", label->text, USP_MAX_NAME_BYTES);
+        usp_json_close(json, '}');
+    }
     usp_json_close(json, ']');
-    usp_json_close(json, '}');
-    usp_append_char(json->out, '\n');
 }
 
-static void put_summarising(usp_json *json, const usp_timeline *timeline)
+bool usp_is_coarse(const usp_timeline *timeline, usp_timeline_lane *const *lanes, size_t count,
+                   const usp_window *window)
 {
-    usp_json_open(json, "resolutions", '{');
-    for (size_t kind = 0; kind < USP_TRACK_KINDS; kind++)
-        usp_json_unsigned(json, shapes[kind].name, timeline->resolution[kind]);
-    usp_json_close(json, '}');
-    usp_json_open(json, "hiddenLanes", '{');
-    for (size_t kind = 0; kind < USP_LANE_KINDS; kind++)
-        usp_json_unsigned(json, lane_names[kind], timeline->hidden_lanes[kind]);
-    usp_json_close(json, '}');
-    usp_json_unsigned(json, "depthLimit", timeline->too_deep ? USP_TRACK_LEVELS : 0);
-}
-
-static void find_extent(encoder *out)
-{
-    out->origin = INT64_MAX;
-    out->end = INT64_MIN;
-    for (size_t i = 0; i < out->timeline->lanes.count; i++) {
-        for (const usp_report_track *track = out->timeline->lanes.items[i]->tracks; track;
-             track = track->next) {
-            out->origin = USP_MIN(out->origin, track->pieces[0].begin);
-            for (size_t piece = 0; piece < track->count; piece++)
-                out->end = USP_MAX(out->end, track->pieces[piece].end);
+    uint64_t wide = usp_multiply_saturating(USP_MAX(window->pixel, 1), COARSE_PIXELS);
+    for (size_t i = 0; i < count; i++) {
+        for (usp_timeline_row *row = lanes[i]->rows; row; row = row->next) {
+            if (timeline->tracks.items[row->track].resolution <= wide)
+                continue;
+            for (size_t k = usp_timeline_seek(timeline, row, window->begin);
+                 k < row->count && row->pieces[k].begin <= window->end; k++) {
+                const usp_piece *piece = &row->pieces[k];
+                if (piece->count > 1 && piece->end >= window->begin &&
+                    usp_elapsed(piece->begin, piece->end) > wide)
+                    return true;
+            }
         }
     }
-    out->grain = 1;
-    while (usp_elapsed(out->origin, out->end) / out->grain >> EXACT_BITS)
-        out->grain *= 2;
+    return false;
 }
 
-static void put_timeline(usp_json *json, const usp_timeline *timeline)
+void usp_json_drawing(usp_json *json, const char *key, const usp_timeline *timeline,
+                      usp_timeline_lane *const *lanes, size_t count, const usp_window *window)
 {
-    usp_buffer labels = {0};
-    encoder out = {.json = json,
-                   .timeline = timeline,
-                   .labels = {.out = &labels, .in_script = true, .follows = true}};
-    find_extent(&out);
-    usp_json_open(json, NULL, '{');
-    usp_json_digits(json, "origin", (uint64_t)out.origin, true);
-    usp_json_unsigned(json, "duration", offset_of(&out, out.end));
-    usp_json_unsigned(json, "grain", out.grain);
-    put_summarising(json, timeline);
+    painter out = {json, timeline, window};
+    usp_json_open(json, key, '{');
+    usp_json_boolean(json, "coarse", window->is_coarse);
+    usp_json_open(json, "resolutions", '{');
+    for (size_t i = 0; i < timeline->tracks.count; i++) {
+        const usp_timeline_track *track = &timeline->tracks.items[i];
+        usp_json_unsigned(json, track->declared->name, USP_MAX(track->resolution, window->pixel));
+    }
+    usp_json_close(json, '}');
+    usp_json_unsigned(json, "depthLimit", timeline->too_deep ? timeline->limits.depth : 0);
     usp_json_open(json, "lanes", '[');
-    for (size_t i = 0; i < timeline->lanes.count; i++)
-        put_lane(&out, timeline->lanes.items[i]);
+    for (size_t i = 0; i < count; i++) {
+        usp_json_open(json, NULL, '{');
+        put_lane_id(json, timeline, lanes[i]);
+        usp_json_open(json, "rows", '[');
+        for (usp_timeline_row *row = lanes[i]->rows; row; row = row->next)
+            put_row(&out, row);
+        usp_json_close(json, ']');
+        usp_json_close(json, '}');
+        usp_append_char(json->out, '\n');
+    }
     usp_json_close(json, ']');
-    usp_json_open(json, "labels", '[');
-    usp_json_open(json, NULL, '{');
-    usp_json_null(json, "name");
+    put_labels(&out);
     usp_json_close(json, '}');
-    usp_append(json->out, labels.data, labels.size);
-    usp_json_close(json, ']');
-    usp_json_close(json, '}');
-    json->out->failed |= labels.failed;
-    usp_buffer_free(&labels);
-    usp_map_free(&out.label_numbers);
+    usp_map_free(&out.numbers);
+    free(out.labels.items);
     usp_arena_free(&out.arena);
-}
-
-void usp_report_timeline(usp_json *json, usp_timeline *timeline)
-{
-    if (!timeline->lanes.count) {
-        usp_json_null(json, NULL);
-        return;
-    }
-    size_t start = json->out->size;
-    const usp_json before = *json;
-    for (;;) {
-        put_timeline(json, timeline);
-        if (json->out->size - start <= MAX_BYTES || !timeline->all_spare)
-            return;
-        json->out->size = start;
-        *json = before;
-        usp_timeline_reduce(timeline, timeline->all_spare * 2 / 3);
-    }
 }

@@ -1,4 +1,12 @@
-sources += files('facts.c', 'json.c', 'lanes.c', 'report.c', 'tables.c', 'timeline.c')
+sources += files(
+    'commands.c',
+    'facts.c',
+    'heading.c',
+    'lanes.c',
+    'overview.c',
+    'report.c',
+    'tables.c',
+)
 
 web = meson.project_source_root() / 'web'
 # The npm packages are installed here, so that a build changes nothing among the sources.

@@ -1,15 +1,14 @@
 /* The tables of any analysis, cut to what a page can hold. */
 #include <stdlib.h>
 
+#include "export/report/commands.h"
 #include "export/report/json.h"
 #include "table/cell.h"
 
-#define MAX_ROWS 1000
 #define MAX_BYTES 80000
 #define MAX_TREE_ROWS 8000
-#define MAX_TREE_BYTES 700000
+#define BYTES_A_BRANCH 88
 #define MAX_TREE_DEPTH 200
-#define MAX_CELL_BYTES 2000
 
 static const char *const unit_names[] = {
     [UNSPOOL_UNIT_NONE] = "none",         [UNSPOOL_UNIT_COUNT] = "count",
@@ -18,52 +17,63 @@ static const char *const unit_names[] = {
     [UNSPOOL_UNIT_ADDRESS] = "address",
 };
 
-static void put_columns(usp_json *json, const unspool_table_info *info)
+const char *usp_unit_name(const unspool_column *column)
 {
-    for (size_t i = 0; i < info->column_count; i++) {
-        const unspool_column *column = &info->columns[i];
-        usp_json_open(json, NULL, '{');
-        usp_json_text(json, "name", column->name);
-        usp_json_text(json, "unit",
-                      column->kind == UNSPOOL_CELL_TEXT ? "text" : unit_names[column->unit]);
-        usp_json_unsigned(json, "show", column->show & USP_PUBLIC_FLAGS);
-        usp_json_close(json, '}');
-    }
+    return column->kind == UNSPOOL_CELL_TEXT ? "text" : unit_names[column->unit];
+}
+
+void usp_json_column(usp_json *json, const char *key, const unspool_column *column)
+{
+    usp_json_open(json, key, '{');
+    usp_json_text(json, "name", column->name);
+    usp_json_text(json, "unit", usp_unit_name(column));
+    usp_json_unsigned(json, "show", column->show & USP_PUBLIC_FLAGS);
+    usp_json_close(json, '}');
+}
+
+void usp_json_page_cell(usp_json *json, const unspool_cell *cell)
+{
+    if (cell->kind == UNSPOOL_CELL_TEXT)
+        usp_json_cut_text(json, NULL, cell->as.text, USP_MAX_CELL_BYTES);
+    else if (cell->kind == UNSPOOL_CELL_INTEGER)
+        usp_json_safe_integer(json, NULL, cell->as.i);
+    else if (cell->kind == UNSPOOL_CELL_UNSIGNED)
+        usp_json_digits(json, NULL, cell->as.u, false);
+    else
+        usp_json_cell(json, NULL, cell);
+}
+
+void usp_json_cells(usp_json *json, const unspool_cell *cells, size_t count)
+{
+    usp_json_open(json, NULL, '[');
+    for (size_t i = 0; i < count; i++)
+        usp_json_page_cell(json, &cells[i]);
+    usp_json_close(json, ']');
 }
 
 static void put_row(usp_json *json, const unspool_table *table, size_t index)
 {
-    const unspool_cell *cells = unspool_table_row(table, index);
-    usp_json_open(json, NULL, '[');
-    for (size_t i = 0; i < table->info->column_count; i++) {
-        const unspool_cell *cell = &cells[i];
-        if (cell->kind == UNSPOOL_CELL_TEXT)
-            usp_json_cut_text(json, NULL, cell->as.text, MAX_CELL_BYTES);
-        else if (cell->kind == UNSPOOL_CELL_INTEGER)
-            usp_json_safe_integer(json, NULL, cell->as.i);
-        else if (cell->kind == UNSPOOL_CELL_UNSIGNED)
-            usp_json_digits(json, NULL, cell->as.u, false);
-        else
-            usp_json_cell(json, NULL, cell);
-    }
-    usp_json_close(json, ']');
+    usp_json_cells(json, unspool_table_row(table, index), table->info->column_count);
 }
 
 static void put_first_rows(usp_json *json, const unspool_table *table)
 {
-    size_t start = json->out->size, count = USP_MIN(unspool_table_row_count(table), MAX_ROWS);
+    size_t start = json->out->size,
+           count = USP_MIN(unspool_table_row_count(table), USP_REPORT_ROWS);
     for (size_t i = 0; i < count && json->out->size - start < MAX_BYTES; i++)
         put_row(json, table, i);
 }
 
 /* Leaves out the branches that took less than `least`. Gives false if the rest is too much. */
-static bool put_branches(usp_json *json, const unspool_table *table, uint64_t least)
+static bool put_branches(usp_json *json, const unspool_table *table, uint64_t least,
+                         size_t row_limit)
 {
     size_t depth_column = usp_column_index(table->info, "depth");
     size_t total_column = usp_column_index(table->info, "total_ns");
     const unspool_cell *first = unspool_table_row(table, 0);
     size_t samples_column = usp_column_index(table->info, "samples");
-    if (first[total_column].kind == UNSPOOL_CELL_NULL && samples_column < table->info->column_count)
+    if (first && first[total_column].kind == UNSPOOL_CELL_NULL &&
+        samples_column < table->info->column_count)
         total_column = samples_column;
     size_t start = json->out->size, kept = 0;
     const usp_json before = *json;
@@ -78,7 +88,7 @@ static bool put_branches(usp_json *json, const unspool_table *table, uint64_t le
         if (small)
             continue;
         put_row(json, table, i);
-        if (++kept > MAX_TREE_ROWS || json->out->size - start > MAX_TREE_BYTES) {
+        if (++kept > row_limit || json->out->size - start > row_limit * BYTES_A_BRANCH) {
             json->out->size = start;
             *json = before;
             return false;
@@ -87,38 +97,77 @@ static bool put_branches(usp_json *json, const unspool_table *table, uint64_t le
     return true;
 }
 
-static bool is_tree(const unspool_table_info *info)
+bool usp_is_tree(const unspool_table_info *info)
 {
-    return usp_column_index(info, "depth") < info->column_count &&
+    return !info->streamed && usp_column_index(info, "depth") < info->column_count &&
            usp_column_index(info, "total_ns") < info->column_count;
 }
 
-static void put_table(usp_json *json, const char *analysis, const unspool_table *table)
+void usp_json_tree(usp_json *json, const unspool_table *table, size_t row_limit)
 {
-    usp_json_open(json, NULL, '{');
-    usp_json_text(json, "analysis", analysis);
-    usp_json_text(json, "name", table->info->name);
-    usp_json_cut_text(json, "title", table->info->title, MAX_CELL_BYTES);
-    usp_json_unsigned(json, "rowCount", unspool_table_row_count(table));
-    usp_json_open(json, "columns", '[');
-    put_columns(json, table->info);
-    usp_json_close(json, ']');
+    uint64_t least = 0;
     usp_json_open(json, "rows", '[');
-    if (is_tree(table->info)) {
-        uint64_t least = 0;
-        while (!put_branches(json, table, least))
-            least = USP_MAX(2 * least, 1);
-    } else {
-        put_first_rows(json, table);
-    }
+    while (!put_branches(json, table, least, row_limit))
+        least = least ? usp_multiply_saturating(least, 2) : 1;
     usp_json_close(json, ']');
+    usp_json_unsigned(json, "least", least);
+}
+
+void usp_json_table_info(usp_json *json, const unspool_table_info *info)
+{
+    usp_json_text(json, "name", info->name);
+    usp_json_text(json, "title", info->title);
+    usp_json_text(json, "order", info->order);
+    usp_json_text(json, "parameter", info->parameter);
+    usp_json_boolean(json, "streamed", info->streamed);
+    usp_json_boolean(json, "worstCases", info->worst_cases);
+    usp_json_boolean(json, "tree", usp_is_tree(info));
+    usp_json_open(json, "columns", '[');
+    for (size_t i = 0; i < info->column_count; i++)
+        usp_json_column(json, NULL, &info->columns[i]);
+    usp_json_close(json, ']');
+}
+
+static void put_table(usp_json *json, const usp_overview *overview, const unspool_table *table)
+{
+    const unspool_analysis_info *analysis = table->results->info;
+    usp_json_open(json, NULL, '{');
+    usp_json_text(json, "analysis", analysis->name);
+    usp_json_table_info(json, table->info);
+    usp_json_unsigned(json, "rowCount", table->rows_added);
+    usp_buffer line = {0};
+    if (table->results == overview->facts.results)
+        usp_append_string(&line, "unspool info");
+    else
+        usp_append_table_command(&line, analysis, table->info->name, &overview->drawn.options);
+    usp_append_range(&line, &overview->selection);
+    usp_append_inputs(&line, overview);
+    usp_json_line(json, "command", &line);
+    if (usp_is_tree(table->info)) {
+        usp_json_tree(json, table, MAX_TREE_ROWS);
+    } else {
+        usp_json_open(json, "rows", '[');
+        put_first_rows(json, table);
+        usp_json_close(json, ']');
+        usp_json_unsigned(json, "least", 0);
+    }
     usp_json_close(json, '}');
     usp_append_char(json->out, '\n');
 }
 
-void usp_report_tables(usp_json *json, const unspool_results *results)
+static void put_results(usp_json *json, const usp_overview *overview,
+                        const unspool_results *results)
 {
     for (size_t i = 0; i < results->info->table_count; i++)
         if (unspool_table_row_count(&results->tables[i]))
-            put_table(json, results->info->name, &results->tables[i]);
+            put_table(json, overview, &results->tables[i]);
+}
+
+void usp_json_tables(usp_json *json, const char *key, const usp_overview *overview)
+{
+    usp_json_open(json, key, '[');
+    for (size_t i = 0; i < overview->results.count; i++)
+        put_results(json, overview, overview->results.items[i]);
+    put_results(json, overview, overview->facts.results);
+    usp_json_close(json, ']');
 }

@@ -1,7 +1,7 @@
 /* An event's fields as the arguments of a slice or an instant. */
 #include "base/digits.h"
 #include "base/text.h"
-#include "export/viewer/timeline.h"
+#include "export/viewer/view.h"
 #include "model/value.h"
 
 static bool is_among(const char *name, const char *const *names)
@@ -21,7 +21,7 @@ static size_t member_count(const unspool_class *event_class, unspool_scope scope
 }
 
 /* Gives the end of the members that it wrote. */
-static usp_view_member *bind_scope(usp_timeline *view, const unspool_class *event_class,
+static usp_view_member *bind_scope(usp_view *view, const unspool_class *event_class,
                                    unspool_scope scope, usp_view_member *members)
 {
     static const char *const told_by_row[] = {"tid", "pid", "vtid", "vpid", "procname", NULL};
@@ -46,8 +46,7 @@ static usp_view_member *bind_scope(usp_timeline *view, const unspool_class *even
     return members;
 }
 
-bool usp_view_bind_fields(usp_timeline *view, const unspool_class *event_class,
-                          usp_view_fields *fields)
+bool usp_view_bind_fields(usp_view *view, const unspool_class *event_class, usp_view_fields *fields)
 {
     size_t count = member_count(event_class, UNSPOOL_SCOPE_PAYLOAD) +
                    member_count(event_class, UNSPOOL_SCOPE_COMMON_CONTEXT) +
@@ -88,7 +87,7 @@ static void append_blob(usp_buffer *text, const uint8_t *bytes, size_t size)
         usp_append(text, (char[]){digits[bytes[i] >> 4], digits[bytes[i] & 15]}, 2);
 }
 
-static void add_scalar(usp_timeline *view, usp_view_name *key, const unspool_value *value)
+static void add_scalar(usp_view *view, usp_view_name *key, const unspool_value *value)
 {
     usp_buffer *text = &view->scratch;
     text->size = 0;
@@ -110,7 +109,7 @@ static void add_scalar(usp_timeline *view, usp_view_name *key, const unspool_val
 
 /* The way through one field that is not a scalar. */
 typedef struct descent {
-    usp_timeline *view;
+    usp_view *view;
     usp_view_name *key; /* of the next value, if `has_key` */
     bool has_key;       /* at the top, and for the content of a variant or an optional */
     size_t depth;
@@ -123,7 +122,7 @@ typedef struct descent {
 static void on_value(void *context, const char *name, const unspool_value *value)
 {
     descent *way = context;
-    usp_timeline *view = way->view;
+    usp_view *view = way->view;
     if (!way->has_key) {
         bool in_array = way->levels[way->depth - 1].is_array;
         way->key = in_array ? NULL : usp_view_name_of(view, name ? name : "");
@@ -149,7 +148,7 @@ static void on_leave(void *context, const unspool_type *type)
                              way->levels[way->depth].is_array);
 }
 
-static USP_NOINLINE void add_compound(usp_timeline *view, const usp_view_member *member,
+static USP_NOINLINE void add_compound(usp_view *view, const usp_view_member *member,
                                       const unspool_event *event)
 {
     descent way;
@@ -161,8 +160,7 @@ static USP_NOINLINE void add_compound(usp_timeline *view, const usp_view_member 
                         &(unspool_visitor){sizeof(unspool_visitor), on_value, on_leave, &way});
 }
 
-static void add_members(usp_timeline *view, const usp_view_member *member,
-                        const unspool_event *event)
+static void add_members(usp_view *view, const usp_view_member *member, const unspool_event *event)
 {
     for (; member->key; member++) {
         const unspool_field *field = member->field;
@@ -179,13 +177,30 @@ static void add_members(usp_timeline *view, const usp_view_member *member,
     }
 }
 
-void usp_view_add_number(usp_timeline *view, usp_view_name *key, int64_t number)
+void usp_view_add_number(usp_view *view, usp_view_name *key, int64_t number)
 {
     view->format->value(view, key, &(unspool_value){.kind = UNSPOOL_SIGNED, .as.i = number});
 }
 
-void usp_view_add_fields(usp_timeline *view, const usp_view_fields *fields,
-                         const unspool_event *event, const usp_cpu *cpu)
+void usp_view_add_cell(usp_view *view, usp_view_name *key, const unspool_cell *cell)
+{
+    static const unspool_type address = {.kind = UNSPOOL_UNSIGNED, .bits = 64, .base = 16};
+    static const unspool_type real = {.kind = UNSPOOL_FLOAT, .bits = 64};
+    static const unspool_type text = {.kind = UNSPOOL_STRING, .encoding = USP_UTF8};
+    if (cell->kind == UNSPOOL_CELL_INTEGER)
+        usp_view_add_number(view, key, cell->as.i);
+    else if (cell->kind == UNSPOOL_CELL_UNSIGNED)
+        add_scalar(view, key, &(unspool_value){&address, address.kind, {.u = cell->as.u}});
+    else if (cell->kind == UNSPOOL_CELL_FLOAT)
+        add_scalar(view, key, &(unspool_value){&real, real.kind, {.f = cell->as.f}});
+    else if (cell->kind == UNSPOOL_CELL_TEXT)
+        add_scalar(
+            view, key,
+            &(unspool_value){&text, text.kind, {.bytes = cell->as.text}, strlen(cell->as.text)});
+}
+
+void usp_view_add_fields(usp_view *view, const usp_view_fields *fields, const unspool_event *event,
+                         const usp_cpu *cpu)
 {
     add_members(view, fields->payload, event);
     if (!cpu && !fields->context->key)
@@ -197,8 +212,7 @@ void usp_view_add_fields(usp_timeline *view, const usp_view_fields *fields,
     view->format->close(view, opened, false);
 }
 
-void usp_view_add_exit(usp_timeline *view, const usp_view_fields *fields,
-                       const unspool_event *event)
+void usp_view_add_exit(usp_view *view, const usp_view_fields *fields, const unspool_event *event)
 {
     if (!fields->payload->key)
         return;

@@ -1,9 +1,10 @@
 /* The Trace Event format: JSON, one event a line. It has rows only for threads, so CPUs, streams
  * and a thread's further rows get threads with made-up IDs. */
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "base/json.h"
-#include "export/viewer/timeline.h"
+#include "export/viewer/view.h"
 
 #define EVENT_ROOM (256 + USP_DIGITS_ROOM) /* but for its name and arguments */
 #define MAX_EXACT (UINT64_C(1) << 53)      /* JavaScript rounds the integers past it */
@@ -31,7 +32,7 @@ static void add_name(usp_buffer *out, const char *what, int32_t pid, int32_t tid
     usp_json_close(&json, '}');
 }
 
-static void start(usp_timeline *view)
+static void start(usp_view *view)
 {
     usp_append_format(&view->out,
                       "{\"traceEvents\":[\n{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":%d,"
@@ -39,7 +40,7 @@ static void start(usp_timeline *view)
                       USP_VIEW_OTHER_ID, USP_VIEW_OTHER_ID);
 }
 
-static void finish(usp_timeline *view)
+static void finish(usp_view *view)
 {
     usp_append_format(&view->out,
                       "\n],\"displayTimeUnit\":\"ns\",\"otherData\":{\"origin_ns\":\"%" PRId64
@@ -47,29 +48,30 @@ static void finish(usp_timeline *view)
                       view->origin);
 }
 
-static void add_row(usp_timeline *view, usp_row *row)
+static void add_row(usp_view *view, usp_row *row)
 {
     const usp_view_owner *owner = row->owner;
-    bool apart = !owner->id || row->kind == USP_ROW_STATES;
+    const usp_track *track = row->track;
+    bool apart = !owner->id || (track && track != view->syscall_track && track != &usp_pair_track &&
+                                track->shape != USP_COUNTER);
     row->id = apart ? USP_VIEW_OTHER_ID - ++view->made_up_ids : owner->id;
-    if (!owner->id)
-        add_name(&view->out, "thread_name", USP_VIEW_OTHER_ID, row->id,
+    if (!owner->thread && apart)
+        add_name(&view->out, "thread_name", owner->id ? owner->id : USP_VIEW_OTHER_ID, row->id,
                  usp_view_row_name(view, row, true));
 }
 
-static void name_thread_in(usp_timeline *view, const usp_view_owner *thread,
+static void name_thread_in(usp_view *view, const usp_view_owner *thread,
                            const usp_view_owner *process)
 {
     add_name(&view->out, "thread_name", process->id, thread->id, usp_view_owner_name(view, thread));
-    for (size_t kind = 0; kind < USP_ROW_KINDS; kind++) {
-        const usp_row *row = thread->rows[kind];
-        if (row && row->id != thread->id)
+    for (const usp_row *row = thread->rows; row; row = row->next) {
+        if (row->id != thread->id)
             add_name(&view->out, "thread_name", process->id, row->id,
                      usp_view_row_name(view, row, true));
     }
 }
 
-static void describe(usp_timeline *view, const usp_view_owner *owner)
+static void describe(usp_view *view, const usp_view_owner *owner)
 {
     if (!owner->thread) {
         add_name(&view->out, "process_name", owner->id, owner->id,
@@ -83,7 +85,7 @@ static void describe(usp_timeline *view, const usp_view_owner *owner)
 
 /* ---- Processes ---- */
 
-USP_INLINE char *put_process(usp_timeline *view, char *out, usp_view_owner *owner)
+USP_INLINE char *put_process(usp_view *view, char *out, usp_view_owner *owner)
 {
     usp_view_owner *process = owner->thread ? usp_view_parent(view, owner) : owner;
     if (!process || !process->id)
@@ -97,15 +99,16 @@ USP_INLINE bool awaits_process(const usp_view_owner *owner)
     return !owner->parent && owner->thread && !owner->thread->process;
 }
 
-static char *put_blank(usp_timeline *view, char *out, void *thread)
+static char *put_blank(usp_view *view, char *out, void *thread)
 {
     memset(out, BLANK, BLANK_SIZE);
     memcpy(out + 1, (const void *)&thread, sizeof thread);
+    ((usp_view_owner *)thread)->is_awaited = true;
     view->blanks++;
     return out + BLANK_SIZE;
 }
 
-static size_t settle(usp_timeline *view, size_t may_keep)
+static size_t settle(usp_view *view, size_t may_keep)
 {
     char *start = view->out.data;
     size_t size = view->out.size;
@@ -139,7 +142,7 @@ USP_INLINE char *put_microseconds(char *out, int64_t ns)
     return out;
 }
 
-USP_INLINE char *put_place(usp_timeline *view, char *out, const usp_row *row, int64_t time)
+USP_INLINE char *put_place(usp_view *view, char *out, const usp_row *row, int64_t time)
 {
     out = USP_PUT(out, ",\"pid\":");
     out = awaits_process(row->owner) ? put_blank(view, out, row->owner)
@@ -148,7 +151,7 @@ USP_INLINE char *put_place(usp_timeline *view, char *out, const usp_row *row, in
     return put_microseconds(USP_PUT(out, ",\"ts\":"), time);
 }
 
-USP_INLINE void add_event(usp_timeline *view, usp_buffer *buffer, const usp_slice *slice,
+USP_INLINE void add_event(usp_view *view, usp_buffer *buffer, const usp_slice *slice,
                           bool is_instant)
 {
     usp_text name = slice->name->quoted, arguments = slice->arguments;
@@ -160,6 +163,11 @@ USP_INLINE void add_event(usp_timeline *view, usp_buffer *buffer, const usp_slic
     out = put_place(view, mempcpy(out, name.bytes, name.size), slice->row, slice->begin);
     if (!is_instant)
         out = put_microseconds(USP_PUT(out, ",\"dur\":"), slice->end - slice->begin);
+    if (USP_UNLIKELY(slice->arrow)) {
+        out = usp_put_hexadecimal(USP_PUT(out, ",\"bind_id\":\"0x"), (uint64_t)llabs(slice->arrow));
+        out = slice->arrow > 0 ? USP_PUT(out, "\",\"flow_out\":true")
+                               : USP_PUT(out, "\",\"flow_in\":true");
+    }
     if (arguments.size) {
         out = mempcpy(USP_PUT(out, ",\"args\":{"), arguments.bytes, arguments.size - 1);
         *out++ = '}';
@@ -171,13 +179,13 @@ USP_INLINE void add_event(usp_timeline *view, usp_buffer *buffer, const usp_slic
 /* The slices of a thread must nest, and those of two kinds need not: a pair may outlast the
  * function that begins it, and the clocks of the kernel's tracer and of a program's differ a
  * little. */
-USP_INLINE bool may_overlap(const usp_timeline *view, const usp_row *row)
+USP_INLINE bool may_overlap(const usp_view *view, const usp_row *row)
 {
-    return (row->kind == USP_ROW_SYSCALLS && view->has_calls) ||
-           (row->kind == USP_ROW_PAIRS && (view->has_calls || view->has_syscalls));
+    return (row->track && row->track == view->syscall_track && view->has_calls) ||
+           (row->track == &usp_pair_track && (view->has_calls || view->has_syscalls));
 }
 
-static void begin(usp_timeline *view, usp_buffer *out, const usp_slice *slice)
+static void begin(usp_view *view, usp_buffer *out, const usp_slice *slice)
 {
     usp_row *row = slice->row;
     if (row->id == row->owner->id && may_overlap(view, row))
@@ -185,27 +193,40 @@ static void begin(usp_timeline *view, usp_buffer *out, const usp_slice *slice)
     add_event(view, out, slice, false);
 }
 
-static void instant(usp_timeline *view, const usp_slice *slice)
+/* Only slices take arrows. */
+static void instant(usp_view *view, const usp_slice *slice)
 {
-    add_event(view, &view->out, slice, true);
+    add_event(view, &view->out, slice, !slice->arrow);
 }
 
-/* Counters belong to a process, so a thread's is told apart by an ID. */
-static void level(usp_timeline *view, const usp_row *row, int64_t time, int64_t bytes)
+/* Counters belong to a process, so any other's is told apart by an ID. */
+static void level(usp_view *view, const usp_row *row, int64_t time, int64_t value)
 {
-    char *out = usp_buffer_reserve(&view->out, EVENT_ROOM);
+    const usp_view_owner *owner = row->owner;
+    const usp_view_name *name = usp_view_name_of(view, row->track->title);
+    const usp_view_name *key = usp_view_name_of(view, row->track->values[0].name);
+    const usp_view_name *place =
+        owner->id || !owner->name ? NULL : usp_view_name_of(view, owner->name);
+    char *out = name && key ? usp_buffer_reserve(&view->out, EVENT_ROOM + name->quoted.size +
+                                                                 key->quoted.size +
+                                                                 (place ? place->quoted.size : 0))
+                            : NULL;
     if (!out)
         return;
-    out = put_place(view, USP_PUT(out, ",\n{\"ph\":\"C\",\"name\":\"heap\""), row, time);
-    if (row->owner->thread)
+    out =
+        mempcpy(USP_PUT(out, ",\n{\"ph\":\"C\",\"name\":"), name->quoted.bytes, name->quoted.size);
+    out = put_place(view, out, row, time);
+    if (place)
+        out = mempcpy(USP_PUT(out, ",\"id\":"), place->quoted.bytes, place->quoted.size);
+    else if (owner->thread)
         out = USP_PUT(usp_put_signed(USP_PUT(out, ",\"id\":\""), row->id), "\"");
-    out = usp_put_signed(USP_PUT(out, ",\"args\":{\"bytes\":"), bytes);
-    usp_buffer_commit(&view->out, USP_PUT(out, "}}"));
+    out = mempcpy(USP_PUT(out, ",\"args\":{"), key->quoted.bytes, key->quoted.size);
+    usp_buffer_commit(&view->out, USP_PUT(usp_put_signed(USP_PUT(out, ":"), value), "}}"));
 }
 
 /* ---- Arguments, each with a comma after it ---- */
 
-USP_INLINE char *put_key(usp_timeline *view, const usp_view_name *key, size_t room)
+USP_INLINE char *put_key(usp_view *view, const usp_view_name *key, size_t room)
 {
     char *out = usp_buffer_reserve(&view->arguments, (key ? key->quoted.size + 1 : 0) + room);
     return out && key ? USP_PUT(mempcpy(out, key->quoted.bytes, key->quoted.size), ":") : out;
@@ -219,7 +240,7 @@ static char *put_integer(char *out, const unspool_value *value)
     return usp_put_json_integer(out, value->as.u, is_signed, MAX_EXACT);
 }
 
-static void add_value(usp_timeline *view, usp_view_name *key, const unspool_value *value)
+static void add_value(usp_view *view, usp_view_name *key, const unspool_value *value)
 {
     bool is_text = value->kind == UNSPOOL_STRING;
     char *out = put_key(view, key, 8 + (is_text ? 6 * value->size : USP_DIGITS_ROOM));
@@ -236,7 +257,7 @@ static void add_value(usp_timeline *view, usp_view_name *key, const unspool_valu
     usp_buffer_commit(&view->arguments, USP_PUT(out, ","));
 }
 
-static size_t open_group(usp_timeline *view, usp_view_name *key, bool is_array)
+static size_t open_group(usp_view *view, usp_view_name *key, bool is_array)
 {
     char *out = put_key(view, key, 1);
     if (out) {
@@ -246,7 +267,7 @@ static size_t open_group(usp_timeline *view, usp_view_name *key, bool is_array)
     return view->arguments.size;
 }
 
-static void close_group(usp_timeline *view, size_t opened, bool is_array)
+static void close_group(usp_view *view, size_t opened, bool is_array)
 {
     view->arguments.size -= view->arguments.size > opened;
     usp_append_string(&view->arguments, is_array ? "]," : "},");

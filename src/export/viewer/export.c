@@ -2,21 +2,14 @@
 #include <stdlib.h>
 #include <unspool/viewer.h>
 
-#include "engine/list.h"
-#include "export/viewer/timeline.h"
+#include "export/viewer/view.h"
 #include "state/mappings.h"
-#include "state/open_syscalls.h"
 
 #define WRITE_BYTES (256 << 10)
 #define MAX_KEPT_BYTES (4 << 20)
 #define UNTIMED_STEP 1000 /* ns between the events of a stream with no clock */
 
-static usp_timeline *view_of(usp_observer *observer)
-{
-    return USP_CONTAINER(observer, usp_timeline, observer);
-}
-
-static void write_out(usp_timeline *view, size_t may_keep)
+void usp_view_write(usp_view *view, size_t may_keep)
 {
     usp_pass *pass = view->pass;
     usp_buffer *out = &view->out;
@@ -34,89 +27,29 @@ static void write_out(usp_timeline *view, size_t may_keep)
     }
 }
 
-USP_INLINE void write_if_full(usp_timeline *view)
+USP_INLINE void write_if_full(usp_view *view)
 {
     if (view->out.size >= view->write_at)
-        write_out(view, MAX_KEPT_BYTES);
+        usp_view_write(view, MAX_KEPT_BYTES);
 }
 
 /* ---- Intervals ---- */
 
-static void draw(usp_timeline *view, usp_view_owner *owner, usp_row_kind kind, const char *name,
-                 const usp_observed *interval)
+static void on_interval(usp_interval_sink *sink, const usp_interval *whole)
 {
-    usp_view_slice(view, usp_view_row(view, owner, kind), usp_view_name_of(view, name),
-                   interval->begin, interval->end, interval->depth);
-}
-
-static void draw_run(usp_timeline *view, const usp_observed *run)
-{
-    if (view->format->has_scheduler) {
-        usp_view_run(view, run);
-    } else if (!run->thread->idle) {
-        usp_view_add_number(view, usp_view_name_of(view, "tid"), run->thread->tid);
-        draw(view, usp_view_cpu(view, run->cpu), USP_ROW_RUNS,
-             run->thread->name ? run->thread->name : "thread", run);
-    }
-}
-
-static void draw_interrupt(usp_timeline *view, const usp_observed *interrupt)
-{
-    const char *kind = interrupt->kind == USP_INTERVAL_SOFT_IRQ ? "softirq" : "irq";
-    usp_view_add_number(view, usp_view_name_of(view, kind), interrupt->value);
-    draw(view, usp_view_cpu(view, interrupt->cpu), USP_ROW_INTERRUPTS,
-         interrupt->name ? interrupt->name : kind, interrupt);
-}
-
-static void draw_level(usp_timeline *view, const usp_observed *level)
-{
-    usp_thread *thread = level->thread;
-    usp_view_owner *owner =
-        thread->process ? usp_view_process(view, thread->process) : usp_view_thread(view, thread);
-    usp_row *row = usp_view_row(view, owner, USP_ROW_HEAP);
-    if (!row)
-        return;
-    int64_t time = usp_view_time(view, level->begin);
-    usp_view_touch(owner, time);
-    view->format->level(view, row, time, level->value);
-}
-
-static void on_interval(usp_observer *observer, const usp_observed *interval)
-{
-    usp_timeline *view = view_of(observer);
-    if (interval->begin == UNSPOOL_NO_TIME)
+    usp_view *view = USP_CONTAINER(sink, usp_view, sink);
+    usp_interval interval = *whole;
+    interval.begin = USP_MAX(interval.begin, view->pass->begin);
+    interval.end = USP_MIN(interval.end, view->pass->end);
+    if (interval.begin == UNSPOOL_NO_TIME)
         return;
     if (USP_UNLIKELY(!view->started))
-        usp_view_start(view, interval->begin);
-    if (view->syscall.thread)
+        usp_view_start(view, interval.begin);
+    /* Other analyses may draw what a system call's exit ends, before that event is seen here. */
+    if (view->syscall.thread &&
+        (interval.track == view->syscall_track || interval.end != view->syscall.end))
         usp_view_leave_syscall(view, NULL);
-    usp_thread *thread = interval->thread;
-    switch (interval->kind) {
-    case USP_INTERVAL_RUN:
-        draw_run(view, interval);
-        break;
-    case USP_INTERVAL_STATE:
-        draw(view, usp_view_thread(view, thread), USP_ROW_STATES, interval->name, interval);
-        break;
-    case USP_INTERVAL_SYSCALL:
-        view->syscall = *interval; /* its exit comes next, if that is selected */
-        break;
-    case USP_INTERVAL_HARD_IRQ:
-    case USP_INTERVAL_SOFT_IRQ:
-        draw_interrupt(view, interval);
-        break;
-    case USP_INTERVAL_CALL:
-        draw(view, usp_view_thread(view, thread), USP_ROW_MAIN, interval->name, interval);
-        break;
-    case USP_INTERVAL_MEMORY:
-        draw_level(view, interval);
-        break;
-    case USP_INTERVAL_GAP:
-        draw(view, usp_view_stream(view, interval->stream), USP_ROW_GAPS, "lost events", interval);
-        break;
-    default:
-        break;
-    }
+    usp_view_draw(view, &interval);
     write_if_full(view);
 }
 
@@ -133,7 +66,7 @@ static bool lacks_clock(const unspool_source *source)
 }
 
 /* Gives false if the intervals tell all about the class's events. */
-static bool choose_role(usp_timeline *view, const unspool_class *event_class, bool drawn,
+static bool choose_role(usp_view *view, const unspool_class *event_class, bool drawn,
                         usp_view_class *kind)
 {
     usp_meaning meaning = usp_meaning_of(event_class);
@@ -153,10 +86,10 @@ static bool choose_role(usp_timeline *view, const unspool_class *event_class, bo
             kind->role = USP_VIEW_WAKEUP;
     } else if (!drawn) {
         usp_view_bind_pair(view, event_class, kind);
-    } else if (meaning.kind == USP_MEANS_SYSCALL_ENTRY) {
+    } else if (view->syscall_track && meaning.kind == view->syscall_track->entry) {
         kind->role = USP_VIEW_SYSCALL_ENTRY;
         view->has_syscalls = true;
-    } else if (meaning.kind == USP_MEANS_SYSCALL_EXIT) {
+    } else if (view->syscall_track && meaning.kind == view->syscall_track->exit) {
         kind->role = USP_VIEW_SYSCALL_EXIT;
     } else if (meaning.kind == USP_MEANS_SWITCH || meaning.kind == USP_MEANS_SWITCH_IN ||
                meaning.kind == USP_MEANS_SWITCH_OUT) {
@@ -167,31 +100,16 @@ static bool choose_role(usp_timeline *view, const unspool_class *event_class, bo
     } else {
         view->has_calls |= meaning.kind == USP_MEANS_FUNCTION_ENTRY;
         bool needs_thread = usp_is_user_tracepoint(event_class);
-        return usp_view_lacks_half(view, event_class) ||
-               (needs_thread && !usp_tells_thread(event_class));
+        usp_half half = usp_half_of(view->pass, &view->class_names, event_class);
+        return (half.stem && !half.is_pair) || (needs_thread && !usp_tells_thread(event_class));
     }
     if (kind->role == USP_VIEW_SWITCH || kind->role == USP_VIEW_WAKEUP)
         usp_view_bind_scheduler(event_class, kind);
     return true;
 }
 
-static bool takes(usp_observer *observer, const unspool_class *event_class, bool drawn)
-{
-    usp_timeline *view = view_of(observer);
-    size_t index = event_class->info.index;
-    usp_view_class *kind = usp_pass_alloc(view->pass, sizeof *kind);
-    if (!kind || !USP_RESIZE(&view->classes, index + 1)) {
-        view->pass->out_of_memory = true;
-        return false;
-    }
-    view->classes.items[index] = kind;
-    kind->name = usp_view_name_of(view, event_class->info.name);
-    return choose_role(view, event_class, drawn, kind) &&
-           usp_view_bind_fields(view, event_class, &kind->fields);
-}
-
 /* Finds a time, and perhaps a thread, for an event of a stream with no clock. */
-static USP_NOINLINE void place_untimed(usp_timeline *view, usp_view_event *at, usp_thread **thread)
+static USP_NOINLINE void place_untimed(usp_view *view, usp_view_event *at, usp_thread **thread)
 {
     const usp_view_class *kind = at->kind;
     usp_pass *pass = view->pass;
@@ -215,22 +133,28 @@ static USP_NOINLINE void place_untimed(usp_timeline *view, usp_view_event *at, u
     stream->untimed_at = at->time;
 }
 
-static void take_scheduler_event(usp_timeline *view, const usp_view_event *at)
+static void take_scheduler_event(usp_view *view, const usp_view_event *at, bool selected)
 {
     if (view->format->has_scheduler && at->kind->role == USP_VIEW_SWITCH)
         usp_view_switch(view, at);
     else if (view->format->has_scheduler)
         usp_view_wakeup(view, at);
     /* Whoever picks events out wants to find them, and the runs may not show them. */
-    if (view->pass->filtered)
+    if (view->pass->filtered && selected)
         usp_view_show_event(view, at);
 }
 
-static void on_event(usp_observer *observer, const unspool_event *event, usp_thread *thread,
-                     usp_cpu *cpu)
+static void on_event(void *state, void *binding, const unspool_event *event)
 {
-    usp_timeline *view = view_of(observer);
-    usp_view_event at = {view->classes.items[event->class_index], event, event->time, NULL, cpu};
+    usp_view *view = state;
+    usp_pass *pass = view->pass;
+    const usp_view_class *kind = binding;
+    if (!usp_counts(pass, event))
+        return;
+    usp_thread *thread = usp_event_thread(pass, &kind->thread_fields, event);
+    bool has_cpu = kind->names_cpu || pass->lane->origin->is_kernel;
+    usp_view_event at = {kind, event, event->time, NULL,
+                         has_cpu ? usp_event_cpu(pass, event) : NULL};
     if (USP_UNLIKELY(at.time == UNSPOOL_NO_TIME)) {
         if (event->packet->stream->clock) {
             view->has_undated = true;
@@ -241,19 +165,22 @@ static void on_event(usp_observer *observer, const unspool_event *event, usp_thr
     if (USP_UNLIKELY(!view->started))
         usp_view_start(view, at.time);
     view->latest = USP_MAX(view->latest, at.time);
+    usp_view_role role = kind->role;
+    bool selected = usp_selects_thread(pass, thread);
+    if (!selected && role != USP_VIEW_SWITCH && role != USP_VIEW_WAKEUP)
+        return;
     at.owner = thread && !thread->idle ? usp_view_thread(view, thread)
                                        : usp_view_stream(view, event->packet->stream);
     if (!at.owner)
         return;
 
-    usp_view_role role = at.kind->role;
     bool returns = role == USP_VIEW_SYSCALL_EXIT && thread && view->syscall.thread == thread &&
                    view->syscall.end == at.time;
     if (view->syscall.thread)
         usp_view_leave_syscall(view, returns ? &at : NULL);
 
     if (role == USP_VIEW_SWITCH || role == USP_VIEW_WAKEUP)
-        take_scheduler_event(view, &at);
+        take_scheduler_event(view, &at, selected);
     else if (role == USP_VIEW_SYSCALL_ENTRY)
         usp_view_enter_syscall(view, &at);
     else if (role == USP_VIEW_PAIR_ENTRY)
@@ -265,35 +192,41 @@ static void on_event(usp_observer *observer, const unspool_event *event, usp_thr
     write_if_full(view);
 }
 
-/* ---- The whole ---- */
-
-static void close_rows(usp_timeline *view)
+static void bind(void *state, const unspool_class *event_class)
 {
-    for (size_t i = 0; i < view->owners.count; i++) {
-        for (size_t kind = 0; kind < USP_ROW_KINDS; kind++) {
-            usp_row *row = view->owners.items[i]->rows[kind];
-            if (!row)
-                continue;
-            usp_view_close_pairs(view, row);
-            usp_view_release_held(view, row);
-        }
-        write_if_full(view);
-    }
+    usp_view *view = *(usp_view **)state;
+    usp_view_class kind = {.name = usp_view_name_of(view, event_class->info.name),
+                           .thread_fields = usp_bind_thread(event_class),
+                           .names_cpu = usp_bind_cpu(event_class)};
+    if (!choose_role(view, event_class, view->pass->route->drawn, &kind) ||
+        !usp_view_bind_fields(view, event_class, &kind.fields))
+        return;
+    usp_view_class *bound = usp_hook(view->pass, on_event, view, sizeof kind);
+    if (bound)
+        *bound = kind;
 }
 
-static unspool_status finish(usp_timeline *view)
+static const usp_part part = {
+    .state_size = sizeof(usp_view *), .lets_threads_go = true, .bind = bind};
+
+/* ---- The whole ---- */
+
+static unspool_status finish(usp_view *view)
 {
     usp_pass *pass = view->pass;
     if (!view->started)
         usp_view_start(view, UNSPOOL_NO_TIME);
     if (view->syscall.thread)
         usp_view_leave_syscall(view, NULL);
-    close_rows(view);
+    for (usp_view_owner *owner = view->first_owner; owner; owner = owner->next) {
+        usp_view_close_rows(view, owner);
+        write_if_full(view);
+    }
     if (view->format->has_scheduler)
         usp_view_close_cpus(view);
     usp_view_describe_owners(view);
     view->format->finish(view);
-    write_out(view, 0);
+    usp_view_write(view, 0);
     if (view->write_failed)
         return UNSPOOL_ERROR_IO;
     if (pass->out_of_memory || pass->arena.failed)
@@ -310,21 +243,62 @@ static unspool_status finish(usp_timeline *view)
     if (view->too_deep)
         usp_warn(pass, "calls more than %d levels deep are left out, as Perfetto keeps no more",
                  USP_VIEW_MAX_DEPTH);
+    if (view->too_crowded)
+        usp_warn(pass, "where over a thousand intervals overlap in one place, some are left out");
     if (view->too_many_cpus)
         usp_warn(pass, "the scheduling of some CPUs is left out, as Perfetto takes only 1024");
     return UNSPOOL_OK;
 }
 
-static unspool_status run(usp_timeline *view)
+static unspool_status run(usp_view *view, usp_engine *engine)
 {
+    usp_pass *pass = view->pass = &engine->pass;
+    usp_view_add_slots(view);
     view->context_key = usp_view_name_of(view, "context");
     view->exit_key = usp_view_name_of(view, "exit");
     view->cpu_key = usp_view_name_of(view, "cpu_id");
-    view->mappings = usp_require(view->pass, &usp_mappings_part);
-    unspool_status status = usp_engine_run(view->observer.engine);
-    if (usp_gives_results(view->pass->trace, status))
+    view->mappings = usp_require(pass, &usp_mappings_part);
+    usp_view **state = usp_require(pass, &part);
+    USP_TRY(usp_pass_status(pass));
+    *state = view;
+    unspool_status status = usp_engine_run(engine);
+    if (usp_gives_results(pass->trace, status))
         USP_TRY(finish(view));
     return status;
+}
+
+static bool has_tracks(const usp_analysis *analysis)
+{
+    return analysis->track_count;
+}
+
+/* A format with a scheduler works the states of threads out by itself. */
+static bool has_more_than_states(const usp_analysis *analysis)
+{
+    for (size_t i = 0; i < analysis->track_count; i++)
+        if (analysis->tracks[i]->scheduler != USP_SCHEDULER_STATES)
+            return true;
+    return false;
+}
+
+static const usp_track *find_syscall_track(const usp_drawn *drawn)
+{
+    for (size_t i = 0; i < drawn->analyses.count; i++)
+        for (size_t k = 0; k < drawn->analyses.items[i]->track_count; k++)
+            if (drawn->analyses.items[i]->tracks[k]->entry == USP_MEANS_SYSCALL_ENTRY)
+                return drawn->analyses.items[i]->tracks[k];
+    return NULL;
+}
+
+static void free_view(usp_view *view)
+{
+    usp_view_free_rows(view);
+    usp_map_free(&view->cpu_numbers);
+    usp_map_free(&view->cpu_bases);
+    usp_class_names_free(&view->class_names);
+    usp_buffer_free(&view->out);
+    usp_buffer_free(&view->arguments);
+    usp_buffer_free(&view->scratch);
 }
 
 unspool_status unspool_write_for_viewer(unspool_trace *trace, const unspool_selection *selection,
@@ -333,44 +307,41 @@ unspool_status unspool_write_for_viewer(unspool_trace *trace, const unspool_sele
                                         unspool_error *error)
 {
     unspool_viewer_options own;
+    unspool_selection selected;
     USP_TRY(usp_copy_options(&own, sizeof own, options, error));
+    USP_TRY(usp_copy_options(&selected, sizeof selected, selection, error));
     if (own.format != UNSPOOL_VIEWER_PERFETTO && own.format != UNSPOOL_VIEWER_CHROME)
         return usp_fail(error, UNSPOOL_ERROR_USAGE, USP_NOWHERE, "unknown format for a viewer");
-    usp_timeline view = {
-        .observer = {.interval = on_interval, .takes = takes, .event = on_event},
+    usp_view view = {
+        .sink.take = on_interval,
         .format = own.format == UNSPOOL_VIEWER_CHROME ? &usp_chrome_format : &usp_perfetto_format,
         .write = write,
         .context = context,
         .write_at = WRITE_BYTES,
         .latest = UNSPOOL_NO_TIME,
     };
-    bool draws_states = !view.format->has_scheduler;
-    view.observer.kinds =
-        USP_INTERVAL_BIT(USP_INTERVAL_RUN) | USP_INTERVAL_BIT(USP_INTERVAL_SYSCALL) |
-        USP_INTERVAL_BIT(USP_INTERVAL_HARD_IRQ) | USP_INTERVAL_BIT(USP_INTERVAL_SOFT_IRQ) |
-        USP_INTERVAL_BIT(USP_INTERVAL_CALL) | USP_INTERVAL_BIT(USP_INTERVAL_MEMORY) |
-        USP_INTERVAL_BIT(USP_INTERVAL_GAP) |
-        (draws_states ? USP_INTERVAL_BIT(USP_INTERVAL_STATE) : 0);
-    const char *names[] = {draws_states ? "sched" : "cpu", "syscalls", "irq", "calls", "memory"};
-    const usp_analysis *analyses[USP_COUNT(names)];
-    for (size_t i = 0; i < USP_COUNT(names); i++)
-        analyses[i] = usp_analysis_named(names[i], NULL);
-    unspool_analysis_options asking = {
-        .size = sizeof asking, .elf = own.elf, .elf_count = own.elf_count};
-    usp_question question = {analyses, USP_COUNT(analyses), selection, &asking,
-                             .without_tables = true};
-    unspool_status status = usp_observe(trace, &question, &view.observer, error);
-    view.pass = view.observer.pass;
-    if (status >= 0)
-        status = run(&view);
-
-    usp_view_free_rows(&view);
-    usp_map_free(&view.cpu_numbers);
-    usp_map_free(&view.cpu_bases);
-    free(view.classes.items);
-    usp_buffer_free(&view.out);
-    usp_buffer_free(&view.arguments);
-    usp_buffer_free(&view.scratch);
-    usp_engine_close(view.observer.engine);
+    unspool_analysis_options given = {.size = sizeof given,
+                                      .elf = own.elf,
+                                      .elf_count = own.elf_count,
+                                      .arguments = own.parameters,
+                                      .argument_count = own.parameter_count};
+    usp_drawn drawn = {0};
+    usp_engine *engine = NULL;
+    unspool_status status =
+        usp_choose_drawn(&drawn, trace, &selected, &given,
+                         view.format->has_scheduler ? has_more_than_states : has_tracks, error);
+    if (status == UNSPOOL_OK) {
+        view.syscall_track = find_syscall_track(&drawn);
+        usp_question question = {
+            drawn.analyses.items, drawn.analyses.count, selection,
+            &drawn.options,       &view.sink,           .without_tables = true};
+        status = usp_engine_open(trace, &question, &engine, error);
+    }
+    if (status == UNSPOOL_OK)
+        status = run(&view, engine);
+    view.closing = true;
+    free_view(&view);
+    usp_engine_close(engine);
+    usp_drawn_free(&drawn);
     return status;
 }

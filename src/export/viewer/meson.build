@@ -2,6 +2,7 @@ sources += files(
     'arguments.c',
     'chrome.c',
     'export.c',
+    'intervals.c',
     'nesting.c',
     'pairs.c',
     'perfetto.c',

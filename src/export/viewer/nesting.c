@@ -2,33 +2,41 @@
  * in the file. A slice is known when it ends, after those inside it, and yet its beginning must
  * come before theirs if they share its time. Only the first ones inside it can, so a row holds back
  * the earliest beginnings of each depth until the slice around them has come. */
-#include "export/viewer/timeline.h"
+#include "export/viewer/view.h"
 
 /* For all that one row holds back. Only a clock that stands still gets there. */
 #define MAX_HELD_BYTES (1 << 20)
 
-static usp_slice take_slice(usp_timeline *view, usp_row *row, usp_view_name *name, int64_t begin,
+static usp_slice take_slice(usp_view *view, usp_row *row, usp_view_name *name, int64_t begin,
                             int64_t end)
 {
     usp_slice slice = {row,
                        name,
                        usp_view_time(view, begin),
                        usp_view_time(view, USP_MAX(begin, end)),
-                       {view->arguments.data, view->arguments.size}};
+                       {view->arguments.data, view->arguments.size},
+                       0};
     view->arguments.size = 0;
     usp_view_touch(row->owner, slice.begin);
     return slice;
 }
 
-void usp_view_instant(usp_timeline *view, usp_row *row, usp_view_name *name, int64_t time)
+void usp_view_arrow_end(usp_view *view, usp_row *row, usp_view_name *name, int64_t time,
+                        int64_t arrow)
 {
     if (!row || !name)
         return;
     usp_slice slice = take_slice(view, row, name, time, time);
+    slice.arrow = arrow;
     view->format->instant(view, &slice);
 }
 
-void usp_view_release_held(usp_timeline *view, usp_row *row)
+void usp_view_instant(usp_view *view, usp_row *row, usp_view_name *name, int64_t time)
+{
+    usp_view_arrow_end(view, row, name, time, 0);
+}
+
+void usp_view_release_held(usp_view *view, usp_row *row)
 {
     usp_append(&view->out, row->held.data, row->held.size);
     view->pass->out_of_memory |= row->held.failed;
@@ -36,7 +44,7 @@ void usp_view_release_held(usp_timeline *view, usp_row *row)
 }
 
 /* Removes the groups that are deeper than `depth`. Those at `time` go to view->scratch. */
-static void take_inner(usp_timeline *view, usp_row *row, uint32_t depth, int64_t time)
+static void take_inner(usp_view *view, usp_row *row, uint32_t depth, int64_t time)
 {
     const usp_held_group *groups = row->groups.items;
     size_t count = row->groups.count, first = count;
@@ -53,7 +61,7 @@ static void take_inner(usp_timeline *view, usp_row *row, uint32_t depth, int64_t
 }
 
 /* Where the beginning of a slice belongs, once the deeper groups are gone. */
-static usp_buffer *place_for(usp_timeline *view, usp_row *row, uint32_t depth, int64_t time)
+static usp_buffer *place_for(usp_view *view, usp_row *row, uint32_t depth, int64_t time)
 {
     if (!depth)
         return &view->out;
@@ -67,8 +75,8 @@ static usp_buffer *place_for(usp_timeline *view, usp_row *row, uint32_t depth, i
     return &row->held;
 }
 
-void usp_view_slice(usp_timeline *view, usp_row *row, usp_view_name *name, int64_t begin,
-                    int64_t end, uint32_t depth)
+void usp_view_slice(usp_view *view, usp_row *row, usp_view_name *name, int64_t begin, int64_t end,
+                    uint32_t depth)
 {
     if (!row || !name)
         return;

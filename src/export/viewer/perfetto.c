@@ -1,6 +1,8 @@
 /* Perfetto's track events. Its scheduler's events are in switches.c. */
+#include <stdlib.h>
+
 #include "export/viewer/protobuf.h"
-#include "export/viewer/timeline.h"
+#include "export/viewer/view.h"
 
 #define PACKET_ROOM (12 * PB_FIELD_ROOM) /* for any packet here, but for its text and arguments */
 #define YEAR_2001 1000000000000000000    /* no uptime is as long */
@@ -22,9 +24,8 @@ enum {
     COUNTER = 4
 };
 
-enum {
-    UNIT_BYTES = 3
-};
+static const unsigned counter_units[UNSPOOL_UNIT_ADDRESS + 1] = {
+    [UNSPOOL_UNIT_DURATION] = 1, [UNSPOOL_UNIT_COUNT] = 2, [UNSPOOL_UNIT_BYTES] = 3};
 
 /* A packet with one message, which is written from `at` on. */
 typedef struct packet {
@@ -63,7 +64,7 @@ USP_INLINE void close_packet(const packet *made)
     usp_buffer_commit(made->out, pb_put_close(made->start, pb_put_close(made->message, made->at)));
 }
 
-static USP_NOINLINE void intern(usp_timeline *view, usp_view_name *name, enum pb_field table)
+static USP_NOINLINE void intern(usp_view *view, usp_view_name *name, enum pb_field table)
 {
     packet made;
     if (!open_packet(&made, &view->out, name->text.size, -1, NEEDS_STATE, PB_PACKET_INTERNED_DATA))
@@ -75,7 +76,7 @@ static USP_NOINLINE void intern(usp_timeline *view, usp_view_name *name, enum pb
     name->sent |= 1u << table;
 }
 
-USP_INLINE void need_name(usp_timeline *view, usp_view_name *name, enum pb_field table)
+USP_INLINE void need_name(usp_view *view, usp_view_name *name, enum pb_field table)
 {
     if (USP_LIKELY(name->sent & 1u << table))
         return;
@@ -85,7 +86,7 @@ USP_INLINE void need_name(usp_timeline *view, usp_view_name *name, enum pb_field
 }
 
 /* Times are of Perfetto's default clock. Saying that the wall clock is the same gives dates. */
-static void start(usp_timeline *view)
+static void start(usp_view *view)
 {
     packet made;
     if (open_packet(&made, &view->out, 0, -1, STATE_CLEARED, PB_PACKET_INTERNED_DATA))
@@ -103,7 +104,7 @@ static void start(usp_timeline *view)
     close_packet(&made);
 }
 
-static void finish(usp_timeline *view)
+static void finish(usp_view *view)
 {
     if (view->origin)
         usp_warn(view->pass, "Perfetto has no negative times, so %lld s were added to all",
@@ -112,7 +113,7 @@ static void finish(usp_timeline *view)
 
 /* ---- Tracks ---- */
 
-static void add_row(usp_timeline *view, usp_row *row)
+static void add_row(usp_view *view, usp_row *row)
 {
     const usp_view_owner *owner = row->owner;
     usp_text name = usp_view_row_name(view, row, !owner->id);
@@ -123,18 +124,20 @@ static void add_row(usp_timeline *view, usp_row *row)
     made.at = pb_put_text(pb_put_number(made.at, PB_TRACK_UUID, row->uuid), PB_TRACK_NAME, name);
     if (owner->id)
         made.at = pb_put_number(made.at, PB_TRACK_PARENT_UUID, owner->uuid);
-    if (row->kind == USP_ROW_HEAP) {
+    if (row->track && row->track->shape == USP_COUNTER) {
         char *counter = pb_put_open(made.at, PB_TRACK_COUNTER);
-        made.at = pb_put_close(counter, pb_put_number(counter, PB_COUNTER_UNIT, UNIT_BYTES));
+        unsigned unit = counter_units[row->track->values[0].unit];
+        made.at =
+            pb_put_close(counter, unit ? pb_put_number(counter, PB_COUNTER_UNIT, unit) : counter);
     }
     close_packet(&made);
 }
 
-/* A descriptor cannot be corrected, and a thread's process may be learnt late, so these are last in
- * the file. Their time sorts them before all that they own, which is how Perfetto tells two threads
- * with one ID apart. It takes the last thread that a sequence describes for the writer of the
- * sequence's events, so they have a sequence of their own. */
-static void describe(usp_timeline *view, const usp_view_owner *owner)
+/* A descriptor cannot be corrected, and a thread's process may be learnt late, so each comes when
+ * its owner is gone. Their time sorts them before all that they own, which is how Perfetto tells
+ * two threads with one ID apart. It takes the last thread that a sequence describes for the writer
+ * of the sequence's events, so they have a sequence of their own. */
+static void describe(usp_view *view, const usp_view_owner *owner)
 {
     usp_text name = usp_view_owner_name(view, owner);
     packet made;
@@ -159,8 +162,7 @@ USP_INLINE char *put_event_head(char *at, unsigned type, const usp_row *row)
     return pb_put_number(pb_put_number(at, PB_EVENT_TYPE, type), PB_EVENT_TRACK_UUID, row->uuid);
 }
 
-USP_INLINE void add_named(usp_timeline *view, usp_buffer *out, unsigned type,
-                          const usp_slice *slice)
+USP_INLINE void add_named(usp_view *view, usp_buffer *out, unsigned type, const usp_slice *slice)
 {
     need_name(view, slice->name, PB_INTERNED_EVENT_NAME);
     usp_text arguments = slice->arguments;
@@ -169,17 +171,24 @@ USP_INLINE void add_named(usp_timeline *view, usp_buffer *out, unsigned type,
         return;
     made.at = put_event_head(made.at, type, slice->row);
     made.at = pb_put_number(made.at, PB_EVENT_NAME_IID, slice->name->number);
+    if (USP_UNLIKELY(slice->arrow)) {
+        made.at =
+            pb_put_tag(made.at, slice->arrow > 0 ? PB_EVENT_FLOW_ID : PB_EVENT_TERMINATING_FLOW_ID,
+                       PB_FIXED64);
+        usp_store_le64(made.at, (uint64_t)llabs(slice->arrow));
+        made.at += sizeof(uint64_t);
+    }
     if (arguments.size)
         made.at = mempcpy(made.at, arguments.bytes, arguments.size);
     close_packet(&made);
 }
 
-static void begin(usp_timeline *view, usp_buffer *out, const usp_slice *slice)
+static void begin(usp_view *view, usp_buffer *out, const usp_slice *slice)
 {
     add_named(view, out, SLICE_BEGIN, slice);
 }
 
-static void instant(usp_timeline *view, const usp_slice *slice)
+static void instant(usp_view *view, const usp_slice *slice)
 {
     add_named(view, &view->out, INSTANT, slice);
 }
@@ -193,21 +202,20 @@ static void end(usp_buffer *out, const usp_slice *slice)
     close_packet(&made);
 }
 
-static void level(usp_timeline *view, const usp_row *row, int64_t time, int64_t bytes)
+static void level(usp_view *view, const usp_row *row, int64_t time, int64_t value)
 {
     packet made;
     if (!open_packet(&made, &view->out, 0, time, 0, PB_PACKET_TRACK_EVENT))
         return;
     made.at = put_event_head(made.at, COUNTER, row);
-    made.at = pb_put_number(made.at, PB_EVENT_COUNTER_VALUE, (uint64_t)bytes);
+    made.at = pb_put_number(made.at, PB_EVENT_COUNTER_VALUE, (uint64_t)value);
     close_packet(&made);
 }
 
 /* ---- Arguments ---- */
 
 /* Gives where the value goes, with room for it, or NULL. */
-USP_INLINE char *open_annotation(usp_timeline *view, usp_view_name *key, size_t text_size,
-                                 char **start)
+USP_INLINE char *open_annotation(usp_view *view, usp_view_name *key, size_t text_size, char **start)
 {
     if (key)
         need_name(view, key, PB_INTERNED_ANNOTATION_NAME);
@@ -219,7 +227,7 @@ USP_INLINE char *open_annotation(usp_timeline *view, usp_view_name *key, size_t 
     return key ? pb_put_number(at, PB_ANNOTATION_NAME_IID, key->number) : at;
 }
 
-static void add_value(usp_timeline *view, usp_view_name *key, const unspool_value *value)
+static void add_value(usp_view *view, usp_view_name *key, const unspool_value *value)
 {
     bool is_text = value->kind == UNSPOOL_STRING;
     char *start, *at = open_annotation(view, key, is_text ? value->size : 0, &start);
@@ -243,7 +251,7 @@ static void add_value(usp_timeline *view, usp_view_name *key, const unspool_valu
     usp_buffer_commit(&view->arguments, pb_put_close(start, at));
 }
 
-static size_t open_group(usp_timeline *view, usp_view_name *key, bool is_array)
+static size_t open_group(usp_view *view, usp_view_name *key, bool is_array)
 {
     (void)is_array;
     char *start, *at = open_annotation(view, key, 0, &start);
@@ -254,7 +262,7 @@ static size_t open_group(usp_timeline *view, usp_view_name *key, bool is_array)
     return (size_t)(start - view->arguments.data);
 }
 
-static void close_group(usp_timeline *view, size_t opened, bool is_array)
+static void close_group(usp_view *view, size_t opened, bool is_array)
 {
     (void)is_array;
     usp_buffer *arguments = &view->arguments;

@@ -3,7 +3,8 @@
  * switches are made from the runs that the analysis found sound, with the idle thread in between.
  */
 #include "export/viewer/protobuf.h"
-#include "export/viewer/timeline.h"
+#include "export/viewer/view.h"
+#include "state/departures.h"
 
 #define MAX_CPUS 1024 /* Perfetto refuses a trace with more */
 #define CPUS_OF_A_HOST 100
@@ -18,7 +19,7 @@ static const uint16_t task_states[] = {
 };
 
 typedef struct run {
-    usp_thread *thread; /* NULL for none */
+    usp_thread *thread; /* held; NULL for none */
     int64_t begin, end;
     int64_t priority;
     usp_thread_state left_in;
@@ -49,7 +50,7 @@ void usp_view_bind_scheduler(const unspool_class *event_class, usp_view_class *k
 }
 
 /* The first host's CPUs keep their numbers, the second's begin at 100, and so on. */
-static uint32_t choose_number(usp_timeline *view, const usp_cpu *cpu)
+static uint32_t choose_number(usp_view *view, const usp_cpu *cpu)
 {
     usp_pass *pass = view->pass;
     uint64_t next = view->cpu_bases.count * CPUS_OF_A_HOST;
@@ -67,7 +68,7 @@ static uint32_t choose_number(usp_timeline *view, const usp_cpu *cpu)
     return (uint32_t)number;
 }
 
-static view_cpu *cpu_of(usp_timeline *view, usp_cpu *cpu)
+static view_cpu *cpu_of(usp_view *view, usp_cpu *cpu)
 {
     usp_view_owner *owner = cpu ? usp_view_cpu(view, cpu) : NULL;
     if (owner && !owner->cpu && (owner->cpu = usp_pass_alloc(view->pass, sizeof(view_cpu))))
@@ -75,7 +76,7 @@ static view_cpu *cpu_of(usp_timeline *view, usp_cpu *cpu)
     return owner && owner->cpu && owner->cpu->number < MAX_CPUS ? owner->cpu : NULL;
 }
 
-static void write_bundle(usp_timeline *view, view_cpu *cpu)
+static void write_bundle(usp_view *view, view_cpu *cpu)
 {
     view->pass->out_of_memory |= cpu->events.failed;
     char *at = usp_buffer_reserve(&view->out, 4 * PB_FIELD_ROOM + cpu->events.size);
@@ -96,7 +97,7 @@ typedef struct task {
     usp_text name;
 } task;
 
-static task task_at(usp_timeline *view, usp_thread *thread, int64_t time)
+static task task_at(usp_view *view, usp_thread *thread, int64_t time)
 {
     usp_view_owner *owner = thread && !thread->idle ? usp_view_thread(view, thread) : NULL;
     if (!owner)
@@ -122,14 +123,14 @@ static char *open_event(view_cpu *cpu, ftrace_event *made, size_t text_size, int
     return made->body = pb_put_open(pb_put_number(at, PB_FTRACE_PID, current), kind);
 }
 
-static void close_event(usp_timeline *view, view_cpu *cpu, const ftrace_event *made, char *at)
+static void close_event(usp_view *view, view_cpu *cpu, const ftrace_event *made, char *at)
 {
     usp_buffer_commit(&cpu->events, pb_put_close(made->start, pb_put_close(made->body, at)));
     if (cpu->events.size >= BUNDLE_BYTES)
         write_bundle(view, cpu);
 }
 
-static void write_switch(usp_timeline *view, view_cpu *cpu, int64_t trace_time, const run *from,
+static void write_switch(usp_view *view, view_cpu *cpu, int64_t trace_time, const run *from,
                          const run *to)
 {
     int64_t time = usp_view_time(view, trace_time);
@@ -150,7 +151,7 @@ static void write_switch(usp_timeline *view, view_cpu *cpu, int64_t trace_time, 
     close_event(view, cpu, &made, at);
 }
 
-static void begin_run(usp_timeline *view, view_cpu *cpu, const run *next)
+static void begin_run(usp_view *view, view_cpu *cpu, const run *next)
 {
     const run *prev = &cpu->begun;
     bool follows = prev->thread && prev->end >= next->begin;
@@ -159,29 +160,30 @@ static void begin_run(usp_timeline *view, view_cpu *cpu, const run *next)
     /* Where time went back, sorting would tear the chain of switches. */
     int64_t begin = follows ? prev->end : next->begin;
     write_switch(view, cpu, begin, follows ? prev : &idle, next);
+    usp_drop_thread(view->pass, prev->thread);
     cpu->begun = *next;
     cpu->begun.end = USP_MAX(next->end, begin);
 }
 
-static void settle(usp_timeline *view, view_cpu *cpu)
+static void settle(usp_view *view, view_cpu *cpu)
 {
     if (cpu->ended.thread)
         begin_run(view, cpu, &cpu->ended);
     cpu->ended.thread = NULL;
 }
 
-void usp_view_run(usp_timeline *view, const usp_observed *interval)
+void usp_view_run(usp_view *view, const usp_interval *interval)
 {
     view_cpu *cpu = cpu_of(view, interval->cpu);
     if (!cpu)
         return;
     settle(view, cpu);
-    cpu->ended =
-        (run){interval->thread, interval->begin, interval->end, NORMAL_PRIORITY, USP_STATE_UNKNOWN};
+    cpu->ended = (run){usp_hold_thread(interval->thread), interval->begin, interval->end,
+                       NORMAL_PRIORITY, USP_STATE_UNKNOWN};
     view->has_runs = true;
 }
 
-void usp_view_switch(usp_timeline *view, const usp_view_event *at)
+void usp_view_switch(usp_view *view, const usp_view_event *at)
 {
     view_cpu *cpu = view->has_runs ? cpu_of(view, at->cpu) : NULL;
     if (!cpu || !cpu->ended.thread || cpu->ended.end != at->time)
@@ -194,23 +196,29 @@ void usp_view_switch(usp_timeline *view, const usp_view_event *at)
     settle(view, cpu);
 }
 
-void usp_view_wakeup(usp_timeline *view, const usp_view_event *at)
+void usp_view_wakeup(usp_view *view, const usp_view_event *at)
 {
     if (view->pass->filtered && !view->has_runs)
         return;
     usp_thread *thread = usp_read_subject(view->pass, &at->kind->woken, at->event);
-    usp_view_owner *woken = thread ? usp_view_thread(view, thread) : NULL;
+    usp_view_owner *woken =
+        thread && usp_selects_thread(view->pass, thread) ? usp_view_thread(view, thread) : NULL;
     view_cpu *cpu = cpu_of(view, at->cpu);
     if (!woken || !cpu)
         return;
-    if (at->kind->names_waker || !woken->waking)
-        woken->waker = at->owner->thread ? at->owner : NULL;
+    if (at->kind->names_waker || !woken->waking) {
+        usp_thread *former = woken->waker;
+        woken->waker = usp_hold_thread(at->owner->thread);
+        usp_drop_thread(view->pass, former);
+    }
     woken->waking = !at->kind->starts_wait;
     if (woken->waking)
         return;
     int64_t time = usp_view_time(view, at->time);
-    task waker = task_at(view, woken->waker ? woken->waker->thread : NULL, time);
+    task waker = task_at(view, woken->waker, time);
     task subject = task_at(view, thread, time);
+    usp_drop_thread(view->pass, woken->waker);
+    woken->waker = NULL;
     ftrace_event made;
     char *body = open_event(cpu, &made, subject.name.size, time, waker.id, PB_FTRACE_SCHED_WAKING);
     if (!body)
@@ -219,17 +227,18 @@ void usp_view_wakeup(usp_timeline *view, const usp_view_event *at)
     close_event(view, cpu, &made, pb_put_number(body, PB_WAKING_PID, subject.id));
 }
 
-void usp_view_close_cpus(usp_timeline *view)
+void usp_view_close_cpus(usp_view *view)
 {
-    const usp_pass *pass = view->pass;
+    usp_pass *pass = view->pass;
     for (size_t i = 0; i < pass->tracker.cpus.count; i++) {
         usp_cpu *tracked = pass->tracker.cpus.items[i];
         /* The last thread's run has no end, and Perfetto draws it so. If the thread has run
          * elsewhere since, this CPU's events end early, and its state is unknown from there. */
         bool has_last = tracked->current && !pass->filtered && tracked->since != UNSPOOL_NO_TIME &&
-                        tracked->since >= pass->begin && tracked->since <= pass->end;
+                        tracked->since >= pass->begin && tracked->since <= pass->end &&
+                        usp_selects_thread(pass, tracked->current);
         bool goes_on = has_last && tracked->current->cpu == tracked;
-        view_cpu *cpu = has_last || tracked->slots[view->observer.slots[USP_OF_CPU].index]
+        view_cpu *cpu = has_last || tracked->slots[view->slots[USP_OF_CPU].index]
                             ? cpu_of(view, tracked)
                             : NULL;
         if (!cpu)
@@ -237,8 +246,8 @@ void usp_view_close_cpus(usp_timeline *view)
         settle(view, cpu);
         if (has_last)
             begin_run(view, cpu,
-                      &(run){tracked->current, tracked->since, tracked->since, NORMAL_PRIORITY,
-                             USP_STATE_UNKNOWN});
+                      &(run){usp_hold_thread(tracked->current), tracked->since, tracked->since,
+                             NORMAL_PRIORITY, USP_STATE_UNKNOWN});
         if (!goes_on && cpu->begun.thread)
             write_switch(view, cpu, cpu->begun.end, &cpu->begun, &idle);
         write_bundle(view, cpu);

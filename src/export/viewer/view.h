@@ -1,17 +1,18 @@
 /* A timeline as both viewers see it: rows that hold slices, instants and levels. export.c feeds it
  * from a pass of the analyses, and a usp_view_format encodes it. */
-#ifndef USP_EXPORT_VIEWER_TIMELINE_H
-#define USP_EXPORT_VIEWER_TIMELINE_H
+#ifndef USP_EXPORT_VIEWER_VIEW_H
+#define USP_EXPORT_VIEWER_VIEW_H
 
-#include "export/observer.h"
 #include "model/bounds.h"
+#include "timeline/drawn.h"
+#include "timeline/halves.h"
 
 /* Perfetto keeps 512 levels, and an instant takes one. */
 #define USP_VIEW_MAX_DEPTH 511
 /* The process of the rows that belong to none. Made-up IDs count down from here. */
 #define USP_VIEW_OTHER_ID INT32_MAX
 
-typedef struct usp_timeline usp_timeline;
+typedef struct usp_view usp_view;
 
 /* A name of slices, instants or arguments. */
 typedef struct usp_view_name {
@@ -21,21 +22,10 @@ typedef struct usp_view_name {
     unsigned sent;   /* the format's own */
 } usp_view_name;
 
-typedef enum usp_row_kind {
-    USP_ROW_MAIN, /* instants, and a thread's function calls */
-    USP_ROW_SYSCALLS,
-    USP_ROW_PAIRS,
-    USP_ROW_STATES,
-    USP_ROW_HEAP,
-    USP_ROW_RUNS,
-    USP_ROW_INTERRUPTS,
-    USP_ROW_GAPS,
-    USP_ROW_KINDS
-} usp_row_kind;
-
-/* A thread, a process, a CPU or a stream. */
+/* A thread, a process, a CPU, a stream or a place. */
 typedef struct usp_view_owner {
-    struct usp_row *rows[USP_ROW_KINDS];
+    struct usp_row *rows;
+    struct usp_view_owner *next, *previous;
     uint64_t uuid;
     int32_t id;         /* of a thread or a process, in the output; else 0 */
     int64_t first_time; /* in the output, of all that it shows */
@@ -44,8 +34,9 @@ typedef struct usp_view_owner {
     usp_thread *thread;
     usp_process *process;
     struct usp_view_owner *parent, *former_parent; /* a thread's process */
-    const struct usp_view_owner *waker;            /* by its last sched_waking, if `waking` */
+    usp_thread *waker;                             /* by its last sched_waking, if `waking`; held */
     bool waking;
+    bool is_awaited;          /* the output so far may point to it; the format's own */
     struct usp_view_cpu *cpu; /* for switches.c */
     int64_t untimed_at;       /* of a stream with no clock: where its last event was put */
 } usp_view_owner;
@@ -66,8 +57,11 @@ typedef struct usp_open_pair {
 } usp_open_pair;
 
 typedef struct usp_row {
-    usp_row_kind kind;
+    const usp_track *track; /* NULL for the owner's own, which has its instants */
     usp_view_owner *owner;
+    struct usp_row *next;   /* of its owner */
+    struct usp_row *beside; /* for the intervals that overlap this row's */
+    int64_t busy_until;
     uint64_t uuid;
     int32_t id; /* the format's own */
     usp_buffer held, entries;
@@ -81,42 +75,52 @@ typedef struct usp_slice {
     usp_view_name *name;
     int64_t begin, end;
     usp_text arguments;
+    int64_t
+        arrow; /* of an instant: the number of the arrow that leaves it, negated if it arrives */
 } usp_slice;
+
+typedef struct usp_view_syscall {
+    usp_thread *thread; /* held; NULL if there is none */
+    usp_view_name *name;
+    int64_t begin, end;
+    unspool_cell result;
+} usp_view_syscall;
 
 typedef struct usp_view_format {
     bool has_scheduler; /* it takes switches and wake-ups, in place of rows of runs and states */
     bool counts_from_start; /* its times cannot hold nanoseconds since 1970 */
-    void (*start)(usp_timeline *view);
-    void (*finish)(usp_timeline *view);
-    void (*add_row)(usp_timeline *view, usp_row *row);
+    void (*start)(usp_view *view);
+    void (*finish)(usp_view *view);
+    void (*add_row)(usp_view *view, usp_row *row);
     /* A thread or a process, when its final name is known. */
-    void (*describe)(usp_timeline *view, const usp_view_owner *owner);
+    void (*describe)(usp_view *view, const usp_view_owner *owner);
     /* Completes the start of view->out, but for no more than `may_keep` bytes at its end, and gives
      * the size of what can be written. NULL if all always can. */
-    size_t (*settle)(usp_timeline *view, size_t may_keep);
+    size_t (*settle)(usp_view *view, size_t may_keep);
 
-    void (*begin)(usp_timeline *view, usp_buffer *out, const usp_slice *slice);
+    void (*begin)(usp_view *view, usp_buffer *out, const usp_slice *slice);
     void (*end)(usp_buffer *out, const usp_slice *slice); /* NULL if begin() tells it all */
-    void (*instant)(usp_timeline *view, const usp_slice *slice);
-    void (*level)(usp_timeline *view, const usp_row *row, int64_t time, int64_t bytes);
+    void (*instant)(usp_view *view, const usp_slice *slice);
+    void (*level)(usp_view *view, const usp_row *row, int64_t time, int64_t value);
 
     /* These append to view->arguments. A NULL key stands for an array's element. A value is a
      * number, or a string of valid UTF-8. close() takes what open() gave. */
-    void (*value)(usp_timeline *view, usp_view_name *key, const unspool_value *value);
-    size_t (*open)(usp_timeline *view, usp_view_name *key, bool is_array);
-    void (*close)(usp_timeline *view, size_t opened, bool is_array);
+    void (*value)(usp_view *view, usp_view_name *key, const unspool_value *value);
+    size_t (*open)(usp_view *view, usp_view_name *key, bool is_array);
+    void (*close)(usp_view *view, size_t opened, bool is_array);
 } usp_view_format;
 
 extern const usp_view_format usp_perfetto_format, usp_chrome_format;
 
-struct usp_timeline {
-    usp_observer observer;
+struct usp_view {
+    usp_interval_sink sink;
     usp_pass *pass;
+    usp_slot slots[USP_HOLDER_COUNT]; /* of owners */
     const usp_view_format *format;
     unspool_write_fn *write;
     void *context;
     bool write_failed;
-    usp_listener listener; /* the caller's */
+    bool closing; /* nothing more is written */
 
     usp_buffer out, arguments, scratch;
     size_t write_at;         /* the size of `out` at which to write it */
@@ -129,36 +133,45 @@ struct usp_timeline {
 
     usp_map names;          /* by the address of the text */
     usp_map streams, hosts; /* to owners, by index */
-    USP_VECTOR(usp_view_owner *) owners;
+    usp_name_map places;
+    usp_recent_label labels[USP_RECENT_LABELS];
+    usp_view_owner *first_owner, *last_owner;
     uint64_t last_uuid;
+    int64_t arrows;
     int32_t made_up_ids;
     usp_view_name *context_key, *exit_key, *cpu_key;
 
-    USP_VECTOR(struct usp_view_class *) classes; /* by index */
-    const unspool_source *bound_source;          /* of the last class */
+    const unspool_source *bound_source; /* of the last class */
     bool source_lacks_clock;
     struct usp_mappings *mappings;
-    usp_observed syscall; /* that has just ended, if it has a thread */
-    usp_observed level;   /* likewise, while it is not known whether its event is selected */
+    usp_class_names class_names;
+    const usp_track *syscall_track; /* or NULL */
+    usp_view_syscall syscall;       /* that has just ended */
     usp_map cpu_numbers, cpu_bases; /* for switches.c */
     bool has_calls, has_syscalls;   /* among the classes */
-    bool has_runs, has_untimed, has_undated, too_early, too_deep, too_many_cpus;
+    bool has_runs, has_untimed, has_undated, too_early, too_deep, too_crowded, too_many_cpus;
 };
+
+/* export.c: writes what is complete, and of the rest all but `may_keep` bytes. */
+void usp_view_write(usp_view *view, size_t may_keep);
+
+/* intervals.c */
+void usp_view_draw(usp_view *view, const usp_interval *interval);
 
 /* ---- rows.c. Pointers are NULL when out of memory, and each function takes such a one. ---- */
 
 /* `text` lasts as long as the pass. */
-usp_view_name *usp_view_add_name(usp_timeline *view, const char *text);
-USP_INLINE usp_view_name *usp_view_name_of(usp_timeline *view, const char *text)
+usp_view_name *usp_view_add_name(usp_view *view, const char *text);
+USP_INLINE usp_view_name *usp_view_name_of(usp_view *view, const char *text)
 {
     usp_view_name *name = usp_map_get(&view->names, (uintptr_t)text);
     return USP_LIKELY(name) ? name : usp_view_add_name(view, text);
 }
 
 /* Fixes the origin, and writes the head of the output. */
-void usp_view_start(usp_timeline *view, int64_t time);
+void usp_view_start(usp_view *view, int64_t time);
 /* From the trace's time to the output's. */
-USP_INLINE int64_t usp_view_time(usp_timeline *view, int64_t time)
+USP_INLINE int64_t usp_view_time(usp_view *view, int64_t time)
 {
     if (USP_UNLIKELY(!view->started))
         usp_view_start(view, time);
@@ -166,25 +179,38 @@ USP_INLINE int64_t usp_view_time(usp_timeline *view, int64_t time)
     return (int64_t)USP_MIN(usp_elapsed(view->origin, time), (uint64_t)INT64_MAX);
 }
 
-usp_view_owner *usp_view_add_thread(usp_timeline *view, usp_thread *thread);
-USP_INLINE usp_view_owner *usp_view_thread(usp_timeline *view, usp_thread *thread)
+usp_view_owner *usp_view_add_thread(usp_view *view, usp_thread *thread);
+USP_INLINE usp_view_owner *usp_view_thread(usp_view *view, usp_thread *thread)
 {
-    usp_view_owner *owner = thread->slots[view->observer.slots[USP_OF_THREAD].index];
+    usp_view_owner *owner = thread->slots[view->slots[USP_OF_THREAD].index];
     return USP_LIKELY(owner) ? owner : usp_view_add_thread(view, thread);
 }
 
-usp_view_owner *usp_view_process(usp_timeline *view, usp_process *process);
-usp_view_owner *usp_view_cpu(usp_timeline *view, usp_cpu *cpu);
-usp_view_owner *usp_view_stream(usp_timeline *view, const unspool_stream *stream);
+usp_view_owner *usp_view_process(usp_view *view, usp_process *process);
+usp_view_owner *usp_view_cpu(usp_view *view, usp_cpu *cpu);
+usp_view_owner *usp_view_stream(usp_view *view, const unspool_stream *stream);
+usp_view_owner *usp_view_place(usp_view *view, const usp_host *host, const char *name);
 /* Brings a thread's `parent` up to date, and gives it. */
-usp_view_owner *usp_view_parent(usp_timeline *view, usp_view_owner *thread);
+usp_view_owner *usp_view_parent(usp_view *view, usp_view_owner *thread);
 
-usp_row *usp_view_add_row(usp_timeline *view, usp_view_owner *owner, usp_row_kind kind);
-USP_INLINE usp_row *usp_view_row(usp_timeline *view, usp_view_owner *owner, usp_row_kind kind)
+usp_row *usp_view_add_row(usp_view *view, usp_view_owner *owner, const usp_track *track);
+/* The first row of the track, or NULL if the owner has none yet. */
+USP_INLINE usp_row *usp_view_find_row(const usp_view_owner *owner, const usp_track *track)
+{
+    usp_row *row = owner->rows;
+    while (row && row->track != track)
+        row = row->next;
+    return row;
+}
+
+/* A NULL track gives the owner's own row. */
+USP_INLINE usp_row *usp_view_row(usp_view *view, usp_view_owner *owner, const usp_track *track)
 {
     if (USP_UNLIKELY(!owner))
         return NULL;
-    return USP_LIKELY(owner->rows[kind]) ? owner->rows[kind] : usp_view_add_row(view, owner, kind);
+    track = track && track->is_main && track->shape == USP_NESTED ? NULL : track;
+    usp_row *row = usp_view_find_row(owner, track);
+    return USP_LIKELY(row) ? row : usp_view_add_row(view, owner, track);
 }
 
 USP_INLINE void usp_view_touch(usp_view_owner *owner, int64_t time)
@@ -193,19 +219,26 @@ USP_INLINE void usp_view_touch(usp_view_owner *owner, int64_t time)
 }
 
 /* These give valid UTF-8, in view->scratch. A row is named in full, or as under its owner. */
-usp_text usp_view_owner_name(usp_timeline *view, const usp_view_owner *owner);
-usp_text usp_view_row_name(usp_timeline *view, const usp_row *row, bool in_full);
+usp_text usp_view_owner_name(usp_view *view, const usp_view_owner *owner);
+usp_text usp_view_row_name(usp_view *view, const usp_row *row, bool in_full);
 
-void usp_view_describe_owners(usp_timeline *view);
-void usp_view_free_rows(usp_timeline *view);
+/* Adds the slots in which threads, processes and CPUs keep their owners. */
+void usp_view_add_slots(usp_view *view);
+/* Writes all that the owner's rows hold back. */
+void usp_view_close_rows(usp_view *view, usp_view_owner *owner);
+void usp_view_describe_owners(usp_view *view);
+void usp_view_free_rows(usp_view *view);
 
 /* ---- nesting.c. These take the trace's times, and use up view->arguments. ---- */
 
 /* A row's slices come as they end. */
-void usp_view_slice(usp_timeline *view, usp_row *row, usp_view_name *name, int64_t begin,
-                    int64_t end, uint32_t depth);
-void usp_view_instant(usp_timeline *view, usp_row *row, usp_view_name *name, int64_t time);
-void usp_view_release_held(usp_timeline *view, usp_row *row);
+void usp_view_slice(usp_view *view, usp_row *row, usp_view_name *name, int64_t begin, int64_t end,
+                    uint32_t depth);
+void usp_view_instant(usp_view *view, usp_row *row, usp_view_name *name, int64_t time);
+/* `arrow` is as a slice's. */
+void usp_view_arrow_end(usp_view *view, usp_row *row, usp_view_name *name, int64_t time,
+                        int64_t arrow);
+void usp_view_release_held(usp_view *view, usp_row *row);
 
 /* ---- arguments.c. These append to view->arguments. ---- */
 
@@ -218,15 +251,16 @@ typedef struct usp_view_fields {
     usp_view_member *payload, *context; /* each up to one with no key */
 } usp_view_fields;
 
-bool usp_view_bind_fields(usp_timeline *view, const unspool_class *event_class,
+bool usp_view_bind_fields(usp_view *view, const unspool_class *event_class,
                           usp_view_fields *fields);
 /* The payload, and a group `context` with `cpu`, which may be NULL, and the other contexts. */
-void usp_view_add_fields(usp_timeline *view, const usp_view_fields *fields,
-                         const unspool_event *event, const usp_cpu *cpu);
+void usp_view_add_fields(usp_view *view, const usp_view_fields *fields, const unspool_event *event,
+                         const usp_cpu *cpu);
 /* The payload, as a group `exit`. */
-void usp_view_add_exit(usp_timeline *view, const usp_view_fields *fields,
-                       const unspool_event *event);
-void usp_view_add_number(usp_timeline *view, usp_view_name *key, int64_t number);
+void usp_view_add_exit(usp_view *view, const usp_view_fields *fields, const unspool_event *event);
+void usp_view_add_number(usp_view *view, usp_view_name *key, int64_t number);
+/* A NULL cell adds nothing. */
+void usp_view_add_cell(usp_view *view, usp_view_name *key, const unspool_cell *cell);
 
 /* ---- What becomes of a class's events ---- */
 
@@ -245,6 +279,8 @@ typedef struct usp_view_class {
     usp_view_role role;
     usp_view_name *name, *pair_name;
     usp_view_fields fields;
+    usp_thread_fields thread_fields;
+    bool names_cpu;
     /* Of Zephyr's instrumentation, which has all in the payload. */
     const unspool_field *time, *thread, *thread_name, *callee;
     /* Of the scheduler's events. */
@@ -263,32 +299,30 @@ typedef struct usp_view_event {
     usp_cpu *cpu;          /* or NULL */
 } usp_view_event;
 
-static inline void usp_view_show_event(usp_timeline *view, const usp_view_event *at)
+static inline void usp_view_show_event(usp_view *view, const usp_view_event *at)
 {
     usp_view_add_fields(view, &at->kind->fields, at->event, at->cpu);
-    usp_view_instant(view, usp_view_row(view, at->owner, USP_ROW_MAIN), at->kind->name, at->time);
+    usp_view_instant(view, usp_view_row(view, at->owner, NULL), at->kind->name, at->time);
 }
 
 /* ---- pairs.c: slices with the fields of their entry and exit. A lone one is an instant. ---- */
 
-/* Whether the class is NAME_entry, NAME_enter or NAME_exit, and its source has no other half. */
-bool usp_view_lacks_half(usp_timeline *view, const unspool_class *event_class);
 /* Sets the role if the class is one half of a pair. */
-void usp_view_bind_pair(usp_timeline *view, const unspool_class *event_class, usp_view_class *kind);
-void usp_view_enter_pair(usp_timeline *view, const usp_view_event *at);
-void usp_view_leave_pair(usp_timeline *view, const usp_view_event *at);
-void usp_view_enter_syscall(usp_timeline *view, const usp_view_event *at);
+void usp_view_bind_pair(usp_view *view, const unspool_class *event_class, usp_view_class *kind);
+void usp_view_enter_pair(usp_view *view, const usp_view_event *at);
+void usp_view_leave_pair(usp_view *view, const usp_view_event *at);
+void usp_view_enter_syscall(usp_view *view, const usp_view_event *at);
 /* Draws view->syscall. `at` is its exit, or NULL if that is not selected. */
-void usp_view_leave_syscall(usp_timeline *view, const usp_view_event *at);
-void usp_view_close_pairs(usp_timeline *view, usp_row *row);
+void usp_view_leave_syscall(usp_view *view, const usp_view_event *at);
+void usp_view_close_pairs(usp_view *view, usp_row *row);
 
 /* ---- switches.c: for a format that has a scheduler ---- */
 
 void usp_view_bind_scheduler(const unspool_class *event_class, usp_view_class *kind);
-void usp_view_run(usp_timeline *view, const usp_observed *interval);
-void usp_view_switch(usp_timeline *view, const usp_view_event *at);
-void usp_view_wakeup(usp_timeline *view, const usp_view_event *at);
-void usp_view_close_cpus(usp_timeline *view);
+void usp_view_run(usp_view *view, const usp_interval *interval);
+void usp_view_switch(usp_view *view, const usp_view_event *at);
+void usp_view_wakeup(usp_view *view, const usp_view_event *at);
+void usp_view_close_cpus(usp_view *view);
 void usp_view_free_cpu(struct usp_view_cpu *cpu);
 
 #endif

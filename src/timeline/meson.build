@@ -1,0 +1,1 @@
+sources += files('drawn.c', 'halves.c', 'recorder.c', 'timeline.c')

@@ -1,0 +1,46 @@
+/* Fills a timeline from a pass. */
+#ifndef USP_TIMELINE_RECORDER_H
+#define USP_TIMELINE_RECORDER_H
+
+#include <pthread.h>
+
+#include "reader/tally.h"
+#include "timeline/halves.h"
+#include "timeline/timeline.h"
+
+/* Set the first members, and zero the rest. */
+typedef struct usp_recorder {
+    usp_timeline *timeline;
+    int64_t begin, end;    /* intervals are cut to these, which hold the pass's own range */
+    usp_tally *tally;      /* counts the events by class and by stream; or NULL */
+    pthread_mutex_t *lock; /* held while the timeline changes, if others read it; or NULL */
+    /* Sees each interval with its row, which is NULL if it is left out; may be NULL. */
+    void (*watch)(struct usp_recorder *recorder, const usp_interval *interval,
+                  const usp_timeline_row *row);
+
+    usp_engine *engine;
+    int64_t now; /* of the latest event that counted, or UNSPOOL_NO_TIME */
+
+    usp_interval_sink sink;
+    usp_pass *pass;
+    bool holds_lock, closing;
+    usp_slot slots[USP_HOLDER_COUNT];
+    usp_timeline_row *rate;
+    usp_buffer id;
+    usp_recent_label labels[USP_RECENT_LABELS];
+} usp_recorder;
+
+/* Opens the engine for `question`, whose sink it sets. Close it whatever the result. */
+unspool_status usp_recorder_open(usp_recorder *recorder, unspool_trace *trace,
+                                 usp_question *question, unspool_error *error);
+/* As usp_engine_step(). After the last one, the owners have their final names. */
+unspool_status usp_recorder_step(usp_recorder *recorder);
+void usp_recorder_close(usp_recorder *recorder);
+
+/* The owner that stands for a thread of the pass; NULL when out of memory. */
+usp_timeline_owner *usp_recorder_thread(usp_recorder *recorder, usp_thread *thread);
+
+/* Which of a track's values its pieces keep, or value_count if none. */
+size_t usp_kept_value(const usp_track *track);
+
+#endif
