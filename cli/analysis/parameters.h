@@ -22,6 +22,8 @@ void cli_declare_parameter_group(void);
 
 /* Warns that those given have no effect, but for binaries, which a decoder may use. */
 void cli_warn_unused_parameters(const char *reason);
+/* For a parameter of the group whose option the command has another use for. */
+void cli_set_argument(const char *name, const char *text);
 bool cli_has_argument(const char *name);
 /* Puts the values that were given into the options. Before there is a job, every time is 0. */
 void cli_pass_arguments(const cli_job *job, unspool_analysis_options *options);

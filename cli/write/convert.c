@@ -4,12 +4,26 @@
 #include "analysis/parameters.h"
 #include "targets.h"
 
-static int target;
+#define TARGETS "ctf1|ctf2|perfetto|chrome"
+
+static int target = -1; /* a cli_target */
+static const char *span_end;
 static const char *output;
 static bool keep_state;
 
+/* The analyses have a parameter of this name too. */
+static void set_target(const cli_option *option, const char *text)
+{
+    if (!strchr(text, '|') && strstr("|" TARGETS "|", cli_format("|%s|", text)))
+        target = cli_parse_choice(option, option->value, text);
+    else
+        span_end = text;
+}
+
 static const cli_option options[] = {
-    {"to", 0, "ctf1|ctf2|perfetto|chrome", "the format to write", cli_set_choice, &target},
+    {"to", 0, TARGETS,
+     "the format to write; with --from, a second --to names the event that ends a span", set_target,
+     NULL},
     {"output", 'o', "OUT", "a new or empty folder for CTF, and else a file", cli_set_text, &output},
     {"keep-state", 0, NULL,
      "for CTF, also write the earlier state dump, mapping, fork and exec events, so that a cut "
@@ -31,6 +45,10 @@ unspool_status cli_write_ctf(cli_job *job, const char *folder)
 
 static int run(cli_list operands)
 {
+    if (span_end && (target < 0 || !cli_has_argument("from")))
+        cli_parse_choice(options, TARGETS, span_end);
+    if (span_end)
+        cli_set_argument("to", span_end);
     bool is_ctf = target == CLI_TO_CTF1 || target == CLI_TO_CTF2;
     if (!output)
         cli_fail_usage("convert --to needs -o OUT");

@@ -194,7 +194,8 @@ class Figures(ReportTest):
         trace.cpu().switch(50, 8).switch(60, 0)
         page = self.page(trace.write(self.scratch / "trace"))
         self.assertEqual(sorted((p.begin, p.end, p.label, p.value) for p in page.pieces("states", 8)),
-                         [(0, 10, None, 0), (10, 20, "t7", 7), (20, 50, None, 1), (50, 60, None, 1)])
+                         [(0, 10, None, 0), (10, 20, "t7", 7), (20, 50, None, 1), (50, 60, None, 1),
+                          (60, 90, None, None)])
 
     def test_a_system_call_that_is_open_at_the_end_is_drawn(self):
         trace = Kernel()

@@ -10,10 +10,8 @@ FORMATS = {"perfetto": Perfetto, "chrome": Chrome}
 class Tracks(CommandTest):
     def load(self, trace, *options):
         folder = trace.write(self.scratch / "trace")
-        for name, loader in FORMATS.items():
-            with self.subTest(name):
-                yield loader(self.unspool("convert", "--to", name, "-o", "-", *options, folder,
-                                          encoding=None).stdout)
+        return [loader(self.unspool("convert", "--to", name, "-o", "-", *options, folder,
+                                    encoding=None).stdout) for name, loader in FORMATS.items()]
 
     def test_spans_that_overlap_lie_side_by_side(self):
         trace = Kernel()
