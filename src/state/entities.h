@@ -79,9 +79,14 @@ struct usp_thread {
     const struct usp_origin *origin; /* whose events gave it that state */
     int64_t waking_at;               /* of a sched_waking since it last ran, if `waking` */
     bool waking;
-    bool preempted;   /* it is runnable because it was switched out so */
-    bool counted_out; /* its last switch out was selected */
-    bool active;      /* it ran, or was switched, in the selection */
+    bool preempted; /* it is runnable because it was switched out so */
+    bool presumed;  /* after half a switch: it is runnable unless a wake-up shows that it slept */
+    bool stopping;  /* it runs, but has said that it will leave its CPU in `stops_as` */
+    usp_thread_state stops_as;
+    bool has_priority; /* only under USP_FOLLOW_PRIORITIES */
+    int priority;      /* on Linux's scale: lower is more urgent, and below 100 is real-time */
+    bool counted_out;  /* its last switch out was selected */
+    bool active;       /* it ran, or was switched, in the selection */
     uint64_t switches_in, voluntary, involuntary; /* selected ones */
 
     /* The tracker's own. */

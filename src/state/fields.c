@@ -75,6 +75,14 @@ usp_thread *usp_read_subject(usp_pass *pass, const usp_subject *subject, const u
     return thread;
 }
 
+void usp_read_priority(usp_thread *thread, const unspool_event *event, const unspool_field *field,
+                       int base)
+{
+    int64_t priority = (int64_t)usp_read_integer(event, field);
+    thread->priority = (int)USP_CLAMP(priority, INT16_MIN, INT16_MAX) + base;
+    thread->has_priority = true;
+}
+
 usp_fork_fields usp_bind_fork(const usp_meaning *meaning)
 {
     return (usp_fork_fields){

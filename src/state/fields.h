@@ -21,6 +21,10 @@ usp_subject usp_bind_subject(const usp_meaning *meaning);
 usp_thread *usp_read_subject(usp_pass *pass, const usp_subject *subject,
                              const unspool_event *event);
 
+/* Sets the thread's priority from a field of the event, in a dialect with that `priority_base`. */
+void usp_read_priority(usp_thread *thread, const unspool_event *event, const unspool_field *field,
+                       int base);
+
 typedef struct usp_fork_fields {
     usp_subject parent, child;
     const unspool_field *parent_pid, *child_pid; /* NULL where the tracer leaves them out */

@@ -161,6 +161,34 @@ static void bind_exit(lifecycle *life, const usp_meaning *meaning)
         *subject = usp_bind_subject(meaning);
 }
 
+typedef struct stopping_fields {
+    usp_subject subject;
+    usp_thread_state state;
+} stopping_fields;
+
+static void on_stopping(void *state, void *binding, const unspool_event *event)
+{
+    const stopping_fields *fields = binding;
+    usp_thread *thread = usp_read_subject(((lifecycle *)state)->pass, &fields->subject, event);
+    if (thread && thread->state == USP_STATE_RUNNING) {
+        thread->stopping = true;
+        thread->stops_as = fields->state;
+    } else if (thread && fields->state == USP_STATE_UNKNOWN) {
+        thread->state = USP_STATE_UNKNOWN;
+        thread->presumed = false;
+    }
+}
+
+/* A thread that has ended is not called dead, since the next one at its address keeps its row. */
+static void bind_stopping(lifecycle *life, const usp_meaning *meaning)
+{
+    stopping_fields *fields = usp_hook_ahead(life->pass, on_stopping, life, sizeof *fields);
+    bool waits = meaning->variant == USP_STOPS_TO_WAIT;
+    if (fields)
+        *fields = (stopping_fields){usp_bind_subject(meaning),
+                                    waits ? USP_STATE_ASLEEP : USP_STATE_UNKNOWN};
+}
+
 static void bind_class(void *state, const unspool_class *event_class)
 {
     usp_meaning meaning = usp_meaning_of(event_class);
@@ -174,6 +202,9 @@ static void bind_class(void *state, const unspool_class *event_class)
         bind_exec(state, &meaning);
     else if (meaning.kind == USP_MEANS_EXIT)
         bind_exit(state, &meaning);
+    else if (meaning.kind == USP_MEANS_STOPPING &&
+             usp_follows_cpus(((lifecycle *)state)->scheduling))
+        bind_stopping(state, &meaning);
 }
 
 static unspool_status start(void *state, usp_pass *pass)

@@ -126,6 +126,23 @@ const usp_call_site *usp_find_call_site(usp_mappings *mappings, usp_image *image
     return usp_map_put(&image->call_sites, address, site) ? site : fail_memory(mappings);
 }
 
+const char *usp_variable_in(usp_mappings *mappings, const usp_image *image, uint64_t address)
+{
+    const usp_mapping *mapping = find_mapping(mappings, image, address);
+    usp_elf *elf = mapping ? usp_binary_elf(&mappings->binaries, mapping->binary) : NULL;
+    if (!elf)
+        return NULL;
+    address = usp_address_in_file(&mappings->binaries, mapping, address);
+    const usp_variable *variable = usp_elf_variable_at(elf, address);
+    if (!variable)
+        return NULL;
+    const char *name = usp_elf_variable_name(elf, variable);
+    if (address != variable->address)
+        name = usp_arena_format(&mappings->pass->arena, "%s+0x%" PRIx64, name,
+                                address - variable->address);
+    return name ? name : fail_memory(mappings);
+}
+
 const usp_symbol *usp_known_caller(usp_mappings *mappings, usp_image *image, uint64_t address)
 {
     const usp_call_site *site = usp_map_get(&image->call_sites, address);

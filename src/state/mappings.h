@@ -39,6 +39,10 @@ USP_INLINE const usp_call_site *usp_call_site_in(usp_mappings *mappings, usp_ima
     return USP_LIKELY(site) ? site : usp_find_call_site(mappings, image, address);
 }
 
+/* The variable at an address, as "name" or "name+0x18", which lasts as long as the pass; or NULL.
+ */
+const char *usp_variable_in(usp_mappings *mappings, const usp_image *image, uint64_t address);
+
 /* The function of a call site, or NULL if finding it would open another binary. */
 const usp_symbol *usp_known_caller(usp_mappings *mappings, usp_image *image, uint64_t address);
 

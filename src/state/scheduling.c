@@ -31,6 +31,7 @@ USP_INLINE void enter_state(usp_scheduling *sched, usp_thread *thread, usp_threa
         for (usp_scheduling_listener *each = sched->hear_states; each; each = each->next_was)
             each->was(each, thread, time);
     thread->state = state;
+    thread->presumed = false;
     thread->since = time;
     thread->origin = pass->lane->origin;
     if (USP_UNLIKELY(state == USP_STATE_DEAD))
@@ -83,7 +84,7 @@ USP_INLINE void switch_in(usp_scheduling *sched, usp_cpu *cpu, usp_thread *threa
     thread->cpu = cpu;
     enter_state(sched, thread, USP_STATE_RUNNING, time,
                 matches && thread->state != USP_STATE_RUNNING);
-    thread->waking = thread->preempted = false;
+    thread->waking = thread->preempted = thread->stopping = false;
     thread->switches_in += counted;
     thread->active |= counted;
     cpu->current = thread;
@@ -113,7 +114,9 @@ USP_INLINE usp_thread *living_thread(usp_pass *pass, usp_host *host, int64_t tid
 
 typedef struct switch_fields {
     const unspool_field *prev_tid, *prev_name, *prev_state, *prev_pid, *next_tid, *next_name;
-    const unspool_field *preempted; /* in place of `prev_state` */
+    const unspool_field *preempted;                     /* in place of `prev_state` */
+    const unspool_field *prev_priority, *next_priority; /* NULL unless they are followed */
+    int priority_base;
     usp_state_decoder states;
     bool may_follow_tasks;
 } switch_fields;
@@ -171,6 +174,8 @@ static void on_switch(void *state, void *binding, const unspool_event *event)
         usp_name_thread(pass, prev, usp_read_text(event, fields->prev_name));
     if (fields->prev_pid && !prev->process && !has_ended)
         usp_learn_pid(pass, prev, (int64_t)usp_read_integer(event, fields->prev_pid));
+    if (fields->prev_priority)
+        usp_read_priority(prev, event, fields->prev_priority, fields->priority_base);
     if (sound && matches)
         tell_run(sched, cpu, event->time);
     usp_thread_state left = has_ended ? USP_STATE_DEAD : state_left(fields, prev, event);
@@ -190,6 +195,8 @@ static void on_switch(void *state, void *binding, const unspool_event *event)
         return;
     if (in_range && fields->next_name && (!next->idle || !next->name))
         usp_name_thread(pass, next, usp_read_text(event, fields->next_name));
+    if (fields->next_priority)
+        usp_read_priority(next, event, fields->next_priority, fields->priority_base);
     switch_in(sched, cpu, next, event->time, matches, counted);
 }
 
@@ -211,6 +218,11 @@ static void bind_switch(usp_scheduling *sched, const usp_meaning *meaning)
         .may_follow_tasks = usp_tracer_of(event_class->info.source)->may_record_single_tasks,
     };
     sched->pass->origin->host->tells_preemption |= fields->prev_state || fields->preempted;
+    if (sched->follows >= USP_FOLLOW_PRIORITIES) {
+        fields->prev_priority = usp_role_field(meaning, USP_AS_PREV_PRIORITY);
+        fields->next_priority = usp_role_field(meaning, USP_AS_NEXT_PRIORITY);
+        fields->priority_base = meaning->dialect->priority_base;
+    }
 }
 
 typedef struct wakeup_fields {
@@ -225,11 +237,26 @@ typedef struct wakeup_fields {
 static void tell_wakeup(const usp_scheduling *sched, const wakeup_fields *fields,
                         usp_thread *thread, const unspool_event *event)
 {
-    usp_wakeup wakeup = {thread, usp_event_thread(sched->pass, &fields->waker, event), fields->kind,
+    usp_thread *waker = fields->waker.tid || !usp_lacks_cpu(sched->pass, event)
+                            ? usp_event_thread(sched->pass, &fields->waker, event)
+                            : NULL;
+    usp_wakeup wakeup = {thread, waker, fields->kind,
                          usp_optional_integer(event, fields->flags) & fields->interrupt_flags,
                          event};
     for (usp_scheduling_listener *each = sched->hear_wakeups; each; each = each->next_woken)
         each->woken(each, &wakeup);
+}
+
+static void confirm_switch_out(usp_scheduling *sched, usp_cpu *cpu);
+
+/* Where each half of a switch is an event, only a wake-up shows that a thread had gone to sleep. */
+static void reveal_sleep(usp_scheduling *sched, usp_thread *thread)
+{
+    if (thread->cpu->current == thread)
+        confirm_switch_out(sched, thread->cpu);
+    if (thread->presumed)
+        thread->state = USP_STATE_ASLEEP;
+    thread->stopping = false;
 }
 
 static void on_wakeup(void *state, void *binding, const unspool_event *event)
@@ -244,6 +271,8 @@ static void on_wakeup(void *state, void *binding, const unspool_event *event)
         thread = usp_new_thread(pass, thread->host, thread->tid);
     if (!thread)
         return;
+    if (USP_UNLIKELY(thread->cpu && thread->cpu->has_half_switches))
+        reveal_sleep(sched, thread);
     if (sched->hear_wakeups && !(fields->kind == USP_WAKEUP && thread->waking))
         tell_wakeup(sched, fields, thread, event);
     if (fields->kind == USP_WAKING) {
@@ -295,7 +324,8 @@ void usp_hand_over(usp_scheduling *sched, usp_cpu *cpu, usp_thread *to, int64_t 
 
 typedef struct half_switch_fields {
     const unspool_field *thread, *name, *cpu;
-    const unspool_field *time; /* for a trace with no clock */
+    const unspool_field *time;     /* for a trace with no clock */
+    const unspool_field *priority; /* NULL unless it is followed */
     const usp_dialect *dialect;
     bool in;
 } half_switch_fields;
@@ -329,7 +359,10 @@ static void end_run(usp_scheduling *sched, usp_cpu *cpu, int64_t time, bool matc
         tell_run(sched, cpu, time);
     if (thread && thread->cpu == cpu) {
         bool ran = thread->state == USP_STATE_RUNNING;
-        enter_state(sched, thread, USP_STATE_UNKNOWN, time, ran && matches);
+        usp_thread_state left = thread->stopping ? thread->stops_as : USP_STATE_RUNNABLE;
+        bool is_known = ran && !thread->idle && sched->follows >= USP_FOLLOW_STATES;
+        enter_state(sched, thread, is_known ? left : USP_STATE_UNKNOWN, time, ran && matches);
+        thread->presumed = thread->preempted = thread->state == USP_STATE_RUNNABLE;
         tell_left(sched, thread, ran);
     }
     forget_current(cpu);
@@ -363,6 +396,8 @@ static void on_half_switch(void *state, void *binding, const unspool_event *even
     usp_name_thread(pass, thread, usp_optional_text(event, fields->name));
     if (!is_nameless(fields->dialect, thread))
         thread->idle = is_idle_name(fields->dialect, thread->name);
+    if (fields->priority)
+        usp_read_priority(thread, event, fields->priority, fields->dialect->priority_base);
 
     origin->has_switches_out |= !fields->in;
     cpu->has_half_switches = true;
@@ -380,6 +415,9 @@ static void on_half_switch(void *state, void *binding, const unspool_event *even
     if (!fields->in)
         return;
     confirm_switch_out(sched, thread->cpu);
+    /* A tracer may well declare wake-ups, and never write one. */
+    if (thread->presumed && !origin->has_wakeups)
+        thread->state = USP_STATE_UNKNOWN;
     switch_in(sched, cpu, thread, time, matches, counts(sched, event));
 }
 
@@ -394,6 +432,8 @@ static void bind_half_switch(usp_scheduling *sched, const usp_meaning *meaning)
             usp_role_field(meaning, USP_AS_NAME),
             usp_role_field(meaning, USP_AS_SWITCH_CPU),
             usp_role_field(meaning, USP_AS_TIME),
+            sched->follows >= USP_FOLLOW_PRIORITIES ? usp_role_field(meaning, USP_AS_PRIORITY)
+                                                    : NULL,
             meaning->dialect,
             meaning->kind == USP_MEANS_SWITCH_IN,
         };
@@ -415,7 +455,7 @@ static void bind_class(void *state, const unspool_class *event_class)
                meaning.kind == USP_MEANS_IDLE) {
         sched->pass->origin->is_kernel |= meaning.kind == USP_MEANS_SWITCH_IN;
         bind_half_switch(sched, &meaning);
-    } else if (meaning.kind == USP_MEANS_WAKEUP && sched->follows == USP_FOLLOW_STATES) {
+    } else if (meaning.kind == USP_MEANS_WAKEUP && sched->follows >= USP_FOLLOW_STATES) {
         bind_wakeup(sched, &meaning);
     } else {
         return;

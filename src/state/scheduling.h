@@ -13,8 +13,9 @@ extern const usp_part usp_scheduling_part;
 
 typedef enum usp_following {
     USP_FOLLOW_NOTHING,
-    USP_FOLLOW_CPUS,  /* switches: each CPU's current thread */
-    USP_FOLLOW_STATES /* wake-ups too: each thread's state */
+    USP_FOLLOW_CPUS,      /* switches: each CPU's current thread */
+    USP_FOLLOW_STATES,    /* wake-ups too: each thread's state */
+    USP_FOLLOW_PRIORITIES /* and the priority that each switch gives it, before the listeners */
 } usp_following;
 
 typedef struct usp_wakeup {

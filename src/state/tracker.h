@@ -52,6 +52,14 @@ USP_INLINE usp_cpu *usp_event_cpu(usp_pass *pass, const unspool_event *event)
     return USP_LIKELY(pass->lane->cpu) ? pass->lane->cpu : usp_find_event_cpu(pass, event);
 }
 
+/* Whether the event being handled leaves its CPU open, among several that other events name. */
+USP_INLINE bool usp_lacks_cpu(usp_pass *pass, const unspool_event *event)
+{
+    const usp_origin *origin = pass->lane->origin;
+    return USP_UNLIKELY(origin->cpu_varies) && usp_event_cpu(pass, event) &&
+           !pass->routes.items[event->class_index].cpu && origin->host->cpus.count > 1;
+}
+
 /* The thread of the event being handled: by its contexts, which also give the thread its process
  * and its name, or else in a kernel trace its CPU's current one. NULL if unknown. */
 USP_INLINE usp_thread *usp_event_thread(usp_pass *pass, const usp_thread_fields *fields,

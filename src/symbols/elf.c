@@ -112,6 +112,7 @@ void usp_elf_close(usp_elf *elf)
     if (elf->descriptor >= 0)
         close(elf->descriptor);
     free(elf->functions.items);
+    free(elf->variables.items);
     free(elf->ranges.items);
     free(elf->inlined.items);
     usp_map_free(&elf->declarations);

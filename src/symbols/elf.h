@@ -37,6 +37,11 @@ const usp_function *usp_elf_function_at(usp_elf *elf, uint64_t address);
 /* Demangled if it is C++. Never NULL. */
 const char *usp_elf_function_name(usp_elf *elf, const usp_function *function);
 
+/* The variable that holds the address, by the symbol table; or NULL. */
+const usp_variable *usp_elf_variable_at(usp_elf *elf, uint64_t address);
+/* Demangled if it is C++, anew at each call. Never NULL. */
+const char *usp_elf_variable_name(usp_elf *elf, const usp_variable *variable);
+
 /* The whole line table, sorted by address. */
 const usp_code_line *usp_elf_lines(usp_elf *elf, size_t *count);
 /* Or NULL. Reads only the compilation unit that holds the address. */

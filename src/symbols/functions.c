@@ -1,4 +1,4 @@
-/* Functions, from the symbol table. */
+/* Functions and variables, from the symbol table. */
 #include <stdlib.h>
 
 #include "symbols/elf.h"
@@ -106,19 +106,20 @@ static bool choose(usp_elf *elf, const candidates *found)
     return true;
 }
 
+/* The fullest symbol table, or NULL. `holder` gets the file that has it. */
+static Elf_Scn *find_symbols(usp_elf *elf, const usp_elf **holder)
+{
+    Elf_Scn *table = find_section(*holder = elf, SHT_SYMTAB);
+    if (!table)
+        table = find_section(*holder = usp_elf_debug_file(elf), SHT_SYMTAB);
+    return table ? table : find_section(*holder = elf, SHT_DYNSYM);
+}
+
 static void load_functions(usp_elf *elf)
 {
-    const usp_elf *holder = elf;
-    Elf_Scn *table = find_section(holder, SHT_SYMTAB);
-    if (!table) {
-        holder = usp_elf_debug_file(elf);
-        table = find_section(holder, SHT_SYMTAB);
-    }
-    if (!table) {
-        holder = elf;
-        table = find_section(holder, SHT_DYNSYM);
-        elf->only_exports = true;
-    }
+    const usp_elf *holder;
+    Elf_Scn *table = find_symbols(elf, &holder);
+    elf->only_exports = table == find_section(elf, SHT_DYNSYM) || !table;
     candidates found = {0};
     bool complete = !table || collect(holder, table, &found);
     usp_sort(found.items, found.count, sizeof *found.items, compare_candidates);
@@ -172,4 +173,54 @@ const char *usp_elf_function_name(usp_elf *elf, const usp_function *function)
         pthread_mutex_unlock(&elf->lock);
     }
     return own->name;
+}
+
+/* Of those at one address, the largest comes last, where a search ends. */
+static int compare_variables(const void *a, const void *b)
+{
+    const usp_variable *x = a, *y = b;
+    if (x->address != y->address)
+        return USP_COMPARE(x->address, y->address);
+    return x->size != y->size ? USP_COMPARE(x->size, y->size) : strcmp(x->symbol, y->symbol);
+}
+
+static void load_variables(usp_elf *elf)
+{
+    const usp_elf *holder;
+    Elf_Scn *table = find_symbols(elf, &holder);
+    GElf_Shdr header;
+    Elf_Data *data = table && gelf_getshdr(table, &header) ? elf_getdata(table, NULL) : NULL;
+    GElf_Sym symbol;
+    for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+        if (GELF_ST_TYPE(symbol.st_info) != STT_OBJECT || symbol.st_shndx == SHN_UNDEF ||
+            !symbol.st_size)
+            continue;
+        const char *name = elf_strptr(holder->file, header.sh_link, symbol.st_name);
+        if (name && *name &&
+            !USP_PUSH(&elf->variables, (usp_variable){symbol.st_value, symbol.st_size, name}))
+            elf->out_of_memory = true;
+    }
+    usp_sort(elf->variables.items, elf->variables.count, sizeof(usp_variable), compare_variables);
+}
+
+const usp_variable *usp_elf_variable_at(usp_elf *elf, uint64_t address)
+{
+    if (!elf->has_variables) {
+        pthread_mutex_lock(&elf->lock);
+        if (!elf->has_variables)
+            load_variables(elf);
+        elf->has_variables = true;
+        pthread_mutex_unlock(&elf->lock);
+    }
+    const usp_variable *found =
+        usp_last_at_or_below(elf->variables.items, elf->variables.count, sizeof *found, address);
+    return found && address - found->address < found->size ? found : NULL;
+}
+
+const char *usp_elf_variable_name(usp_elf *elf, const usp_variable *variable)
+{
+    pthread_mutex_lock(&elf->lock);
+    const char *name = readable_name(elf, variable->symbol);
+    pthread_mutex_unlock(&elf->lock);
+    return name;
 }

@@ -45,6 +45,9 @@ struct usp_elf {
     bool only_exports; /* the functions are those of the dynamic symbol table */
     USP_VECTOR(usp_function) functions;
 
+    atomic_bool has_variables;
+    USP_VECTOR(usp_variable) variables;
+
     atomic_bool has_units;
     Dwarf *dwarf, *shared_dwarf;
     usp_elf *shared_file; /* the DWARF that dwz moved out of several binaries */

@@ -47,6 +47,11 @@ typedef struct usp_function {
     _Atomic(const char *) name; /* see usp_elf_function_name() */
 } usp_function;
 
+typedef struct usp_variable {
+    uint64_t address, size;
+    const char *symbol; /* as in the file */
+} usp_variable;
+
 /* The code from `address` up to `end` comes from this line, which is 1 or more. */
 typedef struct usp_code_line {
     uint64_t address, end;

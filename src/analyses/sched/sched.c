@@ -198,6 +198,8 @@ static bool uses(const unspool_class *event_class)
 {
     usp_meaning meaning = usp_meaning_of(event_class);
     return meaning.kind == USP_MEANS_SWITCH ||
+           (meaning.kind == USP_MEANS_SWITCH_IN &&
+            usp_source_tells(event_class, USP_MEANS_WAKEUP)) ||
            (meaning.kind == USP_MEANS_REPORT && meaning.variant <= USP_REPORTED_IOWAIT);
 }
 
@@ -221,6 +223,12 @@ static void bind_class(void *state, const unspool_class *event_class)
     analysis->has_reports[kind] |= kind == USP_REPORTED_BOOST;
 }
 
+/* Half a switch does not tell a preemption from a sleep; only wake-ups do. */
+static bool hides_states(const usp_thread *thread)
+{
+    return thread->cpu && thread->cpu->has_half_switches && !thread->origin->has_wakeups;
+}
+
 static void add_thread(const sched_analysis *analysis, unspool_table *table,
                        const usp_thread *thread, thread_figures *figures)
 {
@@ -228,13 +236,14 @@ static void add_thread(const sched_analysis *analysis, unspool_table *table,
     const uint64_t *reported = figures->reported;
     bool switches = thread->host->has_switches;
     usp_distribution *waits = &figures->waits;
+    bool told = !hides_states(thread);
     USP_ADD_ROW(
-        table, usp_tid_cell(thread), usp_comm_cell(thread), usp_amount_cell(waits->total),
-        usp_amount_cell(waits->max), usp_amount_cell(waits->count), usp_values_cell(waits),
-        usp_values_cell(waits), usp_values_cell(waits),
-        switches ? usp_amount_cell(figures->asleep)
+        table, usp_tid_cell(thread), usp_comm_cell(thread), usp_amount_cell_if(told, waits->total),
+        usp_amount_cell_if(told, waits->max), usp_amount_cell_if(told, waits->count),
+        usp_values_cell(waits), usp_values_cell(waits), usp_values_cell(waits),
+        switches ? usp_amount_cell_if(told, figures->asleep)
                  : usp_amount_cell_if(has[USP_REPORTED_SLEEP], reported[USP_REPORTED_SLEEP]),
-        switches ? usp_amount_cell(figures->blocked)
+        switches ? usp_amount_cell_if(told, figures->blocked)
                  : usp_amount_cell_if(has[USP_REPORTED_BLOCKED], reported[USP_REPORTED_BLOCKED]),
         usp_amount_cell_if(has[USP_REPORTED_IOWAIT], reported[USP_REPORTED_IOWAIT]),
         has[USP_REPORTED_MIGRATION] ? usp_amount_cell(reported[USP_REPORTED_MIGRATION])
@@ -285,8 +294,14 @@ static unspool_status fill(void *state, unspool_table *tables)
         add_threads(analysis, tables);
     if (analysis->waits)
         add_waits(analysis, &tables[WAITS]);
-    if ((tables[THREADS].rows_added || analysis->has_states) && !analysis->has_wakeups &&
-        !analysis->has_reports[USP_REPORTED_WAIT])
+    const usp_thread *hidden = pass->tracker.first_thread;
+    while (hidden && !hides_states(hidden))
+        hidden = hidden->next;
+    if (hidden)
+        usp_advise(pass, "the trace has no wake-ups, so it cannot tell a wait from a sleep%s",
+                   usp_advice(pass->trace, USP_RECORD_WAKEUPS));
+    else if ((tables[THREADS].rows_added || analysis->has_states) && !analysis->has_wakeups &&
+             !analysis->has_reports[USP_REPORTED_WAIT])
         usp_advise(pass, "the trace has no wake-ups, so only the waits after a preemption count%s",
                    usp_advice(pass->trace, USP_RECORD_WAKEUPS));
     return analysis->chain ? usp_add_chain(analysis->chain, &tables[CHAIN]) : UNSPOOL_OK;
@@ -328,7 +343,7 @@ const usp_analysis usp_sched_analysis = {
              USP_TABLES(all_tables),
              USP_PARAMETERS(parameters)},
     USP_TRACKS(tracks),
-    .needs = "Linux's switches and wake-ups",
+    .needs = "switches and wake-ups",
     .advice = USP_RECORD_SCHEDULER,
     .loss_effect = "waits and sleeps that span a gap are left out, so times are too low and the "
                    "longest waits may be missing",

@@ -72,6 +72,11 @@ const usp_dialect usp_ftrace_dialect = {
                                   "netif_receive_skb",
             [USP_RECORD_ALL_TASKS] = "; record all tasks with trace-cmd record, without -F or -P",
             [USP_RECORD_SYSCALLS] = RECORD "-e raw_syscalls",
+            [USP_RECORD_LOCKS] = RECORD "-e 'sys_*_futex*' -e sched",
+            [USP_RECORD_PRIORITIES] = RECORD "-e sched",
+            [USP_RECORD_LIVES] =
+                RECORD "-e 'sched_process_*' -e task_newtask -e signal -e 'sys_enter_exit*'",
+            [USP_RECORD_CLONES] = "; record with: trace-cmd record -C mono -e task_newtask",
             [USP_RECORD_INTERRUPTS] = RECORD "-e irq -e irq_vectors",
             [USP_RECORD_IO] = RECORD "-e raw_syscalls -e 'block_rq_*'",
             [USP_RECORD_FUNCTIONS] = RECORD "-p function_graph -g FUNCTION",

@@ -10,6 +10,7 @@
     [USP_AS_PREV_STATE] = "fields.prev_state",                                                     \
     [USP_AS_PREV_PRIORITY] = "fields.prev_prio",                                                   \
     [USP_AS_NEXT_NAME] = "fields.next_comm",                                                       \
+    [USP_AS_NEXT_PRIORITY] = "fields.next_prio",                                                   \
     [USP_AS_PARENT_NAME] = "fields.parent_comm",                                                   \
     [USP_AS_CHILD_NAME] = "fields.child_comm",                                                     \
     [USP_AS_RUNTIME] = "fields.runtime",                                                           \
@@ -28,6 +29,13 @@
     [USP_AS_SECOND_ARGUMENT] = "fields.fd_out fields.out_fd fields.cmd fields.max_fd",             \
     [USP_AS_FLAGS] = "fields.flags fields.type fields.arg",                                        \
     [USP_AS_PATH] = "fields.filename fields.pathname",                                             \
+    [USP_AS_LOCK] = "fields.uaddr fields.mutex fields.args[0]",                                    \
+    [USP_AS_FUTEX_OPERATION] = "fields.op fields.args[1]",                                         \
+    [USP_AS_FUTEX_VALUE] = "fields.val fields.args[2]",                                            \
+    [USP_AS_CLONE_FLAGS] = "fields.clone_flags fields.flags fields.args[0]",                       \
+    [USP_AS_EXIT_CODE] = "fields.error_code fields.args[0]",                                       \
+    [USP_AS_SIGNAL] = "fields.sig",                                                                \
+    [USP_AS_HANDLER] = "fields.sa_handler",                                                        \
     [USP_AS_IRQ_NUMBER] = "fields.irq fields.vec fields.vector",                                   \
     [USP_AS_IRQ_NAME] = "fields.name",                                                             \
     [USP_AS_PACKET_BUFFER] = "fields.skbaddr",                                                     \

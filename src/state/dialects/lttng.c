@@ -26,6 +26,8 @@ static const usp_dialect_rule rules[] = {
     {"sched_process_exec", USP_MEANS_EXEC, 0, NULL},
     {"sched_process_exit", USP_MEANS_EXIT, 0, NULL},
     {"sched_process_free", USP_MEANS_THREAD_FREED, 0, NULL},
+    {"signal_generate", USP_MEANS_SIGNAL_SENT, 0, NULL},
+    {"signal_deliver", USP_MEANS_SIGNAL_TAKEN, 0, NULL},
     {"lttng_statedump_process_state", USP_MEANS_DUMPED_THREAD, 0, NULL},
     {"lttng_statedump_file_descriptor", USP_MEANS_DUMPED_DESCRIPTOR, 0, NULL},
     {"lttng_statedump_block_device", USP_MEANS_DUMPED_DISK, 0, NULL},
@@ -57,6 +59,11 @@ static const usp_dialect_rule rules[] = {
     {"*:func_exit func_exit", USP_MEANS_FUNCTION_EXIT, 0, NULL},
     {"lttng_ust_libc:free ust_libc:free", USP_MEANS_FREE, 0, NULL},
     {"lttng_ust_libc:* ust_libc:*", USP_MEANS_ALLOCATION, 0, NULL},
+
+    {"*ust_pthread:pthread_mutex_lock_req", USP_MEANS_LOCK_REQUEST, USP_LOCK_WRAPPED_MUTEX, NULL},
+    {"*ust_pthread:pthread_mutex_lock_acq *ust_pthread:pthread_mutex_trylock",
+     USP_MEANS_LOCK_OUTCOME, USP_LOCK_WRAPPED_MUTEX, NULL},
+    {"*ust_pthread:pthread_mutex_unlock", USP_MEANS_LOCK_RELEASE, USP_LOCK_WRAPPED_MUTEX, NULL},
 
     {"lttng_ust_statedump:start", USP_MEANS_MAPPING, USP_SPACE_DUMP_START, NULL},
     {"lttng_ust_statedump:end", USP_MEANS_MAPPING, USP_SPACE_DUMP_END, NULL},
@@ -126,7 +133,7 @@ const usp_dialect usp_lttng_dialect = {
             [USP_AS_PREV_TID] = "fields.prev_tid",
             [USP_AS_NEXT_TID] = "fields.next_tid",
             [USP_AS_PARENT_TID] = "fields.parent_tid",
-            [USP_AS_PARENT_PID] = "fields.parent_pid",
+            [USP_AS_PARENT_PID] = "fields.parent_pid fields.ppid",
             [USP_AS_CHILD_TID] = "fields.child_tid",
             [USP_AS_CHILD_PID] = "fields.child_pid",
             [USP_AS_DUMPED_NAME] = "fields.name",
@@ -142,7 +149,7 @@ const usp_dialect usp_lttng_dialect = {
             [USP_AS_OLD_BLOCK] = "fields.in_ptr",
             [USP_AS_SIZE] = "fields.size",
             [USP_AS_ELEMENT_COUNT] = "fields.nmemb",
-            [USP_AS_FAILURE] = "fields.result",
+            [USP_AS_FAILURE] = "fields.result fields.status",
             [USP_AS_BASE] = "fields.baddr",
             [USP_AS_MAPPED_SIZE] = "fields.memsz fields.size",
             [USP_AS_BINARY] = "fields.path",
@@ -166,6 +173,12 @@ const usp_dialect usp_lttng_dialect = {
             [USP_RECORD_KERNEL_THREADS] =
                 "; record the threads with: lttng add-context --kernel --type tid --type pid "
                 "--type procname, or with: lttng enable-event --kernel sched_switch",
+            [USP_RECORD_LOCKS] = "; record them with: lttng enable-event --kernel --syscall futex; "
+                                 "lttng enable-event --kernel 'sched_*,lttng_statedump_*'",
+            [USP_RECORD_PRIORITIES] = "; record with: lttng enable-event --kernel 'sched_*'",
+            [USP_RECORD_LIVES] =
+                "; record them with: lttng enable-event --kernel --syscall exit,exit_group,wait4; "
+                "lttng enable-event --kernel 'sched_*,signal_*,lttng_statedump_process_state'",
             [USP_RECORD_INTERRUPTS] = "; record them with: lttng enable-event --kernel 'irq_*'",
             [USP_RECORD_IO] =
                 "; record them with: lttng enable-event --kernel --syscall --all; lttng "

@@ -7,10 +7,12 @@ typedef enum usp_meaning_kind {
     USP_MEANS_NOTHING,
 
     USP_MEANS_SWITCH,     /* PREV_*, NEXT_* */
-    USP_MEANS_SWITCH_IN,  /* half of a switch: TID, NAME, SWITCH_CPU, TIME */
+    USP_MEANS_SWITCH_IN,  /* half of a switch: TID, NAME, SWITCH_CPU, TIME, PRIORITY */
     USP_MEANS_SWITCH_OUT, /* likewise */
     USP_MEANS_IDLE,       /* the running thread has nothing to do */
     USP_MEANS_WAKEUP,     /* usp_wakeup_kind: TID, NAME, CONTEXT_FLAGS */
+    USP_MEANS_STOPPING,   /* usp_stopping_kind, where switches do not tell it: TID, NAME */
+    USP_MEANS_PRIORITY,   /* likewise: TID, NAME, PRIORITY */
     USP_MEANS_RUNTIME,    /* the kernel's own count of CPU time: TID, NAME, RUNTIME */
     USP_MEANS_REPORT,     /* usp_report_kind: TID, NAME, and DELAY or BEFORE and AFTER */
 
@@ -18,13 +20,22 @@ typedef enum usp_meaning_kind {
     USP_MEANS_EXEC,              /* TID, OLD_TID, PATH */
     USP_MEANS_EXIT,              /* TID, NAME; the thread has yet to leave its CPU */
     USP_MEANS_THREAD_FREED,      /* TID, NAME; no later event is about the thread */
-    USP_MEANS_DUMPED_THREAD,     /* TID, PID, DUMPED_NAME, STATUS, FILE_TABLE */
+    USP_MEANS_CLONE,             /* what the next fork makes: TID, CLONE_FLAGS */
+    USP_MEANS_SIGNAL_SENT,       /* SIGNAL, TID, FAILURE */
+    USP_MEANS_SIGNAL_TAKEN,      /* by the event's thread: SIGNAL, HANDLER */
+    USP_MEANS_DUMPED_THREAD,     /* TID, PID, PARENT_PID, DUMPED_NAME, STATUS, FILE_TABLE */
     USP_MEANS_DUMPED_DESCRIPTOR, /* PID or FILE_TABLE, FD, FLAGS, PATH */
     USP_MEANS_DUMPED_DISK,       /* DEVICE, DISK_NAME */
 
     /* The meaning's name is the call's, or empty if only SYSCALL_NUMBER tells it. */
     USP_MEANS_SYSCALL_ENTRY, /* ARGUMENT_0 to 5, or FD, SECOND_ARGUMENT, FLAGS and PATH */
     USP_MEANS_SYSCALL_EXIT,  /* RESULT, FIRST_NEW_FD, SECOND_NEW_FD */
+
+    /* usp_lock_kind: LOCK, and for USP_MEANS_LOCK_OUTCOME also FAILURE */
+    USP_MEANS_LOCK_REQUEST,  /* the thread may have to wait; also CONTEXT_IP */
+    USP_MEANS_LOCK_BLOCKING, /* it has to */
+    USP_MEANS_LOCK_OUTCOME,
+    USP_MEANS_LOCK_RELEASE,
 
     /* usp_interrupt_kind: IRQ_NUMBER, and IRQ_NAME or the meaning's name */
     USP_MEANS_INTERRUPT_ENTRY,
@@ -66,6 +77,18 @@ typedef enum usp_wakeup_kind {
     USP_WAKEUP,
     USP_WAKEUP_NEW
 } usp_wakeup_kind;
+
+typedef enum usp_stopping_kind {
+    USP_STOPS_TO_WAIT,
+    USP_STOPS_FOR_GOOD
+} usp_stopping_kind;
+
+typedef enum usp_lock_kind {
+    USP_LOCK_MUTEX,
+    USP_LOCK_SEMAPHORE,
+    /* Seen from outside the library: nothing tells of blocking, and a release is told after it. */
+    USP_LOCK_WRAPPED_MUTEX
+} usp_lock_kind;
 
 /* What the kernel reports of a thread in events of their own. */
 typedef enum usp_report_kind {
@@ -179,6 +202,8 @@ typedef enum usp_event_role {
     USP_AS_PREEMPTED, /* where that is all that a switch tells of the state */
     USP_AS_PREV_PRIORITY,
     USP_AS_NEXT_TID,
+    USP_AS_NEXT_PRIORITY,
+    USP_AS_PRIORITY,
     USP_AS_SWITCH_CPU,
     USP_AS_PARENT_TID,
     USP_AS_PARENT_PID,
@@ -203,6 +228,13 @@ typedef enum usp_event_role {
     USP_AS_FIRST_NEW_FD, /* of a pipe or a socket pair */
     USP_AS_SECOND_NEW_FD,
     USP_AS_FILE_TABLE,
+    USP_AS_LOCK, /* its address, also as a futex call's argument */
+    USP_AS_FUTEX_OPERATION,
+    USP_AS_FUTEX_VALUE,
+    USP_AS_CLONE_FLAGS,
+    USP_AS_EXIT_CODE,
+    USP_AS_SIGNAL,
+    USP_AS_HANDLER, /* 0 for the signal's default action */
 
     USP_AS_IRQ_NUMBER,
     USP_AS_DEVICE,
@@ -224,7 +256,7 @@ typedef enum usp_event_role {
     USP_AS_OLD_BLOCK,
     USP_AS_SIZE,
     USP_AS_ELEMENT_COUNT,
-    USP_AS_FAILURE, /* not 0 if the allocation failed */
+    USP_AS_FAILURE, /* not 0 if what was asked for failed */
     USP_AS_CALLEE,
     USP_AS_BASE,
     USP_AS_MAPPED_SIZE,
@@ -283,6 +315,10 @@ typedef enum usp_advice_topic {
     USP_RECORD_ALL_TASKS,
     USP_RECORD_SYSCALLS,
     USP_RECORD_KERNEL_THREADS,
+    USP_RECORD_LOCKS,
+    USP_RECORD_PRIORITIES,
+    USP_RECORD_LIVES, /* forks, exits and what tells their status */
+    USP_RECORD_CLONES,
     USP_RECORD_INTERRUPTS,
     USP_RECORD_IO,
     USP_RECORD_OPEN_FILES,

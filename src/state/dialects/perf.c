@@ -28,6 +28,9 @@ static const usp_dialect_rule rules[] = {
     {"sched:sched_process_exec", USP_MEANS_EXEC, 0, NULL},
     {"sched:sched_process_exit", USP_MEANS_EXIT, 0, NULL},
     {"sched:sched_process_free", USP_MEANS_THREAD_FREED, 0, NULL},
+    {"task:task_newtask", USP_MEANS_CLONE, 0, NULL},
+    {"signal:signal_generate", USP_MEANS_SIGNAL_SENT, 0, NULL},
+    {"signal:signal_deliver", USP_MEANS_SIGNAL_TAKEN, 0, NULL},
 
     {"raw_syscalls:sys_enter syscalls:sys_enter_*", USP_MEANS_SYSCALL_ENTRY, 0, is_from_linux},
     {"raw_syscalls:sys_exit syscalls:sys_exit_*", USP_MEANS_SYSCALL_EXIT, 0, is_from_linux},
@@ -97,6 +100,7 @@ const usp_dialect usp_perf_dialect = {
             [USP_AS_PARENT_TID] = "fields.parent_pid",
             [USP_AS_PARENT_PID] = "fields.perf_pid",
             [USP_AS_CHILD_TID] = "fields.child_pid",
+            [USP_AS_FAILURE] = "fields.result",
         },
     .facts = {[USP_FACT_HOSTNAME] = "host", [USP_FACT_KERNEL_RELEASE] = "release"},
     /* NOLINTBEGIN(bugprone-suspicious-missing-comma): long texts are split over lines */
@@ -113,6 +117,13 @@ const usp_dialect usp_perf_dialect = {
                 "net:net_dev_queue,net:netif_receive_skb'",
             [USP_RECORD_ALL_TASKS] = "; record all tasks with: perf record -a",
             [USP_RECORD_SYSCALLS] = "; record them with: perf record -a -e 'raw_syscalls:*'",
+            [USP_RECORD_LOCKS] = "; record them with: perf record -a -e 'syscalls:sys_*_futex' -e "
+                                 "sched:sched_switch -e 'sched:sched_wak*'",
+            [USP_RECORD_PRIORITIES] = "; record with: perf record -a -e 'sched:*'",
+            [USP_RECORD_LIVES] =
+                "; record them with: perf record -a -e 'sched:sched_process_*' -e 'signal:*' -e "
+                "task:task_newtask -e 'syscalls:sys_enter_exit*'",
+            [USP_RECORD_CLONES] = "; record with: perf record -a -e task:task_newtask",
             [USP_RECORD_INTERRUPTS] = "; record them with: perf record -a -e 'irq:*'",
             [USP_RECORD_IO] =
                 "; record them with: perf record -a -e 'raw_syscalls:*' -e 'block:block_rq_*'",
@@ -120,7 +131,8 @@ const usp_dialect usp_perf_dialect = {
             [USP_RECORD_OTHER_EVENTS] = "; `perf record -e` records others",
         },
     /* NOLINTEND(bugprone-suspicious-missing-comma) */
-    .kernel_systems = "sched:* irq:* irq_vectors:* block:* net:* timer:* raw_syscalls:* syscalls:*",
+    .kernel_systems = "sched:* irq:* irq_vectors:* block:* net:* signal:* task:* timer:* "
+                      "raw_syscalls:* syscalls:*",
     .system_is_optional = true,
     .interrupt_flags = 0x18, /* TRACE_FLAG_HARDIRQ and TRACE_FLAG_SOFTIRQ */
     .may_record_single_tasks = true,
