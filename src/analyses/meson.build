@@ -2,6 +2,10 @@
 analyses = {
     'cpu': ['cpu.c'],
     'sched': ['sched/sched.c', 'sched/long_waits.c', 'sched/chain.c'],
+    'locks': [
+        'locks/locks.c', 'locks/futex.c', 'locks/inversions.c', 'locks/lock_events.c', 'locks/waits.c',
+    ],
+    'processes': ['processes.c'],
     'syscalls': ['syscalls.c'],
     'irq': ['irq.c'],
     'io': ['io/io.c', 'io/block.c'],

@@ -233,6 +233,15 @@ const usp_symbol *usp_symbol_of(usp_binaries *binaries, usp_binary *binary, uint
     return symbol;
 }
 
+const char *usp_variable_of(usp_binaries *binaries, usp_elf *elf, uint64_t address)
+{
+    const usp_variable *variable = usp_elf_variable_at(elf, address);
+    const char *name = variable ? usp_elf_variable_name(elf, variable) : NULL;
+    if (!variable || address == variable->address)
+        return name;
+    return usp_arena_format(&binaries->arena, "%s+0x%" PRIx64, name, address - variable->address);
+}
+
 const usp_symbol *usp_symbol_named(usp_binaries *binaries, usp_binary *binary, usp_text name,
                                    uint64_t address)
 {

@@ -66,6 +66,8 @@ void usp_warn_of_missing_binaries(const usp_binaries *binaries, const char *opti
  * no binary it is "0x...". */
 const usp_symbol *usp_symbol_of(usp_binaries *binaries, usp_binary *binary, uint64_t address,
                                 uint64_t inside);
+/* The variable at an address of the file, as "name" or "name+0x18"; NULL also if there is none. */
+const char *usp_variable_of(usp_binaries *binaries, usp_elf *elf, uint64_t address);
 /* The symbol of a name that comes from no file. `binary` may be NULL, and `address` 0. */
 const usp_symbol *usp_symbol_named(usp_binaries *binaries, usp_binary *binary, usp_text name,
                                    uint64_t address);

@@ -122,7 +122,8 @@ static void on_entry(void *state, void *binding, const unspool_event *event)
      * seems to happen, the outer one's exit is missing, and it is dropped. */
     size_t again =
         fields->kind == USP_IRQ_ISR ? 0 : find_open(serving, fields->kind, interrupt->number);
-    all->unended |= (unsigned)(again != 0) << fields->kind;
+    all->unended |= (unsigned)(again || (fields->kind == USP_IRQ_ISR && serving->depth))
+                    << fields->kind;
     if (fields->kind == USP_IRQ_SOFT || serving->depth == MAX_DEPTH)
         serving->depth = 0;
     else if (again)
@@ -189,8 +190,7 @@ static void bind_class(void *state, const unspool_class *event_class)
     if (!handlers[meaning.kind])
         return;
     usp_interrupts *all = state;
-    /* Firmware declares all its events, whichever of them it sends. */
-    if (meaning.kind == USP_MEANS_INTERRUPT_EXIT && meaning.variant != USP_IRQ_ISR)
+    if (meaning.kind == USP_MEANS_INTERRUPT_EXIT)
         all->declared |= 1u << meaning.variant;
     interrupt_fields *fields = (all->looks_ahead ? usp_hook_ahead : usp_hook)(
         all->pass, handlers[meaning.kind], state, sizeof *fields);

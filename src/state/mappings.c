@@ -132,15 +132,8 @@ const char *usp_variable_in(usp_mappings *mappings, const usp_image *image, uint
     usp_elf *elf = mapping ? usp_binary_elf(&mappings->binaries, mapping->binary) : NULL;
     if (!elf)
         return NULL;
-    address = usp_address_in_file(&mappings->binaries, mapping, address);
-    const usp_variable *variable = usp_elf_variable_at(elf, address);
-    if (!variable)
-        return NULL;
-    const char *name = usp_elf_variable_name(elf, variable);
-    if (address != variable->address)
-        name = usp_arena_format(&mappings->pass->arena, "%s+0x%" PRIx64, name,
-                                address - variable->address);
-    return name ? name : fail_memory(mappings);
+    return usp_variable_of(&mappings->binaries, elf,
+                           usp_address_in_file(&mappings->binaries, mapping, address));
 }
 
 const usp_symbol *usp_known_caller(usp_mappings *mappings, usp_image *image, uint64_t address)

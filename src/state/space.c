@@ -87,6 +87,11 @@ const usp_mapping *usp_space_find(const usp_space *space, uint64_t address)
     return mapping && address < mapping->end ? mapping : NULL;
 }
 
+const usp_mapping *usp_space_nearest(const usp_space *space, uint64_t address)
+{
+    return last_up_to(space, address);
+}
+
 static usp_mapping *find_base(usp_space *space, uint64_t base)
 {
     usp_mapping *mapping = last_up_to(space, base);

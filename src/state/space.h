@@ -49,6 +49,8 @@ void usp_space_clear(usp_space *space);
 
 /* Or NULL. Valid until the space changes. */
 const usp_mapping *usp_space_find(const usp_space *space, uint64_t address);
+/* The one with the highest base up to the address, which need not hold it; or NULL. */
+const usp_mapping *usp_space_nearest(const usp_space *space, uint64_t address);
 /* The address as the file has it; the offset from the base if the file cannot be used. */
 uint64_t usp_address_in_file(usp_binaries *binaries, const usp_mapping *mapping, uint64_t address);
 

@@ -10,6 +10,9 @@
 #define MAX_SYMBOL_TEXT ((size_t)64 << 20)
 /* A cache of addresses is emptied at this size. */
 #define MAX_KEPT_ADDRESSES 65536
+/* How far below a variable its binary's code is sought. */
+#define MAPPINGS_OF_A_BINARY 5
+#define LARGEST_BINARY ((uint64_t)1 << 31)
 
 typedef struct process_code {
     usp_space space;
@@ -138,6 +141,29 @@ const usp_symbol *usp_sampled_function(usp_sampled_code *code, uint32_t process_
     return keep(code, &process->functions, address,
                 is_named ? usp_symbol_of(code->binaries, binary, in_file, in_file)
                          : unnamed_code(code, binary, "unknown"));
+}
+
+/* A recording seldom has the mappings of data, but a binary's lies just above its code. */
+const char *usp_sampled_variable(usp_sampled_code *code, uint32_t process_id, uint64_t address)
+{
+    const process_code *process = usp_map_get(&code->spaces, process_id);
+    const usp_mapping *mapping = process ? usp_space_nearest(&process->space, address) : NULL;
+    for (int tries = 0; mapping && tries < MAPPINGS_OF_A_BINARY; tries++) {
+        if (address - mapping->base > LARGEST_BINARY)
+            break;
+        usp_elf *elf = usp_binary_elf(code->binaries, mapping->binary);
+        const usp_elf_info *info = elf ? usp_elf_describe(elf) : NULL;
+        for (size_t i = 0; info && i < info->segment_count; i++) {
+            const usp_segment *segment = &info->segments[i];
+            uint64_t inside = segment->offset - mapping->file_offset;
+            if (segment->executable && inside < mapping->end - mapping->base &&
+                segment->size <= mapping->end - mapping->base - inside)
+                return usp_variable_of(code->binaries, elf,
+                                       address - mapping->base - inside + segment->address);
+        }
+        mapping = mapping->base ? usp_space_nearest(&process->space, mapping->base - 1) : NULL;
+    }
+    return NULL;
 }
 
 /* Reads to the end, since the kernel's own files state no size. */

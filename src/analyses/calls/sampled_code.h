@@ -26,6 +26,8 @@ void usp_sampled_code_advance(usp_sampled_code *code, uint64_t cycles);
 /* Code without a name counts as its file, in brackets. These give NULL when out of memory. */
 const usp_symbol *usp_sampled_function(usp_sampled_code *code, uint32_t process, uint64_t address);
 const usp_symbol *usp_sampled_kernel_function(usp_sampled_code *code, uint64_t address);
+/* As usp_variable_of() names it, or NULL. */
+const char *usp_sampled_variable(usp_sampled_code *code, uint32_t process, uint64_t address);
 /* Whether samples lay in the kernel, and its symbols were not found. */
 bool usp_lacks_kernel_names(const usp_sampled_code *code);
 void usp_sampled_code_free(usp_sampled_code *code);

@@ -26,8 +26,7 @@ static const usp_dialect_rule rules[] = {
     {"sched_process_exec", USP_MEANS_EXEC, 0, NULL},
     {"sched_process_exit", USP_MEANS_EXIT, 0, NULL},
     {"sched_process_free", USP_MEANS_THREAD_FREED, 0, NULL},
-    {"signal_generate", USP_MEANS_SIGNAL_SENT, 0, NULL},
-    {"signal_deliver", USP_MEANS_SIGNAL_TAKEN, 0, NULL},
+    /* The events of signals keep the kernel's own fields, so perf's rules fit them. */
     {"lttng_statedump_process_state", USP_MEANS_DUMPED_THREAD, 0, NULL},
     {"lttng_statedump_file_descriptor", USP_MEANS_DUMPED_DESCRIPTOR, 0, NULL},
     {"lttng_statedump_block_device", USP_MEANS_DUMPED_DISK, 0, NULL},

@@ -100,7 +100,7 @@ const usp_dialect usp_perf_dialect = {
             [USP_AS_PARENT_TID] = "fields.parent_pid",
             [USP_AS_PARENT_PID] = "fields.perf_pid",
             [USP_AS_CHILD_TID] = "fields.child_pid",
-            [USP_AS_FAILURE] = "fields.result",
+            [USP_AS_FAILURE] = "fields.result fields.res",
         },
     .facts = {[USP_FACT_HOSTNAME] = "host", [USP_FACT_KERNEL_RELEASE] = "release"},
     /* NOLINTBEGIN(bugprone-suspicious-missing-comma): long texts are split over lines */

@@ -1,0 +1,213 @@
+#include "analyses/locks/futex.h"
+
+#include <stdlib.h>
+
+#include "analyses/locks/waits.h"
+#include "state/open_syscalls.h"
+
+/* The kernel's numbers, which are the same on every architecture. */
+enum {
+    WAIT,
+    WAKE,
+    REQUEUE = 3,
+    CMP_REQUEUE,
+    WAKE_OP,
+    LOCK_PI,
+    UNLOCK_PI,
+    WAIT_BITSET = 9,
+    WAKE_BITSET,
+    WAIT_REQUEUE_PI,
+    CMP_REQUEUE_PI,
+    LOCK_PI2,
+    OPERATION_BITS = 127,
+    PRIVATE = 128
+};
+
+/* What glibc keeps in a lock that is taken and has waiters. */
+#define CONTENDED_VALUE 2
+#define VALUE_CHANGED (-11) /* EAGAIN: the call did not wait */
+
+typedef struct futex_fields {
+    const unspool_field *address, *operation, *value;
+    bool tells_process;
+} futex_fields;
+
+/* A thread's latest call that wakes others. */
+typedef struct waking_call {
+    int64_t begin;
+    uint64_t address;
+    bool is_shared;
+} waking_call;
+
+typedef struct futexes {
+    usp_pass *pass;
+    usp_lock_waits *waits;
+    usp_syscall_listener call_listener;
+    usp_scheduling_listener wakeup_listener;
+    const usp_open_syscalls *calls;
+    usp_slot slot;                    /* of waking_call */
+    USP_VECTOR(futex_fields) classes; /* by index */
+} futexes;
+
+static bool is_futex(usp_text name)
+{
+    return (name.size == 5 || name.size == 12) &&
+           memcmp(name.bytes, "futex_time64", name.size) == 0;
+}
+
+static bool is_futex_call(const usp_open_syscall *open)
+{
+    const char *name = open->meant->name;
+    return name[0] == 'f' && name[1] == 'u' && is_futex((usp_text){name, strlen(name)});
+}
+
+static void note_waking(futexes *all, usp_thread *thread, usp_lock_name name, bool is_shared,
+                        int64_t time)
+{
+    waking_call *call = usp_slot_in(all->pass, thread->slots, all->slot);
+    if (call)
+        *call = (waking_call){time, name.address, is_shared};
+    usp_lock_queue *queue = usp_find_queue(all->waits, name);
+    if (queue)
+        usp_note_release(all->waits, queue, thread, time, false);
+}
+
+static void on_enter(usp_syscall_listener *listener, usp_thread *thread,
+                     const usp_open_syscall *open, const unspool_event *event)
+{
+    futexes *all = USP_CONTAINER(listener, futexes, call_listener);
+    if (event->class_index >= all->classes.count)
+        return;
+    const futex_fields *fields = &all->classes.items[event->class_index];
+    if (!fields->address || !is_futex_call(open))
+        return;
+    uint64_t operation = usp_read_integer(event, fields->operation);
+    usp_lock_name name = {thread->host, fields->tells_process ? thread->process : NULL,
+                          usp_read_integer(event, fields->address)};
+    usp_wait_kind kind = USP_WAIT_FUTEX;
+    switch (operation & OPERATION_BITS) {
+    case WAIT:
+        if ((uint32_t)usp_read_integer(event, fields->value) == CONTENDED_VALUE)
+            kind = USP_WAIT_MUTEX;
+        break;
+    case LOCK_PI:
+    case LOCK_PI2:
+        kind = USP_WAIT_PI_MUTEX;
+        break;
+    case WAIT_BITSET:
+    case WAIT_REQUEUE_PI:
+        break;
+    case WAKE:
+    case WAKE_BITSET:
+    case WAKE_OP:
+    case UNLOCK_PI:
+    case REQUEUE:
+    case CMP_REQUEUE:
+    case CMP_REQUEUE_PI:
+        note_waking(all, thread, name, !(operation & PRIVATE), open->begin);
+        return;
+    default:
+        return;
+    }
+    usp_lock_wait *wait = usp_begin_wait(all->waits, thread, name, kind, event);
+    if (wait) {
+        wait->is_futex_call = true;
+        wait->is_shared = !(operation & PRIVATE);
+    }
+}
+
+static void on_leave(usp_syscall_listener *listener, usp_thread *thread,
+                     const usp_open_syscall *open, const unspool_event *event)
+{
+    futexes *all = USP_CONTAINER(listener, futexes, call_listener);
+    usp_lock_wait *wait = usp_wait_of(all->waits, thread);
+    if (!wait || !wait->is_futex_call)
+        return;
+    if (!thread->host->has_switches)
+        wait->slept = wait->kind == USP_WAIT_PI_MUTEX ? usp_was_released(wait)
+                                                      : open->result != VALUE_CHANGED;
+    /* The call's own exit is missing if this is another's. */
+    wait->slept &= open->begin == wait->begin;
+    usp_end_wait(all->waits, wait, open->result == 0, event);
+}
+
+/* The waker must be releasing this very lock, since an interrupt may wake a thread on top of any
+ * other. Two processes may have a shared lock at different addresses. */
+static void on_woken(usp_scheduling_listener *listener, const usp_wakeup *wakeup)
+{
+    futexes *all = USP_CONTAINER(listener, futexes, wakeup_listener);
+    usp_lock_wait *wait = usp_wait_of(all->waits, wakeup->thread);
+    usp_thread *waker = wakeup->waker;
+    if (!wait || !wait->is_futex_call || !waker || wakeup->in_interrupt || all->pass->looking_ahead)
+        return;
+    const waking_call *call = waker->slots[all->slot.index];
+    const usp_open_syscall *open = usp_open_syscall_of(all->calls, waker);
+    if (call && open && open->begin == call->begin &&
+        (call->address == wait->queue->name.address || (call->is_shared && wait->is_shared)))
+        usp_settle_wait(all->waits, wait,
+                        (usp_release){waker, wakeup->event->time, ++all->waits->releases, false});
+}
+
+static futex_fields bind_fields(const unspool_class *event_class)
+{
+    usp_meaning meaning = usp_meaning_of(event_class);
+    if (meaning.kind != USP_MEANS_SYSCALL_ENTRY)
+        return (futex_fields){0};
+    const usp_dialect *dialect = meaning.dialect;
+    bool is_numbered = !meaning.name.size && dialect->syscall_numbering &&
+                       dialect->syscall_numbering(event_class) != USP_NUMBERS_UNKNOWN;
+    if (!is_numbered && !is_futex(meaning.name))
+        return (futex_fields){0};
+    /* Where only an exec tells a process, its other threads would seem to have other locks. */
+    futex_fields fields = {
+        usp_role_field(&meaning, USP_AS_LOCK), usp_role_field(&meaning, USP_AS_FUTEX_OPERATION),
+        usp_role_field(&meaning, USP_AS_FUTEX_VALUE),
+        dialect->fields[USP_AS_CHILD_PID] || usp_context_field(event_class, USP_AS_CONTEXT_PID)};
+    return fields.operation && fields.value ? fields : (futex_fields){0};
+}
+
+bool usp_may_enter_futex(const unspool_class *event_class)
+{
+    return bind_fields(event_class).address;
+}
+
+static void bind_class(void *state, const unspool_class *event_class)
+{
+    futexes *all = state;
+    futex_fields fields = bind_fields(event_class);
+    size_t index = event_class->info.index;
+    usp_host *host = all->pass->origin->host;
+    if (!fields.address)
+        return;
+    if ((index < all->classes.count || USP_RESIZE(&all->classes, index + 1)) &&
+        usp_map_put(&all->waits->futex_hosts, host->index, host))
+        all->classes.items[index] = fields;
+    else
+        all->pass->out_of_memory = true;
+}
+
+static unspool_status start(void *state, usp_pass *pass)
+{
+    futexes *all = state;
+    all->pass = pass;
+    all->waits = usp_require(pass, &usp_lock_waits_part);
+    all->slot = usp_add_slot(pass, USP_OF_THREAD, (usp_slot_kind){.size = sizeof(waking_call)});
+    all->call_listener = (usp_syscall_listener){.enter = on_enter, .leave = on_leave};
+    all->calls = usp_follow_syscalls(pass, &all->call_listener);
+    all->wakeup_listener.woken = on_woken;
+    usp_follow_scheduling(pass, USP_FOLLOW_STATES, &all->wakeup_listener);
+    return UNSPOOL_OK;
+}
+
+static void destroy(void *state)
+{
+    free(((futexes *)state)->classes.items);
+}
+
+const usp_part usp_futex_part = {
+    .state_size = sizeof(futexes),
+    .lets_threads_go = true,
+    .start = start,
+    .bind = bind_class,
+    .destroy = destroy,
+};
