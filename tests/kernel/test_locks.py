@@ -3,7 +3,6 @@ import re
 import subprocess
 
 from kernel_traces import ASLEEP, PREEMPTED, AnalysisTest, name_of
-from perf.perf_data import Recording
 from support.ctf import Trace
 
 WAIT, WAKE, LOCK_PI, UNLOCK_PI, WAIT_BITSET, LOCK_PI2, PRIVATE = 0, 1, 6, 7, 9, 13, 128
@@ -349,20 +348,3 @@ class Wrapped(LockTest):
         self.assertEqual(
             self.table("locks", "locks", "symbol function", "--elf", f"{self.binary}@0x70000000"),
             [("alone", "worker")])
-
-    def test_perf_s_mapping_of_the_code_names_the_lock(self):
-        lock = self.program()["alone"]
-        listing = subprocess.check_output(["readelf", "-lW", self.binary], text=True)
-        offset, address = (int(number, 16) & ~0xFFF for number in
-                           re.search(r"LOAD +(\w+) (\w+) .* R E ", listing).groups())
-        recording = Recording()
-        recording.tracepoint("sys_enter_futex", ("long", "uaddr"), ("long", "op"), ("long", "val"),
-                             system="syscalls")
-        recording.tracepoint("sys_exit_futex", ("long", "ret"), system="syscalls")
-        recording.map(0, 1, 0x70000000 + address, 0x1000, offset, str(self.binary))
-        for tid in (1, 2):
-            recording.emit(tid * 100, "sys_enter_futex", tid, uaddr=lock, op=WAIT, val=2)
-            recording.emit(tid * 100 + 50, "sys_exit_futex", tid, ret=0)
-        traces = [recording.write(self.scratch / "perf.data")]
-        self.assertEqual(self.table("locks", "locks", "pid symbol", traces=traces),
-                         [(1, "alone"), (2, None)])

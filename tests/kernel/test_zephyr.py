@@ -172,9 +172,9 @@ class Locks(ZephyrTest):
 
     def test_switches_may_tell_the_priority(self):
         self.start(prio="s8")
-        emit = self.stream.emit
-        self.stream.emit = lambda time, event, **values: emit(
-            time, event, **values, **{"prio": values["thread_id"] >> 8} if "switch" in event else {})
+        about = self.about
+        self.about = lambda time, event, thread: about(
+            time, event, thread, **{"prio": thread >> 8} if "switch" in event else {})
         self.invert()
         self.assertEqual(self.inversions(), [(100, 300, "high", "low", "mid")])
 
@@ -185,7 +185,8 @@ class Locks(ZephyrTest):
                 self.start()
                 self.rank(**priorities)
                 self.invert(ready)
-                self.assertEqual(self.table("locks", "intervals", WAITS), [(10, 610, "high", "low")])
+                self.assertEqual(self.table("locks", "intervals", WAITS),
+                                 [(10, 610, "high", "low")])
                 self.assertEqual(self.inversions(), [])
                 self.assertRegex(self.warnings, "inversion would not show.*k_thread_priority_set")
 

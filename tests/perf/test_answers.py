@@ -160,3 +160,19 @@ class WithLttng(PerfTest):
 
     def test_nor_is_another_hosts(self):
         self.assertIn("on one host", self.merge(clock=MONOTONIC, hostname="other")[1])
+
+
+class Locks(PerfTest):
+    def test_the_mapping_of_a_binary_s_code_names_its_lock(self):
+        base, blend_ns = 0x70000000, 0x4028
+        recording = Recording()
+        recording.tracepoint("sys_enter_futex", ("long", "uaddr"), ("long", "op"), ("long", "val"),
+                             system="syscalls")
+        recording.tracepoint("sys_exit_futex", ("long", "ret"), system="syscalls")
+        recording.map(0, 1, base + 0x1000, 0x1000, 0x1000, "/opt/hot/hot")
+        for tid in (1, 2):
+            recording.emit(tid * 100, "sys_enter_futex", tid, uaddr=base + blend_ns + 4, val=2)
+            recording.emit(tid * 100 + 50, "sys_exit_futex", tid, ret=0)
+        rows = self.rows("locks", *SYSROOT, self.write(recording))
+        self.assertEqual([(row["pid"], row["symbol"]) for row in rows],
+                         [("1", "blend_ns+0x4"), ("2", "")])
