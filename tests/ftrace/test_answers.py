@@ -1,4 +1,6 @@
 """`markers`, and `calls` on function_graph."""
+import json
+
 from dat import Recording
 from support import TRACES
 from test_text import TextTest, line
@@ -54,6 +56,12 @@ class Markers(Answers):
         path = self.write(marks(*(text for n in range(20002) for text in (f"B|1|n{n}", "E"))))
         self.assertEqual(self.spans(path)[0], ("...", "2", "2000000000", "0", "0"))
         self.assertEqual(self.table("name", "markers", "--table=intervals", path)[-1], ("n20001",))
+
+    def test_a_timeline_has_them(self):
+        events = json.loads(self.unspool("convert", "--to=chrome", "-o", "-", MARKERS).stdout)
+        drawn = {(event["ph"], event.get("name")) for event in events["traceEvents"]}
+        self.assertIn(("X", "draw"), drawn)
+        self.assertTrue(any(phase == "C" and "queued" in name for phase, name in drawn), drawn)
 
 
 class Graph(Answers):

@@ -204,3 +204,9 @@ class Damage(DatTest):
         path.write_bytes(path.read_bytes().replace(b"pair[2]", b"pair[2\1"))
         self.assertEqual(len(self.events(path, status=3)), 7)
         self.assertEqual(self.unspool(path, status=3).stderr.count("ID 1 is damaged"), 1)
+
+    def test_an_attribute_in_a_type_is_no_damage(self):
+        recording = Recording().declare(
+            "opened", ('const void __attribute__((btf_type_tag("user"))) *', "buffer"))
+        recording.cpu(0).emit(1000, "opened", buffer=7)
+        self.assertEqual(self.events(self.write(recording))[0]["fields"], {"buffer": 7})

@@ -200,7 +200,7 @@ static unspool_status scan(walking *w, window *in)
             return status;
         in->at = start + size + USP_MIN(following, INT64_MAX / 2);
         perf_record next = {0};
-        if (has_next)
+        if (has_next && status == UNSPOOL_OK)
             perf_read_header(&next, record.body + record.size, big_endian);
         if (USP_LIKELY(status == UNSPOOL_OK && (following || !has_next || makes_sense(&next))))
             continue;

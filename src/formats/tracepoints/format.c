@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/library.h"
+#include "formats/tracepoints/syntax.h"
 
 #define FUNCTIONS(X) X(tep_alloc) X(tep_free) X(tep_set_long_size) X(tep_parse_format)
 typedef struct traceevent_library {
@@ -195,22 +196,6 @@ static const tp_format *lower_event(tp_data *data, const struct tep_event *event
     return made;
 }
 
-/* libtraceevent trusts its input, and crashes on bytes and brackets that no kernel writes. */
-static bool is_plain_text(const char *text)
-{
-    int parentheses = 0, brackets = 0;
-    const char *at = text;
-    for (; *at; at++) {
-        parentheses += (*at == '(') - (*at == ')');
-        brackets += (*at == '[') - (*at == ']');
-        bool is_printable = *at >= ' ' && *at <= '~' && !strchr("\"'\\", *at);
-        if ((!is_printable && *at != '\t' && *at != '\n') || parentheses < 0 || brackets < 0 ||
-            ((*at == '\n' || *at == ';') && (parentheses || brackets)))
-            return false;
-    }
-    return !parentheses && !brackets && at - text <= TP_MAX_FORMAT_BYTES;
-}
-
 /* The `print fmt` is replaced by an empty one: it is most of the work of parsing, and the only
  * part about which libtraceevent may print unasked. */
 static unspool_status parse(tp_data *data, tp_description *description, unspool_error *error)
@@ -221,7 +206,11 @@ static unspool_status parse(tp_data *data, tp_description *description, unspool_
     traceevent_library library;
     USP_TRY(usp_library_load("libtraceevent.so.1", "to read the kernel's event formats", names,
                              &library, error));
-    const char *text = usp_arena_format(&data->arena, "%s\nprint fmt: \"\"\n", description->text);
+    char *fields = usp_arena_string(&data->arena, description->text);
+    if (fields && !tp_clean_format(fields))
+        return UNSPOOL_OK;
+    const char *text =
+        fields ? usp_arena_format(&data->arena, "%s\nprint fmt: \"\"\n", fields) : NULL;
     struct tep_handle *handle = text ? library.tep_alloc() : NULL;
     if (!handle)
         return usp_fail_memory(error);
@@ -244,7 +233,7 @@ unspool_status tp_lower(tp_data *data, uint64_t id, usp_place place, const tp_fo
     *format = NULL;
     if (!description)
         return UNSPOOL_END;
-    if (!description->lowered && is_plain_text(description->text))
+    if (!description->lowered && strlen(description->text) <= TP_MAX_FORMAT_BYTES)
         USP_TRY(parse(data, description, error));
     *format = description->lowered;
     if (*format)

@@ -5,6 +5,7 @@ sources += files(
     'message.c',
     'names.c',
     'pack.c',
+    'syntax.c',
     'tracing_data.c',
 )
 loaded_libraries += dependency('libtraceevent')
