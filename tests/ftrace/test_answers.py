@@ -59,9 +59,11 @@ class Markers(Answers):
 
     def test_a_timeline_has_them(self):
         events = json.loads(self.unspool("convert", "--to=chrome", "-o", "-", MARKERS).stdout)
-        drawn = {(event["ph"], event.get("name")) for event in events["traceEvents"]}
-        self.assertIn(("X", "draw"), drawn)
-        self.assertTrue(any(phase == "C" and "queued" in name for phase, name in drawn), drawn)
+        drawn = [(event.get("id", event["name"]), event.get("dur") or event["args"]["value"])
+                 for event in events["traceEvents"] if event["ph"] in "XC"]
+        self.assertCountEqual(drawn, [("draw", 4000), ("draw", 20000), ("frame", 6000),
+                                      ("frame", 22000), ("load", 9000),
+                                      ("queued (300)", 2), ("queued (300)", 1)])
 
 
 class Graph(Answers):
