@@ -262,7 +262,7 @@ static void bind(void *state, const unspool_class *event_class)
 {
     const usp_calls *self = state;
     if (usp_is_function_entry(event_class) || usp_is_function_exit(event_class) ||
-        usp_is_instruction_flow(event_class))
+        usp_times_calls(event_class))
         usp_mark_drawn(self->pass);
 }
 

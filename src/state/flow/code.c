@@ -5,7 +5,7 @@
 
 #include "io/file.h"
 
-#define SLOT_COUNT ((size_t)1 << USP_BLOCK_SLOT_BITS)
+#define SLOT_COUNT ((size_t)1 << 18)
 #define MOST_BLOCKS (SLOT_COUNT / 2) /* then the cache starts anew */
 
 /* One file of code, or all the code that is in none. */
@@ -27,8 +27,12 @@ typedef struct location {
 
 bool usp_flow_code_start(usp_flow_code *code)
 {
-    if (!code->slots)
-        code->slots = calloc(SLOT_COUNT, sizeof *code->slots);
+    if (code->slots)
+        return true;
+    if (!USP_RESIZE(&code->blocks, 1))
+        return false;
+    code->link = code->blocks.items[0].next;
+    code->slots = calloc(SLOT_COUNT, sizeof *code->slots);
     return code->slots;
 }
 
@@ -203,22 +207,47 @@ static void measure(usp_block *block, cs_fetcher *fetcher, cs_code where, cs_ran
     block->exit = (uint8_t)exit.kind;
 }
 
-const usp_block *usp_add_block(usp_flow_code *code, uint32_t *slot, const cs_code *where,
-                               cs_range range)
+static uint32_t *find_slot(const usp_flow_code *code, const cs_code *where, cs_range range)
 {
+    for (size_t at = usp_hash_number(range.start + ((uint64_t)where->space.chain << 40));; at++) {
+        uint32_t *slot = &code->slots[at % SLOT_COUNT];
+        if (!*slot || usp_is_block_of(&code->blocks.items[*slot], where, range))
+            return slot;
+    }
+}
+
+const usp_block *usp_find_block(usp_flow_code *code, const cs_code *where, const cs_range *range)
+{
+    uint32_t *slot = find_slot(code, where, *range);
+    if (*slot)
+        return &code->blocks.items[*slot];
     if (code->blocks.count == MOST_BLOCKS) {
         memset(code->slots, 0, SLOT_COUNT * sizeof *code->slots);
-        code->blocks.count = 0;
-        slot = &code->slots[usp_first_block_slot(where, range.start)];
+        code->blocks.count = 1;
+        code->blocks.items[0] = (usp_block){0};
+        code->link = code->blocks.items[0].next;
+        slot = find_slot(code, where, *range);
     }
-    usp_block block = {.start = usp_spot_at(code, *where, range.start, range.isa),
-                       .end = range.end,
+    usp_block block = {.start = usp_spot_at(code, *where, range->start, range->isa),
+                       .end = range->end,
                        .image = where->image};
-    measure(&block, usp_fetcher_of(code, where->image), *where, range);
+    measure(&block, usp_fetcher_of(code, where->image), *where, *range);
+    size_t link = (size_t)((char *)code->link - (char *)code->blocks.items);
     if (!block.start.home || !USP_PUSH(&code->blocks, block)) {
         code->pass->out_of_memory = true;
         return NULL;
     }
-    *slot = (uint32_t)code->blocks.count;
-    return &code->blocks.items[*slot - 1];
+    code->link = (uint32_t *)(void *)((char *)code->blocks.items + link);
+    *slot = (uint32_t)code->blocks.count - 1;
+    return &code->blocks.items[*slot];
+}
+
+const usp_block *usp_link_block(usp_flow_code *code, const cs_code *where, const cs_range *range)
+{
+    const usp_block *block = usp_find_block(code, where, range);
+    if (!block)
+        return NULL;
+    uint32_t number = *code->link = (uint32_t)(block - code->blocks.items);
+    code->link = &code->blocks.items[number].next[range->executed];
+    return block;
 }

@@ -9,7 +9,6 @@
 
 /* Code with no symbol gets so many names of its own, and is "?" from then on. */
 #define USP_MAX_UNNAMED_FUNCTIONS 50000
-#define USP_BLOCK_SLOT_BITS 18
 
 typedef struct usp_flow_function {
     usp_symbol symbol; /* of its binary only the path is set */
@@ -34,6 +33,7 @@ typedef struct usp_block {
     uint64_t end;    /* of the whole range */
     uint64_t target; /* if its last instruction is executed; or CS_NO_ADDRESS */
     const cs_image *image;
+    uint32_t next[2]; /* the numbers of the blocks that last followed its N and its E */
     uint32_t count;
     uint8_t exit; /* a cs_exit_kind */
     uint8_t last_size;
@@ -43,10 +43,11 @@ typedef struct usp_block {
 /* Set the first two members, and zero the rest. */
 typedef struct usp_flow_code {
     usp_pass *pass;
-    usp_binaries *binaries; /* which numbers the symbols of the whole pass */
-    uint32_t *slots;        /* a hash table of numbers of blocks, from 1 */
-    USP_VECTOR(usp_block) blocks;
-    usp_map by_symbol; /* to functions */
+    usp_binaries *binaries;       /* which numbers the symbols of the whole pass */
+    USP_VECTOR(usp_block) blocks; /* the first fits no range */
+    uint32_t *slots;              /* a hash table of their numbers */
+    uint32_t *link;               /* among the `next` of the last one */
+    usp_map by_symbol;            /* to functions */
     usp_map files;
     USP_VECTOR(struct usp_flow_file *) file_list;
     size_t unnamed_count;
@@ -74,30 +75,30 @@ usp_flow_function *usp_function_entered_at(usp_flow_code *code, cs_image *image,
 usp_flow_function *usp_unknown_function(usp_flow_code *code);
 cs_fetcher *usp_fetcher_of(usp_flow_code *code, cs_image *image);
 
-/* The slow part of usp_block_of(). */
-const usp_block *usp_add_block(usp_flow_code *code, uint32_t *slot, const cs_code *where,
-                               cs_range range);
-
-USP_INLINE size_t usp_first_block_slot(const cs_code *where, uint64_t start)
+USP_INLINE bool usp_is_block_of(const usp_block *block, const cs_code *where, cs_range range)
 {
-    return (start + ((uint64_t)where->space.chain << 40)) * 0x9E3779B97F4A7C15u >>
-           (64 - USP_BLOCK_SLOT_BITS);
+    return block->start.address == range.start && block->end == range.end &&
+           block->start.isa == range.isa && block->image == where->image &&
+           block->start.space.chain == where->space.chain &&
+           block->start.space.levels == where->space.levels;
 }
 
 /* Valid until the next call. NULL when out of memory. */
-USP_INLINE const usp_block *usp_block_of(usp_flow_code *code, const cs_code *where, cs_range range)
+const usp_block *usp_find_block(usp_flow_code *code, const cs_code *where, const cs_range *range);
+/* The slow part of usp_next_block(). */
+const usp_block *usp_link_block(usp_flow_code *code, const cs_code *where, const cs_range *range);
+
+/* The same as usp_find_block(), but first tries the block that came after the last one before. */
+USP_INLINE const usp_block *usp_next_block(usp_flow_code *code, const cs_code *where,
+                                           cs_range range)
 {
-    for (size_t at = usp_first_block_slot(where, range.start);; at++) {
-        uint32_t *slot = &code->slots[at % (1u << USP_BLOCK_SLOT_BITS)];
-        if (USP_UNLIKELY(!*slot))
-            return usp_add_block(code, slot, where, range);
-        const usp_block *block = &code->blocks.items[*slot - 1];
-        if (USP_LIKELY(block->start.address == range.start && block->end == range.end &&
-                       block->start.isa == range.isa && block->image == where->image &&
-                       block->start.space.chain == where->space.chain &&
-                       block->start.space.levels == where->space.levels))
-            return block;
+    const usp_block *block = &code->blocks.items[*code->link];
+    if (USP_UNLIKELY(!usp_is_block_of(block, where, range))) {
+        cs_range copy = range; /* so that the range itself can stay in registers */
+        return usp_link_block(code, where, &copy);
     }
+    code->link = &code->blocks.items[*code->link].next[range.executed];
+    return block;
 }
 
 #endif

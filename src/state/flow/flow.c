@@ -15,6 +15,13 @@ bool usp_is_instruction_flow(const unspool_class *event_class)
     return cs_layout_of(event_class).shape == CS_RANGE;
 }
 
+bool usp_times_calls(const unspool_class *event_class)
+{
+    cs_shape_id shape = cs_layout_of(event_class).shape;
+    return (shape == CS_RANGE || shape == CS_CYCLES) &&
+           usp_source_has(event_class->info.source, USP_HAS_ROUGH_TIME);
+}
+
 /* ---- Cores and threads ---- */
 
 /* Thread 0 is none. NULL when out of memory. */
@@ -158,7 +165,7 @@ static USP_NOINLINE const usp_block *run_cut_blocks(usp_core *core, const usp_bl
         run_block(core, block, true);
         range.start = block->target;
         range.count -= block->count;
-        block = usp_block_of(&core->flow->code, code, range);
+        block = usp_find_block(&core->flow->code, code, &range);
     }
     return block;
 }
@@ -170,7 +177,7 @@ static void on_range(void *state, void *binding, const unspool_event *event)
     const cs_code *code = event->packet->detail;
     cs_range range = cs_read_range(event);
     usp_core *core = core_of(flow, event);
-    const usp_block *block = core ? usp_block_of(&flow->code, code, range) : NULL;
+    const usp_block *block = core ? usp_next_block(&flow->code, code, range) : NULL;
     if (USP_UNLIKELY(block && block->is_cut))
         block = run_cut_blocks(core, block, code, range);
     if (USP_UNLIKELY(!block))

@@ -12,5 +12,7 @@ extern const usp_part usp_flow_part;
 
 /* Whether the class's events are ranges of instructions. */
 bool usp_is_instruction_flow(const unspool_class *event_class);
+/* Whether they go into calls that have a time. */
+bool usp_times_calls(const unspool_class *event_class);
 
 #endif
