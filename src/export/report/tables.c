@@ -64,17 +64,26 @@ static void put_first_rows(usp_json *json, const unspool_table *table)
         put_row(json, table, i);
 }
 
+/* The first measure that the tree's costliest branch has. */
+static size_t weight_column(const unspool_table *table)
+{
+    static const char *const weights[] = {"total_ns", "instructions", "samples"};
+    const unspool_cell *first = unspool_table_row(table, 0);
+    for (size_t i = 0; first && i < USP_COUNT(weights); i++) {
+        size_t column = usp_column_index(table->info, weights[i]);
+        if (column < table->info->column_count && first[column].kind != UNSPOOL_CELL_NULL &&
+            first[column].as.u)
+            return column;
+    }
+    return usp_column_index(table->info, weights[0]);
+}
+
 /* Leaves out the branches that took less than `least`. Gives false if the rest is too much. */
 static bool put_branches(usp_json *json, const unspool_table *table, uint64_t least,
                          size_t row_limit)
 {
     size_t depth_column = usp_column_index(table->info, "depth");
-    size_t total_column = usp_column_index(table->info, "total_ns");
-    const unspool_cell *first = unspool_table_row(table, 0);
-    size_t samples_column = usp_column_index(table->info, "samples");
-    if (first && first[total_column].kind == UNSPOOL_CELL_NULL &&
-        samples_column < table->info->column_count)
-        total_column = samples_column;
+    size_t total_column = weight_column(table);
     size_t start = json->out->size, kept = 0;
     const usp_json before = *json;
     int64_t cut_depth = MAX_TREE_DEPTH;

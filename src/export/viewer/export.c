@@ -99,7 +99,8 @@ static bool choose_role(usp_view *view, const unspool_class *event_class, bool d
         kind->role = USP_VIEW_ALLOCATION;
     } else {
         view->has_calls |= meaning.kind == USP_MEANS_FUNCTION_ENTRY;
-        bool needs_thread = usp_is_user_tracepoint(event_class);
+        bool needs_thread = usp_is_user_tracepoint(event_class) &&
+                            !usp_source_has(event_class->info.source, USP_HAS_INSTRUCTIONS);
         usp_half half = usp_half_of(view->pass, &view->class_names, event_class);
         return (half.stem && !half.is_pair) || (needs_thread && !usp_tells_thread(event_class));
     }
