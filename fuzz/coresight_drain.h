@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#include <unspool/analysis.h>
 #include <unspool/coresight.h>
 
 #include "reader/tally.h"
@@ -33,7 +34,16 @@ static inline void ignore_value(void *context, const char *name, const unspool_v
     (void)value;
 }
 
-/* Reads every field of every event, and checks that counting finds as many. */
+static inline void follow_calls(unspool_trace *trace, const char *table)
+{
+    unspool_analysis_options options = {.size = sizeof options, .table = table};
+    unspool_results *results = NULL;
+    unspool_analyze(trace, "calls", NULL, &options, &results, NULL);
+    unspool_results_free(results);
+}
+
+/* Reads every field of every event, and checks that counting finds as many. Then it follows the
+ * call stacks. */
 static inline void drain(const char *path, const unspool_coresight_options *coresight)
 {
     /* No file that the input names is under this root. */
@@ -58,6 +68,8 @@ static inline void drain(const char *path, const unspool_coresight_options *core
         tally.total.events != events)
         abort();
     usp_tally_free(&tally);
+    follow_calls(trace, NULL);
+    follow_calls(trace, "intervals");
     unspool_close(trace);
 }
 

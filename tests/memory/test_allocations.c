@@ -354,6 +354,37 @@ static unspool_status list_packets(unspool_trace *trace, const char *path)
     return unspool_ptm2human(path, &options, take, NULL, &error);
 }
 
+/* The capture has task switches, a fault and time. An empty name is all tables. */
+static unspool_status follow_calls(unspool_trace *unused, const char *table)
+{
+    (void)unused;
+    const char *path = "firmware/etb.bin";
+    unspool_coresight_options coresight = {
+        .size = sizeof coresight,
+        .profile = UNSPOOL_PROFILE_M,
+        .protocols = &(unspool_coresight_protocol){UNSPOOL_EVERY_ID, UNSPOOL_PROTOCOL_ETM4},
+        .protocol_count = 1,
+        .registers = &(unspool_coresight_register){UNSPOOL_EVERY_ID, "TRCCONFIGR", 0x11},
+        .register_count = 1,
+        .images = &(unspool_coresight_image){.path = "firmware/meter.elf", .is_elf = true},
+        .image_count = 1,
+        .cpu_hz = 25000000};
+    unspool_open_options with_code = opening;
+    with_code.coresight = &coresight;
+    unspool_trace *trace;
+    TRY(unspool_open(&path, 1, &with_code, &trace, &error));
+    unspool_analysis_options options = {.size = sizeof options, .table = *table ? table : NULL};
+    unspool_table_options json = {
+        .size = sizeof json, .format = UNSPOOL_TABLE_JSON, .table = options.table};
+    unspool_results *results;
+    unspool_status status = unspool_analyze(trace, "calls", NULL, &options, &results, &error);
+    unspool_close(trace);
+    TRY(status);
+    status = unspool_results_write(results, &json, take, NULL, &error);
+    unspool_results_free(results);
+    return status;
+}
+
 static void decoding_coresight(void **state)
 {
     (void)state;
@@ -361,6 +392,8 @@ static void decoding_coresight(void **state)
     fail_each_allocation(summarize, "arm", "info of CoreSight");
     fail_each_allocation(deformat, NULL, "arm");
     fail_each_allocation(list_packets, NULL, "arm/etb.bin");
+    fail_each_allocation(follow_calls, NULL, "");
+    fail_each_allocation(follow_calls, NULL, "intervals");
 }
 
 int main(int count, char **arguments)
