@@ -23,6 +23,7 @@ foreach folder : [
     'coresight',
     'coresight_answers',
     'kernel',
+    'checkpoints',
     'user',
     'mctf',
     'write',

@@ -223,6 +223,9 @@ static unspool_status start(void *state, usp_pass *pass)
     return UNSPOOL_OK;
 }
 
+static USP_KEEPER(keep, cpu_analysis, USP_SETUP(pass), USP_SETUP(listener), USP_FIGURE(of_thread),
+                  USP_FIGURE(of_process), USP_FIGURE(of_cpu));
+
 const usp_analysis usp_cpu_analysis = {
     .info = {.name = "cpu",
              .summary = "CPU time by thread, process and CPU",
@@ -236,10 +239,12 @@ const usp_analysis usp_cpu_analysis = {
     .loss_effect = "CPU time that spans a gap is charged to nobody, so times and switch counts "
                    "are too low",
     .narrows = true,
+    .keeps_all_threads = true,
     .uses = uses,
     .part = {.state_size = sizeof(cpu_analysis),
              .lets_threads_go = true,
              .start = start,
+             .keep = keep,
              .bind = bind_class},
     .has_open = has_open,
     .fill = fill,

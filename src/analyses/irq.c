@@ -213,6 +213,9 @@ static void destroy(void *state)
     free(self->figures.items);
 }
 
+static USP_KEEPER(keep, irq_analysis, USP_SETUP(pass), USP_SETUP(listener), USP_SETUP(interrupts),
+                  USP_FIGURE(figures), USP_FIGURE(of_cpu));
+
 const usp_analysis usp_irq_analysis = {
     .info = {.name = "irq",
              .summary = "hard and soft interrupts: counts and durations",
@@ -225,10 +228,12 @@ const usp_analysis usp_irq_analysis = {
     .advice = USP_RECORD_INTERRUPTS,
     .loss_effect = "interrupts that span a gap are not timed, and counts and times are too low",
     .narrows = true,
+    .keeps_all_threads = true,
     .uses = usp_is_interrupt_entry,
     .part = {.state_size = sizeof(irq_analysis),
              .lets_threads_go = true,
              .start = start,
+             .keep = keep,
              .bind = bind_class,
              .destroy = destroy},
     .fill = fill,

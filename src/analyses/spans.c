@@ -308,6 +308,10 @@ static void destroy(void *state)
     free_distributions(&self->by_value);
 }
 
+static USP_KEEPER(keep, spans, USP_SETUP(pass), USP_SETUP(listener), USP_SETUP(pairing),
+                  USP_FIGURE(by_kind), USP_FIGURE(by_value), USP_SETUP(wants_threads),
+                  USP_SETUP(wants_values), USP_FIGURE(slot), USP_FIGURE(slowest));
+
 const usp_analysis usp_spans_analysis = {
     .info = {.name = "spans",
              .summary = "time from one event of your choice to another",
@@ -327,6 +331,7 @@ const usp_analysis usp_spans_analysis = {
     .part = {.state_size = sizeof(spans),
              .lets_threads_go = true,
              .start = start,
+             .keep = keep,
              .destroy = destroy},
     .fill = fill,
 };

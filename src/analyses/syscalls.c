@@ -287,6 +287,9 @@ static void destroy(void *state)
     usp_map_free(&analysis->errors);
 }
 
+static USP_KEEPER(keep, syscalls_analysis, USP_SETUP(pass), USP_SETUP(listener), USP_SETUP(open),
+                  USP_FIGURE(figures), USP_FIGURE(errors), USP_FIGURE(slowest));
+
 const usp_analysis usp_syscalls_analysis = {
     .info = {.name = "syscalls",
              .summary = "system calls: counts, errors and latencies",
@@ -299,10 +302,12 @@ const usp_analysis usp_syscalls_analysis = {
     .advice = USP_RECORD_SYSCALLS,
     .loss_effect = "calls that span a gap are left out, so counts, errors and times are too low",
     .narrows = true,
+    .keeps_all_threads = true,
     .uses = uses,
     .part = {.state_size = sizeof(syscalls_analysis),
              .lets_threads_go = true,
              .start = start,
+             .keep = keep,
              .bind = bind_class,
              .finish = finish,
              .destroy = destroy},

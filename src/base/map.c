@@ -3,9 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool grow(usp_map *map)
+bool usp_map_reserve(usp_map *map, size_t count)
 {
-    usp_map grown = {.count = map->count, .capacity = map->capacity ? 2 * map->capacity : 8};
+    if (2 * count <= map->capacity)
+        return true;
+    usp_map grown = {.count = map->count, .capacity = 8};
+    while (grown.capacity < 2 * count)
+        grown.capacity *= 2;
     grown.entries = calloc(grown.capacity, sizeof *grown.entries);
     if (!grown.entries)
         return false;
@@ -19,7 +23,7 @@ static bool grow(usp_map *map)
 
 bool usp_map_put(usp_map *map, uint64_t key, void *value)
 {
-    if (2 * map->count >= map->capacity && !grow(map))
+    if (2 * map->count >= map->capacity && !usp_map_reserve(map, map->count + 1))
         return false;
     usp_map_entry *entry = usp_map_probe(map, key);
     map->count += !entry->value;
@@ -104,6 +108,13 @@ bool usp_name_map_put(usp_name_map *map, const void *key, size_t size, void *val
     }
     entry->value = value;
     return true;
+}
+
+void usp_name_map_visit(const usp_name_map *map, usp_name_visitor *visit, void *context)
+{
+    for (size_t i = 0; i < map->by_hash.capacity; i++)
+        for (const name_entry *each = map->by_hash.entries[i].value; each; each = each->same_hash)
+            visit(context, each->key, each->size, each->value);
 }
 
 void usp_name_map_free(usp_name_map *map)

@@ -38,6 +38,8 @@ USP_INLINE void *usp_map_get(const usp_map *map, uint64_t key)
 
 /* Adds or replaces. Gives false when out of memory. */
 bool usp_map_put(usp_map *map, uint64_t key, void *value);
+/* Makes room for so many entries in all. Gives false when out of memory. */
+bool usp_map_reserve(usp_map *map, size_t count);
 /* Gives the value that was there, or NULL. */
 void *usp_map_remove(usp_map *map, uint64_t key);
 void usp_map_free(usp_map *map);
@@ -51,6 +53,9 @@ typedef struct usp_name_map {
 uint64_t usp_hash_bytes(const void *bytes, size_t size);
 void *usp_name_map_get(const usp_name_map *map, const void *key, size_t size);
 bool usp_name_map_put(usp_name_map *map, const void *key, size_t size, void *value);
+typedef void usp_name_visitor(void *context, const void *key, size_t size, void *value);
+/* In an order that must never reach an output. */
+void usp_name_map_visit(const usp_name_map *map, usp_name_visitor *visit, void *context);
 void usp_name_map_free(usp_name_map *map);
 
 #endif

@@ -26,9 +26,8 @@ const usp_track usp_gap_track = {.name = "gaps",
                                  .heading = "CPUs",
                                  .order = 22};
 
-bool usp_wants_table(usp_pass *pass, const unspool_table_info *table)
+bool usp_engine_wants(const usp_engine *engine, const unspool_table_info *table)
 {
-    const usp_engine *engine = usp_engine_of(pass);
     const unspool_analysis_options *options = &engine->options;
     if (engine->without_tables)
         return false;
@@ -37,10 +36,23 @@ bool usp_wants_table(usp_pass *pass, const unspool_table_info *table)
     return !table->streamed && !(options->brief && table->show & UNSPOOL_SHOW_ON_REQUEST);
 }
 
+/* What a part is told may decide what state it keeps, and so which checkpoints serve it. */
+static bool tell_part(usp_pass *pass, bool answer)
+{
+    usp_engine *engine = usp_engine_of(pass);
+    engine->tables_asked = usp_hash_number(engine->tables_asked + 1 + answer);
+    return answer;
+}
+
+bool usp_wants_table(usp_pass *pass, const unspool_table_info *table)
+{
+    return tell_part(pass, usp_engine_wants(usp_engine_of(pass), table));
+}
+
 bool usp_is_overview(usp_pass *pass)
 {
     const unspool_analysis_options *options = &usp_engine_of(pass)->options;
-    return options->brief && !options->table;
+    return tell_part(pass, options->brief && !options->table);
 }
 
 usp_worst *usp_worst_cases(usp_pass *pass, const unspool_table_info *table, size_t item_size)
@@ -52,7 +64,7 @@ usp_worst *usp_worst_cases(usp_pass *pass, const unspool_table_info *table, size
     size_t limit = engine->options.worst ? engine->options.worst : DEFAULT_WORST;
     *worst = (usp_worst_table){
         table,
-        {.limit = usp_wants_table(pass, table) ? limit : 0, .item_size = item_size},
+        {.limit = usp_engine_wants(engine, table) ? limit : 0, .item_size = item_size},
         engine->worst_tables};
     engine->worst_tables = worst;
     return &worst->cases;

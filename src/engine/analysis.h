@@ -6,6 +6,7 @@
 #include "state/chosen.h"
 #include "state/departures.h"
 #include "state/fields.h"
+#include "state/keeper.h"
 #include "table/histogram.h"
 #include "table/results.h"
 
@@ -28,6 +29,9 @@ typedef struct usp_analysis {
     /* A later beginning of the time range, or a choice of threads, only cuts its intervals and
      * leaves some out. A query can then pass its bounds on. */
     bool narrows;
+    /* What its parts keep in a checkpoint is the same whichever threads are selected, so questions
+     * about different threads share checkpoints. */
+    bool keeps_all_threads;
     /* Whether a trace with this class is one that the analysis applies to. */
     bool (*uses)(const unspool_class *event_class);
     /* Fails with a usage error if the selection and the arguments together ask nothing of it, or

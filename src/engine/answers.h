@@ -32,6 +32,8 @@ typedef struct usp_engine {
     bool draws;          /* the sink is a timeline's */
     bool without_tables; /* and no table will be read */
     struct usp_scheduling *scheduling;
+    struct usp_checkpoints *checkpoints; /* or NULL */
+    uint64_t tables_asked;               /* a hash of what usp_wants_table() has told the parts */
 
     uint64_t events_left; /* under the selection's limit */
     bool read;            /* all that there is to read; `outcome` says how that ended */
@@ -45,6 +47,9 @@ USP_INLINE usp_engine *usp_engine_of(usp_pass *pass)
 {
     return USP_CONTAINER(pass, usp_engine, pass);
 }
+
+/* usp_wants_table(), for the engine itself. */
+bool usp_engine_wants(const usp_engine *engine, const unspool_table_info *table);
 
 /* Whether the source has anything for the analysis. NULL stands for all analyses. */
 static inline bool usp_concerns(const usp_answer *answer, const usp_origin *origin)

@@ -7,6 +7,7 @@
 #include "engine/interval_table.h"
 #include "engine/losses.h"
 #include "engine/reading.h"
+#include "state/checkpoints.h"
 #include "state/dispatch.h"
 #include "state/lifecycle.h"
 #include "state/scheduling.h"
@@ -36,7 +37,7 @@ static unspool_status prepare_tables(usp_engine *engine, usp_answer *answer, siz
         return usp_fail_memory(pass->error);
     for (size_t i = 0; i < answer->results->info->table_count; i++) {
         unspool_table *table = &answer->results->tables[i];
-        table->wanted = usp_wants_table(pass, table->info);
+        table->wanted = usp_engine_wants(engine, table->info);
         table->row_limit = table->info->order ? row_limit : 0;
         pass->wants_tables |= table->wanted && !table->info->streamed;
         if (table->wanted && table->info->streamed && !engine->sink)
@@ -98,6 +99,7 @@ void usp_engine_close(usp_engine *engine)
     if (!engine)
         return;
     usp_pass_stop(&engine->pass);
+    usp_close_checkpoints(engine->checkpoints);
     for (usp_worst_table *worst = engine->worst_tables; worst; worst = worst->next)
         usp_worst_free(&worst->cases);
     for (size_t i = 0; i < engine->answer_count; i++) {

@@ -149,4 +149,5 @@ const usp_part usp_gap_drawing_part = {
     .lets_threads_go = true,
     .start = start_drawing,
     .gap_ended = draw_gap,
+    .keep = usp_keep_nothing,
 };

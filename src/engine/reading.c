@@ -1,6 +1,8 @@
 #include "engine/reading.h"
 
 #include "engine/analysis.h"
+#include "io/cache.h"
+#include "state/checkpoints.h"
 #include "state/dispatch.h"
 #include "state/scheduling.h"
 
@@ -38,12 +40,30 @@ static bool needs_order(const usp_engine *engine)
     return needed;
 }
 
+/* Who has a process or a name depends on where the time range ends, so a state that depends on
+ * those threads serves no other range. */
+static bool describe_question(const usp_pass *pass, usp_buffer *subject)
+{
+    const usp_engine *engine = USP_CONTAINER(pass, const usp_engine, pass);
+    const unspool_selection *chosen = NULL;
+    for (size_t i = 0; i < engine->answer_count; i++)
+        if (!engine->answers[i].analysis->keeps_all_threads)
+            chosen = pass->chosen;
+    usp_key_add_number(subject, engine->tables_asked);
+    usp_key_add_number(subject, engine->draws);
+    usp_key_add_number(subject, engine->selection.limit != 0);
+    usp_key_add_number(subject, chosen ? chosen->tid_count : 0);
+    for (size_t i = 0; chosen && i < chosen->tid_count; i++)
+        usp_key_add_number(subject, (uint64_t)chosen->tids[i]);
+    return !chosen || !(chosen->pid_count || chosen->comm_count);
+}
+
 static unspool_status open_cursor(usp_engine *engine)
 {
     usp_pass *pass = &engine->pass;
     if (pass->chosen)
         USP_TRY(usp_choose_threads(pass));
-    /* All that comes before the range is state, so the cursor starts at the very beginning. */
+    /* All that comes before the range is state, which is read or else restored. */
     unspool_selection selection = engine->selection;
     selection.has_begin = false;
     /* Other threads are state too, and the analyses choose for themselves. */
@@ -56,7 +76,8 @@ static unspool_status open_cursor(usp_engine *engine)
                                 .takes = engine->events_left ? bind_any_class : bind_class,
                                 .is_state = pass->filtered ? bind_class : NULL,
                                 .context = engine};
-    return usp_cursor_open(pass->trace, &selection, &extras, &pass->cursor, pass->error);
+    return usp_resume_pass(pass, &selection, &extras,
+                           (usp_resumption){pass->begin, describe_question}, &engine->checkpoints);
 }
 
 /* Cuts the batch after the last event that the limit allows. */
@@ -122,11 +143,13 @@ unspool_status usp_read_batch(usp_engine *engine)
     unspool_status status = unspool_cursor_next(pass->cursor, -1, &batch, pass->error);
     USP_TRY(status);
     USP_TRY(usp_pass_status(pass));
+    if (status == UNSPOOL_END)
+        usp_publish_checkpoints(engine->checkpoints);
     if (status != UNSPOOL_OK)
         return status == UNSPOOL_END ? look_ahead(engine) : status;
     unspool_batch taken = *batch;
     if (engine->selection.limit)
         apply_limit(engine, &taken);
-    usp_dispatch(pass, &taken);
+    usp_dispatch_and_save(engine->checkpoints, pass, &taken);
     return engine->selection.limit && !engine->events_left ? UNSPOOL_OK : UNSPOOL_AGAIN;
 }

@@ -72,6 +72,11 @@ struct usp_counted {
     int64_t first, last; /* the least and the greatest time, or UNSPOOL_NO_TIME */
 };
 
+/* From one record's time to the next one's. It is none unless `from` is the greater. */
+struct usp_step_back {
+    int64_t from, to;
+};
+
 typedef struct usp_chunk {
     /* The source appends records, and stops when there is no room. A feed without time gets 256
      * records and 4 KiB or more. `bytes` is 64-byte aligned, and has USP_SLACK past its capacity.
@@ -83,10 +88,16 @@ typedef struct usp_chunk {
     usp_arena arena;      /* for packets and notices; emptied with the chunk */
     uint64_t input_bytes; /* the input that it covers, for progress */
     void *detail;         /* passes from a job's fill() to its feed's join() */
+    bool is_doubtful;     /* a read failed, so another reading may give other records */
 
     /* Only the reader uses these. */
     struct usp_chunk *next;
     struct usp_counted counted;
+    struct { /* of its records before the selection; see reader/disorder.h */
+        bool has_records;
+        int64_t first, last;
+        struct usp_step_back back;
+    } order;
 } usp_chunk;
 
 USP_INLINE bool usp_record_is_event(const unspool_event *record)

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "reader/disorder.h"
 #include "reader/rank.h"
 
 /* A batch ends early once it holds this many bytes of chunks, which cannot be reused until it is
@@ -17,6 +18,8 @@ typedef struct usp_merged_queue {
     unspool_event horizon;    /* is merged in place of a chunk while there is none */
     usp_merge_input position; /* kept here while the merge is built again */
     bool begun;
+    bool has_resumed;  /* it has reached the time at which the cursor resumes */
+    int64_t last_time; /* for the disorder */
     const usp_feed *feeds[];
 } usp_merged_queue;
 
@@ -68,6 +71,7 @@ static bool add_input(usp_batcher *batcher, const usp_feed *const *feeds, size_t
     }
     memcpy(input->feeds, feeds, count * sizeof(const usp_feed *));
     input->queue = usp_queue_make(&batcher->prefetcher, input->feeds, count, queue_count);
+    input->last_time = INT64_MIN;
     input->horizon = (unspool_event){.time = start, .class_index = USP_MARK_HORIZON};
     input->position = (usp_merge_input){.at = &input->horizon, .end = &input->horizon + 1};
     return true;
@@ -197,6 +201,21 @@ static void end_chunk(usp_batch *batch, usp_merged_queue *input)
     input->chunk = NULL;
 }
 
+/* Gives how many records of the queue's new chunk the merge must pass over. */
+static size_t take_chunk(const usp_cursor_extras *extras, usp_merged_queue *input)
+{
+    const usp_chunk *chunk = input->chunk;
+    if (extras->disorder)
+        usp_note_order(extras->disorder, chunk, &input->last_time);
+    if (!extras->resumes || input->has_resumed)
+        return 0;
+    size_t skipped = 0;
+    while (skipped < chunk->count && chunk->records[skipped].time < extras->resume_at)
+        skipped++;
+    input->has_resumed = skipped < chunk->count;
+    return skipped;
+}
+
 /* Gives the merge the next chunk of the queue whose records it has used up. */
 static unspool_status feed_merge(usp_batcher *batcher, usp_batch *batch, unspool_error *error)
 {
@@ -208,10 +227,11 @@ static unspool_status feed_merge(usp_batcher *batcher, usp_batch *batch, unspool
     usp_chunk *chunk = NULL;
     unspool_status status = usp_queue_next(&input->queue, &chunk, error);
     input->chunk = status == UNSPOOL_OK ? chunk : NULL;
+    size_t first = input->chunk ? take_chunk(&batcher->prefetcher.selector->extras, input) : 0;
     if (status == UNSPOOL_END)
         usp_merge_resume(&batcher->merge, NULL, NULL);
-    else if (input->chunk && chunk->count)
-        usp_merge_resume(&batcher->merge, chunk->records, chunk->records + chunk->count);
+    else if (input->chunk && first < chunk->count)
+        usp_merge_resume(&batcher->merge, chunk->records + first, chunk->records + chunk->count);
     else
         usp_merge_resume(&batcher->merge, &input->horizon, &input->horizon + 1);
     return status == UNSPOOL_END ? UNSPOOL_OK : status;

@@ -276,6 +276,11 @@ bool usp_cursor_selects(const unspool_cursor *cursor, const unspool_event *event
     return usp_selector_selects(&cursor->selector, event);
 }
 
+bool usp_cursor_finds_threads(const unspool_cursor *cursor)
+{
+    return cursor->selector.finder;
+}
+
 const unspool_selection *usp_cursor_selection(const unspool_cursor *cursor)
 {
     return &cursor->selector.selection;

@@ -16,6 +16,9 @@ unspool_status usp_cursor_open(unspool_trace *trace, const unspool_selection *se
 /* Whether a delivered event is selected in its own right, and not only as state. */
 bool usp_cursor_selects(const unspool_cursor *cursor, const unspool_event *event);
 
+/* Whether it follows the threads itself, for which it must start at the trace's beginning. */
+bool usp_cursor_finds_threads(const unspool_cursor *cursor);
+
 /* The cursor's copy of the selection: never NULL, and of this version's size. */
 const unspool_selection *usp_cursor_selection(const unspool_cursor *cursor);
 

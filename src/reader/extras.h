@@ -15,6 +15,11 @@ typedef struct usp_cursor_extras {
     /* Names more state classes than the selection's globs do. May be NULL. */
     bool (*is_state)(void *context, const unspool_class *event_class);
     void *context;
+    /* Each feed starts at its first record, be it state or a mark, that is not before `resume_at`.
+     */
+    bool resumes;
+    int64_t resume_at;
+    struct usp_disorder *disorder; /* to be filled in as the feeds are read; or NULL */
 } usp_cursor_extras;
 
 #endif

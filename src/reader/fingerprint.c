@@ -26,22 +26,31 @@ static int64_t nanoseconds(struct timespec time)
     return (int64_t)((uint64_t)time.tv_sec * USP_NS_PER_SECOND + (uint64_t)time.tv_nsec);
 }
 
-/* No program can set a file's time of change, so every write shows in it. A file that has changed
- * since the trace was opened is not the one that the trace knows. */
-static bool stamp_file(const unspool_trace *trace, const char *path, usp_buffer *stamp)
+/* No program can set a file's time of change, so every write shows in it. */
+usp_file_standing usp_stamp_file(const char *path, struct timespec since, usp_buffer *stamp)
 {
     struct stat about;
-    if (stat(path, &about) != 0) {
-        for (size_t i = 0; i < trace->unpacked.archives.count; i++)
-            if (usp_is_within(path, trace->unpacked.archives.items[i]))
-                return true;
-        return false;
-    }
+    bool exists = stat(path, &about) == 0;
+    usp_key_add_number(stamp, exists);
+    if (!exists)
+        return USP_FILE_ABSENT;
     usp_key_add_number(stamp, about.st_ino);
     usp_key_add_number(stamp, (uint64_t)about.st_size);
     usp_key_add_number(stamp, (uint64_t)nanoseconds(about.st_mtim));
     usp_key_add_number(stamp, (uint64_t)nanoseconds(about.st_ctim));
-    return S_ISREG(about.st_mode) && nanoseconds(about.st_ctim) < nanoseconds(trace->opened);
+    return S_ISREG(about.st_mode) && nanoseconds(about.st_ctim) < nanoseconds(since)
+               ? USP_FILE_SETTLED
+               : USP_FILE_CHANGED;
+}
+
+/* A file that has changed since the trace was opened is not the one that the trace knows. */
+static bool stamp_file(const unspool_trace *trace, const char *path, usp_buffer *stamp)
+{
+    usp_file_standing standing = usp_stamp_file(path, trace->opened, stamp);
+    for (size_t i = 0; standing == USP_FILE_ABSENT && i < trace->unpacked.archives.count; i++)
+        if (usp_is_within(path, trace->unpacked.archives.items[i]))
+            return true;
+    return standing == USP_FILE_SETTLED;
 }
 
 static bool stamp_ctf_file(const unspool_trace *trace, const ctf_file *file, usp_buffer *stamp)

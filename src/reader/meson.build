@@ -2,6 +2,7 @@ sources += files(
     'attribution.c',
     'batcher.c',
     'cursor.c',
+    'disorder.c',
     'fingerprint.c',
     'intersection.c',
     'merge.c',

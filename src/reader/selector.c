@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/nearest.h"
+#include "reader/disorder.h"
 #include "reader/intersection.h"
 
 typedef struct verdict {
@@ -199,6 +200,8 @@ usp_time_range usp_selector_needs(const usp_selector *selector, const unspool_so
     usp_time_range range = narrowed(selector->range, source_range(selector, source));
     if (selector->has_state || selector->finder)
         range.begin = INT64_MIN;
+    if (selector->extras.resumes)
+        range.begin = USP_MAX(range.begin, selector->extras.resume_at);
     return range;
 }
 
@@ -283,6 +286,8 @@ static bool keeps_mark(const usp_selector *selector, const unspool_event *record
 
 void usp_selector_apply(const usp_selector *selector, usp_chunk *chunk)
 {
+    if (selector->extras.disorder)
+        usp_find_order(chunk);
     if (usp_selector_keeps_all(selector))
         return;
     void *const *verdicts = usp_list_items(&selector->verdicts);

@@ -43,6 +43,7 @@ static usp_binary *add_binary(usp_binaries *binaries, const char *root, usp_text
     if (!binary || !(binary->path = usp_arena_text(&binaries->arena, path.bytes, path.size)))
         return NULL;
     binary->file = binary->path;
+    binary->index = binaries->all.count;
     if (root && *root) {
         int length = (int)strlen(root) - (root[strlen(root) - 1] == '/');
         binary->file = usp_arena_format(&binaries->arena, "%.*s/%s", length, root,
@@ -246,10 +247,10 @@ const usp_symbol *usp_symbol_named(usp_binaries *binaries, usp_binary *binary, u
                                    uint64_t address)
 {
     struct {
-        const usp_binary *binary;
+        size_t binary;
         char name[MAX_GIVEN_NAME];
     } key;
-    key.binary = binary;
+    key.binary = binary ? binary->index : SIZE_MAX;
     name.size = USP_MIN(name.size, sizeof key.name);
     size_t size = offsetof(__typeof__(key), name) + name.size;
     if (name.size)
@@ -270,3 +271,45 @@ usp_binary *usp_kernel_binary(usp_binaries *binaries)
     static const char name[] = "[kernel]";
     return usp_binary_of(binaries, (usp_text){name, sizeof name - 1}, NULL);
 }
+
+/* ---- Checkpoints ---- */
+
+static void keep_build_id(usp_keeper *keeper, usp_build_id *id)
+{
+    usp_text bytes = usp_keep_text(keeper, (usp_text){(const char *)id->bytes, id->size});
+    id->size = bytes.size;
+    memmove(id->bytes, bytes.bytes, bytes.size);
+}
+
+static USP_KEEPER(keep_symbol, usp_symbol, USP_KEPT(name), USP_KEPT(binary), USP_KEPT(address),
+                  USP_KEPT(size), USP_KEPT(index));
+
+static USP_KEEPER(keep_binary, usp_binary, USP_KEPT(path), USP_KEPT(file), USP_KEPT(copy),
+                  USP_INNER(build_id, keep_build_id), USP_KEPT(state), USP_SETUP(elf),
+                  USP_KEPT_MAP(symbols, usp_symbol, keep_symbol), USP_KEPT(other_build),
+                  USP_KEPT(index));
+
+/* What there was to say of the files has been said. */
+static void keep_all(usp_keeper *keeper, usp_binaries *binaries)
+{
+    USP_KEEP_OBJECTS(keeper, &binaries->all, keep_binary);
+    usp_keep_name_map(keeper, &binaries->by_path, sizeof(usp_binary), NULL);
+    const usp_listener *listener = binaries->listener;
+    binaries->listener = NULL;
+    for (size_t i = 0; i < binaries->all.count && !keeper->failed; i++) {
+        usp_binary *binary = binaries->all.items[i];
+        if (binary->state != USP_BINARY_UNTRIED && !keeper->restoring)
+            usp_depend_on_file(keeper->pass, binary->file);
+        if (binary->state == USP_BINARY_OPEN && !binary->elf) {
+            binary->state = USP_BINARY_UNTRIED;
+            usp_binary_elf(binaries, binary);
+        }
+    }
+    binaries->listener = listener;
+    usp_keeper_check(keeper, !binaries->arena.failed);
+}
+
+USP_KEEPER(usp_keep_binaries, usp_binaries, USP_SETUP(search), USP_SETUP(listener),
+           USP_SETUP(arena), USP_SETUP(by_path), USP_KEPT_BY(all, keep_all), USP_SETUP(stand_ins),
+           USP_KEPT_MAP(unmapped, usp_symbol, keep_symbol),
+           USP_KEPT_NAME_MAP(named, usp_symbol, keep_symbol), USP_KEPT(symbol_count));

@@ -2,8 +2,7 @@
 #ifndef USP_STATE_BINARIES_H
 #define USP_STATE_BINARIES_H
 
-#include "base/map.h"
-#include "model/field.h"
+#include "state/keeper.h"
 #include "symbols/elf.h"
 
 typedef enum usp_binary_state {
@@ -23,6 +22,7 @@ typedef struct usp_binary {
     usp_elf *elf;    /* if it is open */
     usp_map symbols; /* by address in the file */
     struct usp_binary *other_build;
+    size_t index;
 } usp_binary;
 
 /* A function; or, where there is no name for the code, one address. */
@@ -47,6 +47,9 @@ typedef struct usp_binaries {
     usp_name_map named; /* symbols that a trace names itself, by binary and name */
     size_t symbol_count;
 } usp_binaries;
+
+/* This numbers the binaries and the symbols. */
+usp_keep_fn usp_keep_binaries;
 
 void usp_binaries_free(usp_binaries *binaries);
 unspool_status usp_binaries_status(const usp_binaries *binaries, unspool_error *error);

@@ -48,3 +48,21 @@ void usp_call_tree_free(usp_call_tree *tree)
     usp_map_free(&tree->children);
     usp_arena_free(&tree->arena);
 }
+
+static USP_KEEPER(keep_node, usp_call_node, USP_KEPT(function), USP_KEPT(parent), USP_FIGURE(calls),
+                  USP_FIGURE(self_ns), USP_FIGURE(self_samples), USP_FIGURE(self_instructions),
+                  USP_FIGURE(self_cycles), USP_KEPT(index), USP_KEPT(depth));
+
+static void keep_nodes(usp_keeper *keeper, usp_call_tree *tree)
+{
+    usp_number_object(keeper, &tree->root);
+    USP_KEEP_OBJECTS(keeper, &tree->nodes, keep_node);
+    for (size_t i = 0; keeper->restoring && i < tree->nodes.count && !keeper->failed; i++) {
+        usp_call_node *node = tree->nodes.items[i];
+        usp_keeper_check(
+            keeper, usp_map_put(&tree->children, usp_call_key(node->parent, node->function), node));
+    }
+}
+
+USP_KEEPER(usp_keep_call_tree, usp_call_tree, USP_SETUP(root), USP_SETUP(children),
+           USP_KEPT_BY(nodes, keep_nodes), USP_SETUP(arena), USP_KEPT(cut));

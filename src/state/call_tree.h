@@ -45,6 +45,8 @@ USP_INLINE usp_call_node *usp_call_child(usp_call_tree *tree, usp_call_node *par
 const char *usp_call_node_name(const usp_call_node *node);
 /* Appends the functions from the outermost to this one, with semicolons between. */
 void usp_append_call_path(usp_buffer *buffer, const usp_call_node *node);
+/* The symbols must have their numbers. This numbers the nodes. */
+usp_keep_fn usp_keep_call_tree;
 void usp_call_tree_free(usp_call_tree *tree);
 
 #endif

@@ -1,7 +1,9 @@
 #include "state/chosen.h"
 
+#include "state/checkpoints.h"
 #include "state/dispatch.h"
 #include "state/fields.h"
+#include "state/keeper.h"
 #include "state/lifecycle.h"
 #include "state/scheduling.h"
 
@@ -48,7 +50,8 @@ static unspool_status start(void *state, usp_pass *pass)
     return UNSPOOL_OK;
 }
 
-static const usp_part naming_part = {sizeof(usp_pass *), .start = start, .bind = bind_contexts};
+static const usp_part naming_part = {sizeof(usp_pass *), .start = start, .bind = bind_contexts,
+                                     .keep = usp_keep_nothing};
 
 static bool takes(void *pass, const unspool_class *event_class)
 {
@@ -56,7 +59,8 @@ static bool takes(void *pass, const unspool_class *event_class)
 }
 
 /* Its notices are dropped, since the pass itself gives them. */
-static unspool_status read_names(usp_pass *first, const unspool_selection *chosen)
+static unspool_status read_names(usp_pass *first, const unspool_selection *chosen,
+                                 usp_checkpoints **checkpoints)
 {
     unspool_selection all = {
         .size = sizeof all, .has_end = chosen->has_end, .end = chosen->end, .jobs = chosen->jobs};
@@ -64,13 +68,15 @@ static unspool_status read_names(usp_pass *first, const unspool_selection *chose
     usp_require(first, &naming_part);
     USP_TRY(usp_pass_status(first));
     unspool_status status =
-        usp_cursor_open(first->trace, &all, &extras, &first->cursor, first->error);
+        usp_resume_pass(first, &all, &extras, (usp_resumption){INT64_MAX}, checkpoints);
     while (status == UNSPOOL_OK && (status = usp_pass_status(first)) == UNSPOOL_OK) {
         const unspool_batch *batch;
         status = unspool_cursor_next(first->cursor, -1, &batch, first->error);
         if (status == UNSPOOL_OK && !first->out_of_memory)
-            usp_dispatch(first, batch);
+            usp_dispatch_and_save(*checkpoints, first, batch);
     }
+    if (status == UNSPOOL_END)
+        usp_publish_checkpoints(*checkpoints);
     return status < 0 ? status : usp_pass_status(first);
 }
 
@@ -99,10 +105,12 @@ unspool_status usp_choose_threads(usp_pass *pass)
     usp_pass first;
     usp_pass_init(&first, pass->trace, pass->error);
     first.wants_tables = true;
-    unspool_status status = read_names(&first, pass->chosen);
+    usp_checkpoints *checkpoints = NULL;
+    unspool_status status = read_names(&first, pass->chosen, &checkpoints);
     if (status == UNSPOOL_OK)
         keep_lives(pass, &first);
     usp_pass_free(&first);
+    usp_close_checkpoints(checkpoints);
     return status == UNSPOOL_OK ? usp_pass_status(pass) : status;
 }
 
@@ -127,7 +135,8 @@ bool usp_is_chosen(usp_pass *pass, usp_thread *thread)
 {
     bool chosen = needs_first_pass(pass) && !thread->idle ? was_chosen(pass, thread)
                                                           : allows(pass->chosen, thread);
-    pass->has_chosen |= chosen;
+    /* A pass that resumes has not seen what came before the time range. */
+    pass->has_chosen |= chosen && (!pass->lane || pass->lane->last_time >= pass->begin);
     return chosen;
 }
 
@@ -135,7 +144,7 @@ void usp_check_choice(usp_pass *pass)
 {
     bool knows_pids = false;
     for (usp_thread *thread = pass->tracker.first_thread; thread; thread = thread->next) {
-        usp_is_chosen(pass, thread);
+        pass->has_chosen |= usp_is_chosen(pass, thread);
         knows_pids |= thread->process != NULL;
     }
     if (!pass->has_chosen)

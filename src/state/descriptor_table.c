@@ -1,7 +1,6 @@
 /* Each tree is a radix tree with counted references, whose nodes are copied before a change. A tree
  * of height 0 is one usp_open_file, and an empty one is NULL. */
 #include "state/descriptor_table.h"
-
 #include <stdlib.h>
 
 #define LEVEL_BITS 4
@@ -189,3 +188,43 @@ void usp_descriptor_table_free(usp_descriptor_table *table)
     release(table->trees[1], table->height);
     *table = (usp_descriptor_table){0};
 }
+
+/* ---- Checkpoints ---- */
+
+/* A file's label is interned again when it is next needed, and references are counted afresh. */
+static void keep_file(usp_keeper *keeper, void **place)
+{
+    const usp_open_file *file = *place;
+    const char *path = file ? file->path : "";
+    usp_text text = usp_keep_text(keeper, (usp_text){path, strlen(path)});
+    if (keeper->restoring && usp_keeper_made(keeper, *place = usp_new_open_file(text)))
+        *(usp_open_file *)*place = (usp_open_file){0};
+}
+
+static void keep_tree(usp_keeper *keeper, void **place, unsigned height)
+{
+    if (usp_keep_if_known(keeper, place)) {
+        retain(keeper->restoring ? *place : NULL);
+        return;
+    }
+    if (!height)
+        keep_file(keeper, place);
+    else if (keeper->restoring)
+        usp_keeper_made(keeper, *place = calloc(1, sizeof(node)));
+    if (!*place)
+        return;
+    retain(keeper->restoring ? *place : NULL);
+    usp_number_object(keeper, *place);
+    for (size_t i = 0; height && i < FANOUT; i++)
+        keep_tree(keeper, &((node *)*place)->children[i], height - 1);
+}
+
+static void keep_trees(usp_keeper *keeper, usp_descriptor_table *table)
+{
+    USP_KEEP(keeper, table->height);
+    keep_tree(keeper, &table->trees[0], table->height);
+    keep_tree(keeper, &table->trees[1], table->height);
+}
+
+USP_KEEPER(usp_keep_descriptor_table, usp_descriptor_table, USP_ARRAY_KEPT_BY(trees, keep_trees),
+           USP_SETUP(height));

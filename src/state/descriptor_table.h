@@ -3,7 +3,7 @@
 #ifndef USP_STATE_DESCRIPTOR_TABLE_H
 #define USP_STATE_DESCRIPTOR_TABLE_H
 
-#include "model/field.h"
+#include "state/keeper.h"
 
 typedef struct usp_open_file {
     size_t references;
@@ -33,5 +33,7 @@ void usp_descriptor_table_copy(usp_descriptor_table *table, const usp_descriptor
 void usp_descriptor_table_exec(usp_descriptor_table *table);
 /* Takes NULL, and leaves the table empty. */
 void usp_descriptor_table_free(usp_descriptor_table *table);
+
+usp_keep_fn usp_keep_descriptor_table;
 
 #endif

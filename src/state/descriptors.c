@@ -4,6 +4,7 @@
 
 #include "state/departures.h"
 #include "state/descriptor_table.h"
+#include "state/keeper.h"
 
 struct usp_descriptors {
     usp_pass *pass;
@@ -242,10 +243,16 @@ static void destroy(void *state)
     usp_map_free(&((usp_descriptors *)state)->dumped);
 }
 
+static USP_KEEPER(keep, usp_descriptors, USP_SETUP(pass),
+                  USP_KEPT_SLOT(of_thread, usp_keep_descriptor_table),
+                  USP_KEPT_SLOT(of_process, usp_keep_descriptor_table),
+                  USP_KEPT_MAP(dumped, usp_process, NULL));
+
 const usp_part usp_descriptors_part = {
     .state_size = sizeof(usp_descriptors),
     .lets_threads_go = true,
     .start = start,
     .bind = bind_class,
     .destroy = destroy,
+    .keep = keep,
 };

@@ -35,6 +35,7 @@ void usp_pass_free(usp_pass *pass)
     free(pass->parts.items);
     free(pass->routes.items);
     free(pass->arguments.items);
+    free(pass->files.items);
     for (size_t i = 0; i < USP_HOLDER_COUNT; i++)
         free(pass->slots[i].items);
     usp_name_map_free(&pass->texts);

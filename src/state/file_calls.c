@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "state/descriptors.h"
+#include "state/keeper.h"
 
 /* The traced kernel's constants. */
 enum {
@@ -319,11 +320,25 @@ static void destroy(void *state)
     usp_map_free(&calls->fields);
 }
 
+static void keep_rule(usp_keeper *keeper, arguments *given)
+{
+    size_t number = usp_keep_number(keeper, given->rule ? (size_t)(given->rule - rules) + 1 : 0);
+    given->rule = number ? &rules[number - 1] : NULL;
+}
+
+static USP_KEEPER(keep_arguments, arguments, USP_KEPT_BY(rule, keep_rule), USP_KEPT_ARRAY(values),
+                  USP_KEPT_ARRAY(files), USP_INNER(path, usp_keep_buffer));
+
+static USP_KEEPER(keep, usp_file_calls, USP_SETUP(pass), USP_SETUP(descriptors),
+                  USP_KEPT_SLOT(given, keep_arguments), USP_SETUP(listener), USP_SETUP(listeners),
+                  USP_SETUP(rules), USP_SETUP(fields));
+
 static const usp_part part = {
     .state_size = sizeof(usp_file_calls),
     .lets_threads_go = true,
     .start = start,
     .destroy = destroy,
+    .keep = keep,
 };
 
 const usp_file_calls *usp_follow_file_calls(usp_pass *pass, usp_file_listener *listener)

@@ -1,6 +1,7 @@
 #include "state/graph_calls.h"
 
 #include "state/departures.h"
+#include "state/keeper.h"
 #include "state/stacks.h"
 
 typedef struct graph_calls {
@@ -167,10 +168,13 @@ static void destroy(void *state)
     usp_map_free(&((graph_calls *)state)->running);
 }
 
+static USP_KEEPER(keep, graph_calls, USP_SETUP(stacks), USP_KEPT_MAP(running, usp_thread, NULL));
+
 const usp_part usp_graph_calls_part = {
     .state_size = sizeof(graph_calls),
     .lets_threads_go = true,
     .start = start,
     .bind = bind,
     .destroy = destroy,
+    .keep = keep,
 };

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "state/keeper.h"
+
 #define MAX_DEPTH 8
 #define SOFTIRQ_COUNT 10
 
@@ -240,6 +242,20 @@ static void destroy(void *state)
     usp_map_free(&((usp_interrupts *)state)->interrupts);
 }
 
+static USP_KEEPER(keep_interrupt, usp_interrupt, USP_KEPT(kind), USP_KEPT(number), USP_KEPT(name),
+                  USP_KEPT(label), USP_KEPT(host), USP_KEPT(index));
+
+USP_KEEPER(usp_keep_served, usp_served, USP_OWNED(interrupt, keep_interrupt), USP_KEPT(begin),
+           USP_KEPT(raised_at), USP_KEPT(inside), USP_KEPT(depth), USP_KEPT(matched));
+
+static USP_KEEPER(keep_serving, cpu_interrupts, USP_INNER_ARRAY(stack, usp_keep_served),
+                  USP_KEPT(depth), USP_KEPT(lane), USP_KEPT(raised), USP_KEPT_ARRAY(raised_at));
+
+static USP_KEEPER(keep, usp_interrupts, USP_SETUP(pass), USP_KEPT_SLOT(slot, keep_serving),
+                  USP_KEPT_MAP(interrupts, usp_interrupt, keep_interrupt), USP_KEPT(ending),
+                  USP_SETUP(declared), USP_KEPT(unended), USP_SETUP(looks_ahead),
+                  USP_SETUP(listeners));
+
 static const usp_part part = {
     .state_size = sizeof(usp_interrupts),
     .lets_threads_go = true,
@@ -247,6 +263,7 @@ static const usp_part part = {
     .bind = bind_class,
     .gap = on_gap,
     .destroy = destroy,
+    .keep = keep,
 };
 
 const usp_interrupts *usp_follow_interrupts(usp_pass *pass, usp_interrupt_listener *listener)

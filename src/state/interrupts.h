@@ -24,6 +24,8 @@ typedef struct usp_served {
     bool matched;      /* its entry passed the filter */
 } usp_served;
 
+usp_keep_fn usp_keep_served;
+
 /* Embedded in the listener's state. It hears of no USP_IRQ_TIMER. One that spans a gap, or whose
  * exit is missing, is never left. */
 typedef struct usp_interrupt_listener {

@@ -2,6 +2,7 @@
 
 #include "state/departures.h"
 #include "state/fields.h"
+#include "state/keeper.h"
 #include "state/scheduling.h"
 
 #define COMM_LENGTH 15 /* of a thread's name in Linux */
@@ -213,9 +214,12 @@ static unspool_status start(void *state, usp_pass *pass)
     return UNSPOOL_OK;
 }
 
+static USP_KEEPER(keep, lifecycle, USP_SETUP(pass), USP_SETUP(scheduling));
+
 const usp_part usp_lifecycle_part = {
     .state_size = sizeof(lifecycle),
     .lets_threads_go = true,
     .start = start,
     .bind = bind_class,
+    .keep = keep,
 };

@@ -17,10 +17,10 @@ const unspool_parameter_info usp_elf_parameter = {
 
 struct usp_mappings {
     usp_pass *pass;
-    usp_slot slot; /* a process's image */
     usp_binaries binaries;
     usp_space given; /* by --elf, for every process */
     USP_VECTOR(usp_image *) images;
+    usp_slot slot;         /* a process's image */
     usp_map shared_images; /* by host index */
     usp_name_map call_sites;
     size_t call_site_count;
@@ -231,11 +231,17 @@ static unspool_status add_given(usp_mappings *mappings, const char *argument)
     return usp_space_insert(&mappings->given, &mapping) ? UNSPOOL_OK : usp_fail_memory(pass->error);
 }
 
+static void depend_on_file(void *pass, const char *path)
+{
+    usp_depend_on_file(pass, path);
+}
+
 static unspool_status start(void *state, usp_pass *pass)
 {
     usp_mappings *mappings = state;
     mappings->pass = pass;
-    mappings->binaries.search.sysroot = pass->trace->sysroot;
+    mappings->binaries.search =
+        (usp_debug_search){pass->trace->sysroot, .on_open = depend_on_file, .context = pass};
     mappings->binaries.listener = &pass->listener;
     mappings->slot = usp_add_slot(pass, USP_OF_PROCESS, (usp_slot_kind){0});
     const usp_argument *elf;
@@ -275,6 +281,18 @@ static void destroy(void *state)
     usp_binaries_free(&mappings->binaries);
 }
 
+static USP_KEEPER(keep_site, usp_call_site, USP_KEPT(function), USP_KEPT(address), USP_KEPT(index));
+
+static USP_KEEPER(keep_image, usp_image, USP_INNER(space, usp_keep_space),
+                  USP_KEPT_MAP(call_sites, usp_call_site, keep_site), USP_KEPT(shared),
+                  USP_KEPT(dump_time));
+
+static USP_KEEPER(keep, usp_mappings, USP_SETUP(pass), USP_INNER(binaries, usp_keep_binaries),
+                  USP_SETUP(given), USP_KEPT_OBJECTS(images, keep_image), USP_KEPT_SLOT(slot, NULL),
+                  USP_KEPT_MAP(shared_images, usp_image, NULL),
+                  USP_KEPT_NAME_MAP(call_sites, usp_call_site, keep_site),
+                  USP_KEPT(call_site_count), USP_KEPT(any_mapped), USP_KEPT(any_unmapped));
+
 const usp_part usp_mappings_part = {
     .lets_threads_go = true,
     .state_size = sizeof(usp_mappings),
@@ -282,4 +300,5 @@ const usp_part usp_mappings_part = {
     .bind = bind,
     .finish = finish,
     .destroy = destroy,
+    .keep = keep,
 };

@@ -1,6 +1,7 @@
 sources += files(
     'binaries.c',
     'call_tree.c',
+    'checkpoints.c',
     'chosen.c',
     'critical_path.c',
     'departures.c',
@@ -27,6 +28,8 @@ sources += files(
     'graph_calls.c',
     'hosts.c',
     'interrupts.c',
+    'keeper.c',
+    'kept_pass.c',
     'lifecycle.c',
     'mappings.c',
     'open_spans.c',

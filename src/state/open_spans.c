@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "state/keeper.h"
+
 /* The open spans of one key. An empty group is kept for the next key, with its storage. */
 typedef struct usp_span_group {
     struct usp_span_group *next; /* with the same hash, or spare */
@@ -126,3 +128,36 @@ void usp_give_up_open_spans(usp_open_spans *open)
     usp_map_free(&open->by_hash);
     open->spare = NULL;
 }
+
+/* ---- Checkpoints ---- */
+
+static USP_KEEPER(keep_span, usp_open_span, USP_KEPT(begin), USP_KEPT(thread), USP_KEPT(lane),
+                  USP_KEPT(kind), USP_KEPT(selected), USP_KEPT(value));
+
+/* A span with no kind could not be given up. */
+static void keep_spans(usp_keeper *keeper, group *each)
+{
+    USP_KEEP_VECTOR(keeper, &each->spans, keep_span);
+    if (keeper->restoring && keeper->failed)
+        each->spans.count = 0;
+}
+
+static USP_KEEPER(keep_group, group, USP_SETUP(next), USP_KEPT(is_text), USP_KEPT(number),
+                  USP_KEPT_VECTOR(text, usp_keep_8_bits), USP_KEPT_BY(spans, keep_spans));
+
+static void keep_groups(usp_keeper *keeper, void *first)
+{
+    for (group **link = first;; link = &(*link)->next) {
+        usp_keep_allocated(keeper, link, sizeof **link, keep_group);
+        if (!*link)
+            return;
+    }
+}
+
+static void keep_by_hash(usp_keeper *keeper, usp_open_spans *open)
+{
+    usp_keep_map_by(keeper, &open->by_hash, keep_groups);
+}
+
+USP_KEEPER(usp_keep_open_spans, usp_open_spans, USP_KEPT_BY(by_hash, keep_by_hash),
+           USP_SETUP(spare));

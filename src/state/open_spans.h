@@ -55,5 +55,7 @@ bool usp_take_open_span(usp_open_spans *open, const usp_span_key *key, const usp
                         usp_open_span *span);
 /* Counts all as unfinished, and frees them. */
 void usp_give_up_open_spans(usp_open_spans *open);
+/* The kinds must have their numbers. */
+usp_keep_fn usp_keep_open_spans;
 
 #endif

@@ -4,7 +4,9 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
+#include "state/keeper.h"
 #include "state/scheduling.h"
 #include "state/syscall_numbers.h"
 
@@ -16,7 +18,8 @@ struct usp_open_syscalls {
     usp_pass *pass;
     usp_slot slot; /* of usp_open_syscall */
     usp_syscall_listener *listeners;
-    usp_map by_name; /* by the interned name's address */
+    usp_map by_name;                       /* by the interned name's address */
+    USP_VECTOR(const usp_syscall *) calls; /* by index */
     const usp_syscall *unknown;
     uint64_t ownerless; /* entries whose thread is not known */
     bool owned;         /* some entry's is */
@@ -43,7 +46,8 @@ static const usp_syscall *syscall_named(usp_open_syscalls *tracker, usp_text tex
     if (call || !name || !(call = usp_pass_alloc(tracker->pass, sizeof *call)))
         return call;
     *call = (usp_syscall){name, tracker->by_name.count, strncmp(name, "execve", 6) == 0};
-    tracker->pass->out_of_memory |= !usp_map_put(&tracker->by_name, (uintptr_t)name, call);
+    tracker->pass->out_of_memory |=
+        !usp_map_put(&tracker->by_name, (uintptr_t)name, call) || !USP_PUSH(&tracker->calls, call);
     return call;
 }
 
@@ -227,7 +231,36 @@ static unspool_status finish(void *state)
 static void destroy(void *state)
 {
     usp_map_free(&((usp_open_syscalls *)state)->by_name);
+    free(((usp_open_syscalls *)state)->calls.items);
 }
+
+/* A call follows from its name, and its index from its place in the list. */
+static void keep_calls(usp_keeper *keeper, usp_open_syscalls *tracker)
+{
+    size_t count = usp_keep_number(keeper, tracker->calls.count);
+    for (size_t i = 0; i < count && !keeper->failed; i++) {
+        const char *name = keeper->restoring ? "" : tracker->calls.items[i]->name;
+        usp_text text = usp_keep_text(keeper, (usp_text){name, strlen(name)});
+        const usp_syscall *call =
+            keeper->restoring ? syscall_named(tracker, text) : tracker->calls.items[i];
+        if (usp_keeper_check(keeper, call))
+            usp_number_object(keeper, call);
+    }
+}
+
+static USP_KEEPER(keep_open, usp_open_syscall, USP_KEPT(call), USP_KEPT(meant), USP_KEPT(begin),
+                  USP_KEPT(lane), USP_KEPT(matched), USP_KEPT(task_bits), USP_SETUP(result),
+                  USP_SETUP(counts));
+
+static void keep_open_calls(usp_keeper *keeper, usp_open_syscalls *tracker)
+{
+    keep_calls(keeper, tracker);
+    usp_keep_slot(keeper, tracker->slot, keep_open);
+}
+
+static USP_KEEPER(keep, usp_open_syscalls, USP_SETUP(pass), USP_KEPT_BY(slot, keep_open_calls),
+                  USP_SETUP(listeners), USP_SETUP(by_name), USP_SETUP(calls), USP_SETUP(unknown),
+                  USP_KEPT(ownerless), USP_KEPT(owned));
 
 static const usp_part part = {
     .lets_threads_go = true,
@@ -236,6 +269,7 @@ static const usp_part part = {
     .bind = bind_class,
     .finish = finish,
     .destroy = destroy,
+    .keep = keep,
 };
 
 const usp_open_syscalls *usp_follow_syscalls(usp_pass *pass, usp_syscall_listener *listener)

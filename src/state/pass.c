@@ -104,7 +104,7 @@ bool usp_part_reads(const usp_started_part *started, const usp_origin *origin)
 usp_slot usp_add_slot(usp_pass *pass, usp_holder holder, usp_slot_kind kind)
 {
     assert(!pass->tracker.hosts.count); /* threads are made with room for the slots there are */
-    usp_slot slot = {pass->slots[holder].count, kind.size};
+    usp_slot slot = {pass->slots[holder].count, kind.size, holder};
     pass->out_of_memory |= !USP_PUSH(&pass->slots[holder], kind);
     return slot;
 }
@@ -165,6 +165,7 @@ static void *add_hook(usp_pass *pass, usp_hooked added, size_t size)
         pass->out_of_memory = true;
         return NULL;
     }
+    added.binding_size = size;
     *hook = added;
     usp_hooked **last = &pass->route->hooks;
     while (*last)

@@ -14,6 +14,10 @@
 
 typedef struct usp_pass usp_pass;
 
+/* Saves an object in a checkpoint, or restores it; see state/keeper.h. */
+typedef struct usp_keeper usp_keeper;
+typedef void usp_keep_fn(usp_keeper *keeper, void *object);
+
 /* `state` is `state_size` zeroed bytes. Each function may be NULL. */
 typedef struct usp_part {
     size_t state_size;
@@ -35,6 +39,8 @@ typedef struct usp_part {
     unspool_status (*finish)(void *state);
     /* Also after a failed start(). The slots and the tracker are freed before it. */
     void (*destroy)(void *state);
+    /* Takes the state. Without it, every pass with this part reads from the start of the trace. */
+    usp_keep_fn *keep;
 } usp_part;
 
 /* A part in one pass. */
@@ -53,6 +59,8 @@ typedef struct usp_hooked {
     void *state, *binding;
     bool looks_ahead;
     struct usp_hooked *next;
+    size_t binding_size;
+    usp_keep_fn *keep; /* takes the binding, if that changes */
 } usp_hooked;
 
 /* What becomes of the events of one class. */
@@ -81,16 +89,17 @@ typedef struct usp_slot_kind {
     bool lasts;
 } usp_slot_kind;
 
-typedef struct usp_slot {
-    size_t index, size;
-} usp_slot;
-
 typedef enum usp_holder {
     USP_OF_THREAD,
     USP_OF_PROCESS,
     USP_OF_CPU,
     USP_HOLDER_COUNT
 } usp_holder;
+
+typedef struct usp_slot {
+    size_t index, size;
+    usp_holder holder;
+} usp_slot;
 
 struct usp_pass {
     unspool_trace *trace;
@@ -123,9 +132,10 @@ struct usp_pass {
     USP_VECTOR(usp_route) routes;         /* by class index */
     USP_VECTOR(usp_slot_kind) slots[USP_HOLDER_COUNT];
     usp_name_map texts;
-    usp_map lives;      /* by thread key: what the first pass for `chosen` found */
-    bool has_chosen;    /* some thread was */
-    bool holds_threads; /* some part does not let them go */
+    USP_VECTOR(const char *) files; /* that the state depends on, besides the trace's */
+    usp_map lives;                  /* by thread key: what the first pass for `chosen` found */
+    bool has_chosen;                /* some thread was */
+    bool holds_threads;             /* some part does not let them go */
     unspool_status failure;
 };
 

@@ -1,5 +1,6 @@
 #include "state/recent_runs.h"
 
+#include "state/keeper.h"
 #include "state/scheduling.h"
 #include "state/tracker.h"
 
@@ -74,7 +75,13 @@ static unspool_status start(void *state, usp_pass *pass)
     return UNSPOOL_OK;
 }
 
+static USP_KEEPER(keep_run, struct run, USP_KEPT(thread), USP_KEPT(begin), USP_KEPT(end));
+static USP_KEEPER(keep_runs, cpu_runs, USP_INNER_ARRAY(runs, keep_run), USP_KEPT(count));
+static USP_KEEPER(keep, usp_recent_runs, USP_SETUP(pass), USP_SETUP(listener),
+                  USP_KEPT_SLOT(slot, keep_runs));
+
 const usp_part usp_recent_runs_part = {
     .state_size = sizeof(usp_recent_runs),
     .start = start,
+    .keep = keep,
 };

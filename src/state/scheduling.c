@@ -2,6 +2,7 @@
 
 #include "state/departures.h"
 #include "state/fields.h"
+#include "state/keeper.h"
 #include "state/task_state.h"
 
 struct usp_scheduling {
@@ -200,12 +201,21 @@ static void on_switch(void *state, void *binding, const unspool_event *event)
     switch_in(sched, cpu, next, event->time, matches, counted);
 }
 
+static USP_KEEPER(keep_decoder, usp_state_decoder, USP_KEPT(encoding), USP_SETUP(preempted),
+                  USP_SETUP(dead), USP_SETUP(may_shift), USP_SETUP(raw_or_one_bit));
+
+static void keep_switch_fields(usp_keeper *keeper, void *fields)
+{
+    keep_decoder(keeper, &((switch_fields *)fields)->states);
+}
+
 static void bind_switch(usp_scheduling *sched, const usp_meaning *meaning)
 {
     const unspool_class *event_class = meaning->event_class;
     switch_fields *fields = usp_hook_ahead(sched->pass, on_switch, sched, sizeof *fields);
     if (!fields)
         return;
+    usp_keep_binding(sched->pass, keep_switch_fields);
     *fields = (switch_fields){
         .prev_tid = usp_role_field(meaning, USP_AS_PREV_TID),
         .prev_name = usp_role_field(meaning, USP_AS_PREV_NAME),
@@ -544,6 +554,11 @@ static unspool_status start(void *state, usp_pass *pass)
     return UNSPOOL_OK;
 }
 
+static USP_KEEPER(keep, usp_scheduling, USP_SETUP(pass), USP_KEPT(follows), USP_SETUP(hear_runs),
+                  USP_SETUP(hear_states), USP_SETUP(hear_wakeups), USP_SETUP(hear_leaving),
+                  USP_SETUP(hear_coming), USP_FIGURE(last_settled), USP_KEPT(switches),
+                  USP_KEPT(sound_switches), USP_KEPT(stray_switches), USP_KEPT(idle_switches));
+
 const usp_part usp_scheduling_part = {
     .state_size = sizeof(usp_scheduling),
     .lets_threads_go = true,
@@ -551,6 +566,7 @@ const usp_part usp_scheduling_part = {
     .bind = bind_class,
     .gap = on_gap,
     .finish = finish,
+    .keep = keep,
 };
 
 #define APPEND(first, link, listener)                                                              \

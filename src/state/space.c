@@ -313,3 +313,33 @@ uint64_t usp_address_in_file(usp_binaries *binaries, const usp_mapping *mapping,
         return address;
     return address - mapping->base + info->low;
 }
+
+/* ---- Checkpoints ---- */
+
+static USP_KEEPER(keep_mapping, usp_mapping, USP_KEPT(base), USP_KEPT(end), USP_KEPT(file_offset),
+                  USP_KEPT(binary), USP_KEPT(opens), USP_KEPT(dump), USP_KEPT(listed),
+                  USP_KEPT(fixed), USP_KEPT(dumped_build_id));
+
+static void keep_mappings(usp_keeper *keeper, void *tree)
+{
+    usp_space space = {tree};
+    usp_mapping restored = {0};
+    for (usp_mapping *each = last_up_to(&space, UINT64_MAX);
+         usp_keep_number(keeper, each != NULL);) {
+        keep_mapping(keeper, each ? each : &restored);
+        if (each)
+            each = last_below(&space, each->base);
+        else
+            usp_keeper_check(keeper, add_copy(tree, &restored));
+    }
+}
+
+static void keep_tree(usp_keeper *keeper, usp_space *space)
+{
+    usp_keep_allocated(keeper, &space->tree, sizeof *space->tree, keep_mappings);
+    if (keeper->restoring && space->tree)
+        space->tree->users++;
+}
+
+USP_KEEPER(usp_keep_space, usp_space, USP_KEPT_BY(tree, keep_tree), USP_KEPT(count),
+           USP_KEPT(dumps), USP_KEPT(generation));

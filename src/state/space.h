@@ -47,6 +47,9 @@ bool usp_space_cover(usp_space *space, const usp_mapping *mapping);
 void usp_space_share(usp_space *space, const usp_space *from);
 void usp_space_clear(usp_space *space);
 
+/* The binaries must have their numbers. */
+usp_keep_fn usp_keep_space;
+
 /* Or NULL. Valid until the space changes. */
 const usp_mapping *usp_space_find(const usp_space *space, uint64_t address);
 /* The one with the highest base up to the address, which need not hold it; or NULL. */

@@ -7,6 +7,7 @@
 #include "state/chosen.h"
 #include "state/departures.h"
 #include "state/fields.h"
+#include "state/keeper.h"
 #include "state/scheduling.h"
 #include "state/span_keys.h"
 
@@ -21,11 +22,12 @@ typedef struct binding {
 struct usp_span_pairing {
     usp_pass *pass;
     usp_span_listener *listeners;
-    usp_open_spans open;
     usp_name_map kinds_by_name;
     USP_VECTOR(usp_span_kind *) kinds;
-    usp_name_map values_by_name;
     USP_VECTOR(usp_span_value *) values;
+    usp_name_map values_by_name;
+    bool ends_add_values; /* so the values depend on the time range */
+    usp_open_spans open;
     const char *from, *to, *by;
     usp_span_keys keys;
     const binding *ending_fields;
@@ -95,8 +97,10 @@ static void end_span(usp_span_pairing *self, usp_open_span *span, usp_thread *en
         span->kind->untimed++;
         return;
     }
+    size_t values = self->values.count;
     if (!span->value)
         span->value = value_in(self, fields, event);
+    self->ends_add_values |= self->values.count > values;
     self->ending_fields = fields;
     self->ending_event = event;
     for (usp_span_listener *each = self->listeners; each; each = each->next)
@@ -266,6 +270,21 @@ static void destroy(void *state)
     free(self->kinds.items);
 }
 
+static USP_KEEPER(keep_kind, usp_span_kind, USP_SETUP(name), USP_SETUP(index), USP_KEPT(unfinished),
+                  USP_FIGURE(untimed));
+
+static USP_KEEPER(keep_value, usp_span_value, USP_KEPT(name), USP_KEPT(index));
+
+static USP_KEEPER(keep, usp_span_pairing, USP_SETUP(pass), USP_SETUP(listeners),
+                  USP_SETUP(kinds_by_name), USP_KEPT_OBJECTS(kinds, keep_kind),
+                  USP_KEPT_OBJECTS(values, keep_value),
+                  USP_KEPT_NAME_MAP(values_by_name, usp_span_value, NULL),
+                  USP_MUST_BE_ZERO(ends_add_values), USP_INNER(open, usp_keep_open_spans),
+                  USP_SETUP(from), USP_SETUP(to), USP_SETUP(by), USP_SETUP(keys),
+                  USP_SETUP(ending_fields), USP_SETUP(ending_event), USP_SETUP(text),
+                  USP_FIGURE(unmatched_ends), USP_FIGURE(ownerless), USP_KEPT(timeless),
+                  USP_SETUP(has_from), USP_SETUP(has_to), USP_SETUP(has_by));
+
 static const usp_part part = {
     .state_size = sizeof(usp_span_pairing),
     .lets_threads_go = true,
@@ -273,6 +292,7 @@ static const usp_part part = {
     .bind = bind,
     .finish = finish,
     .destroy = destroy,
+    .keep = keep,
 };
 
 usp_span_pairing *usp_follow_spans(usp_pass *pass, usp_span_listener *listener)

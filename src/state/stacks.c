@@ -356,6 +356,37 @@ static void destroy(void *state)
     usp_call_tree_free(&stacks->tree);
 }
 
+static USP_KEEPER(keep_callee, usp_callee, USP_KEPT(function), USP_FIGURE(calls),
+                  USP_FIGURE(total_ns), USP_FIGURE(self_ns), USP_FIGURE(max_ns),
+                  USP_FIGURE(dropped), USP_FIGURE(samples), USP_FIGURE(self_samples),
+                  USP_FIGURE(last_sample), USP_KEPT(open), USP_KEPT(is_split));
+
+static USP_KEEPER(keep_frame, usp_call_frame, USP_KEPT(address), USP_KEPT(call_site),
+                  USP_OWNED(callee, keep_callee), USP_KEPT(node), USP_KEPT(begin),
+                  USP_FIGURE(inner_ns), USP_FIGURE(total_before), USP_KEPT(timed),
+                  USP_KEPT(is_named), USP_KEPT(stated_depth));
+
+static void keep_frames(usp_keeper *keeper, usp_stack *stack)
+{
+    USP_KEEP_VECTOR(keeper, &stack->frames, keep_frame);
+    stack->frames.capacity = USP_MIN(stack->frames.capacity, USP_MAX_STACK_DEPTH);
+}
+
+static USP_KEEPER(keep_stack, usp_stack, USP_KEPT_BY(frames, keep_frames), USP_KEPT(doubtful),
+                  USP_KEPT(lane), USP_KEPT(time), USP_KEPT(thread), USP_KEPT(process),
+                  USP_KEPT(image), USP_KEPT(generation),
+                  USP_KEPT_MAP(by_address, usp_callee, keep_callee),
+                  USP_KEPT_MAP(by_symbol, usp_callee, keep_callee));
+
+static USP_KEEPER(keep_frame_at, usp_frame_at, USP_KEPT(thread), USP_KEPT(depth),
+                  USP_KEPT(function), USP_KEPT(begin));
+
+static USP_KEEPER(keep, usp_stacks, USP_SETUP(pass), USP_SETUP(mappings), USP_SETUP(on_return),
+                  USP_INNER(tree, usp_keep_call_tree), USP_KEPT_OBJECTS(threads, keep_stack),
+                  USP_KEPT_SLOT(slot, NULL), USP_KEPT(at),
+                  USP_KEPT_VECTOR(frames_at, keep_frame_at), USP_KEPT(unmatched_exits),
+                  USP_KEPT(skipped_frames), USP_KEPT(overflows));
+
 const usp_part usp_stacks_part = {
     .lets_threads_go = true,
     .state_size = sizeof(usp_stacks),
@@ -364,4 +395,5 @@ const usp_part usp_stacks_part = {
     .gap = on_gap,
     .finish = finish,
     .destroy = destroy,
+    .keep = keep,
 };

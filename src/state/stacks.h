@@ -60,13 +60,13 @@ typedef struct usp_frame_at {
 typedef struct usp_stacks {
     usp_pass *pass;
     usp_mappings *mappings;
-    usp_slot slot; /* a thread's usp_stack */
     /* For whoever required the part to set, or NULL. It gets each timed call as it is left, when
      * the frame is no longer on the stack. `self_ns` lies within the time range. */
     void (*on_return)(struct usp_stacks *stacks, const usp_stack *stack,
                       const usp_call_frame *frame, int64_t end, uint64_t self_ns);
     usp_call_tree tree;
     USP_VECTOR(usp_stack *) threads;
+    usp_slot slot; /* a thread's usp_stack */
     /* When to take the frames, for whoever required the part to set. INT64_MAX once they were
      * taken, or if none are wanted. */
     int64_t at;

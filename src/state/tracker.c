@@ -20,22 +20,31 @@ static void *allocate(usp_pass *pass, size_t size, usp_holder holder)
     return kept(pass, object, object);
 }
 
-static usp_thread *add_thread(usp_pass *pass, usp_host *host, int64_t tid)
+usp_thread *usp_list_thread(usp_pass *pass)
 {
     usp_tracker *tracker = &pass->tracker;
     usp_thread *thread = allocate(pass, sizeof *thread, USP_OF_THREAD),
                *last = tracker->last_thread;
     if (!thread)
         return NULL;
+    thread->previous = last;
+    *(last ? &last->next : &tracker->first_thread) = thread;
+    return tracker->last_thread = thread;
+}
+
+static usp_thread *add_thread(usp_pass *pass, usp_host *host, int64_t tid)
+{
+    usp_thread *thread = usp_list_thread(pass);
+    if (!thread)
+        return NULL;
     *thread = (usp_thread){.tid = tid,
                            .birth = UNSPOOL_NO_TIME,
-                           .index = tracker->thread_count++,
+                           .index = pass->tracker.thread_count++,
                            .host = host,
                            .key = (uint64_t)tid,
                            .appeared = pass->lane ? pass->lane->last_time : UNSPOOL_NO_TIME,
-                           .previous = last};
-    *(last ? &last->next : &tracker->first_thread) = thread;
-    return tracker->last_thread = thread;
+                           .previous = thread->previous};
+    return thread;
 }
 
 usp_thread *usp_new_thread(usp_pass *pass, usp_host *host, int64_t tid)
@@ -55,20 +64,28 @@ usp_thread *usp_thread_of(usp_pass *pass, usp_host *host, int64_t tid)
     return USP_LIKELY(thread) ? thread : usp_new_thread(pass, host, tid);
 }
 
-usp_process *usp_new_process(usp_pass *pass, usp_host *host, int64_t pid)
+usp_process *usp_list_process(usp_pass *pass)
 {
     usp_tracker *tracker = &pass->tracker;
     usp_process *process = allocate(pass, sizeof *process, USP_OF_PROCESS),
                 *last = tracker->last_process;
     if (!process)
         return NULL;
+    process->previous = last;
+    *(last ? &last->next : &tracker->first_process) = process;
+    return tracker->last_process = process;
+}
+
+usp_process *usp_new_process(usp_pass *pass, usp_host *host, int64_t pid)
+{
+    usp_process *process = usp_list_process(pass);
+    if (!process)
+        return NULL;
     *process = (usp_process){.pid = pid,
                              .birth = UNSPOOL_NO_TIME,
-                             .index = tracker->process_count++,
+                             .index = pass->tracker.process_count++,
                              .host = host,
-                             .previous = last};
-    *(last ? &last->next : &tracker->first_process) = process;
-    tracker->last_process = process;
+                             .previous = process->previous};
     return kept(pass, process, usp_map_put(&host->processes, (uint64_t)pid, process));
 }
 

@@ -34,6 +34,9 @@ usp_cpu *usp_cpu_of(usp_pass *pass, usp_host *host, int64_t number);
 /* A new one, which takes the ID from any older one. */
 usp_thread *usp_new_thread(usp_pass *pass, usp_host *host, int64_t tid);
 usp_process *usp_new_process(usp_pass *pass, usp_host *host, int64_t pid);
+/* A zeroed one at the end of the tracker's list, for the caller to fill in. */
+usp_thread *usp_list_thread(usp_pass *pass);
+usp_process *usp_list_process(usp_pass *pass);
 /* These take NULL. The second leaves a thread in the process that it has. */
 void usp_join_process(usp_thread *thread, usp_process *process);
 void usp_learn_pid(usp_pass *pass, usp_thread *thread, int64_t pid);

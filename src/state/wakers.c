@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "state/departures.h"
+#include "state/keeper.h"
 #include "state/open_syscalls.h"
 #include "state/scheduling.h"
 
@@ -164,10 +165,19 @@ static void destroy(void *state)
     free(((usp_wakers *)state)->has_completions.items);
 }
 
+static USP_KEEPER(keep_waker, usp_waker, USP_KEPT(thread), USP_KEPT(interrupt), USP_KEPT(time),
+                  USP_KEPT(cause));
+
+static USP_KEEPER(keep, usp_wakers, USP_SETUP(pass), USP_SETUP(listener), USP_SETUP(interrupts),
+                  USP_SETUP(syscalls), USP_KEPT_SLOT(slot, keep_waker),
+                  USP_KEPT_SLOT(cpu_slot, usp_keep_served), USP_SETUP(current),
+                  USP_SETUP(looks_ahead), USP_SETUP(has_completions));
+
 const usp_part usp_wakers_part = {
     .state_size = sizeof(usp_wakers),
     .lets_threads_go = true,
     .start = start,
     .bind = bind_class,
     .destroy = destroy,
+    .keep = keep,
 };

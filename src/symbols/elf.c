@@ -82,12 +82,16 @@ unspool_status usp_elf_open(const char *path, const usp_debug_search *search, us
                             unspool_error *error)
 {
     *opened = NULL;
+    if (search && search->on_open)
+        search->on_open(search->context, path);
     usp_elf *elf = calloc(1, sizeof *elf);
     if (!elf)
         return usp_fail_memory(error);
     elf->descriptor = -1;
     pthread_mutex_init(&elf->lock, NULL);
     elf->info.path = usp_arena_string(&elf->arena, path);
+    if (search)
+        elf->search = *search;
     if (search && search->sysroot)
         elf->search.sysroot = usp_arena_string(&elf->arena, search->sysroot);
     if (search && search->debug_folder)

@@ -16,10 +16,13 @@ typedef struct usp_build_id {
     uint8_t bytes[USP_MAX_BUILD_ID];
 } usp_build_id;
 
-/* Where separate debug files are, besides next to the binary. Both may be NULL. */
+/* Where separate debug files are, besides next to the binary. Each may be NULL. */
 typedef struct usp_debug_search {
     const char *sysroot;
     const char *debug_folder; /* in place of /usr/lib/debug, under the sysroot and here */
+    /* Told of each file before it is opened. May be NULL. */
+    void (*on_open)(void *context, const char *path);
+    void *context;
 } usp_debug_search;
 
 typedef struct usp_segment {

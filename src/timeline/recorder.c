@@ -346,9 +346,11 @@ static void on_event(void *state, void *binding, const unspool_event *event)
     usp_recorder *recorder = state;
     usp_pass *pass = recorder->pass;
     class_binding *bound = binding;
-    fix_origin(recorder, event->time);
-    if (!usp_counts(pass, event) ||
-        (pass->chosen && !usp_selects_thread(pass, usp_event_thread(pass, &bound->thread, event))))
+    if (USP_UNLIKELY(recorder->first_time == UNSPOOL_NO_TIME))
+        fix_origin(recorder, recorder->first_time = event->time);
+    /* This may add a thread, so it must not depend on the time range. */
+    usp_thread *thread = pass->chosen ? usp_event_thread(pass, &bound->thread, event) : NULL;
+    if (!usp_counts(pass, event) || (pass->chosen && !usp_selects_thread(pass, thread)))
         return;
     if (recorder->tally)
         count_event(pass, recorder->tally, event);
@@ -371,21 +373,33 @@ static void bind(void *state, const unspool_class *event_class)
         return;
     }
     class_binding *bound = usp_hook(pass, on_event, recorder, sizeof *bound);
+    if (bound)
+        usp_keep_binding(pass, usp_keep_nothing);
     if (bound && !pass->route->drawn)
         bound->name = event_class->info.name;
     if (bound && pass->chosen)
         bound->thread = usp_bind_thread(event_class);
 }
 
+/* Nothing is drawn or counted before the time range. */
+static void keep(usp_keeper *keeper, void *state)
+{
+    usp_recorder *recorder = *(usp_recorder **)state;
+    usp_keep_number(keeper, keeper->pass->chosen != NULL);
+    USP_KEEP(keeper, recorder->first_time);
+    if (keeper->restoring && !keeper->failed)
+        fix_origin(recorder, recorder->first_time);
+}
+
 static const usp_part part = {
-    .state_size = sizeof(usp_recorder *), .lets_threads_go = true, .bind = bind};
+    .state_size = sizeof(usp_recorder *), .lets_threads_go = true, .bind = bind, .keep = keep};
 
 /* ---- The whole ---- */
 
 unspool_status usp_recorder_open(usp_recorder *recorder, unspool_trace *trace,
                                  usp_question *question, unspool_error *error)
 {
-    recorder->now = UNSPOOL_NO_TIME;
+    recorder->now = recorder->first_time = UNSPOOL_NO_TIME;
     recorder->sink.take = on_interval;
     question->sink = &recorder->sink;
     USP_TRY(usp_engine_open(trace, question, &recorder->engine, error));

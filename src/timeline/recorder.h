@@ -23,6 +23,7 @@ typedef struct usp_recorder {
 
     usp_interval_sink sink;
     usp_pass *pass;
+    int64_t first_time; /* of any event, also one before the time range */
     bool holds_lock, closing;
     usp_slot slots[USP_HOLDER_COUNT];
     usp_timeline_row *rate;

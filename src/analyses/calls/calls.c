@@ -297,6 +297,9 @@ static bool uses(const unspool_class *event_class)
            usp_is_instruction_flow(event_class);
 }
 
+static USP_KEEPER(keep, usp_calls, USP_SETUP(pass), USP_SETUP(stacks), USP_SETUP(samples),
+                  USP_SETUP(flow));
+
 const usp_analysis usp_calls_analysis = {
     .info =
         {.name = "calls",
@@ -323,6 +326,7 @@ const usp_analysis usp_calls_analysis = {
     .part = {.state_size = sizeof(usp_calls),
              .lets_threads_go = true,
              .start = start,
+             .keep = keep,
              .bind = bind},
     .fill = fill,
 };

@@ -204,4 +204,5 @@ const usp_part usp_samples_part = {
     .start = start,
     .bind = bind,
     .destroy = destroy,
+    .keep = usp_keep_if_unhooked,
 };

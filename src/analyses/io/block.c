@@ -71,8 +71,9 @@ static const char *const operation_names[OPERATION_COUNT] = {"read", "write", "d
 typedef struct device {
     const char *name;
     const usp_host *host;
-    bool name_is_final;
-    usp_map pending; /* by sector: the oldest request in flight */
+    bool is_dumped;   /* its name is that of the state dump */
+    bool was_emitted; /* so its name must stay */
+    usp_map pending;  /* by sector: the oldest request in flight */
     struct figures {
         uint64_t bytes, errors;
         usp_distribution latencies;
@@ -96,6 +97,7 @@ typedef struct block_tracker {
     /* Completed requests whose intervals wait for the state dump to name their devices. */
     USP_VECTOR(request) held;
     bool expects_names;
+    bool missed_name; /* it came too late, as it might not in a later time range */
 } block_tracker;
 
 typedef struct request_fields {
@@ -122,7 +124,7 @@ static device *device_of(block_tracker *block, const request_fields *fields,
 
 static void emit_request(usp_pass *pass, const request *done)
 {
-    done->device->name_is_final = true;
+    done->device->was_emitted = true;
     unspool_cell values[] = {usp_amount_cell(done->bytes),
                              usp_amount_cell_if(done->sector != NO_SECTOR, done->sector)};
     usp_emit(pass, &(usp_interval){&usp_block_track, done->begin, done->end,
@@ -144,10 +146,13 @@ static void on_dumped_device(void *state, void *binding, const unspool_event *ev
     const request_fields *fields = binding;
     device *disk = device_of(block, fields, event);
     usp_text name = usp_optional_text(event, fields->name);
-    if (!disk || !name.size || disk->name_is_final)
+    if (!disk || !name.size || disk->is_dumped)
+        return;
+    block->missed_name |= disk->was_emitted;
+    if (disk->was_emitted)
         return;
     disk->name = usp_arena_text(&block->pass->arena, name.bytes, name.size);
-    disk->name_is_final = true;
+    disk->is_dumped = true;
 }
 
 /* Among blktrace's letters, only a leading F is a flush. */
@@ -282,7 +287,7 @@ static void count_request(block_tracker *block, device *disk, request *done, int
         *slow = *done;
     if (!pass->wants_intervals)
         return;
-    if (!block->held.count && (disk->name_is_final || !block->expects_names))
+    if (!block->held.count && (disk->is_dumped || disk->was_emitted || !block->expects_names))
         emit_request(pass, done);
     else if (!USP_PUSH(&block->held, *done))
         pass->out_of_memory = true;
@@ -418,6 +423,35 @@ static void destroy(void *state)
     free(block->held.items);
 }
 
+static void keep_next(usp_keeper *keeper, request *earlier);
+
+static USP_KEEPER(keep_request, request, USP_KEPT_BY(next, keep_next), USP_KEPT(begin),
+                  USP_FIGURE(end), USP_KEPT(sector), USP_KEPT(bytes), USP_KEPT(device),
+                  USP_KEPT(thread), USP_KEPT(operation), USP_KEPT(matched));
+
+static void keep_requests(usp_keeper *keeper, void *link)
+{
+    usp_keep_allocated(keeper, link, sizeof(request), keep_request);
+}
+
+static void keep_next(usp_keeper *keeper, request *earlier)
+{
+    keep_requests(keeper, &earlier->next);
+}
+
+static void keep_pending(usp_keeper *keeper, device *disk)
+{
+    usp_keep_map_by(keeper, &disk->pending, keep_requests);
+}
+
+static USP_KEEPER(keep_device, device, USP_KEPT(name), USP_KEPT(host), USP_KEPT(is_dumped),
+                  USP_FIGURE(was_emitted), USP_KEPT_BY(pending, keep_pending),
+                  USP_UNSAVED_ARRAY(figures));
+
+static USP_KEEPER(keep, block_tracker, USP_SETUP(pass), USP_KEPT_MAP(devices, device, keep_device),
+                  USP_FIGURE(slowest), USP_FIGURE(held), USP_SETUP(expects_names),
+                  USP_MUST_BE_ZERO(missed_name));
+
 const usp_part usp_block_part = {
     .lets_threads_go = true,
     .state_size = sizeof(block_tracker),
@@ -426,4 +460,5 @@ const usp_part usp_block_part = {
     .gap = on_gap,
     .finish = finish,
     .destroy = destroy,
+    .keep = keep,
 };

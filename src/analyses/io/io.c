@@ -1,6 +1,7 @@
 /* io: the bytes that system calls moved, by file, and block requests. */
 #include "analyses/io/block.h"
 #include "state/file_calls.h"
+#include "state/keeper.h"
 
 enum {
     FILES,
@@ -117,6 +118,9 @@ static unspool_status start(void *state, usp_pass *pass)
     return UNSPOOL_OK;
 }
 
+static USP_KEEPER(keep, io_analysis, USP_SETUP(pass), USP_SETUP(block), USP_FIGURE(rows),
+                  USP_SETUP(listener), USP_SETUP(has_dump));
+
 const usp_analysis usp_io_analysis = {
     .info = {.name = "io",
              .summary = "bytes by file, and block request latency by device",
@@ -130,10 +134,12 @@ const usp_analysis usp_io_analysis = {
     .loss_effect = "calls and requests that span a gap are left out, so bytes and counts are too "
                    "low, and a descriptor that was reopened in a gap keeps its old path",
     .narrows = true,
+    .keeps_all_threads = true,
     .uses = uses,
     .part = {.state_size = sizeof(io_analysis),
              .lets_threads_go = true,
              .start = start,
+             .keep = keep,
              .bind = bind_class},
     .fill = fill,
 };

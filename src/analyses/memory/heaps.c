@@ -83,8 +83,10 @@ static USP_NOINLINE usp_allocator *add_allocator(usp_heaps *heaps, uint64_t key,
     return allocator;
 }
 
+/* Gives NULL unless the event `counts`. The stack and the names are brought up to date anyway, so
+ * that they do not depend on the time range. */
 static usp_allocator *allocator_of(usp_heaps *heaps, const binding *fields, const usp_owner *owner,
-                                   const unspool_event *event)
+                                   const unspool_event *event, bool counts)
 {
     const usp_call_frame *frame = NULL;
     if (owner->thread && owner->thread->slots[heaps->stacks->slot.index]) {
@@ -94,6 +96,8 @@ static usp_allocator *allocator_of(usp_heaps *heaps, const binding *fields, cons
     uint64_t ip = (uint64_t)usp_optional_integer(event, fields->ip);
     const usp_call_site *site =
         ip ? usp_call_site_in(heaps->stacks->mappings, owner->heap->image, ip) : NULL;
+    if (!counts)
+        return NULL;
     /* Past the tree's limits a node stands for many functions, so the key has the function too. */
     uint64_t who = site ? 2 * site->index + 1 : frame ? 2 * frame->callee->function->index + 2 : 0;
     uint64_t key = who << 32 | (frame ? frame->node->index : 0);
@@ -241,15 +245,16 @@ static void on_event(void *state, void *bound, const unspool_event *event)
         heaps->first_time = event->time;
         emit_first_levels(heaps);
     }
-    bool counts = usp_counts(pass, event) && usp_selects_thread(pass, thread);
+    bool matches = usp_matches(pass, event) && usp_selects_thread(pass, thread);
+    bool counts = matches && event->time >= pass->begin;
     owner->usage.selected |= counts;
     owner->heap->usage.selected |= counts;
 
     const usp_owner *loser = old ? release(heaps, owner, old, true, event->time) : NULL;
     owner->heap->unknown_frees += old && !loser && counts;
     if (address)
-        allocate(heaps, owner, counts ? allocator_of(heaps, fields, owner, event) : NULL, address,
-                 size, event->time);
+        allocate(heaps, owner, matches ? allocator_of(heaps, fields, owner, event, counts) : NULL,
+                 address, size, event->time);
     if (USP_LIKELY(!pass->wants_intervals) || !counts)
         return;
     if (loser && (!address || (loser != owner && !owner->heap->process)))
@@ -353,6 +358,50 @@ static void destroy(void *state)
     usp_map_free(&heaps->allocators_by_key);
 }
 
+static USP_KEEPER(keep_usage, usp_usage, USP_KEPT(live_bytes), USP_KEPT(live_blocks),
+                  USP_FIGURE(peak_bytes), USP_FIGURE(allocations), USP_FIGURE(allocated_bytes),
+                  USP_FIGURE(selected));
+
+static USP_KEEPER(keep_owner, usp_owner, USP_KEPT(thread), USP_KEPT(heap),
+                  USP_INNER(usage, keep_usage));
+
+static USP_KEEPER(keep_block, usp_block, USP_SETUP(next), USP_KEPT(owner), USP_FIGURE(allocator),
+                  USP_KEPT(size), USP_KEPT(time));
+
+/* Only the list points to a block, so blocks need no numbers. */
+static void keep_block_list(usp_keeper *keeper, void *first)
+{
+    for (usp_block **link = first; usp_keep_number(keeper, *link != NULL); link = &(*link)->next) {
+        if (!*link && !usp_keeper_made(keeper, *link = usp_pass_alloc(keeper->pass, sizeof **link)))
+            return;
+        keep_block(keeper, *link);
+    }
+}
+
+static void keep_blocks(usp_keeper *keeper, usp_heap *heap)
+{
+    usp_keep_map_by(keeper, &heap->blocks, keep_block_list);
+}
+
+static USP_KEEPER(keep_heap, usp_heap, USP_KEPT(host), USP_KEPT(process), USP_KEPT(image),
+                  USP_KEPT(origin), USP_KEPT_BY(blocks, keep_blocks), USP_INNER(usage, keep_usage),
+                  USP_FIGURE(unknown_frees), USP_KEPT(nobody), USP_FIGURE(history));
+
+static void keep_heaps_and_owners(usp_keeper *keeper, usp_heaps *heaps)
+{
+    USP_KEEP_OBJECTS(keeper, &heaps->heaps, NULL);
+    USP_KEEP_OBJECTS(keeper, &heaps->owners, keep_owner);
+    for (size_t i = 0; i < heaps->heaps.count; i++)
+        keep_heap(keeper, heaps->heaps.items[i]);
+}
+
+static USP_KEEPER(keep, usp_heaps, USP_SETUP(pass), USP_SETUP(stacks),
+                  USP_KEPT_BY(heaps, keep_heaps_and_owners), USP_SETUP(owners),
+                  USP_KEPT_SLOT(owner_slot, NULL), USP_KEPT_SLOT(heap_slot, NULL),
+                  USP_FIGURE(allocators), USP_KEPT_MAP(shared_heaps, usp_heap, NULL),
+                  USP_FIGURE(allocators_by_key), USP_SETUP(spare_blocks), USP_FIGURE(first_time),
+                  USP_SETUP(has_frees));
+
 const usp_part usp_heaps_part = {
     .lets_threads_go = true,
     .state_size = sizeof(usp_heaps),
@@ -360,4 +409,5 @@ const usp_part usp_heaps_part = {
     .bind = bind,
     .finish = finish,
     .destroy = destroy,
+    .keep = keep,
 };

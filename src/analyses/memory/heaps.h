@@ -67,9 +67,9 @@ typedef struct usp_block {
 typedef struct usp_heaps {
     usp_pass *pass;
     usp_stacks *stacks;
-    usp_slot owner_slot, heap_slot; /* of a thread, and of a process */
     USP_VECTOR(usp_heap *) heaps;
     USP_VECTOR(usp_owner *) owners;
+    usp_slot owner_slot, heap_slot; /* of a thread, and of a process */
     USP_VECTOR(usp_allocator *) allocators;
     usp_map shared_heaps; /* by host index */
     usp_map allocators_by_key;

@@ -1,5 +1,6 @@
 /* memory: what programs allocated, and what they never freed. */
 #include "analyses/memory/heaps.h"
+#include "state/keeper.h"
 #include "state/mappings.h"
 
 #define LEAK_COLUMNS                                                                               \
@@ -252,6 +253,8 @@ static unspool_status fill(void *state, unspool_table *tables)
     return usp_mappings_status(self->heaps->stacks->mappings);
 }
 
+static USP_KEEPER(keep, memory, USP_SETUP(pass), USP_SETUP(heaps));
+
 const usp_analysis usp_memory_analysis = {
     .info = {.name = "memory",
              .summary = "heap use and leaks of a program",
@@ -268,6 +271,6 @@ const usp_analysis usp_memory_analysis = {
     .loss_effect = "allocations in the gaps are not counted, and a block whose free was lost "
                    "looks leaked (see uncertain_blocks)",
     .uses = usp_is_allocation,
-    .part = {.state_size = sizeof(memory), .lets_threads_go = true, .start = start},
+    .part = {.state_size = sizeof(memory), .lets_threads_go = true, .keep = keep, .start = start},
     .fill = fill,
 };

@@ -1,6 +1,7 @@
 #include "analyses/sched/long_waits.h"
 
 #include "state/chosen.h"
+#include "state/keeper.h"
 #include "state/tracker.h"
 
 typedef struct last_sleep {
@@ -56,7 +57,12 @@ static unspool_status start(void *state, usp_pass *pass)
     return UNSPOOL_OK;
 }
 
+static USP_KEEPER(keep_sleep, last_sleep, USP_KEPT(end), USP_KEPT(state));
+static USP_KEEPER(keep, usp_long_waits, USP_SETUP(pass), USP_SETUP(listener), USP_SETUP(wakers),
+                  USP_SETUP(runs), USP_KEPT_SLOT(slot, keep_sleep), USP_FIGURE(longest));
+
 const usp_part usp_long_waits_part = {
     .state_size = sizeof(usp_long_waits),
     .start = start,
+    .keep = keep,
 };

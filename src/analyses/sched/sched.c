@@ -333,6 +333,15 @@ static unspool_status start(void *state, usp_pass *pass)
     return UNSPOOL_OK;
 }
 
+static USP_KEEPER(keep_figures, thread_figures, USP_FIGURE(waits), USP_FIGURE(asleep),
+                  USP_FIGURE(blocked), USP_UNSAVED_ARRAY(reported), USP_FIGURE(cpu_changes),
+                  USP_KEPT(last_cpu), USP_FIGURE(has_figures));
+
+static USP_KEEPER(keep, sched_analysis, USP_SETUP(pass), USP_SETUP(listener),
+                  USP_KEPT_SLOT(slot, keep_figures), USP_SETUP(wakers), USP_SETUP(waits),
+                  USP_SETUP(chain), USP_KEPT_ARRAY(has_reports), USP_SETUP(has_wakeups),
+                  USP_KEPT(has_states));
+
 const usp_analysis usp_sched_analysis = {
     .info = {.name = "sched",
              .summary = "time runnable, asleep and blocked, and the longest waits",
@@ -348,10 +357,12 @@ const usp_analysis usp_sched_analysis = {
     .loss_effect = "waits and sleeps that span a gap are left out, so times are too low and the "
                    "longest waits may be missing",
     .narrows = true,
+    .keeps_all_threads = true,
     .uses = uses,
     .part = {.state_size = sizeof(sched_analysis),
              .lets_threads_go = true,
              .start = start,
+             .keep = keep,
              .bind = bind_class},
     .has_open = has_open,
     .fill = fill,

@@ -8,6 +8,7 @@
 #include "state/flow/rules.h"
 #include "state/flow/snapshots.h"
 #include "state/flow/subtree.h"
+#include "state/keeper.h"
 #include "state/mappings.h"
 
 bool usp_is_instruction_flow(const unspool_class *event_class)
@@ -380,4 +381,5 @@ const usp_part usp_flow_part = {
     .gap = gap,
     .finish = finish,
     .destroy = destroy,
+    .keep = usp_keep_if_unhooked,
 };

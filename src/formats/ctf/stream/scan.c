@@ -51,6 +51,7 @@ void ctf_report(ctf_pass *pass, unspool_notice_kind kind, uint64_t offset, const
 void ctf_report_end(ctf_pass *pass, uint64_t offset, const char *inside)
 {
     char reason[128];
+    pass->chunk->is_doubtful |= pass->system_error != 0;
     if (pass->system_error)
         ctf_report(pass, UNSPOOL_NOTICE_FAULT, offset, "cannot read: %s",
                    strerror_r(pass->system_error, reason, sizeof reason));

@@ -89,14 +89,17 @@ static unspool_status next_job(usp_iterator *base, usp_job **job, unspool_error 
     stream_iterator *iterator = USP_CONTAINER(base, stream_iterator, iterator);
     const ctf_stream *stream = iterator->stream;
     const ctf_span *spans = stream->spans.items;
-    while (iterator->next < iterator->end && is_out_of_range(iterator, iterator->next))
-        iterator->next++;
-    size_t first = iterator->next;
-    if (first == iterator->end)
-        return UNSPOOL_END;
     uint64_t bytes = 0;
     uint64_t enough =
         is_one_part(stream) ? UINT64_MAX : WINDOWS_IN_JOB * iterator->request.byte_capacity;
+    /* A job ends where it would without the time range, so that damage reads the same. */
+    while (iterator->next < iterator->end && is_out_of_range(iterator, iterator->next)) {
+        bytes += spans[iterator->next++].used;
+        bytes = bytes < enough ? bytes : 0;
+    }
+    size_t first = iterator->next;
+    if (first == iterator->end)
+        return UNSPOOL_END;
     do
         bytes += spans[iterator->next++].used;
     while (iterator->next < iterator->end && bytes < enough &&
