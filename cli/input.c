@@ -8,7 +8,7 @@
 #define MAX_JOBS 256
 
 static uint64_t jobs;
-static const char *sysroot, *reference_host;
+static const char *sysroot, *reference_host, *metadata;
 static int alignment;
 static int64_t offset_seconds_ns, offset_ns;
 static unspool_clock_shift *shifts;
@@ -62,6 +62,7 @@ static void configure(cli_job *job)
         cli_fail_usage("--clock-offset and --clock-offset-ns add up to more than 292 years");
     options->jobs = jobs;
     options->sysroot = sysroot;
+    options->metadata = metadata;
     options->shifts = shifts;
     options->shift_count = shift_count;
     options->force_correlate = force_correlate;
@@ -76,6 +77,10 @@ static const cli_option options[] = {
     {"strict", 0, NULL, "fail at the first fault in the input", cli_set_flag, &strict},
     {"sysroot", 0, "DIR", "look for the traced machine's binaries below this folder", cli_set_text,
      &sysroot},
+    {"metadata", 0, "FILE",
+     "take the inputs as bare CTF streams that this file describes: files, -, named pipes, devices "
+     "or tcp://HOST:PORT",
+     cli_set_text, &metadata},
     {"clock-offset", 0, "SECONDS", "add seconds to every time", set_offset, NULL},
     {"clock-offset-ns", 0, "NS", "add nanoseconds to every time", cli_set_integer, &offset_ns},
     {"clock-shift", 0, "PATH=SECONDS",

@@ -126,6 +126,9 @@ typedef struct unspool_open_options {
     /* For `align` and the analysis `clocks`. NULL is the host whose name sorts first. */
     const char *reference_host;
     unspool_alignment align;
+    /* A file of CTF metadata. The paths are then its streams: files, "-", named pipes, devices or
+     * tcp://HOST:PORT. */
+    const char *metadata;
 } unspool_open_options;
 
 /* A path is a folder that is searched for traces, a `metadata` file, a CoreSight snapshot or

@@ -9,10 +9,10 @@ static PyObject *open_trace(PyTypeObject *type, PyObject *arguments, PyObject *k
     PyObject *paths, *request, *settings;
     Py_ssize_t jobs;
     long long clock_offset;
-    const char *sysroot, *reference;
+    const char *sysroot, *reference, *metadata;
     int align;
-    if (!PyArg_ParseTuple(arguments, "O!O!nLyOiz", &PyTuple_Type, &paths, &PyTuple_Type, &request,
-                          &jobs, &clock_offset, &sysroot, &settings, &align, &reference))
+    if (!PyArg_ParseTuple(arguments, "O!O!nLyOizy", &PyTuple_Type, &paths, &PyTuple_Type, &request,
+                          &jobs, &clock_offset, &sysroot, &settings, &align, &reference, &metadata))
         return NULL;
     core_job job;
     unspool_coresight_options coresight = {0};
@@ -29,7 +29,8 @@ static PyObject *open_trace(PyTypeObject *type, PyObject *arguments, PyObject *k
                                         .sysroot = *sysroot ? sysroot : NULL,
                                         .coresight = settings == Py_None ? NULL : &coresight,
                                         .reference_host = reference,
-                                        .align = (unspool_alignment)align};
+                                        .align = (unspool_alignment)align,
+                                        .metadata = *metadata ? metadata : NULL};
         size_t count = (size_t)PyTuple_GET_SIZE(paths);
         unspool_trace *trace;
         unspool_error error;

@@ -314,12 +314,12 @@ _ALIGNMENTS = (None, "network")  # in the order of unspool_alignment
 def open_with(notices: Notices, paths: PathLike | Iterable[PathLike], *, jobs: int | None = None,
               sysroot: PathLike = "", clock_offset_ns: int = 0, strict: bool = False,
               coresight: Settings | None = None, align: str | None = None,
-              reference: str | None = None) -> Trace:
+              reference: str | None = None, metadata: PathLike = "") -> Trace:
     if align not in _ALIGNMENTS:
         raise ValueError(f'align must be "network" or None, not {align!r}')
     handle = _core.Trace(tuple(map(os.fsencode, as_paths(paths))), Request(notices, []),
                          _count("jobs", jobs), clock_offset_ns, os.fsencode(sysroot), coresight,
-                         _ALIGNMENTS.index(align), reference)
+                         _ALIGNMENTS.index(align), reference, os.fsencode(metadata))
     if strict and notices.faults:
         raise _core.Error(next(iter(notices.faults)).message)
     images = tuple(image[0] for image in coresight.images) if coresight else ()
@@ -329,13 +329,14 @@ def open_with(notices: Notices, paths: PathLike | Iterable[PathLike], *, jobs: i
 def open(paths: PathLike | Iterable[PathLike], *, jobs: int | None = None,
          sysroot: PathLike | None = None, clock_offset_ns: int = 0, strict: bool = False,
          coresight: CoreSight | None = None, align: str | None = None,
-         reference: str | None = None) -> Trace:
+         reference: str | None = None, metadata: PathLike | None = None) -> Trace:
     """Opens one path or several, of any kind that the command takes, as one trace.
 
     `jobs` bounds the threads, `sysroot` holds the traced machine's binaries, and `strict` makes
     damage an Error in place of a DamageWarning. A raw buffer needs `coresight`.
-    `align="network"` puts all hosts' times on the clock of the host `reference`.
+    `align="network"` puts all hosts' times on the clock of the host `reference`. With `metadata`,
+    the paths are bare CTF streams that this file describes.
     """
     return open_with(Notices(), paths, jobs=jobs, sysroot=sysroot or "",
                      clock_offset_ns=clock_offset_ns, strict=strict, coresight=settings(coresight),
-                     align=align, reference=reference)
+                     align=align, reference=reference, metadata=metadata or "")

@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "base/pool.h"
 #include "formats/coresight/open.h"
+#include "formats/ctf/live/bare.h"
 #include "formats/ctf/live/open.h"
 #include "formats/ctf/mctf/open.h"
 #include "formats/ctf/stream/source.h"
@@ -84,9 +85,11 @@ static unspool_status open_all(const usp_opening *opening, const char *const *pa
                          .listener = &opening->listener,
                          .error = opening->error};
     unspool_status status = UNSPOOL_OK;
-    for (size_t i = 0; status >= 0 && i < count; i++)
+    for (size_t i = 0; status >= 0 && i < count && !opening->options->metadata; i++)
         status = usp_search_path(&search, paths[i]);
-    if (status >= 0)
+    if (opening->options->metadata)
+        status = ctf_open_bare(opening, paths, count);
+    else if (status >= 0)
         status = open_inputs(opening, search.inputs.items, search.inputs.count);
     usp_search_free(&search);
     return status < 0 ? status : usp_check_options_apply(opening);

@@ -1,6 +1,9 @@
 #include "formats/ctf/live/feed.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
+
+#include "formats/ctf/stream/splitter.h"
 
 /* Once a stream has queued this many bytes, its further packets stay on the relay's disk. */
 #define MOST_QUEUED_BYTES ((size_t)64 << 10)
@@ -119,10 +122,27 @@ static void detach_chunk(usp_chunk *chunk, uint64_t offset)
     }
 }
 
+static void report_stray_bytes(ctf_live_packet *packet, usp_fill *fill)
+{
+    const unspool_stream *stream = packet->job.iterator->feed->stream;
+    uint64_t offset = packet->offset - packet->stray;
+    int64_t time = packet->cycles ? usp_clock_time(stream->clock, packet->cycles) : packet->begin;
+    usp_chunk_notice(fill->chunk, UNSPOOL_NOTICE_FAULT, time, stream,
+                     USP_AT_OFFSET(stream->info.name, offset), CTF_STRAY_BYTES, packet->stray);
+    if (offset)
+        ctf_mark_gap(fill, stream, time);
+    packet->stray = 0;
+}
+
 static unspool_status fill_chunk(usp_job *job, usp_fill *fill)
 {
-    const ctf_live_packet *packet = USP_CONTAINER(job, ctf_live_packet, job);
-    unspool_status status = packet->scan ? ctf_scan_fill(packet->scan, fill) : UNSPOOL_END;
+    ctf_live_packet *packet = USP_CONTAINER(job, ctf_live_packet, job);
+    if (packet->stray) {
+        report_stray_bytes(packet, fill);
+        return UNSPOOL_OK;
+    }
+    unspool_status status =
+        packet->scan && packet->file.size ? ctf_scan_fill(packet->scan, fill) : UNSPOOL_END;
     detach_chunk(fill->chunk, packet->offset);
     if (status == UNSPOOL_END)
         usp_chunk_mark(fill->chunk, USP_MARK_HORIZON, packet->end, NULL);
@@ -187,6 +207,7 @@ unspool_status ctf_live_feed_push(ctf_live_feed *feed, const ctf_live_source *so
     const ctf_decoder *decoder = source->ctf.decoder;
     const ctf_stream_decoder *classes = ctf_decoder_stream(decoder, feed->stream.info.class_id);
     packet->file.path = feed->stream.info.name;
+    packet->begin = feed->horizon;
     packet->edition = source->edition;
     packet->edition->users++;
     packet->scan =
@@ -196,7 +217,8 @@ unspool_status ctf_live_feed_push(ctf_live_feed *feed, const ctf_live_source *so
                                           .first = &packet->span,
                                           .end = &packet->span + 1,
                                           .stream_end = &packet->span + 1,
-                                          .previous = feed->has_previous ? &feed->previous : NULL});
+                                          .previous = feed->has_previous ? &feed->previous : NULL,
+                                          .cycles = packet->cycles});
     if (!packet->scan) {
         ctf_live_packet_free(packet);
         return usp_fail_memory(error);

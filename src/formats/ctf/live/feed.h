@@ -11,8 +11,10 @@
 typedef struct ctf_live_packet {
     usp_job job;
     struct ctf_live_packet *next;
-    uint64_t offset; /* in the relay's file, for messages */
-    int64_t end;     /* the time that the stream has reached with it */
+    uint64_t offset;    /* in the relay's file, for messages */
+    uint64_t stray;     /* the bytes just before it that were skipped */
+    uint64_t cycles;    /* the clock before it, in a stream without packets */
+    int64_t begin, end; /* the times that the stream has reached before it and with it */
     ctf_file file;
     ctf_span span;
     ctf_edition *edition;

@@ -1,4 +1,4 @@
 sources += files(
-    'feed.c', 'list.c', 'open.c', 'relay.c', 'session.c', 'socket.c', 'source.c', 'store.c',
+    'bare.c', 'feed.c', 'list.c', 'open.c', 'relay.c', 'session.c', 'socket.c', 'source.c', 'store.c',
     'url.c', 'viewer.c',
 )

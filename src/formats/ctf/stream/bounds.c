@@ -3,6 +3,8 @@
 #include <inttypes.h>
 
 #include "formats/ctf/stream/pass.h"
+#include "formats/ctf/stream/scan.h"
+#include "formats/ctf/stream/splitter.h"
 
 /* The most marks and notices that the start of a packet can add. */
 #define RECORDS_TO_BEGIN 8
@@ -45,14 +47,24 @@ static void mark(ctf_pass *pass, enum usp_mark kind, int64_t time)
         usp_chunk_mark(pass->chunk, kind, time, pass->piece);
 }
 
-static void mark_gap_without_packet(ctf_pass *pass)
+void ctf_mark_gap(usp_fill *fill, const unspool_stream *stream, int64_t time)
 {
-    const ctf_scan *scan = pass->scan;
     usp_packet none = {
-        .stream = scan->order.stream, .first_time = UNSPOOL_NO_TIME, .last_time = UNSPOOL_NO_TIME};
-    bool is_wanted = none.stream && !pass->fill->counts;
-    pass->piece = is_wanted ? usp_arena_copy(&pass->chunk->arena, &none, sizeof none) : NULL;
-    mark(pass, USP_MARK_GAP, scan->now);
+        .stream = stream, .first_time = UNSPOOL_NO_TIME, .last_time = UNSPOOL_NO_TIME};
+    const usp_packet *piece =
+        stream && !fill->counts ? usp_arena_copy(&fill->chunk->arena, &none, sizeof none) : NULL;
+    if (piece)
+        usp_chunk_mark(fill->chunk, USP_MARK_GAP, time, piece);
+}
+
+/* No events are missing before the first. */
+static void skip_stray_bytes(ctf_pass *pass)
+{
+    ctf_scan *scan = pass->scan;
+    ctf_report(pass, UNSPOOL_NOTICE_FAULT, scan->offset, CTF_STRAY_BYTES, scan->span->size);
+    if (scan->offset)
+        ctf_mark_gap(pass->fill, scan->order.stream, scan->now);
+    scan->offset = span_end(scan);
 }
 
 /* Goes on at the next packet in the span. `cause` is NULL if the file ends inside the head. */
@@ -78,7 +90,7 @@ static void skip_bad_packet(ctf_pass *pass, const char *cause)
     } else {
         ctf_report_end(pass, scan->offset, "a packet's head");
     }
-    mark_gap_without_packet(pass);
+    ctf_mark_gap(pass->fill, scan->order.stream, scan->now);
     scan->offset = next;
     scan->has_previous = false;
 }
@@ -195,12 +207,18 @@ ctf_step ctf_begin_packet(ctf_pass *pass)
     ctf_scan *scan = pass->scan;
     if (pass->chunk->count + RECORDS_TO_BEGIN > pass->chunk->capacity)
         return CTF_CHUNK_IS_FULL;
+    if (scan->span->is_stray) {
+        skip_stray_bytes(pass);
+        return CTF_GO_ON;
+    }
     uint64_t room = span_end(scan) - scan->offset;
     size_t size = USP_MIN(pass->window_start + pass->window_size - scan->offset, room);
     ctf_packet packet = {.file = scan->span->file, .offset = scan->offset};
     char cause[CTF_CAUSE_SIZE];
     ctf_head head = ctf_packet_parse(scan->order.decoder, scan->order.classes, ctf_data(pass), size,
                                      &pass->walk, &packet, cause);
+    if (scan->span->is_run)
+        packet.total_bits = packet.content_bits = room * 8;
     bool overruns = head == CTF_HEAD_SHORT && pass->walk.position > room * 8;
     if (head == CTF_HEAD_SHORT && !overruns && !pass->window_is_short)
         return CTF_NEEDS_BYTES;

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "formats/ctf/metadata/load.h"
 #include "formats/ctf/stream/grouping.h"
 #include "io/file.h"
 
@@ -133,11 +134,13 @@ static unspool_status add_by_file(search *found, const char *path)
         return usp_fail_memory(error);
     if (strcmp(name, "metadata") == 0)
         return add_folder(found, folder, "");
-    return usp_fail(error, UNSPOOL_ERROR_FORMAT, USP_IN_FILE(path), "%s",
-                    usp_is_file(metadata)
-                        ? "this is one file of a CTF trace; name the folder that holds it"
-                        : "this file is no trace of a known kind; a CTF trace is a folder, and a "
-                          "raw CoreSight buffer needs its protocol to be named");
+    return usp_fail(
+        error, UNSPOOL_ERROR_FORMAT, USP_IN_FILE(path), "%s",
+        usp_is_file(metadata)
+            ? "this is one file of a CTF trace; name the folder that holds it, or give --metadata"
+            : "this file is no trace of a known kind; a CTF trace is a folder, a bare CTF stream "
+              "needs --metadata, and a "
+              "raw CoreSight buffer needs its protocol to be named");
 }
 
 static unspool_status finish(search *found, unspool_status status)
@@ -154,6 +157,33 @@ unspool_status ctf_open_folders(const usp_opening *opening, const usp_input *inp
         status = inputs[i].is_ctf ? add_folder(&found, inputs[i].path, inputs[i].relative_path)
                                   : add_by_file(&found, inputs[i].path);
     return finish(&found, status);
+}
+
+unspool_status ctf_open_files(const usp_opening *opening, ctf_schema *schema,
+                              const char *const *paths, size_t count)
+{
+    ctf_data_files files = {0};
+    uint64_t bytes = 0;
+    unspool_status status = UNSPOOL_OK;
+    for (size_t i = 0; status == UNSPOOL_OK && i < count; i++) {
+        struct stat about;
+        if (stat(paths[i], &about) != 0)
+            status = usp_fail_system(opening->error, errno, paths[i], "open");
+        else if (about.st_size &&
+                 !USP_PUSH(&files,
+                           (ctf_data_file){.file = {paths[i], .size = (uint64_t)about.st_size},
+                                           .was_named = true}))
+            status = usp_fail_memory(opening->error);
+        else
+            bytes += (uint64_t)about.st_size;
+    }
+    ctf_folder folder = {paths[0], "", files.items, files.count};
+    if (status == UNSPOOL_OK)
+        status = ctf_source_add(opening, schema, &folder, 1, bytes / CTF_MOST_SPANS);
+    else
+        ctf_schema_free(schema);
+    free(files.items);
+    return status;
 }
 
 static ctf_file file_in_memory(search *found, const char *path, const ctf_memory_file *part)

@@ -3,9 +3,6 @@
 
 #include <stdlib.h>
 
-/* The packet tables of all the inputs have about this many spans at most. */
-#define MOST_SPANS 100000
-
 typedef struct ctf_group {
     ctf_schema *schema;
     const char *schema_folder;
@@ -123,7 +120,7 @@ static unspool_status add_sources(ctf_grouping *grouping)
         ctf_schema *schema = groups[i]->schema;
         groups[i]->schema = NULL;
         USP_TRY(ctf_source_add(opening, schema, groups[i]->folders.items, groups[i]->folders.count,
-                               grouping->bytes / MOST_SPANS));
+                               grouping->bytes / CTF_MOST_SPANS));
     }
     return UNSPOOL_OK;
 }

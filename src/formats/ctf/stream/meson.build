@@ -11,6 +11,7 @@ sources += files(
     'packet.c',
     'scan.c',
     'source.c',
+    'splitter.c',
     'sprint.c',
     'stream.c',
     'table.c',

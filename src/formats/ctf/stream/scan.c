@@ -23,7 +23,8 @@ usp_job *ctf_scan_create(const ctf_scan_order *order)
     scan->has_previous = order->previous != NULL;
     if (order->previous)
         scan->previous = *order->previous;
-    scan->now = UNSPOOL_NO_TIME + (clock != NULL);
+    scan->cycles = order->cycles;
+    scan->now = order->cycles ? ctf_time(scan, order->cycles) : UNSPOOL_NO_TIME + (clock != NULL);
     scan->line = ctf_time_line_of(clock);
     return &scan->job;
 }

@@ -13,4 +13,7 @@ usp_job *ctf_scan_create(const ctf_scan_order *order);
 unspool_status ctf_scan_fill(usp_job *job, usp_fill *fill);
 void ctf_scan_close(usp_job *job);
 
+/* Marks that the stream's events are missing from `time` on, where no packet tells of that. */
+void ctf_mark_gap(usp_fill *fill, const unspool_stream *stream, int64_t time);
+
 #endif

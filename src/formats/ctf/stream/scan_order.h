@@ -14,6 +14,7 @@ typedef struct ctf_scan_order {
      * the span `before`, or the decoded `previous`. Both may be NULL. */
     const ctf_span *before;
     const ctf_packet *previous;
+    uint64_t cycles; /* the clock before the first event, if no packet sets it */
 } ctf_scan_order;
 
 #endif

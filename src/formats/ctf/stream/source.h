@@ -40,6 +40,10 @@ unspool_status ctf_source_add(const usp_opening *opening, ctf_schema *schema,
 /* Adds the traces in these folders. An input may also be a trace's metadata file. */
 unspool_status ctf_open_folders(const usp_opening *opening, const usp_input *inputs, size_t count);
 
+/* Adds a trace whose streams are these files, and owns the schema even on failure. */
+unspool_status ctf_open_files(const usp_opening *opening, ctf_schema *schema,
+                              const char *const *paths, size_t count);
+
 /* A file of a trace that is not on disk. Its name is as in a trace's folder, such as "metadata" or
  * "index/chan_0.idx". */
 typedef struct ctf_memory_file {

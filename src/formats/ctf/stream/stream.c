@@ -20,7 +20,8 @@ typedef struct stream_iterator {
 static bool is_one_part(const ctf_stream *stream)
 {
     return stream->stream.clock && !ctf_context_has(stream->classes, USP_ROLE_CLOCK) &&
-           stream->classes->short_header.time.mask != UINT64_MAX;
+           (stream->classes->short_header.time.mask != UINT64_MAX ||
+            stream->spans.items[stream->spans.count - 1].is_run);
 }
 
 static unspool_status open_iterator(const usp_feed *feed, const usp_request *request,

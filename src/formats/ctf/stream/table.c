@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "base/text.h"
+#include "formats/ctf/stream/splitter.h"
 #include "io/file.h"
 
 #define WALK_BYTES ((size_t)64 << 10)
@@ -281,6 +282,55 @@ static bool add_walked(void *context, ctf_span span, const ctf_packet *packet)
     return !table->data->out_of_memory;
 }
 
+static void add_cut(builder *table, uint64_t offset, ctf_cut cut)
+{
+    ctf_spans *spans = &table->data->spans;
+    ctf_span *last = spans->count ? &spans->items[spans->count - 1] : NULL;
+    if (last && last->is_stray == cut.is_stray)
+        last->used = last->size += cut.size;
+    else
+        add_span(table,
+                 (ctf_span){.offset = offset,
+                            .size = cut.size,
+                            .used = cut.size,
+                            .packets = !cut.is_stray,
+                            .is_run = !cut.is_stray,
+                            .is_stray = cut.is_stray},
+                 false);
+}
+
+/* Gives false if nothing sound follows any damage. The scan then says what is wrong, as it does
+ * with whatever follows the last run. */
+static bool split_into_runs(builder *table)
+{
+    ctf_data_file *data = table->data;
+    ctf_splitter splitter = {.classes = data->stream};
+    uint64_t offset = 0;
+    table->reader.read_ahead = 4 * WALK_BYTES;
+    for (size_t wanted = WALK_BYTES; !splitter.met_large_event && !data->out_of_memory;) {
+        size_t size;
+        const uint8_t *bytes = ctf_reader_view(&table->reader, offset, wanted, &size);
+        bool is_last = size < wanted || offset + size >= data->file.size;
+        ctf_cut cut = ctf_split(&splitter, bytes, (size_t)USP_MIN(size, data->file.size - offset),
+                                is_last ? CTF_NO_MORE : CTF_MORE_FOLLOWS);
+        if (!cut.size && (is_last || wanted >= CTF_SPLITTER_WINDOW))
+            break;
+        wanted = cut.size ? WALK_BYTES : 2 * wanted;
+        if (cut.size && !splitter.met_large_event)
+            add_cut(table, offset, cut);
+        offset += cut.size;
+    }
+    ctf_spans *spans = &data->spans;
+    spans->count -= spans->count && spans->items[spans->count - 1].is_stray;
+    if (spans->count < 2) {
+        spans->count = 0;
+        return false;
+    }
+    ctf_span *last = &spans->items[spans->count - 1];
+    last->used = last->size = data->file.size - last->offset;
+    return true;
+}
+
 void ctf_table_build(const ctf_decoder *decoder, ctf_data_file *data, uint64_t grain)
 {
     ctf_packet first;
@@ -289,11 +339,12 @@ void ctf_table_build(const ctf_decoder *decoder, ctf_data_file *data, uint64_t g
     data->spans.count = 0;
     if (is_copy_of_metadata(&table))
         data->stray_kind = "a copy of metadata";
-    else if (looks_like_a_note(&table))
+    else if (!data->was_named && looks_like_a_note(&table))
         data->stray_kind = "text";
     else if (!identify(&table, &first))
         add_span(&table, (ctf_span){.size = data->file.size, .used = data->file.size}, false);
-    else if (!use_index(&table, &first) && !ctf_walk_packets(decoder, data, add_walked, &table))
+    else if (!(ctf_can_split(decoder, &first) && split_into_runs(&table)) &&
+             !use_index(&table, &first) && !ctf_walk_packets(decoder, data, add_walked, &table))
         data->out_of_memory = true;
     data->out_of_memory |= table.reader.window.failed;
     ctf_reader_close(&table.reader);

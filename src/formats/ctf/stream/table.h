@@ -9,6 +9,9 @@
 #define CTF_INDEX_ENTRY_BYTES_1_0 56
 #define CTF_INDEX_ENTRY_BYTES_1_1 72
 
+/* The packet tables of all the inputs have about this many spans at most. */
+#define CTF_MOST_SPANS 100000
+
 /* One stream's share of an interleaved file: the packets that have its key. */
 typedef struct ctf_share {
     bool by_cpu; /* the key is the packet's `cpu_id`, and not its stream ID */
@@ -37,6 +40,8 @@ typedef struct ctf_span {
     uint32_t packets;
     bool has_begin, has_end, has_sequence;
     bool indexed;
+    /* In a stream without packets: a run of sound events, or the stray bytes between two. */
+    bool is_run, is_stray;
     bool has_holes; /* bytes that are no packet lie between or after its packets */
 } ctf_span;
 
@@ -45,6 +50,7 @@ typedef USP_VECTOR(ctf_span) ctf_spans;
 typedef struct ctf_data_file {
     ctf_file file;
     ctf_file index; /* of size 0 if there is none */
+    bool was_named; /* by the user, so it is no stray file */
     size_t folder;  /* the index of its folder in the trace */
 
     /* Set by ctf_table_build(). */
