@@ -48,7 +48,8 @@ static void write_name(usp_buffer *name, const unspool_table_info *table, const 
     const unspool_cell *parts[USP_NAME_PLACES + 1] = {0};
     for (size_t i = 0; i < table->column_count; i++) {
         const unspool_cell **part = &parts[usp_name_place(&table->columns[i])];
-        if (!*part || (*part)->kind == UNSPOOL_CELL_NULL || cells[i].kind == UNSPOOL_CELL_TEXT)
+        if (!*part || (*part)->kind == UNSPOOL_CELL_NULL ||
+            ((*part)->kind != UNSPOOL_CELL_TEXT && cells[i].kind == UNSPOOL_CELL_TEXT))
             *part = &cells[i];
     }
     name->size = 0;

@@ -12,7 +12,7 @@
 #define USP_PUBLIC_FLAGS 0x1FFFu
 
 /* The row's name is its parts in the order of their places, from 1 to USP_NAME_PLACES. Of two
- * columns with one place, the number or else the first stands in where the other is NULL. */
+ * columns with one place, the first text that is not NULL counts, and else the number. */
 #define USP_NAME_PLACES 7
 #define USP_NAME(place) ((unsigned)(place) << 15)
 /* A part that is a file's path. The inode of "pipe:[7]" and the process of "/proc/7/stat" are IDs,

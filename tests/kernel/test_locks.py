@@ -339,7 +339,7 @@ class Wrapped(LockTest):
         self.assertEqual(self.table("locks", "intervals", "symbol function"),
                          [("table+0x8", "worker"), ("alone", "worker"), (None, "worker")])
         names = {row["name"] for row in self.rows("compare", "locks", self.folder(), self.folder())}
-        self.assertEqual(names, {"table+0x8", "alone", "0xab00"})
+        self.assertEqual(names, {"table+0x8", "alone", "worker"})
 
     def test_the_open_function_and_a_given_binary(self):
         at = self.program()

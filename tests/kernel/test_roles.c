@@ -26,7 +26,8 @@ static void check_role(const char *analysis, const char *table, const unspool_co
         expected = USP_MEAN;
     else if (name[0] == 'p' && name[1] >= '0' && name[1] <= '9')
         expected = USP_RANKED;
-    bool is_id = !strcmp(name, "tid") || !strcmp(name, "pid") || strstr(name, "_tid");
+    bool is_id = !strcmp(name, "tid") || !strcmp(name, "pid") || strstr(name, "_tid") ||
+                 !strcmp(name, "address");
     if ((usp_is_measure(column) && rule != expected) ||
         (is_id && (usp_name_place(column) || usp_is_measure(column))))
         fail_msg("%s_%s.%s has the wrong role", analysis, table, name);

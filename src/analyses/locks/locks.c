@@ -20,7 +20,7 @@ enum {
 };
 
 static const unspool_column lock_columns[] = {
-    USP_TEXT_COLUMN("address", USP_NAME(1)),
+    USP_TEXT_COLUMN("address", 0),
     USP_ID_COLUMN("pid", 0),
     USP_COUNT_COLUMN("waits", 0),
     USP_NS_COLUMN("total_ns", UNSPOOL_SHOW_BAR),
@@ -28,19 +28,19 @@ static const unspool_column lock_columns[] = {
     USP_TEXT_COLUMN("symbol", USP_NAME(1)),
     USP_TEXT_COLUMN("kind", 0),
     USP_COUNT_COLUMN("waiters", USP_NO_MEASURE),
-    USP_TEXT_COLUMN("function", 0),
+    USP_TEXT_COLUMN("function", USP_NAME(1)),
     USP_HOST_COLUMN,
 };
 
 static const unspool_column thread_columns[] = {
     USP_ID_COLUMN("tid", 0),
     USP_TEXT_COLUMN("comm", USP_NAME(1)),
-    USP_TEXT_COLUMN("address", USP_NAME(2)),
+    USP_TEXT_COLUMN("address", 0),
     USP_COUNT_COLUMN("waits", 0),
     USP_NS_COLUMN("total_ns", 0),
     USP_NS_COLUMN("max_ns", USP_LARGEST),
     USP_TEXT_COLUMN("symbol", USP_NAME(2)),
-    USP_TEXT_COLUMN("function", 0),
+    USP_TEXT_COLUMN("function", USP_NAME(2)),
     USP_ID_COLUMN("holder_tid", 0),
     USP_TEXT_COLUMN("holder", 0),
     USP_ID_COLUMN("pid", UNSPOOL_SHOW_ON_REQUEST),
@@ -65,13 +65,13 @@ static const unspool_column inversion_columns[] = {
 static const unspool_column other_columns[] = {
     USP_ID_COLUMN("tid", 0),
     USP_TEXT_COLUMN("comm", USP_NAME(1)),
-    USP_TEXT_COLUMN("address", USP_NAME(2)),
+    USP_TEXT_COLUMN("address", 0),
     USP_TEXT_COLUMN("reason", USP_NAME(3)),
     USP_COUNT_COLUMN("waits", 0),
     USP_NS_COLUMN("total_ns", 0),
     USP_NS_COLUMN("max_ns", USP_LARGEST),
     USP_TEXT_COLUMN("symbol", USP_NAME(2)),
-    USP_TEXT_COLUMN("function", 0),
+    USP_TEXT_COLUMN("function", USP_NAME(2)),
     USP_ID_COLUMN("pid", 0),
     USP_HOST_COLUMN,
 };
