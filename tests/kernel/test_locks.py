@@ -163,6 +163,19 @@ class Futexes(LockTest):
         self.contend(5000)
         self.assertEqual(self.table("locks", "locks", "pid waits"), [(3, 2), (1, 1), (1, 1)])
 
+    def test_waits_from_before_the_state_dump_join_their_process(self):
+        self.contend(1000)
+        self.contend(2000, waiter=3)
+        self.contend(3000, waiter=4)
+        self.contend(4000, waiter=5)
+        for tid in (1, 3):
+            self.cpu.log(5000, "lttng_statedump_process_state", tid=tid, pid=1, name="", status=5)
+        self.contend(6000)
+        self.assertEqual(self.table("locks", "locks", "pid waits waiters"),
+                         [(1, 3, 2), (None, 2, 2)])
+        self.assertEqual(self.table("locks", "threads", "tid waits"),
+                         [(1, 2), (3, 1), (4, 1), (5, 1)])
+
     def test_a_wait_across_a_gap_is_left_out(self):
         self.switch(0, 1)
         self.futex(10, WAIT, 2)

@@ -112,6 +112,7 @@ static void on_enter(usp_syscall_listener *listener, usp_thread *thread,
     usp_lock_wait *wait = usp_begin_wait(all->waits, thread, name, kind, event);
     if (wait) {
         wait->is_futex_call = true;
+        wait->awaits_process = fields->tells_process && !name.process;
         wait->is_shared = !(operation & PRIVATE);
     }
 }

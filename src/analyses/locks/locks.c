@@ -147,7 +147,8 @@ typedef struct sums {
 } sums;
 
 typedef struct lock_row {
-    usp_lock_name name; /* its process may be gone in a pass that fills no tables */
+    usp_lock_name name;       /* its process may be gone in a pass that fills no tables */
+    const usp_thread *waiter; /* likewise; NULL unless the row is that thread's alone */
     const char *symbol;
     usp_wait_kind kind;
     uint64_t waiters;
@@ -224,35 +225,44 @@ static const char *function_of(const locks_analysis *analysis, const usp_lock_wa
                                                              : wait->function;
 }
 
-/* An exec puts other locks at the same addresses. NULL if it is new and `may_add` is false. */
-static lock_row *lock_of(locks_analysis *analysis, const usp_lock_wait *wait, bool may_add)
+/* An exec puts other locks at the same addresses. A lock whose process may be told later has a row
+ * for each `waiter` until then. NULL if it is new and `may_add` is false. */
+static lock_row *find_lock(locks_analysis *analysis, usp_lock_name name, uint32_t execs,
+                           const usp_thread *waiter, bool may_add)
 {
-    usp_lock_name name = wait->queue->name;
     const uint64_t key[] = {name.address, name.process ? name.process->index : ~name.host->index,
-                            name.process ? name.process->execs : 0};
+                            waiter ? ~waiter->index : execs};
     lock_row *lock = usp_name_map_get(&analysis->lock_keys, key, sizeof key);
     if (lock || !may_add || !(lock = usp_pass_alloc(analysis->pass, sizeof *lock)))
         return lock;
-    *lock = (lock_row){.name = name, .symbol = symbol_of(analysis, wait)};
+    *lock = (lock_row){.name = name, .waiter = waiter};
     analysis->pass->out_of_memory |= !USP_PUSH(&analysis->locks, lock) ||
                                      !usp_name_map_put(&analysis->lock_keys, key, sizeof key, lock);
     return lock;
 }
 
-static thread_row *row_of(locks_analysis *analysis, const usp_lock_wait *wait,
-                          usp_wait_verdict verdict)
+static lock_row *lock_of(locks_analysis *analysis, const usp_lock_wait *wait, bool may_add)
 {
-    size_t *count = &analysis->row_counts[verdict != USP_CONTENDED];
-    bool has_room = *count < MAX_ROWS;
-    lock_row *lock = lock_of(analysis, wait, has_room);
-    const uint64_t key[] = {(uintptr_t)lock, wait->thread->index, verdict};
+    usp_lock_name name = wait->queue->name;
+    size_t known = analysis->locks.count;
+    lock_row *lock = find_lock(analysis, name, name.process ? name.process->execs : 0,
+                               wait->awaits_process ? wait->thread : NULL, may_add);
+    if (analysis->locks.count != known)
+        lock->symbol = symbol_of(analysis, wait);
+    return lock;
+}
+
+static thread_row *find_row(locks_analysis *analysis, lock_row *lock, const usp_thread *thread,
+                            usp_wait_verdict verdict, bool may_add)
+{
+    const uint64_t key[] = {(uintptr_t)lock, thread->index, verdict};
     thread_row *row = usp_name_map_get(&analysis->thread_keys, key, sizeof key);
     if (row)
         return row;
-    if (!lock || !has_room || !(row = usp_pass_alloc(analysis->pass, sizeof *row)))
+    if (!lock || !may_add || !(row = usp_pass_alloc(analysis->pass, sizeof *row)))
         return &analysis->rests[verdict];
-    *row = (thread_row){.lock = lock, .thread = wait->thread, .verdict = verdict};
-    ++*count;
+    *row = (thread_row){.lock = lock, .thread = thread, .verdict = verdict};
+    analysis->row_counts[verdict != USP_CONTENDED]++;
     lock->waiters += verdict == USP_CONTENDED;
     analysis->pass->out_of_memory |=
         !USP_PUSH(&analysis->threads, row) ||
@@ -260,14 +270,40 @@ static thread_row *row_of(locks_analysis *analysis, const usp_lock_wait *wait,
     return row;
 }
 
-static void add_wait(sums *to, uint64_t duration, const char *function, const usp_thread *holder)
+static thread_row *row_of(locks_analysis *analysis, const usp_lock_wait *wait,
+                          usp_wait_verdict verdict)
 {
-    if (!to->waits++ || duration > to->max) {
-        to->max = duration;
-        to->function = function;
-        to->holder = holder;
+    bool has_room = analysis->row_counts[verdict != USP_CONTENDED] < MAX_ROWS;
+    return find_row(analysis, lock_of(analysis, wait, has_room), wait->thread, verdict, has_room);
+}
+
+static void add_sums(sums *to, sums added)
+{
+    if (added.waits && (!to->waits || added.max > to->max)) {
+        to->max = added.max;
+        to->function = added.function;
+        to->holder = added.holder;
     }
-    to->total = usp_add_saturating(to->total, duration);
+    to->waits += added.waits;
+    to->total = usp_add_saturating(to->total, added.total);
+}
+
+/* Moves the waits from before a thread's process was known to that process's rows. */
+static void settle_processes(locks_analysis *analysis)
+{
+    for (size_t i = 0, count = analysis->threads.count; i < count; i++) {
+        thread_row *early = analysis->threads.items[i];
+        lock_row *from = early->lock;
+        usp_lock_name name = {from->name.host, early->thread->process, from->name.address};
+        lock_row *to = from->waiter ? find_lock(analysis, name, 0, NULL, true) : NULL;
+        if (!to)
+            continue;
+        to->symbol = to->symbol ? to->symbol : from->symbol;
+        to->kind = from->sums.waits ? from->kind : to->kind;
+        add_sums(&to->sums, from->sums);
+        add_sums(&find_row(analysis, to, early->thread, early->verdict, true)->sums, early->sums);
+        from->sums = early->sums = (sums){0};
+    }
 }
 
 static void check_inversions(locks_analysis *analysis, const usp_lock_wait *wait,
@@ -307,14 +343,16 @@ static void on_wait(void *context, const usp_lock_wait *wait, usp_wait_verdict v
 {
     locks_analysis *analysis = context;
     usp_pass *pass = analysis->pass;
-    analysis->unfinished += verdict == USP_UNFINISHED;
+    /* An idle worker waits on a semaphore too. */
+    analysis->unfinished += verdict == USP_UNFINISHED && wait->kind != USP_WAIT_SEMAPHORE;
     if (verdict != USP_CONTENDED && !analysis->wants_others)
         return;
     uint64_t duration = usp_elapsed(wait->begin, end);
     const char *function = function_of(analysis, wait);
     thread_row *row = pass->wants_tables ? row_of(analysis, wait, verdict) : NULL;
+    sums one = {1, duration, duration, function, wait->release.thread};
     if (row)
-        add_wait(&row->sums, duration, function, wait->release.thread);
+        add_sums(&row->sums, one);
     if (verdict != USP_CONTENDED)
         return;
     lock_row *lock = row && row->lock
@@ -322,7 +360,7 @@ static void on_wait(void *context, const usp_lock_wait *wait, usp_wait_verdict v
                          : lock_of(analysis, wait, !row && analysis->locks.count < MAX_ROWS);
     lock = lock ? lock : &analysis->rest;
     lock->kind = wait->kind;
-    add_wait(&lock->sums, duration, function, NULL);
+    add_sums(&lock->sums, one);
     if (analysis->waits->inversions)
         check_inversions(analysis, wait, lock->symbol);
     if (pass->wants_intervals)
@@ -350,6 +388,8 @@ static void add_lock(unspool_table *tables, const lock_row *lock)
 
 static void add_thread(unspool_table *tables, const thread_row *row, usp_wait_verdict verdict)
 {
+    if (!row->sums.waits)
+        return;
     const usp_thread *thread = row->thread;
     address_text written = text_of(row->lock ? row->lock->name.address : 0);
     unspool_cell address = usp_text_cell(row->lock ? written.text : NULL);
@@ -385,7 +425,7 @@ static void advise(const locks_analysis *analysis, bool is_cut)
     usp_pass *pass = analysis->pass;
     if (analysis->unfinished)
         usp_advise(pass,
-                   "waits for a lock that had not ended, and are only in the table 'others': "
+                   "waits for a mutex that had not ended, and are only in the table 'others': "
                    "%" PRIu64,
                    analysis->unfinished);
     if (analysis->unchecked)
@@ -410,6 +450,7 @@ static unspool_status fill(void *state, unspool_table *tables)
     if (!analysis->pass->wants_tables)
         return usp_mappings_status(analysis->mappings);
     usp_tell_unfinished_waits(analysis->waits);
+    settle_processes(analysis);
     for (size_t i = 0; i < analysis->locks.count; i++)
         add_lock(tables, analysis->locks.items[i]);
     add_lock(tables, &analysis->rest);
@@ -417,8 +458,7 @@ static unspool_status fill(void *state, unspool_table *tables)
         add_thread(tables, analysis->threads.items[i], analysis->threads.items[i]->verdict);
     bool is_cut = false;
     for (usp_wait_verdict verdict = 0; verdict < USP_COUNT(analysis->rests); verdict++) {
-        if (analysis->rests[verdict].sums.waits)
-            add_thread(tables, &analysis->rests[verdict], verdict);
+        add_thread(tables, &analysis->rests[verdict], verdict);
         is_cut |= analysis->rests[verdict].sums.waits != 0;
     }
     add_inversions(analysis, &tables[INVERSIONS]);

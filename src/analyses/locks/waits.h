@@ -59,6 +59,7 @@ typedef struct usp_lock_wait {
     uint64_t caller;      /* where the lock function will return to, or 0 */
     const char *function; /* the open one, or NULL */
     bool is_futex_call, is_shared, matched;
+    bool awaits_process; /* the trace may yet tell whose lock it is */
     bool slept;
     usp_watch watch;
     struct usp_lock_wait *next, *previous;
