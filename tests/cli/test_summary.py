@@ -84,7 +84,8 @@ class Summary(CommandTest):
     def test_the_analyses_that_apply(self):
         kernel, shop = (set(self.facts("info", TRACES / name)["analyses"]) for name in ("kernel",
                                                                                         "shop"))
-        self.assertEqual(kernel - shop, {"cpu", "sched", "syscalls", "irq", "io", "why"})
+        self.assertEqual(kernel - shop,
+                         {"cpu", "sched", "syscalls", "irq", "io", "why", "processes"})
         self.assertEqual(shop - kernel, {"calls", "memory"})
 
     def test_events_of_one_name_are_added_up_over_traces(self):

@@ -269,6 +269,25 @@ class Inversions(LockTest):
         self.finish(600)
         self.assertEqual(self.table("locks", "inversions", INVERSIONS), [(100, 150, 1, 3, 2)])
 
+    def test_of_a_very_long_wait_only_the_end_is_searched(self):
+        priorities = {1: 10, 2: 20, 3: 30}
+
+        def switch(prev, state, to):
+            return prev, (f"sched_switch: prev_comm=t prev_pid={prev} prev_prio={priorities[prev]} "
+                          f"prev_state={state} ==> next_comm=t next_pid={to} "
+                          f"next_prio={priorities[to]}")
+
+        events = [switch(3, "R", 1), (1, "sys_futex(uaddr: 8, op: 0, val: 2)"), switch(1, "S", 3),
+                  *[switch(3, "R", 2), switch(2, "R", 3)] * 132000,
+                  (3, "sys_futex(uaddr: 8, op: 1, val: 1)"), switch(3, "R", 1),
+                  (1, "sys_futex -> 0x0")]
+        path = self.scratch / "trace.txt"
+        path.write_text("# tracer: nop\n" + "".join(f"t-{tid} [000] ..... 1.{time:06}: {text}\n"
+                                                    for time, (tid, text) in enumerate(events)))
+        [(duration,)] = self.table("locks", "inversions", "duration_ns", traces=[path])
+        self.assertIn(duration // 1000, range(65536, 132000))
+        self.assertIn("only their ends were searched for inversions: 1", self.warnings)
+
 
 PROGRAM = """
 struct { long count; long lock; } table;

@@ -210,6 +210,8 @@ static unspool_status analyze(unspool_trace *trace, const char *name)
         options.from = "*func_entry", options.to = "*func_exit";
     else if (strcmp(name, "why") == 0)
         options.from = "app:request_begin", options.to = "app:request_end", selection.limit = 0;
+    else if (strcmp(name, "locks") == 0)
+        selection.limit = 0;
     unspool_table_options json = {.size = sizeof json, .format = UNSPOOL_TABLE_JSON};
     unspool_results *results;
     unspool_status status = unspool_analyze(trace, name, &selection, &options, &results, &error);
@@ -240,6 +242,13 @@ static void one_analysis(void **state)
     if (!sample)
         fail_msg("no sample trace serves it: %s", error.message);
     fail_each_allocation(analyze, sample, *state);
+}
+
+/* The first sample that serves it has no waits. */
+static void waiting_for_locks(void **state)
+{
+    (void)state;
+    fail_each_allocation(analyze, "zephyr", "locks");
 }
 
 /* The trace serves as both runs. */
@@ -413,6 +422,7 @@ int main(int count, char **arguments)
         cmocka_unit_test(exporting_to_arrow),
         cmocka_unit_test(decoding_coresight),
         cmocka_unit_test(comparing),
+        cmocka_unit_test(waiting_for_locks),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     const unspool_analysis_info *analysis;
