@@ -4,6 +4,7 @@ from pathlib import Path
 
 from kernel.kernel_traces import Kernel
 from support.ctf import Trace
+from user.programs import ProgramTest, address
 
 HOSTILE = "</script><b>"
 START = 1_798_219_455_295_643_291  # no double holds this
@@ -19,6 +20,70 @@ def hostile():
     cpu.enter(START + 9101, "read").leave(START + 9501, "read", -2).switch(START + 10_001, 0)
     cpu.lose(5)
     cpu.switch(START + 15_001, 8).switch(START + 16_001, 0)
+    return trace
+
+
+def crowd():
+    """Thousands of threads in processes of three. The least busy has the most switches."""
+    trace = Kernel()
+    cpu = trace.cpu()
+    time = 1000
+    cpu.switch(time, 1)
+    for tid in range(100, 3100):
+        time += 10
+        cpu.log(time, "lttng_statedump_process_state", tid=tid, pid=tid - (tid - 100) % 3,
+                name=f"t{tid}")
+    for tid in range(100, 3100):
+        cpu.switch(time := time + 5000 - tid, tid)
+    for _ in range(5):
+        cpu.switch(time := time + 10, 1).switch(time := time + 10, 3099)
+    cpu.switch(time + 10, 0)
+    return trace
+
+
+def multitude():
+    """More threads than a report lists."""
+    trace = Kernel()
+    cpu = trace.cpu()
+    time = 1000
+    for tid in range(1, 6001):
+        cpu.switch(time := time + 7000 - tid, tid)
+    return trace
+
+
+def two_leaks():
+    """One function leaks from two of its lines."""
+    program = ProgramTest()
+    cpu = program.begin(contexts=("vpid", "vtid", "ip"))
+    cpu.dump(1000, ip=0)
+    for time, offset, size in (2000, 5, 300), (3000, 60, 200):
+        cpu.libc(time, "malloc", size=size, ptr=time, ip=address("take_order") + offset)
+    return program.trace
+
+
+def idle_wait():
+    """A thread waits for an idle CPU, and has a name that a spreadsheet would run."""
+    trace = Kernel()
+    cpu = trace.cpu()
+    cpu.switch(1000, 8).switch(2000, 7, name='=1,"\x1b').wake(3000, 8)
+    cpu.switch(4000, 0, prev_name='=1,"\x1b').switch(9000, 8).switch(10_000, 0)
+    return trace
+
+
+def snapshot():
+    """The second CPU's oldest events were overwritten."""
+    trace = Kernel()
+    trace.cpu().switch(1000, 7).wake(2000, 8).switch(90_000, 8).switch(100_000, 0)
+    trace.cpu().switch(80_000, 9).switch(100_000, 0)
+    return trace
+
+
+def tied():
+    """More events at one time than a page of the event list holds."""
+    trace = Trace().declare("tick", number="u32")
+    stream = trace.stream()
+    for number in range(330):
+        stream.emit(1000 * (number if number < 40 or number >= 290 else 40), "tick", number=number)
     return trace
 
 
@@ -52,3 +117,5 @@ if __name__ == "__main__":
     damaged().write(folder / "damaged")
     ticks(5, START).write(folder / "decades")
     steady().write(folder / "steady")
+    for make in crowd, multitude, two_leaks, idle_wait, snapshot, tied:
+        make().write(folder / make.__name__)

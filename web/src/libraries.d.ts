@@ -4,7 +4,11 @@ declare module "d3-flame-graph" {
         data: T;
         parent: Frame<T> | null;
         children?: Frame<T>[];
-        highlight?: boolean;
+        depth: number;
+        /** Its edges, as shares of the width. */
+        x0: number;
+        x1: number;
+        descendants(): Frame<T>[];
     }
     export interface Chart<T> {
         (selection: unknown): void;
@@ -17,11 +21,7 @@ declare module "d3-flame-graph" {
         tooltip(tip: () => void): this;
         onClick(handler: (frame: Frame<T>) => void): this;
         setColorMapper(colour: (frame: Frame<T>) => string): this;
-        setSearchMatch(matches: (frame: Frame<T>, term: string) => boolean): this;
-        setSearchHandler(handler: (found: Frame<T>[], sum: number, total: number) => void): this;
-        search(term: string): void;
         zoomTo(frame: Frame<T>): void;
-        update(): void;
     }
     export default function flamegraph<T>(): Chart<T>;
 }

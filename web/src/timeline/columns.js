@@ -1,7 +1,9 @@
-// Sums a track up in columns of pixels, for all that is too narrow to draw by itself.
+// Sums pieces up in columns of pixels, for all that is too narrow to draw by itself.
 
-/** @typedef {import("./track.js").Track} Track */
-/** @typedef {import("./view.js").View} View */
+/** @typedef {import("../data/pieces.js").Pieces} Pieces */
+/** @typedef {import("./view.js").Scale} Scale */
+
+const MOST_LEVELS = 10;
 
 /**
  * Shares an amount out evenly among the columns between two places.
@@ -22,22 +24,22 @@ function spread(left, right, size, take) {
 
 /**
  * How many events fall into each of `size` equal steps of the view.
- * @param {Track} track
- * @param {View} view
+ * @param {Pieces} pieces
+ * @param {Scale} scale
  * @param {number} size
  */
-export function countEvents(track, view, size) {
+export function countEvents(pieces, scale, size) {
     const counts = new Float64Array(size);
-    const scale = size / view.span;
-    const [first, stop] = track.between(view.begin, view.end);
+    const perNs = size / scale.span;
+    const [first, stop] = pieces.between(scale.begin, scale.end);
     let i = first;
     /** @type {(column: number, share: number) => void} */
     const take = (column, share) => {
-        counts[column] += share * track.count[i];
+        counts[column] += share * pieces.count[i];
     };
     for (; i < stop; i++) {
-        const left = (track.begin[i] - view.begin) * scale;
-        spread(left, (track.end[i] - view.begin) * scale, size, take);
+        const left = (pieces.begin[i] - scale.begin) * perNs;
+        spread(left, (pieces.end[i] - scale.begin) * perNs, size, take);
     }
     return counts;
 }
@@ -45,21 +47,21 @@ export function countEvents(track, view, size) {
 /**
  * For each pixel, the share of its time that the intervals fill, and the piece that fills the
  * most of it, or -1. Single intervals at least `wide` pixels long are listed instead.
- * @param {Track} track
- * @param {View} view
+ * @param {Pieces} pieces
+ * @param {Scale} scale
  * @param {number} wide
  */
-export function measureCover(track, view, wide) {
-    const cover = new Float32Array(view.width);
-    const most = new Float32Array(view.width).fill(-1);
-    const leader = new Int32Array(view.width).fill(-1);
-    const scale = view.width / view.span;
+export function measureCover(pieces, scale, wide) {
+    const cover = new Float32Array(scale.width);
+    const most = new Float32Array(scale.width).fill(-1);
+    const leader = new Int32Array(scale.width).fill(-1);
+    const perNs = scale.width / scale.span;
     const widePieces = [];
-    const [first, stop] = track.between(view.begin, view.end);
+    const [first, stop] = pieces.between(scale.begin, scale.end);
     let i = first;
     /** @type {(column: number, share: number) => void} */
     const take = (column, share) => {
-        const part = share * track.busy[i] * scale;
+        const part = share * pieces.busy[i] * perNs;
         cover[column] += part;
         if (part > most[column]) {
             most[column] = part;
@@ -67,32 +69,59 @@ export function measureCover(track, view, wide) {
         }
     };
     for (; i < stop; i++) {
-        const left = (track.begin[i] - view.begin) * scale;
-        const right = (track.end[i] - view.begin) * scale;
-        if (track.count[i] === 1 && right - left >= wide) widePieces.push(i);
-        else spread(left, right, view.width, take);
+        const left = (pieces.begin[i] - scale.begin) * perNs;
+        const right = (pieces.end[i] - scale.begin) * perNs;
+        if (pieces.count[i] === 1 && right - left >= wide) widePieces.push(i);
+        else spread(left, right, scale.width, take);
     }
     return { cover, leader, widePieces };
 }
 
 /**
- * For each pixel, the most memory that was in use; NaN before the first allocation.
- * @param {Track} track
- * @param {View} view
+ * For each pixel, the greatest value of a counter; NaN before its first.
+ * @param {Pieces} pieces
+ * @param {Scale} scale
  */
-export function measureLevels(track, view) {
-    const levels = new Float64Array(view.width);
-    let [i] = track.between(view.begin, view.end);
-    let level = i ? Number(track.value[i - 1]) : NaN;
-    for (let column = 0; column < view.width; column++) {
-        const end = view.time(column + 1);
+export function measureLevels(pieces, scale) {
+    const levels = new Float64Array(scale.width);
+    let [i] = pieces.between(scale.begin, scale.end);
+    let level = i ? Number(pieces.value[i - 1]) : NaN;
+    for (let column = 0; column < scale.width; column++) {
+        const end = scale.time(column + 1);
         let peak = level;
-        for (; i < track.size && track.begin[i] <= end; i++) {
-            peak = Math.max(peak || 0, track.greatest[i]);
-            if (track.end[i] > end) break;
-            level = Number(track.value[i]);
+        for (; i < pieces.size && pieces.begin[i] <= end; i++) {
+            peak = Number.isNaN(peak) ? pieces.greatest[i] : Math.max(peak, pieces.greatest[i]);
+            if (pieces.end[i] > end) break;
+            level = Number(pieces.value[i]);
         }
         levels[column] = peak;
     }
     return levels;
+}
+
+/**
+ * Stacks overlapping intervals in levels. Those that find no room share the last one.
+ * @param {Pieces[]} sequences
+ * @param {Scale} scale
+ * @param {number} wide shorter ones, in pixels, are left out
+ */
+export function pack(sequences, scale, wide) {
+    const least = (wide * scale.span) / scale.width;
+    const packed = [];
+    for (const pieces of sequences) {
+        const [first, stop] = pieces.between(scale.begin, scale.end);
+        for (let index = first; index < stop; index++) {
+            const [begin, end] = [pieces.begin[index], pieces.end[index]];
+            if (pieces.count[index] === 1 && end - begin >= least && end >= scale.begin)
+                packed.push({ pieces, index, begin, end, level: 0 });
+        }
+    }
+    packed.sort((a, b) => a.begin - b.begin);
+    const ends = [-Infinity];
+    for (const piece of packed) {
+        const free = ends.findIndex((end) => end <= piece.begin);
+        piece.level = free >= 0 ? free : Math.min(ends.length, MOST_LEVELS - 1);
+        ends[piece.level] = Math.max(ends[piece.level] ?? -Infinity, piece.end);
+    }
+    return { packed, levels: ends.length };
 }

@@ -1,87 +1,138 @@
 // The keys of the timeline. They walk through the rows, and through the things in a row.
-import { div } from "../dom.js";
-import { hideTip, showTip } from "../tooltip.js";
-import { describe, nextPiece } from "./describe.js";
+import { jump, jumps, state, toggle, update, watch } from "../address.js";
+import { findLane } from "../data/trace.js";
+import { neighbour, rangeOf } from "./find.js";
+import { canHighlight, nameOf } from "./looks.js";
+import { canFold } from "./rows.js";
+import { view } from "./view.js";
+
+/** @typedef {import("./outline.js").LaneItem} LaneItem */
 
 const ZOOM_STEP = 1.6;
 const PAN_STEP = 0.15; // of the width
+const PAGE_LANES = 10;
 
+/** @type {[string, string][]} */
 export const KEY_HELP = [
     ["Drag, click", "select a range, or one thing"],
     ["Double click", "zoom to a thing"],
-    ["Ctrl + wheel, + −, W S", "zoom"],
+    ["Ctrl + wheel, pinch, + −, W S", "zoom"],
     ["Shift + drag or wheel, ← →, A D", "pan"],
-    ["↑ ↓", "go to another row"],
+    ["↑ ↓, Page Up, Page Down", "go to another row"],
     ["N P", "select the row's next or previous thing"],
+    ["R", "select that thing's range, or else the visible one"],
+    ["K, C", "pin or collapse the row's lane"],
     ["Enter", "zoom to the selection"],
     ["Esc", "clear the selection"],
     ["0, Home", "show everything"],
+    ["Backspace", "go back from a jump"],
 ];
 
-/** @param {import("./timeline.js").Timeline} timeline */
-export function followKeys(timeline) {
-    const { model, view, lanes, surface } = timeline;
-    const marker = div("row-marker");
-    /** @type {import("./model.js").Row | undefined} */
-    let current;
+export function zoomToSelection() {
+    const range = state.pick ?? state.range;
+    if (range) jump({ view: view.around(range, 1.1) });
+}
 
-    /** @param {number} step */
-    function goToRow(step) {
-        const places = lanes.boxes
-            .filter((box) => !box.element.hidden)
-            .flatMap((box) => box.lane.rows.map((row) => ({ box, row })));
-        const at = places.findIndex(({ row }) => row === current);
-        const place = places.at(at < 0 ? 0 : Math.min(Math.max(at + step, 0), places.length - 1));
-        if (!place) return undefined;
-        current = place.row;
-        marker.style.top = `${current.top - 1}px`;
-        marker.style.height = `${current.height + 2}px`;
-        place.box.element.append(marker);
-        marker.scrollIntoView({ block: "nearest" });
-        return place;
+export class Keyboard {
+    /** @type {{lane: string, track?: string, depth?: number} | null} Where the keys are. */
+    row = state.pick ?? (state.lane ? { lane: state.lane } : null);
+    /** Keys that come while the source is asked wait for their turn. */
+    #queue = Promise.resolve();
+
+    /** @param {import("./timeline.js").Timeline} timeline */
+    constructor(timeline) {
+        this.timeline = timeline;
+        /** @type {[string[], () => unknown][]} */
+        const actions = [
+            [["+", "=", "w"], () => view.zoom(ZOOM_STEP)],
+            [["-", "s"], () => view.zoom(1 / ZOOM_STEP)],
+            [["arrowleft", "a"], () => view.pan(-PAN_STEP * view.width)],
+            [["arrowright", "d"], () => view.pan(PAN_STEP * view.width)],
+            [["arrowup"], () => this.#goToRow(-1, 0)],
+            [["arrowdown"], () => this.#goToRow(1, 0)],
+            [["pageup"], () => this.#goToRow(0, -PAGE_LANES)],
+            [["pagedown"], () => this.#goToRow(0, PAGE_LANES)],
+            [["n"], () => this.#goToThing(1)],
+            [["p"], () => this.#goToThing(-1)],
+            [["r"], () => this.#selectRange()],
+            [["k"], () => this.#change("pin")],
+            [["c"], () => this.#change("fold")],
+            [["enter"], zoomToSelection],
+            [["escape"], () => update({ pick: null, range: null, mark: null, highlight: "" })],
+            [["0", "home"], () => jump({ view: null })],
+            [["backspace"], () => jumps() && history.back()],
+        ];
+        let waiting = 0;
+        timeline.surface.addEventListener("keydown", (event) => {
+            const action = actions.find(([keys]) => keys.includes(event.key.toLowerCase()))?.[1];
+            const modified = event.ctrlKey || event.metaKey || event.altKey;
+            const pressesButton =
+                event.target instanceof HTMLButtonElement && event.key === "Enter";
+            if (!action || modified || pressesButton) return;
+            event.preventDefault();
+            if (event.repeat && waiting) return;
+            waiting++;
+            this.#queue = this.#queue
+                .then(action)
+                .catch((error) => timeline.complain(error))
+                .then(() => void waiting--);
+        });
+        watch(["lane"], () => (this.row = state.lane ? { lane: state.lane } : this.row));
+        watch(["pick"], () => (this.row = state.pick ?? this.row));
+    }
+
+    /**
+     * The first press starts at the lane at the top of the view.
+     * @param {number} rowStep
+     * @param {number} laneStep
+     */
+    #goToRow(rowStep, laneStep) {
+        const { timeline, row: current } = this;
+        const items = timeline.listed();
+        const lastOf = (/** @type {LaneItem} */ item) => item.rows.length - 1;
+        let at = items.findIndex(({ key }) => key === current?.lane);
+        let index = 0;
+        if (at < 0) {
+            const top = timeline.body.getBoundingClientRect().top;
+            at = items.findIndex(({ key }) => (timeline.locate(key)?.y ?? 0) >= top - 1);
+        } else {
+            const isCurrent = (/** @type {import("./rows.js").Row} */ row) =>
+                row.track.name === current?.track && row.depth === current.depth;
+            index = Math.max(items[at].rows.findIndex(isCurrent), 0) + rowStep;
+            at = Math.min(Math.max(at + laneStep, 0), items.length - 1);
+            if (laneStep) index = 0;
+            else if (index < 0) index = at > 0 ? lastOf(items[--at]) : 0;
+            else if (index > lastOf(items[at])) index = items[at + 1] ? (at++, 0) : index - 1;
+        }
+        const item = items.at(at);
+        const row = item?.rows[index];
+        if (!item || !row) return null;
+        this.row = { lane: item.key, track: row.track.name, depth: row.depth };
+        timeline.showRow(item, row);
+        return { lane: item.key, track: row.track, depth: row.depth };
     }
 
     /** @param {1 | -1} direction */
-    function goToThing(direction) {
-        const place = goToRow(0);
-        const from = view.selection?.begin ?? (direction > 0 ? view.begin - 1 : view.end + 1);
-        const piece = place && nextPiece(place.row, from, direction);
+    async #goToThing(direction) {
+        const place = this.#goToRow(0, 0);
+        const edge = direction > 0 ? Math.ceil(view.begin) - 1 : Math.floor(view.end) + 1;
+        const from = (state.pick ?? state.range)?.begin ?? edge;
+        const piece = place && findLane(place.lane) && (await neighbour(place, from, direction));
         if (!piece) return;
-        const { tip, range, highlight } = describe(model, place.box.lane, piece);
-        view.select(range, highlight);
-        if (range.end < view.begin || range.begin > view.end) {
-            view.show(range.begin - view.span / 2, view.span);
-        }
-        // Scrolling to the row would hide a tip that is shown any sooner.
-        requestAnimationFrame(() => {
-            const { left } = place.box.canvas.getBoundingClientRect();
-            const x = left + Math.max(view.x(range.begin), 0);
-            showTip(tip, x, marker.getBoundingClientRect().bottom);
-        });
+        const { track } = place;
+        const pick = { ...rangeOf(piece), ...place, track: track.name };
+        const highlight = canHighlight(track) ? nameOf(track, piece.pieces, piece.index) : "";
+        update({ pick, highlight, mark: null, view: view.reaching(pick) });
     }
 
-    /** @type {[string[], () => void][]} */
-    const actions = [
-        [["+", "=", "w"], () => view.zoom(ZOOM_STEP)],
-        [["-", "s"], () => view.zoom(1 / ZOOM_STEP)],
-        [["arrowleft", "a"], () => view.pan(-PAN_STEP * view.width)],
-        [["arrowright", "d"], () => view.pan(PAN_STEP * view.width)],
-        [["arrowup"], () => goToRow(-1)],
-        [["arrowdown"], () => goToRow(1)],
-        [["n"], () => goToThing(1)],
-        [["p"], () => goToThing(-1)],
-        [["enter"], () => timeline.zoomToSelection()],
-        [["escape"], () => view.select(null)],
-        [["0", "home"], () => view.showAll()],
-    ];
+    #selectRange() {
+        const { begin, end } = state.pick ?? view;
+        update({ range: view.between(begin, end), offset: null });
+    }
 
-    surface.addEventListener("keydown", (event) => {
-        const action = actions.find(([keys]) => keys.includes(event.key.toLowerCase()))?.[1];
-        const modified = event.ctrlKey || event.metaKey || event.altKey;
-        if (!action || modified || event.target !== surface) return;
-        event.preventDefault();
-        hideTip();
-        action();
-    });
-    surface.addEventListener("blur", hideTip);
+    /** @param {"pin" | "fold"} list */
+    #change(list) {
+        const lane = findLane(this.#goToRow(0, 0)?.lane ?? "");
+        if (lane && (list === "pin" || canFold(lane))) toggle(list, lane.id);
+    }
 }

@@ -1,24 +1,35 @@
-// Draws a lane on its canvas.
+// Draws a lane on its canvas, by the shapes of its tracks.
+import { GAP_TRACK, RATE_TRACK } from "../data/protocol.js";
 import * as format from "../format.js";
-import { themed } from "../theme.js";
-import { countEvents, measureCover, measureLevels } from "./columns.js";
-import { NOUNS, STATES } from "./model.js";
+import { inkOn, themed } from "../ui/theme.js";
+import { countEvents, measureCover, measureLevels, pack } from "./columns.js";
+import { canHighlight, colourOf, nameOf } from "./looks.js";
+import { inRow } from "./rows.js";
 
-/** @typedef {import("./model.js").Model} Model */
-/** @typedef {import("./model.js").Row} Row */
-/** @typedef {import("./track.js").Track} Track */
-/** @typedef {import("./view.js").View} View */
-/** @typedef {{pen: CanvasRenderingContext2D, model: Model, view: View}} Easel */
+/** @typedef {import("./rows.js").Row} Row */
+/** @typedef {import("../data/pieces.js").Pieces} Pieces */
+/** @typedef {import("./view.js").Scale} Scale */
+/** @typedef {{top: number, height: number}} Strip */
 
-const RATE_STEP = 3; // pixels
-const WIDE = 2;
+/**
+ * @typedef {object} Easel
+ * @property {CanvasRenderingContext2D} pen
+ * @property {Scale} scale
+ * @property {(name: string, track: import("../data/protocol.js").Track) => boolean} fades
+ */
+
+/** @typedef {(easel: Easel, row: Row, sequences: Pieces[]) => void} Painter */
+
+export const WIDE = 2; // pixels that an interval needs to be drawn by itself
+const RATE_STEP = 3;
 const LEAST_TEXT_WIDTH = 26;
 const LEAST_PHRASE_WIDTH = 60;
+const LEAST_TEXT_HEIGHT = 12;
 const FADED = 0.22;
-const STATE_STACK = ["running", "blocked", "runnable", "asleep"];
+const QUIET_COLOUR = "asleep"; // that of a state in which nothing happens
 
-/** @param {View} view */
-export const rateSteps = (view) => Math.max(1, Math.round(view.width / RATE_STEP));
+/** @param {Scale} scale */
+export const rateSteps = (scale) => Math.max(1, Math.round(scale.width / RATE_STEP));
 
 /**
  * Sizes and clears a canvas, and gives a pen that draws in CSS pixels.
@@ -29,6 +40,8 @@ export const rateSteps = (view) => Math.max(1, Math.round(view.width / RATE_STEP
 export function prepare(canvas, width, height) {
     canvas.width = Math.round(width * devicePixelRatio);
     canvas.height = Math.round(height * devicePixelRatio);
+    canvas.style.width = `${width}px`;
+    canvas.style.height = `${height}px`;
     const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
     pen.scale(devicePixelRatio, devicePixelRatio);
     pen.font = `11px ${themed("sans")}`;
@@ -37,119 +50,133 @@ export function prepare(canvas, width, height) {
 }
 
 /**
- * @param {Model} model
- * @param {Track} track
- * @param {number} index
- */
-export function colourOf(model, track, index) {
-    if (track.kind === "state") return themed(STATES[track.level]);
-    if (track.kind === "irq") return themed(track.level ? "hard-irq" : "soft-irq");
-    if (track.kind === "syscall" && track.count[index] === 1) {
-        const result = Number(track.value[index]);
-        if (result < 0 && result >= -4095) return themed("failed");
-    }
-    return model.colours[track.kind]?.[track.label[index]] ?? themed(track.kind);
-}
-
-/**
  * Writes as much of a text as fits between two places.
  * @param {Easel} easel
- * @param {Row} row
+ * @param {Strip} strip
  * @param {string} text
  * @param {number} left
  * @param {number} right
  */
-function caption({ pen }, row, text, left, right) {
+function caption({ pen }, { top, height }, text, left, right) {
     const room = right - left - 7;
-    if (right - left < LEAST_TEXT_WIDTH || row.height < 12) return;
+    if (right - left < LEAST_TEXT_WIDTH || height < LEAST_TEXT_HEIGHT) return;
     const width = pen.measureText(text).width;
     const kept = Math.floor((text.length * room) / width) - 2;
     if (width > room && kept < 2) return;
     const shown = width > room ? `${text.slice(0, kept)}…` : text;
-    pen.fillText(shown, left + 4, row.top + row.height / 2 + 0.5, room);
+    pen.fillText(shown, left + 4, top + height / 2 + 0.5, room);
 }
 
 /**
  * @param {Easel} easel
- * @param {Track} track
+ * @param {Pieces} pieces
  * @param {number} index
  */
-function edges({ view }, track, index) {
+function edges({ scale }, pieces, index) {
     return [
-        Math.max(view.x(track.begin[index]), 0),
-        Math.min(view.x(track.end[index]), view.width),
+        Math.max(scale.x(pieces.begin[index]), 0),
+        Math.min(scale.x(pieces.end[index]), scale.width),
     ];
 }
 
 /**
- * On a CPU, a column is as high as its time was busy. Elsewhere it is as dark.
  * @param {Easel} easel
  * @param {Row} row
- * @param {Track} track
+ * @param {Pieces} pieces
+ * @param {number} index
  */
-function paintIntervals(easel, row, track) {
-    const { pen, model, view } = easel;
-    const { cover, leader, widePieces } = measureCover(track, view, WIDE);
-    const nameOf = (/** @type {number} */ i) => model.names[track.label[i]];
-    const mayFade = view.highlight !== null && track.kind in model.colours;
-    const strength = (/** @type {number} */ i) =>
-        mayFade && nameOf(i) !== view.highlight ? FADED : 1;
-    for (let x = 0; x < view.width; x++) {
+const strengthOf = ({ fades }, { track }, pieces, index) =>
+    canHighlight(track) && fades(nameOf(track, pieces, index), track) ? FADED : 1;
+
+/**
+ * @param {Easel} easel
+ * @param {Row} row
+ * @param {Pieces} pieces
+ * @param {number} index
+ */
+function paintBox(easel, row, pieces, index) {
+    const { pen } = easel;
+    const [left, right] = edges(easel, pieces, index);
+    if (right <= left) return;
+    const colour = colourOf(row.track, pieces, index);
+    const strength = strengthOf(easel, row, pieces, index);
+    pen.globalAlpha = strength;
+    pen.fillStyle = colour;
+    pen.fillRect(left, row.top, right - left - (right - left > 5 ? 0.75 : 0), row.height);
+    pen.globalAlpha = 1;
+    pen.fillStyle = strength < 1 ? themed("muted") : inkOn(colour);
+    caption(easel, row, nameOf(row.track, pieces, index), left, right);
+}
+
+/**
+ * Draws what is too narrow for a box, and gives the rest. On a CPU, a column is as high as its time
+ * was busy. Elsewhere it is as dark.
+ * @param {Easel} easel
+ * @param {Row} row
+ * @param {Pieces} pieces
+ */
+function paintNarrow(easel, row, pieces) {
+    const { pen, scale } = easel;
+    const { cover, leader, widePieces } = measureCover(pieces, scale, WIDE);
+    const byHeight = row.track.scheduler === "runs";
+    for (let x = 0; x < scale.width; x++) {
         if (leader[x] < 0) continue;
         const share = Math.min(cover[x], 1);
-        const height = track.kind === "run" ? Math.max(share * row.height, 2) : row.height;
-        const darkness = track.kind === "run" ? 1 : 0.3 + 0.7 * share;
-        pen.globalAlpha = strength(leader[x]) * darkness;
-        pen.fillStyle = colourOf(model, track, leader[x]);
+        const height = byHeight ? Math.max(share * row.height, 2) : row.height;
+        const darkness = byHeight ? 1 : 0.3 + 0.7 * share;
+        pen.globalAlpha = strengthOf(easel, row, pieces, leader[x]) * darkness;
+        pen.fillStyle = colourOf(row.track, pieces, leader[x]);
         pen.fillRect(x, row.top + row.height - height, 1, height);
-    }
-    for (const i of widePieces) {
-        const [left, right] = edges(easel, track, i);
-        pen.globalAlpha = strength(i);
-        pen.fillStyle = colourOf(model, track, i);
-        pen.fillRect(left, row.top, right - left - (right - left > 5 ? 0.75 : 0), row.height);
-        const faded = strength(i) < 1;
-        pen.globalAlpha = 1;
-        pen.fillStyle = themed(faded ? "muted" : track.kind === "syscall" ? "text" : "on-colour");
-        const text = track.kind === "block" ? format.bytes(track.value[i]) : nameOf(i);
-        caption(easel, row, text, left, right);
     }
     pen.globalAlpha = 1;
     pen.fillStyle = themed("text");
     for (const i of new Set(leader)) {
-        if (i < 0 || track.count[i] === 1) continue;
-        const [left, right] = edges(easel, track, i);
+        if (i < 0 || pieces.count[i] === 1) continue;
+        const [left, right] = edges(easel, pieces, i);
         if (right - left < LEAST_PHRASE_WIDTH) continue;
-        caption(easel, row, format.counted(track.count[i], NOUNS[track.kind]), left, right);
+        caption(easel, row, format.counted(pieces.count[i], row.track.noun), left, right);
     }
+    return widePieces;
 }
 
-/**
- * Each pixel shows the shares of its time in each state, one above the other.
- * @param {Easel} easel
- * @param {Row} row
- */
-function paintStates(easel, row) {
-    const { pen, view } = easel;
-    const filled = new Float32Array(view.width);
-    for (const state of STATE_STACK) {
-        const track = row.tracks.find(({ level }) => STATES[level] === state);
-        if (!track) continue;
-        const { cover, leader } = measureCover(track, view, Infinity);
-        pen.fillStyle = themed(state);
-        for (let x = 0; x < view.width; x++) {
+/** @type {Painter} */
+function paintNested(easel, row, sequences) {
+    for (const pieces of sequences)
+        for (const index of paintNarrow(easel, row, pieces)) paintBox(easel, row, pieces, index);
+}
+
+/** @type {Painter} */
+function paintOverlapping(easel, row, sequences) {
+    for (const pieces of sequences) paintNarrow(easel, row, pieces);
+    const { packed, levels } = pack(sequences, easel.scale, WIDE);
+    const step = (row.height + 1) / levels;
+    for (const { pieces, index, level } of packed)
+        paintBox(easel, { ...row, top: row.top + level * step, height: step - 1 }, pieces, index);
+}
+
+/** @type {Painter} Each pixel shows the shares of its time in each state, one above the other. */
+function paintStates(easel, row, sequences) {
+    const { pen, scale } = easel;
+    const filled = new Float32Array(scale.width);
+    const isQuiet = (/** @type {Pieces} */ pieces) =>
+        row.track.categories[pieces.category]?.colour === QUIET_COLOUR;
+    const stacked = [...sequences].sort((a, b) => +isQuiet(a) - +isQuiet(b));
+    for (const pieces of stacked) {
+        const { cover, leader } = measureCover(pieces, scale, Infinity);
+        const least = isQuiet(pieces) ? 0 : 1.5;
+        for (let x = 0; x < scale.width; x++) {
             if (leader[x] < 0) continue;
-            const least = state === "asleep" ? 0 : 1.5;
             const height = Math.min(Math.max(cover[x] * row.height, least), row.height - filled[x]);
             filled[x] += height;
+            pen.fillStyle = colourOf(row.track, pieces, leader[x]);
             pen.fillRect(x, row.top + row.height - filled[x], 1, height);
         }
-        pen.fillStyle = themed(state === "asleep" ? "muted" : "on-colour");
         for (const i of new Set(leader)) {
-            if (i < 0 || track.count[i] > 1) continue;
-            const [left, right] = edges(easel, track, i);
-            if (right - left >= LEAST_PHRASE_WIDTH)
-                caption(easel, row, state === "runnable" ? "waiting" : state, left, right);
+            if (i < 0 || pieces.count[i] > 1) continue;
+            const [left, right] = edges(easel, pieces, i);
+            if (right - left < LEAST_PHRASE_WIDTH) continue;
+            pen.fillStyle = least ? inkOn(colourOf(row.track, pieces, i)) : themed("muted");
+            caption(easel, row, nameOf(row.track, pieces, i), left, right);
         }
     }
 }
@@ -180,50 +207,56 @@ export function paintArea(pen, { top, height, width }, values, colour) {
     return peak;
 }
 
-/**
- * @param {Easel} easel
- * @param {Row} row
- */
-function paintChart({ pen, view }, row) {
-    const [track] = row.tracks;
-    const isRate = row.kind === "rate";
-    const values = isRate ? countEvents(track, view, rateSteps(view)) : measureLevels(track, view);
-    const box = { top: row.top + 13, height: row.height - 13, width: view.width };
-    const peak = paintArea(pen, box, values, themed(row.kind));
-    const perSecond = (peak * values.length * 1e9) / view.span;
+/** @type {Painter} */
+function paintChart({ pen, scale }, { track, top, height }, [pieces]) {
+    const isRate = track.name === RATE_TRACK;
+    const values = isRate
+        ? countEvents(pieces, scale, rateSteps(scale))
+        : measureLevels(pieces, scale);
+    const box = { top: top + 13, height: height - 13, width: scale.width };
+    const peak = paintArea(pen, box, values, colourOf(track, pieces, 0));
+    const text = isRate
+        ? `${format.rough((peak * values.length * 1e9) / scale.span)} events/s`
+        : format.cell(peak, track.value?.unit ?? "count");
     pen.fillStyle = themed("muted");
-    const top = isRate ? `${format.rough(perSecond)} events/s` : format.bytes(peak);
-    if (peak) pen.fillText(`up to ${top}`, 4, row.top + 6);
+    if (peak) pen.fillText(`up to ${text}`, 4, top + 6);
 }
 
-/**
- * @param {Easel} easel
- * @param {Row} row
- */
-function paintEvents({ pen, view }, row) {
-    const counts = countEvents(row.tracks[0], view, view.width);
+/** @type {Painter} */
+function paintMarks({ pen, scale }, row, [pieces]) {
+    const counts = countEvents(pieces, scale, scale.width);
     const peak = counts.reduce((most, count) => Math.max(most, count), 0);
-    pen.fillStyle = themed("event");
+    pen.fillStyle = colourOf(row.track, pieces, 0);
     counts.forEach((count, x) => {
         const height = row.height * (0.25 + 0.75 * Math.sqrt(count / peak));
         if (count) pen.fillRect(x, row.top + row.height - height, 1, height);
     });
 }
 
+/** @type {Painter} An arrow's lane has its tail. The rest is drawn over all the lanes. */
+function paintTails({ pen, scale }, row, sequences) {
+    for (const pieces of sequences) {
+        const [first, stop] = pieces.between(scale.begin, scale.end);
+        pen.fillStyle = colourOf(row.track, pieces, 0);
+        for (let i = first; i < stop; i++)
+            pen.fillRect(scale.x(pieces.begin[i]) - 1, row.top, 2, row.height);
+    }
+}
+
 /**
  * @param {Easel} easel
- * @param {Track[]} tracks
+ * @param {Pieces[]} sequences
  * @param {{top: number, height: number}} box
  * @param {number} strength
  */
-function paintGaps(easel, tracks, { top, height }, strength) {
-    const { pen, view } = easel;
-    if (!tracks.length) return;
+function paintGaps(easel, sequences, { top, height }, strength) {
+    const { pen, scale } = easel;
+    if (!sequences.length) return;
     const area = new Path2D();
-    for (const track of tracks) {
-        const [first, stop] = track.between(view.begin, view.end);
+    for (const pieces of sequences) {
+        const [first, stop] = pieces.between(scale.begin, scale.end);
         for (let i = first; i < stop; i++) {
-            const [left, right] = edges(easel, track, i);
+            const [left, right] = edges(easel, pieces, i);
             if (right >= left) area.rect(left, top, Math.max(right - left, 1), height);
         }
     }
@@ -231,10 +264,10 @@ function paintGaps(easel, tracks, { top, height }, strength) {
     pen.clip(area);
     pen.fillStyle = pen.strokeStyle = themed("gap");
     pen.globalAlpha = 0.25 * strength;
-    pen.fillRect(0, top, view.width, height);
+    pen.fillRect(0, top, scale.width, height);
     pen.globalAlpha = strength;
     pen.beginPath();
-    for (let x = -height; x < view.width; x += 6) {
+    for (let x = -height; x < scale.width; x += 6) {
         pen.moveTo(x, top + height);
         pen.lineTo(x + height, top);
     }
@@ -242,22 +275,34 @@ function paintGaps(easel, tracks, { top, height }, strength) {
     pen.restore();
 }
 
+/** @type {Record<import("../data/protocol.js").Track["shape"], Painter>} */
+const PAINTERS = {
+    nested: paintNested,
+    overlapping: paintOverlapping,
+    states: paintStates,
+    counter: paintChart,
+    marks: paintMarks,
+    arrows: paintTails,
+};
+
 /**
  * @param {Easel} easel
- * @param {import("./model.js").Lane} lane
- * @param {number[]} ticks
+ * @param {import("./rows.js").Layout} layout
+ * @param {Pieces[] | null | undefined} all null if a report has left them out
+ * @param {{ticks: number[], gaps: Pieces[], strongGaps: boolean}} ground
  */
-export function paintLane(easel, lane, ticks) {
-    const { pen, view } = easel;
+export function paintLane(easel, { rows, height }, all, { ticks, gaps, strongGaps }) {
+    const { pen, scale } = easel;
     pen.fillStyle = themed("grid");
-    for (const tick of ticks) pen.fillRect(Math.round(view.x(tick)), 0, 1, lane.height);
-    const strength = lane.owner.kind === "cpu" ? 0.6 : 0.14;
-    paintGaps(easel, lane.gaps, { top: 0, height: lane.height }, strength);
-    for (const row of lane.rows) {
-        if (row.kind === "rate" || row.kind === "memory") paintChart(easel, row);
-        else if (row.kind === "state") paintStates(easel, row);
-        else if (row.kind === "event") paintEvents(easel, row);
-        else if (row.kind === "gap") paintGaps(easel, row.tracks, row, 1);
-        else for (const track of row.tracks) paintIntervals(easel, row, track);
+    for (const tick of ticks) pen.fillRect(Math.round(scale.x(tick)), 0, 1, height);
+    paintGaps(easel, gaps, { top: 0, height }, strongGaps ? 0.6 : 0.14);
+    pen.fillStyle = themed("muted");
+    if (all === null) pen.fillText("Left out to keep this report small", 4, 11);
+    for (const row of rows) {
+        const sequences = inRow(all ?? [], row);
+        if (!sequences.length) continue;
+        if (row.track.name === GAP_TRACK) paintGaps(easel, sequences, row, 1);
+        else if (row.track.name === RATE_TRACK) paintChart(easel, row, sequences);
+        else PAINTERS[row.track.shape](easel, row, sequences);
     }
 }

@@ -1,188 +1,291 @@
-// The timeline's section: its controls, its lanes, and the commands for the range it shows.
-import { report } from "../data.js";
-import { button, div, element, fill, onWidth, searchBox, section, span } from "../dom.js";
+// The timeline: it keeps the lanes, their pieces and all that is drawn in step with the address.
+import { onReturn, state, update, watch } from "../address.js";
+import { GAP_TRACK } from "../data/protocol.js";
+import { ServerGone } from "../data/source.js";
+import { facts, findLane, lanes, onNews, source, status, titleOf } from "../data/trace.js";
 import * as format from "../format.js";
-import { onTheme } from "../theme.js";
-import { Axis, placeBand, ticksOf } from "./axis.js";
-import { KEY_HELP, followKeys } from "./keyboard.js";
-import { Lanes } from "./lanes.js";
-import { Model } from "./model.js";
-import { followPointer } from "./pointer.js";
-import { View } from "./view.js";
+import { div, element, fill, keepingFocus } from "../ui/dom.js";
+import { failure, viewerAdvice, warning } from "../ui/notes.js";
+import { Task } from "../ui/task.js";
+import { onTheme } from "../ui/theme.js";
+import { Axis, ticksOf } from "./axis.js";
+import { Controls } from "./controls.js";
+import { Keyboard } from "./keyboard.js";
+import { LaneList } from "./list.js";
+import { Loader } from "./loader.js";
+import { matches, outline, searchText } from "./outline.js";
+import { paintOverlay } from "./overlay.js";
+import { paintLane, prepare } from "./paint.js";
+import { PATH_LANE, findPath } from "./path.js";
+import { SURFACE_KEY } from "./places.js";
+import { Pointer } from "./pointer.js";
+import { view } from "./view.js";
 
-/**
- * Where a link leads. With no `begin`, it is all that the lane has.
- * @typedef {object} Place
- * @property {string} group
- * @property {number | string | null} [id] of the lane's thread or process
- * @property {string | null} [host]
- * @property {number | string | null} [begin] from the clock's origin
- * @property {number | string | null} [duration]
- * @property {string} [highlight]
- */
+/** @typedef {import("../data/protocol.js").Lane} Lane */
+/** @typedef {import("./outline.js").LaneItem} LaneItem */
 
-const COPIED_MS = 1200;
-
-/** @param {string} id */
-function commandLine(id) {
-    const code = element("code", { id });
-    const copy = button("Copy", async () => {
-        getSelection()?.selectAllChildren(code);
-        try {
-            await navigator.clipboard.writeText(code.textContent ?? "");
-            fill(copy, "Copied");
-        } catch {
-            fill(copy, "Press Ctrl+C");
-        }
-        setTimeout(() => fill(copy, "Copy"), COPIED_MS);
-    });
-    return { code, copy };
-}
-
-function help() {
-    const pairs = KEY_HELP.flatMap(([keys, effect]) => [
-        element("dt", {}, keys),
-        element("dd", {}, effect),
-    ]);
-    const list = element("dl", {}, ...pairs);
-    return element("details", { class: "help" }, element("summary", {}, "Keys"), list);
-}
-
-/** @param {import("./model.js").Lane} lane */
-function extentOf({ rows }) {
-    const tracks = rows.flatMap((row) => row.tracks);
-    return {
-        begin: Math.min(...tracks.map((track) => track.begin[0])),
-        end: Math.max(...tracks.map((track) => track.reach[track.size - 1])),
-    };
-}
+const MOST_GAP_LANES = 128;
 
 export class Timeline {
-    cursor = element("div", { class: "cursor", hidden: "" });
-    #band = div("selection");
-    #span = span("span");
-    #rangeName = span("range-name");
-    #detailName = span("range-name", "In full detail");
-    #print = commandLine("print-command");
-    #detail = commandLine("detail-command");
-    #zoomTo = button("Zoom to selection", () => this.zoomToSelection());
+    #pinned = new LaneList("lane-list pinned");
+    #others = new LaneList("lane-list");
+    #overlay = element("canvas", { class: "overlay" });
+    #notice = div("notice");
+    #spoken = element("span", { class: "unseen", role: "status" });
+    #loader = new Loader(() => this.changed());
+    #controls = new Controls();
+    #pathTask = new Task(this.#pinned.element);
+    #pending = false;
+    #noticed = "";
+    #complaint = "";
+    #duration = facts.duration;
+    /** @type {Lane[]} */
+    #gapLanes = [];
+    /** @type {Set<string>} The titles of the threads that the search found. */
+    #found = new Set();
+    #hasMatch = false;
 
-    /** @param {import("../data.js").TimelineData} data */
-    constructor(data) {
-        this.model = new Model(data);
-        this.view = new View(data, () => this.#draw());
-        this.axis = new Axis(this.model, this.view);
-        this.lanes = new Lanes(this.model, this.view);
-        this.surface = element(
-            "div",
-            {
-                class: "surface",
-                tabindex: "0",
-                role: "application",
-                "aria-label": "Timeline lanes",
-            },
-            div("axis", this.#span, div("scales", this.axis.overview, this.axis.ruler)),
-            ...this.lanes.groups.map((group) => group.element),
-            div("overlay", this.#band, this.cursor),
+    axis = new Axis(() => this.changed());
+    cursor = element("div", { class: "cursor", hidden: "" });
+    body = div("lanes", this.#pinned.element, this.#others.element, this.#overlay, this.cursor);
+    surface = element(
+        "div",
+        {
+            class: "surface",
+            tabindex: "0",
+            role: "application",
+            "aria-label": "Timeline lanes",
+            "data-key": SURFACE_KEY,
+        },
+        div("axis", this.#controls.extent, div("scales", this.axis.overview, this.axis.ruler)),
+        this.body,
+        this.#spoken,
+    );
+    element = element(
+        "section",
+        { id: "timeline", class: "card", "aria-label": "Timeline" },
+        this.#controls.toolbar,
+        this.#pathTask.element,
+        this.#notice,
+        this.surface,
+        this.#controls.commands,
+    );
+    keyboard = new Keyboard(this);
+    pointer = new Pointer(this);
+
+    /** @type {LaneItem[]} */
+    inView = [];
+    /** @type {import("../address.js").Range | null} The range that the pointer is selecting. */
+    dragged = null;
+    /** @type {import("./path.js").Path | null} */
+    path = null;
+
+    constructor() {
+        const others = this.#others;
+        watch(["search", "pin", "fold", "all", "lane", "pick"], () => this.#arrange());
+        watch(["search"], () => this.#showFirstMatch());
+        watch(["path"], () => this.#followPath());
+        watch(null, () => {
+            this.#complaint = "";
+            this.changed();
+        });
+        onReturn(() => queueMicrotask(() => others.scrollToTop(state.top)));
+        onNews("lanes", () => this.#grow());
+        onNews("status", () => status.done || this.changed());
+        onNews("contact", () => this.#loader.reset());
+        onTheme(() => this.changed());
+        others.element.addEventListener("scroll", () => update({ top: others.topKey }));
+        this.body.addEventListener("scroll", () => this.changed(), { capture: true });
+        for (const type of ["focus", "blur"])
+            this.surface.addEventListener(type, () => this.changed());
+        this.surface.addEventListener("arrive", () => queueMicrotask(() => this.#arrive()));
+        new ResizeObserver(() => this.changed()).observe(others.element);
+    }
+
+    /** Starts it, once its element is in the page. */
+    start() {
+        this.#arrange();
+        this.#followPath();
+        this.#others.scrollToTop(state.top);
+        if (!state.top) this.#others.reveal(state.lane);
+    }
+
+    /** A view that reaches the end of a live trace moves along with it. */
+    #grow() {
+        const growth = facts.duration - this.#duration;
+        if (facts.live && state.view && state.view.end >= this.#duration - 1)
+            update({ view: view.fit(state.view.begin + growth, view.span) });
+        this.#duration = facts.duration;
+        this.#arrange();
+        this.#followPath();
+    }
+
+    #arrange() {
+        const onPath = this.path?.steps.flatMap(({ lane }) => lane ?? []) ?? [];
+        const { pinned, others } = outline(onPath);
+        const top = this.#others.topKey;
+        this.#pinned.setItems(this.path ? [this.path.item, ...pinned] : pinned);
+        this.#pinned.element.hidden = !this.#pinned.items.length;
+        this.#others.setItems(others);
+        if (this.#others.find(top)) this.#others.scrollToTop(top);
+        const text = searchText();
+        const found = text ? lanes.filter((lane) => matches(lane, text)) : [];
+        this.#hasMatch = !text || found.length > 0;
+        this.#found = new Set(found.filter(({ kind }) => kind === "thread").map(format.label));
+        this.#gapLanes = lanes
+            .filter(({ rows }) => rows.some(({ track }) => track === GAP_TRACK))
+            .slice(0, MOST_GAP_LANES);
+        this.changed();
+    }
+
+    #showFirstMatch() {
+        const text = searchText();
+        const first = text && this.listed().find(({ lane }) => matches(lane, text));
+        this.#others.element.scrollTop = 0;
+        if (first) this.#others.reveal(first.key);
+    }
+
+    #followPath() {
+        const { path } = state;
+        const lane = path && findLane(path.lane);
+        this.#pathTask.want(lane && path, async (ticket) => {
+            this.path = null;
+            this.#arrange();
+            // In a report, the details say what it cannot do.
+            if (lane && source.hasTrace) this.path = await findPath(lane, path, ticket);
+            this.#arrange();
+        });
+    }
+
+    /** Shows the row that a jump has led to. */
+    #arrive() {
+        const { item } = this.locate(state.lane) ?? {};
+        const { track, depth } = state.pick ?? {};
+        const row = item?.rows.find((each) => each.track.name === track && each.depth === depth);
+        this.keyboard.row = state.pick ?? (item ? { lane: item.key } : null);
+        if (item) this.showRow(item, row ?? item.rows[0]);
+        this.element.scrollIntoView({ block: "nearest" });
+    }
+
+    /**
+     * @param {LaneItem} item
+     * @param {import("./rows.js").Row} row
+     */
+    showRow(item, row) {
+        this.locate(item.key)?.list.reveal(item.key, row);
+        fill(this.#spoken, `${titleOf(item.lane)}: ${row.track.title}`);
+        this.changed();
+    }
+
+    /** @param {Error} error of a request that has no place of its own to show it */
+    complain(error) {
+        if (!(error instanceof ServerGone)) this.#complaint = error.message;
+        this.changed();
+    }
+
+    /** All the lanes that can be scrolled to. */
+    listed() {
+        return [...this.#pinned.items, ...this.#others.items].filter(
+            (item) => item.kind === "lane",
         );
-        const card = div("card timeline", this.#toolbar(), this.surface, this.#commands());
-        this.element = section("timeline", "Timeline", card);
-        followPointer(this);
-        followKeys(this);
-        onTheme(() => this.view.changed());
-        onWidth(this.axis.ruler, (width) => {
-            this.view.width = width;
+    }
+
+    /** @param {string} lane */
+    locate(lane) {
+        for (const list of [this.#pinned, this.#others]) {
+            const { item, y = 0 } = list.find(lane) ?? {};
+            if (item?.kind === "lane") return { item, y, list };
+        }
+        return null;
+    }
+
+    /** @param {number} clientY */
+    laneAt(clientY) {
+        return this.#pinned.laneAt(clientY) ?? this.#others.laneAt(clientY);
+    }
+
+    /** @param {string} lane */
+    piecesOf(lane) {
+        return lane === PATH_LANE ? this.path?.pieces : this.#loader.piecesOf(lane);
+    }
+
+    /**
+     * The gaps that may have taken some of a lane's events: on a CPU its own, and otherwise all.
+     * @param {Lane} lane
+     */
+    gapsOf(lane) {
+        const ownGaps = lane.kind === "cpu";
+        const gaps = (ownGaps ? [lane] : this.#gapLanes)
+            .flatMap(({ id }) => this.piecesOf(id) ?? [])
+            .filter(({ track }) => track === GAP_TRACK);
+        return { gaps, strongGaps: ownGaps || lane.kind === "trace" };
+    }
+
+    changed() {
+        if (this.#pending) return;
+        this.#pending = true;
+        this.surface.setAttribute("aria-busy", "true");
+        requestAnimationFrame(() => {
+            this.#pending = false;
             this.#draw();
         });
     }
 
-    #toolbar() {
-        const { view, lanes } = this;
-        return div(
-            "toolbar",
-            button("+", () => view.zoom(2), { "aria-label": "Zoom in", class: "square" }),
-            button("−", () => view.zoom(1 / 2), { "aria-label": "Zoom out", class: "square" }),
-            button("Show all", () => view.showAll()),
-            this.#zoomTo,
-            span("hint", "Drag to select · Ctrl + wheel to zoom · Shift + drag to pan"),
-            help(),
-            searchBox("Filter lanes", "Filter lanes", (text) => {
-                for (const group of lanes.groups) group.filter(text);
-            }),
-        );
-    }
-
-    #commands() {
-        const summarised = this.model.groups.some((group) => group.notes.length);
-        return div(
-            "commands",
-            div("command", this.#rangeName, this.#print.code, this.#print.copy),
-            summarised && div("command", this.#detailName, this.#detail.code, this.#detail.copy),
-        );
-    }
-
     #draw() {
-        const { view } = this;
-        if (!view.width) return;
-        this.axis.draw();
-        this.lanes.draw(ticksOf(view).times);
-        placeBand(this.#band, view, view.selection);
-        this.#zoomTo.disabled = !view.selection;
-        const whole = view.span === view.duration;
-        const length = format.duration(view.span);
-        fill(
-            this.#span,
-            whole ? `All ${length}` : `${length} of ${format.duration(view.duration)}`,
-        );
+        const loader = this.#loader;
+        const left = this.#controls.extent.offsetWidth;
+        view.width = Math.max(this.#others.element.clientWidth - left, 1);
+        const { scale } = view;
+        const shown = [this.#pinned, this.#others].flatMap((list) => list.render(loader));
+        this.inView = shown.map(({ item }) => item);
+        const wanted = [...this.inView.map(({ lane }) => lane), ...this.#gapLanes];
+        loader.want(wanted.map(({ id }) => id).filter(findLane), scale);
 
-        const range = view.selection ?? view;
-        const name = view.selection ? "Selected" : "Visible";
-        fill(this.#rangeName, `${name} ${format.duration(range.end - range.begin)}`);
-        const rest = `${this.model.rangeOptions(range)} ${report.arguments}`;
-        fill(this.#print.code, `unspool print ${rest}`);
-        fill(this.#detail.code, `unspool report -o detail.html ${rest}`);
-    }
-
-    zoomToSelection() {
-        if (this.view.selection) this.view.frame(this.view.selection, 1.1);
-    }
-
-    /**
-     * The lane of a place. An ID may have been used twice, so the time decides too.
-     * @param {Place} place
-     * @param {number | null} time
-     */
-    #laneOf({ group, id, host }, time) {
-        const { boxes = [] } = this.lanes.groups.find((each) => each.group.id === group) ?? {};
-        const matches = boxes.filter(
-            ({ lane: { owner } }) => id === undefined || (owner.id === id && owner.host === host),
-        );
-        return (
-            matches.find(({ lane }) => time === null || extentOf(lane).end > time) ?? matches.at(0)
-        );
-    }
-
-    /** @param {Place} place */
-    goTo(place) {
-        const { view } = this;
-        const begin = (place.begin ?? null) === null ? null : this.model.offsetOf(place.begin ?? 0);
-        const box = this.#laneOf(place, begin);
-        if (begin === null) {
-            view.select(null, place.highlight);
-            view.frame(box ? extentOf(box.lane) : { begin: 0, end: view.duration }, 1.1);
-        } else {
-            const range = { begin, end: begin + Number(place.duration ?? 0) };
-            view.select(range, place.highlight);
-            view.frame(
-                { begin, end: range.end > begin ? range.end : begin + view.duration / 1000 },
-                3,
-            );
+        const ticks = ticksOf(scale).times;
+        /** @type {import("./paint.js").Easel["fades"]} */
+        const fades = (name, { colour }) =>
+            state.highlight
+                ? name !== state.highlight
+                : colour === "thread" && this.#found.size > 0 && !this.#found.has(name);
+        for (const { item, canvas } of shown) {
+            const easel = { pen: prepare(canvas, scale.width, item.height), scale, fades };
+            paintLane(easel, item, this.piecesOf(item.key), { ticks, ...this.gapsOf(item.lane) });
         }
-        for (const other of this.lanes.boxes)
-            other.element.classList.toggle("found", other === box);
-        if (box) this.lanes.reveal(box);
-        this.surface.focus({ preventScroll: true });
-        this.element.scrollIntoView();
-        box?.element.scrollIntoView({ block: "nearest" });
+        this.axis.draw(scale);
+        paintOverlay(this.#overlay, this, scale);
+        const isCut = facts.groups.some(({ hidden }) => hidden) || loader.depthLimit > 0;
+        this.#controls.update(isCut || Object.values(loader.resolutions).some(Boolean));
+        this.#notify();
+        if (!this.#pending) this.surface.setAttribute("aria-busy", String(loader.busy));
+    }
+
+    /** Says why something that the user looks for is not there. */
+    #notify() {
+        const hidden = facts.groups.reduce((sum, group) => sum + group.hidden, 0);
+        const absent = this.inView.some(({ key }) => this.piecesOf(key) === null);
+        const steps = format.counted(this.path?.left ?? 0, "shortest step");
+        const missing = source.hasTrace ? warning : viewerAdvice;
+        const unlisted = `${format.counted(hidden, "less busy lane")} cannot be searched here.`;
+        const none = `No lane matches “${state.search.trim()}”${status.done ? "" : " so far"}.`;
+        /** @type {[unknown, (sentence: string) => HTMLElement, string][]} */
+        const notices = [
+            [this.#loader.problem, failure, this.#loader.problem],
+            [this.#complaint, failure, this.#complaint],
+            [!this.#hasMatch, hidden ? missing : warning, hidden ? `${none} ${unlisted}` : none],
+            [
+                absent && searchText(),
+                missing,
+                "This report is too small to draw the less busy lanes.",
+            ],
+            [
+                this.path?.left,
+                warning,
+                `The path is drawn without its ${steps}. Explain a shorter time to see them.`,
+            ],
+        ];
+        const [, make, sentence = ""] = notices.find(([applies]) => applies) ?? [];
+        if (sentence === this.#noticed) return;
+        this.#noticed = sentence;
+        keepingFocus(() => fill(this.#notice, make?.(sentence)));
     }
 }

@@ -1,32 +1,117 @@
-// What the timeline shows now: the visible range, the selected one, and what is highlighted.
+// Turns times into pixels, and moves the visible range.
+import { state, update } from "../address.js";
+import { facts } from "../data/trace.js";
 
-/** @typedef {{begin: number, end: number}} Range In nanoseconds after the origin. */
+/** @typedef {import("../address.js").Range} Range */
 
 const LEAST_SPAN = 20;
 
-export class View {
-    begin = 0;
+class View {
     /** Of a lane's canvas, in CSS pixels. */
     width = 0;
-    /** @type {Range | null} */
-    selection = null;
-    /** @type {string | null} The thread or function that stands out from the others. */
-    highlight = null;
-    #pending = false;
 
-    /**
-     * @param {import("../data.js").TimelineData} data
-     * @param {() => void} draw
-     */
-    constructor({ duration, grain }, draw) {
-        this.leastSpan = LEAST_SPAN * grain;
-        this.duration = Math.max(duration, this.leastSpan);
-        this.end = this.duration;
-        this.draw = draw;
+    get leastSpan() {
+        return LEAST_SPAN * facts.grain;
+    }
+
+    get duration() {
+        return Math.max(facts.duration, this.leastSpan);
     }
 
     get span() {
-        return this.end - this.begin;
+        return state.view ? this.#limit(state.view.end - state.view.begin) : this.duration;
+    }
+
+    get begin() {
+        return Math.max(0, Math.min(state.view?.begin ?? 0, this.duration - this.span));
+    }
+
+    get end() {
+        return Math.min(this.begin + this.span, this.duration);
+    }
+
+    /** The same as plain numbers, for loops over many pieces. */
+    get scale() {
+        return new Scale(this.begin, this.span, this.width);
+    }
+
+    /** @param {number} span */
+    #limit(span) {
+        return Math.min(Math.max(span, this.leastSpan), this.duration);
+    }
+
+    /**
+     * The nearest range that can be shown; null is the whole trace.
+     * @param {number} begin
+     * @param {number} span
+     * @returns {Range | null}
+     */
+    fit(begin, span) {
+        span = this.#limit(span);
+        begin = Math.max(0, Math.min(begin, this.duration - span));
+        return span < this.duration ? { begin, end: begin + span } : null;
+    }
+
+    /**
+     * @param {Range} range
+     * @param {number} room how many times its length to show
+     */
+    around({ begin, end }, room) {
+        const span = this.#limit((end - begin) * room);
+        return this.fit((begin + end - span) / 2, span);
+    }
+
+    /**
+     * The visible range, moved if it must be to show a part of another.
+     * @param {Range} range
+     */
+    reaching({ begin, end }) {
+        const hidden = end < this.begin || begin > this.end;
+        return hidden ? this.fit(begin - this.span / 2, this.span) : state.view;
+    }
+
+    /**
+     * @param {number} factor above 1 zooms in
+     * @param {number} anchor the time that stays in its place
+     */
+    zoom(factor, anchor = this.#centre()) {
+        const span = this.#limit(this.span / factor);
+        update({ view: this.fit(anchor - ((anchor - this.begin) / this.span) * span, span) });
+    }
+
+    #centre() {
+        const { begin, end } = state.pick ?? state.range ?? this;
+        const middle = state.mark ?? (begin + end) / 2;
+        return middle >= this.begin && middle <= this.end ? middle : (this.begin + this.end) / 2;
+    }
+
+    /** @param {number} pixels */
+    pan(pixels) {
+        update({ view: this.fit(this.scale.time(pixels), this.span) });
+    }
+
+    /**
+     * The whole nanoseconds between two times, in either order.
+     * @param {number[]} times
+     */
+    between(...times) {
+        const ends = times.map((time) => Math.round(Math.min(Math.max(time, 0), this.duration)));
+        return { begin: Math.min(...ends), end: Math.max(...ends) };
+    }
+}
+
+/** A range of time, laid over a number of pixels. */
+export class Scale {
+    /**
+     * @param {number} begin
+     * @param {number} span
+     * @param {number} width
+     */
+    constructor(begin, span, width) {
+        this.begin = begin;
+        this.end = begin + span;
+        this.span = span;
+        this.width = width;
     }
 
     /** @param {number} time */
@@ -38,75 +123,12 @@ export class View {
     time(x) {
         return this.begin + (x / this.width) * this.span;
     }
+}
 
-    changed() {
-        if (this.#pending) return;
-        this.#pending = true;
-        requestAnimationFrame(() => {
-            this.#pending = false;
-            this.draw();
-        });
-    }
+export const view = new View();
 
-    /**
-     * @param {number} begin
-     * @param {number} span
-     */
-    show(begin, span) {
-        span = this.#limit(span);
-        this.begin = Math.max(0, Math.min(begin, this.duration - span));
-        this.end = Math.min(this.begin + span, this.duration);
-        this.changed();
-    }
-
-    /** @param {number} span */
-    #limit(span) {
-        return Math.min(Math.max(span, this.leastSpan), this.duration);
-    }
-
-    showAll() {
-        this.show(0, this.duration);
-    }
-
-    /**
-     * @param {Range} range
-     * @param {number} room how many times its length to show
-     */
-    frame({ begin, end }, room) {
-        const span = this.#limit((end - begin) * room);
-        this.show((begin + end - span) / 2, span);
-    }
-
-    /**
-     * @param {number} factor above 1 zooms in
-     * @param {number} anchor the time that stays in its place
-     */
-    zoom(factor, anchor = this.#centre()) {
-        const span = this.#limit(this.span / factor);
-        this.show(anchor - ((anchor - this.begin) / this.span) * span, span);
-    }
-
-    #centre() {
-        const { begin, end } = this.selection ?? this;
-        const middle = (begin + end) / 2;
-        return middle >= this.begin && middle <= this.end ? middle : (this.begin + this.end) / 2;
-    }
-
-    /** @param {number} pixels */
-    pan(pixels) {
-        this.show(this.time(pixels), this.span);
-    }
-
-    /**
-     * @param {Range | null} range its ends may be in either order
-     * @param {string | null} highlight
-     */
-    select(range, highlight = null) {
-        const ends = [range?.begin ?? 0, range?.end ?? 0].map((time) =>
-            Math.round(Math.min(Math.max(time, 0), this.duration)),
-        );
-        this.selection = range && { begin: Math.min(...ends), end: Math.max(...ends) };
-        this.highlight = highlight;
-        this.changed();
-    }
+/** What the event list and the command line are about: the narrowest thing that was chosen. */
+export function rangeOfInterest() {
+    const { begin, end } = state.pick ?? state.range ?? view;
+    return { begin, end };
 }

@@ -1,23 +1,17 @@
-// A bar chart of each analysis's table `histogram`.
+// A bar chart of how many durations fall between each pair of bounds.
 import uPlot from "uplot";
 import "uplot/dist/uPlot.min.css";
-import { records, report } from "./data.js";
-import { div, element, onWidth, section, span } from "./dom.js";
-import * as format from "./format.js";
-import { onTheme, themed } from "./theme.js";
-import { hideTip, showTip } from "./tooltip.js";
+import * as format from "../format.js";
+import { div, element, onWidth, span } from "../ui/dom.js";
+import { onTheme, themed } from "../ui/theme.js";
+import { hideTip, showTip } from "../ui/tooltip.js";
 
-const HEIGHT = 170;
-/** @type {Record<string, string>} */
-const TITLES = {
-    sched: "Waits for a CPU",
-    syscalls: "System calls",
-    irq: "Interrupts",
-    io: "Disk requests",
-};
+/** @typedef {import("../data/protocol.js").Bin} Bin */
+
+const HEIGHT = 150;
 
 /**
- * @param {Record<string, any>[]} rows
+ * @param {Bin[]} rows
  * @param {number} total
  * @param {number} width
  * @returns {uPlot.Options}
@@ -29,7 +23,7 @@ function chartOptions(rows, total, width) {
     const tell = ({ cursor: { idx, left = 0, top = 0 }, over }) => {
         const row = rows[idx ?? -1];
         if (!row) return hideTip();
-        const title = `${format.duration(row.from_ns)} to ${format.duration(row.below_ns)}`;
+        const title = `${format.duration(row.from)} to ${format.duration(row.to)}`;
         const share = format.percent((100 * row.count) / total);
         const { x, y } = over.getBoundingClientRect();
         showTip(
@@ -45,7 +39,7 @@ function chartOptions(rows, total, width) {
         );
     };
     // Bar i lies between its bounds, which are i and i + 1.
-    const bound = (/** @type {number} */ i) => rows[i]?.from_ns ?? rows.at(-1)?.below_ns;
+    const bound = (/** @type {number} */ i) => rows[i]?.from ?? rows.at(-1)?.to;
     return {
         width,
         height: HEIGHT,
@@ -89,27 +83,47 @@ function chartOptions(rows, total, width) {
     };
 }
 
-/** @param {import("./data.js").Table} table */
-function histogram(table) {
-    const rows = records(table.analysis, table.name);
-    const total = rows.reduce((sum, row) => sum + row.count, 0);
-    const box = element("div", { role: "img", "aria-label": table.title });
-    box.style.height = `${HEIGHT}px`;
-    /** @type {uPlot.AlignedData} */
-    const data = [rows.map((_, i) => i + 0.5), rows.map((row) => row.count || null)];
+export class Histogram {
+    #title = element("h3");
+    #note = span("hint");
+    #box = element("div", { role: "img" });
+    element = div("card histogram", div("card-head", this.#title, this.#note), this.#box);
+    /** @type {Bin[]} */
+    #bins = [];
     /** @type {uPlot | undefined} */
-    let chart;
-    onWidth(box, (width) => {
-        if (chart) chart.setSize({ width, height: HEIGHT });
-        else chart = new uPlot(chartOptions(rows, total, width), data, box);
-    });
-    onTheme(() => chart?.redraw(false));
-    const note = span("hint", `${format.count(total)}, log scale`);
-    const heading = element("h3", {}, TITLES[table.analysis] ?? table.title);
-    return div("card histogram", div("card-head", heading, note), box);
-}
+    #chart;
 
-export function histograms() {
-    const cards = report.tables.filter((table) => table.name === "histogram").map(histogram);
-    return cards.length ? section("latencies", "Latencies", div("grid", ...cards)) : null;
+    constructor() {
+        this.#box.style.height = `${HEIGHT}px`;
+        onWidth(this.#box, () => this.#draw());
+        onTheme(() => this.#chart?.redraw(false));
+    }
+
+    /**
+     * @param {string} title
+     * @param {Bin[]} bins with none, it is hidden
+     */
+    show(title, bins) {
+        this.#bins = bins;
+        this.element.hidden = !bins.length;
+        this.#title.textContent = this.#box.ariaLabel = title;
+        this.#note.textContent = `${format.count(this.#total())}, log scale`;
+        this.#draw();
+        return this;
+    }
+
+    #total() {
+        return this.#bins.reduce((sum, bin) => sum + bin.count, 0);
+    }
+
+    #draw() {
+        const bins = this.#bins;
+        const width = this.#box.clientWidth;
+        this.#chart?.destroy();
+        this.#chart = undefined;
+        if (!width || !bins.length) return;
+        /** @type {uPlot.AlignedData} */
+        const data = [bins.map((_, i) => i + 0.5), bins.map((bin) => bin.count || null)];
+        this.#chart = new uPlot(chartOptions(bins, this.#total(), width), data, this.#box);
+    }
 }

@@ -1,7 +1,8 @@
 // The one box that tells what a thing is.
-import { div, element, fill, swatch } from "./dom.js";
+import { definitions, div, element, fill, swatch } from "./dom.js";
 
-/** @typedef {{title: string, colour?: string, facts: [string, string][], note?: string}} Tip */
+/** @typedef {[name: string, value: string, lane?: string]} Fact It may lead to a lane. */
+/** @typedef {{title: string, colour?: string, facts: Fact[], note?: string}} Tip */
 
 const MARGIN = 14;
 const box = element("div", { id: "tooltip", role: "status", hidden: "" });
@@ -14,14 +15,10 @@ addEventListener("scroll", hideTip, { passive: true });
  * @param {number} y
  */
 export function showTip({ title, colour, facts, note }, x, y) {
-    const pairs = facts.flatMap(([key, value]) => [
-        element("dt", {}, key),
-        element("dd", {}, value),
-    ]);
     fill(
         box,
         element("strong", {}, colour && swatch(colour), title),
-        element("dl", {}, ...pairs),
+        element("dl", {}, ...definitions(facts)),
         note && div("note", note),
     );
     box.hidden = false;

@@ -47,24 +47,11 @@ export function button(text, action, attributes = {}) {
 }
 
 /**
- * @param {string} placeholder
- * @param {string} label
- * @param {(text: string) => void} action
+ * Pairs of a name and a value, as the children of a <dl>.
+ * @param {[string, Child, ...unknown[]][]} pairs
  */
-export function searchBox(placeholder, label, action) {
-    const input = element("input", { type: "search", placeholder, "aria-label": label });
-    input.addEventListener("input", () => action(input.value.trim().toLowerCase()));
-    return input;
-}
-
-/**
- * @param {string} id
- * @param {string} title
- * @param {Child[]} children
- */
-export function section(id, title, ...children) {
-    return element("section", { id, "aria-label": title }, element("h2", {}, title), ...children);
-}
+export const definitions = (pairs) =>
+    pairs.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]);
 
 /** @param {string} colour */
 export function swatch(colour) {
@@ -85,4 +72,27 @@ export function onWidth(target, action) {
         if (width && width !== known) requestAnimationFrame(() => action(width));
         known = width;
     }).observe(target);
+}
+
+/**
+ * Gives the keyboard to the control with this `data-key`, and tells whether there is one.
+ * @param {string | null | undefined} key
+ */
+export function focusKey(key) {
+    const control = key && document.querySelector(`[data-key="${CSS.escape(key)}"]`);
+    if (control instanceof HTMLElement) control.focus({ preventScroll: true });
+    return !!control && document.activeElement === control;
+}
+
+/**
+ * Runs what replaces controls, and leaves the keyboard on the successor of the one that had it.
+ * Failing that, it goes to the nearest thing around it that can take it.
+ * @param {() => void} replace
+ */
+export function keepingFocus(replace) {
+    const active = document.activeElement;
+    const around = active?.parentElement?.closest("[tabindex]");
+    replace();
+    if (document.activeElement === active || focusKey(active?.getAttribute("data-key"))) return;
+    if (around instanceof HTMLElement) around.focus({ preventScroll: true });
 }

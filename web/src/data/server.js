@@ -1,0 +1,99 @@
+// The viewer's source: it asks the server that served the page.
+import { piecesOf } from "./pieces.js";
+import { ServerGone } from "./source.js";
+
+/** @typedef {Record<string, string | number | boolean | string[] | undefined>} Parameters */
+
+const LANES_A_REQUEST = 20_000;
+const RETRY_MS = 200;
+const STATUS = { forbidden: 403, notFound: 404, busy: 503 };
+const token = new URLSearchParams(location.search).get("token") ?? "";
+
+class NotFound extends Error {}
+
+/**
+ * @param {string} route
+ * @param {Parameters} parameters those that are empty are left out
+ */
+function addressOf(route, parameters) {
+    const query = new URLSearchParams({ token });
+    for (const [name, values] of Object.entries(parameters)) {
+        for (const value of [values].flat()) {
+            if (value === undefined || value === false || value === "") continue;
+            query.append(name, value === true ? "1" : String(value));
+        }
+    }
+    return `${route}?${query}`;
+}
+
+/**
+ * @param {string} route
+ * @param {Parameters} parameters
+ * @param {import("./source.js").Ticket} ticket
+ * @returns {Promise<any>}
+ */
+async function ask(route, parameters = {}, { signal, job } = {}) {
+    for (;;) {
+        let response, text;
+        try {
+            const address = addressOf(route, { ...parameters, job });
+            response = await fetch(address, { signal, cache: "no-store" });
+            text = await response.text();
+        } catch {
+            signal?.throwIfAborted();
+            throw new ServerGone("The server does not answer.");
+        }
+        if (response.ok) return JSON.parse(text);
+        if (response.status === STATUS.forbidden)
+            throw new ServerGone("The server does not know this page's token.");
+        if (response.status !== STATUS.busy) {
+            const message = text.startsWith("{")
+                ? JSON.parse(text).error
+                : `The server refused the request: ${response.statusText}.`;
+            throw response.status === STATUS.notFound ? new NotFound(message) : new Error(message);
+        }
+        await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+    }
+}
+
+async function allLanes() {
+    /** @type {Map<string, import("./protocol.js").Lane>} The order may change between pages. */
+    const found = new Map();
+    for (let offset = 0, total = 1; offset < total; offset += LANES_A_REQUEST) {
+        const answer = await ask("lanes", { offset, limit: LANES_A_REQUEST });
+        for (const lane of answer.lanes) found.set(lane.id, lane);
+        total = answer.total;
+    }
+    return [...found.values()];
+}
+
+/** @type {import("./source.js").Source} */
+export const server = {
+    hasTrace: true,
+    facts: () => ask("facts"),
+    status: () => ask("status"),
+    lanes: allLanes,
+    async draw(request, ticket) {
+        /** @type {import("./protocol.js").Drawing} */
+        const { lanes, labels, ...rest } = await ask("draw", request, ticket);
+        const drawn = new Map(lanes.map(({ id, rows }) => [id, piecesOf(rows, labels)]));
+        return { ...rest, lanes: drawn };
+    },
+    interval: (request, ticket) =>
+        ask("interval", request, ticket).catch((error) => {
+            if (error instanceof NotFound) return null;
+            throw error;
+        }),
+    table: (request, ticket) => ask("table", request, ticket),
+    events: (request, ticket) => ask("events", request, ticket),
+    sql: (request, ticket) => ask("sql", request, ticket),
+    sqlTables: () => ask("sqlTables"),
+    tableCsv: (request) =>
+        addressOf("table.csv", {
+            ...request,
+            offset: undefined,
+            limit: undefined,
+            histogram: undefined,
+        }),
+    sqlCsv: (request) => addressOf("sql.csv", request),
+};

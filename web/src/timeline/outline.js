@@ -1,0 +1,138 @@
+// Decides which lanes are listed, under which headings and in what order.
+import { state } from "../address.js";
+import { facts, findLane, lanes, titleOf } from "../data/trace.js";
+import * as format from "../format.js";
+import { canFold, layOut } from "./rows.js";
+
+/** @typedef {import("../data/protocol.js").Lane} Lane */
+/** @typedef {import("../data/protocol.js").Group} Group */
+
+/** @typedef {{key: string, height: number, folded: boolean}} Entry */
+/** @typedef {Entry & {kind: "group", group: Group, count: number, hasMore: boolean}} GroupItem */
+/** @typedef {Entry & {kind: "process", title: string, count: number}} ProcessItem */
+/**
+ * @typedef {object} LaneParts
+ * @property {"lane"} kind
+ * @property {Lane} lane
+ * @property {import("./rows.js").Row[]} rows
+ * @property {boolean} indented
+ */
+/** @typedef {Entry & LaneParts} LaneItem */
+/** @typedef {GroupItem | ProcessItem | LaneItem} Item */
+
+const [GROUP_HEIGHT, PROCESS_HEIGHT] = [25, 21];
+// A group starts with its first few lanes, so that the groups below it can be found.
+const [FIRST_CPUS, FIRST_LANES, FIRST_HEIGHT] = [16, 12, 420];
+
+/**
+ * @param {Lane} lane
+ * @param {boolean} indented
+ * @returns {LaneItem}
+ */
+function laneItem(lane, indented = false) {
+    const folded = canFold(lane) && state.fold.includes(lane.id);
+    return { kind: "lane", key: lane.id, lane, indented, folded, ...layOut(lane, folded) };
+}
+
+/** @param {Lane} lane */
+export const processKey = ({ id, group, kind, host, pid }) =>
+    kind === "thread" && pid !== null ? `${group}/process/${host}/${pid}` : id;
+
+/**
+ * Brings the threads of each process together, where its busiest one stands.
+ * @param {Lane[]} shown
+ * @returns {Item[]}
+ */
+function byProcess(shown) {
+    /** @type {Map<string, Lane[]>} */
+    const processes = new Map();
+    for (const lane of shown) {
+        const key = processKey(lane);
+        if (!processes.get(key)?.push(lane)) processes.set(key, [lane]);
+    }
+    return [...processes].flatMap(([key, members]) => {
+        const [{ process, pid, number }] = members;
+        if (key === members[0].id || (members.length === 1 && pid === number))
+            return laneItem(members[0]);
+        const folded = state.fold.includes(key) && !searchText();
+        const title = format.named(process ?? "process", pid);
+        /** @type {Item} */
+        const head = {
+            kind: "process",
+            key,
+            title,
+            count: members.length,
+            folded,
+            height: PROCESS_HEIGHT,
+        };
+        return [head, ...(folded ? [] : members.map((lane) => laneItem(lane, true)))];
+    });
+}
+
+/** @param {Lane[]} members */
+function firstFew(members) {
+    let count = FIRST_CPUS;
+    if (members[0]?.kind !== "cpu") {
+        const most = Math.min(members.length, FIRST_LANES);
+        count = 0;
+        for (let height = 0; count < most && height < FIRST_HEIGHT; count++)
+            height += layOut(members[count], false).height;
+    }
+    return members.length > count + 1 ? count : members.length;
+}
+
+export const searchText = () => state.search.trim().toLowerCase();
+
+/**
+ * @param {Lane} lane
+ * @param {string} text
+ */
+export const matches = (lane, text) =>
+    String(lane.pid) === text ||
+    [titleOf(lane), lane.process].some((name) => name?.toLowerCase().includes(text));
+
+/**
+ * The lanes that give the others their meaning stay through a search.
+ * @param {Lane} lane
+ */
+const isContext = ({ kind }) => kind === "cpu" || kind === "trace";
+
+/**
+ * @param {Group} group
+ * @param {Lane[]} members those that are not pinned
+ * @param {Set<string>} wanted lanes that are shown however little they do
+ * @returns {Item[]}
+ */
+function groupItems(group, members, wanted) {
+    const text = searchText();
+    const searched = text !== "" && !members.every(isContext);
+    const few = firstFew(members);
+    const limit = state.all.includes(group.name) ? Infinity : few;
+    const shown = members.filter(
+        (lane, rank) =>
+            wanted.has(lane.id) || (text && matches(lane, text)) || (!searched && rank < limit),
+    );
+    if (!shown.length) return [];
+    const folded = state.fold.includes(group.name) && !searched;
+    const count = searched ? shown.length : members.length;
+    const hasMore = !searched && !folded && few < members.length;
+    return [
+        { kind: "group", key: group.name, group, count, hasMore, folded, height: GROUP_HEIGHT },
+        ...(folded ? [] : byProcess(shown)),
+    ];
+}
+
+/** @param {string[]} extra lanes to show besides those that the address names */
+export function outline(extra) {
+    const pinned = new Set(state.pin);
+    const wanted = new Set([state.lane, state.pick?.lane ?? "", ...extra]);
+    /** @type {Map<string, Lane[]>} */
+    const members = new Map(facts.groups.map(({ name }) => [name, []]));
+    for (const lane of lanes) if (!pinned.has(lane.id)) members.get(lane.group)?.push(lane);
+    return {
+        pinned: [...pinned].flatMap((id) => findLane(id) ?? []).map((lane) => laneItem(lane)),
+        others: facts.groups.flatMap((group) =>
+            groupItems(group, members.get(group.name) ?? [], wanted),
+        ),
+    };
+}

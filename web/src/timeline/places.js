@@ -1,0 +1,98 @@
+// Leads from a finding or a table's row to its place on the timeline.
+import { jump, state } from "../address.js";
+import { facts, findLane, lanes, offsetOf } from "../data/trace.js";
+import { focusKey } from "../ui/dom.js";
+import { probe } from "./find.js";
+import { processKey } from "./outline.js";
+import { view } from "./view.js";
+
+/** @typedef {import("../data/protocol.js").Lane} Lane */
+/** @typedef {Record<string, any>} Row A table's, by the names of its columns. */
+
+export const SURFACE_KEY = "lanes";
+const ROOM = 3; // times a thing's length is shown around it
+const MOST_NAMESAKES = 16;
+
+/**
+ * Whether a row is about a lane's owner.
+ * @param {Row} row
+ * @param {Lane} lane
+ */
+function isAbout(row, { kind, number, name, host }) {
+    if (row.host && host && row.host !== host) return false;
+    if (kind === "thread") return row.tid === number;
+    if (kind === "process") return row.pid === number;
+    if (kind === "cpu") return row.cpu === number;
+    return kind !== "trace" && Object.values(row).includes(name);
+}
+
+/**
+ * The lanes that a row may be about: in its own analysis's tracks, or else its thread's or CPU's.
+ * @param {string} analysis
+ * @param {Row} row
+ * @returns {{lane: Lane, track: import("../data/protocol.js").Track | null}[]}
+ */
+function lanesOf(analysis, row) {
+    const own = facts.tracks.filter((track) => track.analysis === analysis);
+    const about = lanes.filter((lane) => isAbout(row, lane));
+    const drawn = about.flatMap((lane) => {
+        const track = own.find(({ name }) => lane.rows.some((each) => each.track === name));
+        return track ? { lane, track } : [];
+    });
+    const lane = about.find(({ kind }) => kind === "thread") ?? about[0];
+    return drawn.length || !lane ? drawn : [{ lane, track: null }];
+}
+
+/**
+ * Makes a jump that shows a lane, and gives the keyboard to the timeline.
+ * @param {string | undefined} id
+ * @param {Partial<import("../address.js").State>} changes
+ */
+export function goToLane(id, changes = {}) {
+    const lane = findLane(id ?? "");
+    const hiding = lane ? [lane.group, processKey(lane), lane.id] : [];
+    const fold = state.fold.filter((key) => !hiding.includes(key));
+    jump({ lane: lane?.id ?? "", fold, ...changes });
+    focusKey(SURFACE_KEY);
+    document.activeElement?.dispatchEvent(new Event("arrive"));
+}
+
+/** @param {Row} row */
+export const hasPlace = (row) =>
+    facts.origin !== null && [row.begin, row.tid, row.cpu].some((cell) => (cell ?? null) !== null);
+
+/**
+ * @param {string} analysis
+ * @param {Row} row with `begin` it is an interval, and otherwise all that its lane has
+ * @param {string} highlight
+ */
+export async function goToRow(analysis, row, highlight = "") {
+    const found = lanesOf(analysis, row);
+    found.sort((a, b) => +(b.lane.name === row.comm) - +(a.lane.name === row.comm));
+    const cleared = { pick: null, mark: null, highlight };
+    if ((row.begin ?? null) === null) return goToLane(found[0]?.lane.id, cleared);
+
+    const begin = offsetOf(row.begin);
+    const range = { begin, end: begin + Number(row.duration_ns ?? row.wait_ns ?? 0) };
+    const depth = Number(row.depth ?? 0);
+    // An ID may have been used twice, so the time decides too.
+    for (const { lane, track } of found.length > 1 ? found.slice(0, MOST_NAMESAKES) : []) {
+        const place = track && { lane: lane.id, track, depth };
+        const near = place ? await probe(place, range, {}, false).catch(() => []) : [];
+        const holds = near.some((pieces) => {
+            const [first, stop] = pieces.between(range.begin, range.end);
+            return first < stop;
+        });
+        if (holds && found.unshift({ lane, track })) break;
+    }
+    const [{ lane, track } = { lane: null, track: null }] = found;
+    const shown = range.end > begin ? range : { begin, end: begin + view.duration / 1000 };
+    const changes = { ...cleared, view: view.around(shown, ROOM) };
+    if (lane && track && track.shape !== "counter")
+        goToLane(lane.id, {
+            ...changes,
+            pick: { ...range, lane: lane.id, track: track.name, depth },
+        });
+    else if (range.end > begin) goToLane(lane?.id, { ...changes, range, offset: null });
+    else goToLane(lane?.id, { ...changes, mark: begin });
+}
