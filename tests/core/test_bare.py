@@ -33,7 +33,7 @@ def extra(id):
 
 
 def firmware(choose, count=4000, idle=lambda n: n % 9 == 0):
-    """Bursts of events between sleeps, over several wraps. Gives the times and the bytes of each."""
+    """Bursts of events between sleeps, over several wraps. Gives their times and their bytes."""
     times, time = [], 1000
     for n in range(count):
         time += choose.randrange(5 * 10**6, 9 * 10**7) if idle(n) else choose.randrange(500, 40000)
@@ -136,7 +136,8 @@ class Channels(BareTest):
         board, device = pty.openpty()
         self.addCleanup(os.close, board)
         self.addCleanup(os.close, device)
-        command = [UNSPOOL, "print", "--limit", "5", "--metadata", self.metadata, os.ttyname(device)]
+        command = [UNSPOOL, "print", "--limit", "5", "--metadata", self.metadata,
+                   os.ttyname(device)]
         tty.setraw(device)
         with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment()) as reader:
             os.write(board, b"".join(self.parts[:5]))

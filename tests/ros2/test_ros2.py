@@ -185,7 +185,8 @@ class Messages(RosTest):
         far = other.thread(2)
         callback = far.subscription(far.node("/far"), "/chat")
         far.at(1490).handle(callback, self.talker.at(1000).publish(self.chat))
-        rows = self.table("intervals", "subscriber duration_ns host", other.save(self.scratch / "o"))
+        rows = self.table("intervals", "subscriber duration_ns host",
+                          other.save(self.scratch / "o"))
         self.assertEqual(rows, [("/far", 500, "other")])
         self.assertIn("--align network", self.warnings)
 
