@@ -246,9 +246,10 @@ static void explain(const usp_pass *pass, const usp_thread *thread, const thread
         stall->begin = own->has_switch ? own->last_switch : INT64_MIN;
     bool is_lost = usp_origin_lost_since(origin, stall->begin);
     /* Half a switch does not tell the state, so there only a wake-up shows a sleep. */
-    bool stayed_runnable = own->is_out && (cpu->has_half_switches && !own->is_new
-                                               ? !woken && origin->has_wakeups
-                                               : own->left_as == USP_STATE_RUNNABLE);
+    bool stayed_runnable =
+        own->is_out && (cpu->has_half_switches && !own->is_new
+                            ? !woken && origin->has_wakeups && own->left_as != USP_STATE_ASLEEP
+                            : own->left_as == USP_STATE_RUNNABLE);
     if (stayed_runnable && !is_lost) {
         stall->woken = stall->begin;
         stall->left_as = own->is_new ? USP_STATE_UNKNOWN : USP_STATE_RUNNABLE;

@@ -116,6 +116,17 @@ class Scheduling(ZephyrTest):
         self.assertEqual(self.states(LOW), [(10, 20, "running"), (30, 10, "runnable"),
                                             (40, 10, "running"), (50, 40, "asleep")])
 
+    def test_a_pending_thread_whose_ready_event_is_missing_was_not_preempted(self):
+        self.ready(0, LOW)
+        self.switch(10, LOW)
+        self.about(20, self.PEND, LOW)
+        self.switch(30, HIGH)
+        self.switch(530, LOW)
+        self.switch(540, IDLE)
+        self.assertIn((30, 500, "asleep"), self.states(LOW))
+        self.assertEqual(self.table("why", "causes", "state total_ns", "--tid", LOW, begin=10),
+                         [("unknown", 500), ("running", 30)])
+
     def test_an_aborted_thread_does_not_sleep_until_its_successor_starts(self):
         self.switch(10, LOW)
         self.about(20, "thread_abort", LOW)
