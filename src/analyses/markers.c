@@ -106,10 +106,10 @@ typedef struct marker_stack {
 
 typedef struct markers {
     usp_pass *pass;
-    usp_slot slot; /* a thread's marker_stack */
-    usp_name_map spans_by_name, counters_by_key;
     USP_VECTOR(named_spans *) spans;
     USP_VECTOR(counter *) counters;
+    usp_name_map spans_by_name, counters_by_key;
+    usp_slot slot; /* a thread's marker_stack */
     usp_open_spans async;
     usp_buffer text;
     uint64_t unmatched_ends;
@@ -313,7 +313,7 @@ static counter *counter_of(markers *self, const binding *fields, const unspool_e
         !usp_name_map_put(&self->counters_by_key, kept, key.size, found))
         return fail_memory(self);
     *found = (counter){kept + (name - key.bytes), usp_optional_integer(event, fields->pid),
-                       pass->lane->origin->host, .min = INT64_MAX, .max = INT64_MIN};
+                       pass->lane->origin->host};
     return found;
 }
 
@@ -330,9 +330,9 @@ static void on_counter(void *state, void *bound, const unspool_event *event)
         return;
     int64_t value = usp_optional_integer(event, fields->value);
     if (event->time >= pass->begin) {
+        found->min = found->count ? USP_MIN(found->min, value) : value;
+        found->max = found->count ? USP_MAX(found->max, value) : value;
         found->count++;
-        found->min = USP_MIN(found->min, value);
-        found->max = USP_MAX(found->max, value);
         found->last = value;
     }
     if (!pass->wants_intervals)
@@ -437,6 +437,31 @@ static void destroy(void *state)
     usp_buffer_free(&self->text);
 }
 
+static USP_KEEPER(keep_kind, usp_span_kind, USP_KEPT(name), USP_KEPT(index), USP_KEPT(unfinished),
+                  USP_KEPT(untimed));
+static USP_KEEPER(keep_named, named_spans, USP_INNER(kind, keep_kind), USP_FIGURE(durations));
+static USP_KEEPER(keep_counter, counter, USP_KEPT(name), USP_KEPT(pid), USP_KEPT(host),
+                  USP_FIGURE(count), USP_FIGURE(min), USP_FIGURE(max), USP_FIGURE(last));
+static USP_KEEPER(keep_marker, open_marker, USP_KEPT(begin), USP_KEPT(named),
+                  USP_MUST_BE_ZERO(own_name), USP_KEPT(selected));
+
+/* A marker with no name could not be given up. */
+static void keep_open(usp_keeper *keeper, marker_stack *stack)
+{
+    USP_KEEP_VECTOR(keeper, &stack->open, keep_marker);
+    if (keeper->restoring && keeper->failed)
+        stack->open.count = 0;
+}
+
+static USP_KEEPER(keep_stack, marker_stack, USP_KEPT_BY(open, keep_open), USP_KEPT(time));
+
+static USP_KEEPER(keep, markers, USP_SETUP(pass), USP_KEPT_OBJECTS(spans, keep_named),
+                  USP_KEPT_OBJECTS(counters, keep_counter),
+                  USP_KEPT_NAME_MAP(spans_by_name, named_spans, NULL),
+                  USP_KEPT_NAME_MAP(counters_by_key, counter, NULL),
+                  USP_KEPT_SLOT(slot, keep_stack), USP_INNER(async, usp_keep_open_spans),
+                  USP_SETUP(text), USP_FIGURE(unmatched_ends), USP_KEPT(has_too_many_names));
+
 const usp_analysis usp_markers_analysis = {
     .info = {.name = "markers",
              .summary = "spans and counters that programs wrote to trace_marker",
@@ -453,6 +478,7 @@ const usp_analysis usp_markers_analysis = {
     .part = {.state_size = sizeof(markers),
              .lets_threads_go = true,
              .start = start,
+             .keep = keep,
              .bind = bind,
              .finish = finish,
              .destroy = destroy},

@@ -546,6 +546,27 @@ static void destroy(void *state)
     free(((processes_analysis *)state)->classes.items);
 }
 
+static USP_KEEPER(keep_moment, moment, USP_KEPT(time), USP_KEPT(value), USP_KEPT(happened));
+
+static USP_KEEPER(keep_task, task, USP_KEPT(parent), USP_KEPT(reaper), USP_FIGURE(family),
+                  USP_KEPT(command), USP_INNER(exec, keep_moment), USP_INNER(exit, keep_moment),
+                  USP_INNER(reaping, keep_moment), USP_INNER(exit_call, keep_moment),
+                  USP_INNER(group_exit_call, keep_moment), USP_INNER(sent, keep_moment),
+                  USP_INNER(handled, keep_moment), USP_INNER(fatal, keep_moment),
+                  USP_INNER(killed, keep_moment), USP_KEPT(kind), USP_KEPT(next_child),
+                  USP_KEPT(matched));
+
+static void keep_tasks(usp_keeper *keeper, const processes_analysis *analysis)
+{
+    if (analysis->calls)
+        usp_keep_slot(keeper, analysis->slot, keep_task);
+}
+
+static USP_KEEPER(keep, processes_analysis, USP_SETUP(pass), USP_KEPT_BY(slot, keep_tasks),
+                  USP_FIGURE(process_slot), USP_SETUP(listener), USP_SETUP(calls),
+                  USP_SETUP(classes), USP_SETUP(tells_group_exits), USP_FIGURE(first_family),
+                  USP_FIGURE(last_family), USP_FIGURE(unknown_forks));
+
 const usp_analysis usp_processes_analysis = {
     .info = {.name = "processes",
              .summary = "the tree of processes, with their commands and how they ended",
@@ -557,10 +578,12 @@ const usp_analysis usp_processes_analysis = {
     .needs = "forks, execs or exits",
     .advice = USP_RECORD_LIVES,
     .loss_effect = "processes, their ends and their statuses may be missing",
+    .keeps_all_threads = true,
     .uses = uses,
     .part = {.state_size = sizeof(processes_analysis),
              .lets_threads_go = true, /* it follows them only in a pass that frees none */
              .start = start,
+             .keep = keep,
              .bind = bind_class,
              .destroy = destroy},
     .fill = fill,

@@ -26,7 +26,7 @@ typedef struct checkpoint {
 
 /* An entry's root is this, its checkpoints, and the paths of the files that they depend on. */
 typedef struct contents {
-    int64_t end; /* of the time range that was read */
+    int64_t reach; /* a pass that ends before this has no checkpoints to add */
     usp_cache_block notices;
     uint64_t checkpoint_count;
     uint64_t files_stamp;
@@ -55,6 +55,7 @@ struct usp_checkpoints {
     uint64_t bytes_skipped, bytes_done, bytes_total;
 
     bool is_saving;
+    int64_t reach;
     usp_cache_draft *draft;
     usp_disorder disorder;
     uint64_t bindings; /* their hash before the first event */
@@ -191,7 +192,7 @@ static void forget_entry(usp_checkpoints *self)
 {
     usp_cache_close(self->entry);
     self->entry = NULL;
-    self->found = (contents){.end = INT64_MIN};
+    self->found = (contents){.reach = INT64_MIN};
     self->list.count = self->files.size = self->notices.size = 0;
 }
 
@@ -260,7 +261,7 @@ static unspool_status open_cursor(usp_checkpoints *self, usp_cursor_extras extra
 {
     usp_pass *pass = self->pass;
     const checkpoint *from = load(self, USP_MIN(time, end_of(self)));
-    bool goes_further = end_of(self) > self->found.end;
+    bool goes_further = end_of(self) > self->found.reach;
     unspool_selection selection = self->caller;
     selection.on_notice = relay_notice;
     selection.on_progress = relay_progress;
@@ -271,6 +272,7 @@ static unspool_status open_cursor(usp_checkpoints *self, usp_cursor_extras extra
     USP_TRY(usp_cursor_open(pass->trace, &selection, &extras, &pass->cursor, pass->error));
     USP_TRY(usp_pass_status(pass));
     self->bindings = usp_hash_bindings(pass);
+    self->reach = end_of(self);
     if (from)
         USP_TRY(restore(self, from));
     self->is_saving =
@@ -328,10 +330,12 @@ static void save(usp_checkpoints *self, int64_t time)
     usp_pass *pass = self->pass;
     const usp_buffer *bytes = &self->keeper.bytes;
     checkpoint made = {time, .notice_bytes = self->notices.size, .bytes_done = self->bytes_done};
-    self->is_saving = usp_pass_status(pass) == UNSPOOL_OK &&
-                      usp_hash_bindings(pass) == self->bindings &&
-                      (self->draft || (self->draft = usp_cache_begin(&self->key))) &&
-                      usp_keep_pass(&self->keeper, false, time) &&
+    bool is_kept = usp_pass_status(pass) == UNSPOOL_OK &&
+                   usp_hash_bindings(pass) == self->bindings &&
+                   usp_keep_pass(&self->keeper, false, time);
+    /* A pass with a later time range may get further. */
+    self->reach = is_kept ? self->reach : time;
+    self->is_saving = is_kept && (self->draft || (self->draft = usp_cache_begin(&self->key))) &&
                       usp_cache_add(self->draft, bytes->data, bytes->size, &made.state) &&
                       USP_PUSH(&self->list, made);
     self->spacing = spacing_for(self, bytes->size);
@@ -404,7 +408,7 @@ static void add_files(usp_checkpoints *self)
 static bool make_root(usp_checkpoints *self, usp_buffer *root)
 {
     add_files(self);
-    contents made = {.end = end_of(self), .files_stamp = stamp_files(self, &self->files)};
+    contents made = {.reach = self->reach, .files_stamp = stamp_files(self, &self->files)};
     usp_append(root, &made, sizeof made);
     if (!made.files_stamp || self->files.failed || !add_checkpoints(self, root) ||
         !usp_cache_add(self->draft, self->notices.data,

@@ -387,6 +387,12 @@ void usp_keep_if_unhooked(usp_keeper *keeper, void *object)
             pass->parts.items[i]->state == object && pass->parts.items[i]->hooked.count;
 }
 
+void usp_keep_before_range(usp_keeper *keeper, void *object)
+{
+    (void)object;
+    keeper->failed |= !keeper->is_trial && keeper->time > keeper->pass->begin;
+}
+
 void usp_keep_binding(usp_pass *pass, usp_keep_fn *keep)
 {
     usp_hooked *hook = pass->route->hooks;

@@ -89,6 +89,8 @@ struct usp_keeper {
 usp_keep_fn usp_keep_nothing;
 /* For a part that cannot be saved, and does nothing unless it has hooked a class. */
 usp_keep_fn usp_keep_if_unhooked;
+/* For a part that does nothing before the time range, and in it changes what other parts keep. */
+usp_keep_fn usp_keep_before_range;
 
 /* For bind(), after usp_hook(): the binding changes during the pass, and `keep` takes it. A pass in
  * which any other binding changes has no checkpoints from then on. */

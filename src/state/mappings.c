@@ -126,12 +126,18 @@ const usp_call_site *usp_find_call_site(usp_mappings *mappings, usp_image *image
     return usp_map_put(&image->call_sites, address, site) ? site : fail_memory(mappings);
 }
 
-const char *usp_variable_in(usp_mappings *mappings, const usp_image *image, uint64_t address)
+usp_elf *usp_elf_in(usp_mappings *mappings, const usp_image *image, uint64_t address)
 {
     const usp_mapping *mapping = find_mapping(mappings, image, address);
-    usp_elf *elf = mapping ? usp_binary_elf(&mappings->binaries, mapping->binary) : NULL;
+    return mapping ? usp_binary_elf(&mappings->binaries, mapping->binary) : NULL;
+}
+
+const char *usp_variable_in(usp_mappings *mappings, const usp_image *image, uint64_t address)
+{
+    usp_elf *elf = usp_elf_in(mappings, image, address);
     if (!elf)
         return NULL;
+    const usp_mapping *mapping = find_mapping(mappings, image, address);
     return usp_variable_of(&mappings->binaries, elf,
                            usp_address_in_file(&mappings->binaries, mapping, address));
 }

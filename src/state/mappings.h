@@ -43,6 +43,9 @@ USP_INLINE const usp_call_site *usp_call_site_in(usp_mappings *mappings, usp_ima
  */
 const char *usp_variable_in(usp_mappings *mappings, const usp_image *image, uint64_t address);
 
+/* Opens the binary that holds the address. May give NULL. */
+usp_elf *usp_elf_in(usp_mappings *mappings, const usp_image *image, uint64_t address);
+
 /* The function of a call site, or NULL if finding it would open another binary. */
 const usp_symbol *usp_known_caller(usp_mappings *mappings, usp_image *image, uint64_t address);
 

@@ -83,7 +83,14 @@ class Cache(ResumingTest):
             self.skipTest("this build has no report")
         question = ["report", self.trace, "-o", "/dev/stdout"]
         self.assertEqual(self.answer(*question)[0], 0)
+        self.assertTrue(self.entries())
         self.assert_same(*question, *LATE)
+
+    def test_an_export_leaves_checkpoints_up_to_its_range(self):
+        question = ["convert", self.trace, "--to", "chrome", "-o", "/dev/stdout"]
+        self.assertEqual(self.assert_same(*question, "--begin", "1.0005")[0], 0)
+        self.assert_same(*question, *LATE)
+        self.assert_resumes(*question, *LATE)
 
     def test_a_small_trace_gets_none(self):
         self.answer("sched", self.trace, UNSPOOL_TEST_CACHE_FROM="")

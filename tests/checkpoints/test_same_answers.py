@@ -14,7 +14,7 @@ from support import TRACES
 
 SEED = int(os.environ.get("SEED", "1"))
 ROUNDS = int(os.environ.get("ROUNDS", "1"))
-KERNEL = {"cpu", "sched", "syscalls", "irq", "io"}
+KERNEL = {"cpu", "sched", "syscalls", "irq", "io", "processes"}
 PROGRAM = {"calls", "memory", "spans"}
 SWITCHES = ["--from", "sched_switch", "--to", "sched_switch"]
 CALLS = ["--from", "*func_entry", "--to", "*func_exit"]
@@ -70,14 +70,14 @@ class SameAnswers(ResumingTest):
         self.check(TRACES / "shop", "--sysroot", TRACES / "sysroot", resumed=PROGRAM, spans=CALLS)
 
     def test_the_other_samples(self):
-        self.records = 20
+        self.records = 7
         samples = [TRACES / "pipeline", TRACES / "ros2", *(TRACES / "ftrace").iterdir(),
                    *(TRACES / "perf").iterdir()]
         for sample in sorted(samples):
-            self.check(sample, resumed=set())
+            self.check(sample, resumed={"markers"} if sample.stem == "markers" else set())
 
     def test_a_random_kernel(self):
-        self.check(random_kernel(SEED).write(self.scratch / "trace"), resumed=KERNEL | {"spans"})
+        self.check(random_kernel(SEED).write(self.scratch / "trace"), resumed=KERNEL | {"spans", "locks"})
 
     def test_a_random_program(self):
         self.check(random_program(SEED).write(self.scratch / "trace"), resumed=PROGRAM,

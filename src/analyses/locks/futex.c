@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "analyses/locks/waits.h"
+#include "state/keeper.h"
 #include "state/open_syscalls.h"
 
 /* The kernel's numbers, which are the same on every architecture. */
@@ -205,10 +206,16 @@ static void destroy(void *state)
     free(((futexes *)state)->classes.items);
 }
 
+static USP_KEEPER(keep_call, waking_call, USP_KEPT(begin), USP_KEPT(address), USP_KEPT(is_shared));
+static USP_KEEPER(keep, futexes, USP_SETUP(pass), USP_SETUP(waits), USP_SETUP(call_listener),
+                  USP_SETUP(wakeup_listener), USP_SETUP(calls), USP_KEPT_SLOT(slot, keep_call),
+                  USP_SETUP(classes));
+
 const usp_part usp_futex_part = {
     .state_size = sizeof(futexes),
     .lets_threads_go = true,
     .start = start,
     .bind = bind_class,
     .destroy = destroy,
+    .keep = keep,
 };

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "state/fields.h"
+#include "state/keeper.h"
 
 #define FIRST_ORDINARY_PRIORITY 100
 #define NO_PRIORITY INT_MAX
@@ -268,9 +269,19 @@ static void destroy(void *state)
     free(all->found.items);
 }
 
+static USP_KEEPER(keep_stretch, stretch, USP_KEPT(begin), USP_KEPT(end), USP_KEPT(thread),
+                  USP_KEPT(cpu), USP_KEPT(priority));
+static USP_KEEPER(keep_mark, thread_mark, USP_KEPT(time), USP_KEPT(priority),
+                  USP_KEPT(has_presumed_delays));
+static USP_KEEPER(keep, usp_inversions, USP_SETUP(pass), USP_SETUP(listener),
+                  USP_KEPT_SLOT(slot, keep_mark), USP_KEPT(watches),
+                  USP_KEPT_VECTOR(runs, keep_stretch), USP_KEPT_VECTOR(delays, keep_stretch),
+                  USP_KEPT(dropped_up_to), USP_FIGURE(found), USP_FIGURE(found_at));
+
 const usp_part usp_inversions_part = {
     .state_size = sizeof(usp_inversions),
     .start = start,
     .bind = bind_class,
     .destroy = destroy,
+    .keep = keep,
 };

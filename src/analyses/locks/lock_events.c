@@ -5,6 +5,7 @@
 #include "analyses/locks/waits.h"
 #include "state/departures.h"
 #include "state/interrupts.h"
+#include "state/keeper.h"
 
 /* A free mutex is taken sooner than this, even with a tracepoint on either side. */
 #define SHORTEST_SLEEP_NS 10000
@@ -261,10 +262,14 @@ static unspool_status finish(void *state)
     return UNSPOOL_OK;
 }
 
+static USP_KEEPER(keep, lock_events, USP_SETUP(pass), USP_SETUP(waits), USP_SETUP(listener),
+                  USP_SETUP(interrupts), USP_KEPT(ownerless));
+
 const usp_part usp_lock_events_part = {
     .state_size = sizeof(lock_events),
     .lets_threads_go = true,
     .start = start,
     .bind = bind_class,
     .finish = finish,
+    .keep = keep,
 };

@@ -348,7 +348,14 @@ static void on_wait(void *context, const usp_lock_wait *wait, usp_wait_verdict v
     if (verdict != USP_CONTENDED && !analysis->wants_others)
         return;
     uint64_t duration = usp_elapsed(wait->begin, end);
+    /* Naming opens binaries, and which are open must not depend on the time range. */
     const char *function = function_of(analysis, wait);
+    usp_lock_name name = wait->queue->name;
+    const usp_image *image = usp_image_of(analysis->mappings, name.host, name.process);
+    if (image)
+        usp_elf_in(analysis->mappings, image, name.address);
+    if (end < pass->begin)
+        return;
     thread_row *row = pass->wants_tables ? row_of(analysis, wait, verdict) : NULL;
     sums one = {1, duration, duration, function, wait->release.thread};
     if (row)
@@ -516,6 +523,19 @@ static void destroy(void *state)
     free(analysis->threads.items);
 }
 
+/* What perf recorded of the code is followed only within the time range. */
+static void keep_no_code(usp_keeper *keeper, const locks_analysis *analysis)
+{
+    keeper->failed |= analysis->recorded_code.count != 0;
+}
+
+static USP_KEEPER(keep, locks_analysis, USP_SETUP(pass), USP_SETUP(waits), USP_SETUP(mappings),
+                  USP_KEPT_BY(recorded_code, keep_no_code), USP_FIGURE(lock_keys),
+                  USP_FIGURE(thread_keys), USP_FIGURE(locks), USP_FIGURE(threads),
+                  USP_UNSAVED_ARRAY(row_counts), USP_FIGURE(rest), USP_UNSAVED_ARRAY(rests),
+                  USP_FIGURE(inversions), USP_SETUP(wants_others), USP_FIGURE(unfinished),
+                  USP_FIGURE(unchecked), USP_FIGURE(partly_checked));
+
 const usp_analysis usp_locks_analysis = {
     .info = {.name = "locks",
              .summary = "contended locks, their waiters and holders, and priority inversions",
@@ -535,6 +555,7 @@ const usp_analysis usp_locks_analysis = {
     .part = {.state_size = sizeof(locks_analysis),
              .lets_threads_go = true,
              .start = start,
+             .keep = keep,
              .destroy = destroy},
     .has_open = has_open,
     .fill = fill,

@@ -151,7 +151,7 @@ void usp_end_wait(usp_lock_waits *waits, usp_lock_wait *wait, bool succeeded,
     if (!wait->release.number && usp_was_released(wait) &&
         wait->queue->last_by_other <= wait->releases_before)
         usp_settle_wait(waits, wait, wait->queue->last);
-    if (wait->slept && event->time >= pass->begin && (wait->matched || usp_matches(pass, event)) &&
+    if (wait->slept && (wait->matched || usp_matches(pass, event)) &&
         !usp_origin_lost_since(wait->origin, wait->begin) && usp_selects_thread(pass, wait->thread))
         waits->on_wait(waits->context, wait, verdict_on(wait, succeeded), event->time);
     close_wait(waits, wait);
@@ -234,10 +234,60 @@ static void destroy(void *state)
     usp_map_free(&waits->futex_hosts);
 }
 
+/* ---- Checkpoints ---- */
+
+static USP_KEEPER(keep_name, usp_lock_name, USP_KEPT(host), USP_KEPT(process), USP_KEPT(address));
+static USP_KEEPER(keep_release, usp_release, USP_KEPT(thread), USP_KEPT(time), USP_KEPT(number),
+                  USP_KEPT(by_interrupt));
+static USP_KEEPER(keep_watch, usp_watch, USP_KEPT(is_on), USP_KEPT(priority), USP_KEPT(begin));
+
+static USP_KEEPER(keep_queue, usp_lock_queue, USP_INNER(name, keep_name), USP_KEPT(users),
+                  USP_INNER(last, keep_release), USP_KEPT(last_by_other), USP_KEPT(taker),
+                  USP_KEPT(is_taken), USP_KEPT(taken_at), USP_KEPT(key),
+                  USP_OWNED(next, keep_queue));
+
+static USP_KEEPER(keep_wait, usp_lock_wait, USP_KEPT(queue), USP_KEPT(thread), USP_KEPT(origin),
+                  USP_KEPT(kind), USP_KEPT(begin), USP_KEPT(cycles), USP_KEPT(releases_before),
+                  USP_INNER(release, keep_release), USP_KEPT(caller), USP_KEPT(function),
+                  USP_KEPT(is_futex_call), USP_KEPT(is_shared), USP_KEPT(matched),
+                  USP_KEPT(awaits_process), USP_KEPT(slept), USP_INNER(watch, keep_watch),
+                  USP_SETUP(next), USP_SETUP(previous));
+
+static USP_KEEPER(keep_user, usp_lock_user, USP_SETUP(wait), USP_KEPT(is_asking),
+                  USP_KEPT(asked_for), USP_KEPT(caller));
+
+/* Each lies in its thread's slot. One that is restored in part stays closed. */
+static void keep_open_waits(usp_keeper *keeper, usp_lock_waits *waits)
+{
+    usp_lock_wait *previous = NULL, **link = &waits->open;
+    for (; usp_keep_number(keeper, *link != NULL); previous = *link, link = &previous->next) {
+        usp_lock_wait restored = {.previous = previous};
+        keep_wait(keeper, *link ? *link : &restored);
+        if (keeper->failed)
+            return;
+        if (keeper->restoring) {
+            *link = &((usp_lock_user *)restored.thread->slots[waits->slot.index])->wait;
+            **link = restored;
+        }
+    }
+}
+
+static void keep_waits(usp_keeper *keeper, usp_lock_waits *waits)
+{
+    usp_keep_map(keeper, &waits->queues, sizeof(usp_lock_queue), keep_queue);
+    keep_open_waits(keeper, waits);
+}
+
+static USP_KEEPER(keep, usp_lock_waits, USP_SETUP(pass), USP_KEPT_SLOT(slot, keep_user),
+                  USP_SETUP(listener), USP_SETUP(inversions), USP_SETUP(stacks), USP_SETUP(on_wait),
+                  USP_SETUP(context), USP_KEPT_BY(open, keep_waits), USP_SETUP(queues),
+                  USP_SETUP(spare_queues), USP_KEPT(releases), USP_SETUP(futex_hosts));
+
 const usp_part usp_lock_waits_part = {
     .state_size = sizeof(usp_lock_waits),
     .lets_threads_go = true,
     .start = start,
     .gap_ended = on_gap_ended,
     .destroy = destroy,
+    .keep = keep,
 };

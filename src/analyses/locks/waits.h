@@ -79,7 +79,8 @@ typedef struct usp_lock_waits {
     usp_scheduling_listener listener;
     usp_inversions *inversions; /* or NULL */
     const usp_stacks *stacks;   /* or NULL */
-    /* For whoever required the part to set. It gets each wait that counts. */
+    /* For whoever required the part to set. It gets each wait that counts, and those that would
+     * if they did not end before the time range. */
     void (*on_wait)(void *context, const usp_lock_wait *wait, usp_wait_verdict verdict,
                     int64_t end);
     void *context;

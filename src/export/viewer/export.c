@@ -207,8 +207,10 @@ static void bind(void *state, const unspool_class *event_class)
         *bound = kind;
 }
 
-static const usp_part part = {
-    .state_size = sizeof(usp_view *), .lets_threads_go = true, .bind = bind};
+static const usp_part part = {.state_size = sizeof(usp_view *),
+                              .lets_threads_go = true,
+                              .bind = bind,
+                              .keep = usp_keep_before_range};
 
 /* ---- The whole ---- */
 
