@@ -94,7 +94,8 @@ size_t usp_rows_to_write(const usp_output *out, const unspool_table *table)
     size_t count = unspool_table_row_count(table), top = out->options.top;
     if (!out->options.table && table->info->show & UNSPOOL_SHOW_ALL_ROWS)
         return count;
-    if (!top && !out->options.table && out->options.format == UNSPOOL_TABLE_TEXT)
+    if (!top && !out->options.table && !out->options.format_name &&
+        out->options.format == UNSPOOL_TABLE_TEXT)
         top = DEFAULT_TOP;
     return top ? USP_MIN(top, count) : count;
 }
