@@ -151,6 +151,7 @@ def main() -> None:
     add_row("decode, beside libopencsd", events, ["check", trace], counter)
     add_row("print, beside trc_pkt_lister", events, [trace], [*lister, "/dev/null"])
     add_row("coverage", events, ["coverage", trace])
+    add_row("calls, beside trc_pkt_lister", events, ["calls", trace], [*lister, "/dev/null"])
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 import json
 import struct
 
-from captures import BASE, NOP, RET, TWO_FUNCTIONS, CaptureTest, Etm4, frames, words
+from captures import BASE, BLR, NOP, RET, TWO_FUNCTIONS, CaptureTest, Etm4, frames, words
 
 SAMPLE_TYPE = 1 << 1 | 1 << 2 | 1 << 7 | 1 << 16  # thread, time, CPU, event ID
 RAW, TRUNCATED, OVERWRITE, PARTIAL, COLLISION = 0x100, 1, 2, 4, 8
@@ -94,6 +94,15 @@ class Perf(CaptureTest):
             self.assertEqual(self.programs(
                 metadata(16, version=version), mapping(5, "/bin/1", 1), mapping(6, "/bin/2", 2),
                 fork(6, 7, 6, 3), span(run_by(5, 7, 6), 9)), [(16, 1), (16, 2), (16, 2)])
+
+    def test_a_stack_does_not_lead_from_one_span_into_the_next(self):
+        self.write("root/bin/calls", words(BLR, NOP, RET))
+        later = Etm4.START + Etm4.context(BASE + 8, thread=5) + Etm4.atoms("E")
+        content = perf_file(metadata(16), mapping(5, "/bin/calls", 1), span(run_by(5), 5),
+                            span(later, 9, start=1000))
+        self.assertEqual([(row["source"], row["tid"], row["depth"], row["binary"]) for row in
+                          self.rows("calls", "--table", "last", *self.arguments(content))],
+                         [("16", "5", "0", "calls")])
 
     def test_the_vmid_may_hold_the_thread(self):
         trace = Etm4.START + Etm4.address(BASE, header=0x85) + b"\x70" + words(6) + Etm4.atoms("E")

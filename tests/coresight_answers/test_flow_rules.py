@@ -1,7 +1,7 @@
 """calls on instruction flow: what each kind of gap, switch and limit does to a stack."""
 import json
 
-from coresight.captures import BASE, CaptureTest, Etm4, frames
+from coresight.captures import BASE, BLR, CaptureTest, Etm4, frames, words
 from coresight.paths import long_branch
 
 # Each function takes 0x40 bytes, in this order.
@@ -159,6 +159,17 @@ class Rules(CaptureTest):
         self.assertEqual([(row["name"], row["function"], int(row["address"])) for row in rows],
                          [("HardFault", "first", BASE + 2), ("HardFault", "second", BASE + 4)])
 
+    def test_an_a32_handler_and_a_call_without_blx(self):
+        program = self.link("arm.elf", "armv7a-none-eabi", ".globl first, second, handler\n"
+                            "first: mov lr, pc\nbx r0\nb first\nsecond: mov pc, lr\n"
+                            "handler: subs pc, lr, #4\n")
+        trace = (bytes(5) + b"\x80\x08" + BASE.to_bytes(4, "little") + b"\x21"
+                 + long_branch(BASE + 12, False) + long_branch(BASE + 16, False, bytes([IRQ << 1]))
+                 + long_branch(BASE + 12, False) + long_branch(BASE + 8, False) + b"\x80")
+        rows = self.rows("calls", "--table", "stacks", *self.raw("ptm", trace), "--elf", program)
+        self.assertEqual({row["stack"]: row["self_instructions"] for row in rows},
+                         {"first": "3", "first;second": "1", "first;second;handler": "1"})
+
     def test_a_found_frame_makes_a_recursion_of_the_earlier_ones(self):
         trace = on("recurse", 8), E, go("recurse", 8), E, go("recurse", 8), E
         row, = self.table("functions", *trace)
@@ -221,6 +232,18 @@ class Rules(CaptureTest):
         row, = json.loads(result.stdout)["functions"]
         self.assertEqual((row["calls"], row["self_instructions"], row["instructions"]),
                          (depth, 3 * depth + 2, 3 * depth + 2))
+
+    def test_the_text_of_stacks_is_bounded(self):
+        """Each of the towers of calls has 1,000 frames, and 3.5 MB of paths."""
+        towers = 12
+        code = words(BLR) * towers
+        trace = b"".join(Etm4.START + Etm4.TRACE_ON + Etm4.context(BASE + 4 * tower, thread=tower)
+                         + (E + Etm4.address(BASE + 4 * tower)) * 1000 for tower in range(towers))
+        result = self.unspool("calls", "--format", "folded", *self.raw("etm4", trace, code))
+        self.assertIn("too many to list whole", result.stderr)
+        self.assertLess(len(result.stdout), 33 << 20)
+        self.assertEqual(sum(int(line.rsplit(" ", 1)[1]) for line in result.stdout.splitlines()),
+                         towers * 1000)
 
     def test_a_frame_that_is_found_too_late_is_drawn_from_its_return(self):
         for calls, depth in ((10, "2"), (40_000, "1")):

@@ -319,8 +319,8 @@ const usp_analysis usp_calls_analysis = {
     .needs = "function entries and exits that name their thread, samples, or CoreSight instruction "
              "trace",
     .advice = USP_RECORD_FUNCTIONS,
-    .loss_effect = "calls in the gaps are not counted, and calls that span one have no time "
-                   "(see untimed_calls)",
+    .loss_effect = "calls in the gaps are not counted, and calls that span one lack some or all of "
+                   "their time (see untimed_calls)",
     .narrows = true,
     .uses = uses,
     .part = {.state_size = sizeof(usp_calls),

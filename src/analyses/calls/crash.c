@@ -204,5 +204,5 @@ void usp_advise_on_flow(const usp_flow *flow)
     if (flow->code.unnamed_count == USP_MAX_UNNAMED_FUNCTIONS || flow->has_too_many_usages)
         usp_advise(pass, "the trace has too many functions, so the later ones count as \"?\"");
     if (flow->has_too_many_threads)
-        usp_advise(pass, "the trace has too many threads, so the later ones have no tid");
+        usp_advise(pass, "the trace has too many threads, so some of their figures have no tid");
 }

@@ -4,6 +4,8 @@
 #include "analyses/calls/profile.h"
 #include "table/cell.h"
 
+#define MOST_PATH_BYTES ((size_t)32 << 20) /* in the table of stacks */
+
 static unspool_cell instructions_cell(const usp_calls *self, uint64_t count)
 {
     return usp_amount_cell_if(self->flow->has_run, count);
@@ -111,24 +113,87 @@ void usp_fill_tree(const usp_calls *self, unspool_table *table)
     free(tree.first_child);
 }
 
+/* The greatest depth up to which the paths of all nodes fit MOST_PATH_BYTES. `sizes` has room for
+ * each node's. */
+static uint32_t affordable_depth(const usp_call_tree *tree, size_t *sizes)
+{
+    size_t by_depth[USP_MAX_TREE_DEPTH + 2] = {0};
+    for (size_t i = 0; i < tree->nodes.count; i++) {
+        const usp_call_node *node = tree->nodes.items[i];
+        sizes[node->index] = sizes[node->parent->index] + strlen(usp_call_node_name(node)) + 1;
+        by_depth[node->depth] += sizes[node->index];
+    }
+    uint32_t depth = 1;
+    for (size_t sum = by_depth[1]; depth + 1 < USP_COUNT(by_depth); depth++) {
+        sum += by_depth[depth + 1];
+        if (sum > MOST_PATH_BYTES)
+            break;
+    }
+    return depth;
+}
+
+static void add_stack(const usp_calls *self, unspool_table *table, usp_buffer *path,
+                      const usp_call_node *node)
+{
+    bool traced = node->calls || node->self_ns || node->self_instructions || node->self_cycles;
+    if (!traced && !node->self_samples)
+        return;
+    path->size = 0;
+    usp_append_call_path(path, node);
+    USP_ADD_ROW(
+        table, usp_text_cell(usp_buffer_string(path)), time_cell(self, traced, node->self_ns),
+        usp_amount_cell_if(traced, node->calls), usp_samples_cell(self, node->self_samples),
+        instructions_cell(self, node->self_instructions), cycles_cell(self, node->self_cycles));
+}
+
+/* Adds a node's figures to the "..." that stands for all below one of its ancestors. */
+static void gather(usp_pass *pass, usp_map *rests, const usp_call_node *node, size_t ancestor,
+                   const usp_call_tree *tree)
+{
+    usp_call_node *rest = usp_entry(pass, rests, ancestor, sizeof *rest);
+    if (!rest)
+        return;
+    rest->parent = tree->nodes.items[ancestor - 1];
+    rest->depth = rest->parent->depth + 1;
+    rest->calls += node->calls;
+    rest->self_ns = usp_add_saturating(rest->self_ns, node->self_ns);
+    rest->self_samples += node->self_samples;
+    rest->self_instructions += node->self_instructions;
+    rest->self_cycles += node->self_cycles;
+}
+
 void usp_fill_stacks(const usp_calls *self, unspool_table *table)
 {
     const usp_call_tree *tree = &self->stacks->tree;
+    size_t *by_node = calloc(tree->nodes.count + 1, sizeof *by_node);
+    if (!by_node) {
+        self->pass->out_of_memory = true;
+        return;
+    }
+    uint32_t depth = affordable_depth(tree, by_node);
     usp_buffer path = {0};
+    usp_map rests = {0};
     for (size_t i = 0; i < tree->nodes.count; i++) {
         const usp_call_node *node = tree->nodes.items[i];
-        bool traced = node->calls || node->self_ns || node->self_instructions || node->self_cycles;
-        if (!traced && !node->self_samples)
-            continue;
-        path.size = 0;
-        usp_append_call_path(&path, node);
-        USP_ADD_ROW(
-            table, usp_text_cell(usp_buffer_string(&path)), time_cell(self, traced, node->self_ns),
-            usp_amount_cell_if(traced, node->calls), usp_samples_cell(self, node->self_samples),
-            instructions_cell(self, node->self_instructions), cycles_cell(self, node->self_cycles));
+        /* From here on it holds the last ancestor that is listed. */
+        by_node[node->index] = node->depth <= depth ? node->index : by_node[node->parent->index];
+        if (node->depth <= depth)
+            add_stack(self, table, &path, node);
+        else
+            gather(self->pass, &rests, node, by_node[node->index], tree);
     }
+    for (size_t at = 0; at < rests.capacity; at++)
+        if (rests.entries[at].value)
+            add_stack(self, table, &path, rests.entries[at].value);
+    if (rests.count)
+        usp_advise(self->pass,
+                   "the stacks are too many to list whole, so their frames past the first %u are "
+                   "gathered under \"...\"; --table tree has them",
+                   depth);
     self->pass->out_of_memory |= path.failed;
     usp_buffer_free(&path);
+    usp_map_free(&rests);
+    free(by_node);
 }
 
 unspool_status usp_write_folded(usp_output *out, const unspool_results *results)

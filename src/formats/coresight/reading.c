@@ -61,11 +61,13 @@ cs_packet cs_read_event(const unspool_event *event, cs_layout layout)
         }
         set_member(&values, field, value);
     }
+    if (layout.shape == CS_CONTEXT)
+        values.value = usp_load_le64(start - CS_IMPLIED_BYTES);
     if (layout.shape != CS_EXCEPTION)
         return values;
     cs_identify_exception(&cs_setup_of(event->packet->stream)->config, values.number, &values);
     if (!(layout.has & CS_HAS_ADDRESS)) {
-        values.address = usp_load_le64(start - CS_IMPLIED_ADDRESS_BYTES);
+        values.address = usp_load_le64(start - CS_IMPLIED_BYTES);
         values.has |= values.address != CS_NO_ADDRESS ? CS_HAS_ADDRESS : 0;
     }
     return values;

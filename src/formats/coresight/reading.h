@@ -16,7 +16,8 @@ cs_layout cs_layout_of(const unspool_class *event_class);
 const cs_setup *cs_setup_of(const unspool_stream *stream);
 
 /* The values that cs_put() was given, for any shape but a range or a packet. An exception has its
- * `exception`, and its return address also where the protocol only implies one. */
+ * `exception`, and its return address also where the protocol only implies one. A context's
+ * `value` is 1 if nothing of the source before it was decoded with it. */
 cs_packet cs_read_event(const unspool_event *event, cs_layout layout);
 
 typedef struct cs_range {

@@ -14,8 +14,8 @@
 
 /* A stack that grows past this is begun anew, and its outer frames are found again later. */
 #define USP_MAX_FLOW_DEPTH 4096
-/* Past this many pairs of a function and its runner, further functions count as "?". */
-#define USP_MAX_USAGES 150000
+/* Past half this many usages, new ones have no thread. Past all, they count for "?". */
+#define USP_MAX_USAGES 100000
 
 typedef struct usp_cost {
     uint64_t instructions, cycles, ns;
@@ -157,6 +157,7 @@ typedef struct usp_core {
     usp_entry_kind interrupted; /* by the exception whose handler has not been seen; or BY_CALL */
     uint64_t context, next_context;
     const usp_runner *runner, *next_runner;
+    const usp_runner *threadless;
     usp_map runners;                        /* by thread ID */
     USP_VECTOR(struct usp_parked *) parked; /* the oldest first */
     size_t candidates;                      /* of those, the ones that fit this stretch */

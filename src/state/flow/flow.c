@@ -34,7 +34,7 @@ static const usp_runner *runner_of(usp_core *core, uint32_t tid)
         return runner;
     if (tid && flow->runner_count >= USP_MAX_RUNNERS) {
         flow->has_too_many_threads = true;
-        return runner_of(core, 0);
+        return core->threadless;
     }
     runner = usp_entry(flow->pass, &core->runners, tid, sizeof *runner);
     if (runner)
@@ -64,7 +64,7 @@ static USP_NOINLINE usp_core *add_core(usp_flow *flow, const unspool_event *even
                        .host = pass->lane->origin->host,
                        .image = cs_event_code(event).image,
                        .isa = setup->config.m_profile ? CS_T32 : CS_A32};
-    core->runner = core->next_runner = runner_of(core, 0);
+    core->runner = core->next_runner = core->threadless = runner_of(core, 0);
     return core->runner ? flow->cores.items[index] = core : NULL;
 }
 
@@ -250,6 +250,8 @@ static void on_other(void *state, void *binding, const unspool_event *event)
         usp_take_exception_return(core);
         break;
     case CS_CONTEXT:
+        if (values.value) /* a new span of a recording need not say that the trace was off */
+            resume_trace(core, code, CS_ENABLED);
         take_context(core, &values);
         break;
     case CS_TRACE_ON:

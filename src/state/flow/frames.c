@@ -4,25 +4,29 @@
 #include "state/flow/delay.h"
 #include "state/flow/subtree.h"
 
-static USP_NOINLINE usp_usage *find_usage(usp_core *core, usp_flow_function *function)
+static USP_NOINLINE usp_usage *find_usage(const usp_runner *runner, usp_flow_function *function)
 {
-    usp_flow *flow = core->flow;
-    uint64_t key = (uint64_t)core->runner->index << 32 | function->symbol.index;
+    usp_flow *flow = runner->core->flow;
+    uint64_t key = (uint64_t)runner->index << 32 | function->symbol.index;
     usp_usage *usage = usp_map_get(&flow->usage_map, key);
     if (usage)
         return function->recent = usage;
+    if (runner->thread && flow->usages.count >= USP_MAX_USAGES / 2) {
+        flow->has_too_many_threads = true;
+        return find_usage(runner->core->threadless, function);
+    }
     if (flow->usages.count >= USP_MAX_USAGES) {
         usp_flow_function *unknown = usp_unknown_function(&flow->code);
         flow->has_too_many_usages = true;
         if (function != unknown)
-            return unknown ? find_usage(core, unknown) : NULL;
+            return unknown ? find_usage(runner, unknown) : NULL;
     }
     usage = usp_entry(flow->pass, &flow->usage_map, key, sizeof *usage);
     if (!usage || !USP_PUSH(&flow->usages, usage)) {
         flow->pass->out_of_memory = true;
         return NULL;
     }
-    *usage = (usp_usage){.function = function, .runner = core->runner};
+    *usage = (usp_usage){.function = function, .runner = runner};
     return function->recent = usage;
 }
 
@@ -31,7 +35,7 @@ USP_INLINE usp_usage *open_usage(usp_core *core, usp_flow_function *function)
 {
     usp_usage *usage = function->recent;
     if (USP_UNLIKELY(!usage || usage->runner != core->runner) &&
-        !(usage = find_usage(core, function)))
+        !(usage = find_usage(core->runner, function)))
         return NULL;
     if (USP_UNLIKELY(usage->stretch != core->stretch_number)) {
         usage->stretch = core->stretch_number;

@@ -154,10 +154,10 @@ void cs_put_placed(cs_output *output, cs_shape_id shape, const cs_packet *values
     uint8_t *at = add_record(output, shape, values->has, place);
     if (!at)
         return;
-    if (shape == CS_EXCEPTION) {
+    if (shape == CS_EXCEPTION || shape == CS_CONTEXT) {
         usp_store_le64(at, values->has & CS_HAS_VALUE ? values->value : CS_NO_ADDRESS);
-        at += CS_IMPLIED_ADDRESS_BYTES;
-        output->chunk->records[output->chunk->count - 1].offset += 8 * CS_IMPLIED_ADDRESS_BYTES;
+        at += CS_IMPLIED_BYTES;
+        output->chunk->records[output->chunk->count - 1].offset += 8 * CS_IMPLIED_BYTES;
     }
     for (const cs_field *field = cs_shapes[shape].fields; field->name; field++) {
         if (field->needs & ~values->has)

@@ -7,9 +7,10 @@
 #include "formats/coresight/events/time.h"
 
 #define CS_RANGE_BYTES 24 /* without cycles and place */
-/* Before an exception's fields lies the return address that ETMv3 implies, which is no field. It is
- * the `value` of cs_put(), or CS_NO_ADDRESS without CS_HAS_VALUE. */
-#define CS_IMPLIED_ADDRESS_BYTES 8
+/* Before the fields of an exception or a context lies a value that is no field: the return address
+ * that ETMv3 implies, or whether the decoder has just started. It is the `value` of cs_put(), or
+ * CS_NO_ADDRESS without CS_HAS_VALUE. */
+#define CS_IMPLIED_BYTES 8
 #define CS_NO_ADDRESS UINT64_MAX
 
 /* The `detail` of every packet: where the addresses of its events are to be looked up. */

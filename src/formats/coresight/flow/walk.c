@@ -56,9 +56,11 @@ void cs_change_context(cs_decoder *decoder, const cs_context *change)
     cs_update_view(decoder);
     if (memcmp(context, &flow->shown, sizeof *context) == 0)
         return;
+    bool is_first = !flow->shown.has;
     flow->shown = *context;
     cs_put(decoder->output, CS_CONTEXT,
-           &(cs_packet){.has = context->has,
+           &(cs_packet){.has = context->has | CS_HAS_VALUE,
+                        .value = is_first,
                         .el = context->el,
                         .security = context->security,
                         .bits = context->bits,
