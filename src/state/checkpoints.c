@@ -7,12 +7,12 @@
 #include "state/dispatch.h"
 #include "state/kept_pass.h"
 
-/* Work is counted in bytes read, and a record that reaches the parts costs as much as so many. */
-#define RECORD_WORK 64
+/* Work is counted in bytes read. A record costs about as much as so many for each part. */
+#define PART_WORK 16
 /* The least work between checkpoints takes some milliseconds. Large ones lie further apart, so that
  * saving takes a few percent of the time. */
 #define LEAST_WORK ((uint64_t)16 << 20)
-#define WORK_FOR_BYTE 384
+#define WORK_FOR_BYTE 160
 /* Those of one question take at most about this share of the cache. */
 #define SHARE_OF_CACHE 4
 #define MOST_NOTICE_BYTES ((size_t)16 << 20)
@@ -316,9 +316,14 @@ unspool_status usp_resume_pass(usp_pass *pass, const unspool_selection *selectio
 
 /* ---- Saving ---- */
 
+static uint64_t work_since_saving(const usp_checkpoints *self)
+{
+    return self->bytes_done - self->bytes_before + self->records * self->pass->parts.count * PART_WORK;
+}
+
 static uint64_t spacing_for(const usp_checkpoints *self, uint64_t size)
 {
-    uint64_t work = self->bytes_done - self->bytes_before + self->records * RECORD_WORK;
+    uint64_t work = work_since_saving(self);
     double work_in_all = (double)self->bytes_total * (double)work /
                          (double)USP_MAX(self->bytes_done - self->bytes_before, 1);
     double to_fit = work_in_all * (double)size * SHARE_OF_CACHE / (double)self->key.limit;
@@ -346,7 +351,7 @@ static void save(usp_checkpoints *self, int64_t time)
 /* The index of the record before which the next checkpoint is due, or else the batch's count. */
 static size_t find_cut(const usp_checkpoints *self, const unspool_batch *batch)
 {
-    uint64_t work = self->bytes_done - self->bytes_before + self->records * RECORD_WORK;
+    uint64_t work = work_since_saving(self);
     size_t at = work >= self->spacing ? 0 : batch->count;
     if (self->records_for_tests)
         at = self->records_for_tests - USP_MIN(self->records, self->records_for_tests);

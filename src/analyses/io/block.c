@@ -72,6 +72,7 @@ typedef struct device {
     const char *name;
     const usp_host *host;
     bool is_dumped;   /* its name is that of the state dump */
+    bool is_awaited;  /* a request has completed before that */
     bool was_emitted; /* so its name must stay */
     usp_map pending;  /* by sector: the oldest request in flight */
     struct figures {
@@ -96,6 +97,7 @@ typedef struct block_tracker {
     usp_worst *slowest;
     /* Completed requests whose intervals wait for the state dump to name their devices. */
     USP_VECTOR(request) held;
+    size_t awaited; /* devices; without any, no request is held */
     bool expects_names;
     bool missed_name; /* it came too late, as it might not in a later time range */
 } block_tracker;
@@ -153,6 +155,8 @@ static void on_dumped_device(void *state, void *binding, const unspool_event *ev
         return;
     disk->name = usp_arena_text(&block->pass->arena, name.bytes, name.size);
     disk->is_dumped = true;
+    if (disk->is_awaited && !--block->awaited)
+        emit_held(block);
 }
 
 /* Among blktrace's letters, only a leading F is a flush. */
@@ -302,10 +306,18 @@ static void on_complete(void *state, void *binding, const unspool_event *event)
     usp_pass *pass = block->pass;
     device *disk = device_of(block, fields, event);
     request *done = take_pending(disk, fields, event);
-    if (done && event->time >= pass->begin && (done->matched || usp_matches(pass, event)) &&
+    if (!done)
+        return;
+    if (block->expects_names && !disk->is_dumped && !disk->is_awaited) {
+        disk->is_awaited = true;
+        block->awaited++;
+    }
+    if (event->time >= pass->begin && (done->matched || usp_matches(pass, event)) &&
         usp_selects_thread(pass, done->thread) &&
         !usp_origin_lost_since(pass->lane->origin, done->begin))
         count_request(block, disk, done, event->time, usp_optional_integer(event, fields->error));
+    if (!block->awaited)
+        usp_drop_thread(pass, done->thread);
     free(done);
 }
 
@@ -445,12 +457,12 @@ static void keep_pending(usp_keeper *keeper, device *disk)
 }
 
 static USP_KEEPER(keep_device, device, USP_KEPT(name), USP_KEPT(host), USP_KEPT(is_dumped),
-                  USP_FIGURE(was_emitted), USP_KEPT_BY(pending, keep_pending),
+                  USP_KEPT(is_awaited), USP_FIGURE(was_emitted), USP_KEPT_BY(pending, keep_pending),
                   USP_UNSAVED_ARRAY(figures));
 
 static USP_KEEPER(keep, block_tracker, USP_SETUP(pass), USP_KEPT_MAP(devices, device, keep_device),
-                  USP_FIGURE(slowest), USP_FIGURE(held), USP_SETUP(expects_names),
-                  USP_MUST_BE_ZERO(missed_name));
+                  USP_FIGURE(slowest), USP_FIGURE(held), USP_KEPT(awaited),
+                  USP_SETUP(expects_names), USP_MUST_BE_ZERO(missed_name));
 
 const usp_part usp_block_part = {
     .lets_threads_go = true,
