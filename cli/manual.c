@@ -77,6 +77,10 @@ static void write_overview(void)
         put("\\&", command->summary, "\n");
     }
     fputs(
+        ".SH ENVIRONMENT\n.TP\nUNSPOOL_CACHE\nThe most that the cache may hold, such as 200M, or "
+        "\\fBoff\\fR. It is 1G if unset. The cache lets an analysis of a large trace start near "
+        "its "
+        "time range. It is in \\fI$XDG_CACHE_HOME/unspool\\fR, or else \\fI~/.cache/unspool\\fR.\n"
         ".SH SEE ALSO\nThe manual in \\fIshare/doc/unspool/docs\\fR, below the prefix that unspool "
         "is installed in, has the times, the expressions and the tables.\n",
         stdout);

@@ -318,7 +318,8 @@ unspool_status usp_resume_pass(usp_pass *pass, const unspool_selection *selectio
 
 static uint64_t work_since_saving(const usp_checkpoints *self)
 {
-    return self->bytes_done - self->bytes_before + self->records * self->pass->parts.count * PART_WORK;
+    return self->bytes_done - self->bytes_before +
+           self->records * self->pass->parts.count * PART_WORK;
 }
 
 static uint64_t spacing_for(const usp_checkpoints *self, uint64_t size)

@@ -53,6 +53,8 @@ static unspool_status start(void *state, usp_pass *pass)
     return UNSPOOL_OK;
 }
 
+static USP_KEEPER(keep, lives, USP_SETUP(pass), USP_SETUP(longer));
+
 const usp_analysis usp_lives_analysis = {
     .info = {.name = "lives",
              .summary = "threads from fork to exit",
@@ -65,5 +67,5 @@ const usp_analysis usp_lives_analysis = {
     .advice = USP_RECORD_SCHEDULER,
     .loss_effect = "lives that span a gap are left out",
     .uses = uses,
-    .part = {.state_size = sizeof(lives), .start = start, .bind = bind},
+    .part = {.state_size = sizeof(lives), .start = start, .bind = bind, .keep = keep},
 };

@@ -202,10 +202,10 @@ static void selecting_and_summarizing(void **state)
     fail_each_allocation(summarize, "shop", "info of CTF");
 }
 
-static unspool_status analyze(unspool_trace *trace, const char *name)
+static unspool_status analyze_in(unspool_trace *trace, const char *name,
+                                 unspool_selection selection)
 {
     unspool_analysis_options options = {.size = sizeof options};
-    unspool_selection selection = few;
     if (strcmp(name, "spans") == 0)
         options.from = "*func_entry", options.to = "*func_exit";
     else if (strcmp(name, "why") == 0)
@@ -221,6 +221,11 @@ static unspool_status analyze(unspool_trace *trace, const char *name)
     return status;
 }
 
+static unspool_status analyze(unspool_trace *trace, const char *name)
+{
+    return analyze_in(trace, name, few);
+}
+
 /* Gives the first sample on which the analysis runs, or NULL. */
 static const char *find_sample(const char *analysis)
 {
@@ -234,6 +239,50 @@ static const char *find_sample(const char *analysis)
             return samples[i];
     }
     return NULL;
+}
+
+static unspool_status analyze_late(unspool_trace *trace, const char *name)
+{
+    const unspool_stream_info *stream = unspool_stream_describe(unspool_stream_at(trace, 0));
+    unspool_selection late = {.size = sizeof late,
+                              .has_begin = true,
+                              .begin = stream->end - (stream->end - stream->begin) / 3};
+    return analyze_in(trace, name, late);
+}
+
+static unspool_status save_checkpoints(unspool_trace *trace, const char *name)
+{
+    unspool_status status = analyze_late(trace, name);
+    nftw(getenv("XDG_CACHE_HOME"), remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    return status;
+}
+
+static void saving_and_resuming(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {{"io", "kernel"},
+                                           {"locks", "pipeline"},
+                                           {"memory", "shop"},
+                                           {"spans", "shop"},
+                                           {"markers", "ftrace/markers.txt"}};
+    char cache[] = "/tmp/unspool-test-XXXXXX", folder[sizeof cache + sizeof "/unspool"];
+    assert_non_null(mkdtemp(cache));
+    snprintf(folder, sizeof folder, "%s/unspool", cache);
+    setenv("XDG_CACHE_HOME", cache, 1);
+    setenv("UNSPOOL_TEST_CACHE_FROM", "0", 1);
+    setenv("UNSPOOL_TEST_CHECKPOINT_RECORDS", "200", 1);
+    fail_each_allocation(save_checkpoints, "shop", "calls");
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        setenv("UNSPOOL_TEST_CHECKPOINT_RECORDS", strchr(cases[i][1], '.') ? "2" : "200", 1);
+        unspool_trace *trace = open_sample(cases[i][1]);
+        assert_int_equal(analyze_late(trace, cases[i][0]), UNSPOOL_OK);
+        unspool_close(trace);
+        assert_true(nftw(folder, is_entry, 8, FTW_PHYS) > 0);
+        fail_each_allocation(analyze_late, cases[i][1], cases[i][0]);
+        nftw(cache, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    }
+    unsetenv("UNSPOOL_TEST_CACHE_FROM");
+    assert_int_equal(rmdir(cache), 0);
 }
 
 static void one_analysis(void **state)
@@ -422,6 +471,7 @@ int main(int count, char **arguments)
         cmocka_unit_test(exporting_to_arrow),
         cmocka_unit_test(decoding_coresight),
         cmocka_unit_test(comparing),
+        cmocka_unit_test(saving_and_resuming),
         cmocka_unit_test(waiting_for_locks),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
