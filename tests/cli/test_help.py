@@ -58,7 +58,7 @@ class Help(CommandTest):
         for words, expected in [("che", ["check"]), ("check --li", ["--limit"]),
                                 ("--format j", ["jsonl"]), ("info --format = j", ["json"]),
                                 ("cpu --table p", ["processes"]), ("--protocol p", ["ptm"]),
-                                ("compare sy", ["syscalls"]), ("compare cpu --me", ["--measure"])]:
+                                ("compare sy", ["syscalls"]), ("compare cpu --mea", ["--measure"])]:
             script = (f". ./_unspool; COMP_WORDS=(unspool {words});"
                       f" COMP_CWORD={len(words.split())};"
                       ' _unspool; printf "%s\\n" "${COMPREPLY[@]}"')
