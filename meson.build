@@ -66,6 +66,7 @@ foreach folder : [
     'export/report',
     'export/coresight',
     'sql',
+    'serve',
 ]
     subdir('src' / folder)
 endforeach

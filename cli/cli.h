@@ -193,7 +193,7 @@ extern const cli_group cli_coresight_group;
 
 extern const cli_command cli_print_command, cli_check_command, cli_info_command,
     cli_metadata_command, cli_help_command;
-extern const cli_command cli_compare_command, cli_sql_command, cli_report_command;
+extern const cli_command cli_compare_command, cli_sql_command, cli_report_command, cli_view_command;
 /* `convert` runs only when --to is given; without it the command is `print`. */
 extern const cli_command cli_convert_command, cli_index_command, cli_assemble_command;
 extern const cli_command cli_deformat_command, cli_ptm2human_command;

@@ -33,6 +33,7 @@ foreach folder : [
     'python',
     'viewer',
     'report',
+    'serve',
     'ftrace',
     'perf',
     'install',

@@ -1,1 +1,1 @@
-cli_sources += files('page.c', 'report.c')
+cli_sources += files('page.c', 'report.c', 'view.c')

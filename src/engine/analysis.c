@@ -5,8 +5,6 @@
 
 #include "engine/answers.h"
 
-#define DEFAULT_WORST 100
-
 static const unspool_column gap_columns[] = {
     USP_TIME_COLUMN("begin", 0),         USP_TIME_COLUMN("end", UNSPOOL_SHOW_ON_REQUEST),
     USP_NS_COLUMN("duration_ns", 0),     USP_COUNT_COLUMN("lost_events", 0),
@@ -61,7 +59,7 @@ usp_worst *usp_worst_cases(usp_pass *pass, const unspool_table_info *table, size
     usp_worst_table *worst = usp_pass_alloc(pass, sizeof *worst);
     if (!worst)
         return NULL;
-    size_t limit = engine->options.worst ? engine->options.worst : DEFAULT_WORST;
+    size_t limit = engine->options.worst ? engine->options.worst : USP_DEFAULT_WORST;
     *worst = (usp_worst_table){
         table,
         {.limit = usp_engine_wants(engine, table) ? limit : 0, .item_size = item_size},

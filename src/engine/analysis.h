@@ -69,6 +69,7 @@ bool usp_wants_table(usp_pass *pass, const unspool_table_info *table);
 /* Whether the tables are an overview for people, which may leave out rows that would crowd it. */
 bool usp_is_overview(usp_pass *pass);
 
+#define USP_DEFAULT_WORST 100
 /* For start(): where to offer the cases for a table of the worst ones, in which each is an item of
  * `item_size` bytes. It lasts as long as the pass; NULL when out of memory. */
 usp_worst *usp_worst_cases(usp_pass *pass, const unspool_table_info *table, size_t item_size);

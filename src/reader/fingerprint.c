@@ -136,3 +136,14 @@ bool usp_trace_matches_key(const unspool_trace *trace, const usp_cache_key *key)
     usp_buffer_free(&stamp);
     return matches;
 }
+
+uint64_t usp_stamp_files(const usp_buffer *paths, struct timespec since)
+{
+    usp_buffer stamp = {0};
+    bool is_settled = true;
+    for (size_t at = 0; at < paths->size; at += strlen(paths->data + at) + 1)
+        is_settled &= usp_stamp_file(paths->data + at, since, &stamp) != USP_FILE_CHANGED;
+    uint64_t hash = is_settled && !stamp.failed ? usp_hash_bytes(stamp.data, stamp.size) | 1 : 0;
+    usp_buffer_free(&stamp);
+    return hash;
+}

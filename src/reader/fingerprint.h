@@ -23,5 +23,8 @@ typedef enum usp_file_standing {
 
 /* Appends what changes with the file. `since` is by CLOCK_REALTIME_COARSE, as files' times are. */
 usp_file_standing usp_stamp_file(const char *path, struct timespec since, usp_buffer *stamp);
+/* The same as one number, for `paths` that are terminated, one after the other. Gives 0 if a file
+ * has changed since. */
+uint64_t usp_stamp_files(const usp_buffer *paths, struct timespec since);
 
 #endif

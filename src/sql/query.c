@@ -12,6 +12,7 @@ typedef struct output {
     unspool_table_options options;
     unspool_write_fn *write;
     void *context;
+    const unspool_sql *sql;
     bool has_table; /* an earlier statement wrote one */
 } output;
 
@@ -118,17 +119,24 @@ static unspool_cell read_cell(sqlite3_stmt *statement, int column, usp_arena *sc
     }
 }
 
+/* Gives false when out of memory. */
+static bool read_row(sqlite3_stmt *statement, int count, unspool_cell *cells, usp_arena *scratch)
+{
+    bool whole = true;
+    for (int i = 0; i < count; i++) {
+        cells[i] = read_cell(statement, i, scratch);
+        whole &= cells[i].kind != UNSPOOL_CELL_TEXT || cells[i].as.text;
+    }
+    return whole;
+}
+
 static unspool_status write_row(sqlite3_stmt *statement, int count, unspool_cell *cells,
                                 usp_row_writer *writer, unspool_error *error)
 {
     usp_arena scratch = {0};
-    bool whole = true;
-    for (int i = 0; i < count; i++) {
-        cells[i] = read_cell(statement, i, &scratch);
-        whole &= cells[i].kind != UNSPOOL_CELL_TEXT || cells[i].as.text;
-    }
-    unspool_status status =
-        whole ? usp_row_writer_add(writer, cells, error) : usp_fail_memory(error);
+    unspool_status status = read_row(statement, count, cells, &scratch)
+                                ? usp_row_writer_add(writer, cells, error)
+                                : usp_fail_memory(error);
     usp_arena_free(&scratch);
     return status;
 }
@@ -154,6 +162,22 @@ static bool name_columns(sqlite3_stmt *statement, unspool_column *columns, bool 
     return named;
 }
 
+static unspool_status hand_rows(sqlite3_stmt *statement, int *code, const output *out,
+                                const unspool_column *columns, unspool_cell *cells,
+                                unspool_error *error)
+{
+    int count = sqlite3_column_count(statement);
+    bool wanted = out->sql->take_row(out->context, columns, NULL, (size_t)count), whole = true;
+    while (*code == SQLITE_ROW) {
+        usp_arena scratch = {0};
+        whole = read_row(statement, count, cells, &scratch);
+        wanted = wanted && whole && out->sql->take_row(out->context, columns, cells, (size_t)count);
+        usp_arena_free(&scratch);
+        *code = wanted ? sqlite3_step(statement) : SQLITE_DONE;
+    }
+    return whole ? UNSPOOL_OK : usp_fail_memory(error);
+}
+
 /* `*code` is the outcome of the last step, and the first has been taken. */
 static unspool_status write_rows(sqlite3_stmt *statement, int *code, output *out, usp_arena *arena,
                                  unspool_error *error)
@@ -164,6 +188,8 @@ static unspool_status write_rows(sqlite3_stmt *statement, int *code, output *out
     if (!columns || !cells ||
         !name_columns(statement, columns, out->options.format == UNSPOOL_TABLE_JSON, arena))
         return usp_fail_memory(error);
+    if (out->sql->take_row)
+        return hand_rows(statement, code, out, columns, cells, error);
 
     bool set_apart = out->has_table && out->options.format == UNSPOOL_TABLE_TEXT;
     int failure = set_apart ? out->write(out->context, "\n", 1) : 0;
@@ -194,6 +220,14 @@ static void free_plans(unspool_sql *sql)
     sql->plans.count = 0;
 }
 
+static bool is_one_reading(unspool_sql *sql, sqlite3_stmt *statement, const char *rest)
+{
+    sqlite3_stmt *second = NULL;
+    bool is_last = sqlite3_prepare_v2(sql->db, rest, -1, &second, NULL) == SQLITE_OK && !second;
+    sqlite3_finalize(second);
+    return is_last && sqlite3_stmt_readonly(statement);
+}
+
 /* Runs the statement at `*next`, within `text`, and moves past it. */
 static unspool_status run_one(unspool_sql *sql, const char *text, const char **next, output *out,
                               unspool_error *error)
@@ -203,7 +237,10 @@ static unspool_status run_one(unspool_sql *sql, const char *text, const char **n
     sql->status = UNSPOOL_OK;
     int code = sqlite3_prepare_v2(sql->db, start, -1, &statement, next);
     unspool_status status = UNSPOOL_OK;
-    if (statement) {
+    if (statement && sql->only_reads && !is_one_reading(sql, statement, *next)) {
+        status = usp_fail(error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
+                          "here a query is one statement, which only reads");
+    } else if (statement) {
         code = sqlite3_step(statement);
         usp_arena arena = {0};
         if (sqlite3_column_count(statement) && (code == SQLITE_ROW || code == SQLITE_DONE))
@@ -221,7 +258,7 @@ unspool_status unspool_sql_run(unspool_sql *sql, const char *statements,
                                const unspool_table_options *options, unspool_write_fn *write,
                                void *context, unspool_error *error)
 {
-    output out = {.write = write, .context = context};
+    output out = {.write = write, .context = context, .sql = sql};
     USP_TRY(usp_copy_options(&out.options, sizeof out.options, options, error));
     if (out.options.format > UNSPOOL_TABLE_JSON)
         return usp_fail(error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,

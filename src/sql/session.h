@@ -30,6 +30,12 @@ struct unspool_sql {
     atomic_bool interrupted;
     uint64_t scans; /* passes over the trace's events, analyses aside */
 
+    bool only_reads; /* it runs one statement at a time, and only one that changes nothing */
+    /* If set, it takes the rows in place of the writer, with that one's context, until it gives
+     * false. The first call has no cells. */
+    bool (*take_row)(void *context, const unspool_column *columns, const unspool_cell *cells,
+                     size_t count);
+
     /* Of the statement that is running. */
     USP_VECTOR(struct sql_plan *) plans;
     unspool_status status; /* why a table stopped it, or UNSPOOL_OK */

@@ -176,18 +176,6 @@ static bool make_key(usp_checkpoints *self, usp_resumption resumption)
     return true;
 }
 
-/* `paths` are terminated, one after the other. Gives 0 if a file has changed during the pass. */
-static uint64_t stamp_files(const usp_checkpoints *self, const usp_buffer *paths)
-{
-    usp_buffer stamp = {0};
-    bool is_settled = true;
-    for (size_t at = 0; at < paths->size; at += strlen(paths->data + at) + 1)
-        is_settled &= usp_stamp_file(paths->data + at, self->began, &stamp) != USP_FILE_CHANGED;
-    uint64_t hash = is_settled && !stamp.failed ? usp_hash_bytes(stamp.data, stamp.size) | 1 : 0;
-    usp_buffer_free(&stamp);
-    return hash;
-}
-
 static void forget_entry(usp_checkpoints *self)
 {
     usp_cache_close(self->entry);
@@ -204,7 +192,8 @@ static bool take_root(usp_checkpoints *self, const usp_buffer *root)
         return false;
     memcpy(self->list.items, root->data + sizeof(contents), size);
     usp_append(&self->files, root->data + used, root->size - used);
-    return !self->files.failed && stamp_files(self, &self->files) == self->found.files_stamp;
+    return !self->files.failed &&
+           usp_stamp_files(&self->files, self->began) == self->found.files_stamp;
 }
 
 static void open_entry(usp_checkpoints *self)
@@ -414,7 +403,8 @@ static void add_files(usp_checkpoints *self)
 static bool make_root(usp_checkpoints *self, usp_buffer *root)
 {
     add_files(self);
-    contents made = {.reach = self->reach, .files_stamp = stamp_files(self, &self->files)};
+    contents made = {.reach = self->reach,
+                     .files_stamp = usp_stamp_files(&self->files, self->began)};
     usp_append(root, &made, sizeof made);
     if (!made.files_stamp || self->files.failed || !add_checkpoints(self, root) ||
         !usp_cache_add(self->draft, self->notices.data,

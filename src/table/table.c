@@ -161,7 +161,7 @@ typedef struct ordering {
     size_t then_by; /* or `column_count` */
 } ordering;
 
-static int compare_cells(const unspool_cell *a, const unspool_cell *b, int direction)
+int usp_compare_cells(const unspool_cell *a, const unspool_cell *b, int direction)
 {
     if (a->kind != b->kind)
         return a->kind == UNSPOOL_CELL_NULL ? 1 : -1;
@@ -183,11 +183,11 @@ static int compare_rows(const void *left, const void *right, void *context)
 {
     const ordering *by = context;
     const unspool_cell *a = left, *b = right;
-    int order = compare_cells(&a[by->column], &b[by->column], by->direction);
+    int order = usp_compare_cells(&a[by->column], &b[by->column], by->direction);
     if (!order && by->then_by < by->column_count)
-        order = compare_cells(&a[by->then_by], &b[by->then_by], -1);
+        order = usp_compare_cells(&a[by->then_by], &b[by->then_by], -1);
     for (size_t i = 0; !order && i < by->column_count; i++)
-        order = compare_cells(&a[i], &b[i], 1);
+        order = usp_compare_cells(&a[i], &b[i], 1);
     return order;
 }
 

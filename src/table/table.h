@@ -69,6 +69,8 @@ void usp_table_add(unspool_table *table, const unspool_cell *cells, size_t count
  * come last. The other columns break ties from left to right, so the order of adding never shows.
  */
 void usp_table_sort(unspool_table *table);
+/* For two cells of one column. `direction` is 1 or -1, and NULL comes last in both. */
+int usp_compare_cells(const unspool_cell *a, const unspool_cell *b, int direction);
 /* Drops the rows, and their passing texts. */
 void usp_table_clear(unspool_table *table);
 

@@ -117,6 +117,32 @@ unspool_status usp_choose_drawn(usp_drawn *drawn, const unspool_trace *trace,
     return UNSPOOL_OK;
 }
 
+static bool take_own_arguments(usp_drawn *part, const usp_drawn *all)
+{
+    for (size_t i = 0; i < all->arguments.count; i++)
+        if (is_taken(part, all->arguments.items[i].name, &all->options) &&
+            !USP_PUSH(&part->arguments, all->arguments.items[i]))
+            return false;
+    part->options = all->options;
+    part->options.arguments = part->arguments.items;
+    part->options.argument_count = part->arguments.count;
+    return true;
+}
+
+bool usp_narrow_drawn(usp_drawn *part, const usp_drawn *all,
+                      bool (*wanted)(const usp_analysis *analysis))
+{
+    for (size_t i = 0; i < all->analyses.count; i++)
+        if (wanted(all->analyses.items[i]) && !USP_PUSH(&part->analyses, all->analyses.items[i]))
+            return false;
+    return take_own_arguments(part, all);
+}
+
+bool usp_single_drawn(usp_drawn *part, const usp_drawn *all, const usp_analysis *analysis)
+{
+    return USP_PUSH(&part->analyses, analysis) && take_own_arguments(part, all);
+}
+
 void usp_drawn_free(usp_drawn *drawn)
 {
     free(drawn->analyses.items);

@@ -23,6 +23,11 @@ unspool_status usp_choose_drawn(usp_drawn *drawn, const unspool_trace *trace,
                                 const unspool_selection *selection,
                                 const unspool_analysis_options *given,
                                 bool (*wanted)(const usp_analysis *analysis), unspool_error *error);
+/* Fills `part` with the analyses of `all` that are wanted, or with that one, and with their
+ * arguments. These give false when out of memory. */
+bool usp_narrow_drawn(usp_drawn *part, const usp_drawn *all,
+                      bool (*wanted)(const usp_analysis *analysis));
+bool usp_single_drawn(usp_drawn *part, const usp_drawn *all, const usp_analysis *analysis);
 void usp_drawn_free(usp_drawn *drawn);
 
 typedef enum usp_whose_kind {

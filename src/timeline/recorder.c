@@ -10,6 +10,7 @@ USP_INLINE usp_timeline *changing(usp_recorder *recorder)
     if (USP_UNLIKELY(recorder->lock && !recorder->holds_lock)) {
         pthread_mutex_lock(recorder->lock);
         recorder->holds_lock = true;
+        recorder->timeline->revision++;
     }
     return recorder->timeline;
 }
@@ -286,21 +287,23 @@ static void on_interval(usp_interval_sink *sink, const usp_interval *interval)
     usp_recorder *recorder = USP_CONTAINER(sink, usp_recorder, sink);
     if (interval->begin == UNSPOOL_NO_TIME)
         return;
-    usp_timeline *timeline = changing(recorder);
-    fix_origin(recorder, interval->begin);
+    usp_timeline *timeline = recorder->timeline;
     size_t track = USP_TRACK_OF_GAPS;
     while (track < timeline->tracks.count &&
            timeline->tracks.items[track].declared != interval->track)
         track++;
-    usp_timeline_owner *owner =
-        track < timeline->tracks.count ? owner_of(recorder, interval) : NULL;
-    usp_timeline_row *row =
-        owner ? usp_timeline_row_of(timeline, owner, track,
-                                    interval->track->shape == USP_NESTED ? interval->depth : 0,
-                                    interval->category)
-              : NULL;
+    if (track == timeline->tracks.count ||
+        (recorder->only_late && !timeline->tracks.items[track].is_late))
+        return;
+    changing(recorder);
+    fix_origin(recorder, interval->begin);
+    usp_timeline_owner *owner = owner_of(recorder, interval);
+    if (!owner)
+        return;
     if (recorder->watch)
-        recorder->watch(recorder, interval, row);
+        recorder->watch(recorder, interval, owner);
+    uint32_t depth = interval->track->shape == USP_NESTED ? interval->depth : 0;
+    usp_timeline_row *row = usp_timeline_row_of(timeline, owner, track, depth, interval->category);
     if (!row)
         return;
     usp_piece piece = {USP_MAX(interval->begin, recorder->begin),
@@ -355,7 +358,7 @@ static void on_event(void *state, void *binding, const unspool_event *event)
     if (recorder->tally)
         count_event(pass, recorder->tally, event);
     recorder->now = event->time;
-    if (event->time == UNSPOOL_NO_TIME)
+    if (event->time == UNSPOOL_NO_TIME || recorder->only_late)
         return;
     usp_timeline *timeline = changing(recorder);
     if (recorder->rate || (recorder->rate = add_event_row(recorder, NULL)))
@@ -415,6 +418,15 @@ unspool_status usp_recorder_open(usp_recorder *recorder, unspool_trace *trace,
     if (state)
         *state = recorder;
     return usp_pass_status(pass);
+}
+
+unspool_status usp_recorder_open_drawn(usp_recorder *recorder, unspool_trace *trace,
+                                       const usp_drawn *drawn, const unspool_selection *selection,
+                                       unspool_error *error)
+{
+    usp_question question = {drawn->analyses.items, drawn->analyses.count, selection,
+                             &drawn->options, .without_tables = true};
+    return usp_recorder_open(recorder, trace, &question, error);
 }
 
 unspool_status usp_recorder_step(usp_recorder *recorder)

@@ -14,9 +14,10 @@ typedef struct usp_recorder {
     int64_t begin, end;    /* intervals are cut to these, which hold the pass's own range */
     usp_tally *tally;      /* counts the events by class and by stream; or NULL */
     pthread_mutex_t *lock; /* held while the timeline changes, if others read it; or NULL */
-    /* Sees each interval with its row, which is NULL if it is left out; may be NULL. */
+    bool only_late;        /* it draws only the late tracks */
+    /* Sees each interval, with the owner of its lane; may be NULL. */
     void (*watch)(struct usp_recorder *recorder, const usp_interval *interval,
-                  const usp_timeline_row *row);
+                  const usp_timeline_owner *owner);
 
     usp_engine *engine;
     int64_t now; /* of the latest event that counted, or UNSPOOL_NO_TIME */
@@ -34,6 +35,10 @@ typedef struct usp_recorder {
 /* Opens the engine for `question`, whose sink it sets. Close it whatever the result. */
 unspool_status usp_recorder_open(usp_recorder *recorder, unspool_trace *trace,
                                  usp_question *question, unspool_error *error);
+/* The same for these analyses, with no tables. */
+unspool_status usp_recorder_open_drawn(usp_recorder *recorder, unspool_trace *trace,
+                                       const usp_drawn *drawn, const unspool_selection *selection,
+                                       unspool_error *error);
 /* As usp_engine_step(). After the last one, the owners have their final names. */
 unspool_status usp_recorder_step(usp_recorder *recorder);
 void usp_recorder_close(usp_recorder *recorder);

@@ -160,7 +160,8 @@ usp_timeline_lane *usp_timeline_lane_of(usp_timeline *timeline, usp_timeline_own
     lane = USP_NEW(&timeline->arena, usp_timeline_lane);
     if (!checked(timeline, lane, lane && USP_PUSH(&timeline->lanes, lane)))
         return NULL;
-    *lane = (usp_timeline_lane){owner, (uint32_t)group, .next = owner->lanes};
+    *lane = (usp_timeline_lane){owner, (uint32_t)group, .dropped = timeline->is_closed,
+                                .next = owner->lanes};
     return owner->lanes = lane;
 }
 
@@ -387,6 +388,16 @@ int usp_timeline_by_rank(const void *a, const void *b)
 }
 
 /* ---- Forgetting ---- */
+
+void usp_timeline_cut_row(usp_timeline *timeline, usp_timeline_row *row, int64_t time)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < row->count; i++)
+        if (row->pieces[i].end < time)
+            row->pieces[kept++] = row->pieces[i];
+    forget_spare(timeline, row, USP_MAX(row->count, 1) - USP_MAX(kept, 1));
+    row->count = kept;
+}
 
 void usp_timeline_drop(usp_timeline *timeline, usp_timeline_lane *lane)
 {

@@ -79,9 +79,35 @@ void usp_append_range(usp_buffer *line, const unspool_selection *selection)
 
 void usp_append_inputs(usp_buffer *line, const usp_overview *overview)
 {
+    usp_append_inputs_for(line, overview, &overview->selection);
+}
+
+static bool is_replaced(const char *word, const unspool_selection *own,
+                        const unspool_selection *other)
+{
+    if (strcmp(word, "--tid") == 0 || strcmp(word, "--pid") == 0 || strcmp(word, "--comm") == 0)
+        return own->tids != other->tids;
+    return (strcmp(word, "--where") == 0 && own->where != other->where) ||
+           (strcmp(word, "--event") == 0 && own->events != other->events);
+}
+
+void usp_append_inputs_for(usp_buffer *line, const usp_overview *overview,
+                           const unspool_selection *selection)
+{
     const unspool_report_options *options = &overview->options;
-    for (size_t i = 0; i < options->argument_count; i++)
-        usp_append_quoted_word(line, options->arguments[i]);
+    const unspool_selection *own = &overview->selection;
+    for (size_t i = 0; own->tids != selection->tids && i < selection->tid_count; i++)
+        usp_append_format(line, " --tid %" PRId64, selection->tids[i]);
+    for (size_t i = 0; own->events != selection->events && i < selection->event_count; i++)
+        usp_append_option(line, "event", selection->events[i]);
+    if (own->where != selection->where)
+        usp_append_option(line, "where", selection->where);
+    for (size_t i = 0; i < options->argument_count; i++) {
+        if (is_replaced(options->arguments[i], own, selection))
+            i++;
+        else
+            usp_append_quoted_word(line, options->arguments[i]);
+    }
     const unspool_source *source;
     for (size_t i = 0; !options->argument_count && (source = unspool_source_at(overview->trace, i));
          i++)

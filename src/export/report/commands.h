@@ -16,6 +16,9 @@ void usp_append_parameters(usp_buffer *line, const unspool_analysis_info *analys
 void usp_append_range(usp_buffer *line, const unspool_selection *selection);
 /* What any command needs besides, to read the same events. */
 void usp_append_inputs(usp_buffer *line, const usp_overview *overview);
+/* The same, with the events and threads of `selection` in place of the overview's. */
+void usp_append_inputs_for(usp_buffer *line, const usp_overview *overview,
+                           const unspool_selection *selection);
 /* What gives the table as CSV, up to the range. */
 void usp_append_table_command(usp_buffer *line, const unspool_analysis_info *analysis,
                               const char *table, const unspool_analysis_options *options);

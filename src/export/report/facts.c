@@ -163,6 +163,22 @@ void usp_facts_finish(usp_facts *facts, const unspool_trace *trace)
     facts->failed |= facts->results->failed;
 }
 
+void usp_facts_repeat_notices(const usp_facts *facts, const usp_facts *known,
+                              const usp_listener *listener)
+{
+    const unspool_cell *row, *other;
+    for (size_t i = 0; (row = unspool_table_row(&facts->results->tables[NOTICES], i)); i++) {
+        size_t k = 0;
+        while ((other = unspool_table_row(&known->results->tables[NOTICES], k++)) &&
+               strcmp(other[1].as.text, row[1].as.text) != 0)
+            continue;
+        bool is_fault = strcmp(row[0].as.text, "fault") == 0;
+        if (!other)
+            usp_notify(listener, is_fault ? UNSPOOL_NOTICE_FAULT : UNSPOOL_NOTICE_WARNING,
+                       USP_NOWHERE, "%s", row[1].as.text);
+    }
+}
+
 void usp_facts_free(usp_facts *facts)
 {
     usp_tally_free(&facts->tally);

@@ -20,6 +20,9 @@ bool usp_facts_start(usp_facts *facts);
 void usp_facts_add_notice(usp_facts *facts, const unspool_notice *notice, int64_t time);
 /* Fills the tables of `results`. */
 void usp_facts_finish(usp_facts *facts, const unspool_trace *trace);
+/* Gives the faults and warnings that the facts list, but for those that `known` lists too. */
+void usp_facts_repeat_notices(const usp_facts *facts, const usp_facts *known,
+                              const usp_listener *listener);
 void usp_facts_free(usp_facts *facts);
 
 #endif

@@ -39,6 +39,7 @@ void usp_json_tables(usp_json *json, const char *key, const usp_overview *overvi
 /* ---- lanes.c ---- */
 
 void usp_json_lane(usp_json *json, const usp_timeline *timeline, const usp_timeline_lane *lane);
+void usp_json_owner_members(usp_json *json, const usp_timeline_owner *owner);
 /* Takes NULL, for null. */
 void usp_json_owner(usp_json *json, const char *key, const usp_timeline_owner *owner);
 
@@ -53,7 +54,8 @@ typedef struct usp_window {
 
 void usp_json_drawing(usp_json *json, const char *key, const usp_timeline *timeline,
                       usp_timeline_lane *const *lanes, size_t count, const usp_window *window);
-/* Whether the lanes hold a merged piece in the window that is several pixels wide. */
+/* Whether the lanes hold a merged piece in the window that is several pixels wide, on a track that
+ * is not late. */
 bool usp_is_coarse(const usp_timeline *timeline, usp_timeline_lane *const *lanes, size_t count,
                    const usp_window *window);
 

@@ -13,7 +13,7 @@ static void put_number(usp_json *json, const char *key, int64_t number)
         usp_json_safe_integer(json, key, number);
 }
 
-static void put_owner_members(usp_json *json, const usp_timeline_owner *owner)
+void usp_json_owner_members(usp_json *json, const usp_timeline_owner *owner)
 {
     usp_json_text(json, "owner", owner->id);
     usp_json_cut_text(json, "name", owner->name, USP_MAX_NAME_BYTES);
@@ -27,7 +27,7 @@ void usp_json_owner(usp_json *json, const char *key, const usp_timeline_owner *o
         return;
     }
     usp_json_open(json, key, '{');
-    put_owner_members(json, owner);
+    usp_json_owner_members(json, owner);
     usp_json_close(json, '}');
 }
 
@@ -49,7 +49,7 @@ void usp_json_lane(usp_json *json, const usp_timeline *timeline, const usp_timel
     put_lane_id(json, timeline, lane);
     usp_json_text(json, "group", timeline->groups.items[lane->group].name);
     usp_json_text(json, "kind", kinds[owner->kind]);
-    put_owner_members(json, owner);
+    usp_json_owner_members(json, owner);
     put_number(json, "pid", owner->pid);
     usp_json_cut_text(json, "process", owner->process, USP_MAX_NAME_BYTES);
     usp_json_cut_text(json, "host", owner->host, USP_MAX_NAME_BYTES);
@@ -186,7 +186,7 @@ static void put_labels(painter *out)
             &out->timeline->labels.items[i ? out->labels.items[i - 1] : 0];
         usp_json_open(json, NULL, '{');
         if (label->owner)
-            put_owner_members(json, label->owner);
+            usp_json_owner_members(json, label->owner);
         else
             usp_json_cut_text(json, "name", label->text, USP_MAX_NAME_BYTES);
         usp_json_close(json, '}');
@@ -200,7 +200,8 @@ bool usp_is_coarse(const usp_timeline *timeline, usp_timeline_lane *const *lanes
     uint64_t wide = usp_multiply_saturating(USP_MAX(window->pixel, 1), COARSE_PIXELS);
     for (size_t i = 0; i < count; i++) {
         for (usp_timeline_row *row = lanes[i]->rows; row; row = row->next) {
-            if (timeline->tracks.items[row->track].resolution <= wide)
+            const usp_timeline_track *track = &timeline->tracks.items[row->track];
+            if (track->resolution <= wide || track->is_late)
                 continue;
             for (size_t k = usp_timeline_seek(timeline, row, window->begin);
                  k < row->count && row->pieces[k].begin <= window->end; k++) {

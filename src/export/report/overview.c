@@ -110,6 +110,9 @@ unspool_status usp_overview_read(usp_overview *self)
             !self->facts.failed && USP_RESIZE(&self->results, self->drawn.analyses.count);
         for (size_t i = 0; i < self->results.count; i++)
             self->results.items[i] = usp_engine_take_results(engine, i);
+        for (size_t i = 0; i < engine->pass.files.count; i++)
+            usp_append(&self->files, engine->pass.files.items[i],
+                       strlen(engine->pass.files.items[i]) + 1);
         if (!self->has_results)
             status = usp_fail_memory(error);
     }
@@ -123,6 +126,7 @@ void usp_overview_free(usp_overview *self)
     for (size_t i = 0; i < self->results.count; i++)
         unspool_results_free(self->results.items[i]);
     free(self->results.items);
+    usp_buffer_free(&self->files);
     usp_timeline_free(&self->timeline);
     usp_facts_free(&self->facts);
     usp_drawn_free(&self->drawn);

@@ -19,6 +19,7 @@ typedef struct usp_overview {
 
     /* After usp_overview_read(). */
     USP_VECTOR(unspool_results *) results; /* of each analysis; empty if the pass gave none */
+    usp_buffer files; /* that they depend on, besides the trace's; each terminated */
     bool has_results;
     bool interrupted;
 } usp_overview;

@@ -1,0 +1,26 @@
+/* Timelines of a part of the trace, which are read when the overview is too coarse. */
+#ifndef USP_SERVE_DETAILS_H
+#define USP_SERVE_DETAILS_H
+
+#include "serve/request.h"
+#include "state/scheduling.h"
+
+typedef struct usp_detail {
+    usp_timeline timeline;
+    int64_t begin, end; /* it holds all that reaches into this range */
+    /* Reading again for pixels of this width or more would give no more. */
+    uint64_t pixel;
+    usp_server_stage stage; /* of the overview, from which it took what it could not read */
+    struct usp_detail *next;
+} usp_detail;
+
+/* Reads the window for at least these lanes of the overview. Takes the server's lock, and on
+ * UNSPOOL_OK returns with it held and with the detail first among the server's. */
+unspool_status usp_read_detail(usp_request *request, const usp_window *window,
+                               usp_timeline_lane *const *lanes, size_t count);
+
+/* Runs the recorder over the request's selection, and closes it. `runs` may be NULL. */
+unspool_status usp_record_for(usp_request *request, usp_recorder *recorder, const usp_drawn *drawn,
+                              usp_scheduling_listener *runs);
+
+#endif

@@ -1,0 +1,14 @@
+sources += files(
+    'cached.c',
+    'details.c',
+    'drawings.c',
+    'events.c',
+    'http.c',
+    'interval.c',
+    'queries.c',
+    'request.c',
+    'row_choice.c',
+    'server.c',
+    'tables.c',
+)
+loaded_libraries += dependency('libmicrohttpd', version: '>= 0.9.71')

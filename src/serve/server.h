@@ -1,0 +1,71 @@
+/* The viewer's server. The caller's thread makes the overview, while each connection's thread
+ * answers from that, or reads the part of the trace that it is asked about. */
+#ifndef USP_SERVE_SERVER_H
+#define USP_SERVE_SERVER_H
+
+#include <stdatomic.h>
+
+#include "export/report/commands.h"
+#include "export/report/json.h"
+
+#define USP_TOKEN_DIGITS 32
+#define USP_VIEWER_DEPTH 256 /* of nested intervals */
+
+typedef enum usp_server_stage {
+    USP_DRAWING,  /* the first pass fills the timeline */
+    USP_COUNTING, /* the second fills the tables, and the tracks that cannot be resumed */
+    USP_DONE
+} usp_server_stage;
+
+typedef struct usp_server {
+    unspool_trace *trace;
+    unspool_selection caller;
+    const unspool_analysis_info *facts; /* describes the overview's own tables */
+    char token[USP_TOKEN_DIGITS + 1];
+    usp_drawn resumable; /* the analyses of the first pass, which later ones repeat for a range */
+    atomic_bool closing;
+    _Atomic uint64_t read, total; /* of the overview */
+
+    pthread_mutex_t lock;  /* guards the rest, and the overview's timeline */
+    usp_overview overview; /* its results and facts may be read once it is done */
+    usp_server_stage stage;
+    int64_t last_time;     /* of the last event that counted, once the timeline is filled */
+    unspool_error failure; /* of a live session that broke off */
+
+    pthread_cond_t vacancy;
+    size_t readers, waiting;      /* requests that read the trace, and that would */
+    struct usp_request *requests; /* those that read */
+
+    /* What was read for earlier requests, the latest first. */
+    struct usp_detail *details;
+    struct usp_kept_results *results;
+    struct usp_kept_session *session;
+} usp_server;
+
+/* Under the lock: what drawings count from, or UNSPOOL_NO_TIME while there is nothing to draw. */
+int64_t usp_server_origin(const usp_server *server);
+
+/* ---- http.c ---- */
+
+typedef struct usp_http usp_http;
+
+/* Makes the server's token, and answers on the loopback address. `*port` 0 becomes a free one. */
+unspool_status usp_http_start(usp_server *server, uint16_t *port, usp_http **started,
+                              unspool_error *error);
+/* Waits for the requests, which must have been told to stop. Takes NULL. */
+void usp_http_stop(usp_http *http);
+
+/* ---- cached.c: the overview of a large trace, for its next opening ---- */
+
+/* Gives true if the server is now done, and has then repeated the overview's notices. */
+bool usp_load_overview(usp_server *server);
+/* `began` is when its first pass did, by CLOCK_REALTIME_COARSE. */
+void usp_save_overview(usp_server *server, struct timespec began);
+
+/* ---- Each frees what its file has kept ---- */
+
+void usp_free_details(usp_server *server);
+void usp_free_kept_results(usp_server *server);
+void usp_free_kept_session(usp_server *server);
+
+#endif
