@@ -94,6 +94,7 @@ const usp_analysis usp_clocks_analysis = {
     .part = {.state_size = sizeof(clocks_analysis),
              .lets_threads_go = true,
              .start = start,
-             .bind = bind_class},
+             .bind = bind_class,
+             .keep = usp_keep_nothing},
     .fill = fill,
 };
