@@ -533,6 +533,7 @@ static unspool_status start(void *state, usp_pass *pass)
     analysis->pass = pass;
     if (!pass->wants_tables)
         return UNSPOOL_OK;
+    pass->holds_threads = true;
     analysis->slot =
         usp_add_slot(pass, USP_OF_THREAD, (usp_slot_kind){sizeof(task), .lasts = true});
     analysis->process_slot = usp_add_slot(pass, USP_OF_PROCESS, (usp_slot_kind){0});
@@ -581,7 +582,7 @@ const usp_analysis usp_processes_analysis = {
     .keeps_all_threads = true,
     .uses = uses,
     .part = {.state_size = sizeof(processes_analysis),
-             .lets_threads_go = true, /* it follows them only in a pass that frees none */
+             .lets_threads_go = true, /* unless it fills its table */
              .start = start,
              .keep = keep,
              .bind = bind_class,

@@ -11,8 +11,9 @@
 #define PART_WORK 16
 /* The least work between checkpoints takes some milliseconds. Large ones lie further apart, so that
  * saving takes a few percent of the time. */
-#define LEAST_WORK ((uint64_t)16 << 20)
+#define LEAST_WORK ((uint64_t)32 << 20)
 #define WORK_FOR_BYTE 160
+#define WORK_TO_PASS_OVER 512 /* a thread that is discarded */
 /* Those of one question take at most about this share of the cache. */
 #define SHARE_OF_CACHE 4
 #define MOST_NOTICE_BYTES ((size_t)16 << 20)
@@ -286,7 +287,7 @@ unspool_status usp_resume_pass(usp_pass *pass, const unspool_selection *selectio
                                   .caller = *selection,
                                   .listener = pass->listener,
                                   .last_time = INT64_MAX,
-                                  .spacing = LEAST_WORK};
+                                  .spacing = LEAST_WORK * 3 / 4};
         clock_gettime(CLOCK_REALTIME_COARSE, &self->began);
         usp_cache_setting("UNSPOOL_TEST_CHECKPOINT_RECORDS", &self->records_for_tests);
     } else {
@@ -317,7 +318,8 @@ static uint64_t spacing_for(const usp_checkpoints *self, uint64_t size)
     double work_in_all = (double)self->bytes_total * (double)work /
                          (double)USP_MAX(self->bytes_done - self->bytes_before, 1);
     double to_fit = work_in_all * (double)size * SHARE_OF_CACHE / (double)self->key.limit;
-    return USP_MAX(USP_MAX(LEAST_WORK, size * WORK_FOR_BYTE), (uint64_t)USP_MIN(to_fit, 0x1p62));
+    uint64_t to_pay = size * WORK_FOR_BYTE + self->keeper.passed_over * WORK_TO_PASS_OVER;
+    return USP_MAX(USP_MAX(LEAST_WORK, to_pay), (uint64_t)USP_MIN(to_fit, 0x1p62));
 }
 
 static void save(usp_checkpoints *self, int64_t time)

@@ -144,6 +144,8 @@ void usp_check_choice(usp_pass *pass)
 {
     bool knows_pids = false;
     for (usp_thread *thread = pass->tracker.first_thread; thread; thread = thread->next) {
+        if (thread->predates_range)
+            continue;
         pass->has_chosen |= usp_is_chosen(pass, thread);
         knows_pids |= thread->process != NULL;
     }

@@ -27,26 +27,41 @@ void usp_drop_thread(usp_pass *pass, usp_thread *thread)
         usp_note_departure(pass, thread);
 }
 
-static void free_thread(usp_pass *pass, usp_thread *thread)
+/* Frees it, unless the tables may have a row for it. */
+static void discard_thread(usp_pass *pass, usp_thread *thread)
 {
     usp_tracker *tracker = &pass->tracker;
+    if (pass->wants_tables) {
+        thread->discarded = true;
+        thread->predates_range = pass->lane->last_time < pass->begin;
+        return;
+    }
     usp_release_slots(pass, USP_OF_THREAD, thread->slots, true);
     *(thread->previous ? &thread->previous->next : &tracker->first_thread) = thread->next;
     *(thread->next ? &thread->next->previous : &tracker->last_thread) = thread->previous;
     free(thread);
 }
 
-static void free_process(usp_pass *pass, usp_process *process)
+static void discard_process(usp_pass *pass, usp_process *process)
 {
     usp_tracker *tracker = &pass->tracker;
     if (usp_map_get(&process->host->processes, (uint64_t)process->pid) == process)
         usp_map_remove(&process->host->processes, (uint64_t)process->pid);
-    usp_release_slots(pass, USP_OF_PROCESS, process->slots, true);
+    usp_release_slots(pass, USP_OF_PROCESS, process->slots, !pass->wants_tables);
     if (process->leader && process->leader->forgotten)
-        free_thread(pass, process->leader);
+        discard_thread(pass, process->leader);
+    process->discarded = true;
+    if (pass->wants_tables)
+        return;
     *(process->previous ? &process->previous->next : &tracker->first_process) = process->next;
     *(process->next ? &process->next->previous : &tracker->last_process) = process->previous;
     free(process);
+}
+
+/* A process whose own leader was never seen may have other such threads, and must keep its row. */
+static bool may_go_on(const usp_pass *pass, const usp_process *process)
+{
+    return pass->wants_tables && (!process->leader || process->leader->tid != process->pid);
 }
 
 static void forget(usp_pass *pass, usp_thread *thread)
@@ -57,10 +72,10 @@ static void forget(usp_pass *pass, usp_thread *thread)
     thread->forgotten = true;
     /* A leader gives its process a name, so it stays as long as that does. */
     if (!process || process->leader != thread)
-        free_thread(pass, thread);
-    while (process && !--process->users) {
+        discard_thread(pass, thread);
+    while (process && !--process->users && !may_go_on(pass, process)) {
         usp_process *parent = process->parent;
-        free_process(pass, process);
+        discard_process(pass, process);
         process = parent;
     }
 }
@@ -74,9 +89,10 @@ void usp_forget_departed(usp_pass *pass)
         thread->departed = false;
         if (!is_gone(thread) || thread->forgotten)
             continue;
-        if (!pass->wants_tables && !pass->holds_threads && !thread->holds)
-            forget(pass, thread);
-        else
+        bool goes = !pass->holds_threads && !thread->holds;
+        if (pass->wants_tables || !goes)
             usp_release_slots(pass, USP_OF_THREAD, thread->slots, false);
+        if (goes)
+            forget(pass, thread);
     }
 }

@@ -30,8 +30,8 @@ USP_INLINE usp_process *usp_hold_process(usp_process *process)
     return process;
 }
 
-/* Only between events. A pass that fills tables releases the slots that do not last, and any other
- * frees the threads if its parts let them go. */
+/* Only between events. Releases the slots that do not last, and discards the threads if the parts
+ * let them go: a pass that fills tables keeps them only for those, and any other frees them. */
 void usp_forget_departed(usp_pass *pass);
 
 #endif

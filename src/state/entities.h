@@ -31,6 +31,7 @@ typedef struct usp_process {
     uint32_t execs;             /* how many a kernel trace has shown so far */
     size_t live_threads;        /* that are known, and have not begun to exit */
     size_t users;               /* its threads, its children and its holds */
+    bool discarded;             /* as a thread's */
     struct usp_process *next, *previous;
     void *slots[];
 } usp_process;
@@ -94,6 +95,8 @@ struct usp_thread {
     int64_t appeared; /* the time of the first event that named it */
     uint32_t holds;
     bool departed, forgotten;
+    bool discarded;      /* it is there only for the tables, so no checkpoint holds it */
+    bool predates_range; /* that was so before the time range began */
     usp_thread *next, *previous, *next_departed;
     void *slots[];
 };

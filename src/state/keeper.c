@@ -58,6 +58,8 @@ void usp_keeper_free(usp_keeper *keeper)
     usp_buffer_free(&keeper->bytes);
     usp_map_free(&keeper->numbers);
     free(keeper->objects.items);
+    free(keeper->threads.items);
+    free(keeper->processes.items);
 }
 
 /* ---- Numbers and bytes ---- */
@@ -364,11 +366,11 @@ void usp_keep_slot(usp_keeper *keeper, usp_slot slot, usp_keep_fn *keep)
     if (keeper->failed)
         return;
     if (slot.holder == USP_OF_THREAD)
-        for (usp_thread *thread = tracker->first_thread; thread; thread = thread->next)
-            keep_in_slot(keeper, thread->slots, slot, keep);
+        for (size_t i = 0; i < keeper->threads.count; i++)
+            keep_in_slot(keeper, keeper->threads.items[i]->slots, slot, keep);
     else if (slot.holder == USP_OF_PROCESS)
-        for (usp_process *process = tracker->first_process; process; process = process->next)
-            keep_in_slot(keeper, process->slots, slot, keep);
+        for (size_t i = 0; i < keeper->processes.count; i++)
+            keep_in_slot(keeper, keeper->processes.items[i]->slots, slot, keep);
     else
         for (size_t i = 0; i < tracker->cpus.count; i++)
             keep_in_slot(keeper, tracker->cpus.items[i]->slots, slot, keep);

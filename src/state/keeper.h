@@ -30,8 +30,11 @@ struct usp_keeper {
     int64_t time;  /* numbers near it take few bytes */
     usp_buffer bytes;
     uint8_t *at, *end;
-    usp_map numbers;            /* for saving, by address */
-    USP_VECTOR(void *) objects; /* for restoring, by number - 1 */
+    usp_map numbers;                  /* for saving, by address */
+    USP_VECTOR(void *) objects;       /* for restoring, by number - 1 */
+    USP_VECTOR(usp_thread *) threads; /* those that are kept, as are the processes */
+    USP_VECTOR(usp_process *) processes;
+    size_t passed_over; /* of both */
 };
 
 /* clang-format off */

@@ -11,7 +11,8 @@ static USP_KEEPER(keep_host, usp_host, USP_KEPT(name), USP_KEPT(index),
 
 static USP_KEEPER(keep_process, usp_process, USP_KEPT(pid), USP_KEPT(birth), USP_KEPT(index),
                   USP_KEPT(host), USP_KEPT(leader), USP_KEPT(parent), USP_KEPT(execs),
-                  USP_KEPT(live_threads), USP_KEPT(users), USP_SETUP(next), USP_SETUP(previous));
+                  USP_KEPT(live_threads), USP_KEPT(users), USP_MUST_BE_ZERO(discarded),
+                  USP_SETUP(next), USP_SETUP(previous));
 
 static USP_KEEPER(keep_cpu, usp_cpu, USP_KEPT(number), USP_KEPT(index), USP_KEPT(host),
                   USP_KEPT(current), USP_KEPT(idle), USP_KEPT(since), USP_KEPT(lane),
@@ -35,7 +36,8 @@ static USP_KEEPER(keep_thread, usp_thread, USP_KEPT(tid), USP_KEPT(birth), USP_K
                   USP_KEPT(has_priority), USP_KEPT(priority), USP_FIGURE(counted_out),
                   USP_FIGURE(active), USP_FIGURE(switches_in), USP_FIGURE(voluntary),
                   USP_FIGURE(involuntary), USP_KEPT(key), USP_KEPT(appeared), USP_KEPT(holds),
-                  USP_KEPT(departed), USP_KEPT(forgotten), USP_SETUP(next), USP_SETUP(previous),
+                  USP_KEPT(departed), USP_KEPT(forgotten), USP_MUST_BE_ZERO(discarded),
+                  USP_MUST_BE_ZERO(predates_range), USP_SETUP(next), USP_SETUP(previous),
                   USP_SETUP(next_departed));
 
 static USP_KEEPER(keep_origin, usp_origin, USP_KEPT(source), USP_KEPT(host), USP_KEPT(is_kernel),
@@ -57,24 +59,35 @@ static USP_KEEPER(keep_gap, usp_gap, USP_KEPT(lane), USP_KEPT(cpu), USP_KEPT(beg
 
 /* ---- The tracker ---- */
 
-static void number_threads(usp_keeper *keeper, usp_tracker *tracker)
+static void list_kept(usp_keeper *keeper, const usp_tracker *tracker)
 {
-    for (usp_thread *thread = tracker->first_thread; usp_keep_number(keeper, thread != NULL);) {
-        if (keeper->restoring && !usp_keeper_made(keeper, thread = usp_list_thread(keeper->pass)))
-            return;
-        usp_number_object(keeper, thread);
-        thread = thread->next;
+    keeper->threads.count = keeper->processes.count = keeper->passed_over = 0;
+    for (usp_thread *each = tracker->first_thread; each; each = each->next) {
+        keeper->passed_over += each->discarded;
+        usp_keeper_check(keeper, each->discarded || USP_PUSH(&keeper->threads, each));
+    }
+    for (usp_process *each = tracker->first_process; each; each = each->next) {
+        keeper->passed_over += each->discarded;
+        usp_keeper_check(keeper, each->discarded || USP_PUSH(&keeper->processes, each));
     }
 }
 
-static void number_processes(usp_keeper *keeper, usp_tracker *tracker)
+static void number_threads_and_processes(usp_keeper *keeper, const usp_tracker *tracker)
 {
-    for (usp_process *each = tracker->first_process; usp_keep_number(keeper, each != NULL);) {
-        if (keeper->restoring && !usp_keeper_made(keeper, each = usp_list_process(keeper->pass)))
-            return;
-        usp_number_object(keeper, each);
-        each = each->next;
+    list_kept(keeper, tracker);
+    size_t threads = usp_keep_number(keeper, keeper->threads.count);
+    size_t processes = usp_keep_number(keeper, keeper->processes.count);
+    if (keeper->restoring) {
+        while (threads-- && usp_keeper_made(keeper, usp_list_thread(keeper->pass)))
+            continue;
+        while (processes-- && usp_keeper_made(keeper, usp_list_process(keeper->pass)))
+            continue;
+        list_kept(keeper, tracker);
     }
+    for (size_t i = 0; i < keeper->threads.count; i++)
+        usp_number_object(keeper, keeper->threads.items[i]);
+    for (size_t i = 0; i < keeper->processes.count; i++)
+        usp_number_object(keeper, keeper->processes.items[i]);
 }
 
 /* Entities point to each other, so all get their numbers before any is kept. */
@@ -93,8 +106,7 @@ static void number_entities(usp_keeper *keeper, usp_tracker *tracker)
     usp_keep_objects(keeper, &tracker->cpus.items, &tracker->cpus.count, &tracker->cpus.capacity,
                      sizeof(usp_cpu) + keeper->pass->slots[USP_OF_CPU].count * sizeof(void *),
                      NULL);
-    number_threads(keeper, tracker);
-    number_processes(keeper, tracker);
+    number_threads_and_processes(keeper, tracker);
 }
 
 #define KEEP_EACH(vector, keep)                                                                    \
@@ -108,10 +120,8 @@ static void keep_entities(usp_keeper *keeper, usp_tracker *tracker)
     KEEP_EACH(tracker->origins, keep_origin);
     KEEP_EACH(tracker->lanes, keep_lane);
     KEEP_EACH(tracker->cpus, keep_cpu);
-    for (usp_thread *thread = tracker->first_thread; thread; thread = thread->next)
-        keep_thread(keeper, thread);
-    for (usp_process *process = tracker->first_process; process; process = process->next)
-        keep_process(keeper, process);
+    KEEP_EACH(keeper->threads, keep_thread);
+    KEEP_EACH(keeper->processes, keep_process);
 }
 
 /* Only the first `departures` links are sound. */

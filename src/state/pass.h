@@ -22,8 +22,8 @@ typedef void usp_keep_fn(usp_keeper *keeper, void *object);
 typedef struct usp_part {
     size_t state_size;
     /* It keeps no pointer to a thread or its process from one event to the next, but in the
-     * thread's own slots or under usp_hold_thread(). A pass that fills no tables frees the threads
-     * that are gone if all its parts say so. */
+     * thread's own slots or under usp_hold_thread(). It needs nothing of a thread that is
+     * gone but its figures. A pass discards such threads if all its parts say so. */
     bool lets_threads_go;
     /* Keeps `pass`, requires other parts and adds slots. Failures fill pass->error. */
     unspool_status (*start)(void *state, usp_pass *pass);

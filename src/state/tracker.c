@@ -102,8 +102,12 @@ void usp_join_process(usp_thread *thread, usp_process *process)
     thread->process = process;
     process->users++;
     process->live_threads += !thread->exiting;
-    if (!process->leader || thread->tid == process->pid)
-        process->leader = thread;
+    if (process->leader && thread->tid != process->pid)
+        return;
+    /* It stayed only to give the process a name. */
+    if (process->leader && process->leader->forgotten)
+        process->leader->discarded = process->leader->predates_range = true;
+    process->leader = thread;
 }
 
 void usp_learn_pid(usp_pass *pass, usp_thread *thread, int64_t pid)

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 
 from checkpoints.resuming import ResumingTest, random_kernel, settle
+from kernel.kernel_traces import Kernel
 from support import TRACES, UNSPOOL
 
 LATE = ["--begin", "1.003", "--end", "1.0031"]
@@ -71,6 +72,18 @@ class Cache(ResumingTest):
         self.assert_same("sched", self.trace, *LATE)
         self.assertGreater(entry.stat().st_size, 2 * size)
         self.assert_resumes("sched", self.trace, *LATE)
+
+    def test_threads_that_are_long_gone_take_no_room(self):
+        def largest(forks):
+            trace = Kernel()
+            cpu = trace.cpu().switch(0, 1)
+            for time in range(1, forks):
+                cpu.fork(time, 2)
+            self.trace = trace.write(self.scratch / f"forks-{forks}")
+            settle()
+            return self.fill("cpu", UNSPOOL_TEST_CHECKPOINT_RECORDS=str(forks - 9)).stat().st_size
+
+        self.assertLess(largest(6000), 1.2 * largest(1500))
 
     def test_sql_resumes(self):
         query = "SELECT * FROM sched_intervals"
