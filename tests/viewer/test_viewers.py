@@ -382,7 +382,7 @@ class Output(ViewerTest):
             with subprocess.Popen([UNSPOOL, "convert", "--to", name, "-o", "-", folder],
                                   stdout=subprocess.PIPE, stderr=subprocess.DEVNULL,
                                   env=environment()) as process:
-                head = process.stdout.read(1)
+                head = process.stdout.read(100_000)  # past what comes before the first event
                 process.send_signal(signal.SIGINT)
                 times = [each.time for each in load(head + process.stdout.read()).instants]
             self.assertTrue(0 < len(times) < 30_000)

@@ -11,17 +11,6 @@ static void fold_case(char *name)
             *name += 'a' - 'A';
 }
 
-bool usp_find_owner(const usp_name_map *taken, const char *name, void **owner)
-{
-    char *folded = strdup(name);
-    if (!folded)
-        return false;
-    fold_case(folded);
-    *owner = usp_name_map_get(taken, folded, strlen(folded));
-    free(folded);
-    return true;
-}
-
 /* Returns the owner of the name, ignoring case, and gives a free name to `owner`. Returns NULL when
  * out of memory. */
 static void *holder_of(usp_name_map *taken, usp_arena *arena, usp_buffer *name, void *owner)

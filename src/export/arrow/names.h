@@ -10,7 +10,5 @@ bool usp_reserve_name(usp_name_map *taken, usp_arena *arena, const char *name, v
 /* Returns `name` as valid UTF-8, and enters it in `taken`. If another owner has the name, ignoring
  * case, this adds _2, _3 and so on. Returns NULL when out of memory. */
 const char *usp_claim_name(usp_name_map *taken, usp_arena *arena, const char *name, void *owner);
-/* `*owner` is whoever has the name in any case, or NULL. Gives false when out of memory. */
-bool usp_find_owner(const usp_name_map *taken, const char *name, void **owner);
 
 #endif
