@@ -56,6 +56,7 @@ foreach folder : [
     'engine',
     'analyses',
     'timeline',
+    'top',
     'compare',
     'export',
     'export/text',

@@ -46,6 +46,9 @@ void cli_report_regression(const char *format, ...) CLI_PRINTF(1);
 _Noreturn void cli_fail(const char *format, ...) CLI_PRINTF(1);
 _Noreturn void cli_fail_usage(const char *format, ...) CLI_PRINTF(1);
 
+/* While `taker` is not NULL it gets each message, as a whole line, in place of standard error. */
+void cli_divert_messages(void (*taker)(const char *line));
+
 /* ---- Memory ---- */
 
 typedef struct cli_list {
@@ -146,6 +149,9 @@ int cli_finish(cli_job *job, unspool_status status);
  * script then stops too. */
 void cli_die_on_interrupt(void);
 
+/* Has `restore`, which must be safe in a signal handler, called however the process ends. */
+void cli_restore_at_end(void (*restore)(void));
+
 /* Warns that "--NAME has no effect REASON" for those options that the user gave. `names` has spaces
  * between them. */
 void cli_warn_unused(const char *names, const char *reason);
@@ -193,7 +199,8 @@ extern const cli_group cli_coresight_group;
 
 extern const cli_command cli_print_command, cli_check_command, cli_info_command,
     cli_metadata_command, cli_help_command;
-extern const cli_command cli_compare_command, cli_sql_command, cli_report_command, cli_view_command;
+extern const cli_command cli_compare_command, cli_sql_command, cli_top_command, cli_report_command,
+    cli_view_command;
 /* `convert` runs only when --to is given; without it the command is `print`. */
 extern const cli_command cli_convert_command, cli_index_command, cli_assemble_command;
 extern const cli_command cli_deformat_command, cli_ptm2human_command;

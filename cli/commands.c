@@ -13,9 +13,9 @@ static const cli_command *const first_commands[] = {
     &cli_metadata_command,
 };
 static const cli_command *const last_commands[] = {
-    &cli_compare_command,   &cli_sql_command,   &cli_view_command,     &cli_report_command,
-    &cli_convert_command,   &cli_index_command, &cli_assemble_command, &cli_deformat_command,
-    &cli_ptm2human_command, &cli_help_command,
+    &cli_top_command,      &cli_compare_command,   &cli_sql_command,   &cli_view_command,
+    &cli_report_command,   &cli_convert_command,   &cli_index_command, &cli_assemble_command,
+    &cli_deformat_command, &cli_ptm2human_command, &cli_help_command,
 };
 
 static const cli_command *current;

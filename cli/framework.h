@@ -54,6 +54,7 @@ void cli_sum_up_notices(void);
 uint64_t cli_fault_count(void);
 
 /* progress.c */
+int64_t cli_milliseconds(void); /* on a clock that never goes back */
 void cli_start_progress(void);
 void cli_clear_progress(void);
 

@@ -9,6 +9,7 @@
 
 static _Atomic(unspool_trace *) running;
 static _Atomic(const char *) unpacked[2]; /* a command opens two traces at most */
+static void (*_Atomic restore_for_command)(void);
 static atomic_int received;
 static atomic_bool is_fatal;
 
@@ -37,10 +38,26 @@ void cli_remove_at_end(void *context, const char *folder)
 
 void cli_die_of(int signal_number)
 {
+    void (*restore)(void) = restore_for_command;
+    if (restore)
+        restore();
     remove_unpacked();
     restore_devices();
     signal(signal_number, SIG_DFL);
     raise(signal_number);
+}
+
+void cli_restore_at_end(void (*restore)(void))
+{
+    static const int deadly[] = {SIGQUIT, SIGABRT, SIGSEGV, SIGBUS,  SIGFPE,    SIGILL, SIGTRAP,
+                                 SIGSYS,  SIGUSR1, SIGUSR2, SIGALRM, SIGVTALRM, SIGXCPU};
+    restore_for_command = restore;
+    atexit(restore);
+    for (size_t i = 0; i < CLI_COUNT(deadly); i++) {
+        struct sigaction old;
+        if (!sigaction(deadly[i], NULL, &old) && old.sa_handler == SIG_DFL)
+            signal(deadly[i], cli_die_of);
+    }
 }
 
 static void interrupt(int signal_number)

@@ -6,7 +6,7 @@ cli_sources = files(
     'values.c',
 )
 cli_dependencies = []
-foreach folder : ['analysis', 'coresight', 'live', 'report', 'sql', 'user', 'viewer', 'write']
+foreach folder : ['analysis', 'coresight', 'live', 'report', 'sql', 'top', 'user', 'viewer', 'write']
     subdir(folder)
 endforeach
 cli_includes = include_directories('.')

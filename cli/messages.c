@@ -12,12 +12,24 @@
 #define LINE_SIZE 4096
 #define SHOWN_REPEATS 10
 
+static void (*message_taker)(const char *line);
+
+void cli_divert_messages(void (*taker)(const char *line))
+{
+    message_taker = taker;
+}
+
 static void say(const char *label, const char *message)
 {
-    char line[LINE_SIZE];
+    char text[LINE_SIZE], line[LINE_SIZE + 32];
     unspool_notice plain = {.message = message, .offset = -1};
     cli_clear_progress();
-    fprintf(stderr, "unspool: %s: %s\n", label, unspool_notice_text(&plain, line, sizeof line));
+    snprintf(line, sizeof line, "unspool: %s: %s\n", label,
+             unspool_notice_text(&plain, text, sizeof text));
+    if (message_taker)
+        message_taker(line);
+    else
+        fputs(line, stderr);
 }
 
 #define SAY_ARGUMENTS(label, format)                                                               \

@@ -14,7 +14,7 @@
 static bool drawn;
 static int64_t start, next;
 
-static int64_t milliseconds(void)
+int64_t cli_milliseconds(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
@@ -37,7 +37,7 @@ static void draw(uint64_t done, uint64_t total, int64_t elapsed_ms)
 
 void cli_start_progress(void)
 {
-    start = milliseconds();
+    start = cli_milliseconds();
     next = start + FIRST_AFTER_MS;
 }
 
@@ -49,9 +49,9 @@ bool cli_progress(void *context, uint64_t done, uint64_t total)
         started = true;
         wanted = isatty(STDERR_FILENO) && !cli_output_is_terminal();
     }
-    if (wanted && done && total && milliseconds() >= next) {
-        draw(done, total, milliseconds() - start);
-        next = milliseconds() + REDRAW_AFTER_MS;
+    if (wanted && done && total && cli_milliseconds() >= next) {
+        draw(done, total, cli_milliseconds() - start);
+        next = cli_milliseconds() + REDRAW_AFTER_MS;
     }
     return !cli_interrupted();
 }

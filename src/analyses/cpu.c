@@ -55,6 +55,7 @@ static const unspool_table_info interval_table =
 static const unspool_table_info *const all_tables[] = {&thread_table, &process_table, &cpu_table,
                                                        &usp_gaps_table, &interval_table};
 
+static const usp_listing run_listing = {"Threads", "comm", "runs", 1, .by_thread = true};
 static const usp_track run_track = {"runs",
                                     "running",
                                     USP_BY_CPU,
@@ -66,7 +67,8 @@ static const usp_track run_track = {"runs",
                                     .order = 21,
                                     .colour = USP_COLOUR_BY_THREAD,
                                     .is_main = true,
-                                    .scheduler = USP_SCHEDULER_RUNS};
+                                    .scheduler = USP_SCHEDULER_RUNS,
+                                    .listing = &run_listing};
 static const usp_track *const tracks[] = {&run_track};
 
 /* Of a thread, a process or a CPU. */
@@ -128,6 +130,20 @@ static bool has_open(void *state, int64_t time)
             return true;
     }
     return false;
+}
+
+/* Only the switch that ends a run tells whether it passes a filter. */
+static void emit_open(void *state, int64_t now)
+{
+    usp_pass *pass = ((cpu_analysis *)state)->pass;
+    for (size_t i = 0; !pass->filtered && i < pass->tracker.cpus.count; i++) {
+        usp_cpu *cpu = pass->tracker.cpus.items[i];
+        if (cpu->current && !cpu->current->idle)
+            usp_emit(pass,
+                     &(usp_interval){&run_track, cpu->since,
+                                     cpu->leaving ? cpu->leaving_at : USP_MAX(now, cpu->since),
+                                     .thread = cpu->current, .cpu = cpu, .is_open = true});
+    }
 }
 
 static bool uses(const unspool_class *event_class)
@@ -247,5 +263,6 @@ const usp_analysis usp_cpu_analysis = {
              .keep = keep,
              .bind = bind_class},
     .has_open = has_open,
+    .emit_open = emit_open,
     .fill = fill,
 };

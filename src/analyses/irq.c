@@ -56,6 +56,7 @@ static const usp_category interrupt_categories[] = {
     {"softirq", "soft interrupt", "soft-irq", "softirq"},
     {"irq", "hard interrupt", "hard-irq", "irq"},
 };
+static const usp_listing interrupt_listing = {"Interrupts", "name", "count", .order = 2};
 static const usp_track interrupt_track = {"interrupts",
                                           "interrupts",
                                           USP_BY_CPU,
@@ -68,6 +69,7 @@ static const usp_track interrupt_track = {"interrupts",
                                           .group = "cpus",
                                           .heading = "CPUs",
                                           .order = 20,
+                                          .listing = &interrupt_listing,
                                           USP_CATEGORIES(interrupt_categories)};
 static const usp_track *const tracks[] = {&interrupt_track};
 

@@ -42,6 +42,10 @@ typedef struct usp_analysis {
     /* Whether an interval that began at or before `time` may yet be emitted. NULL always says so.
      */
     bool (*has_open)(void *state, int64_t time);
+    /* If the pass monitors, between events: emits what has lasted until `now` and has not ended,
+     * with `is_open` and its values so far. It is emitted again later, from its beginning. May be
+     * NULL. */
+    void (*emit_open)(void *state, int64_t now);
     /* After the part's finish(): adds the rows of the tables, which are in the order of
      * info.tables, and which the engine then sorts. One that emits many intervals here gives
      * UNSPOOL_AGAIN after some thousands, and is called again. NULL suits one with only intervals.

@@ -35,6 +35,7 @@ typedef struct usp_engine {
     struct usp_checkpoints *checkpoints; /* or NULL */
     uint64_t tables_asked;               /* a hash of what usp_wants_table() has told the parts */
 
+    int wait_ms;          /* for the caller to set: how long a step waits for a live input, or -1 */
     uint64_t events_left; /* under the selection's limit */
     bool read;            /* all that there is to read; `outcome` says how that ended */
     unspool_status outcome;

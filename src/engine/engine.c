@@ -91,6 +91,8 @@ unspool_status usp_engine_open(unspool_trace *trace, const usp_question *questio
     engine->sink = question->sink;
     engine->draws = question->sink;
     engine->without_tables = question->without_tables;
+    engine->pass.monitors = question->monitors;
+    engine->wait_ms = -1;
     return start(engine, question);
 }
 

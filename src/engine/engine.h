@@ -14,6 +14,7 @@ typedef struct usp_question {
      * gives empty tables and no message, and one warning tells of the gaps. */
     usp_interval_sink *sink;
     bool without_tables;
+    bool monitors;    /* see usp_pass; it needs a sink, and no tables */
     size_t row_limit; /* of each table that has an order; 0 is none */
 } usp_question;
 

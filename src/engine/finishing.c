@@ -137,7 +137,7 @@ unspool_status usp_finish_some(usp_engine *engine)
             return UNSPOOL_AGAIN;
     }
     find_time_span(engine, NULL, NULL);
-    if (engine->draws)
+    if (engine->draws && !pass->monitors)
         usp_warn_of_losses(engine, NULL);
     check_worst_cases(engine);
     if (pass->tracker.unplaced_events)

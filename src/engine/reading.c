@@ -140,7 +140,7 @@ unspool_status usp_read_batch(usp_engine *engine)
     if (!pass->cursor)
         USP_TRY(open_cursor(engine));
     const unspool_batch *batch;
-    unspool_status status = unspool_cursor_next(pass->cursor, -1, &batch, pass->error);
+    unspool_status status = unspool_cursor_next(pass->cursor, engine->wait_ms, &batch, pass->error);
     USP_TRY(status);
     USP_TRY(usp_pass_status(pass));
     if (status == UNSPOOL_END)

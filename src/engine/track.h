@@ -46,6 +46,18 @@ typedef enum usp_scheduler_role {
     USP_SCHEDULER_STATES /* it works them out from those */
 } usp_scheduler_role;
 
+/* How `top` sums up a track's intervals. A row is a label, or else a category, with the first value
+ * that is shown and is an integer. */
+typedef struct usp_listing {
+    const char *title;
+    const char *name_column, *count_column; /* for what a row is, and for its intervals */
+    int order;                              /* the lowest is on top */
+    bool by_thread; /* a row is a thread, and an interval its time on a CPU */
+    /* The names of values, or NULL. The first counts in place of an interval's duration, and the
+     * second ranks the rows where there is no time. Failing both, their counts do. */
+    const char *time, *work;
+} usp_listing;
+
 typedef struct usp_track {
     const char *name; /* one word, which no other track has */
     const char *title;
@@ -83,6 +95,8 @@ typedef struct usp_track {
     /* The fields of the events with these meanings become the arguments of the interval that they
      * begin and end. A thread has one such interval at a time. */
     usp_meaning_kind entry, exit;
+
+    const usp_listing *listing; /* NULL if `top` leaves it out */
 } usp_track;
 
 #define USP_CATEGORIES(list) .categories = (list), .category_count = USP_COUNT(list)
@@ -103,6 +117,7 @@ typedef struct usp_interval {
     uint32_t category;          /* an index, if the track has categories */
     usp_thread *to_thread;      /* of an arrow */
     const char *to_place;       /* of an arrow that leads to no thread */
+    bool is_open;               /* it goes on after `end`; see usp_analysis.emit_open */
 } usp_interval;
 
 /* Takes the intervals of a pass as they end, so an inner one before the one around it. */

@@ -28,8 +28,12 @@ void usp_open_gap(usp_pass *pass, usp_lane *lane, int64_t time)
         lane->gap_end = INT64_MAX;
         lane->origin->open_gaps++;
         usp_gap gap = {lane, lane->cpu ? lane->cpu : lane->last_cpu, time, time, 0, 0};
-        pass->out_of_memory |= !USP_PUSH(&pass->tracker.gaps, gap);
-        lane->gap = pass->tracker.gaps.count;
+        if (pass->monitors && lane->gap) {
+            pass->tracker.gaps.items[lane->gap - 1] = gap;
+        } else {
+            pass->out_of_memory |= !USP_PUSH(&pass->tracker.gaps, gap);
+            lane->gap = pass->tracker.gaps.count;
+        }
         for (size_t i = 0; i < pass->parts.count; i++) {
             const usp_started_part *started = pass->parts.items[i];
             if (started->part->gap && (!pass->looking_ahead || started->looks_ahead) &&

@@ -18,8 +18,12 @@ typedef struct binding {
 static usp_thread *set_running(graph_calls *self, usp_thread *thread)
 {
     usp_pass *pass = self->stacks->pass;
-    pass->out_of_memory |= thread && !usp_map_put(&self->running, pass->lane->stream->info.index,
-                                                  usp_hold_thread(thread));
+    size_t stream = pass->lane->stream->info.index;
+    usp_thread *before = usp_map_get(&self->running, stream);
+    if (thread && usp_map_put(&self->running, stream, usp_hold_thread(thread)))
+        usp_drop_thread(pass, before);
+    else
+        pass->out_of_memory |= thread != NULL;
     return thread;
 }
 

@@ -158,12 +158,12 @@ static USP_KEEPER(keep_route, usp_route, USP_SETUP(hooks), USP_SETUP(looks_ahead
 static USP_KEEPER(keep_own, usp_pass, USP_SETUP(trace), USP_SETUP(error), USP_SETUP(listener),
                   USP_SETUP(cursor), USP_SETUP(begin), USP_SETUP(end), USP_SETUP(filtered),
                   USP_SETUP(chosen), USP_KEPT(wants_tables), USP_KEPT(wants_intervals),
-                  USP_SETUP(wants_unfinished), USP_FIGURE(looking_ahead), USP_SETUP(out_of_memory),
-                  USP_FIGURE(first_time), USP_FIGURE(last_time), USP_KEPT(lane),
-                  USP_INNER(tracker, keep_tracker), USP_SETUP(arena), USP_SETUP(arguments),
-                  USP_SETUP(parts), USP_SETUP(acting), USP_SETUP(route), USP_SETUP(origin),
-                  USP_KEPT_VECTOR(routes, keep_route), USP_UNSAVED_ARRAY(slots), USP_SETUP(texts),
-                  USP_SETUP(files), USP_SETUP(lives), USP_FIGURE(has_chosen),
+                  USP_SETUP(wants_unfinished), USP_SETUP(monitors), USP_FIGURE(looking_ahead),
+                  USP_SETUP(out_of_memory), USP_FIGURE(first_time), USP_FIGURE(last_time),
+                  USP_KEPT(lane), USP_INNER(tracker, keep_tracker), USP_SETUP(arena),
+                  USP_SETUP(arguments), USP_SETUP(parts), USP_SETUP(acting), USP_SETUP(route),
+                  USP_SETUP(origin), USP_KEPT_VECTOR(routes, keep_route), USP_UNSAVED_ARRAY(slots),
+                  USP_SETUP(texts), USP_SETUP(files), USP_SETUP(lives), USP_FIGURE(has_chosen),
                   USP_KEPT(holds_threads), USP_SETUP(failure));
 
 bool usp_keep_pass(usp_keeper *keeper, bool restoring, int64_t time)

@@ -114,6 +114,9 @@ struct usp_pass {
     bool wants_intervals; /* else none need be made */
     /* Also those that are open at the end of the range, up to there and with NULL values. */
     bool wants_unfinished;
+    /* It may never end, and its sink only sums up the tracks that are listed. So nothing is to be
+     * kept of the past, and of the gaps only each stream's latest is. */
+    bool monitors;
     bool looking_ahead; /* the event lies past the time range; see usp_hook_ahead() */
     bool out_of_memory; /* set it and go on: the pass fails after the batch */
     /* For finish(): the times of the first and the last event of the sources that were hooked,

@@ -77,19 +77,42 @@ static void take_frames(usp_stacks *stacks)
 
 static usp_stack *add_stack(usp_stacks *stacks, usp_thread *thread, int64_t time)
 {
-    usp_stack *stack = usp_pass_alloc(stacks->pass, sizeof *stack);
+    usp_stack *stack = stacks->spare_stacks.count
+                           ? stacks->spare_stacks.items[--stacks->spare_stacks.count]
+                           : usp_pass_alloc(stacks->pass, sizeof *stack);
     usp_image *image = usp_image_of(stacks->mappings, thread->host, thread->process);
     if (!stack || !image || !USP_PUSH(&stacks->threads, stack))
         return fail_memory(stacks);
     *stack = (usp_stack){
         .lane = stacks->pass->lane,
         .time = time,
-        .thread = usp_hold_thread(thread),
+        .thread = stacks->pass->monitors ? thread : usp_hold_thread(thread),
         .process = thread->process,
         .image = image,
+        .place = stacks->threads.count - 1,
     };
     thread->slots[stacks->slot.index] = stack;
     return stack;
+}
+
+static void free_stack(usp_stack *stack)
+{
+    free(stack->frames.items);
+    usp_map_free(&stack->by_address);
+    usp_map_free(&stack->by_symbol);
+}
+
+static void recycle_stack(void *state, void *data)
+{
+    usp_stacks *stacks = state;
+    usp_stack *stack = data, *last = stacks->threads.items[--stacks->threads.count];
+    stacks->threads.items[last->place = stack->place] = last;
+    bool kept = USP_PUSH(&stacks->spare_stacks, stack);
+    for (size_t at = 0; at < stack->by_symbol.capacity; at++)
+        if (stack->by_symbol.entries[at].value)
+            kept &= USP_PUSH(&stacks->spare_callees, stack->by_symbol.entries[at].value);
+    stacks->pass->out_of_memory |= !kept;
+    free_stack(stack);
 }
 
 /* The outermost function's code can only go away by exec(), or by a new process with the ID. */
@@ -136,6 +159,12 @@ usp_callee *usp_callee_of(usp_stacks *stacks, usp_thread *thread, const usp_symb
     usp_stack *stack = thread->slots[stacks->slot.index];
     if (!stack && !(stack = add_stack(stacks, thread, time)))
         return NULL;
+    if (stacks->spare_callees.count && !usp_map_get(&stack->by_symbol, function->index)) {
+        usp_callee *spare = stacks->spare_callees.items[--stacks->spare_callees.count];
+        *spare = (usp_callee){0};
+        if (!usp_map_put(&stack->by_symbol, function->index, spare))
+            return fail_memory(stacks);
+    }
     usp_callee *callee =
         usp_entry(stacks->pass, &stack->by_symbol, function->index, sizeof *callee);
     if (callee)
@@ -316,7 +345,10 @@ static unspool_status start(void *state, usp_pass *pass)
     usp_stacks *stacks = state;
     stacks->pass = pass;
     stacks->at = INT64_MAX;
-    stacks->slot = usp_add_slot(pass, USP_OF_THREAD, (usp_slot_kind){.lasts = true});
+    stacks->slot = usp_add_slot(pass, USP_OF_THREAD,
+                                (usp_slot_kind){.release = pass->monitors ? recycle_stack : NULL,
+                                                .state = stacks,
+                                                .lasts = true});
     stacks->mappings = usp_require(pass, &usp_mappings_part);
     return UNSPOOL_OK;
 }
@@ -345,12 +377,10 @@ static unspool_status finish(void *state)
 static void destroy(void *state)
 {
     usp_stacks *stacks = state;
-    for (size_t i = 0; i < stacks->threads.count; i++) {
-        usp_stack *stack = stacks->threads.items[i];
-        free(stack->frames.items);
-        usp_map_free(&stack->by_address);
-        usp_map_free(&stack->by_symbol);
-    }
+    for (size_t i = 0; i < stacks->threads.count; i++)
+        free_stack(stacks->threads.items[i]);
+    free(stacks->spare_stacks.items);
+    free(stacks->spare_callees.items);
     free(stacks->threads.items);
     free(stacks->frames_at.items);
     usp_call_tree_free(&stacks->tree);
@@ -376,7 +406,7 @@ static USP_KEEPER(keep_stack, usp_stack, USP_KEPT_BY(frames, keep_frames), USP_K
                   USP_KEPT(lane), USP_KEPT(time), USP_KEPT(thread), USP_KEPT(process),
                   USP_KEPT(image), USP_KEPT(generation),
                   USP_KEPT_MAP(by_address, usp_callee, keep_callee),
-                  USP_KEPT_MAP(by_symbol, usp_callee, keep_callee));
+                  USP_KEPT_MAP(by_symbol, usp_callee, keep_callee), USP_KEPT(place));
 
 static USP_KEEPER(keep_frame_at, usp_frame_at, USP_KEPT(thread), USP_KEPT(depth),
                   USP_KEPT(function), USP_KEPT(begin));
@@ -385,7 +415,8 @@ static USP_KEEPER(keep, usp_stacks, USP_SETUP(pass), USP_SETUP(mappings), USP_SE
                   USP_INNER(tree, usp_keep_call_tree), USP_KEPT_OBJECTS(threads, keep_stack),
                   USP_KEPT_SLOT(slot, NULL), USP_KEPT(at),
                   USP_KEPT_VECTOR(frames_at, keep_frame_at), USP_KEPT(unmatched_exits),
-                  USP_KEPT(skipped_frames), USP_KEPT(overflows));
+                  USP_KEPT(skipped_frames), USP_KEPT(overflows), USP_SETUP(spare_stacks),
+                  USP_SETUP(spare_callees));
 
 const usp_part usp_stacks_part = {
     .lets_threads_go = true,

@@ -47,6 +47,7 @@ typedef struct usp_stack {
     uint64_t generation; /* of the image's space, when `by_address` was begun */
     usp_map by_address;  /* callees */
     usp_map by_symbol;
+    size_t place; /* among the `threads` */
 } usp_stack;
 
 /* One frame of one thread at the time that was asked for. */
@@ -72,6 +73,9 @@ typedef struct usp_stacks {
     int64_t at;
     USP_VECTOR(usp_frame_at) frames_at;
     uint64_t unmatched_exits, skipped_frames, overflows;
+    /* A pass that monitors uses those of the threads that are gone again. */
+    USP_VECTOR(usp_stack *) spare_stacks;
+    USP_VECTOR(usp_callee *) spare_callees;
 } usp_stacks;
 
 /* Whether the class's events enter or leave a function, and say in which thread. */

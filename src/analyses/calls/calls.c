@@ -128,7 +128,10 @@ static const unspool_column call_values[] = {
     USP_ID_COLUMN("source", UNSPOOL_SHOW_ON_REQUEST),
     USP_COUNT_COLUMN("instructions", UNSPOOL_SHOW_ON_REQUEST),
     USP_COUNT_COLUMN("cycles", UNSPOOL_SHOW_ON_REQUEST),
+    USP_COUNT_COLUMN("self_instructions", UNSPOOL_SHOW_ON_REQUEST),
 };
+static const usp_listing call_listing = {
+    "Functions", "function", "calls", 3, .time = "self_ns", .work = "self_instructions"};
 static const usp_track call_track = {"calls",
                                      "calls",
                                      USP_BY_THREAD,
@@ -139,7 +142,8 @@ static const usp_track call_track = {"calls",
                                      .noun = "call",
                                      .heading = "Call stacks",
                                      .order = 40,
-                                     .is_main = true};
+                                     .is_main = true,
+                                     .listing = &call_listing};
 static const usp_track *const tracks[] = {&call_track};
 
 static const unspool_parameter_info *const parameters[] = {
@@ -215,29 +219,77 @@ static void warn_of_repairs(const usp_calls *self)
                  stacks->unmatched_exits);
 }
 
+static void emit_frame(usp_pass *pass, const usp_stack *stack, const usp_call_frame *frame,
+                       int64_t end, uint64_t self_ns, bool is_open)
+{
+    const unspool_cell values[USP_COUNT(call_values)] = {usp_amount_cell(self_ns)};
+    usp_emit(pass, &(usp_interval){&call_track, frame->begin, end,
+                                   (uint32_t)(stack->frames.count - stack->doubtful),
+                                   frame->callee->function->name, stack->thread, .values = values,
+                                   .is_open = is_open});
+}
+
 static void emit_call(usp_stacks *stacks, const usp_stack *stack, const usp_call_frame *frame,
                       int64_t end, uint64_t self_ns)
 {
-    if (frame->begin == UNSPOOL_NO_TIME)
-        return;
-    usp_emit(stacks->pass,
-             &(usp_interval){&call_track, frame->begin, end,
-                             (uint32_t)(stack->frames.count - stack->doubtful),
-                             frame->callee->function->name, stack->thread,
-                             .values = (unspool_cell[]){usp_amount_cell(self_ns), usp_null_cell(),
-                                                        usp_null_cell(), usp_null_cell()}});
+    if (frame->begin != UNSPOOL_NO_TIME || stacks->pass->monitors)
+        emit_frame(stacks->pass, stack, frame, end, self_ns, false);
 }
 
-static void emit_flow_call(usp_flow *flow, const usp_flow_call *call)
+static void emit_flow_frame(usp_flow *flow, const usp_flow_call *call, bool is_open)
 {
     const usp_core *core = call->runner->core;
     const unspool_cell values[] = {
         usp_amount_cell_if(call->begin != UNSPOOL_NO_TIME, call->self_ns), usp_source_id_cell(core),
-        usp_amount_cell(call->instructions), usp_amount_cell_if(core->has_cycles, call->cycles)};
-    usp_emit(flow->pass,
-             &(usp_interval){&call_track, call->begin, call->end, (uint32_t)call->depth,
-                             call->function->symbol.name, call->runner->thread,
-                             .stream = core->stream, .host = core->host, .values = values});
+        usp_amount_cell(call->instructions), usp_amount_cell_if(core->has_cycles, call->cycles),
+        usp_amount_cell(call->self_instructions)};
+    usp_emit(flow->pass, &(usp_interval){&call_track, call->begin, call->end, (uint32_t)call->depth,
+                                         call->function->symbol.name, call->runner->thread,
+                                         .stream = core->stream, .host = core->host,
+                                         .values = values, .is_open = is_open});
+}
+
+static void emit_flow_call(usp_flow *flow, const usp_flow_call *call)
+{
+    emit_flow_frame(flow, call, false);
+}
+
+static void emit_open_frames(usp_pass *pass, const usp_stack *stack, int64_t now)
+{
+    if (stack->thread->state == USP_STATE_DEAD || usp_lane_lost_since(stack->lane, stack->time))
+        return;
+    for (size_t at = stack->doubtful; at < stack->frames.count; at++) {
+        const usp_call_frame *frame = &stack->frames.items[at];
+        uint64_t time =
+            usp_clip(pass, frame->begin, at + 1 < stack->frames.count ? frame[1].begin : now);
+        if (frame->timed && frame->begin != UNSPOOL_NO_TIME)
+            emit_frame(pass, stack, frame, now, time - USP_MIN(time, frame->inner_ns), true);
+    }
+}
+
+static void emit_open_flow_frames(usp_flow *flow, const usp_core *core)
+{
+    for (size_t at = 0; at < core->frames.count; at++) {
+        const usp_flow_frame *frame = &core->frames.items[at];
+        usp_cost left = at + 1 < core->frames.count ? frame[1].entered : core->spent;
+        usp_cost self = usp_cost_less(usp_cost_less(left, frame->entered), frame->inner);
+        emit_flow_frame(flow,
+                        &(usp_flow_call){frame->is.function, core->runner, frame->begin,
+                                         core->charged_time, .self_ns = self.ns,
+                                         .self_instructions = self.instructions},
+                        true);
+    }
+}
+
+static void emit_open(void *state, int64_t now)
+{
+    const usp_calls *self = state;
+    for (size_t i = 0; i < self->stacks->threads.count; i++)
+        emit_open_frames(self->pass, self->stacks->threads.items[i], now);
+    usp_publish_calls(self->flow, SIZE_MAX);
+    for (size_t i = 0; i < self->flow->cores.count; i++)
+        if (self->flow->cores.items[i])
+            emit_open_flow_frames(self->flow, self->flow->cores.items[i]);
 }
 
 static unspool_status start(void *state, usp_pass *pass)
@@ -328,5 +380,6 @@ const usp_analysis usp_calls_analysis = {
              .start = start,
              .keep = keep,
              .bind = bind},
+    .emit_open = emit_open,
     .fill = fill,
 };

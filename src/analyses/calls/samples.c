@@ -25,6 +25,16 @@ typedef struct binding {
     usp_sampled_code *code;
 } binding;
 
+/* Only a pass that monitors has this track. */
+static const usp_listing sample_listing = {"Sampled functions", "function", "samples", .order = 4};
+static const usp_track sample_track = {"samples", "samples", USP_BY_THREAD, USP_OVERLAPPING,
+                                       .listing = &sample_listing};
+
+void usp_list_sample(usp_pass *pass, const char *function)
+{
+    usp_emit(pass, &(usp_interval){&sample_track, UNSPOOL_NO_TIME, INT64_MAX, .label = function});
+}
+
 bool usp_is_sample(const unspool_class *event_class)
 {
     return usp_means(event_class, USP_MEANS_SAMPLE) && usp_bind_thread(event_class).tid;
@@ -98,6 +108,16 @@ static void on_sample(void *state, void *bound, const unspool_event *event)
     note_counter(samples, usp_optional_text(event, fields->counter));
     uint32_t process = (uint32_t)usp_optional_integer(event, fields->thread.pid);
     size_t kernel_frames = read_chain(samples, fields, event);
+    if (pass->monitors && samples->chain.count) {
+        uint64_t ip = samples->chain.items[0];
+        const usp_symbol *function = kernel_frames
+                                         ? usp_sampled_kernel_function(fields->code, ip)
+                                         : function_at(samples, fields->code, thread, process, ip);
+        if (function)
+            usp_list_sample(pass, function->name);
+        pass->out_of_memory |= !function;
+        return;
+    }
     usp_call_node *node = &tree->root;
     usp_callee *callee = NULL;
     samples->count++;
@@ -131,7 +151,7 @@ static void bind(void *state, const unspool_class *event_class)
     usp_samples *samples = state;
     usp_pass *pass = samples->pass;
     const unspool_source *source = event_class->info.source;
-    if (!pass->wants_tables || !usp_is_sample(event_class))
+    if (!(pass->wants_tables || pass->monitors) || !usp_is_sample(event_class))
         return;
     usp_sampled_code *code = usp_entry(pass, &samples->code, source->index, sizeof *code);
     binding *bound = code ? usp_hook(pass, on_sample, samples, sizeof *bound) : NULL;

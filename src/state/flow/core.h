@@ -174,7 +174,7 @@ typedef struct usp_flow_call {
     const usp_flow_function *function;
     const usp_runner *runner;
     int64_t begin, end;
-    uint64_t instructions, cycles, self_ns;
+    uint64_t instructions, cycles, self_ns, self_instructions;
     int64_t depth;
 } usp_flow_call;
 

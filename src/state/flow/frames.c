@@ -115,7 +115,7 @@ static void draw(usp_core *core, const usp_flow_frame *frame, usp_cost total, us
     if (usp_selects_thread(core->flow->pass, core->runner->thread))
         usp_delay_call(core, &(usp_flow_call){frame->is.function, core->runner, frame->begin,
                                               core->charged_time, total.instructions, total.cycles,
-                                              self.ns, depth});
+                                              self.ns, self.instructions, depth});
     reveal(core);
 }
 

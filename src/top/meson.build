@@ -1,0 +1,1 @@
+sources += files('frame.c', 'ranking.c', 'top.c')
