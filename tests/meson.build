@@ -28,6 +28,7 @@ foreach folder : [
     'mctf',
     'write',
     'live',
+    'top',
     'arrow',
     'sql',
     'python',

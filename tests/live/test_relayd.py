@@ -94,6 +94,19 @@ class Relayed(LiveTest):
             talker.emit("tracef", 500, cpu=step)
         self.assert_prints_what_is_stored(viewer, 10003)
 
+    def test_top_counts_each_call_once_and_refreshes_in_silence(self):
+        self.create(events=["lttng_ust_cyg_profile:*", "lttng_ust_statedump:*"])
+        self.daemon.run("cc -D_GNU_SOURCE -finstrument-functions talker.c -o traced -llttng-ust".split())
+        viewer = self.follow("top", "--delay", "0.05")
+        wait_until(lambda: viewer.lines.count("No events yet") > 1, "two frames")
+        for _ in range(2):
+            self.daemon.start(["./traced"], {"LD_PRELOAD": "liblttng-ust-cyg-profile.so.1"},
+                              stdin=subprocess.DEVNULL).wait(PATIENCE)
+        wait_until(lambda: any(line.endswith(" main") for line in viewer.lines), "main")
+        self.destroy()
+        rows = [line.split() for line in viewer.finish() if line.endswith(" main")]
+        self.assertEqual(sum(int(row[-2]) for row in rows), 2)
+
     def test_metadata_grows(self):
         self.create(events=[TRACEF])
         viewer = self.follow()
