@@ -7,7 +7,7 @@ BENCH ?= $(basename $(notdir $(wildcard bench/*.py)))
 PACKAGES = scripts/install-packages
 CONFIGURE = scripts/configure
 
-.PHONY: all demo check check-all check-asan check-tsan check-aarch64 lint update-symbols bench \
+.PHONY: all demo check check-all check-asan check-tsan check-aarch64 lint update-symbols docs bench \
 	fuzz install uninstall deb clean help with-tests
 .NOTPARALLEL:
 
@@ -62,6 +62,9 @@ lint: with-tests ## run the linters and type checkers, and check the layers and 
 
 update-symbols: all ## add new public functions to the list of exported symbols
 	scripts/check-symbols --update
+
+docs: all ## write docs/reference.md anew from the declarations of options, tables and columns
+	build/unspool help --format markdown >docs/reference.md
 
 bench: with-tests ## time it beside its peers: all of bench/*.py or those in BENCH; TRACE=DIR times yours
 	$(PACKAGES) bench

@@ -4,12 +4,20 @@
 
 #include "cli.h"
 
-/* commands.c: the commands in the order of the help. Gives NULL past the last. */
+/* commands.c: gives NULL past the last. */
 const cli_command *cli_command_at(size_t index);
 const cli_command *cli_find_command(const char *name);
 /* The command that `word` is a slip for, or NULL. */
 const char *cli_nearest_command(const char *word);
 void cli_set_current_command(const cli_command *command);
+
+/* questions.c: goes through the commands in the order of the help; start it zeroed. */
+typedef struct cli_listed_command {
+    const cli_command *command;
+    const char *heading; /* the question, if this is its first command; else NULL */
+    size_t question, next;
+} cli_listed_command;
+bool cli_next_listed(cli_listed_command *at);
 
 /* options.c */
 extern const cli_group cli_general_group;
@@ -36,13 +44,16 @@ typedef struct cli_nearest {
 void cli_offer_name(cli_nearest *nearest, const char *name);
 
 /* help.c */
-#define CLI_SUMMARY "print, filter, convert and analyse CTF and Arm CoreSight traces"
+#define CLI_SUMMARY "answer questions about CTF, ftrace, perf and Arm CoreSight traces"
 extern const char cli_overview[];
 void cli_show_overview(void);
 void cli_show_help(const cli_command *command);
 
 /* manual.c: `command` is NULL for unspool(1). */
 void cli_write_man_page(const cli_command *command);
+
+/* reference.c: `command` is NULL for the whole page. */
+void cli_write_reference(const cli_command *command);
 
 /* completion.c */
 void cli_write_bash_completion(void);

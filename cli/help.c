@@ -76,14 +76,16 @@ void cli_show_overview(void)
 {
     printf("unspool: %s\n\nUsage: unspool [COMMAND] [OPTIONS] TRACE...\n\nCommands:\n",
            CLI_SUMMARY);
-    const cli_command *command;
-    for (size_t i = 0; (command = cli_command_at(i)); i++) {
-        int column = printf("  %-11s", command->name);
-        wrap(command->summary, column, column);
+    /* Scripts take the indented words up to the first empty line for the commands. */
+    for (cli_listed_command at = {0}; cli_next_listed(&at);) {
+        if (at.heading)
+            puts(at.heading);
+        int column = printf("  %-11s", at.command->name);
+        wrap(at.command->summary, column, column);
     }
     putchar('\n');
     show_paragraphs(cli_overview);
-    puts("\nStart with 'unspool info TRACE'. 'unspool COMMAND --help' lists a command's options.");
+    puts("\nStart with 'unspool info TRACE'. 'unspool help COMMAND' lists its options.");
 }
 
 static enum {
@@ -91,7 +93,8 @@ static enum {
     AS_MAN_PAGE,
     FOR_BASH,
     FOR_ZSH,
-    FOR_FISH
+    FOR_FISH,
+    AS_MARKDOWN
 } format;
 
 static const cli_command *require_command(const char *name)
@@ -117,6 +120,8 @@ static int run(cli_list operands)
         cli_write_fish_completion();
     else if (format == AS_MAN_PAGE)
         cli_write_man_page(command);
+    else if (format == AS_MARKDOWN)
+        cli_write_reference(command);
     else if (command)
         cli_show_help(command);
     else
@@ -125,8 +130,9 @@ static int run(cli_list operands)
 }
 
 static const cli_option options[] = {
-    {"format", 0, "text|man|bash|zsh|fish", "write the help, a man page, or a shell's completions",
-     cli_set_choice, &format},
+    {"format", 0, "text|man|bash|zsh|fish|markdown",
+     "write the help, a man page, a shell's completions, or the manual's reference", cli_set_choice,
+     &format},
     {0},
 };
 

@@ -71,10 +71,11 @@ static void write_overview(void)
           stdout);
     put_paragraphs(cli_overview);
     fputs(".SH COMMANDS\n", stdout);
-    const cli_command *command;
-    for (size_t i = 0; (command = cli_command_at(i)); i++) {
-        put(".TP\n\\fBunspool\\-", command->name, "\\fR(1)\n");
-        put("\\&", command->summary, "\n");
+    for (cli_listed_command at = {0}; cli_next_listed(&at);) {
+        if (at.heading)
+            put(".SS ", at.heading, "\n");
+        put(".TP\n\\fBunspool\\-", at.command->name, "\\fR(1)\n");
+        put("\\&", at.command->summary, "\n");
     }
     fputs(
         ".SH ENVIRONMENT\n.TP\nUNSPOOL_CACHE\nThe most that the cache may hold, such as 200M, or "

@@ -2,8 +2,8 @@
 cli_sources = files(
     'babeltrace.c', 'commands.c', 'completion.c', 'help.c', 'input.c', 'interrupt.c', 'job.c',
     'main.c', 'manual.c', 'memory.c', 'messages.c', 'metadata.c', 'nearest.c', 'options.c',
-    'output.c', 'print.c', 'progress.c', 'selection.c', 'summary.c', 'times.c', 'unused.c',
-    'values.c',
+    'output.c', 'print.c', 'progress.c', 'questions.c', 'reference.c', 'selection.c',
+    'summary.c', 'times.c', 'unused.c', 'values.c',
 )
 cli_dependencies = []
 foreach folder : ['analysis', 'coresight', 'live', 'report', 'sql', 'top', 'user', 'viewer', 'write']

@@ -32,7 +32,7 @@ import('pkgconfig').generate(
 )
 
 manual = get_option('datadir') / 'doc' / 'unspool'
-install_data('../README.md', '../LICENSE', install_dir: manual)
+install_data('../README.md', '../CHANGELOG.md', '../LICENSE', install_dir: manual)
 install_subdir('../docs', install_dir: manual)
 install_subdir('../examples', install_dir: manual)
 

@@ -1,4 +1,4 @@
-/* What changed between two runs, by any analysis. docs/analyses/compare.md has the rules. */
+/* What changed between two runs, by any analysis. docs/compare.md has the rules. */
 #ifndef UNSPOOL_COMPARE_H
 #define UNSPOOL_COMPARE_H
 

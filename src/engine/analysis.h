@@ -1,4 +1,4 @@
-/* What an analysis is written against. docs/development.md has an example. */
+/* What an analysis is written against. docs/extending.md has an example. */
 #ifndef USP_ENGINE_ANALYSIS_H
 #define USP_ENGINE_ANALYSIS_H
 

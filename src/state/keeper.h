@@ -1,5 +1,5 @@
 /* Saving a part's state in a checkpoint, and restoring it. One function does both, so the two
- * cannot disagree. docs/development.md has an example.
+ * cannot disagree. docs/extending.md has an example.
  *
  * A checkpoint holds what a pass would know at that moment if its time range began later. So
  * whatever is kept must not depend on the time range, and whatever does depend on it must still be

@@ -2,7 +2,7 @@
 import re
 import subprocess
 
-from support import ROOT, CommandTest
+from support import ROOT, TRACES, CommandTest
 
 
 class Help(CommandTest):
@@ -37,14 +37,27 @@ class Help(CommandTest):
             self.assertIn(f"Usage: unspool {command} [OPTIONS]", lines[2])
             self.assertEqual([line for line in lines if len(line) > 80], [])
 
-    def test_the_manual_names_every_command_and_option(self):
-        reference = (ROOT / "docs" / "commands.md").read_text(encoding="utf-8")
-        manual = "".join(page.read_text(encoding="utf-8") for page in ROOT.glob("docs/**/*.md"))
+    def test_the_commands_are_grouped_by_question(self):
+        overview = self.unspool("help").stdout
+        self.assertIn("Why was it slow?\n  why ", overview)
+        self.assertEqual([line for line in overview.splitlines() if len(line) > 80], [])
+        self.assertEqual(sorted(self.commands()), sorted(self.complete("bash", "bash", "-c", (
+            '. ./_unspool; COMP_WORDS=(unspool ""); COMP_CWORD=1; _unspool;'
+            ' printf "%s\\n" "${COMPREPLY[@]}" | grep -vx _unspool'))))
+
+    def test_the_stored_reference_is_current(self):
+        self.assertEqual((ROOT / "docs" / "reference.md").read_text(encoding="utf-8").splitlines(),
+                         self.lines("help", "--format", "markdown"), "run `make docs`")
+
+    def test_the_reference_has_every_option_and_column(self):
+        page = self.unspool("help", "--format", "markdown").stdout
+        shared = page.partition("\n## Shared options\n")[2]
         for command in self.commands():
-            self.assertIn(f"`{command}`", reference)
-            if command != "ptm2human":  # its options are that tool's
-                self.assertEqual([name for name in self.options(command)
-                                  if not re.search(name + r"(?![\w-])", manual)], [], command)
+            section = page.partition(f"\n## {command}\n")[2].partition("\n## ")[0]
+            listed = re.findall(r"^\| (?:`-.`, )?`(--[\w-]+)", section + shared, re.M)
+            self.assertLessEqual(set(self.options(command)), set(listed), command)
+        columns = self.rows("cpu", TRACES / "kernel")[0]
+        self.assertIn(" ".join(f"`{column}`" for column in columns), page)
 
     def test_man_pages_render_without_warnings(self):
         for arguments, expected in [([], "unspool-check(1)"), (["print"], "-b, --begin TIME")]:

@@ -161,13 +161,6 @@ class TruePaths(CaptureTest):
         self.assertEqual(stack_of(self.rows(*arguments, "--table", "last")),
                          paths.load("meter")[-1].stack)
 
-    def test_the_guide_shows_what_its_commands_print(self):
-        guide = (ROOT / "docs/guides/firmware-crash.md").read_text().replace("\\\n", "")
-        examples = re.findall(r"```sh\nunspool ([^`]*)```\n\n```\n([^`]*)```", guide)
-        self.assertEqual(len(examples), 2)
-        for command, output in examples:
-            self.assertEqual(self.unspool(*command.split(), cwd=ROOT).stdout, output)
-
     def test_the_m_profile_has_only_t32(self):
         """Also where a packet has the form of an A32 address."""
         class WordAddresses(paths.Etm4Encoder):

@@ -19,7 +19,7 @@ class Example(AnalysisTest):
 
     def test_the_manual_shows_the_file(self):
         self.assertIn((ROOT / "tests/example/lives.c").read_text(encoding="utf-8"),
-                      (ROOT / "docs/development.md").read_text(encoding="utf-8"))
+                      (ROOT / "docs/extending.md").read_text(encoding="utf-8"))
 
     def test_the_command(self):
         self.assertEqual(self.table("lives", "intervals", "tid duration_ns"), [(2, 10), (3, 40)])

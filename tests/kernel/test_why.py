@@ -1,7 +1,5 @@
 """`why`: what a trace cannot tell, what it names, and how it says so."""
 import json
-import re
-import shlex
 
 from kernel_traces import BLOCKED, PREEMPTED, ZOMBIE, AnalysisTest
 from schedule_simulator import HEADER
@@ -239,15 +237,6 @@ class Requests(WhyTest):
     def test_where_picks_spans_and_hides_no_switch(self):
         self.assertEqual(self.why("causes", "tid state total_ns", "--where", "id == 5"),
                          self.why("causes", "tid state total_ns", "--slowest", 1))
-
-    def test_the_guide_shows_the_real_output(self):
-        guide = (ROOT / "docs" / "guides" / "slow-request.md").read_text().replace("\\\n", "")
-        printed = set()
-        for command in re.findall(r"^unspool (.*) tests/traces/pipeline$", guide, re.M):
-            printed.update(self.lines(*shlex.split(command), REQUESTS))
-        shown = "".join(re.findall(r"^```text\n(.*?)^```", guide, re.M | re.S)).splitlines()
-        self.assertGreater(len(shown), 20)
-        self.assertEqual([line for line in shown if line not in printed], [])
 
     def test_sql(self):
         query = "SELECT key FROM why_intervals WHERE state = 'disk' GROUP BY key"

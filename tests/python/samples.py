@@ -101,13 +101,13 @@ def numbered(folder, packets=5, streams=1, damaged=False, host="one", kind="u32"
     return trace.write(folder)
 
 
-def run_manual(test, up_to=None):
-    """Runs the examples of docs/python.md, or those before a heading."""
-    page = (ROOT / "docs" / "python.md").read_text(encoding="utf-8")
+def run_manual(test, path, up_to=None):
+    """Runs the Python examples of a page, or those before a heading."""
+    page = path.read_text(encoding="utf-8")
     text = page[:page.index(up_to)] if up_to else page
     test.addCleanup(os.chdir, os.getcwd())
     os.chdir(ROOT)
     report = []
-    examples = doctest.DocTestParser().get_doctest(text, {}, "python.md", "docs/python.md", 0)
+    examples = doctest.DocTestParser().get_doctest(text, {}, path.name, str(path), 0)
     result = doctest.DocTestRunner(verbose=False).run(examples, out=report.append)
     test.assertEqual((result.failed, result.attempted), (0, text.count(">>> ")), "".join(report))

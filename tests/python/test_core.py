@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import samples
 import unspool
-from support import TRACES, CommandTest
+from support import ROOT, TRACES, CommandTest
 from support.ctf import Trace
 
 KERNEL, ARM = TRACES / "kernel", TRACES / "arm"
@@ -229,7 +229,7 @@ class Tables(CommandTest):
         self.assertEqual(len(list(unspool.open(folder))), 50)
 
     def test_the_manual(self):
-        samples.run_manual(self, up_to="## pandas")
+        samples.run_manual(self, ROOT / "docs" / "python.md", up_to="## pandas")
 
 
 class Failures(CommandTest):

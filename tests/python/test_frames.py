@@ -8,7 +8,7 @@ import pyarrow
 import pyarrow.parquet
 import samples
 import unspool
-from support import TRACES, CommandTest
+from support import TRACES, CommandTest, manual
 
 
 class Frames(CommandTest):
@@ -97,4 +97,7 @@ class Frames(CommandTest):
             trace.table("e").to_pandas()
 
     def test_the_manual(self):
-        samples.run_manual(self)
+        for page in manual.PAGES:
+            if manual.blocks(page, "pycon"):
+                with self.subTest(page.name):
+                    samples.run_manual(self, page)

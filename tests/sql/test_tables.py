@@ -1,9 +1,7 @@
 """The tables, their columns and values, and what wrong queries are told."""
 import json
-import re
-import shlex
 
-from support import ROOT, TRACES, CommandTest
+from support import TRACES, CommandTest
 from support.ctf import Trace, array, enum
 
 KERNEL = TRACES / "kernel"
@@ -235,10 +233,3 @@ class Tables(CommandTest):
         self.assertEqual(self.rows("sql", KERNEL, input=script), [{"n": "7"}])
         wide = self.unspool("sql", KERNEL, input=script.encode("utf-16"), encoding=None, status=2)
         self.assertIn(b"UTF-8", wide.stderr)
-
-    def test_the_manual(self):
-        page = (ROOT / "docs" / "sql.md").read_text(encoding="utf-8")
-        examples = re.findall(r"^\$ unspool (.*)\n((?:[^$`].*\n)*)", page, re.MULTILINE)
-        self.assertEqual(len(examples), page.count("$ unspool"))
-        for command, output in examples:
-            self.assertEqual(self.unspool(*shlex.split(command), cwd=ROOT).stdout, output)

@@ -1,11 +1,11 @@
-"""Programs recorded with Debian's LTTng, and the commands of docs/user-space.md."""
-import re
+"""Programs recorded with Debian's LTTng, and the example of docs/guides/leak.md."""
 import shlex
 
 from lttng_daemon import SessionDaemon
 from support import ROOT, CommandTest
+from support.manual import blocks
 
-PAGE = (ROOT / "docs" / "user-space.md").read_text()
+PAGE = ROOT / "docs" / "guides" / "leak.md"
 
 # Built with optimisation, so that some of its functions are inlined.
 JUMPING = """
@@ -27,10 +27,6 @@ int main() {
 """
 
 
-def blocks(language):
-    return re.findall(rf"^```{language}\n(.*?)^```", PAGE, re.M | re.S)
-
-
 class Recording(CommandTest):
     @classmethod
     def setUpClass(cls):
@@ -41,9 +37,9 @@ class Recording(CommandTest):
         (self.daemon.home / name).chmod(0o644)
 
     def test_the_walk_finds_the_leak(self):
-        self.write("leaky.c", blocks("c")[0])
-        self.daemon.run(["sh", "-e", "-c", blocks("sh")[0]])
-        command, *shown = blocks("console")[0].splitlines()
+        self.write("leaky.c", blocks(PAGE, "c")[0])
+        self.daemon.run(["sh", "-e", "-c", blocks(PAGE, "sh not-run")[0]])
+        command, *shown = blocks(PAGE, "console not-run")[0].splitlines()
         title, *table = self.lines(*shlex.split(command)[2:], cwd=self.daemon.home)
         self.assertEqual(table, shown[1:])
         # The other rows are the system libraries' own, and their number differs between releases.
@@ -65,10 +61,3 @@ class Recording(CommandTest):
             "main": 1, attempt: 5, f"{attempt};work::step(int)": 5,
             f"{attempt};work::step(int);work::leaf(int)": 5, f"{attempt};work::fail()": 5,
             "main;work::leaf(int)": 1})
-
-    def test_the_other_commands_of_the_page_run(self):
-        commands = "".join(blocks("sh")[1:]).replace("\\\n", "").splitlines()
-        self.assertTrue(commands)
-        for command in commands:
-            with self.subTest(command):
-                self.assertTrue(self.lines(*shlex.split(command)[1:], cwd=ROOT))

@@ -1,4 +1,4 @@
-/* Every kind of event, with its fields in order. docs/coresight.md lists them for users. */
+/* Every kind of event, with its fields in order. docs/coresight-events.md lists them. */
 #include <unspool/coresight.h>
 
 #include "formats/coresight/events/classes.h"
