@@ -100,7 +100,7 @@ static unspool_status print_events(cli_job *job)
 {
     unspool_status status;
     if (cli_print_coresight(job, style.format, &status)) {
-        cli_warn_unused(TEXT_OPTIONS, "with --itm-text");
+        cli_warn_unused(TEXT_OPTIONS " disassemble", "with --itm-text");
         cli_warn_unused_group(&cli_debug_info_group, "with --itm-text");
         return status;
     }
@@ -127,7 +127,7 @@ static void warn_of_unused_options(void)
 {
     if (output_kind != OUTPUT_TEXT) {
         static const char reason[] = "unless the output format is text";
-        cli_warn_unused(TEXT_OPTIONS " format", reason);
+        cli_warn_unused(TEXT_OPTIONS " format disassemble", reason);
         cli_warn_unused_group(&cli_debug_info_group, reason);
         cli_warn_unused_group(&cli_coresight_print_group, reason);
     }
@@ -156,7 +156,8 @@ static int run(cli_list operands)
     if (operands.count == 1) {
         cli_prepare(&job);
         if (cli_list_sessions(&job, operands.items[0], &status)) {
-            cli_warn_unused(TEXT_OPTIONS " format output output-format", "on a list of sessions");
+            cli_warn_unused(TEXT_OPTIONS " format disassemble output output-format",
+                            "on a list of sessions");
             cli_warn_unused_group(&cli_selection_group, "on a list of sessions");
             return cli_finish(&job, status);
         }
@@ -198,6 +199,9 @@ static const cli_option options[] = {
      "print these before the event's name: trace, trace:hostname, trace:domain, trace:procname, "
      "trace:vpid, loglevel, emf, all or none",
      add_fields, NULL},
+    {"disassemble", 0, NULL,
+     "list the instructions of each CoreSight range, under their source lines", cli_set_flag,
+     &style.disassemble},
     {"color", 0, "auto|never|always", "when to colour the text; auto means on a terminal",
      cli_set_choice, &color},
     {0},

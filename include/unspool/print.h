@@ -46,6 +46,9 @@ typedef struct unspool_print_options {
     bool for_terminal;
     /* Adds each event's binary, function and source line; see <unspool/debug_info.h>. */
     const struct unspool_debug_info_options *debug_info;
+    /* Lists the instructions of each range of CoreSight trace. It needs Capstone, and a trace that
+     * has no instruction flow is a usage error. */
+    bool disassemble;
 } unspool_print_options;
 
 /* Writes the selected events. Each call of `write` gets whole lines. */

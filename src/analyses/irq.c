@@ -1,4 +1,5 @@
 /* irq: hard and soft interrupts, by number and by CPU. */
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "engine/analysis.h"
@@ -75,7 +76,7 @@ static const usp_track *const tracks[] = {&interrupt_track};
 
 typedef struct interrupt_figures {
     const usp_interrupt *interrupt;
-    uint64_t entries;
+    uint64_t entries, untimed; /* the second are those whose entry has no time */
     usp_distribution durations;
     uint64_t max_delay; /* of a soft one, from its raising to its entry */
     bool has_delay;
@@ -85,6 +86,7 @@ typedef struct interrupt_figures {
 typedef struct cpu_figures {
     uint64_t entries[2];
     uint64_t time[2]; /* without the interrupts inside them */
+    bool has_exceptions, has_times;
 } cpu_figures;
 
 typedef struct irq_analysis {
@@ -122,6 +124,8 @@ static void on_enter(usp_interrupt_listener *listener, usp_cpu *cpu, const usp_s
     if (!figures || !of_cpu)
         return;
     figures->entries++;
+    figures->untimed += event->time == UNSPOOL_NO_TIME;
+    of_cpu->has_exceptions |= served->interrupt->kind == USP_IRQ_EXCEPTION;
     of_cpu->entries[served->interrupt->kind == USP_IRQ_SOFT]++;
     if (served->raised_at == UNSPOOL_NO_TIME)
         return;
@@ -142,11 +146,16 @@ static void on_leave(usp_interrupt_listener *listener, usp_cpu *cpu, const usp_s
     cpu_figures *of_cpu = usp_slot_in(pass, cpu->slots, self->of_cpu);
     if (!figures || !of_cpu)
         return;
-    uint64_t time = usp_elapsed(served->begin, event->time);
-    pass->out_of_memory |= !usp_distribution_add(&figures->durations, time);
-    of_cpu->time[interrupt->kind == USP_IRQ_SOFT] += time - USP_MIN(time, served->inside);
+    bool is_timed = served->begin != UNSPOOL_NO_TIME && event->time != UNSPOOL_NO_TIME;
+    if (is_timed) {
+        uint64_t time = usp_elapsed(served->begin, event->time);
+        pass->out_of_memory |= !usp_distribution_add(&figures->durations, time);
+        of_cpu->time[interrupt->kind == USP_IRQ_SOFT] += time - USP_MIN(time, served->inside);
+        of_cpu->has_times = true;
+    }
+    int64_t begin = is_timed ? served->begin : UNSPOOL_NO_TIME;
     if (pass->wants_intervals)
-        usp_emit(pass, &(usp_interval){&interrupt_track, served->begin, event->time, served->depth,
+        usp_emit(pass, &(usp_interval){&interrupt_track, begin, event->time, served->depth,
                                        interrupt->name, .cpu = cpu,
                                        .values = (unspool_cell[]){KIND_CELLS(interrupt)},
                                        .category = interrupt->kind != USP_IRQ_SOFT});
@@ -161,8 +170,9 @@ static void add_interrupts(irq_analysis *self, unspool_table *tables)
         if (!row->entries && !row->durations.total)
             continue;
         USP_ADD_ROW(&tables[IRQS], KIND_CELLS(interrupt), usp_amount_cell(row->entries),
-                    usp_amount_cell(row->durations.total), usp_text_cell(interrupt->name),
-                    USP_LATENCY_CELLS(&row->durations),
+                    usp_amount_cell_if(interrupt->kind != USP_IRQ_EXCEPTION || row->durations.count,
+                                       row->durations.total),
+                    usp_text_cell(interrupt->name), USP_LATENCY_CELLS(&row->durations),
                     usp_amount_cell_if(row->has_delay, row->max_delay),
                     usp_host_cell(interrupt->host));
         self->pass->out_of_memory |= !usp_distribution_merge(&all, &row->durations);
@@ -171,9 +181,33 @@ static void add_interrupts(irq_analysis *self, unspool_table *tables)
     usp_distribution_free(&all);
 }
 
+/* A core drops packets when its port is busy, and sends timestamps only if it is told to. */
+static void explain_untimed_exceptions(irq_analysis *self)
+{
+    uint64_t entries = 0, untimed = 0, timed = 0;
+    for (size_t i = 0; i < self->figures.count; i++) {
+        const interrupt_figures *row = &self->figures.items[i];
+        if (row->interrupt && row->interrupt->kind == USP_IRQ_EXCEPTION) {
+            entries += row->entries;
+            untimed += row->untimed;
+            timed += row->durations.count;
+        }
+    }
+    if (entries && untimed == entries)
+        usp_advise(self->pass, "the exceptions have no time, so they are only counted; durations "
+                               "need ITM's local timestamps (TSENA in ITM_TCR) and --cpu-hz");
+    else if (timed < entries)
+        usp_advise(self->pass,
+                   "%" PRIu64 " of %" PRIu64 " exceptions lack their exit or a timestamp; they are "
+                   "counted, but not timed",
+                   entries - timed, entries);
+}
+
 static unspool_status fill(void *state, unspool_table *tables)
 {
     irq_analysis *self = state;
+    if (self->pass->wants_tables)
+        explain_untimed_exceptions(self);
     add_interrupts(self, tables);
     const usp_tracker *tracker = &self->pass->tracker;
     for (size_t i = 0; i < tracker->cpus.count; i++) {
@@ -181,18 +215,25 @@ static unspool_status fill(void *state, unspool_table *tables)
         const cpu_figures *row = usp_cpu_has_interrupts(self->interrupts, cpu)
                                      ? usp_slot_in(self->pass, cpu->slots, self->of_cpu)
                                      : NULL;
-        if (row)
-            USP_ADD_ROW(&tables[CPUS], usp_integer_cell(cpu->number),
-                        usp_amount_cell(row->entries[0]), usp_amount_cell(row->time[0]),
-                        usp_amount_cell(row->entries[1]), usp_amount_cell(row->time[1]),
-                        usp_percent_cell(row->time[0] + row->time[1], usp_host_span(cpu->host)),
-                        usp_host_cell(cpu->host));
+        if (!row)
+            continue;
+        bool is_timed = row->has_times || !row->has_exceptions;
+        USP_ADD_ROW(
+            &tables[CPUS], usp_integer_cell(cpu->number), usp_amount_cell(row->entries[0]),
+            usp_amount_cell_if(is_timed, row->time[0]), usp_amount_cell(row->entries[1]),
+            usp_amount_cell_if(is_timed, row->time[1]),
+            usp_percent_cell(row->time[0] + row->time[1], is_timed ? usp_host_span(cpu->host) : 0),
+            usp_host_cell(cpu->host));
     }
     return UNSPOOL_OK;
 }
 
 static void bind_class(void *state, const unspool_class *event_class)
 {
+    const unspool_source *source = event_class->info.source;
+    /* Without time there is no interval to draw in their place. */
+    if (usp_source_has(source, USP_HAS_INSTRUCTIONS) && !usp_source_has(source, USP_HAS_ROUGH_TIME))
+        return;
     if (usp_is_interrupt_entry(event_class) || usp_is_interrupt_exit(event_class))
         usp_mark_drawn(((irq_analysis *)state)->pass);
 }
@@ -223,7 +264,8 @@ const usp_analysis usp_irq_analysis = {
              .summary = "hard and soft interrupts: counts and durations",
              .purpose = "count and time the interrupts",
              .description =
-                 "Gives counts and durations of hard and soft interrupts, by number and by CPU.",
+                 "Gives counts and durations of hard and soft interrupts, by number and by CPU. On "
+                 "Cortex-M it reads the exception trace of SWO, and needs --cpu-hz for durations.",
              USP_TABLES(all_tables)},
     USP_TRACKS(tracks),
     .needs = "interrupt entries and exits",

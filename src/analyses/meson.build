@@ -22,7 +22,8 @@ analyses = {
     'why': ['why/why.c', 'why/stretches.c', 'why/tally.c', 'why/sentences.c', 'why/steps.c'],
     'markers': ['markers.c'],
     'ros2': ['ros2/ros2.c', 'ros2/graph.c', 'ros2/topics.c', 'ros2/messages.c', 'ros2/executors.c', 'ros2/paths.c', 'ros2/dot.c'],
-    'coverage': ['coverage/coverage.c', 'coverage/hits.c', 'coverage/lcov.c'],
+    'coverage': ['coverage/coverage.c', 'coverage/hits.c', 'coverage/branches.c', 'coverage/lcov.c', 'coverage/profile.c'],
+    'watch': ['watch/watch.c', 'watch/names.c'],
     'clocks': ['clocks.c'],
 }
 

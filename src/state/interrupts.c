@@ -2,9 +2,11 @@
 
 #include <inttypes.h>
 
+#include "state/dialects/coresight.h"
 #include "state/keeper.h"
 
 #define MAX_DEPTH 8
+#define MAX_EXCEPTION_DEPTH 32 /* Cortex-M nests as deep as it has priorities */
 #define SOFTIRQ_COUNT 10
 
 struct usp_interrupts {
@@ -19,7 +21,7 @@ struct usp_interrupts {
 };
 
 typedef struct cpu_interrupts {
-    usp_served stack[MAX_DEPTH];
+    usp_served stack[MAX_EXCEPTION_DEPTH];
     size_t depth;
     const usp_lane *lane;
     uint32_t raised; /* a bit for each soft one that waits */
@@ -30,12 +32,14 @@ typedef struct interrupt_fields {
     usp_interrupt_kind kind;
     usp_text vector_name;
     const unspool_field *number, *name;
+    const unspool_field *action, *core; /* of an exception */
 } interrupt_fields;
 
 bool usp_is_interrupt_entry(const unspool_class *event_class)
 {
     usp_meaning meaning = usp_meaning_of(event_class);
-    return meaning.kind == USP_MEANS_INTERRUPT_ENTRY && meaning.variant != USP_IRQ_TIMER;
+    return meaning.kind == USP_MEANS_EXCEPTION_STEP ||
+           (meaning.kind == USP_MEANS_INTERRUPT_ENTRY && meaning.variant != USP_IRQ_TIMER);
 }
 
 bool usp_is_interrupt_exit(const unspool_class *event_class)
@@ -110,12 +114,19 @@ static int64_t take_raising(cpu_interrupts *serving, const usp_interrupt *interr
     return serving->raised_at[vector];
 }
 
+static usp_cpu *cpu_of(usp_pass *pass, const interrupt_fields *fields, const unspool_event *event)
+{
+    return fields->core ? usp_cpu_of(pass, pass->lane->origin->host,
+                                     (int64_t)usp_read_integer(event, fields->core))
+                        : usp_event_cpu(pass, event);
+}
+
 static void on_entry(void *state, void *binding, const unspool_event *event)
 {
     usp_interrupts *all = state;
     const interrupt_fields *fields = binding;
     usp_pass *pass = all->pass;
-    usp_cpu *cpu = usp_event_cpu(pass, event);
+    usp_cpu *cpu = cpu_of(pass, fields, event);
     cpu_interrupts *serving = serving_of(all, cpu);
     const usp_interrupt *interrupt = interrupt_of(all, fields, event);
     if (!serving || !interrupt)
@@ -126,7 +137,8 @@ static void on_entry(void *state, void *binding, const unspool_event *event)
         fields->kind == USP_IRQ_ISR ? 0 : find_open(serving, fields->kind, interrupt->number);
     all->unended |= (unsigned)(again || (fields->kind == USP_IRQ_ISR && serving->depth))
                     << fields->kind;
-    if (fields->kind == USP_IRQ_SOFT || serving->depth == MAX_DEPTH)
+    size_t deepest = fields->kind == USP_IRQ_EXCEPTION ? MAX_EXCEPTION_DEPTH : MAX_DEPTH;
+    if (fields->kind == USP_IRQ_SOFT || serving->depth >= deepest)
         serving->depth = 0;
     else if (again)
         serving->depth = again - 1;
@@ -148,7 +160,7 @@ static void on_return(void *state, void *binding, const unspool_event *event)
     usp_interrupts *all = state;
     const interrupt_fields *fields = binding;
     usp_pass *pass = all->pass;
-    usp_cpu *cpu = usp_event_cpu(pass, event);
+    usp_cpu *cpu = cpu_of(pass, fields, event);
     cpu_interrupts *serving = serving_of(all, cpu);
     all->ending |= 1u << fields->kind;
     size_t depth =
@@ -158,10 +170,10 @@ static void on_return(void *state, void *binding, const unspool_event *event)
     serving->depth = depth - 1;
     const usp_served *served = &serving->stack[depth - 1];
     bool is_timer = fields->kind == USP_IRQ_TIMER;
-    if (depth > 1)
+    if (depth > 1 && served->begin != UNSPOOL_NO_TIME)
         serving->stack[depth - 2].inside +=
             is_timer ? served->inside : usp_elapsed(served->begin, event->time);
-    if (is_timer || pass->looking_ahead)
+    if (is_timer || served->is_inferred || pass->looking_ahead)
         return;
     for (usp_interrupt_listener *each = all->listeners; each; each = each->next)
         each->leave(each, cpu, served, event);
@@ -181,25 +193,36 @@ static void on_raise(void *state, void *binding, const unspool_event *event)
     serving->lane = pass->lane;
 }
 
-static void bind_class(void *state, const unspool_class *event_class)
+/* The core says which handler it goes on with, so all inside that one have ended. If that one's
+ * entry was not seen, it is all that is known of the stack. */
+static void resume_exception(usp_interrupts *all, const interrupt_fields *fields,
+                             const unspool_event *event)
 {
-    static usp_handler *const handlers[USP_MEANING_COUNT] = {
-        [USP_MEANS_INTERRUPT_ENTRY] = on_entry,
-        [USP_MEANS_INTERRUPT_EXIT] = on_return,
-        [USP_MEANS_INTERRUPT_RAISE] = on_raise,
-    };
-    usp_meaning meaning = usp_meaning_of(event_class);
-    if (!handlers[meaning.kind])
+    cpu_interrupts *serving = serving_of(all, cpu_of(all->pass, fields, event));
+    if (!serving)
         return;
-    usp_interrupts *all = state;
-    if (meaning.kind == USP_MEANS_INTERRUPT_EXIT)
-        all->declared |= 1u << meaning.variant;
-    interrupt_fields *fields = (all->looks_ahead ? usp_hook_ahead : usp_hook)(
-        all->pass, handlers[meaning.kind], state, sizeof *fields);
-    if (fields)
-        *fields = (interrupt_fields){meaning.variant, meaning.name,
-                                     usp_role_field(&meaning, USP_AS_IRQ_NUMBER),
-                                     usp_role_field(&meaning, USP_AS_IRQ_NAME)};
+    int64_t number = usp_optional_integer(event, fields->number);
+    serving->depth = number ? find_open(serving, fields->kind, number) : 0;
+    const usp_interrupt *unseen =
+        number && !serving->depth ? interrupt_of(all, fields, event) : NULL;
+    if (!unseen)
+        return;
+    serving->stack[serving->depth++] =
+        (usp_served){unseen, UNSPOOL_NO_TIME, UNSPOOL_NO_TIME, .is_inferred = true};
+    serving->lane = all->pass->lane;
+}
+
+/* A chained handler's entry follows an exit, with no return between them. */
+static void on_exception_step(void *state, void *binding, const unspool_event *event)
+{
+    const interrupt_fields *fields = binding;
+    usp_action action = usp_read_action(event, fields->action);
+    if (action == USP_ACTION_ENTER && usp_optional_integer(event, fields->number))
+        on_entry(state, binding, event);
+    else if (action == USP_ACTION_EXIT)
+        on_return(state, binding, event);
+    else if (action == USP_ACTION_RETURN)
+        resume_exception(state, fields, event);
 }
 
 static void on_gap(void *state, usp_lane *lane)
@@ -211,6 +234,39 @@ static void on_gap(void *state, usp_lane *lane)
         if (serving && serving->lane == lane)
             serving->depth = serving->raised = 0;
     }
+}
+
+/* Dense overflows are one gap, ahead of them all, but each is also an event in its place. */
+static void on_break(void *state, void *binding, const unspool_event *event)
+{
+    (void)binding, (void)event;
+    on_gap(state, ((usp_interrupts *)state)->pass->lane);
+}
+
+static void bind_class(void *state, const unspool_class *event_class)
+{
+    static usp_handler *const handlers[USP_MEANING_COUNT] = {
+        [USP_MEANS_INTERRUPT_ENTRY] = on_entry, [USP_MEANS_INTERRUPT_EXIT] = on_return,
+        [USP_MEANS_INTERRUPT_RAISE] = on_raise, [USP_MEANS_EXCEPTION_STEP] = on_exception_step,
+        [USP_MEANS_FLOW_BREAK] = on_break,
+    };
+    usp_meaning meaning = usp_meaning_of(event_class);
+    if (!handlers[meaning.kind] ||
+        (meaning.kind == USP_MEANS_FLOW_BREAK && meaning.variant != USP_BREAK_OVERFLOW))
+        return;
+    usp_interrupts *all = state;
+    if (meaning.kind == USP_MEANS_INTERRUPT_EXIT)
+        all->declared |= 1u << meaning.variant;
+    interrupt_fields *fields = (all->looks_ahead ? usp_hook_ahead : usp_hook)(
+        all->pass, handlers[meaning.kind], state, sizeof *fields);
+    if (fields)
+        *fields = (interrupt_fields){meaning.kind == USP_MEANS_EXCEPTION_STEP ? USP_IRQ_EXCEPTION
+                                                                              : meaning.variant,
+                                     meaning.name,
+                                     usp_role_field(&meaning, USP_AS_IRQ_NUMBER),
+                                     usp_role_field(&meaning, USP_AS_IRQ_NAME),
+                                     usp_role_field(&meaning, USP_AS_ACTION),
+                                     usp_role_field(&meaning, USP_AS_CORE)};
 }
 
 const usp_served *usp_current_serving(const usp_interrupts *all, const usp_cpu *cpu)
@@ -246,7 +302,8 @@ static USP_KEEPER(keep_interrupt, usp_interrupt, USP_KEPT(kind), USP_KEPT(number
                   USP_KEPT(label), USP_KEPT(host), USP_KEPT(index));
 
 USP_KEEPER(usp_keep_served, usp_served, USP_OWNED(interrupt, keep_interrupt), USP_KEPT(begin),
-           USP_KEPT(raised_at), USP_KEPT(inside), USP_KEPT(depth), USP_KEPT(matched));
+           USP_KEPT(raised_at), USP_KEPT(inside), USP_KEPT(depth), USP_KEPT(matched),
+           USP_KEPT(is_inferred));
 
 static USP_KEEPER(keep_serving, cpu_interrupts, USP_INNER_ARRAY(stack, usp_keep_served),
                   USP_KEPT(depth), USP_KEPT(lane), USP_KEPT(raised), USP_KEPT_ARRAY(raised_at));

@@ -17,11 +17,12 @@ typedef struct usp_interrupt {
 /* One time that a CPU serves it. */
 typedef struct usp_served {
     const usp_interrupt *interrupt;
-    int64_t begin;
+    int64_t begin;     /* UNSPOOL_NO_TIME if its entry has no time */
     int64_t raised_at; /* of a soft one, or UNSPOOL_NO_TIME */
     uint64_t inside;   /* the time of the interrupts in it */
     uint32_t depth;    /* 0 is the outermost */
     bool matched;      /* its entry passed the filter */
+    bool is_inferred;  /* its entry was not seen, and no listener hears of it */
 } usp_served;
 
 usp_keep_fn usp_keep_served;
@@ -43,6 +44,7 @@ const usp_interrupts *usp_follow_interrupts(usp_pass *pass, usp_interrupt_listen
 /* The same with no listener, for a part that also asks while the pass looks ahead. */
 const usp_interrupts *usp_follow_interrupts_ahead(usp_pass *pass);
 
+/* The first also holds for a class that has both entries and exits. */
 bool usp_is_interrupt_entry(const unspool_class *event_class);
 bool usp_is_interrupt_exit(const unspool_class *event_class);
 /* Whether any event of an interrupt has come from the CPU. */

@@ -7,6 +7,7 @@ sources += files(
     'departures.c',
     'descriptor_table.c',
     'descriptors.c',
+    'dialects/coresight.c',
     'dialects/dialect.c',
     'dialects/ftrace.c',
     'dialects/lttng.c',

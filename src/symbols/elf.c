@@ -117,6 +117,7 @@ void usp_elf_close(usp_elf *elf)
         close(elf->descriptor);
     free(elf->functions.items);
     free(elf->variables.items);
+    free(elf->code_spans.items);
     free(elf->ranges.items);
     free(elf->inlined.items);
     usp_map_free(&elf->declarations);

@@ -37,6 +37,14 @@ const usp_function *usp_elf_function_at(usp_elf *elf, uint64_t address);
 /* Demangled if it is C++. Never NULL. */
 const char *usp_elf_function_name(usp_elf *elf, const usp_function *function);
 
+/* By Arm's mapping symbols, and sorted by address. None is USP_NO_CODE. */
+const usp_code_span *usp_elf_code_spans(usp_elf *elf, size_t *count);
+
+/* Those of the symbol table, sorted by address. */
+const usp_variable *usp_elf_variables(usp_elf *elf, size_t *count);
+/* Appends the way from the variable to that part, as in ".queue[3]". Searches all the DWARF. */
+usp_scalar usp_elf_scalar_in(usp_elf *elf, const usp_variable *variable, uint64_t offset,
+                             usp_buffer *path);
 /* The variable that holds the address, by the symbol table; or NULL. */
 const usp_variable *usp_elf_variable_at(usp_elf *elf, uint64_t address);
 /* Demangled if it is C++, anew at each call. Never NULL. */

@@ -1,4 +1,4 @@
-/* Functions and variables, from the symbol table. */
+/* Functions, variables and the kinds of code, from the symbol table. */
 #include <stdlib.h>
 
 #include "symbols/elf.h"
@@ -196,14 +196,18 @@ static void load_variables(usp_elf *elf)
             !symbol.st_size)
             continue;
         const char *name = elf_strptr(holder->file, header.sh_link, symbol.st_name);
+        GElf_Shdr section;
+        bool writable = gelf_getshdr(elf_getscn(holder->file, symbol.st_shndx), &section) &&
+                        section.sh_flags & SHF_WRITE;
         if (name && *name &&
-            !USP_PUSH(&elf->variables, (usp_variable){symbol.st_value, symbol.st_size, name}))
+            !USP_PUSH(&elf->variables,
+                      (usp_variable){symbol.st_value, symbol.st_size, name, writable}))
             elf->out_of_memory = true;
     }
     usp_sort(elf->variables.items, elf->variables.count, sizeof(usp_variable), compare_variables);
 }
 
-const usp_variable *usp_elf_variable_at(usp_elf *elf, uint64_t address)
+const usp_variable *usp_elf_variables(usp_elf *elf, size_t *count)
 {
     if (!elf->has_variables) {
         pthread_mutex_lock(&elf->lock);
@@ -212,8 +216,15 @@ const usp_variable *usp_elf_variable_at(usp_elf *elf, uint64_t address)
         elf->has_variables = true;
         pthread_mutex_unlock(&elf->lock);
     }
-    const usp_variable *found =
-        usp_last_at_or_below(elf->variables.items, elf->variables.count, sizeof *found, address);
+    *count = elf->variables.count;
+    return elf->variables.items;
+}
+
+const usp_variable *usp_elf_variable_at(usp_elf *elf, uint64_t address)
+{
+    size_t count;
+    const usp_variable *all = usp_elf_variables(elf, &count);
+    const usp_variable *found = usp_last_at_or_below(all, count, sizeof *found, address);
     return found && address - found->address < found->size ? found : NULL;
 }
 
@@ -223,4 +234,56 @@ const char *usp_elf_variable_name(usp_elf *elf, const usp_variable *variable)
     const char *name = readable_name(elf, variable->symbol);
     pthread_mutex_unlock(&elf->lock);
     return name;
+}
+
+static int compare_code_spans(const void *a, const void *b)
+{
+    const usp_code_span *x = a, *y = b;
+    return x->address != y->address ? USP_COMPARE(x->address, y->address)
+                                    : USP_COMPARE(y->kind, x->kind);
+}
+
+/* "$a", "$t", "$x" and "$d" each hold up to the next of them, or the end of their section. */
+static void load_code_spans(usp_elf *elf)
+{
+    static const char letters[] = "atxd"; /* in the order of usp_code_kind */
+    const usp_elf *holder;
+    Elf_Scn *table = find_symbols(elf, &holder);
+    GElf_Shdr header, section;
+    Elf_Data *data = table && gelf_getshdr(table, &header) ? elf_getdata(table, NULL) : NULL;
+    GElf_Sym symbol;
+    for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+        const char *name = elf_strptr(holder->file, header.sh_link, symbol.st_name);
+        const char *letter = name && name[0] == '$' && name[1] ? strchr(letters, name[1]) : NULL;
+        if (letter && (!name[2] || name[2] == '.') &&
+            gelf_getshdr(elf_getscn(holder->file, symbol.st_shndx), &section) &&
+            section.sh_flags & SHF_EXECINSTR &&
+            !USP_PUSH(&elf->code_spans,
+                      (usp_code_span){symbol.st_value, section.sh_addr + section.sh_size,
+                                      (usp_code_kind)(letter - letters)}))
+            elf->out_of_memory = true;
+    }
+    usp_code_span *spans = elf->code_spans.items;
+    size_t count = elf->code_spans.count, kept = 0;
+    usp_sort(spans, count, sizeof *spans, compare_code_spans);
+    for (size_t i = 0; i < count; i++) {
+        if (i + 1 < count)
+            spans[i].end = USP_MIN(spans[i].end, spans[i + 1].address);
+        if (spans[i].kind != USP_NO_CODE && spans[i].address < spans[i].end)
+            spans[kept++] = spans[i];
+    }
+    elf->code_spans.count = kept;
+}
+
+const usp_code_span *usp_elf_code_spans(usp_elf *elf, size_t *count)
+{
+    if (!elf->has_code_spans) {
+        pthread_mutex_lock(&elf->lock);
+        if (!elf->has_code_spans)
+            load_code_spans(elf);
+        elf->has_code_spans = true;
+        pthread_mutex_unlock(&elf->lock);
+    }
+    *count = elf->code_spans.count;
+    return elf->code_spans.items;
 }

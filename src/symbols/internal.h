@@ -48,6 +48,9 @@ struct usp_elf {
     atomic_bool has_variables;
     USP_VECTOR(usp_variable) variables;
 
+    atomic_bool has_code_spans;
+    USP_VECTOR(usp_code_span) code_spans;
+
     atomic_bool has_units;
     Dwarf *dwarf, *shared_dwarf;
     usp_elf *shared_file; /* the DWARF that dwz moved out of several binaries */

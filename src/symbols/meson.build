@@ -1,4 +1,4 @@
-sources += files('debug_file.c', 'declarations.c', 'elf.c', 'functions.c', 'lines.c', 'written_at.c')
+sources += files('debug_file.c', 'declarations.c', 'elf.c', 'functions.c', 'lines.c', 'variables.c', 'written_at.c')
 dependencies += [
     dependency('libelf'),
     dependency('libdw'),

@@ -53,7 +53,35 @@ typedef struct usp_function {
 typedef struct usp_variable {
     uint64_t address, size;
     const char *symbol; /* as in the file */
+    bool writable;
 } usp_variable;
+
+typedef enum usp_number_kind {
+    USP_UNKNOWN_NUMBER,
+    USP_UNSIGNED_NUMBER,
+    USP_SIGNED_NUMBER,
+    USP_FLOAT_NUMBER
+} usp_number_kind;
+
+/* The innermost part of a variable that holds some byte. */
+typedef struct usp_scalar {
+    usp_number_kind kind;
+    uint64_t size;   /* or 0 */
+    uint64_t offset; /* of that byte in it */
+} usp_scalar;
+
+typedef enum usp_code_kind {
+    USP_A32_CODE,
+    USP_T32_CODE,
+    USP_A64_CODE,
+    USP_NO_CODE
+} usp_code_kind;
+
+/* Instructions of one set, with no data between them. */
+typedef struct usp_code_span {
+    uint64_t address, end;
+    usp_code_kind kind;
+} usp_code_span;
 
 /* The code from `address` up to `end` comes from this line, which is 1 or more. */
 typedef struct usp_code_line {

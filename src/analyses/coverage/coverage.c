@@ -3,8 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "analyses/coverage/hits.h"
+#include "analyses/coverage/branches.h"
 #include "analyses/coverage/lcov.h"
+#include "analyses/coverage/profile.h"
 
 enum {
     FUNCTIONS,
@@ -13,7 +14,10 @@ enum {
     BINARIES,
     SAMPLES,
     GAPS,
-    INLINED
+    INLINED,
+    BRANCHES,
+    CONDITIONS,
+    PROFILE
 };
 
 #define BINARY_COLUMN USP_TEXT_COLUMN("binary", UNSPOOL_SHOW_IF_VARIED)
@@ -91,9 +95,11 @@ static const unspool_table_info inlined_table =
     USP_TABLE("inlined", "Inlined functions", inlined_columns, .show = UNSPOOL_SHOW_ON_REQUEST,
               .order = "-instructions");
 static const unspool_table_info *const all_tables[] = {
-    &function_table, &address_table,  &line_table,   &binary_table,
-    &sample_table,   &usp_gaps_table, &inlined_table};
-static const unspool_format_info *const formats[] = {&usp_lcov_format.info};
+    &function_table, &address_table, &line_table,       &binary_table,        &sample_table,
+    &usp_gaps_table, &inlined_table, &usp_branch_table, &usp_condition_table, &usp_profile_table};
+static const unspool_format_info *const formats[] = {
+    &usp_lcov_format.info, &usp_autofdo_format.info, &usp_bolt_format.info};
+static const unspool_parameter_info *const parameters[] = {&usp_profile_parameter};
 
 typedef struct sum {
     uint64_t instructions, bytes, samples;
@@ -331,9 +337,15 @@ static unspool_status fill_tables(void *state, unspool_table *tables)
         for (size_t k = 0; k < hits->binaries.items[i]->hits.count; k++)
             add_hit(&fill.whole, &hits->binaries.items[i]->hits.items[k]);
     add_samples(&fill, "(sleep)", hits->sleep_samples);
+    if (tables[BRANCHES].wanted)
+        usp_add_branches(hits, &tables[BRANCHES]);
+    if (tables[PROFILE].wanted)
+        USP_TRY(usp_add_profile(hits, &tables[PROFILE], !tables[FUNCTIONS].wanted));
     for (size_t i = 0; i < hits->binaries.count; i++) {
         fill.binary = hits->binaries.items[i];
         add_binary(&fill);
+        if (tables[CONDITIONS].wanted && fill.whole.instructions)
+            USP_TRY(usp_add_conditions(hits, fill.binary, &tables[CONDITIONS]));
         if (fill.binary->elf)
             USP_TRY(usp_elf_status(fill.binary->elf, hits->pass->error));
     }
@@ -345,8 +357,26 @@ static unspool_status fill_tables(void *state, unspool_table *tables)
 
 static unspool_status start(void *state, usp_pass *pass)
 {
-    ((usp_hits *)state)->pass = pass;
+    usp_hits *hits = state;
+    hits->pass = pass;
+    for (size_t i = BRANCHES; i <= PROFILE; i++)
+        hits->counts_branches |= usp_wants_table(pass, all_tables[i]);
     return UNSPOOL_OK;
+}
+
+static unspool_status check(const usp_pass *pass)
+{
+    if (usp_text_argument(pass, usp_profile_parameter.name) &&
+        !usp_wants_table((usp_pass *)pass, &usp_profile_table))
+        return usp_fail(
+            pass->error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
+            "--profile-of goes with --format autofdo, --format bolt or --table profile");
+    return UNSPOOL_OK;
+}
+
+static void on_gap(void *state, usp_lane *lane)
+{
+    usp_hits_break(state, lane->stream);
 }
 
 static void bind_class(void *state, const unspool_class *event_class)
@@ -360,23 +390,27 @@ static void destroy(void *state)
 }
 
 const usp_analysis usp_coverage_analysis = {
-    .info = {.name = "coverage",
-             .summary = "the code that ran, by function, address and source line",
-             .purpose = "show which code a CoreSight trace ran",
-             .description =
-                 "Gives the functions and source lines that were executed, and how often.",
-             USP_TABLES(all_tables),
-             USP_FORMATS(formats)},
+    .info =
+        {.name = "coverage",
+         .summary = "the code that ran, by function, source line and branch",
+         .purpose = "show which code a CoreSight trace ran",
+         .description =
+             "Gives the functions, source lines and branches that were executed, and how often.",
+         USP_TABLES(all_tables),
+         USP_PARAMETERS(parameters),
+         USP_FORMATS(formats)},
     .needs = "CoreSight instruction trace with the program's code (--elf FILE), or DWT program "
              "counter samples",
     .loss_effect = "counts are too low, and code that ran in a gap may show as never run",
     .unordered = true,
     .has_no_threads = true,
     .uses = usp_hits_use,
+    .check = check,
     .part = {.state_size = sizeof(usp_hits),
              .lets_threads_go = true,
              .start = start,
              .bind = bind_class,
+             .gap = on_gap,
              .destroy = destroy},
     .fill = fill_tables,
 };

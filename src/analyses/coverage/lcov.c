@@ -13,6 +13,24 @@ typedef struct entry {
 
 typedef USP_VECTOR(entry) entries;
 
+/* A conditional branch. */
+typedef struct condition {
+    const char *file;
+    int64_t line;
+    size_t row; /* in its table, whose order it keeps on its line */
+    uint64_t ways[2];
+} condition;
+
+typedef struct conditions {
+    USP_VECTOR(condition) all; /* by file and line */
+    size_t written;
+} conditions;
+
+static const char *plain_path(const char *path)
+{
+    return strncmp(path, "./", 2) == 0 ? path + 2 : path;
+}
+
 /* By file; there the functions by name, then the lines. Equal ones are one line of the output. */
 static int compare_names(const entry *x, const entry *y)
 {
@@ -42,9 +60,8 @@ static bool gather(entries *all, const unspool_table *table, bool functions)
         const unspool_cell *row = unspool_table_row(table, i);
         if (row[file].kind != UNSPOOL_CELL_TEXT)
             continue;
-        entry found = {row[file].as.text, NULL, row[line].as.i, (uint64_t)row[hits].as.i, false};
-        if (strncmp(found.file, "./", 2) == 0)
-            found.file += 2;
+        entry found = {plain_path(row[file].as.text), NULL, row[line].as.i,
+                       (uint64_t)row[hits].as.i, false};
         if (functions) {
             found.symbol = row[symbol].as.text;
             /* A function in which the trace began has run, though its entry was not seen. */
@@ -53,6 +70,38 @@ static bool gather(entries *all, const unspool_table *table, bool functions)
         if (!USP_PUSH(all, found))
             return false;
     }
+    return true;
+}
+
+static int compare_with_line(const condition *branch, const char *file, int64_t line)
+{
+    int order = strcmp(branch->file, file);
+    return order ? order : USP_COMPARE(branch->line, line);
+}
+
+static int compare_conditions(const void *a, const void *b)
+{
+    const condition *x = a, *y = b;
+    int order = compare_with_line(x, y->file, y->line);
+    return order ? order : USP_COMPARE(x->row, y->row);
+}
+
+static bool gather_conditions(conditions *found, const unspool_table *table)
+{
+    size_t file = usp_column_index(table->info, "file");
+    size_t line = usp_column_index(table->info, "line");
+    size_t taken = usp_column_index(table->info, "taken");
+    size_t not_taken = usp_column_index(table->info, "not_taken");
+    for (size_t i = 0; i < unspool_table_row_count(table); i++) {
+        const unspool_cell *row = unspool_table_row(table, i);
+        if (row[file].kind == UNSPOOL_CELL_TEXT &&
+            !USP_PUSH(&found->all, (condition){plain_path(row[file].as.text),
+                                               row[line].as.i,
+                                               i,
+                                               {row[taken].as.u, row[not_taken].as.u}}))
+            return false;
+    }
+    usp_sort(found->all.items, found->all.count, sizeof(condition), compare_conditions);
     return true;
 }
 
@@ -126,7 +175,37 @@ static void append_name(usp_buffer *buffer, const char *name, bool ends_at_comma
     usp_append_char(buffer, '\n');
 }
 
-static void append_record(usp_buffer *buffer, const entry *items, size_t count)
+typedef struct tally {
+    size_t all, hit;
+} tally;
+
+/* Each branch is a block with two ways: taken, and not taken. genhtml 2 refuses a line that ran
+ * while none of its branches did, so those are left out. */
+static void append_branches(usp_buffer *buffer, conditions *found, const entry *line, tally *ways)
+{
+    const condition *all = found->all.items;
+    size_t first = found->written, count = found->all.count;
+    while (first < count && compare_with_line(&all[first], line->file, line->line) < 0)
+        first++;
+    size_t end = first;
+    bool any_ran = false;
+    for (; end < count && compare_with_line(&all[end], line->file, line->line) == 0; end++)
+        any_ran |= all[end].ways[0] || all[end].ways[1];
+    found->written = end;
+    for (size_t i = first; i < end && (any_ran || !line->hits); i++) {
+        for (size_t way = 0; way < 2; way++) {
+            usp_append_format(buffer, "BRDA:%" PRId64 ",%zu,%zu,", line->line, i - first, way);
+            if (all[i].ways[0] || all[i].ways[1])
+                usp_append_format(buffer, "%" PRIu64 "\n", all[i].ways[way]);
+            else
+                usp_append_string(buffer, "-\n");
+            ways->all++;
+            ways->hit += all[i].ways[way] > 0;
+        }
+    }
+}
+
+static void append_record(usp_buffer *buffer, const entry *items, size_t count, conditions *found)
 {
     usp_append_string(buffer, "TN:\nSF:");
     append_name(buffer, items->file, false);
@@ -141,6 +220,11 @@ static void append_record(usp_buffer *buffer, const entry *items, size_t count)
         ran += items[i].hits > 0;
     }
     usp_append_format(buffer, "FNF:%zu\nFNH:%zu\n", functions, ran);
+    tally ways = {0};
+    for (size_t i = functions; i < count; i++)
+        append_branches(buffer, found, &items[i], &ways);
+    if (ways.all)
+        usp_append_format(buffer, "BRF:%zu\nBRH:%zu\n", ways.all, ways.hit);
     ran = 0;
     for (size_t i = functions; i < count; i++) {
         usp_append_format(buffer, "DA:%" PRId64 ",%" PRIu64 "\n", items[i].line, items[i].hits);
@@ -157,7 +241,9 @@ static unspool_status write_lcov(usp_output *out, const unspool_results *results
                         "an lcov tracefile needs instruction trace and source lines; give the "
                         "program, built with -g, as --elf FILE or under --sysroot DIR");
     entries all = {0};
-    bool complete = gather(&all, unspool_results_table(results, "functions"), true) &&
+    conditions found = {0};
+    bool complete = gather_conditions(&found, unspool_results_table(results, "conditions")) &&
+                    gather(&all, unspool_results_table(results, "functions"), true) &&
                     gather(&all, unspool_results_table(results, "inlined"), true) &&
                     gather(&all, lines, false);
     sort_and_merge(&all);
@@ -166,8 +252,9 @@ static unspool_status write_lcov(usp_output *out, const unspool_results *results
     for (size_t first = 0, next = 0; first < all.count; first = next) {
         while (next < all.count && strcmp(all.items[next].file, all.items[first].file) == 0)
             next++;
-        append_record(&out->text, &all.items[first], next - first);
+        append_record(&out->text, &all.items[first], next - first, &found);
     }
+    free(found.all.items);
     free(all.items);
     return complete && !out->text.failed ? UNSPOOL_OK : usp_fail_memory(out->error);
 }

@@ -159,6 +159,8 @@ USP_HOT static bool write_lines(usp_page *page, usp_press *press, size_t enough)
             renderer.annotation = page->annotations[next - page->events];
         if (!write_line(page, press, &renderer, *next))
             return false;
+        if (USP_UNLIKELY(press->disassembly))
+            usp_append_disassembly(press->disassembly, *next, &page->text);
     }
     page->done = (size_t)(next - page->events);
     return !page->text.failed;

@@ -2,6 +2,7 @@
 #ifndef USP_EXPORT_TEXT_PAGE_H
 #define USP_EXPORT_TEXT_PAGE_H
 
+#include "export/text/disassembly.h"
 #include "export/text/stamp.h"
 
 /* The press holds what all the pages of one print share. It compiles a class when a page first
@@ -9,7 +10,8 @@
 typedef struct usp_press {
     const unspool_trace *trace;
     usp_style style;
-    pthread_mutex_t lock; /* guards the two below */
+    usp_disassembly *disassembly; /* or NULL */
+    pthread_mutex_t lock;         /* guards the two below */
     usp_composer composer;
     usp_map lines; /* by class index */
 } usp_press;

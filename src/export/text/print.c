@@ -152,7 +152,12 @@ unspool_status usp_print_events(unspool_trace *trace, const unspool_selection *s
     job.has_state = annotator || usp_cursor_selection(job.cursor)->state_event_count;
     tzset();
     usp_press_init(&job.press, trace, options, annotator != NULL);
-    unspool_status status = print_all(&job, write, context, error);
+    unspool_status status = UNSPOOL_OK;
+    if (options->disassemble)
+        status = usp_disassembly_open(trace, job.press.style.json, &job.press.disassembly, error);
+    if (status == UNSPOOL_OK)
+        status = print_all(&job, write, context, error);
+    status = usp_disassembly_close(job.press.disassembly, status, error);
     usp_press_free(&job.press);
     unspool_cursor_close(job.cursor);
     return status;

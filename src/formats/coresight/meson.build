@@ -1,5 +1,6 @@
 sources += files(
     'code/blocks.c',
+    'code/conditions.c',
     'code/exits.c',
     'code/fetch.c',
     'code/image.c',

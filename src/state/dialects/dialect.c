@@ -5,8 +5,8 @@
 #include <stdio.h>
 
 static const usp_dialect *const dialects[] = {
-    &usp_lttng_dialect,  &usp_perf_dialect,   &usp_perf_records_dialect,
-    &usp_ftrace_dialect, &usp_zephyr_dialect, &usp_ros2_dialect,
+    &usp_lttng_dialect,  &usp_perf_dialect, &usp_perf_records_dialect, &usp_ftrace_dialect,
+    &usp_zephyr_dialect, &usp_ros2_dialect, &usp_coresight_dialect,
 };
 
 static const usp_dialect no_dialect;

@@ -72,7 +72,7 @@ typedef struct usp_dialect {
 } usp_dialect;
 
 extern const usp_dialect usp_lttng_dialect, usp_perf_dialect, usp_perf_records_dialect,
-    usp_ftrace_dialect, usp_zephyr_dialect, usp_ros2_dialect;
+    usp_ftrace_dialect, usp_zephyr_dialect, usp_ros2_dialect, usp_coresight_dialect;
 
 /* For a rule's condition: whether the class's source has declared an event of that name so far. */
 bool usp_source_has_event(const unspool_class *event_class, const char *name);

@@ -69,6 +69,14 @@ typedef enum usp_meaning_kind {
     USP_MEANS_ROS_INIT,
     USP_MEANS_ROS_STEP, /* usp_ros_step, which gives the roles */
 
+    /* Of hardware trace, in which any event has CORE. formats/coresight/reading.h reads the first
+     * two, and dialects/coresight.h the ACTION. */
+    USP_MEANS_INSTRUCTIONS,   /* that ran one after the other */
+    USP_MEANS_FLOW_BREAK,     /* usp_break_kind: what comes next does not follow from what came */
+    USP_MEANS_EXCEPTION_STEP, /* ACTION, IRQ_NUMBER, IRQ_NAME */
+    USP_MEANS_CORE_SAMPLE,    /* SAMPLED_ADDRESS, or an ACTION that may be sleep */
+    USP_MEANS_WATCH, /* COMPARATOR, ACTION, WATCHED_*, and perhaps SAMPLED_ADDRESS, FUNCTION_NAME */
+
     USP_MEANING_COUNT
 } usp_meaning_kind;
 
@@ -106,8 +114,15 @@ typedef enum usp_interrupt_kind {
     USP_IRQ_VECTOR, /* x86's own, such as the local timer */
     USP_IRQ_ISR,    /* one that has no number */
     USP_IRQ_SOFT,
+    USP_IRQ_EXCEPTION, /* of Arm's M profile */
     USP_IRQ_TIMER /* a high-resolution timer's callback: inside an interrupt, and not one itself */
 } usp_interrupt_kind;
+
+typedef enum usp_break_kind {
+    USP_BREAK_BLIND,
+    USP_BREAK_OVERFLOW,  /* of a source that traces no instructions */
+    USP_BREAK_AT_ADDRESS /* the event may tell where the program had come to */
+} usp_break_kind;
 
 typedef enum usp_marker_kind {
     USP_MARKER_BEGIN,
@@ -276,6 +291,11 @@ typedef enum usp_event_role {
     USP_AS_TAKEN,
     USP_AS_FIRST_TOLD, /* when what the event repeats has happened */
 
+    USP_AS_CORE, /* its number, or else that of its trace source */
+    USP_AS_COMPARATOR,
+    USP_AS_WATCHED_VALUE,
+    USP_AS_WATCHED_BITS,
+
     USP_FIRST_TEXT_ROLE,
     USP_AS_CONTEXT_NAME = USP_FIRST_TEXT_ROLE,
     USP_AS_PACKET_NAME,
@@ -288,6 +308,7 @@ typedef enum usp_event_role {
     USP_AS_CHILD_NAME,
     USP_AS_PATH,
     USP_AS_IRQ_NAME,
+    USP_AS_ACTION,
     USP_AS_FUNCTION_NAME,
     USP_AS_COUNTER, /* that gave a sample */
     USP_AS_MARKER_NAME,

@@ -16,7 +16,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parents[1]))
 
-from coresight import paths  # noqa: E402
+from coresight import paths, swo  # noqa: E402
 
 TARGETS = {
     "meter": ["--target=thumbv7m-none-eabi", "-Wl,-T,meter.ld"],
@@ -174,4 +174,5 @@ if __name__ == "__main__":
         record(target)
     ring, write_pointer = paths.crashed_etb()
     (HERE / "etb.bin").write_bytes(ring)
+    (HERE / "swo.bin").write_bytes(swo.meter())
     print("The write pointer of etb.bin is", write_pointer)
