@@ -25,12 +25,11 @@ unspool_status usp_resume_pass(usp_pass *pass, const unspool_selection *selectio
                                usp_checkpoints **checkpoints);
 
 /* These take NULL. The first stands for usp_dispatch(). */
-void usp_dispatch_and_save(usp_checkpoints *checkpoints, usp_pass *pass,
-                           const unspool_batch *batch);
+void usp_dispatch_and_save(usp_checkpoints *self, usp_pass *pass, const unspool_batch *batch);
 /* Puts the new ones in the cache. Only the end of the cursor shows that no record came too late for
  * them, so call it then and never otherwise. */
-void usp_publish_checkpoints(usp_checkpoints *checkpoints);
+void usp_publish_checkpoints(usp_checkpoints *self);
 /* After the cursor was closed. */
-void usp_close_checkpoints(usp_checkpoints *checkpoints);
+void usp_close_checkpoints(usp_checkpoints *self);
 
 #endif

@@ -38,7 +38,7 @@ class Cache(ResumingTest):
                         self.bytes_read(*question, UNSPOOL_CACHE="off") - self.size // 4)
 
     def start_writer(self):
-        """Gives a command that has written some checkpoints, and waits for its output to be read."""
+        """Gives a command that has written some checkpoints, and waits for a reader."""
         command = subprocess.Popen([UNSPOOL, "sched", self.trace, "--table", "intervals",
                                     "--format=json"], stdout=subprocess.PIPE, pipesize=4096,
                                    stderr=subprocess.DEVNULL, env=self.settings())
@@ -159,7 +159,7 @@ class Cache(ResumingTest):
         before = self.answer("io", self.trace, "--begin", "1.002")
         for stream in self.trace.glob("channel*"):
             about = stream.stat()
-            stream.write_bytes(stream.read_bytes().replace(b"/file", b"/FILE").replace(b"sd", b"hd"))
+            stream.write_bytes(stream.read_bytes().replace(b"/file", b"/FILE"))
             os.utime(stream, ns=(about.st_atime_ns, about.st_mtime_ns))
         settle()
         self.assertNotEqual(self.assert_same("io", self.trace, "--begin", "1.002"), before)

@@ -77,7 +77,8 @@ class SameAnswers(ResumingTest):
             self.check(sample, resumed={"markers"} if sample.stem == "markers" else set())
 
     def test_a_random_kernel(self):
-        self.check(random_kernel(SEED).write(self.scratch / "trace"), resumed=KERNEL | {"spans", "locks"})
+        trace = random_kernel(SEED).write(self.scratch / "trace")
+        self.check(trace, resumed=KERNEL | {"spans", "locks"})
 
     def test_a_random_program(self):
         self.check(random_program(SEED).write(self.scratch / "trace"), resumed=PROGRAM,
@@ -85,7 +86,8 @@ class SameAnswers(ResumingTest):
                    selections=[[], ["--tid", 11], ["--where", "vtid != 12"]])
 
     def test_selections(self):
-        self.check(random_kernel(SEED + 1).write(self.scratch / "trace"), resumed=set(), selections=[
+        trace = random_kernel(SEED + 1).write(self.scratch / "trace")
+        self.check(trace, resumed=set(), selections=[
             ["--tid", 5], ["--tid", 999], ["--pid", 7], ["--comm", "t1*"], ["--limit", 90000],
             ["--where", "cpu_id != 1"], ["--where", "thread.tid < 9"], ["--event", "s*"],
             ["--stream-intersection"], ["--clock-offset-ns", 5000], ["--jobs", 1]])
