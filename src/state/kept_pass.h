@@ -8,7 +8,8 @@
  * Gives false if some of it cannot be kept. */
 bool usp_keep_pass(usp_keeper *keeper, bool restoring, int64_t time);
 
-/* Of the bindings that are not kept, and so must not change. */
+/* Of the bindings that are not kept, and so must not change. It takes in their padding, which
+ * Valgrind may call uninitialized. */
 uint64_t usp_hash_bindings(const usp_pass *pass);
 
 #endif

@@ -78,16 +78,16 @@ def end_packet(chance, stream, now):
                           lost_packets=int(chance.random() < 0.02))
 
 
-def random_kernel(seed, steps=6000, late=0):
-    """Mostly plausible events, with missing ones, reused IDs, losses and equal times. `late` is the
-    chance that an event's time steps back."""
+def random_kernel(seed, steps=6000, wild=0):
+    """Mostly plausible events, with missing ones, reused IDs, losses and equal times. `wild` is the
+    chance that an event's time is out of order."""
     chance = random.Random(seed)
     trace = Kernel()
     cpus = [trace.cpu() for _ in range(CPUS)]
     now, calls = 10**9, {}
     for _ in range(steps):
         now += chance.choice([0, 1, 300, 2000])
-        at = now - chance.randrange(30000) * (chance.random() < late)
+        at = now + chance.randrange(-20000, 20000) * (chance.random() < wild)
         cpu, tid, small = chance.choice(cpus), chance.randrange(1, 25), chance.randrange(3, 7)
         kind = chance.randrange(16)
         if kind < 3:

@@ -93,8 +93,16 @@ class SameAnswers(ResumingTest):
             ["--stream-intersection"], ["--clock-offset-ns", 5000], ["--jobs", 1]])
 
     def test_times_that_step_back(self):
-        self.check(random_kernel(SEED, late=0.004).write(self.scratch / "trace"), resumed=set(),
-                   only=["cpu", "sched"])
+        self.records = 5
+        trace = random_kernel(SEED, steps=600, wild=0.03).write(self.scratch / "trace")
+        settle()
+        question = ["sched", trace, "--table", "intervals"]
+        self.answer(*question)
+        self.assertTrue(self.entries())
+        facts = self.facts(trace)
+        for _ in range(30 * ROUNDS):
+            begin = self.chance.randint(facts["begin_ts"], facts["end_ts"])
+            self.assert_same(*question, "--begin", seconds(begin), "--end", seconds(begin + 9000))
 
     def test_damage(self):
         trace = random_kernel(SEED + 2)
