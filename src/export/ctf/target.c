@@ -12,13 +12,13 @@ const ctf_schema *usp_target_schema(const usp_target *target)
 }
 
 /* What is found anywhere inside some types. */
-typedef struct survey {
+typedef struct traits {
     unsigned roles;
     uint32_t align;
     bool has_odd_bits; /* a field may end inside a byte */
-} survey;
+} traits;
 
-static void add_to_survey(const unspool_type *type, survey *found)
+static void add_traits(const unspool_type *type, traits *found)
 {
     if (!type)
         return;
@@ -27,23 +27,23 @@ static void add_to_survey(const unspool_type *type, survey *found)
     found->has_odd_bits |= (type->plain || usp_type_is_number(type)) && type->size % 8;
     if (type->plain)
         return;
-    add_to_survey(type->element, found);
+    add_traits(type->element, found);
     for (size_t i = 0; i < type->member_count; i++)
-        add_to_survey(type->members[i].type, found);
+        add_traits(type->members[i].type, found);
 }
 
 static unsigned roles_in(const unspool_type *type)
 {
-    survey found = {0};
-    add_to_survey(type, &found);
+    traits found = {0};
+    add_traits(type, &found);
     return found.roles;
 }
 
-static survey survey_body(const unspool_class *event_class)
+static traits traits_of_body(const unspool_class *event_class)
 {
-    survey found = {.align = 8};
+    traits found = {.align = 8};
     for (size_t scope = UNSPOOL_SCOPE_COMMON_CONTEXT; scope < USP_SCOPE_COUNT; scope++)
-        add_to_survey(event_class->scopes[scope], &found);
+        add_traits(event_class->scopes[scope], &found);
     return found;
 }
 
@@ -68,12 +68,12 @@ static bool find_patchable(const unspool_type *context, unsigned bits[USP_ROLE_C
 /* Whether a packet can end after any event without a content length to say where. */
 static bool ends_on_bytes(const ctf_schema *schema, const ctf_stream_class *stream)
 {
-    survey framing = {0};
-    add_to_survey(schema->packet_header, &framing);
-    add_to_survey(stream->packet_context, &framing);
-    add_to_survey(stream->event_header, &framing);
+    traits framing = {0};
+    add_traits(schema->packet_header, &framing);
+    add_traits(stream->packet_context, &framing);
+    add_traits(stream->event_header, &framing);
     for (size_t i = 0; i < stream->event_count; i++)
-        framing.has_odd_bits |= survey_body(stream->events[i]).has_odd_bits;
+        framing.has_odd_bits |= traits_of_body(stream->events[i]).has_odd_bits;
     return !framing.has_odd_bits;
 }
 
@@ -85,7 +85,7 @@ static bool can_keep(const usp_target *target, const ctf_schema *schema,
     if (target->packet_header || !find_patchable(stream->packet_context, bits))
         return false;
     for (size_t i = 0; i < stream->event_count; i++)
-        if (survey_body(stream->events[i]).roles)
+        if (traits_of_body(stream->events[i]).roles)
             return false;
     if (ctf_metadata_check(schema, stream, NULL, conversion->version, NULL, NULL) < 0)
         return false;
@@ -215,7 +215,7 @@ unspool_status usp_target_recipe(usp_target *target, const unspool_class *event_
 {
     const usp_framing *framing;
     USP_TRY(usp_target_framing(target, event_class->info.stream_class_id, &framing));
-    survey body = survey_body(event_class);
+    traits body = traits_of_body(event_class);
     if ((event_class->header && !framing->carries_keys) || (body.roles && framing->kept))
         return usp_fail(target->conversion->error, UNSPOOL_ERROR_UNSUPPORTED,
                         USP_IN_FILE(target->source->info.path),

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "export/summary/survey.h"
+#include "export/summary/census.h"
 #include "io/file.h"
 
 #define MAX_NOTICES 200

@@ -1,7 +1,7 @@
-/* A survey for programs. Each item of a list has a line to itself. */
+/* A census for programs. Each item of a list has a line to itself. */
 #include "base/json.h"
 #include "base/text.h"
-#include "export/summary/survey.h"
+#include "export/summary/census.h"
 
 /* Twice, as in JSON Lines, since jq and JavaScript round so large a number. */
 static void put_time(usp_json *json, const char *number_key, const char *text_key, int64_t time)
@@ -45,11 +45,11 @@ static void open_item(usp_json *json, const char *name)
     usp_json_text(json, "name", name);
 }
 
-static void put_streams(const usp_survey *survey, usp_json *json)
+static void put_streams(const usp_census *census, usp_json *json)
 {
     open_list(json, "streams");
-    for (size_t i = 0; i < survey->streams.count; i++) {
-        const usp_surveyed_stream *stream = &survey->streams.items[i];
+    for (size_t i = 0; i < census->streams.count; i++) {
+        const usp_counted_stream *stream = &census->streams.items[i];
         open_item(json, stream->info->name);
         usp_json_text(json, "description", stream->info->description);
         usp_json_unsigned(json, "trace", stream->info->source->index);
@@ -57,7 +57,7 @@ static void put_streams(const usp_survey *survey, usp_json *json)
         usp_json_unsigned(json, "id", stream->info->id);
         if (stream->has_cpu)
             usp_json_unsigned(json, "cpu", stream->cpu);
-        else if (survey->detailed)
+        else if (census->detailed)
             usp_json_null(json, "cpu");
         put_figures(json, &stream->figures);
         usp_json_close(json, '}');
@@ -77,11 +77,11 @@ static void put_environment(usp_json *json, const unspool_source_info *info)
     usp_json_close(json, '}');
 }
 
-static void put_sources(const usp_survey *survey, usp_json *json)
+static void put_sources(const usp_census *census, usp_json *json)
 {
     open_list(json, "traces");
-    for (size_t i = 0; i < survey->sources.count; i++) {
-        const unspool_source *source = unspool_source_at(survey->trace, i);
+    for (size_t i = 0; i < census->sources.count; i++) {
+        const unspool_source *source = unspool_source_at(census->trace, i);
         usp_buffer tracer = {0};
         usp_append_tracer(&tracer, source);
         open_item(json, source->info.name);
@@ -89,7 +89,7 @@ static void put_sources(const usp_survey *survey, usp_json *json)
         usp_json_text(json, "format", source->info.format);
         usp_json_text(json, "uid", source->info.uid);
         usp_json_text(json, "tracer", tracer.size ? usp_buffer_string(&tracer) : NULL);
-        put_figures(json, &survey->sources.items[i]);
+        put_figures(json, &census->sources.items[i]);
         put_environment(json, &source->info);
         usp_json_close(json, '}');
         json->out->failed |= tracer.failed;
@@ -99,11 +99,11 @@ static void put_sources(const usp_survey *survey, usp_json *json)
     usp_json_close(json, ']');
 }
 
-static void put_names(const usp_survey *survey, usp_json *json)
+static void put_names(const usp_census *census, usp_json *json)
 {
     open_list(json, "event_names");
-    for (size_t i = 0; i < survey->names.count; i++) {
-        const usp_surveyed_name *entry = &survey->names.items[i];
+    for (size_t i = 0; i < census->names.count; i++) {
+        const usp_counted_name *entry = &census->names.items[i];
         open_item(json, entry->event_class->info.name);
         usp_json_unsigned(json, "events", entry->events);
         usp_json_open(json, "fields", '[');
@@ -118,24 +118,24 @@ static void put_names(const usp_survey *survey, usp_json *json)
     usp_json_close(json, ']');
 }
 
-void usp_survey_as_json(const usp_survey *survey, usp_buffer *out)
+void usp_census_as_json(const usp_census *census, usp_buffer *out)
 {
     usp_json json = {.out = out};
     usp_json_open(&json, NULL, '{');
-    put_figures(&json, &survey->total);
-    if (survey->detailed) {
+    put_figures(&json, &census->total);
+    if (census->detailed) {
         open_list(&json, "cpus");
-        for (size_t i = 0; i < survey->cpus.count; i++)
-            usp_json_unsigned(&json, NULL, survey->cpus.items[i]);
+        for (size_t i = 0; i < census->cpus.count; i++)
+            usp_json_unsigned(&json, NULL, census->cpus.items[i]);
         usp_json_close(&json, ']');
         open_list(&json, "analyses");
-        for (size_t i = 0; i < survey->analyses.count; i++)
-            usp_json_text(&json, NULL, survey->analyses.items[i]);
+        for (size_t i = 0; i < census->analyses.count; i++)
+            usp_json_text(&json, NULL, census->analyses.items[i]);
         usp_json_close(&json, ']');
-        put_sources(survey, &json);
-        put_names(survey, &json);
+        put_sources(census, &json);
+        put_names(census, &json);
     }
-    put_streams(survey, &json);
+    put_streams(census, &json);
     usp_json_close(&json, '}');
     usp_append_char(out, '\n');
 }

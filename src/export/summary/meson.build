@@ -1,6 +1,6 @@
 sources += files(
     'json.c',
     'metadata.c',
-    'survey.c',
+    'census.c',
     'text.c',
 )

@@ -1,9 +1,9 @@
-/* A survey for people: a few labelled lines, then tables like those of the analyses. */
+/* A census for people: a few labelled lines, then tables like those of the analyses. */
 #include <inttypes.h>
 #include <time.h>
 
 #include "base/text.h"
-#include "export/summary/survey.h"
+#include "export/summary/census.h"
 #include "table/table.h"
 #include "table/writer.h"
 
@@ -49,9 +49,9 @@ static void put_omitted(usp_buffer *text, size_t count, size_t top)
         usp_append_format(text, "(and %zu more; --top 0 shows all)\n", count - top);
 }
 
-static void put_source(const usp_survey *survey, size_t index, usp_buffer *text)
+static void put_source(const usp_census *census, size_t index, usp_buffer *text)
 {
-    const unspool_source *source = unspool_source_at(survey->trace, index);
+    const unspool_source *source = unspool_source_at(census->trace, index);
     start_line(text, "Trace");
     put_name(text, "", source->info.path);
 
@@ -77,19 +77,19 @@ static void put_source(const usp_survey *survey, size_t index, usp_buffer *text)
         put_name(text, "", usp_source_text(source, "time"));
     }
     start_line(text, "  Holds");
-    put_count(text, "", survey->sources.items[index].tally.events, "event");
+    put_count(text, "", census->sources.items[index].tally.events, "event");
     usp_append_string(text, " in ");
-    put_size(text, &survey->sources.items[index]);
+    put_size(text, &census->sources.items[index]);
     usp_append_char(text, '\n');
 }
 
-static void put_time(const usp_survey *survey, const char *label, int64_t time, usp_buffer *text)
+static void put_time(const usp_census *census, const char *label, int64_t time, usp_buffer *text)
 {
     start_line(text, label);
     time_t seconds = time / USP_NS_PER_SECOND;
     struct tm calendar;
-    if (survey->from_epoch && time >= 0 &&
-        (survey->options.clock_gmt ? gmtime_r : localtime_r)(&seconds, &calendar)) {
+    if (census->from_epoch && time >= 0 &&
+        (census->options.clock_gmt ? gmtime_r : localtime_r)(&seconds, &calendar)) {
         char date[32], zone[16];
         strftime(date, sizeof date, "%F %T", &calendar);
         strftime(zone, sizeof zone, "%z", &calendar);
@@ -100,22 +100,22 @@ static void put_time(const usp_survey *survey, const char *label, int64_t time, 
     }
 }
 
-static void put_time_range(const usp_survey *survey, usp_buffer *text)
+static void put_time_range(const usp_census *census, usp_buffer *text)
 {
-    const usp_stream_tally *total = &survey->total.tally;
+    const usp_stream_tally *total = &census->total.tally;
     if (total->first == UNSPOOL_NO_TIME)
         return;
-    put_time(survey, "Begin", total->first, text);
-    put_time(survey, "End", total->last, text);
+    put_time(census, "Begin", total->first, text);
+    put_time(census, "End", total->last, text);
     start_line(text, "Duration");
     put_amount(text, (uint64_t)total->last - (uint64_t)total->first, UNSPOOL_UNIT_DURATION);
 }
 
 /* As Linux writes them: "0-3,8". */
-static void put_cpus(const usp_survey *survey, usp_buffer *text)
+static void put_cpus(const usp_census *census, usp_buffer *text)
 {
-    const uint64_t *cpus = survey->cpus.items;
-    size_t count = survey->cpus.count;
+    const uint64_t *cpus = census->cpus.items;
+    size_t count = census->cpus.count;
     if (!count)
         return;
     start_line(text, "CPUs");
@@ -207,48 +207,48 @@ static const char *list_fields(const unspool_class *event_class, usp_buffer *lis
     return usp_buffer_string(list);
 }
 
-static size_t count_occurring_names(const usp_survey *survey)
+static size_t count_occurring_names(const usp_census *census)
 {
     size_t count = 0;
-    while (count < survey->names.count && survey->names.items[count].events)
+    while (count < census->names.count && census->names.items[count].events)
         count++;
     return count;
 }
 
-static void put_names(const usp_survey *survey, usp_buffer *text)
+static void put_names(const usp_census *census, usp_buffer *text)
 {
-    const bool fields = survey->options.field_names;
+    const bool fields = census->options.field_names;
     const unspool_column columns[] = {USP_TEXT_COLUMN("event", 0), USP_COUNT_COLUMN("count", 0),
                                       USP_PERCENT_COLUMN("share", fields ? 0 : UNSPOOL_SHOW_BAR),
                                       USP_TEXT_COLUMN("fields", 0)};
     const bool shown[] = {true, true, true, fields};
-    size_t count = count_occurring_names(survey);
+    size_t count = count_occurring_names(census);
     if (!count)
         return;
     text_table table = {.text = text, .shown = shown, .count = USP_COUNT(columns)};
     usp_buffer list = {0};
     open_table(&table, columns);
-    for (size_t i = 0; i < USP_MIN(count, survey->options.top); i++) {
-        const usp_surveyed_name *name = &survey->names.items[i];
+    for (size_t i = 0; i < USP_MIN(count, census->options.top); i++) {
+        const usp_counted_name *name = &census->names.items[i];
         add_row(&table, (unspool_cell[]){usp_text_cell(name->event_class->info.name),
                                          usp_amount_cell(name->events),
-                                         usp_percent_cell(name->events, survey->total.tally.events),
+                                         usp_percent_cell(name->events, census->total.tally.events),
                                          usp_text_cell(list_fields(name->event_class, &list))});
     }
     close_table(&table);
-    put_omitted(text, count, survey->options.top);
+    put_omitted(text, count, census->options.top);
     text->failed |= list.failed;
     usp_buffer_free(&list);
 }
 
 /* The length of the folders that all the streams' names start with. */
-static size_t shared_folders(const usp_survey *survey)
+static size_t shared_folders(const usp_census *census)
 {
-    const char *first = survey->streams.items[0].info->name;
+    const char *first = census->streams.items[0].info->name;
     size_t size = strlen(first);
-    for (size_t i = 1; i < survey->streams.count; i++) {
+    for (size_t i = 1; i < census->streams.count; i++) {
         size_t same = 0;
-        while (same < size && survey->streams.items[i].info->name[same] == first[same])
+        while (same < size && census->streams.items[i].info->name[same] == first[same])
             same++;
         size = same;
     }
@@ -257,13 +257,13 @@ static size_t shared_folders(const usp_survey *survey)
     return size;
 }
 
-static bool is_troubled(const usp_surveyed_stream *stream)
+static bool is_troubled(const usp_counted_stream *stream)
 {
     const usp_stream_tally *tally = &stream->figures.tally;
     return tally->faults || tally->lost_events || tally->lost_packets || tally->overflows;
 }
 
-static void put_streams(const usp_survey *survey, usp_buffer *text)
+static void put_streams(const usp_census *census, usp_buffer *text)
 {
     static const unspool_column columns[] = {
         USP_TEXT_COLUMN("stream", 0),        USP_ID_COLUMN("cpu", 0),
@@ -271,18 +271,18 @@ static void put_streams(const usp_survey *survey, usp_buffer *text)
         USP_BYTES_COLUMN("size", 0),         USP_COUNT_COLUMN("lost_events", 0),
         USP_COUNT_COLUMN("lost_packets", 0), USP_COUNT_COLUMN("faults", 0),
         USP_TEXT_COLUMN("description", 0),   USP_COUNT_COLUMN("overflows", 0)};
-    size_t count = survey->streams.count, troubled = 0;
+    size_t count = census->streams.count, troubled = 0;
     if (!count)
         return;
     bool described = false, overflowed = false;
     for (size_t i = 0; i < count; i++) {
-        described |= survey->streams.items[i].info->description != NULL;
-        overflowed |= survey->streams.items[i].figures.tally.overflows > 0;
-        troubled += is_troubled(&survey->streams.items[i]);
+        described |= census->streams.items[i].info->description != NULL;
+        overflowed |= census->streams.items[i].figures.tally.overflows > 0;
+        troubled += is_troubled(&census->streams.items[i]);
     }
-    const usp_figures *total = &survey->total;
+    const usp_figures *total = &census->total;
     const bool shown[] = {true,
-                          survey->cpus.count,
+                          census->cpus.count,
                           true,
                           total->packets,
                           true,
@@ -295,11 +295,11 @@ static void put_streams(const usp_survey *survey, usp_buffer *text)
     text_table table = {.text = text, .shown = shown, .count = USP_COUNT(columns)};
     open_table(&table, columns);
     /* Where not all fit, those with losses or faults have the first claim. */
-    size_t room_for_troubled = USP_MIN(troubled, survey->options.top);
-    size_t room_for_sound = survey->options.top - room_for_troubled;
-    size_t skipped = shared_folders(survey);
+    size_t room_for_troubled = USP_MIN(troubled, census->options.top);
+    size_t room_for_sound = census->options.top - room_for_troubled;
+    size_t skipped = shared_folders(census);
     for (size_t i = 0; i < count; i++) {
-        const usp_surveyed_stream *stream = &survey->streams.items[i];
+        const usp_counted_stream *stream = &census->streams.items[i];
         const usp_figures *figures = &stream->figures;
         size_t *room = is_troubled(stream) ? &room_for_troubled : &room_for_sound;
         if (!*room)
@@ -318,42 +318,42 @@ static void put_streams(const usp_survey *survey, usp_buffer *text)
                                  usp_amount_cell(figures->tally.overflows)});
     }
     close_table(&table);
-    put_omitted(text, count, survey->options.top);
+    put_omitted(text, count, census->options.top);
 }
 
-static void put_check(const usp_survey *survey, usp_buffer *text)
+static void put_check(const usp_census *census, usp_buffer *text)
 {
     /* Scripts read this line, so it has neither separators nor a singular. */
-    usp_append_format(text, "%" PRIu64 " events\n", survey->total.tally.events);
+    usp_append_format(text, "%" PRIu64 " events\n", census->total.tally.events);
     start_line(text, "Read");
-    put_size(text, &survey->total);
-    put_health(&survey->total.tally, text);
+    put_size(text, &census->total);
+    put_health(&census->total.tally, text);
     usp_append_char(text, '\n');
 }
 
-static void put_info(const usp_survey *survey, usp_buffer *text)
+static void put_info(const usp_census *census, usp_buffer *text)
 {
-    for (size_t i = 0; i < USP_MIN(survey->sources.count, survey->options.top); i++)
-        put_source(survey, i, text);
-    put_omitted(text, survey->sources.count, survey->options.top);
+    for (size_t i = 0; i < USP_MIN(census->sources.count, census->options.top); i++)
+        put_source(census, i, text);
+    put_omitted(text, census->sources.count, census->options.top);
     start_line(text, "Events");
-    put_amount(text, survey->total.tally.events, UNSPOOL_UNIT_COUNT);
-    put_count(text, ", of ", count_occurring_names(survey), "kind");
-    put_time_range(survey, text);
-    put_cpus(survey, text);
-    put_health(&survey->total.tally, text);
+    put_amount(text, census->total.tally.events, UNSPOOL_UNIT_COUNT);
+    put_count(text, ", of ", count_occurring_names(census), "kind");
+    put_time_range(census, text);
+    put_cpus(census, text);
+    put_health(&census->total.tally, text);
     start_line(text, "Analyses");
-    for (size_t i = 0; i < survey->analyses.count; i++)
-        put_name(text, i ? ", " : "", survey->analyses.items[i]);
-    usp_append_string(text, survey->analyses.count ? "\n" : "none\n");
-    put_names(survey, text);
+    for (size_t i = 0; i < census->analyses.count; i++)
+        put_name(text, i ? ", " : "", census->analyses.items[i]);
+    usp_append_string(text, census->analyses.count ? "\n" : "none\n");
+    put_names(census, text);
 }
 
-void usp_survey_as_text(const usp_survey *survey, usp_buffer *text)
+void usp_census_as_text(const usp_census *census, usp_buffer *text)
 {
-    if (survey->detailed)
-        put_info(survey, text);
+    if (census->detailed)
+        put_info(census, text);
     else
-        put_check(survey, text);
-    put_streams(survey, text);
+        put_check(census, text);
+    put_streams(census, text);
 }
