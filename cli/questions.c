@@ -10,7 +10,8 @@ static const struct {
     const char *text;
     const char *commands[MOST_COMMANDS];
 } questions[] = {
-    {"What is in the trace?", {"info", "print", "view", "report", "sql", "check", "metadata"}},
+    {"What is in the trace?",
+     {"info", "print", "view", "top", "report", "sql", "check", "metadata"}},
     {"Why was it slow?", {"why", "sched", "locks", "spans", "markers", "ros2"}},
     {"Where did the time and the memory go?", {"cpu", "calls", "syscalls", "irq", "io", "memory"}},
     {"What changed since an earlier run?", {"compare"}},
