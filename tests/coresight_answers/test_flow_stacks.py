@@ -5,7 +5,6 @@ from collections import Counter
 from coresight import paths
 from coresight.captures import CaptureTest
 from coresight.paths import FIRMWARE, Entry, Run
-from support import ROOT
 
 M_ENCODERS = (paths.Etm4Encoder, paths.Etm3Encoder)
 PROGRAMS = [("meter", encoder) for encoder in M_ENCODERS] + [
