@@ -155,14 +155,14 @@ class Cache(ResumingTest):
             self.assertNotEqual(entry.read_bytes(), damaged)
 
     def test_a_change_that_keeps_a_files_size_and_time_is_seen(self):
-        entry = self.fill("io")
-        before = self.answer("io", self.trace, "--begin", "1.002")
+        entry = self.fill("io", "--format=csv")
         for stream in self.trace.glob("channel*"):
             about = stream.stat()
             stream.write_bytes(stream.read_bytes().replace(b"/file", b"/FILE"))
             os.utime(stream, ns=(about.st_atime_ns, about.st_mtime_ns))
         settle()
-        self.assertNotEqual(self.assert_same("io", self.trace, "--begin", "1.002"), before)
+        rows = self.assert_same("io", self.trace, "--format=csv", "--begin", "1.001")[2]
+        self.assertIn("/FILE", "".join(rows))
         self.assertEqual(self.entries(), [entry])
 
     def test_other_options_have_other_entries(self):
