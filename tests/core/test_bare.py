@@ -159,3 +159,30 @@ class Channels(BareTest):
         self.assert_refused("missing.*No such file", "--metadata", "missing", "-", status=1)
         self.assert_refused("none of its 5 bytes", "--metadata", TRACES / "shop" / "metadata", "-",
                             input="hello", status=3)
+
+
+class Sleepers(BareTest):
+    """Firmware that wakes for a few events at a time, on a clock of 32,768 Hz."""
+
+    def wakes(self, seed, sleep, burst, count=2400):
+        choose, time, times, parts = random.Random(seed), 10**6, [], []
+        for n in range(count):
+            id = IDS[n % burst]
+            time += sleep(choose) if n % burst == 0 and n else choose.randrange(1500, 15000)
+            times.append(time * 32768 // 10**9 * 10**9 // 32768)
+            parts.append(struct.pack("<IBI", times[-1] % 2**32, id, n) + extra(id)[1])
+        return list(enumerate(times)), parts
+
+    def test_long_sleeps_at_the_start_are_no_damage(self):
+        for seed in range(10):
+            events, parts = self.wakes(seed, lambda choose: choose.randrange(4 * 10**9), 6, 20)
+            self.assertEqual(self.read(b"".join(parts)), events)
+
+    def test_damage_costs_less_than_a_wrap(self):
+        events, parts = self.wakes(0, lambda choose: 10**9, 8)
+        whole = b"".join(parts)
+        for at in range(20000, 20160, 16):
+            with self.subTest(at):
+                kept = self.read(whole[:at] + whole[at + 3:], status=3)
+                self.assertLessEqual(set(kept), set(events))
+                self.assertGreaterEqual(len(kept), 0.99 * len(events))

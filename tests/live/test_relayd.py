@@ -96,7 +96,8 @@ class Relayed(LiveTest):
 
     def test_top_counts_each_call_once_and_refreshes_in_silence(self):
         self.create(events=["lttng_ust_cyg_profile:*", "lttng_ust_statedump:*"])
-        self.daemon.run("cc -D_GNU_SOURCE -finstrument-functions talker.c -o traced -llttng-ust".split())
+        self.daemon.run(
+            "cc -D_GNU_SOURCE -finstrument-functions talker.c -o traced -llttng-ust".split())
         viewer = self.follow("top", "--delay", "0.05")
         wait_until(lambda: viewer.lines.count("No events yet") > 1, "two frames")
         for _ in range(2):

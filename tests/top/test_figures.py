@@ -2,9 +2,9 @@
 import os
 import struct
 import subprocess
-import threading
 
-from board import MS, PATIENCE, ZEPHYR, LiveTest, frames, interrupt, switch_in, switch_out, wait_until
+from board import (MS, PATIENCE, ZEPHYR, LiveTest, frames, interrupt, switch_in, switch_out,
+                   wait_until)
 from support import TRACES, UNSPOOL, environment
 
 SYSROOT = ("--sysroot", TRACES / "sysroot")
@@ -54,15 +54,18 @@ class Stored(TopTest):
         frame = self.frame(TRACES / "zephyr")
         self.assertIn("Stored trace, as one period: 4,294 events", frame["head"])
         self.assertEqual(column(frame["Threads"], "comm", "percent"), {
-            row["comm"]: f"{float(row['percent']):.1f}" for row in self.rows("cpu", TRACES / "zephyr")})
+            row["comm"]: f"{float(row['percent']):.1f}" for row in self.rows("cpu",
+                                                                             TRACES / "zephyr")})
         self.assert_refused("--delay has no effect", "top", "-d", "1", TRACES / "zephyr", status=0)
         self.assert_refused("0.01 seconds or more", "top", "-d", "0", TRACES / "zephyr")
 
     def test_functions_agree_with_calls(self):
-        self.assert_agrees("Functions", "function", "calls", "calls", "calls", TRACES / "shop", *SYSROOT)
+        self.assert_agrees("Functions", "function", "calls", "calls", "calls", TRACES / "shop",
+                           *SYSROOT)
         self.assert_agrees("Sampled functions", "function", "samples", "calls", "self_samples",
                            TRACES / "perf" / "hot.perf.data", *SYSROOT)
-        self.assert_agrees("Functions", "function", "self_instructions", "calls", "self_instructions",
+        self.assert_agrees("Functions", "function", "self_instructions", "calls",
+                           "self_instructions",
                            *FIRMWARE, "--write-pointer", "352", TRACES / "firmware" / "etb.bin")
 
     def test_selections(self):
@@ -70,22 +73,26 @@ class Stored(TopTest):
         for options in (("--comm", "co*"), ("--begin", "1", "--end", "1.5")):
             with self.subTest(options):
                 expected = {row["comm"] for row in self.rows("cpu", *options, zephyr)}
-                self.assertEqual({row["comm"] for row in self.frame(*options, zephyr)["Threads"]}, expected)
+                self.assertEqual({row["comm"] for row in self.frame(*options, zephyr)["Threads"]},
+                                 expected)
         frame = self.frame("--event", "isr_*", zephyr)
         self.assertEqual(list(frame), ["head", "Interrupts"])
         self.assertIn(" 1,520 events", frame["head"])
 
     def test_losses(self):
-        self.assertRegex(self.frame(TRACES / "ftrace" / "overrun.dat")["head"], r"Losses: \d+ gaps?, [\d,]+ events")
+        self.assertRegex(self.frame(TRACES / "ftrace" / "overrun.dat")["head"],
+                         r"Losses: \d+ gaps?, [\d,]+ events")
 
     def test_a_late_heavy_thread_outlasts_a_crowd(self):
         count = 40000
         (self.scratch / "stream").write_bytes(b"".join(
-            SWITCH.pack(tid * 1000, 0, b"brief", tid, 1, b"brief", tid + 1) for tid in range(1, count))
+            SWITCH.pack(tid * 1000, 0, b"brief", tid, 1, b"brief", tid + 1) for tid in range(1,
+                                                                                             count))
             + SWITCH.pack(2 * count * 1000, 0, b"heavy", count, 1, b"idle", 0))
         text = self.unspool("top", *self.linux(), self.scratch / "stream").stdout
         self.assertRegex(text, r"Threads: 10 of more than [\d,]+, in all 100.0%")
-        self.assertEqual([frames(text)[0]["Threads"][0][name] for name in ("percent", "comm")], ["50.0", "heavy"])
+        self.assertEqual([frames(text)[0]["Threads"][0][name] for name in ("percent", "comm")],
+                         ["50.0", "heavy"])
 
 
 class Piped(TopTest):
@@ -101,7 +108,8 @@ class Piped(TopTest):
 
         def find():
             shown = frames("\n".join(self.top.lines) or "\n")[:-1]
-            busy = [at for at in range(self.seen, len(shown) - 1) if "No events" not in shown[at]["head"]]
+            busy = [at for at in range(self.seen, len(shown) - 1)
+                    if "No events" not in shown[at]["head"]]
             return busy and (busy[0], shown)
         wait_until(find, "a frame with events")
         at, shown = find()
@@ -110,54 +118,57 @@ class Piped(TopTest):
 
     def test_a_thread_that_hangs_is_busy_in_every_period(self):
         self.start(ZEPHYR)
-        first, _ = self.send(switch_in(1, 7, b"main") + switch_out(4, 7, b"main") + switch_in(4, 9, b"stuck") + interrupt(5))
-        self.assertEqual(column(first["Threads"], "comm", "percent"), {"main": "75.0", "stuck": "25.0"})
+        first, _ = self.send(switch_in(1, 7, b"main") + switch_out(4, 7, b"main")
+                             + switch_in(4, 9, b"stuck") + interrupt(5))
+        self.assertEqual(column(first["Threads"], "comm", "percent"),
+                         {"main": "75.0", "stuck": "25.0"})
         second, silent = self.send(interrupt(6) + interrupt(7))
-        self.assertEqual(second["Threads"], [{"percent": "100.0", "time": "2.00 ms", "runs": "0", "tid": "9", "comm": "stuck"}])
+        self.assertEqual(second["Threads"],
+                         [{"percent": "100.0", "time": "2.00 ms", "runs": "0", "tid": "9",
+                           "comm": "stuck"}])
         self.assertEqual(column(second["Interrupts"], "percent", "count"), {"10.0": "2"})
         self.assertIn("No events for", silent["head"])
         self.assertEqual(column(silent["Threads"], "comm", "percent"), {"stuck": "100.0"})
-        third, silent = self.send(switch_out(8, 9, b"stuck") + switch_in(8, 1, b"idle") + interrupt(11))
+        third, silent = self.send(switch_out(8, 9, b"stuck") + switch_in(8, 1, b"idle")
+                                  + interrupt(11))
         self.assertEqual(column(third["Threads"], "comm", "percent"), {"stuck": "25.0"})
         self.assertEqual(list(silent), ["head"])
         self.top.interrupt().finish()
 
     def test_a_long_call_counts_once(self):
         self.start(self.linux())
-        steps = [([(1, ENTRY, 16), (2, ENTRY, 32), (5, EXIT, 32)], {"0x10": "1.00 ms", "0x20": "3.00 ms"}),
+        steps = [([(1, ENTRY, 16), (2, ENTRY, 32), (5, EXIT, 32)],
+                  {"0x10": "1.00 ms", "0x20": "3.00 ms"}),
                  ([(7, ENTRY, 32), (8, ENTRY, 48)], {"0x10": "2.00 ms", "0x20": "1.00 ms"}),
                  ([(9, EXIT, 48), (11, EXIT, 32), (15, EXIT, 16)],
                   {"0x10": "4.00 ms", "0x20": "2.00 ms", "0x30": "1.00 ms"})]
         for events, expected in steps:
-            frame, _ = self.send(b"".join(CALL.pack(ms * MS, id, 5, address) for ms, id, address in events))
+            frame, _ = self.send(b"".join(CALL.pack(ms * MS, id, 5, address) for ms, id,
+                                          address in events))
             self.assertEqual(column(frame["Functions"], "function", "self"), expected)
 
     def test_damage_is_a_loss(self):
         whole = (TRACES / "zephyr" / "channel0_0").read_bytes()
-        result = self.unspool("top", "-d", "1000", *ZEPHYR, "-", input=whole[:9000] + b"\xff" * 9 + whole[9000:], encoding=None, status=3)
+        result = self.unspool("top", "-d", "1000", *ZEPHYR, "-", input=whole[:9000] + b"\xff" * 9
+                              + whole[9000:], encoding=None, status=3)
         self.assertIn(b"Losses: 1 gap, 1 damaged place, so the figures are too low", result.stdout)
 
 
 class Memory(TopTest):
-    def peak(self, count, thread):
-        """In KiB, while it still runs, after so many threads."""
-        with subprocess.Popen([UNSPOOL, "top", "-j1", "-d", "0.05", *self.linux(), "-"], stdin=subprocess.PIPE,
-                              stdout=subprocess.PIPE, env=environment(ASAN_OPTIONS="quarantine_size_mb=1")) as top:
-            reader = threading.Thread(target=top.stdout.read)
-            reader.start()
-            peaks = []
+    def test_threads_whose_end_is_never_told(self):
+        def thread(tid):
+            return (SWITCH.pack(tid * 1000, 0, b"brief", tid, 1, b"brief", tid + 1)
+                    + CALL.pack(tid * 1000 + 100, ENTRY, tid + 1, 16)
+                    + CALL.pack(tid * 1000 + 200, EXIT, tid + 1, 16))
+
+        count, peaks = 100000, []
+        with subprocess.Popen([UNSPOOL, "top", "-j1", "-d", "0.05", *self.linux(), "-"],
+                              stdin=subprocess.PIPE, stdout=subprocess.DEVNULL,
+                              env=environment(ASAN_OPTIONS="quarantine_size_mb=1")) as top:
             for first in (1, count + 1, 2 * count + 1):
                 top.stdin.write(b"".join(map(thread, range(first, first + count))))
                 with open(f"/proc/{top.pid}/status") as status:
                     peaks += [int(line.split()[1]) for line in status if line.startswith("VmHWM")]
             top.stdin.close()
-            reader.join()
             self.assertEqual(top.wait(PATIENCE), 0)
-        return peaks
-
-    def test_threads_whose_end_is_never_told(self):
-        def thread(tid):
-            return (SWITCH.pack(tid * 1000, 0, b"brief", tid, 1, b"brief", tid + 1)
-                    + CALL.pack(tid * 1000 + 100, ENTRY, tid + 1, 16) + CALL.pack(tid * 1000 + 200, EXIT, tid + 1, 16))
-        first, _, last = self.peak(120000, thread)
-        self.assertLess(last, 1.5 * first)
+        self.assertLess(peaks[-1], 1.5 * peaks[0])

@@ -47,8 +47,10 @@ class Terminal:
         self.output = b""
         self.shell = subprocess.Popen(
             [sys.executable, "-IS", "-c", SHELL, UNSPOOL, "top", *map(str, arguments)],
-            stdin=subprocess.PIPE, stdout=self.slave, stderr=self.slave, bufsize=0, start_new_session=True,
-            env=environment(TERM=kind), preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CORE, (0, 0)))
+            stdin=subprocess.PIPE, stdout=self.slave, stderr=self.slave, bufsize=0,
+            start_new_session=True,
+            env=environment(TERM=kind), preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CORE,
+                                                                              (0, 0)))
         self.reader = threading.Thread(target=self.read)
         self.reader.start()
         self.pid = int(self.wait_for(r"job (\d+);")[1])
@@ -93,7 +95,8 @@ class Terminal:
         wait_until(lambda: any(words in line for line in self.picture()), words)
 
     def is_restored(self):
-        return (termios.tcgetattr(self.slave) == self.modes and self.text.rfind(LEAVE) > self.text.rfind(ENTER))
+        return (termios.tcgetattr(self.slave) == self.modes
+                and self.text.rfind(LEAVE) > self.text.rfind(ENTER))
 
 
 class Screen(LiveTest):
@@ -112,12 +115,14 @@ class Screen(LiveTest):
         for key, status in ((b"q", 0), (b"\x03", 0), (b"\x1c", -signal.SIGQUIT)):
             with self.subTest(key):
                 terminal = self.start(delay=1000)
-                self.assertFalse(termios.tcgetattr(terminal.slave)[3] & (termios.ECHO | termios.ICANON))
+                local_modes = termios.tcgetattr(terminal.slave)[3]
+                self.assertFalse(local_modes & (termios.ECHO | termios.ICANON))
                 terminal.type(key)
                 self.assert_ends(terminal, status)
 
     def test_signals(self):
-        for sent, status in ((signal.SIGTERM, 0), (signal.SIGHUP, 0), (signal.SIGUSR1, -signal.SIGUSR1)):
+        for sent, status in ((signal.SIGTERM, 0), (signal.SIGHUP, 0),
+                             (signal.SIGUSR1, -signal.SIGUSR1)):
             with self.subTest(sent):
                 terminal = self.start()
                 os.kill(terminal.pid, sent)
@@ -143,7 +148,8 @@ class Screen(LiveTest):
             wait_until(lambda: terminal.text.count("stopped;") == times, "the stop")
             self.assertTrue(terminal.is_restored())
             terminal.type(b"fg\n")
-            wait_until(lambda: "No events yet" in terminal.text.rpartition("stopped;")[2], "the picture")
+            wait_until(lambda: "No events yet" in terminal.text.rpartition("stopped;")[2],
+                       "the picture")
             self.assertFalse(terminal.is_restored())
         terminal.type(b"q")
         self.assert_ends(terminal, 0)
@@ -167,11 +173,13 @@ class Screen(LiveTest):
         self.assertNotIn("\a", terminal.text)
         self.assertEqual(len(terminal.picture()), 24)
         terminal.resize(5, 20)
-        wait_until(lambda: len(terminal.picture()) == 5 and max(map(len, terminal.picture())) == 19, "a small picture")
+        wait_until(lambda: len(terminal.picture()) == 5
+                   and max(map(len, terminal.picture())) == 19, "a small picture")
 
     def test_warnings_stand_beneath_the_picture_and_stay_afterwards(self):
         terminal = self.start()
-        runs = b"".join(switch_in(ms, 7, b"main") + switch_out(ms + 0.5, 7, b"main") for ms in range(1, 60))
+        runs = b"".join(switch_in(ms, 7, b"main") + switch_out(ms + 0.5, 7, b"main")
+                        for ms in range(1, 60))
         terminal.shell.stdin.write(runs[:1500] + b"\xff" * 9 + runs[1500:])
         terminal.wait_to_show("since the start 1 gap, 1 damaged place")
         self.assertIn("unspool: damage: standard input", terminal.picture()[23])

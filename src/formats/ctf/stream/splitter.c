@@ -1,7 +1,9 @@
 /* The step from a real event to one that is read out of step is as good as always a leap, and so is
  * the step back. Between those, a field that is taken for the time may well make near steps, but
  * hardly many. So all that lies within a few near steps of damage, and behind a leap, is in doubt.
- */
+ *
+ * Firmware also repeats itself: few *pairs* of classes follow one another, and bytes out of step
+ * hardly ever make one of those. That tells a short burst between two sleeps from damage. */
 #include "formats/ctf/stream/splitter.h"
 
 #include "formats/ctf/stream/event.h"
@@ -21,6 +23,15 @@
 #define UNTIMED_PROVING_EVENTS 64
 #define LAST_EVENTS 3
 #define TRAIL_SIZE 64
+/* A pair is familiar from so many times on, unless so many pairs have come that any would be. */
+#define FAMILIAR_COUNT 3
+#define MOST_PAIRS (CTF_PAIR_SLOTS / 8)
+/* A short step in a familiar pair counts as so many near ones. */
+#define FAMILIAR_STEPS 4
+/* After so many events, a pair that has never come is strange. */
+#define LEARNT_EVENTS 128
+/* A pair is learnt only when so many events have followed it, and it is beyond doubt. */
+#define LEARNING_LAG (DOUBTED_EVENTS + 2)
 
 typedef struct window {
     ctf_splitter *splitter;
@@ -35,6 +46,8 @@ typedef struct window {
 typedef struct place {
     size_t offset;
     uint64_t cycles;
+    uint32_t id;
+    uint32_t pair; /* the slot of its class and the one before */
 } place;
 
 typedef enum verdict {
@@ -50,6 +63,12 @@ bool ctf_can_split(const ctf_decoder *decoder, const ctf_packet *first)
            classes->short_header.id_count && classes->short_header.align == 8;
 }
 
+USP_INLINE void enter_class(place *at, uint64_t id)
+{
+    at->pair = (uint32_t)(usp_hash_number((uint64_t)at->id << 32 | (uint32_t)id) % CTF_PAIR_SLOTS);
+    at->id = (uint32_t)id;
+}
+
 static USP_NOINLINE verdict pass_any_event(const window *in, place *at)
 {
     usp_walk walk;
@@ -60,7 +79,9 @@ static USP_NOINLINE verdict pass_any_event(const window *in, place *at)
     walk.cycles = at->cycles;
     ctf_head head = ctf_event_parse(in->splitter->classes, &walk, &event, cause);
     if (head == CTF_HEAD_SOUND) {
-        *at = (place){at->offset + (size_t)(walk.position + 7) / 8, walk.cycles};
+        at->offset += (size_t)(walk.position + 7) / 8;
+        at->cycles = walk.cycles;
+        enter_class(at, event.entry->event_class->info.id);
         return YES;
     }
     bool is_large = head == CTF_HEAD_SHORT && walk.position > CTF_LARGEST_BARE_EVENT * 8;
@@ -82,12 +103,37 @@ USP_INLINE verdict pass_event(const window *in, place *at)
         return pass_any_event(in, at);
     at->cycles += (usp_load_le64(header + form->time.offset / 8) - at->cycles) & in->mask;
     at->offset += size;
+    enter_class(at, id);
     return YES;
 }
 
 USP_INLINE bool is_near(const window *in, uint64_t step)
 {
     return step >= LEAST_NEAR_STEP && step < in->near;
+}
+
+static bool repeats_itself(const ctf_splitter *splitter)
+{
+    return splitter->pair_kinds <= USP_MIN(MOST_PAIRS, splitter->learnt / FAMILIAR_COUNT);
+}
+
+static bool is_familiar(const ctf_splitter *splitter, const place *at)
+{
+    return repeats_itself(splitter) && splitter->pairs[at->pair] >= FAMILIAR_COUNT;
+}
+
+static bool is_strange(const ctf_splitter *splitter, const place *at)
+{
+    return repeats_itself(splitter) && splitter->learnt >= LEARNT_EVENTS &&
+           !splitter->pairs[at->pair];
+}
+
+/* How many near steps the step to `at` is worth. On a coarse clock, many real ones are 0. */
+static size_t weigh_step(const window *in, const place *at, uint64_t step)
+{
+    if (is_strange(in->splitter, at))
+        return 0;
+    return step < in->near && is_familiar(in->splitter, at) ? FAMILIAR_STEPS : is_near(in, step);
 }
 
 /* ---- Searching ---- */
@@ -104,27 +150,29 @@ static verdict leads_to_events(const window *in, size_t offset, size_t *resume)
     bool expects_near_steps =
         splitter->events >= DOUBTED_EVENTS && 2 * splitter->near_steps >= splitter->events;
     place at = {offset, 0};
-    size_t near_steps = 0, since_leap = 0, needed = UNTIMED_PROVING_EVENTS;
+    size_t near_steps = 0, plain_steps = 0, since_leap = 0, needed = UNTIMED_PROVING_EVENTS;
     for (size_t count = 0; count < needed; count++) {
         place before = at;
         verdict passed = pass_event(in, &at);
         if (passed == NEEDS_BYTES && in->more == CTF_NO_MORE)
-            return near_steps >= DOUBTED_STEPS ||
-                           (since_leap >= LAST_EVENTS && near_steps && at.offset == in->size)
+            return USP_MAX(near_steps, plain_steps) >= DOUBTED_STEPS ||
+                           (since_leap >= LAST_EVENTS && near_steps + plain_steps &&
+                            at.offset == in->size)
                        ? YES
                        : NO;
         if (passed != YES)
             return passed;
-        if (near_steps == DOUBTED_STEPS || count > DOUBTED_EVENTS)
+        if (near_steps >= DOUBTED_STEPS || count > DOUBTED_EVENTS)
             continue;
         uint64_t step = at.cycles - before.cycles;
         bool leaps = !count || step >= in->near;
-        *resume = leaps ? before.offset : *resume;
+        *resume = leaps || is_strange(splitter, &at) ? before.offset : *resume;
         since_leap = leaps ? 1 : since_leap + 1;
-        near_steps += count && is_near(in, step);
-        if (near_steps == DOUBTED_STEPS)
+        near_steps += count ? weigh_step(in, &at, step) : 0;
+        plain_steps += count && is_near(in, step);
+        if (near_steps >= DOUBTED_STEPS)
             needed = USP_MAX(count + DOUBTED_STEPS, PROVING_EVENTS);
-        else if (count == DOUBTED_EVENTS && expects_near_steps)
+        else if (count == DOUBTED_EVENTS && expects_near_steps && plain_steps < DOUBTED_STEPS)
             return NO;
     }
     /* Zeros and erased memory may decode too. */
@@ -172,10 +220,20 @@ static size_t count_sound(const window *in, const trail *events)
         uint64_t step = step_to(events, index);
         bool is_doubtful =
             step >= in->wild || in->wild == UINT64_MAX || index + LAST_EVENTS > sound + 1;
-        sound = step >= in->near && is_doubtful ? index - 2 : sound;
-        near_steps += is_near(in, step);
+        bool breaks =
+            (step >= in->near && is_doubtful) || is_strange(in->splitter, place_at(events, index));
+        sound = breaks ? index - 2 : sound;
+        near_steps += weigh_step(in, place_at(events, index), step);
     }
     return index <= 1 && near_steps < DOUBTED_STEPS && !in->splitter->events ? 0 : sound;
+}
+
+USP_INLINE void learn(ctf_splitter *splitter, const place *at)
+{
+    uint8_t *count = &splitter->pairs[at->pair];
+    splitter->pair_kinds += !*count;
+    *count += *count < FAMILIAR_COUNT;
+    splitter->learnt++;
 }
 
 /* Cuts after `sound` events. */
@@ -185,6 +243,10 @@ static ctf_cut trust(const window *in, const trail *events, size_t sound)
     uint64_t near_steps = events->near_steps;
     for (size_t index = events->count; index > sound; index--)
         near_steps -= is_near(in, step_to(events, index));
+    for (size_t index = events->count - USP_MIN(events->count, LEARNING_LAG); index < sound;
+         index++)
+        learn(splitter, place_at(events, index + 1));
+    splitter->id = place_at(events, sound)->id;
     splitter->events += sound;
     splitter->near_steps += near_steps;
     splitter->cycles = place_at(events, sound)->cycles;
@@ -211,6 +273,8 @@ static verdict hides_damage(const window *in, const trail *events, size_t *resum
     place at = *place_at(events, count), before = *place_at(events, count - 1);
     uint64_t first = before.cycles, last = at.cycles;
     bool leapt = true, has_lone_event = count > 2 && step_to(events, count - 1) >= in->near;
+    bool has_rare_pair = !is_familiar(in->splitter, &at) || !is_familiar(in->splitter, &before);
+    has_lone_event |= count == 2 && is_start;
     *resume = before.offset;
     for (size_t seen = 0, calm = 0; calm < DOUBTED_EVENTS; seen++, calm++) {
         before = at;
@@ -225,6 +289,7 @@ static verdict hides_damage(const window *in, const trail *events, size_t *resum
         if (step >= in->wild && seen >= DOUBTED_EVENTS)
             return NO;
         has_lone_event |= leapt && step >= in->near && (step >= in->wild || !calm);
+        has_rare_pair |= (leapt || step >= in->near) && !is_familiar(in->splitter, &at);
         leapt = step >= in->near;
         if (step >= in->wild) {
             last = at.cycles;
@@ -234,17 +299,40 @@ static verdict hides_damage(const window *in, const trail *events, size_t *resum
     }
     uint64_t distance = (last - first) & in->mask;
     if (is_start)
-        return last > in->mask ? YES : NO;
-    return distance < in->near ||
-                   (has_lone_event && (distance < in->wild || distance > in->mask - in->wild))
+        return last > in->mask && has_lone_event ? YES : NO;
+    bool is_close = distance < in->wild || distance > in->mask - in->wild;
+    return (distance < in->near && (has_lone_event || has_rare_pair)) ||
+                   (has_lone_event && has_rare_pair && is_close)
                ? YES
                : NO;
+}
+
+/* Among sleeps, one more wild step shows nothing. But an event that makes a strange pair with both
+ * its neighbours, and puts a whole wrap between them, is out of step. Either of the last two may be
+ * that one; `*resume` gets the place of the first event after it. */
+static verdict is_intruder(const window *in, const trail *events, size_t *resume)
+{
+    const ctf_splitter *splitter = in->splitter;
+    size_t count = events->count;
+    const place *last = place_at(events, count), *before = place_at(events, count - 1);
+    if (!is_strange(splitter, last))
+        return NO;
+    *resume = before->offset;
+    if (is_strange(splitter, before) &&
+        last->cycles - place_at(events, count - 2)->cycles > in->mask)
+        return YES;
+    place next = *last;
+    verdict passed = pass_event(in, &next);
+    if (passed != YES)
+        return passed == NEEDS_BYTES && in->more == CTF_MORE_FOLLOWS ? passed : NO;
+    *resume = last->offset;
+    return is_strange(splitter, &next) && next.cycles - before->cycles > in->mask ? YES : NO;
 }
 
 /* Cuts before the events that damage ahead could yet put in doubt. */
 static ctf_cut hold_back(const window *in, const trail *events)
 {
-    return trust(in, events, events->count - USP_MIN(events->count, DOUBTED_EVENTS + 2));
+    return trust(in, events, events->count - USP_MIN(events->count, LEARNING_LAG));
 }
 
 static ctf_cut run_out(const window *in, const trail *events)
@@ -258,7 +346,7 @@ static ctf_cut run_out(const window *in, const trail *events)
 static ctf_cut follow(const window *in)
 {
     ctf_splitter *splitter = in->splitter;
-    place at = {0, splitter->cycles};
+    place at = {0, splitter->cycles, splitter->id};
     trail events = {{at}};
     for (;;) {
         place before = at;
@@ -266,6 +354,8 @@ static ctf_cut follow(const window *in)
         if (passed != YES)
             return passed == NO ? give_up(in, &events, at.offset + 1) : run_out(in, &events);
         events.places[++events.count % TRAIL_SIZE] = at;
+        if (events.count > LEARNING_LAG)
+            learn(splitter, place_at(&events, events.count - LEARNING_LAG));
         uint64_t step = at.cycles - before.cycles, number = splitter->events + events.count;
         events.near_steps += is_near(in, step);
         if (USP_LIKELY(step < in->wild) || events.count == 1 || number < splitter->calm_from)
@@ -273,6 +363,7 @@ static ctf_cut follow(const window *in)
         size_t resume;
         bool is_alone = !splitter->calm_from || number >= splitter->calm_from + DOUBTED_EVENTS;
         verdict hides = is_alone ? hides_damage(in, &events, &resume) : NO;
+        hides = hides == NO ? is_intruder(in, &events, &resume) : hides;
         if (hides != NO)
             return hides == YES ? give_up(in, &events, resume) : hold_back(in, &events);
         splitter->calm_from = number + 1;

@@ -16,6 +16,8 @@
 /* The message for them, which takes their number. */
 #define CTF_STRAY_BYTES "the bytes here are no events; %" PRIu64 " bytes are skipped"
 
+#define CTF_PAIR_SLOTS 2048
+
 /* Zero it, and set `classes`. */
 typedef struct ctf_splitter {
     const ctf_stream_decoder *classes;
@@ -25,6 +27,12 @@ typedef struct ctf_splitter {
     bool is_lost;                /* it is searching for the next sound event */
     size_t known_stray;          /* bytes that the search need not try */
     bool met_large_event;        /* it took one for damage because of its size alone */
+    uint32_t id;                 /* of the last sound event */
+    /* How often one class has followed another, by a hash of both; and how many of those are not 0.
+     */
+    uint8_t pairs[CTF_PAIR_SLOTS];
+    size_t pair_kinds;
+    uint64_t learnt; /* the events that went into those */
 } ctf_splitter;
 
 typedef enum ctf_more {
