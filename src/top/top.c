@@ -2,9 +2,10 @@
 #include <stdlib.h>
 #include <unspool/top.h>
 
+#include "engine/engine.h"
+#include "engine/list.h"
 #include "io/socket.h"
 #include "table/writer.h"
-#include "timeline/drawn.h"
 #include "top/frame.h"
 
 /* A trace may not tell when its threads end. Past so many, those go that had no interval while half
@@ -13,7 +14,7 @@
 
 struct unspool_top {
     usp_engine *engine;
-    usp_drawn drawn;
+    USP_VECTOR(const usp_analysis *) analyses;
     usp_interval_sink sink;
     unspool_selection caller;
     unspool_error error;
@@ -160,14 +161,11 @@ static unspool_status start(unspool_top *top, unspool_trace *trace, const unspoo
     selection.context = top;
     unspool_analysis_options asked = {
         .size = sizeof asked, .elf = own.elf, .elf_count = own.elf_count};
-    USP_TRY(usp_choose_drawn(&top->drawn, trace, &selection, &asked, has_listing, &top->error));
-    usp_question question = {top->drawn.analyses.items,
-                             top->drawn.analyses.count,
-                             &selection,
-                             &top->drawn.options,
-                             &top->sink,
-                             .without_tables = true,
-                             .monitors = true};
+    for (const usp_analysis *const *each = usp_analyses; *each; each++)
+        if (has_listing(*each) && !USP_PUSH(&top->analyses, *each))
+            return usp_fail_memory(&top->error);
+    usp_question question = {top->analyses.items, top->analyses.count,    &selection,      &asked,
+                             &top->sink,          .without_tables = true, .monitors = true};
     USP_TRY(usp_engine_open(trace, &question, &top->engine, &top->error));
     usp_pass *pass = &top->engine->pass;
     top->is_active = usp_add_slot(pass, USP_OF_THREAD, (usp_slot_kind){0});
@@ -208,7 +206,7 @@ void unspool_top_close(unspool_top *top)
     if (!top)
         return;
     usp_engine_close(top->engine);
-    usp_drawn_free(&top->drawn);
+    free(top->analyses.items);
     for (size_t i = 0; i < top->rankings.count; i++)
         usp_ranking_free(&top->rankings.items[i]);
     free(top->rankings.items);

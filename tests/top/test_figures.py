@@ -83,6 +83,13 @@ class Stored(TopTest):
         self.assertRegex(self.frame(TRACES / "ftrace" / "overrun.dat")["head"],
                          r"Losses: \d+ gaps?, [\d,]+ events")
 
+    def test_a_thread_that_exits_in_a_call_does_not_go_on_in_it(self):
+        (self.scratch / "stream").write_bytes(
+            CALL.pack(MS, ENTRY, 5, 16) + SWITCH.pack(2 * MS, 0, b"gone", 5, 16, b"next", 6)
+            + CALL.pack(3 * MS, ENTRY, 6, 32) + CALL.pack(9 * MS, EXIT, 6, 32))
+        rows = self.frame(*self.linux(), self.scratch / "stream")["Functions"]
+        self.assertEqual(column(rows, "function", "self"), {"0x20": "6.00 ms"})
+
     def test_a_late_heavy_thread_outlasts_a_crowd(self):
         count = 40000
         (self.scratch / "stream").write_bytes(b"".join(
@@ -146,6 +153,15 @@ class Piped(TopTest):
             frame, _ = self.send(b"".join(CALL.pack(ms * MS, id, 5, address) for ms, id,
                                           address in events))
             self.assertEqual(column(frame["Functions"], "function", "self"), expected)
+
+    def test_samples_from_the_itm(self):
+        program = TRACES / "firmware" / "meter.elf"
+        entry, = struct.unpack_from("<I", program.read_bytes(), 24)
+        self.start(("--protocol", "itm", "--framing", "none", "--elf", program))
+        frame, _ = self.send(b"\0\0\0\0\0\x80" + struct.pack("<BI", 0x17, entry & ~1) * 5
+                             + struct.pack("<BI", 0x17, 0x70000000) * 3 + b"\x15\0" * 2)
+        rows = [(row["percent"], row["function"]) for row in frame["Sampled functions"]]
+        self.assertEqual(rows, [("50.0", "_start"), ("30.0", "0x70000000"), ("20.0", "[asleep]")])
 
     def test_damage_is_a_loss(self):
         whole = (TRACES / "zephyr" / "channel0_0").read_bytes()

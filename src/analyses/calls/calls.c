@@ -229,10 +229,16 @@ static void emit_frame(usp_pass *pass, const usp_stack *stack, const usp_call_fr
                                    .is_open = is_open});
 }
 
+/* What it left open does not run on. */
+static bool has_ended(const usp_thread *thread)
+{
+    return thread->state == USP_STATE_DEAD || thread->replaced;
+}
+
 static void emit_call(usp_stacks *stacks, const usp_stack *stack, const usp_call_frame *frame,
                       int64_t end, uint64_t self_ns)
 {
-    if (frame->begin != UNSPOOL_NO_TIME || stacks->pass->monitors)
+    if (stacks->pass->monitors ? !has_ended(stack->thread) : frame->begin != UNSPOOL_NO_TIME)
         emit_frame(stacks->pass, stack, frame, end, self_ns, false);
 }
 
@@ -256,7 +262,7 @@ static void emit_flow_call(usp_flow *flow, const usp_flow_call *call)
 
 static void emit_open_frames(usp_pass *pass, const usp_stack *stack, int64_t now)
 {
-    if (stack->thread->state == USP_STATE_DEAD || usp_lane_lost_since(stack->lane, stack->time))
+    if (has_ended(stack->thread) || usp_lane_lost_since(stack->lane, stack->time))
         return;
     for (size_t at = stack->doubtful; at < stack->frames.count; at++) {
         const usp_call_frame *frame = &stack->frames.items[at];

@@ -1,10 +1,13 @@
 #include "analyses/calls/samples.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "analyses/calls/sampled_code.h"
 #include "engine/analysis.h"
 #include "state/chosen.h"
+#include "state/dialects/coresight.h"
 
 /* Without a call chain, only the address tells whose code it is. */
 #define FIRST_KERNEL_ADDRESS ((uint64_t)1 << 63)
@@ -30,7 +33,7 @@ static const usp_listing sample_listing = {"Sampled functions", "function", "sam
 static const usp_track sample_track = {"samples", "samples", USP_BY_THREAD, USP_OVERLAPPING,
                                        .listing = &sample_listing};
 
-void usp_list_sample(usp_pass *pass, const char *function)
+static void list_sample(usp_pass *pass, const char *function)
 {
     usp_emit(pass, &(usp_interval){&sample_track, UNSPOOL_NO_TIME, INT64_MAX, .label = function});
 }
@@ -114,7 +117,7 @@ static void on_sample(void *state, void *bound, const unspool_event *event)
                                          ? usp_sampled_kernel_function(fields->code, ip)
                                          : function_at(samples, fields->code, thread, process, ip);
         if (function)
-            usp_list_sample(pass, function->name);
+            list_sample(pass, function->name);
         pass->out_of_memory |= !function;
         return;
     }
@@ -145,12 +148,49 @@ static void on_sample(void *state, void *bound, const unspool_event *event)
     node->self_samples++;
 }
 
+/* A core that samples itself names no thread, and its events name their function themselves. */
+typedef struct core_fields {
+    const unspool_field *address, *function, *action;
+} core_fields;
+
+static void on_core_sample(void *state, void *bound, const unspool_event *event)
+{
+    usp_pass *pass = ((usp_samples *)state)->pass;
+    const core_fields *fields = bound;
+    if (!usp_counts(pass, event) || !usp_selects_thread(pass, NULL))
+        return;
+    usp_text function = usp_optional_text(event, fields->function);
+    char name[256];
+    if (usp_read_action(event, fields->action) == USP_ACTION_SLEEP)
+        strcpy(name, "[asleep]");
+    else if (function.size)
+        snprintf(name, sizeof name, "%.*s", (int)USP_MIN(function.size, sizeof name - 1),
+                 function.bytes);
+    else if (fields->address)
+        snprintf(name, sizeof name, "0x%" PRIx64, usp_read_integer(event, fields->address));
+    else
+        return;
+    list_sample(pass, name);
+}
+
+static void bind_core_sample(usp_samples *samples, const unspool_class *event_class)
+{
+    usp_meaning meaning = usp_meaning_of(event_class);
+    core_fields *fields = usp_hook(samples->pass, on_core_sample, samples, sizeof *fields);
+    if (fields)
+        *fields = (core_fields){usp_role_field(&meaning, USP_AS_SAMPLED_ADDRESS),
+                                usp_role_field(&meaning, USP_AS_FUNCTION_NAME),
+                                usp_role_field(&meaning, USP_AS_ACTION)};
+}
+
 static void bind(void *state, const unspool_class *event_class)
 {
     static const perf_history no_history;
     usp_samples *samples = state;
     usp_pass *pass = samples->pass;
     const unspool_source *source = event_class->info.source;
+    if (pass->monitors && usp_means(event_class, USP_MEANS_CORE_SAMPLE))
+        bind_core_sample(samples, event_class);
     if (!(pass->wants_tables || pass->monitors) || !usp_is_sample(event_class))
         return;
     usp_sampled_code *code = usp_entry(pass, &samples->code, source->index, sizeof *code);

@@ -11,8 +11,6 @@ extern const usp_part usp_samples_part;
 typedef struct usp_samples usp_samples;
 
 bool usp_is_sample(const unspool_class *event_class);
-/* For a pass that monitors: a sample that counts has fallen in the function. */
-void usp_list_sample(usp_pass *pass, const char *function);
 /* How many went into the figures. */
 uint64_t usp_sample_count(const usp_samples *samples);
 /* For fill(): says what the figures lack. */
