@@ -22,6 +22,7 @@
 #include <unspool/print.h>
 #include <unspool/sql.h>
 #include <unspool/summary.h>
+#include <unspool/top.h>
 #include <unspool/write.h>
 
 #include "failing_heap.h"
@@ -327,6 +328,31 @@ static void comparing(void **state)
     fail_each_allocation(compare, "shop", "values");
 }
 
+static unspool_status show_top(unspool_trace *trace, const char *unused)
+{
+    (void)unused;
+    unspool_top *top;
+    TRY(unspool_top_open(trace, &(unspool_selection){.size = sizeof few, .limit = 1500}, NULL, &top,
+                         &error));
+    unspool_status status;
+    do
+        status = unspool_top_read(top, 1000, &error);
+    while (status == UNSPOOL_AGAIN);
+    if (status == UNSPOOL_END)
+        status = unspool_top_end_period(top, &error);
+    if (status == UNSPOOL_OK)
+        status = unspool_top_write(top, 0, 0, take, NULL, &error);
+    unspool_top_close(top);
+    return status;
+}
+
+static void showing_top(void **state)
+{
+    (void)state;
+    fail_each_allocation(show_top, "zephyr", "top");
+    fail_each_allocation(show_top, "ftrace/graph.txt", "top of calls");
+}
+
 static unspool_status convert(unspool_trace *trace, const char *version)
 {
     unspool_convert_options options = {.size = sizeof options,
@@ -471,6 +497,7 @@ int main(int count, char **arguments)
         cmocka_unit_test(exporting_to_arrow),
         cmocka_unit_test(decoding_coresight),
         cmocka_unit_test(comparing),
+        cmocka_unit_test(showing_top),
         cmocka_unit_test(saving_and_resuming),
         cmocka_unit_test(waiting_for_locks),
     };
