@@ -15,7 +15,7 @@ static const struct {
     {"Why was it slow?", {"why", "sched", "locks", "spans", "markers", "ros2"}},
     {"Where did the time and the memory go?", {"cpu", "calls", "syscalls", "irq", "io", "memory"}},
     {"What changed since an earlier run?", {"compare"}},
-    {"What ran?", {"processes", "coverage"}},
+    {"What ran?", {"processes", "coverage", "watch"}},
     {"What else does the trace tell?", {NULL}},
     {"How do I get it into another form?",
      {"convert", "index", "assemble", "deformat", "ptm2human"}},

@@ -9,6 +9,7 @@ from support import TRACES
 
 PROGRAMS = [("meter", paths.Etm4Encoder, "m"), ("meter", paths.Etm3Encoder, "m"),
             ("meter-a32", paths.PtmEncoder, "a"), ("meter-a64", paths.A64Encoder, "a")]
+ONCE = Etm4.START + Etm4.context(BASE) + Etm4.atoms("E")
 CONDITIONS = """\
 .syntax unified
 .thumb
@@ -76,8 +77,7 @@ class BranchTest(PathTest):
                                   if ends[0] != path[-1].address})
 
     def test_no_branch_leads_across_an_overflow(self):
-        once = Etm4.START + Etm4.context(BASE) + Etm4.atoms("E")
-        arguments = self.raw("etm4", once + Etm4.OVERFLOW + once, words(0xD65F03C0))
+        arguments = self.raw("etm4", ONCE + Etm4.OVERFLOW + ONCE, words(0xD65F03C0))
         self.assertEqual(self.rows("coverage", "--table", "branches", *arguments), [])
 
     def test_a_time_range_cuts_the_counts(self):
@@ -120,20 +120,21 @@ class BranchTest(PathTest):
                         "--profiler=text", f"--profile={self.write('profile.txt', text)}",
                         "--format=text", "--out=made"], cwd=self.scratch, check=True,
                        capture_output=True)
-        self.assertRegex((self.scratch / "made").read_text(), r"(?m)^second:\d+:100$")
+        self.assertRegex((self.scratch / "made").read_text(), r"first:.*\n 3: 100.*\n 4: 100")
 
     def test_bolt_has_the_addresses_as_linked(self):
         path, arguments = self.program(*PROGRAMS[3])
         lines = self.lines("coverage", "--format", "bolt", *arguments)
         self.assertLessEqual({f"B {source:x} {target:x} {count} 0"
-                              for (source, target), count in true_branches(path).items()}, set(lines))
+                              for (source, target), count in true_branches(path).items()},
+                             set(lines))
 
     def test_what_has_no_profile(self):
         _, arguments = self.program(*PROGRAMS[3])
         self.assert_refused("no ELF file named", "coverage", "--format", "bolt", "--profile-of",
                             "other", *arguments)
         self.assert_refused("goes with", "coverage", "--profile-of", "meter-a64.elf", *arguments)
-        bare = self.raw("etm4", Etm4.START + Etm4.context(BASE) + Etm4.atoms("E"), words(0x14000000))
+        bare = self.raw("etm4", ONCE, words(0x14000000))
         self.assert_refused("--elf", "coverage", "--format", "autofdo", *bare, status=1)
 
 
@@ -148,7 +149,8 @@ class DisassemblyTest(PathTest):
                 path, arguments = self.program(*program)
                 runs = [step for step in path if isinstance(step, paths.Run)]
                 listed = self.instructions(*arguments)
-                self.assertEqual([each["address"] for each in listed], [run.address for run in runs])
+                self.assertEqual([each["address"] for each in listed],
+                                 [run.address for run in runs])
                 for each, run in zip(listed, runs):
                     self.assertNotIn(".inst", each["text"])
                     self.assertEqual(bool(re.match(r"bl(x|r|eq)?\b", each["text"])),
@@ -156,7 +158,8 @@ class DisassemblyTest(PathTest):
 
     def test_a_range_may_begin_inside_an_it_block(self):
         for protocol in "etm3", "etm4":
-            self.assertEqual([each["text"] for each in self.instructions(*self.conditions(protocol))][1:],
+            listed = self.instructions(*self.conditions(protocol))
+            self.assertEqual([each["text"] for each in listed[1:]],
                              ["itt eq", "moveq r0, #1", "bxeq lr", "mrs r0, primask", "bx lr"])
 
     def test_text_is_under_its_source_line(self):
@@ -170,11 +173,11 @@ class DisassemblyTest(PathTest):
                          f"    {source}:5")
 
     def test_an_unknown_instruction_keeps_its_place(self):
-        trace = Etm4.START + Etm4.context(BASE) + Etm4.atoms("E")
-        listed = self.instructions(*self.raw("etm4", trace, words(0x00FFFFFF, 0xD65F03C0)))
+        listed = self.instructions(*self.raw("etm4", ONCE, words(0x00FFFFFF, 0xD65F03C0)))
         self.assertEqual([each["text"] for each in listed], [".inst 0xffffff", "ret"])
 
     def test_where_it_cannot_apply(self):
-        for arguments in [TRACES / "kernel"], [TRACES / "arm", "--packets"], self.raw("itm", b"\x01A"):
-            self.assert_refused("no instructions to disassemble", "print", "--disassemble", *arguments)
-        self.assertIn("--disassemble", self.warnings(TRACES / "arm", "--disassemble", "--itm-text", 0))
+        arm = TRACES / "arm"
+        for arguments in [TRACES / "kernel"], [arm, "--packets"], self.raw("itm", b"\x01A"):
+            self.assert_refused("no instructions to", "print", "--disassemble", *arguments)
+        self.assertIn("--disassemble", self.warnings(arm, "--disassemble", "--itm-text", 0))

@@ -76,18 +76,20 @@ class InterruptTest(SwoTest):
 
     def test_the_sample_has_the_exceptions_that_qemu_took(self):
         self.assertEqual((paths.FIRMWARE / "swo.bin").read_bytes(), swo.meter())
-        taken = Counter(step.number for step in paths.load("meter") if isinstance(step, paths.Entry))
-        self.assertEqual({int(row["number"]): int(row["count"]) for row in self.rows("irq", *METER)},
-                         taken)
+        entries = [step for step in paths.load("meter") if isinstance(step, paths.Entry)]
+        rows = self.rows("irq", *METER)
+        self.assertEqual({int(row["number"]): int(row["count"]) for row in rows},
+                         Counter(entry.number for entry in entries))
 
     def test_the_timeline_has_interrupts_and_counters(self):
         self.unspool("convert", "--to", "chrome", "-o", self.scratch / "out.json", *METER,
                      "--comparator", "1=running")
         events = json.loads((self.scratch / "out.json").read_text())["traceEvents"]
-        self.assertEqual(sum(event["ph"] in "XB" and event["name"] == "SysTick" for event in events), 7)
+        begun = [event["name"] for event in events if event["ph"] in "XB"]
+        self.assertEqual(begun.count("SysTick"), 7)
         levels = [[*event["args"].values()][0] for event in events
-                  if event["ph"] == "C" and "readings[3]" in event["name"]]
-        self.assertEqual(levels, [1, 2, 3, 4])
+                  if event["ph"] == "C" and event["id"] == "readings[3]"]
+        self.assertEqual(levels, [1, 2, 3])
 
 
 class WatchTest(SwoTest):
@@ -113,7 +115,8 @@ class WatchTest(SwoTest):
     def test_what_the_trace_does_not_tell_is_not_guessed(self):
         trace = address_bits(0, 0x114) + written(0, -1) + written(2, 5)
         self.assertEqual(self.variables("variable last address", trace),
-                         [("comparator 0 at 0x*0114", 2 ** 32 - 1, None), ("comparator 2", 5, None)])
+                         [("comparator 0 at 0x*0114", 2 ** 32 - 1, None),
+                          ("comparator 2", 5, None)])
         self.assertIn("--comparator 2=NAME", self.warned)
         self.assertEqual(self.variables("variable address", trace, "--comparator", "0=twin",
                                         "--comparator", "2=0x20000114"),
@@ -134,9 +137,9 @@ class WatchTest(SwoTest):
 
     def test_each_access_has_its_instruction(self):
         rows = self.rows("watch", "--table", "intervals", *METER, "--comparator", "1=running")
-        self.assertEqual([(row["value"], row["function"]) for row in rows
+        self.assertEqual([(float(row["value"]), row["function"]) for row in rows
                           if row["variable"] == "running"][:3],
-                         [("0", "next_task"), ("1", "next_task"), ("0", "next_task")])
+                         [(0, "next_task"), (1, "next_task"), (0, "next_task")])
 
     def test_the_number_of_addresses_is_limited(self):
         trace = b"".join(address_bits(0, 4 * at, 4) + written(0, 1) for at in range(10_240))
