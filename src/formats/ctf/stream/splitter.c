@@ -166,7 +166,10 @@ static verdict leads_to_events(const window *in, size_t offset, size_t *resume)
             continue;
         uint64_t step = at.cycles - before.cycles;
         bool leaps = !count || step >= in->near;
-        *resume = leaps || is_strange(splitter, &at) ? before.offset : *resume;
+        /* The first event may be made of two, with the time of the one and the class of the other.
+         */
+        if (leaps || is_strange(splitter, &at))
+            *resume = count ? before.offset : at.offset;
         since_leap = leaps ? 1 : since_leap + 1;
         near_steps += count ? weigh_step(in, &at, step) : 0;
         plain_steps += count && is_near(in, step);
@@ -275,6 +278,8 @@ static verdict hides_damage(const window *in, const trail *events, size_t *resum
     bool leapt = true, has_lone_event = count > 2 && step_to(events, count - 1) >= in->near;
     bool has_rare_pair = !is_familiar(in->splitter, &at) || !is_familiar(in->splitter, &before);
     has_lone_event |= count == 2 && is_start;
+    size_t recurrences =
+        0; /* of the class before the step, as of an event that begins each sleep */
     *resume = before.offset;
     for (size_t seen = 0, calm = 0; calm < DOUBTED_EVENTS; seen++, calm++) {
         before = at;
@@ -285,6 +290,7 @@ static verdict hides_damage(const window *in, const trail *events, size_t *resum
             return NO;
         if (passed != YES)
             break;
+        recurrences += at.id == place_at(events, count - 1)->id;
         uint64_t step = at.cycles - before.cycles;
         if (step >= in->wild && seen >= DOUBTED_EVENTS)
             return NO;
@@ -299,7 +305,7 @@ static verdict hides_damage(const window *in, const trail *events, size_t *resum
     }
     uint64_t distance = (last - first) & in->mask;
     if (is_start)
-        return last > in->mask && has_lone_event ? YES : NO;
+        return last > in->mask && has_lone_event && recurrences < FAMILIAR_COUNT - 1 ? YES : NO;
     bool is_close = distance < in->wild || distance > in->mask - in->wild;
     return (distance < in->near && (has_lone_event || has_rare_pair)) ||
                    (has_lone_event && has_rare_pair && is_close)
