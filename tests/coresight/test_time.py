@@ -55,8 +55,10 @@ class Timestamps(TimeTest):
         result = self.unspool("convert", "--to=chrome", "-o", self.scratch / "out.json", *arguments)
         self.assertIn("no timestamp gives a time are left out", result.stderr)
         drawn = json.loads((self.scratch / "out.json").read_text())["traceEvents"]
-        self.assertEqual([each["ts"] for each in drawn if each["name"] == "cs:range"],
+        self.assertEqual([each["ts"] for each in drawn if each["name"] == "cs:timestamp"],
                          [10_000, 20_000, 30_000, 40_000])
+        self.assertIn((10_000, 20_000),
+                      [(each["ts"], each["dur"]) for each in drawn if each["ph"] == "X"])
 
     def test_gray_code_is_converted_for_the_time_alone(self):
         trace = SYNC + b"\x08" + words(BASE) + b"\x21" + b"\x42\x07"
