@@ -117,6 +117,7 @@ typedef struct usp_interval {
     uint32_t category;          /* an index, if the track has categories */
     usp_thread *to_thread;      /* of an arrow */
     const char *to_place;       /* of an arrow that leads to no thread */
+    const usp_host *to_host;    /* of that place; NULL is `host` */
     bool is_open;               /* it goes on after `end`; see usp_analysis.emit_open */
 } usp_interval;
 

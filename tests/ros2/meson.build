@@ -1,1 +1,1 @@
-command_tests += files('test_ros2.py', 'test_simulated.py')
+command_tests += files('test_ros2.py', 'test_simulated.py', 'test_systems.py')

@@ -9,9 +9,12 @@ FLAVOURS = ("jazzy", "humble", "dds", "caret")
 class Robot(Trace):
     """Declares each event as it is first logged. Times count from EPOCH."""
 
-    def __init__(self, flavour="jazzy", host="robot"):
+    def __init__(self, flavour="jazzy", host="robot", name_space=None):
+        """`name_space` is the number of a container's PID namespace."""
+        self.container = {"pid_ns": name_space} if name_space else {}
         super().__init__({"domain": "ust", "hostname": host, "tracer_name": "lttng-ust"},
-                         {"vpid": "s32", "vtid": "s32", "procname": text(17)}, offset_seconds=EPOCH)
+                         {"vpid": "s32", "vtid": "s32", "procname": text(17),
+                          **dict.fromkeys(self.container, "u32")}, offset_seconds=EPOCH)
         self.flavour = flavour
         self.log = []
         self.addresses = {}
@@ -61,7 +64,8 @@ class Thread:
             self.robot.declare(event, **{name: "string" if isinstance(value, str) else "u64"
                                          for name, value in fields.items()})
         self.robot.log.append((self.time, event, {
-            "vpid": self.pid, "vtid": self.tid, "procname": f"t{self.tid}", **fields}))
+            "vpid": self.pid, "vtid": self.tid, "procname": f"t{self.tid}",
+            **self.robot.container, **fields}))
         self.time += 10
         return self
 

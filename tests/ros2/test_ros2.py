@@ -4,6 +4,8 @@ import json
 from robots import EPOCH, Robot
 from support import TRACES, CommandTest
 
+FOREVER = 2**64 - 1
+
 
 class RosTest(CommandTest):
     """/talker in process 1 publishes /chat to /ns/listener in process 2."""
@@ -84,12 +86,30 @@ class Callbacks(RosTest):
         self.assertIn("tracing must start before the nodes", self.warnings)
 
     def test_executors(self):
-        thread = self.listener.at(1000).step("rclcpp_executor_wait_for_work", timeout=0)
+        thread = self.listener.at(1000).step("rclcpp_executor_wait_for_work", timeout=FOREVER)
         thread.at(1500).step("rclcpp_executor_get_next_ready").step("rclcpp_executor_execute")
         thread.at(1530).start(self.on_chat).at(1730).end(self.on_chat)
-        thread.at(1750).step("rclcpp_executor_wait_for_work", timeout=0)
+        thread.at(1750).step("rclcpp_executor_wait_for_work", timeout=FOREVER)
         self.assertEqual(self.table("executors", "tid busy_ns waiting_ns overhead_ns unknown_ns"),
                          [(2, 200, 500, 50, 0)])
+
+    def test_a_thread_that_queues_behind_the_waiting_one_waits_too(self):
+        first, second = self.listener, self.robot.thread(2, 3)
+        second.at(900).step("rclcpp_executor_wait_for_work", timeout=FOREVER)
+        second.at(1000).step("rclcpp_executor_get_next_ready").start(self.on_chat)
+        first.at(1020).step("rclcpp_executor_wait_for_work", timeout=FOREVER)
+        second.at(1100).end(self.on_chat)
+        first.at(9000).step("rclcpp_executor_get_next_ready")
+        second.at(9030).step("rclcpp_executor_get_next_ready")
+        self.assertEqual(self.table("executors", "tid waiting_ns overhead_ns"),
+                         [(3, 8000, 40), (2, 7980, 0)])
+
+    def test_the_time_between_two_polls_is_no_overhead(self):
+        for time in (1000, 9000):
+            self.listener.at(time).step("rclcpp_executor_wait_for_work", timeout=0)
+            self.listener.step("rclcpp_executor_get_next_ready")
+        self.assertEqual(self.table("executors", "waiting_ns overhead_ns unknown_ns"),
+                         [(20, 0, 7990)])
 
     def test_without_their_events_the_waits_are_not_guessed(self):
         self.chat_at(1000)
@@ -127,6 +147,20 @@ class Messages(RosTest):
     def test_a_subscriber_that_gets_nothing_has_dropped_all(self):
         self.talker.at(1000).publish(self.chat)
         self.assertEqual(self.table("topics", "published received dropped"), [(1, 0, 1)])
+
+    def test_two_subscriptions_of_a_node_hide_no_drop(self):
+        second = self.listener.subscription(self.listener_node, "/chat")
+        self.talker.at(500).publish(self.chat)
+        stamp = self.talker.at(1000).publish(self.chat)
+        self.listener.at(2000).handle(self.on_chat, stamp).handle(second, stamp)
+        self.assertEqual(self.table("topics", "published received dropped"), [(2, 2, None)])
+
+    def test_a_subscription_that_replaces_another_still_counts_drops(self):
+        self.chat_at(1000)
+        self.talker.at(3000).publish(self.chat)
+        self.on_chat = self.listener.at(4000).subscription(self.listener_node, "/chat")
+        self.chat_at(5000)
+        self.assertEqual(self.table("topics", "published received dropped"), [(3, 2, 1)])
 
     def test_takes_stand_in_where_there_is_no_callback(self):
         other = self.robot.thread(3)
@@ -190,6 +224,17 @@ class Messages(RosTest):
         self.assertEqual(rows, [("/far", 500, "other")])
         self.assertIn("--align network", self.warnings)
 
+    def test_a_message_that_seems_to_arrive_early_pairs_with_no_earlier_one(self):
+        self.begin("humble")
+        other = Robot("humble", host="behind")
+        far = other.thread(2)
+        callback = far.subscription(far.node("/far"), "/chat")
+        for time in (10_000, 20_000, 30_000):
+            far.at(time - 500).handle(callback, self.talker.at(time).publish(self.chat))
+        self.assertIn(("/far", 0, 3), self.table("topics", "subscriber received unmatched",
+                                                 other.save(self.scratch / "o")))
+        self.assertIn("--align network", self.warnings)
+
 
 class Paths(RosTest):
     def setUp(self):
@@ -208,6 +253,12 @@ class Paths(RosTest):
 
     def test_a_path_ends_before_a_topic_repeats(self):
         self.assertEqual(self.table("paths", "path count max_ns"), [("/chat > /reply", 2, 2010)])
+
+    def test_a_loss_is_told_on_the_paths(self):
+        self.assertEqual(self.table("paths", "gaps"), [(0,)])
+        for options in ((), ("--path", "/chat,/reply")):
+            self.assertEqual(self.table("paths", "count gaps", *options, lost=(4000, 4100)),
+                             [(1, 1)])
 
     def test_a_named_path_may_begin_anywhere(self):
         self.assertCountEqual(

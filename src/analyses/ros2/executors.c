@@ -63,10 +63,9 @@ static const unspool_column call_columns[] = {
 };
 
 static const unspool_column call_values[] = {
-    USP_TEXT_COLUMN("kind", 0),
-    USP_TEXT_COLUMN("source", UNSPOOL_SHOW_ON_REQUEST),
-    USP_TEXT_COLUMN("symbol", 0),
-    USP_TEXT_COLUMN("node", UNSPOOL_SHOW_ON_REQUEST),
+    USP_TEXT_COLUMN("kind", 0),   USP_TEXT_COLUMN("source", UNSPOOL_SHOW_ON_REQUEST),
+    USP_TEXT_COLUMN("symbol", 0), USP_TEXT_COLUMN("node", UNSPOOL_SHOW_ON_REQUEST),
+    USP_ID_COLUMN("tid", 0),
 };
 
 const unspool_table_info ros_callback_table =
@@ -135,13 +134,40 @@ static void forget_calls_before_gaps(usp_pass *pass, ros_executor *executor, int
         abandon(pass, executor, 0, time);
 }
 
-void ros_change_activity(usp_pass *pass, ros_executor *executor, ros_activity activity,
-                         int64_t time)
+static void turn_to(usp_pass *pass, ros_executor *executor, ros_activity activity, int64_t time)
 {
     forget_calls_before_gaps(pass, executor, time);
-    executor->has_waited |= activity == ROS_WAITING;
     if (!executor->depth)
         switch_to(pass, executor, activity, time);
+}
+
+/* A program polls from a loop of its own, in which it may sleep or do anything else. */
+void ros_wait_for_work(usp_pass *pass, ros_executor *executor, bool polls, int64_t time)
+{
+    if (polls && executor->activity == ROS_OVERHEAD)
+        executor->activity = ROS_UNKNOWN_ACTIVITY;
+    executor->has_waited = true;
+    turn_to(pass, executor, ROS_WAITING, time);
+}
+
+/* Of the threads of one executor, one waits for work. The others wait for that one to end its wait,
+ * with no event of their own. */
+void ros_choose_work(usp_pass *pass, ros_executor *executor, int64_t time)
+{
+    ros_process *process = executor->process;
+    if (executor->activity == ROS_WAITING) {
+        process->woken_at = time;
+    } else if (executor->activity == ROS_OVERHEAD && process->woken_at > executor->since) {
+        executor->activity = ROS_WAITING;
+        executor->has_waited = true;
+        switch_to(pass, executor, ROS_OVERHEAD, process->woken_at);
+    }
+    turn_to(pass, executor, ROS_OVERHEAD, time);
+}
+
+void ros_execute(usp_pass *pass, ros_executor *executor, int64_t time)
+{
+    turn_to(pass, executor, ROS_OVERHEAD, time);
 }
 
 static void count_start(usp_pass *pass, const ros_executor *executor, const ros_entity *timer,
@@ -199,7 +225,8 @@ static void count_call(usp_pass *pass, ros_executor *executor, const ros_open_ca
         return;
     const char *node = ros_node_name(served);
     unspool_cell values[] = {kind_cell(served), usp_text_cell(served->name),
-                             usp_text_cell(served->symbol), usp_text_cell(node)};
+                             usp_text_cell(served->symbol), usp_text_cell(node),
+                             usp_tid_cell(executor->thread)};
     bool has_telling_name = served->kind == ROS_SUBSCRIPTION || served->kind == ROS_SERVICE;
     usp_emit(pass, &(usp_interval){&ros_call_track, call->begin, end,
                                    .label = has_telling_name ? served->name : served->symbol,
@@ -262,7 +289,7 @@ bool ros_busy_time(const ros_executor *executor, int64_t begin, int64_t end, uin
     usp_amount_cell(ros_gaps_of(graph, entity)),                                                   \
         (entity)->process->process ? usp_integer_cell((entity)->process->process->pid)             \
                                    : usp_null_cell(),                                              \
-        usp_host_cell((entity)->process->origin->host)
+        usp_host_cell((entity)->process->host)
 
 void ros_add_callbacks(const ros_graph *graph, unspool_table *callbacks, unspool_table *timers)
 {

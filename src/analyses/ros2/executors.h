@@ -50,9 +50,10 @@ extern const unspool_table_info ros_callback_table, ros_timer_table, ros_executo
     ros_call_table;
 extern const usp_track ros_call_track;
 
-/* The executor turns to something else, outside any call. */
-void ros_change_activity(usp_pass *pass, ros_executor *executor, ros_activity activity,
-                         int64_t time);
+/* The executor's own steps. One that `polls` only looks for work, and does not wait for it. */
+void ros_wait_for_work(usp_pass *pass, ros_executor *executor, bool polls, int64_t time);
+void ros_choose_work(usp_pass *pass, ros_executor *executor, int64_t time);
+void ros_execute(usp_pass *pass, ros_executor *executor, int64_t time);
 /* Gives the call, or NULL when out of memory. */
 ros_open_call *ros_begin_call(usp_pass *pass, ros_executor *executor, ros_entity *served,
                               uint64_t address, const unspool_event *event);

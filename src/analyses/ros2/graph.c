@@ -60,7 +60,10 @@ ros_process *ros_process_of(ros_graph *graph, const usp_thread *thread)
         pass->out_of_memory = true;
         return NULL;
     }
-    *found = (ros_process){.process = thread->process, .origin = pass->lane->origin};
+    *found = (ros_process){.process = thread->process,
+                           .origin = pass->lane->origin,
+                           .host = thread->host,
+                           .woken_at = UNSPOOL_NO_TIME};
     if (thread->process)
         thread->process->slots[graph->slot.index] = found;
     else

@@ -34,6 +34,8 @@ typedef struct ros_entity {
 typedef struct ros_process {
     const usp_process *process; /* NULL stands for all those whose ID is not recorded */
     const usp_origin *origin;
+    const usp_host *host; /* in a container, that of its PID namespace */
+    int64_t woken_at;     /* when one of its executors last ended a wait, or UNSPOOL_NO_TIME */
     usp_map addresses;
     ros_entity *latest; /* that an init event has named */
     usp_map buffers;    /* for messages.c, as is the next */

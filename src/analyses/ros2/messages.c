@@ -81,7 +81,7 @@ typedef struct step_fields {
     usp_ros_step step;
     usp_thread_fields thread;
     const unspool_field *handle, *taker, *buffer, *index, *callback, *message, *copy, *stamp,
-        *taken;
+        *taken, *longest_wait;
     bool sends_later;     /* the source has an event for the handing on */
     bool is_found_within; /* its receivers name a message by its address */
 } step_fields;
@@ -259,7 +259,7 @@ static void take(ros_messages *self, ros_thread *thread, ros_entity *taker,
         message = ros_find_within(taker, read_field(event, fields->message));
         taker->last_within = message ? message->number : taker->last_within;
     } else if (to) {
-        message = ros_find_stamped(to->topic, read_field(event, fields->stamp));
+        message = ros_find_stamped(taker, read_field(event, fields->stamp), event->time);
     }
     hold(thread, message, taker, event->time);
     /* Takes stand in for the deliveries of a subscription that has no callback. */
@@ -268,6 +268,7 @@ static void take(ros_messages *self, ros_thread *thread, ros_entity *taker,
         return;
     ros_route *route = ros_route_of(&self->topics, message->publisher->endpoint, to);
     if (route) {
+        ros_note_receiver(route, taker, message);
         route->takes++;
         route->counted_takes += message->counts;
     }
@@ -307,8 +308,9 @@ static bool find_waiting(const ros_thread *thread, int64_t end, uint64_t *waitin
     return known;
 }
 
-static void deliver(ros_messages *self, ros_thread *thread, const ros_endpoint *to, int64_t time)
+static void deliver(ros_messages *self, ros_thread *thread, const ros_entity *served, int64_t time)
 {
+    const ros_endpoint *to = served->endpoint;
     usp_pass *pass = self->pass;
     const ros_message *message = &thread->incoming;
     const ros_endpoint *from = message->publisher->endpoint;
@@ -322,6 +324,7 @@ static void deliver(ros_messages *self, ros_thread *thread, const ros_endpoint *
     uint64_t transport = latency - USP_MIN(latency, publishing + waiting);
     self->crosses_hosts |=
         message->publisher->process->origin->host != thread->executor.process->origin->host;
+    ros_note_receiver(route, served, message);
     route->counted_deliveries += message->counts;
     if (pass->wants_tables)
         pass->out_of_memory |=
@@ -340,11 +343,12 @@ static void deliver(ros_messages *self, ros_thread *thread, const ros_endpoint *
                              usp_amount_cell_if(is_split, waiting),
                              usp_text_cell(path),
                              usp_amount_cell_if(path, usp_elapsed(path_begin, time))};
-    usp_emit(pass,
-             &(usp_interval){&ros_delivery_track, message->begin, time, .label = to->topic->name,
-                             .thread = thread->executor.thread,
-                             .place = from->node ? from->node : "unknown node", .values = values,
-                             .to_place = to->node ? to->node : "unknown node"});
+    usp_emit(pass, &(usp_interval){&ros_delivery_track, message->begin, time,
+                                   .label = to->topic->name, .thread = thread->executor.thread,
+                                   .place = from->node ? from->node : "unknown node",
+                                   .host = message->publisher->process->host, .values = values,
+                                   .to_place = to->node ? to->node : "unknown node",
+                                   .to_host = served->process->host});
 }
 
 /* Gives whether the call that begins handles the message that the thread holds. */
@@ -362,7 +366,7 @@ static bool match(ros_messages *self, ros_thread *thread, ros_entity *served,
     if (!usp_counts(self->pass, event) || !usp_selects_thread(self->pass, thread->executor.thread))
         return matches;
     if (matches) {
-        deliver(self, thread, to, event->time);
+        deliver(self, thread, served, event->time);
     } else {
         to->messages++;
         self->unmatched += !ros_is_housekeeping(to->topic->name);
@@ -422,11 +426,15 @@ static void on_step(void *state, void *binding, const unspool_event *event)
         ros_end_call(self->graph, &thread->executor, read_field(event, fields->callback), event);
         break;
     case USP_ROS_WAIT:
-        ros_change_activity(self->pass, &thread->executor, ROS_WAITING, event->time);
+        ros_wait_for_work(self->pass, &thread->executor,
+                          fields->longest_wait && !usp_read_integer(event, fields->longest_wait),
+                          event->time);
         break;
     case USP_ROS_CHOOSE:
+        ros_choose_work(self->pass, &thread->executor, event->time);
+        break;
     case USP_ROS_EXECUTE:
-        ros_change_activity(self->pass, &thread->executor, ROS_OVERHEAD, event->time);
+        ros_execute(self->pass, &thread->executor, event->time);
         break;
     case USP_ROS_PREPARE:
         thread->prepared_at = event->time;
@@ -493,6 +501,7 @@ static void bind(void *state, const unspool_class *event_class)
         .copy = usp_role_field(&meaning, USP_AS_MESSAGE_COPY),
         .stamp = usp_role_field(&meaning, USP_AS_STAMP),
         .taken = usp_role_field(&meaning, USP_AS_TAKEN),
+        .longest_wait = usp_role_field(&meaning, USP_AS_LONGEST_WAIT),
         .sends_later = usp_source_tells_variant(event_class, USP_MEANS_ROS_STEP, USP_ROS_SEND),
         .is_found_within =
             usp_source_tells_variant(event_class, USP_MEANS_ROS_STEP, USP_ROS_DISPATCH_WITHIN),

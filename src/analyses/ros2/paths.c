@@ -17,6 +17,7 @@ static const unspool_column columns[] = {
     USP_NS_COLUMN("p50_ns", USP_PERCENTILE(50)),
     USP_NS_COLUMN("p90_ns", UNSPOOL_SHOW_ON_REQUEST | USP_PERCENTILE(90)),
     USP_NS_COLUMN("p99_ns", USP_PERCENTILE(99)),
+    USP_COUNT_COLUMN("gaps", UNSPOOL_SHOW_IF_VARIED | USP_NO_MEASURE),
 };
 
 const unspool_table_info ros_path_table = USP_TABLE(
@@ -161,11 +162,12 @@ const char *ros_count_path(ros_paths *paths, const ros_lineage *lineage, int64_t
     return chain->text;
 }
 
-static void add_row(unspool_table *table, const char *text, usp_distribution *latencies)
+static void add_row(unspool_table *table, const char *text, usp_distribution *latencies,
+                    uint64_t gaps)
 {
     unspool_cell values = usp_values_cell(latencies);
     USP_ADD_ROW(table, usp_text_cell(text), usp_amount_cell(latencies->count), values, values,
-                values, values, values, values);
+                values, values, values, values, usp_amount_cell(gaps));
 }
 
 static void check_topics(const ros_paths *paths, const ros_named_path *path)
@@ -186,18 +188,25 @@ static void check_topics(const ros_paths *paths, const ros_named_path *path)
                path->text);
 }
 
-void ros_add_paths(ros_paths *paths, unspool_table *table)
+void ros_add_paths(ros_paths *paths, ros_gap_counter gaps, unspool_table *table)
 {
     for (size_t i = 0; paths->pass->wants_tables && i < paths->named_count; i++) {
         ros_named_path *path = &paths->named[i];
-        add_row(table, path->text, &path->latencies);
+        uint64_t most = 0;
+        for (size_t j = 0; j < path->topic_count; j++)
+            most = USP_MAX(most, gaps.count(gaps.context, path->topics[j]));
+        add_row(table, path->text, &path->latencies, most);
         if (!path->latencies.count)
             check_topics(paths, path);
     }
     for (size_t i = 0; i < paths->chains.count; i++) {
         ros_chain *chain = paths->chains.items[i];
-        if (chain->latencies.count && !chain->has_longer_deliveries)
-            add_row(table, chain->text, &chain->latencies);
+        if (!chain->latencies.count || chain->has_longer_deliveries)
+            continue;
+        uint64_t most = 0;
+        for (const ros_chain *each = chain; each; each = each->shorter)
+            most = USP_MAX(most, gaps.count(gaps.context, each->topic));
+        add_row(table, chain->text, &chain->latencies, most);
     }
     if (paths->has_too_many && !paths->named_count)
         usp_advise(paths->pass,

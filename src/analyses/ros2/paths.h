@@ -53,7 +53,13 @@ void ros_extend_lineage(ros_paths *paths, const ros_lineage *cause, const char *
 const char *ros_count_path(ros_paths *paths, const ros_lineage *lineage, int64_t time,
                            int64_t *begin);
 
-void ros_add_paths(ros_paths *paths, unspool_table *table);
+/* Tells how many gaps touch a topic. */
+typedef struct ros_gap_counter {
+    uint64_t (*count)(const void *context, const char *topic);
+    const void *context;
+} ros_gap_counter;
+
+void ros_add_paths(ros_paths *paths, ros_gap_counter gaps, unspool_table *table);
 
 /* Whether every node has this topic, whatever it does. */
 bool ros_is_housekeeping(const char *topic);

@@ -52,12 +52,18 @@ static void advise(const ros_messages *self, const unspool_table *executors)
                    usp_advice(pass->trace, USP_RECORD_ROS_EXECUTORS));
 }
 
+static uint64_t count_gaps(const void *topics, const char *name)
+{
+    const ros_topic *topic = usp_map_get(&((const ros_topics *)topics)->by_name, (uintptr_t)name);
+    return topic ? topic->gaps : 0;
+}
+
 static unspool_status fill(void *state, unspool_table *tables)
 {
     ros_messages *self = *(ros_messages **)state;
     ros_add_callbacks(self->graph, &tables[CALLBACKS], &tables[TIMERS]);
     ros_add_topics(&self->topics, self->graph, &tables[TOPICS]);
-    ros_add_paths(&self->paths, &tables[PATHS]);
+    ros_add_paths(&self->paths, (ros_gap_counter){count_gaps, &self->topics}, &tables[PATHS]);
     for (size_t i = 0; i < self->executors.count; i++)
         ros_add_executor(self->pass, self->executors.items[i], &tables[EXECUTORS]);
     advise(self, &tables[EXECUTORS]);

@@ -166,16 +166,27 @@ static bool is_after_loss(const ros_message *message)
     return usp_origin_lost_since(message->publisher->process->origin, message->begin);
 }
 
+/* A receiver whose clock is behind may seem to take a message before it was sent. The stamp then
+ * lies ahead of what the sender's clock shows now, and its message is yet to come. */
+static bool is_ahead(const ros_message *message, const ros_entity *subscription, uint64_t stamp,
+                     int64_t now)
+{
+    return message->publisher->process->origin->host != subscription->process->origin->host &&
+           usp_elapsed(message->recorded, (int64_t)stamp) > usp_elapsed(message->begin, now);
+}
+
 /* The sender reads its clock just after it hands the message on. If the last such message has
  * another stamp, or a later one may be lost, the stamp's own message is not in the trace. */
-static const ros_message *find_by_time(ros_topic *topic, uint64_t stamp)
+static const ros_message *find_by_time(const ros_entity *subscription, uint64_t stamp, int64_t now)
 {
+    ros_topic *topic = subscription->endpoint->topic;
     for (uint64_t place = topic->posted; place-- > oldest_place(topic);) {
         const ros_message *message = message_at(topic, place);
         if (message->is_within || message->recorded > (int64_t)stamp)
             continue;
         if (!message->number || message->stamp || is_after_loss(message) ||
-            usp_elapsed(message->recorded, (int64_t)stamp) > LONGEST_STAMPING)
+            usp_elapsed(message->recorded, (int64_t)stamp) > LONGEST_STAMPING ||
+            is_ahead(message, subscription, stamp, now))
             break;
         ros_stamp(topic, place, stamp);
         return message;
@@ -183,12 +194,13 @@ static const ros_message *find_by_time(ros_topic *topic, uint64_t stamp)
     return NULL;
 }
 
-const ros_message *ros_find_stamped(ros_topic *topic, uint64_t stamp)
+const ros_message *ros_find_stamped(const ros_entity *subscription, uint64_t stamp, int64_t now)
 {
+    const ros_topic *topic = subscription->endpoint->topic;
     for (uint64_t place = topic->posted, oldest = oldest_place(topic); stamp && place-- > oldest;)
         if (*stamp_at(topic, place) == stamp)
             return message_at(topic, place);
-    return stamp && topic->has_unstamped ? find_by_time(topic, stamp) : NULL;
+    return stamp && topic->has_unstamped ? find_by_time(subscription, stamp, now) : NULL;
 }
 
 /* A subscription gets its messages in order, so an older one at the address is not the one. */
@@ -233,7 +245,8 @@ static void add_route(const ros_topics *topics, unspool_table *table, const ros_
                     : shares_trace ? USP_MAX(from->gaps, to->gaps)
                                    : from->gaps + to->gaps;
     bool is_shown = to && to->first->shows_messages;
-    bool knows_all = is_shown && !to->messages && !gaps && !pass->filtered && !pass->chosen;
+    bool knows_all =
+        is_shown && !to->messages && !gaps && !route->is_shared && !pass->filtered && !pass->chosen;
     unspool_cell latencies = usp_values_cell(&route->latencies);
     USP_ADD_ROW(table, usp_text_cell(from->topic->name), usp_text_cell(from->node),
                 usp_text_cell(to ? to->node : NULL), usp_amount_cell(from->messages),
@@ -276,8 +289,10 @@ void ros_add_topics(ros_topics *topics, const ros_graph *graph, unspool_table *t
         ros_entity *entity = graph->entities.items[i];
         bool joins = entity->kind == ROS_SUBSCRIPTION || entity->endpoint;
         ros_endpoint *endpoint = joins ? ros_endpoint_of(topics, entity) : NULL;
-        if (endpoint)
-            endpoint->gaps = USP_MAX(endpoint->gaps, ros_gaps_of(graph, entity));
+        if (!endpoint)
+            continue;
+        endpoint->gaps = USP_MAX(endpoint->gaps, ros_gaps_of(graph, entity));
+        endpoint->topic->gaps = USP_MAX(endpoint->topic->gaps, endpoint->gaps);
     }
     for (size_t i = 0; i < topics->all.count; i++)
         if (!usp_is_overview(topics->pass) || !ros_is_housekeeping(topics->all.items[i]->name))

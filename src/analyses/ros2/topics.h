@@ -37,6 +37,7 @@ typedef struct ros_topic {
     uint64_t posted;
     uint64_t *stamps; /* those of `recent` again, close together for a quick search */
     bool has_unstamped;
+    uint64_t gaps; /* the most that one of its endpoints has, once the table is filled */
 } ros_topic;
 
 /* What one endpoint got from another. */
@@ -44,6 +45,9 @@ typedef struct ros_route {
     usp_distribution latencies, publishing, transport, waiting;
     uint64_t takes;
     uint64_t counted_takes, counted_deliveries; /* of the messages whose publishing counts */
+    uint64_t newest;                            /* the highest number of a message received */
+    const ros_entity *newest_receiver;
+    bool is_shared; /* several subscriptions got the same messages, so the counts hide drops */
 } ros_route;
 
 typedef struct ros_topics {
@@ -65,6 +69,17 @@ USP_INLINE ros_endpoint *ros_endpoint_of(ros_topics *topics, ros_entity *entity)
 }
 ros_route *ros_route_of(ros_topics *topics, const ros_endpoint *from, const ros_endpoint *to);
 
+USP_INLINE void ros_note_receiver(ros_route *route, const ros_entity *subscription,
+                                  const ros_message *message)
+{
+    if (message->number > route->newest) {
+        route->newest = message->number;
+        route->newest_receiver = subscription;
+    } else {
+        route->is_shared |= subscription != route->newest_receiver;
+    }
+}
+
 /* Keeps a message for its receivers to find, and forgets the oldest that no queue can still hold.
  * Gives its place among the topic's. */
 uint64_t ros_post(ros_topics *topics, const ros_message *message);
@@ -72,7 +87,7 @@ uint64_t ros_post(ros_topics *topics, const ros_message *message);
 void ros_stamp(ros_topic *topic, uint64_t place, uint64_t stamp);
 
 /* These give NULL if the trace does not tell. The result is valid until the next message. */
-const ros_message *ros_find_stamped(ros_topic *topic, uint64_t stamp);
+const ros_message *ros_find_stamped(const ros_entity *subscription, uint64_t stamp, int64_t now);
 const ros_message *ros_find_within(const ros_entity *subscription, uint64_t address);
 
 void ros_add_topics(ros_topics *topics, const ros_graph *graph, unspool_table *table);

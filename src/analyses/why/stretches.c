@@ -26,6 +26,25 @@ static unspool_status add(usp_stretches *all, usp_past past, int64_t begin, int6
                : usp_fail_memory(pass->error);
 }
 
+/* The scheduler's own thread behind an event of user space. It knows one in a container by another
+ * ID, so that is the one on the event's CPU. */
+static usp_thread *scheduled_thread(usp_stretches *all, usp_thread *ender,
+                                    const unspool_event *event)
+{
+    usp_pass *pass = all->pass;
+    const usp_origin *origin = pass->lane->origin;
+    if (!ender || origin->is_kernel || !origin->host->has_switches ||
+        ender->state == USP_STATE_RUNNING || !usp_bind_cpu(usp_event_class(event)))
+        return ender;
+    const usp_cpu *cpu = usp_event_cpu(pass, event);
+    if (!cpu || !cpu->current || cpu->current->idle)
+        return ender;
+    if (ender->host != origin->host)
+        return cpu->current;
+    all->misplaced++;
+    return ender;
+}
+
 static void on_span(usp_span_listener *listener, const usp_open_span *span, usp_thread *ender,
                     const unspool_event *event)
 {
@@ -33,7 +52,8 @@ static void on_span(usp_span_listener *listener, const usp_open_span *span, usp_
     usp_pass *pass = all->pass;
     if (pass->failure < 0 || !usp_selects_thread(pass, ender))
         return;
-    unspool_status status = add(all, usp_past_of(all->log, ender, event->time), span->begin,
+    usp_thread *thread = scheduled_thread(all, ender, event);
+    unspool_status status = add(all, usp_past_of(all->log, thread, event->time), span->begin,
                                 event->time, all->keeps_keys ? usp_ending_key(all->pairing) : NULL);
     if (status < 0)
         usp_pass_fail(pass, status);

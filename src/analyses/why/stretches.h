@@ -27,6 +27,8 @@ typedef struct usp_stretches {
     uint64_t slowest; /* how many --slowest asks for, or 0 */
     usp_spool spool;
     usp_distribution durations;
+    /* The spans whose thread, by the scheduler's events, did not run as it ended them. */
+    uint64_t misplaced;
 
     /* Set by usp_close_stretches(). */
     usp_worst slow;

@@ -326,6 +326,12 @@ static void warn_of_stretches(const why *self)
         untimed += kind->untimed;
     if (untimed)
         usp_advise(pass, "spans that are left out since they reach into a gap: %" PRIu64, untimed);
+    if (self->stretches.misplaced > self->stretches.durations.count / 2)
+        usp_advise(
+            pass,
+            "most spans end on a thread that the kernel's trace does not show running then, so the "
+            "paths may be those of other threads; in a container, threads have other IDs%s",
+            usp_advice(pass->trace, USP_RECORD_NAME_SPACES));
     if (self->tally.count)
         return;
     if (pairing)

@@ -203,6 +203,7 @@ const usp_dialect usp_lttng_dialect = {
             [USP_RECORD_ALLOCATORS] = "; record with: lttng add-context --userspace --type ip",
             [USP_RECORD_PROCESSES] =
                 "; record with: lttng add-context --userspace --type vpid --type vtid",
+            [USP_RECORD_NAME_SPACES] = "; record with: lttng add-context --userspace --type pid_ns",
             [USP_RECORD_USER_THREADS] =
                 "; or record with: lttng add-context --userspace --type vtid",
             [USP_RECORD_OWN_EVENTS] = "; record with: lttng enable-event --userspace 'PROVIDER:*' "

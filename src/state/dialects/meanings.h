@@ -289,6 +289,7 @@ typedef enum usp_event_role {
     USP_AS_MESSAGE_COPY,
     USP_AS_STAMP, /* the sender's wall clock, by which a receiver knows a message */
     USP_AS_TAKEN,
+    USP_AS_LONGEST_WAIT,
     USP_AS_FIRST_TOLD, /* when what the event repeats has happened */
 
     USP_AS_CORE, /* its number, or else that of its trace source */
@@ -351,6 +352,7 @@ typedef enum usp_advice_topic {
     USP_RECORD_ALLOCATORS,
     USP_RECORD_PROCESSES,
     USP_RECORD_USER_THREADS,
+    USP_RECORD_NAME_SPACES,
     USP_RECORD_ROS_NODES,
     USP_RECORD_ROS_EXECUTORS,
     USP_RECORD_OWN_EVENTS,

@@ -63,6 +63,7 @@ const usp_dialect usp_ros2_dialect = {
             [USP_AS_MESSAGE_COPY] = "addr_to constructed_message",
             [USP_AS_STAMP] = "source_timestamp source_stamp fields.timestamp",
             [USP_AS_TAKEN] = "taken",
+            [USP_AS_LONGEST_WAIT] = "timeout",
             [USP_AS_FIRST_TOLD] = "init_timestamp",
             [USP_AS_NAME] = "topic_name service_name node_name symbol",
             [USP_AS_NODE_SPACE] = "namespace",
