@@ -6,6 +6,9 @@
 #include "model/field.h"
 #include "model/plan.h"
 
+/* A name up to this size is looked up with no allocation, since binding tries very many. */
+#define SHORT_NAME 128
+
 typedef struct path {
     usp_path_step steps[USP_MAX_NESTING];
     size_t count;
@@ -121,6 +124,25 @@ static unspool_field *search_scopes(const unspool_class *event_class, int first,
     return field;
 }
 
+static unspool_field *search_path(const unspool_class *event_class, int first, int last,
+                                  const char *text)
+{
+    char room[SHORT_NAME];
+    size_t size = strlen(text) + 1;
+    char *copy = size <= sizeof room ? room : malloc(size);
+    if (!copy) {
+        atomic_store(&event_class->info.source->trace->lookup_failed, true);
+        return NULL;
+    }
+    path parsed;
+    unspool_field *field = split_path(memcpy(copy, text, size), &parsed)
+                               ? search_scopes(event_class, first, last, parsed.steps, parsed.count)
+                               : NULL;
+    if (copy != room)
+        free(copy);
+    return field;
+}
+
 static unspool_field *search(const unspool_class *event_class, const char *text)
 {
     static const struct {
@@ -138,14 +160,8 @@ static unspool_field *search(const unspool_class *event_class, const char *text)
         /* A CTF 2 name may itself hold dots and brackets. */
         usp_path_step whole = {.name = text + size};
         field = search_scopes(event_class, places[i].first, places[i].last, &whole, 1);
-        char *copy = field ? NULL : strdup(text + size);
-        if (!field && !copy)
-            atomic_store(&event_class->info.source->trace->lookup_failed, true);
-        path parsed;
-        if (copy && split_path(copy, &parsed))
-            field = search_scopes(event_class, places[i].first, places[i].last, parsed.steps,
-                                  parsed.count);
-        free(copy);
+        if (!field && strpbrk(text + size, ".["))
+            field = search_path(event_class, places[i].first, places[i].last, text + size);
     }
     return field;
 }
@@ -158,27 +174,58 @@ static const unspool_field *find_or_make(const unspool_class *event_class, int s
                                          const char *name)
 {
     unspool_trace *trace = event_class->info.source->trace;
-    usp_buffer key = {0};
-    usp_append_format(&key, "%zu %d %s", event_class->info.index, scope, name);
+    const int32_t place[] = {(int32_t)event_class->info.index, scope};
+    char room[sizeof place + SHORT_NAME];
+    size_t size = sizeof place + strlen(name);
+    char *key = size <= sizeof room ? room : malloc(size);
+    if (!key) {
+        atomic_store(&trace->lookup_failed, true);
+        return NULL;
+    }
+    memcpy(mempcpy(key, place, sizeof place), name, size - sizeof place);
     pthread_mutex_lock(&trace->lock);
-    unspool_field *field = key.failed ? NULL : usp_name_map_get(&trace->fields, key.data, key.size);
-    if (!field && !key.failed) {
+    unspool_field *field = usp_name_map_get(&trace->fields, key, size);
+    if (!field) {
         field = scope == ANY_SCOPE
                     ? search(event_class, name)
                     : search_scopes(event_class, scope, scope, &(usp_path_step){.name = name}, 1);
         if (field)
-            usp_name_map_put(&trace->fields, key.data, key.size, field);
+            usp_name_map_put(&trace->fields, key, size, field);
     }
-    if (key.failed || trace->handles.failed)
+    if (trace->handles.failed)
         atomic_store(&trace->lookup_failed, true);
     pthread_mutex_unlock(&trace->lock);
-    usp_buffer_free(&key);
+    if (key != room)
+        free(key);
     return field;
+}
+
+USP_INLINE bool starts_with(const char *text, const char *start)
+{
+    for (; *start && *start == *text; start++)
+        text++;
+    return !*start;
+}
+
+/* A path starts with the name of a scope's member, or has that after a scope's prefix. This rules
+ * out most of those that binding tries, with no lock. */
+static bool may_lead_anywhere(const unspool_class *event_class, const char *text)
+{
+    const char *dot = strchr(text, '.'), *after_prefix = dot ? dot + 1 : text;
+    for (size_t scope = 0; scope < USP_SCOPE_COUNT; scope++) {
+        const unspool_type *root = event_class->scopes[scope];
+        for (size_t i = 0; root && i < root->member_count; i++) {
+            const char *name = root->members[i].name;
+            if (name && (starts_with(text, name) || starts_with(after_prefix, name)))
+                return true;
+        }
+    }
+    return false;
 }
 
 const unspool_field *unspool_class_field(const unspool_class *event_class, const char *text)
 {
-    return find_or_make(event_class, ANY_SCOPE, text);
+    return may_lead_anywhere(event_class, text) ? find_or_make(event_class, ANY_SCOPE, text) : NULL;
 }
 
 const unspool_field *unspool_class_member(const unspool_class *event_class, unspool_scope scope,

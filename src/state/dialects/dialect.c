@@ -2,7 +2,6 @@
 #include "state/dialects/dialect.h"
 
 #include <stdatomic.h>
-#include <stdio.h>
 
 static const usp_dialect *const dialects[] = {
     &usp_lttng_dialect,  &usp_perf_dialect, &usp_perf_records_dialect, &usp_ftrace_dialect,
@@ -109,7 +108,7 @@ static const unspool_field *find_field(const usp_dialect *dialect, const unspool
     const char *paths = dialect->fields[role];
     for (usp_text word; (word = next_word(&paths)).size;) {
         char path[64];
-        snprintf(path, sizeof path, "%.*s", (int)word.size, word.bytes);
+        *(char *)mempcpy(path, word.bytes, USP_MIN(word.size, sizeof path - 1)) = '\0';
         const unspool_field *field = unspool_class_field(event_class, path);
         if (field && suits(field, role))
             return field;
