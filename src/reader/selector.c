@@ -205,11 +205,15 @@ usp_time_range usp_selector_needs(const usp_selector *selector, const unspool_so
     return range;
 }
 
-bool usp_selector_keeps_all(const usp_selector *selector)
+static bool goes_by_class(const usp_selector *selector)
 {
     return selector->range.begin == INT64_MIN && !selector->where && !selector->finder &&
-           !selector->intersections.count &&
-           !atomic_load(&((usp_selector *)selector)->drops_classes);
+           !selector->intersections.count;
+}
+
+bool usp_selector_keeps_all(const usp_selector *selector)
+{
+    return goes_by_class(selector) && !atomic_load(&((usp_selector *)selector)->drops_classes);
 }
 
 /* `early` is for the workers, which keep state too, and do not know the event's thread. */
@@ -284,6 +288,16 @@ static bool keeps_mark(const usp_selector *selector, const unspool_event *record
     return USP_MAX(notice->begin, notice->end) >= range.begin && notice->begin <= range.end;
 }
 
+/* How many records come before the first event of a class that is not wanted. Most sources leave
+ * those out themselves. */
+static size_t count_wanted(const usp_chunk *chunk, void *const *verdicts)
+{
+    const unspool_event *record = chunk->records, *end = record + chunk->count;
+    while (record < end && (!usp_record_is_event(record) || verdicts[record->class_index]))
+        record++;
+    return (size_t)(record - chunk->records);
+}
+
 void usp_selector_apply(const usp_selector *selector, usp_chunk *chunk)
 {
     if (selector->extras.disorder)
@@ -291,8 +305,8 @@ void usp_selector_apply(const usp_selector *selector, usp_chunk *chunk)
     if (usp_selector_keeps_all(selector))
         return;
     void *const *verdicts = usp_list_items(&selector->verdicts);
-    size_t kept = 0;
-    for (size_t i = 0; i < chunk->count; i++) {
+    size_t kept = goes_by_class(selector) ? count_wanted(chunk, verdicts) : 0;
+    for (size_t i = kept; i < chunk->count; i++) {
         const unspool_event *record = &chunk->records[i];
         bool keeps = usp_record_is_event(record)
                          ? passes(selector, verdicts[record->class_index], record, true)

@@ -39,7 +39,7 @@ static bool is_exact(const usp_distribution *distribution)
 /* The bits of a value that its fine bucket ignores. */
 static uint64_t blur_of(uint64_t value, unsigned step_bits)
 {
-    return usp_low_mask(bit_length(value | 1)) >> 1 >> step_bits;
+    return (uint64_t)INT64_MAX >> __builtin_clzll(value | 1) >> step_bits;
 }
 
 static size_t part_count(const usp_distribution *distribution)
@@ -67,7 +67,7 @@ static uint64_t part_at(const usp_distribution *distribution, size_t index, uint
 }
 
 /* The table has room for one more bucket. */
-static void count_finely(usp_distribution *into, uint64_t value, uint64_t count)
+USP_INLINE void count_finely(usp_distribution *into, uint64_t value, uint64_t count)
 {
     uint64_t least = value & ~blur_of(value, into->step_bits), *slots = into->slots;
     size_t mask = into->size - 2, at = usp_hash_number(least) & mask;
@@ -124,6 +124,12 @@ static bool rehash(usp_distribution *distribution, unsigned step_bits, size_t mo
     return change_to(distribution, other);
 }
 
+USP_INLINE bool has_room(const usp_distribution *distribution)
+{
+    return distribution->used < distribution->fine_buckets &&
+           4u * distribution->used < distribution->size;
+}
+
 /* Lets a fine one take one more bucket, within its limit if the buckets can still be widened. */
 static bool make_room(usp_distribution *distribution)
 {
@@ -171,7 +177,7 @@ bool usp_distribution_add(usp_distribution *distribution, uint64_t value)
             return false;
     } else if (distribution->fine_buckets) {
         if (is_exact(distribution) ? !rehash(distribution, FINEST_STEP_BITS, 1)
-                                   : !make_room(distribution))
+                                   : !has_room(distribution) && !make_room(distribution))
             return false;
         count_finely(distribution, value, 1);
     } else {
@@ -197,10 +203,10 @@ bool usp_distribution_merge(usp_distribution *into, const usp_distribution *from
                 return false;
         return true;
     }
-    bool has_room = !into->fine_buckets  ? widen(into, from->min, from->max)
+    bool is_ready = !into->fine_buckets  ? widen(into, from->min, from->max)
                     : from->fine_buckets ? rehash(into, from->step_bits, from->used)
                                          : rehash(into, STEP_BITS, from->size);
-    if (!has_room)
+    if (!is_ready)
         return false;
     pour(into, from);
     into->min = into->count ? USP_MIN(into->min, from->min) : from->min;
@@ -215,18 +221,40 @@ void usp_distribution_free(usp_distribution *distribution)
     *distribution = (usp_distribution){0};
 }
 
-/* By insertion with shrinking strides: they are few, and sorted already for a second percentile. */
+/* Durations come in no order, so this chooses by arithmetic where a branch would be mispredicted.
+ */
+static void merge_values(const uint64_t *values, size_t middle, size_t count, uint64_t *out)
+{
+    size_t left = 0, right = middle;
+    while (left < middle && right < count) {
+        bool from_right = values[right] < values[left];
+        *out++ = from_right ? values[right] : values[left];
+        right += from_right;
+        left += !from_right;
+    }
+    for (size_t at = left < middle ? left : right, end = left < middle ? middle : count; at < end;)
+        *out++ = values[at++];
+}
+
+/* They are sorted already for a second percentile. */
 static void sort_values(uint64_t *values, size_t count)
 {
-    for (size_t stride = 40; stride; stride /= 3) {
-        for (size_t i = stride; i < count; i++) {
-            uint64_t value = values[i];
-            size_t at = i;
-            for (; at >= stride && values[at - stride] > value; at -= stride)
-                values[at] = values[at - stride];
-            values[at] = value;
-        }
+    size_t sorted = 1;
+    while (sorted < count && values[sorted - 1] <= values[sorted])
+        sorted++;
+    if (sorted >= count)
+        return;
+    uint64_t spare[EXACT_VALUES], *from = values, *to = spare;
+    for (size_t width = 1; width < count; width *= 2) {
+        for (size_t at = 0; at < count; at += 2 * width)
+            merge_values(from + at, USP_MIN(width, count - at), USP_MIN(2 * width, count - at),
+                         to + at);
+        uint64_t *merged = to;
+        to = from;
+        from = merged;
     }
+    if (from != values)
+        memcpy(values, from, count * sizeof *values);
 }
 
 /* A hash table has no order, so this finds the bucket's least value some bits at a time. */
