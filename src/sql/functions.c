@@ -98,5 +98,5 @@ bool sql_add_functions(sqlite3 *db)
                                    NULL) == SQLITE_OK &&
            sqlite3_create_function(db, "regexp", 2, SQL_PURE_FUNCTION, NULL, regexp, NULL, NULL) ==
                SQLITE_OK &&
-           sql_add_percentiles(db) && sql_add_deviations(db);
+           sql_add_percentiles(db) && sql_add_deviations(db) && sql_add_member_operator(db);
 }

@@ -11,6 +11,7 @@
 bool sql_add_functions(sqlite3 *db);
 bool sql_add_percentiles(sqlite3 *db);
 bool sql_add_deviations(sqlite3 *db);
+bool sql_add_member_operator(sqlite3 *db);
 
 /* Whether an aggregate counts the value. It leaves NULL out, and fails the statement on what is no
  * finite number. */

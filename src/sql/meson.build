@@ -1,6 +1,7 @@
 sources += files('analyses.c', 'catalog.c', 
     'deviation.c',
     'functions.c',
+    'member.c',
     'module.c',
     'percentile.c',
     'plan.c',

@@ -224,7 +224,9 @@ static bool field_value(sql_scan *scan, const unspool_field *field, sql_value *v
 {
     unspool_value read;
     if (field && usp_type_is_integer(field->reached)) {
-        *value = integer_value(usp_read_integer(scan->event, field));
+        /* Building a whole value on the stack and copying it would stall the processor. */
+        value->integer = (int64_t)usp_read_integer(scan->event, field);
+        value->type = SQLITE_INTEGER;
     } else if (!unspool_read(scan->event, field, &read)) {
         *value = (sql_value){.type = SQLITE_NULL};
     } else if (read.kind == UNSPOOL_FLOAT) {

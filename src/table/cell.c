@@ -153,8 +153,8 @@ static bool copy_plain_text(char *out, const char *text, size_t size)
     return true;
 }
 
-/* Copies whole blocks of printable ASCII, with their quotes doubled. */
-static char *put_csv_blocks(char *out, const char **text, const char *end)
+/* Copies whole blocks of printable ASCII, with their quotes doubled. It reads one block further. */
+USP_INLINE char *put_csv_blocks(char *out, const char **text, const char *end)
 {
     const char *at = *text;
     for (; (size_t)(end - at) >= BLOCK; at += BLOCK) {
@@ -163,8 +163,6 @@ static char *put_csv_blocks(char *out, const char **text, const char *end)
         if (usp_match_bits(unusual_in(block)))
             break;
         unsigned quotes = usp_match_bits(block == '"');
-        if (quotes && (size_t)(end - at) < 2 * BLOCK)
-            break;
         memcpy(out, &block, BLOCK);
         /* Copying again from each quote on, one place further, doubles it. */
         for (; quotes; quotes &= quotes - 1) {
@@ -177,12 +175,28 @@ static char *put_csv_blocks(char *out, const char **text, const char *end)
     return out;
 }
 
+/* The same for as much of a text as is printable ASCII, give or take a block. */
+static char *put_csv_ascii(char *out, const char **text, const char *end)
+{
+    if ((size_t)(end - *text) > BLOCK)
+        out = put_csv_blocks(out, text, end - BLOCK);
+    size_t left = (size_t)(end - *text);
+    if (left >= 2 * BLOCK)
+        return out;
+    char padded[3 * BLOCK];
+    const char *at = memcpy(memset(padded, ' ', sizeof padded), *text, left);
+    out = put_csv_blocks(out, &at, padded + usp_align_up(left, BLOCK));
+    size_t done = (size_t)(at - padded), padding = done - USP_MIN(done, left);
+    *text += done - padding;
+    return out - padding;
+}
+
 /* A spreadsheet takes a leading apostrophe as "this is text". */
 static void append_csv_text(usp_buffer *buffer, const char *text)
 {
     size_t size = strlen(text);
     const char *end = text + size;
-    char *out = usp_buffer_reserve(buffer, 4 * size + sizeof "\"'\"");
+    char *out = usp_buffer_reserve(buffer, 4 * size + sizeof "\"'\"" + 2 * BLOCK);
     if (!out)
         return;
     char first = text[(uint8_t)*text > ' ' ? 0 : strspn(text, " \t\n")];
@@ -196,7 +210,7 @@ static void append_csv_text(usp_buffer *buffer, const char *text)
     out += quoted;
     *out = '\'';
     out += is_formula;
-    out = put_csv_blocks(out, &text, end);
+    out = put_csv_ascii(out, &text, end);
     while (text < end) {
         uint8_t byte = (uint8_t)*text;
         size_t length = 1;

@@ -84,3 +84,22 @@ class Functions(CommandTest):
             ("x REGEXP '('", "missing closing parenthesis"),
         ]:
             self.assert_refused(pattern, "sql", f"SELECT {call} FROM {rows_of([1, 2])}", SHOP)
+
+    def test_the_member_operator_agrees_with_json_extract(self):
+        texts = ['{}', '{"a":1}', '{"ab":1,"a":-20,"a":3}', '{"a":-0}', '{"b":"a","a":"é !#"}',
+                 '{"a":9223372036854775807}', '{"a":9223372036854775808}', '{"a":""}',
+                 '{"a":-9223372036854775808}', '{"a":1.5}', '{"a":1e3}', '{"a":"x\\"y"}',
+                 '{"b":{"a":1}}', '{"a":[1,2]}', '{"a":null}', '{"a":true}', '{"a": 1}', '[1]', '7',
+                 '{"b":",\\"a\\":1"}', '{"A":1,"a_1":2}', None]
+        for name in "a", "a_1", "b.a":
+            rows = self.query(f"SELECT x ->> '{name}', x ->> '$.{name}',"
+                              f" json_extract(x, '$.{name}') FROM {rows_of(texts)}")
+            self.assertEqual([list(map(repr, row)) for row in rows],
+                             [[repr(row[2])] * 3 for row in rows])
+        self.assertEqual(self.query("""SELECT '[5,6]' ->> 1, json_array('{"a":[1]}' ->> 'a')"""),
+                         [[6, '["[1]"]']])
+
+    def test_the_member_operator_refuses_malformed_text(self):
+        for text in '{"a":1', '{"a":1,}', '{"a":01}', '{"a":1}x', '{"a":-}', '{"a":"1}', "":
+            result = self.unspool("sql", f"SELECT '{text}' ->> 'a'", SHOP, status=2)
+            self.assertIn("malformed JSON", result.stderr)
