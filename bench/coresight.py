@@ -148,7 +148,7 @@ def main() -> None:
     events = count_events(trace)
     megabytes = (trace / "etb.bin").stat().st_size / 1e6
     start_table(f"{megabytes:.1f} MB of ETMv4, beside OpenCSD")
-    add_row("decode, beside libopencsd", events, ["check", trace], counter)
+    add_row("decode and count, beside libopencsd", events, ["check", trace], counter)
     add_row("print, beside trc_pkt_lister", events, [trace], [*lister, "/dev/null"])
     add_row("coverage", events, ["coverage", trace])
     add_row("calls, beside trc_pkt_lister", events, ["calls", trace], [*lister, "/dev/null"])

@@ -18,6 +18,8 @@ SHAPES = {
     "1,000 classes": Packed(streams=4, packets=100, classes=1000),
     "10,000 classes": Packed(streams=4, packets=100, classes=10000),
     "2,000 streams x 1 MiB": Packed(streams=2000, blocks=17),
+    "15,000 streams": Packed(streams=15000, packets=2, block_events=200),
+    "50,000 streams": Packed(streams=50000, packets=2, block_events=200),
     "one packet of 100 MiB": Packed(blocks=1750),
     "one packet of 1 GiB": Packed(blocks=17900),
 }
@@ -30,7 +32,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory(dir=WORK) as folder:
             shape.write(Path(folder))
             events = count_events(Path(folder))
-            add_row(f"{name}: check", events, ["check", folder])
+            add_row(f"{name}: validate", events, ["check", folder])
             add_row(f"{name}: print", min(events, PRINTED), [folder, "--limit", str(PRINTED)])
 
 

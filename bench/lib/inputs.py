@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from .measure import ROOT, UNSPOOL, WORK, output_of
+from .measure import ROOT, UNSPOOL, WORK, build_program, output_of
 
 
 def cached(name: str, make: Callable[[Path], object]) -> Path:
@@ -159,9 +159,5 @@ def server(events: int) -> Path:
     folder for these."""
     folder = Path(os.environ.get("SERVER_TRACES", WORK)) / f"server-{events // 10**6}m"
     if not folder.exists():
-        build, program = Path(UNSPOOL).resolve().parent, WORK / "generate"
-        WORK.mkdir(exist_ok=True)
-        output_of(["cc", "-O2", "-I", ROOT / "include", ROOT / "bench/kernel_parts/generate.c",
-                   "-o", program, "-L", build, f"-Wl,-rpath,{build}", "-lunspool"])
-        output_of([program, folder, str(events)])
+        output_of([build_program(ROOT / "bench/kernel_parts/generate.c"), folder, str(events)])
     return folder

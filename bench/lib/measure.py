@@ -65,15 +65,25 @@ def version_of(program: str) -> str:
 
 def start_table(title: str) -> None:
     print(f"\n{title}; {len(os.sched_getaffinity(0))} processors, best of {RUNS}")
-    print(f"{'':30}{'events':>12}{'wall ms':>10}{'cpu ms':>10}{'1 job ms':>10}{'MiB':>7}"
+    print(f"{'':44}{'events':>12}{'wall ms':>10}{'cpu ms':>10}{'1 job ms':>10}{'MiB':>7}"
           f"{'peer ms':>10}{'faster':>8}", flush=True)
 
 
-def add_row(name: str, events: int, arguments: Command, peer: Command | None = None) -> None:
-    """Times unspool with `arguments`, also on one thread, and beside it a peer's command."""
-    ours = measure([UNSPOOL, *arguments])
-    alone = measure([UNSPOOL, *arguments, "--jobs", "1"])
-    row = (f"{name:30}{events:12,}{ours.wall_seconds * 1000:10.1f}"
+def build_program(source: Path) -> Path:
+    """Compiles a C program against the library beside the command."""
+    build, program = Path(UNSPOOL).resolve().parent, WORK / source.stem
+    WORK.mkdir(exist_ok=True)
+    output_of(["cc", "-O2", "-I", ROOT / "include", source, "-o", program,
+               "-L", build, f"-Wl,-rpath,{build}", "-lunspool"])
+    return program
+
+
+def add_row(name: str, events: int, arguments: Command, peer: Command | None = None,
+            program: str | Path = UNSPOOL) -> None:
+    """Times the program with `arguments`, also on one thread, and beside it a peer's command."""
+    ours = measure([program, *arguments])
+    alone = measure([program, *arguments, "--jobs", "1"])
+    row = (f"{name:44}{events:12,}{ours.wall_seconds * 1000:10.1f}"
            f"{ours.processor_seconds * 1000:10.1f}{alone.wall_seconds * 1000:10.1f}"
            f"{ours.peak_mib:7.1f}")
     if peer:
