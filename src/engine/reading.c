@@ -76,6 +76,8 @@ static unspool_status open_cursor(usp_engine *engine)
                                 .takes = engine->events_left ? bind_any_class : bind_class,
                                 .is_state = pass->filtered ? bind_class : NULL,
                                 .context = engine};
+    if (engine->answer_count == 1 && !engine->events_left)
+        extras.bundler = pass->bundler;
     return usp_resume_pass(pass, &selection, &extras,
                            (usp_resumption){pass->begin, describe_question}, &engine->checkpoints);
 }

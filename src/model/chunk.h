@@ -37,7 +37,8 @@ enum usp_mark {
     USP_MARK_PACKET_END,
     /* Events of packet->stream are missing from `time` on, up to the `first_time` of its next
      * packet that has one: the tracer discarded them, or damage took them. */
-    USP_MARK_GAP
+    USP_MARK_GAP,
+    USP_MARK_BUNDLE /* stands for many events, and lies in no chunk; see reader/bundles.h */
 };
 
 /* A record. Its fields were validated when it was made, so decoding them cannot fail. */
@@ -93,6 +94,7 @@ typedef struct usp_chunk {
     /* Only the reader uses these. */
     struct usp_chunk *next;
     struct usp_counted counted;
+    struct usp_bundle *bundles;
     struct { /* of its records before the selection; see reader/disorder.h */
         bool has_records;
         int64_t first, last;

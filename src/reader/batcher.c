@@ -39,7 +39,13 @@ unspool_status usp_batcher_open(usp_batcher *batcher, usp_selector *selector, un
     batcher->prefetcher.pool = usp_pool_create(jobs);
     if (!batcher->prefetcher.pool || !usp_merge_reset(&batcher->merge, 0))
         return usp_fail_memory(error);
-    return usp_batcher_update(batcher, error);
+    USP_TRY(usp_batcher_update(batcher, error));
+    usp_bundler *bundler = selector->extras.bundler;
+    if (!bundler || selector->trace->live || selector->finder || !usp_may_bundle(&batcher->merge))
+        return UNSPOOL_OK;
+    batcher->prefetcher.bundler = bundler;
+    batcher->bundling = usp_bundling_create(&batcher->merge, bundler);
+    return batcher->bundling ? UNSPOOL_OK : usp_fail_memory(error);
 }
 
 static void close_input(usp_merged_queue *input)
@@ -56,6 +62,7 @@ void usp_batcher_close(usp_batcher *batcher)
         close_input(batcher->inputs.items[i]);
     usp_prefetcher_free_spares(&batcher->prefetcher);
     usp_merge_free(&batcher->merge);
+    free(batcher->bundling);
     free(batcher->inputs.items);
     free(batcher->waiting.items);
     *batcher = (usp_batcher){0};
@@ -230,6 +237,8 @@ static unspool_status feed_merge(usp_batcher *batcher, usp_batch *batch, unspool
     size_t first = input->chunk ? take_chunk(&batcher->prefetcher.selector->extras, input) : 0;
     if (status == UNSPOOL_END)
         usp_merge_resume(&batcher->merge, NULL, NULL);
+    else if (input->chunk && first < chunk->count && batcher->bundling)
+        usp_bundling_resume(batcher->bundling, chunk, chunk->records + first);
     else if (input->chunk && first < chunk->count)
         usp_merge_resume(&batcher->merge, chunk->records + first, chunk->records + chunk->count);
     else
@@ -239,11 +248,13 @@ static unspool_status feed_merge(usp_batcher *batcher, usp_batch *batch, unspool
 
 unspool_status usp_batcher_fill(usp_batcher *batcher, usp_batch *batch, unspool_error *error)
 {
-    const unspool_event **out = batch->records;
+    const unspool_event **out = batch->records, **end = out + batch->capacity;
+    if (batcher->bundling)
+        usp_bundling_begin_batch(batcher->bundling, out);
     unspool_status status = UNSPOOL_OK;
     while (status == UNSPOOL_OK && batch->ended_bytes < BATCH_ENDED_BYTES) {
-        usp_merge_stop stop =
-            usp_merge_run(&batcher->merge, &out, batch->records + batch->capacity);
+        usp_merge_stop stop = batcher->bundling ? usp_bundling_run(batcher->bundling, &out, end)
+                                                : usp_merge_run(&batcher->merge, &out, end);
         if (stop == USP_MERGE_STARVED)
             status = feed_merge(batcher, batch, error);
         else if (stop == USP_MERGE_END)

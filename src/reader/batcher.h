@@ -3,7 +3,7 @@
 #ifndef USP_READER_BATCHER_H
 #define USP_READER_BATCHER_H
 
-#include "reader/merge.h"
+#include "reader/bundles.h"
 #include "reader/prefetch.h"
 
 /* Batches must be released in the order in which they were filled: each holds the chunks that
@@ -21,6 +21,7 @@ typedef struct usp_batch {
 typedef struct usp_batcher {
     usp_prefetcher prefetcher;
     usp_merge merge;
+    usp_bundling *bundling;                        /* or NULL */
     USP_VECTOR(struct usp_merged_queue *) inputs;  /* in the order of the merge's inputs */
     USP_VECTOR(struct usp_merged_queue *) waiting; /* not yet begun, the earliest last */
     size_t feeds_seen;

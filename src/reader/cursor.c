@@ -281,6 +281,11 @@ bool usp_cursor_finds_threads(const unspool_cursor *cursor)
     return cursor->selector.finder;
 }
 
+bool usp_cursor_is_plain(const unspool_cursor *cursor)
+{
+    return !cursor->batcher.bundling || usp_bundling_is_plain(cursor->batcher.bundling);
+}
+
 const unspool_selection *usp_cursor_selection(const unspool_cursor *cursor)
 {
     return &cursor->selector.selection;

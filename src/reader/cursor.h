@@ -19,6 +19,9 @@ bool usp_cursor_selects(const unspool_cursor *cursor, const unspool_event *event
 /* Whether it follows the threads itself, for which it must start at the trace's beginning. */
 bool usp_cursor_finds_threads(const unspool_cursor *cursor);
 
+/* Whether no bundle has changed its latest batch, or what came before that. */
+bool usp_cursor_is_plain(const unspool_cursor *cursor);
+
 /* The cursor's copy of the selection: never NULL, and of this version's size. */
 const unspool_selection *usp_cursor_selection(const unspool_cursor *cursor);
 

@@ -20,6 +20,8 @@ typedef struct usp_cursor_extras {
     bool resumes;
     int64_t resume_at;
     struct usp_disorder *disorder; /* to be filled in as the feeds are read; or NULL */
+    /* Or NULL. The consumer must take one batch at a time, with marks and with no limit. */
+    struct usp_bundler *bundler;
 } usp_cursor_extras;
 
 #endif

@@ -1,6 +1,7 @@
 sources += files(
     'attribution.c',
     'batcher.c',
+    'bundles.c',
     'cursor.c',
     'disorder.c',
     'fingerprint.c',

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "reader/bundles.h"
+
 /* The bytes that all queues together may hold. Batches and formatted text have smaller budgets of
  * their own. */
 #define QUEUES_BUDGET ((size_t)56 << 20)
@@ -10,6 +12,11 @@
 #define LARGEST_WINDOW ((size_t)192 << 10)
 #define SMALLEST_WINDOW ((size_t)1 << 10)
 #define BYTES_PER_RECORD 24
+/* With very many queues, what each stream needs besides its chunk leaves less than that. Only CTF
+ * has so many streams, and its scan can do with a very small window. */
+#define STREAMS_BUDGET ((size_t)96 << 20)
+#define BYTES_PER_STREAM 2800
+#define SMALLEST_CTF_WINDOW ((size_t)256)
 
 /* A slot is a job with the chunks that it has filled. A slot with no job marks the end of an
  * iterator, or a failure. */
@@ -38,6 +45,11 @@ usp_queue usp_queue_make(usp_prefetcher *prefetcher, const usp_feed *const *feed
     size_t chunks = depth > 1 ? depth + 2 : depth + 1;
     size_t window =
         USP_CLAMP(share / chunks / bytes_per_window_byte, SMALLEST_WINDOW, LARGEST_WINDOW);
+    if (feed_count == 1 && usp_source_has(feeds[0]->source, USP_HAS_CTF_PACKETS)) {
+        size_t left = USP_MAX(STREAMS_BUDGET / queue_count, BYTES_PER_STREAM) - BYTES_PER_STREAM;
+        size_t fitting = left * BYTES_PER_RECORD / (BYTES_PER_RECORD + sizeof(unspool_event));
+        window = USP_CLAMP(fitting, SMALLEST_CTF_WINDOW, window);
+    }
     return (usp_queue){.prefetcher = prefetcher,
                        .feeds = feeds,
                        .feed_count = feed_count,
@@ -140,8 +152,14 @@ static void fill_slot(usp_task *task, size_t worker)
     slot->filled = work_on(prefetcher, slot->job, slot->filling, ops->fill, worker, &error);
     if (slot->filled < 0)
         keep_error(slot, &error);
-    if (!ops->join)
-        usp_selector_apply(prefetcher->selector, slot->filling);
+    if (ops->join)
+        return;
+    usp_selector_apply(prefetcher->selector, slot->filling);
+    if (prefetcher->bundler && slot->filled >= 0) {
+        slot->filling->bundles = prefetcher->bundler->make(prefetcher->bundler, slot->filling);
+        if (slot->filling->arena.failed)
+            slot->filled = UNSPOOL_ERROR_MEMORY;
+    }
 }
 
 /* Starts filling the slot's next chunk, if the queue has room. The first slot may exceed the depth,

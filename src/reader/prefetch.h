@@ -11,7 +11,8 @@ typedef struct usp_prefetcher {
     usp_selector *selector;
     usp_pool *pool;
     size_t jobs;
-    uint64_t **counts; /* for each worker, if the consumer only counts */
+    uint64_t **counts;                 /* for each worker, if the consumer only counts */
+    const struct usp_bundler *bundler; /* or NULL */
     usp_chunk *spare;
     size_t spare_bytes;
 } usp_prefetcher;

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "reader/bundles.h"
 #include "reader/disorder.h"
 #include "reader/fingerprint.h"
 #include "state/dispatch.h"
@@ -340,13 +341,18 @@ static void save(usp_checkpoints *self, int64_t time)
     self->records = 0;
 }
 
+/* How many more records must pass before a checkpoint is due; SIZE_MAX if that is not known. */
+static size_t records_until_due(const usp_checkpoints *self)
+{
+    if (self->records_for_tests)
+        return self->records_for_tests - USP_MIN(self->records, self->records_for_tests);
+    return work_since_saving(self) >= self->spacing ? 0 : SIZE_MAX;
+}
+
 /* The index of the record before which the next checkpoint is due, or else the batch's count. */
 static size_t find_cut(const usp_checkpoints *self, const unspool_batch *batch)
 {
-    uint64_t work = work_since_saving(self);
-    size_t at = work >= self->spacing ? 0 : batch->count;
-    if (self->records_for_tests)
-        at = self->records_for_tests - USP_MIN(self->records, self->records_for_tests);
+    size_t at = usp_cursor_is_plain(self->pass->cursor) ? records_until_due(self) : SIZE_MAX;
     int64_t last_saved = self->list.count ? self->list.items[self->list.count - 1].time : INT64_MIN;
     for (; self->is_saving && at < batch->count; at++) {
         int64_t time = batch->events[at]->time;
@@ -370,6 +376,8 @@ void usp_dispatch_and_save(usp_checkpoints *self, usp_pass *pass, const unspool_
             save(self, left.events[0]->time);
     }
     usp_dispatch(pass, &left);
+    if (self && pass->bundler)
+        pass->bundler->is_paused = self->is_saving && !records_until_due(self);
 }
 
 /* Appends the checkpoints that are sound. Those of the older entry move to the draft. */

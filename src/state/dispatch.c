@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "reader/bundles.h"
 #include "state/departures.h"
 #include "state/dialects/dialect.h"
 #include "state/gaps.h"
@@ -113,6 +114,15 @@ static void begin_packet(usp_pass *pass, usp_lane *lane, const unspool_event *ma
         resume_lane(pass, lane, packet->first_time);
 }
 
+static void take_bundle(usp_pass *pass, const usp_bundle *bundle)
+{
+    pass->routes.items[bundle->first->class_index].seen = true;
+    pass->routes.items[bundle->end[-1].class_index].seen = true;
+    if (bundle->mark.time != UNSPOOL_NO_TIME)
+        pass->lane->last_time = bundle->mark.time;
+    pass->bundler->take(pass->bundler, bundle);
+}
+
 static void take_mark(usp_pass *pass, const unspool_event *record)
 {
     const unspool_notice *notice = usp_record_notice(record);
@@ -127,6 +137,8 @@ static void take_mark(usp_pass *pass, const unspool_event *record)
     pass->lane = lane;
     if (record->class_index == USP_MARK_PACKET_BEGIN)
         begin_packet(pass, lane, record);
+    else if (record->class_index == USP_MARK_BUNDLE)
+        take_bundle(pass, usp_bundle_of(record));
     else if (record->class_index == USP_MARK_PACKET_END)
         lane->last_time = USP_MAX(lane->last_time, record->packet->last_time);
     else if (record->class_index == USP_MARK_GAP &&
@@ -164,6 +176,20 @@ USP_INLINE void prefetch_fields(const unspool_event *record)
     __builtin_prefetch(fields + USP_SLACK - 1);
 }
 
+/* Gives how many events it took. */
+static size_t take_series(usp_pass *pass, const usp_route *route,
+                          const unspool_event *const *events, size_t count)
+{
+    usp_lane *lane = pass->lane;
+    size_t taken = route->series(route->hooks->state, route->hooks->binding, events, count);
+    size_t timed = lane->stream->clock ? taken : 0;
+    while (timed && events[timed - 1]->time == UNSPOOL_NO_TIME)
+        timed--;
+    if (timed)
+        lane->last_time = events[timed - 1]->time;
+    return taken;
+}
+
 void usp_dispatch(usp_pass *pass, const unspool_batch *batch)
 {
     const unspool_event *const *events = batch->events;
@@ -174,8 +200,11 @@ void usp_dispatch(usp_pass *pass, const unspool_batch *batch)
         if (!route)
             continue;
         route->seen = true;
-        for (const usp_hooked *hook = route->hooks; hook; hook = hook->next)
-            hook->handler(hook->state, hook->binding, events[i]);
+        if (route->series && pass->lane->has_events)
+            i += take_series(pass, route, events + i, count - i) - 1;
+        else
+            for (const usp_hooked *hook = route->hooks; hook; hook = hook->next)
+                hook->handler(hook->state, hook->binding, events[i]);
         if (USP_UNLIKELY(pass->tracker.departures > USP_DEPARTURES_KEPT))
             usp_forget_departed(pass);
     }

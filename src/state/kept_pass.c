@@ -152,8 +152,9 @@ static USP_KEEPER(keep_tracker, usp_tracker,
 
 /* ---- The pass ---- */
 
-static USP_KEEPER(keep_route, usp_route, USP_SETUP(hooks), USP_SETUP(looks_ahead), USP_KEPT(seen),
-                  USP_SETUP(drawn), USP_SETUP(cpu), USP_SETUP(cpu_bound));
+static USP_KEEPER(keep_route, usp_route, USP_SETUP(hooks), USP_SETUP(series),
+                  USP_SETUP(looks_ahead), USP_KEPT(seen), USP_SETUP(drawn), USP_SETUP(cpu),
+                  USP_SETUP(cpu_bound));
 
 static USP_KEEPER(keep_own, usp_pass, USP_SETUP(trace), USP_SETUP(error), USP_SETUP(listener),
                   USP_SETUP(cursor), USP_SETUP(begin), USP_SETUP(end), USP_SETUP(filtered),
@@ -164,7 +165,7 @@ static USP_KEEPER(keep_own, usp_pass, USP_SETUP(trace), USP_SETUP(error), USP_SE
                   USP_SETUP(arguments), USP_SETUP(parts), USP_SETUP(acting), USP_SETUP(route),
                   USP_SETUP(origin), USP_KEPT_VECTOR(routes, keep_route), USP_UNSAVED_ARRAY(slots),
                   USP_SETUP(texts), USP_SETUP(files), USP_SETUP(lives), USP_FIGURE(has_chosen),
-                  USP_KEPT(holds_threads), USP_SETUP(failure));
+                  USP_KEPT(holds_threads), USP_SETUP(bundler), USP_SETUP(failure));
 
 bool usp_keep_pass(usp_keeper *keeper, bool restoring, int64_t time)
 {

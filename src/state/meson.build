@@ -1,5 +1,7 @@
 sources += files(
     'binaries.c',
+    'call_bundles.c',
+    'call_sums.c',
     'call_tree.c',
     'checkpoints.c',
     'chosen.c',

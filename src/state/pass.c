@@ -171,6 +171,7 @@ static void *add_hook(usp_pass *pass, usp_hooked added, size_t size)
     while (*last)
         last = &(*last)->next;
     *last = hook;
+    pass->route->series = NULL;
     started->hooked.items[source] = true;
     started->looks_ahead |= added.looks_ahead;
     pass->route->looks_ahead |= added.looks_ahead;
@@ -185,6 +186,13 @@ void *usp_hook(usp_pass *pass, usp_handler *handler, void *state, size_t size)
 void *usp_hook_ahead(usp_pass *pass, usp_handler *handler, void *state, size_t size)
 {
     return add_hook(pass, (usp_hooked){handler, state, .looks_ahead = true}, size);
+}
+
+void usp_hook_series(usp_pass *pass, usp_series_handler *handler)
+{
+    /* Choosing threads goes by the lane's time. */
+    if (pass->route->hooks && !pass->route->hooks->next && !pass->chosen)
+        pass->route->series = handler;
 }
 
 void usp_mark_drawn(usp_pass *pass)

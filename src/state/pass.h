@@ -54,6 +54,11 @@ typedef struct usp_started_part {
 
 typedef void usp_handler(void *state, void *binding, const unspool_event *event);
 
+/* Does what a handler would for the first event, and for those right after it that have the same
+ * class and piece. Gives how many it took. */
+typedef size_t usp_series_handler(void *state, void *binding, const unspool_event *const *events,
+                                  size_t count);
+
 typedef struct usp_hooked {
     usp_handler *handler;
     void *state, *binding;
@@ -66,10 +71,11 @@ typedef struct usp_hooked {
 /* What becomes of the events of one class. */
 typedef struct usp_route {
     usp_hooked *hooks;
-    bool looks_ahead;         /* one of the hooks does */
-    bool seen;                /* the class has had an event */
-    bool drawn;               /* its events become intervals */
-    const unspool_field *cpu; /* NULL if its events name none */
+    usp_series_handler *series; /* stands in for the only hook, or is NULL */
+    bool looks_ahead;           /* one of the hooks does */
+    bool seen;                  /* the class has had an event */
+    bool drawn;                 /* its events become intervals */
+    const unspool_field *cpu;   /* NULL if its events name none */
     bool cpu_bound;
 } usp_route;
 
@@ -139,6 +145,7 @@ struct usp_pass {
     usp_map lives;                  /* by thread key: what the first pass for `chosen` found */
     bool has_chosen;                /* some thread was */
     bool holds_threads;             /* some part does not let them go */
+    struct usp_bundler *bundler;    /* that a part offers, or NULL; see reader/bundles.h */
     unspool_status failure;
 };
 
@@ -166,6 +173,10 @@ void *usp_hook(usp_pass *pass, usp_handler *handler, void *state, size_t size);
 /* The same, for a hook that also gets the events after the time range for as long as a run or a
  * wait that began in the range is open. */
 void *usp_hook_ahead(usp_pass *pass, usp_handler *handler, void *state, size_t size);
+/* Gives the hook that was just added a quicker way, for a class whose events come in long series.
+ * It is used only if no other part hooks the class. The lane's `last_time` lags behind meanwhile.
+ */
+void usp_hook_series(usp_pass *pass, usp_series_handler *handler);
 /* The class's events become intervals, so a timeline need not show them too. */
 void usp_mark_drawn(usp_pass *pass);
 

@@ -4,11 +4,6 @@
 
 #include "state/departures.h"
 
-typedef struct binding {
-    usp_thread_fields thread;
-    const unspool_field *address, *call_site; /* the fast variant lacks some */
-} binding;
-
 static void *fail_memory(usp_stacks *stacks)
 {
     stacks->pass->out_of_memory = true;
@@ -195,23 +190,22 @@ static size_t depth_through(const usp_stack *stack, const usp_callee *callee)
 /* A call that comes from a function further down the stack shows that the frames above that one are
  * gone, by longjmp() or in lost events. An inlined function reports its host's call site, and the
  * calls that it makes come from its host's code, so frames that share a call site count as one. */
-static USP_NOINLINE void unwind_to_caller(usp_stacks *stacks, usp_stack *stack, uint64_t call_site,
-                                          int64_t time)
+size_t usp_depth_of_caller(usp_stacks *stacks, const usp_stack *stack, uint64_t call_site)
 {
     const usp_call_frame *top = usp_innermost_frame(stack);
     if (top && top->call_site == call_site)
-        return;
+        return SIZE_MAX;
     const usp_symbol *caller = usp_known_caller(stacks->mappings, stack->image, call_site);
     const usp_callee *callee = caller ? usp_map_get(&stack->by_symbol, caller->index) : NULL;
     if (!callee || !callee->open)
-        return;
+        return SIZE_MAX;
     size_t depth = depth_through(stack, callee);
     const usp_call_frame *frames = stack->frames.items;
     if (top && depth <= stack->doubtful)
-        return;
+        return SIZE_MAX;
     while (depth < stack->frames.count && frames[depth].call_site == frames[depth - 1].call_site)
         depth++;
-    usp_unwind(stacks, stack, depth, time);
+    return depth;
 }
 
 /* After a longjmp() within a recursion, only the call site tells which of the frames returns. */
@@ -264,7 +258,7 @@ bool usp_make_frame_room(usp_stacks *stacks, usp_stack *stack, int64_t time)
 static void on_entry(void *state, void *bound, const unspool_event *event)
 {
     usp_stacks *stacks = state;
-    const binding *fields = bound;
+    const usp_call_fields *fields = bound;
     usp_thread *thread = usp_event_thread(stacks->pass, &fields->thread, event);
     usp_stack *stack = thread ? usp_stack_at(stacks, thread, event->time) : NULL;
     if (USP_UNLIKELY(!stack))
@@ -275,11 +269,10 @@ static void on_entry(void *state, void *bound, const unspool_event *event)
         return;
 
     uint64_t call_site = (uint64_t)usp_optional_integer(event, fields->call_site);
-    if (call_site && stack->frames.count) {
-        const usp_call_frame *top = usp_innermost_frame(stack);
-        uint64_t size = top ? top->callee->function->size : 0;
-        if (USP_UNLIKELY(!top || (call_site - top->address > size && size)))
-            unwind_to_caller(stacks, stack, call_site, event->time);
+    if (USP_UNLIKELY(usp_comes_from_elsewhere(stack, call_site))) {
+        size_t depth = usp_depth_of_caller(stacks, stack, call_site);
+        if (depth != SIZE_MAX)
+            usp_unwind(stacks, stack, depth, event->time);
     }
     usp_push_frame(stacks, stack, callee, address, call_site, event);
 }
@@ -287,7 +280,7 @@ static void on_entry(void *state, void *bound, const unspool_event *event)
 static void on_exit_event(void *state, void *bound, const unspool_event *event)
 {
     usp_stacks *stacks = state;
-    const binding *fields = bound;
+    const usp_call_fields *fields = bound;
     usp_thread *thread = usp_event_thread(stacks->pass, &fields->thread, event);
     usp_stack *stack = thread ? usp_stack_at(stacks, thread, event->time) : NULL;
     if (USP_UNLIKELY(!stack))
@@ -333,11 +326,12 @@ static void bind(void *state, const unspool_class *event_class)
     if ((!enters && !usp_is_function_exit(event_class)) || meaning.kind == USP_MEANS_GRAPH_ENTRY ||
         meaning.kind == USP_MEANS_GRAPH_EXIT)
         return;
-    binding *bound =
+    usp_call_fields *bound =
         usp_hook(stacks->pass, enters ? on_entry : on_exit_event, stacks, sizeof *bound);
     if (bound)
-        *bound = (binding){usp_bind_thread(event_class), usp_role_field(&meaning, USP_AS_FUNCTION),
-                           usp_role_field(&meaning, USP_AS_CALL_SITE)};
+        *bound = (usp_call_fields){usp_bind_thread(event_class),
+                                   usp_role_field(&meaning, USP_AS_FUNCTION),
+                                   usp_role_field(&meaning, USP_AS_CALL_SITE)};
 }
 
 static unspool_status start(void *state, usp_pass *pass)

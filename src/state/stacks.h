@@ -78,6 +78,12 @@ typedef struct usp_stacks {
     USP_VECTOR(usp_callee *) spare_callees;
 } usp_stacks;
 
+/* The binding of the part's hooks. */
+typedef struct usp_call_fields {
+    usp_thread_fields thread;
+    const unspool_field *address, *call_site; /* the fast variant lacks some */
+} usp_call_fields;
+
 /* Whether the class's events enter or leave a function, and say in which thread. */
 bool usp_is_function_entry(const unspool_class *event_class);
 bool usp_is_function_exit(const unspool_class *event_class);
@@ -89,15 +95,21 @@ usp_callee *usp_callee_of(usp_stacks *stacks, usp_thread *thread, const usp_symb
 /* The slow part of usp_stack_at(). */
 usp_stack *usp_update_stack(usp_stacks *stacks, usp_thread *thread, int64_t time);
 
+/* Whether nothing has happened to the thread's stack that its next event in `lane` must see to. */
+USP_INLINE bool usp_stack_is_current(const usp_stack *stack, const usp_thread *thread,
+                                     const usp_lane *lane)
+{
+    return stack->lane == lane && !usp_lane_lost_since(lane, stack->time) &&
+           stack->process == thread->process && stack->generation == stack->image->space.generation;
+}
+
 /* The thread's stack as of the event being handled, which is the thread's and happens at `time`.
  * NULL when out of memory. */
 USP_INLINE usp_stack *usp_stack_at(usp_stacks *stacks, usp_thread *thread, int64_t time)
 {
     usp_stack *stack = thread->slots[stacks->slot.index];
-    const usp_lane *lane = stacks->pass->lane;
-    if (USP_UNLIKELY(!stack || stack->lane != lane || usp_lane_lost_since(lane, stack->time) ||
-                     stack->process != thread->process ||
-                     stack->generation != stack->image->space.generation || time > stacks->at))
+    if (USP_UNLIKELY(!stack || !usp_stack_is_current(stack, thread, stacks->pass->lane) ||
+                     time > stacks->at))
         return usp_update_stack(stacks, thread, time);
     stack->time = time;
     return stack;
@@ -111,6 +123,19 @@ USP_INLINE usp_call_frame *usp_innermost_frame(const usp_stack *stack)
 }
 
 /* ---- For the parts that move frames ---- */
+
+/* Whether a call from there may not be the innermost function's. */
+USP_INLINE bool usp_comes_from_elsewhere(const usp_stack *stack, uint64_t call_site)
+{
+    if (!call_site || !stack->frames.count)
+        return false;
+    const usp_call_frame *top = usp_innermost_frame(stack);
+    uint64_t size = top ? top->callee->function->size : 0;
+    return !top || (call_site - top->address > size && size);
+}
+
+/* For such a call: how many frames are still there, or SIZE_MAX if it does not tell. */
+size_t usp_depth_of_caller(usp_stacks *stacks, const usp_stack *stack, uint64_t call_site);
 
 /* The slow part of usp_push_frame(). */
 bool usp_make_frame_room(usp_stacks *stacks, usp_stack *stack, int64_t time);

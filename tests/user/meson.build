@@ -1,4 +1,5 @@
 command_tests += files(
+    'test_call_bundles.py',
     'test_calls.py',
     'test_debug_info.py',
     'test_mappings.py',

@@ -4,6 +4,7 @@
 #include "analyses/calls/crash.h"
 #include "analyses/calls/profile.h"
 #include "engine/analysis.h"
+#include "state/call_bundles.h"
 #include "state/flow/delay.h"
 #include "state/flow/flow.h"
 #include "state/flow/snapshots.h"
@@ -311,6 +312,7 @@ static unspool_status start(void *state, usp_pass *pass)
     self->stacks->at = self->flow->at = usp_number_argument(pass, "at", INT64_MAX);
     self->stacks->on_return = pass->wants_intervals ? emit_call : NULL;
     self->flow->on_call = pass->wants_intervals ? emit_flow_call : NULL;
+    usp_require(pass, &usp_call_bundles_part);
     if (usp_wants_table(pass, &own_tables[TREE]) || usp_wants_table(pass, &own_tables[STACKS]))
         self->flow->tree = &self->stacks->tree;
     return usp_prepare_crash_tables(self->flow);

@@ -11,6 +11,8 @@
 #include "state/keeper.h"
 #include "state/mappings.h"
 
+#define PREFETCH_BYTES 512
+
 bool usp_is_instruction_flow(const unspool_class *event_class)
 {
     return cs_layout_of(event_class).shape == CS_RANGE;
@@ -75,14 +77,18 @@ USP_INLINE usp_core *known_core(const usp_flow *flow, const unspool_stream *stre
                : NULL;
 }
 
+USP_INLINE bool counts(usp_pass *pass, const usp_core *core, const unspool_event *event)
+{
+    return usp_counts(pass, event) && usp_selects_thread(pass, core->next_runner->thread);
+}
+
 /* NULL when out of memory. */
 USP_INLINE usp_core *core_of(usp_flow *flow, const unspool_event *event)
 {
     usp_core *core = known_core(flow, event->packet->stream);
     if (USP_UNLIKELY(!core) && !(core = add_core(flow, event)))
         return NULL;
-    core->is_counting =
-        usp_counts(flow->pass, event) && usp_selects_thread(flow->pass, core->next_runner->thread);
+    core->is_counting = counts(flow->pass, core, event);
     return core;
 }
 
@@ -171,22 +177,49 @@ static USP_NOINLINE const usp_block *run_cut_blocks(usp_core *core, const usp_bl
     return block;
 }
 
-static void on_range(void *state, void *binding, const unspool_event *event)
+USP_INLINE void take_range(usp_flow *flow, usp_core *core, const cs_code *code, bool has_cycles,
+                           const unspool_event *event)
 {
-    usp_flow *flow = state;
-    const cs_layout *layout = binding;
-    const cs_code *code = event->packet->detail;
     cs_range range = cs_read_range(event);
-    usp_core *core = core_of(flow, event);
-    const usp_block *block = core ? usp_next_block(&flow->code, code, range) : NULL;
+    const usp_block *block = usp_next_block(&flow->code, code, range);
     if (USP_UNLIKELY(block && block->is_cut))
         block = run_cut_blocks(core, block, code, range);
     if (USP_UNLIKELY(!block))
         return;
     run_block(core, block, range.executed);
-    spend(core, event, layout->has & CS_HAS_CYCLES ? cs_read_range_cycles(event) : 0);
+    spend(core, event, has_cycles ? cs_read_range_cycles(event) : 0);
     if (flow->history)
         usp_note_step(core, (usp_step){range.start, code->space, range.count, 0, range.isa});
+}
+
+static size_t on_ranges(void *state, void *binding, const unspool_event *const *events,
+                        size_t count)
+{
+    usp_flow *flow = state;
+    usp_pass *pass = flow->pass;
+    const unspool_event *event = *events;
+    const usp_packet *piece = event->packet;
+    const cs_code *code = piece->detail;
+    const uint32_t class_index = event->class_index;
+    const bool has_cycles = ((const cs_layout *)binding)->has & CS_HAS_CYCLES;
+    const bool counts_all = !pass->filtered && !pass->chosen && pass->begin == INT64_MIN;
+    usp_core *core = core_of(flow, event);
+    for (size_t taken = 1; core; taken++) {
+        /* A piece's bytes lie in the order of its events, and another processor wrote them. */
+        __builtin_prefetch(cs_event_bytes(event) + PREFETCH_BYTES);
+        take_range(flow, core, code, has_cycles, event);
+        if (taken == count || (event = events[taken])->class_index != class_index ||
+            event->packet != piece)
+            return taken;
+        if (USP_UNLIKELY(!counts_all))
+            core->is_counting = counts(pass, core, event);
+    }
+    return 1;
+}
+
+static void on_range(void *state, void *binding, const unspool_event *event)
+{
+    on_ranges(state, binding, &event, 1);
 }
 
 static void on_cycles(void *state, void *binding, const unspool_event *event)
@@ -316,6 +349,8 @@ static void bind(void *state, const unspool_class *event_class)
     cs_layout *bound = usp_hook(flow->pass, handler, flow, sizeof *bound);
     if (bound)
         *bound = layout;
+    if (bound && handler == on_range)
+        usp_hook_series(flow->pass, on_ranges);
 }
 
 static void gap(void *state, usp_lane *lane)

@@ -1,5 +1,6 @@
 #include "formats/ctf/stream/table.h"
 
+#include <stdlib.h>
 #include <strings.h>
 
 #include "base/text.h"
@@ -331,6 +332,16 @@ static bool split_into_runs(builder *table)
     return true;
 }
 
+/* A trace may have very many files of a few packets each. */
+static void trim_spans(ctf_spans *spans)
+{
+    ctf_span *fewer = spans->count ? realloc(spans->items, spans->count * sizeof *fewer) : NULL;
+    if (fewer) {
+        spans->items = fewer;
+        spans->capacity = spans->count;
+    }
+}
+
 void ctf_table_build(const ctf_decoder *decoder, ctf_data_file *data, uint64_t grain)
 {
     ctf_packet first;
@@ -348,4 +359,5 @@ void ctf_table_build(const ctf_decoder *decoder, ctf_data_file *data, uint64_t g
         data->out_of_memory = true;
     data->out_of_memory |= table.reader.window.failed;
     ctf_reader_close(&table.reader);
+    trim_spans(&data->spans);
 }
