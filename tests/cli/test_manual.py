@@ -87,7 +87,7 @@ class Manual(CommandTest):
                                  [])
 
     def test_the_pages_of_analyses_have_one_layout(self):
-        for page in ROOT.glob("docs/analyses/*.md"):
+        for page in [*ROOT.glob("docs/analyses/*.md"), ROOT / "docs" / "coverage.md"]:
             self.assertEqual(re.findall(r"^## (.*)", manual.prose(page), re.M),
                              ["What to record", "How it works", "What it cannot tell"], page.name)
 
