@@ -5,7 +5,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from support import BUILD, ROOT, TRACES
+from support import BUILD, ROOT, TRACES, manual
 
 KERNEL = TRACES / "kernel"
 
@@ -71,6 +71,13 @@ class Installed(unittest.TestCase):
     def test_the_example_with_no_shared_library_at_all(self):
         self.assertIn("no dynamic section",
                       self.assert_example_runs(["cc", "-static"], self.flags("--static")))
+
+    def test_the_manual_writes_a_trace(self):
+        run("cc", "-Wall", "-Werror", "-x", "c", "-", *self.flags(), "-o", self.scratch / "write",
+            input=manual.blocks(ROOT / "docs" / "writing.md", "c")[0])
+        run(self.scratch / "write", cwd=self.scratch, env={"LD_LIBRARY_PATH": self.libraries})
+        self.assertIn('request: { path = "/index.html", status = 200 }',
+                      run(self.prefix / "bin/unspool", self.scratch / "requests", env={}))
 
     def test_each_header_stands_alone(self):
         headers = sorted(self.prefix.glob("include/unspool/*.h"))
