@@ -6,6 +6,7 @@ A row names its folders in its first cell, and in its last the folders that they
 its last name. A folder may also use whatever those may, and always the public headers.
 
 Neither modules nor sibling folders may include each other in a circle. A module is X.c with X.h.
+No two files may define a type of one prefixed name.
 """
 import re
 import sys
@@ -18,6 +19,8 @@ CHECKED = ("include", "src", "cli", "python", "web")
 PUBLIC = "include/unspool/"
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]')
 INTERNAL_NAME = re.compile(r"\busp_\w+")
+TYPE = re.compile(r"\b(?:struct|union|enum) ((?:usp|unspool|ctf|cs|sql|tp|ros)_\w+) \{")
+SHARED_NAMES = {"usp_request"}
 
 Layers = dict[str, set[str]]
 
@@ -106,6 +109,14 @@ def circles(root: Path, files: list[Path]) -> Iterator[str]:
             yield "\n    ".join([f"a circle: {' > '.join(circle)}", *steps])
 
 
+def namesakes(root: Path, files: list[Path]) -> Iterator[str]:
+    homes: dict[str, Path] = {}
+    for file in files:
+        for name in TYPE.findall((root / file).read_text(encoding="utf-8")):
+            if homes.setdefault(name, file) != file and name not in SHARED_NAMES:
+                yield f"{file}: {name} is also a type of {homes[name]}"
+
+
 def main() -> int:
     root = (Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parent.parent).resolve()
     layers = read_layers(root / "docs" / "architecture.md")
@@ -113,6 +124,7 @@ def main() -> int:
                    for file in (root / folder).rglob("*.[ch]") if "node_modules" not in file.parts)
     found = [breach for file in files for breach in breaches(root, file, layers)]
     found += circles(root, files)
+    found += namesakes(root, files)
     print("\n".join(found) or f"{len(files)} files keep to their layers")
     return 1 if found else 0
 

@@ -20,7 +20,7 @@
 
 /* A slot is a job with the chunks that it has filled. A slot with no job marks the end of an
  * iterator, or a failure. */
-typedef struct usp_slot {
+typedef struct usp_job_slot {
     usp_task task;
     usp_queue *queue;
     usp_job *job;
@@ -29,8 +29,8 @@ typedef struct usp_slot {
     unspool_status filled; /* set by the worker, and read once it has finished */
     unspool_status status; /* UNSPOOL_OK while there is more to fill */
     unspool_error *error;  /* NULL if memory ran out */
-    struct usp_slot *next;
-} usp_slot;
+    struct usp_job_slot *next;
+} usp_job_slot;
 
 usp_queue usp_queue_make(usp_prefetcher *prefetcher, const usp_feed *const *feeds,
                          size_t feed_count, size_t queue_count)
@@ -134,7 +134,7 @@ static unspool_status work_on(const usp_prefetcher *prefetcher, usp_job *job, us
     return status;
 }
 
-static void keep_error(usp_slot *slot, const unspool_error *error)
+static void keep_error(usp_job_slot *slot, const unspool_error *error)
 {
     slot->error = malloc(sizeof *error);
     if (slot->error)
@@ -143,7 +143,7 @@ static void keep_error(usp_slot *slot, const unspool_error *error)
 
 static void fill_slot(usp_task *task, size_t worker)
 {
-    usp_slot *slot = USP_CONTAINER(task, usp_slot, task);
+    usp_job_slot *slot = USP_CONTAINER(task, usp_job_slot, task);
     const usp_prefetcher *prefetcher = slot->queue->prefetcher;
     const usp_feed_ops *ops = slot->job->iterator->feed->ops;
     unspool_error error;
@@ -164,7 +164,7 @@ static void fill_slot(usp_task *task, size_t worker)
 
 /* Starts filling the slot's next chunk, if the queue has room. The first slot may exceed the depth,
  * because the merge waits for it and later slots may hold all the room. Needs the lock. */
-static void resume(usp_slot *slot, bool needed_now)
+static void resume(usp_job_slot *slot, bool needed_now)
 {
     usp_queue *queue = slot->queue;
     bool is_first = slot == queue->first;
@@ -182,7 +182,7 @@ static void resume(usp_slot *slot, bool needed_now)
 
 static void finish_slot(usp_task *task)
 {
-    usp_slot *slot = USP_CONTAINER(task, usp_slot, task);
+    usp_job_slot *slot = USP_CONTAINER(task, usp_job_slot, task);
     *(slot->first_ready ? &slot->last_ready->next : &slot->first_ready) = slot->filling;
     slot->last_ready = slot->filling;
     slot->filling = NULL;
@@ -211,7 +211,7 @@ static unspool_status open_iterator(usp_queue *queue, unspool_error *error)
 }
 
 /* Gives UNSPOOL_AGAIN, or else fills in the slot. A failure ends the queue. */
-static unspool_status ask_feed(usp_queue *queue, usp_slot *slot)
+static unspool_status ask_feed(usp_queue *queue, usp_job_slot *slot)
 {
     unspool_error error;
     unspool_status status = queue->iterator ? UNSPOOL_OK : open_iterator(queue, &error);
@@ -243,7 +243,7 @@ static unspool_status extend(usp_queue *queue)
     if (!queue->iterator && !queue->feed_count)
         return UNSPOOL_END;
     usp_pool_unlock(queue->prefetcher->pool);
-    usp_slot *slot = calloc(1, sizeof *slot);
+    usp_job_slot *slot = calloc(1, sizeof *slot);
     unspool_status status = slot ? ask_feed(queue, slot) : UNSPOOL_ERROR_MEMORY;
     usp_pool_lock(queue->prefetcher->pool);
     if (status != UNSPOOL_OK) {
@@ -261,7 +261,7 @@ static unspool_status extend(usp_queue *queue)
 /* Needs the lock. */
 static void read_ahead(usp_queue *queue)
 {
-    for (usp_slot *slot = queue->first; slot; slot = slot->next)
+    for (usp_job_slot *slot = queue->first; slot; slot = slot->next)
         resume(slot, false);
     while (queue->held < queue->depth && extend(queue) == UNSPOOL_OK)
         if (queue->last->status < 0)
@@ -275,7 +275,7 @@ void usp_queue_prime(usp_queue *queue)
     usp_pool_unlock(queue->prefetcher->pool);
 }
 
-static void close_slot(usp_slot *slot)
+static void close_slot(usp_job_slot *slot)
 {
     if (slot->job)
         slot->job->iterator->feed->ops->close_job(slot->job);
@@ -294,7 +294,7 @@ static unspool_status await_chunk(usp_queue *queue, unspool_error *error)
         unspool_status status = queue->first ? UNSPOOL_OK : extend(queue);
         if (status != UNSPOOL_OK)
             return status < 0 ? usp_fail_memory(error) : status;
-        usp_slot *slot = queue->first;
+        usp_job_slot *slot = queue->first;
         if (slot->first_ready)
             return UNSPOOL_OK;
         resume(slot, true);
@@ -328,7 +328,7 @@ unspool_status usp_queue_next(usp_queue *queue, usp_chunk **chunk, unspool_error
     usp_prefetcher *prefetcher = queue->prefetcher;
     usp_pool_lock(prefetcher->pool);
     unspool_status status = await_chunk(queue, error);
-    usp_slot *slot = queue->first;
+    usp_job_slot *slot = queue->first;
     if (status == UNSPOOL_OK) {
         *chunk = slot->first_ready;
         slot->first_ready = (*chunk)->next;
@@ -348,7 +348,7 @@ unspool_status usp_queue_next(usp_queue *queue, usp_chunk **chunk, unspool_error
 void usp_queue_close(usp_queue *queue)
 {
     while (queue->first) {
-        usp_slot *slot = queue->first;
+        usp_job_slot *slot = queue->first;
         queue->first = slot->next;
         close_slot(slot);
     }

@@ -23,7 +23,7 @@ typedef struct usp_queue {
     const usp_feed *const *feeds; /* those not yet opened */
     size_t feed_count;
     usp_iterator *iterator;
-    struct usp_slot *first, *last;
+    struct usp_job_slot *first, *last;
     size_t held, depth; /* chunks being filled or waiting, and how many there may be */
     size_t byte_capacity, record_capacity;
 } usp_queue;

@@ -88,7 +88,7 @@ static uint32_t data_length(const uint64_t *values)
 }
 
 bool usp_segment_read(const unspool_event *event, const usp_segment_class *bound,
-                      usp_segment *segment)
+                      usp_tcp_segment *segment)
 {
     headers found = {.latest = FIELD_COUNT};
     unspool_visitor visitor = {.size = sizeof visitor, .value = take_value, .context = &found};
@@ -100,9 +100,9 @@ bool usp_segment_read(const unspool_event *event, const usp_segment_class *bound
         return false;
     const uint64_t *values = found.values;
     uint64_t flags = values[FLAGS] & ALL_FLAGS;
-    *segment = (usp_segment){.sequence = (uint32_t)values[SEQUENCE],
-                             .length = bound->headers ? data_length(values) : 0,
-                             .opens = flags & SYN};
+    *segment = (usp_tcp_segment){.sequence = (uint32_t)values[SEQUENCE],
+                                 .length = bound->headers ? data_length(values) : 0,
+                                 .opens = flags & SYN};
     for (size_t i = SOCKET; i < FIELD_COUNT; i++)
         segment->flow = mix(segment->flow, values[i]);
     /* Offload leaves these flags on one piece only. PSH then stands for "has data". */

@@ -11,7 +11,7 @@ typedef struct usp_segment_class {
     const unspool_field *device;
 } usp_segment_class;
 
-typedef struct usp_segment {
+typedef struct usp_tcp_segment {
     /* A hash that is equal at the sender and the receiver. It covers the sequence and
      * acknowledgement numbers, the flags, the window, IPv4's ID and whether there is data.
      * - Addresses and ports are left out, so that it survives their translation.
@@ -24,12 +24,12 @@ typedef struct usp_segment {
     uint32_t sequence;
     uint32_t length; /* of the data, or the least that it can be where the event does not tell */
     bool opens;      /* it has the SYN flag */
-} usp_segment;
+} usp_tcp_segment;
 
 /* Gives false if the class does not record segments. */
 bool usp_segment_bind(const unspool_class *event_class, usp_segment_class *bound);
 /* Gives false if the packet is not TCP. */
 bool usp_segment_read(const unspool_event *event, const usp_segment_class *bound,
-                      usp_segment *segment);
+                      usp_tcp_segment *segment);
 
 #endif

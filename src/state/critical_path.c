@@ -18,7 +18,7 @@ typedef struct walk {
 } walk;
 
 /* Gives what is left of the frame from `since` on as one step. */
-USP_INLINE unspool_status give(const walk *now, int64_t since, usp_step *step)
+USP_INLINE unspool_status give(const walk *now, int64_t since, usp_critical_step *step)
 {
     struct usp_path_frame *frame = now->frame;
     step->begin = USP_MAX(since, frame->begin);
@@ -35,24 +35,24 @@ USP_INLINE unspool_status give(const walk *now, int64_t since, usp_step *step)
 /* Gives the steps from the frame's end back to where the stall is owed to its waker. */
 static unspool_status give_own_steps(const walk *now, const usp_stall *stall, usp_doubt doubt)
 {
-    usp_step run = {.cause = USP_CAUSE_RUNNING, .cpu = stall->cpu};
+    usp_critical_step run = {.cause = USP_CAUSE_RUNNING, .cpu = stall->cpu};
     if (!usp_ran_since_stall(now->frame->past))
-        run = (usp_step){.doubt = doubt};
+        run = (usp_critical_step){.doubt = doubt};
     USP_TRY(give(now, stall->end, &run));
     if (now->frame->end <= now->frame->begin)
         return UNSPOOL_OK;
     USP_TRY(give(now, stall->woken,
-                 &(usp_step){.cause = USP_CAUSE_RUNNABLE,
-                             .cpu = stall->cpu,
-                             .holder = stall->holder,
-                             .site = stall->site}));
+                 &(usp_critical_step){.cause = USP_CAUSE_RUNNABLE,
+                                      .cpu = stall->cpu,
+                                      .holder = stall->holder,
+                                      .site = stall->site}));
     if (stall->cause == USP_CAUSE_THREAD)
         return UNSPOOL_OK;
     return give(now, stall->waker.thread ? USP_MAX(stall->handed_over, stall->begin) : stall->begin,
-                &(usp_step){.cause = stall->cause,
-                            .doubt = stall->doubt,
-                            .interrupt = stall->interrupt,
-                            .site = stall->site});
+                &(usp_critical_step){.cause = stall->cause,
+                                     .doubt = stall->doubt,
+                                     .interrupt = stall->interrupt,
+                                     .site = stall->site});
 }
 
 /* Why the time of a thread is unknown where the log has no run for it. */
@@ -78,7 +78,7 @@ static unspool_status step_back(usp_path_walker *walker, const walk *now)
     if (!usp_has_stall(frame->past)) {
         frame->past.place = 0;
         return give(now, INT64_MIN,
-                    &(usp_step){.doubt = doubt_of(walker->pass, frame, frame->begin)});
+                    &(usp_critical_step){.doubt = doubt_of(walker->pass, frame, frame->begin)});
     }
     usp_stall stall;
     USP_TRY(usp_read_stall(walker->log, frame->past, &stall));

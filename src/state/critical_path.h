@@ -9,7 +9,7 @@
 #include "state/stall_log.h"
 
 /* A time in which one thread was in one state. Any of the pointers may be NULL. */
-typedef struct usp_step {
+typedef struct usp_critical_step {
     int64_t begin, end;
     usp_thread *thread;
     usp_cause cause;
@@ -21,10 +21,10 @@ typedef struct usp_step {
     /* The thread that waited for this one meanwhile, or that it was yet to make. */
     const usp_thread *waiter;
     usp_site waiter_site;
-} usp_step;
+} usp_critical_step;
 
 /* Any status but UNSPOOL_OK ends the walk. */
-typedef unspool_status usp_step_fn(void *context, const usp_step *step);
+typedef unspool_status usp_step_fn(void *context, const usp_critical_step *step);
 
 /* A zeroed one with `pass` and `log` is ready, and serves any number of walks. */
 typedef struct usp_path_walker {

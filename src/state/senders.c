@@ -52,7 +52,7 @@ static packet read_packet(const usp_pass *pass, const packet_fields *fields,
         return (packet){usp_hash_number(usp_read_integer(event, fields->buffer)) +
                             pass->lane->origin->host->index,
                         .is_known = true, .is_local = true, .has_data = true};
-    usp_segment segment;
+    usp_tcp_segment segment;
     if (!fields->has_segments || !usp_segment_read(event, &fields->segments, &segment))
         return (packet){.has_data = true};
     return (packet){segment.identity, .is_known = true,

@@ -42,6 +42,12 @@ class Layers(CommandTest):
             self.assertEqual(status, 1)
             self.assertIn(message, output)
 
+    def test_two_types_of_one_name(self):
+        others = {"src/low/a.h": "typedef struct usp_step {"}
+        self.assertEqual(self.check("src/high/b.h", "struct usp_step *next;", others)[0], 0)
+        self.assertEqual(self.check("src/high/b.h", "struct usp_step {", others),
+                         (1, "src/low/a.h: usp_step is also a type of src/high/b.h\n"))
+
     def test_a_circle_of_modules(self):
         for folder in ("src/low", "cli"):
             others = {f"{folder}/a.h": "", f"{folder}/b.h": '#include "a.h"'}

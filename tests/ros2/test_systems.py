@@ -1,5 +1,6 @@
 """ROS 2 with the rest of the product: kernel traces, two hosts, comparisons and timelines."""
 import json
+import unittest
 
 from clocks.network import MILLISECOND, SECOND, two_hosts
 from kernel.kernel_traces import BLOCKED, Kernel
@@ -94,6 +95,19 @@ class TwoHosts(CommandTest):
                 self.assertEqual((row["received"], row["dropped"]), ("9", "0"))
                 for column in ("min_ns", "max_ns"):
                     self.assertAlmostEqual(int(row[column]), 2 * MILLISECOND, delta=50_000)
+
+    @unittest.expectedFailure
+    def test_an_arrow_ends_on_the_receivers_host(self):
+        robots = Robot(host="alpha"), Robot(host="beta")
+        Chat(*robots).send(10_000, 11_000)
+        self.unspool("convert", "--to", "chrome", "-o", self.scratch / "out.json",
+                     *(robot.save(self.scratch / str(i)) for i, robot in enumerate(robots)))
+        events = json.loads((self.scratch / "out.json").read_text())["traceEvents"]
+        names = {each["tid"]: each["args"]["name"] for each in events
+                 if each["name"] == "thread_name"}
+        tail, head = (names[each["tid"]] for each in events if "bind_id" in each)
+        self.assertIn("alpha", tail)
+        self.assertIn("beta", head)
 
 
 class Outputs(CommandTest):

@@ -122,7 +122,7 @@ static void add_history(usp_flow *flow, unspool_table *table, const usp_snapshot
     for (size_t i = 0; i < snapshot->step_count; i++)
         back += snapshot->steps[i].count;
     for (size_t i = 0; i < snapshot->step_count; i++) {
-        const usp_step *step = &snapshot->steps[i];
+        const usp_flow_step *step = &snapshot->steps[i];
         uint64_t address = step->start;
         for (uint32_t done = 0; done < step->count; done++, back--) {
             if (back <= flow->history) {

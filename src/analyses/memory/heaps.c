@@ -108,7 +108,7 @@ static usp_allocator *allocator_of(usp_heaps *heaps, const binding *fields, cons
 /* ---- Blocks ---- */
 
 /* `bytes` and `blocks` wrap around to subtract. */
-USP_INLINE void change_usage(usp_usage *usage, uint64_t bytes, uint64_t blocks, bool in_range)
+USP_INLINE void change_usage(usp_heap_usage *usage, uint64_t bytes, uint64_t blocks, bool in_range)
 {
     uint64_t before = usage->live_bytes;
     usage->live_bytes += bytes;
@@ -131,7 +131,7 @@ USP_INLINE void change_level(usp_heaps *heaps, usp_owner *owner, uint64_t bytes,
 
 static void emit_level(usp_heaps *heaps, const usp_owner *owner, int64_t time)
 {
-    const usp_usage *usage = owner->heap->process ? &owner->heap->usage : &owner->usage;
+    const usp_heap_usage *usage = owner->heap->process ? &owner->heap->usage : &owner->usage;
     if (owner->thread)
         usp_emit(heaps->pass,
                  &(usp_interval){&usp_heap_track, time, time, .thread = owner->thread,
@@ -151,11 +151,11 @@ static void emit_first_levels(usp_heaps *heaps)
 
 /* Gives the link to the block that `owner` means by an address, or NULL. In an unknown process that
  * is its own block, or if `any` is set, failing that, the latest of another thread. */
-static usp_block **find_block(usp_block **first, const usp_owner *owner, bool any)
+static usp_heap_block **find_block(usp_heap_block **first, const usp_owner *owner, bool any)
 {
     if (USP_LIKELY(owner->heap->process))
         return first;
-    for (usp_block **link = first; *link; link = &(*link)->next)
+    for (usp_heap_block **link = first; *link; link = &(*link)->next)
         if ((*link)->owner == owner)
             return link;
     return any ? first : NULL;
@@ -167,11 +167,11 @@ static usp_owner *release(usp_heaps *heaps, const usp_owner *owner, uint64_t add
 {
     usp_map *blocks = &owner->heap->blocks;
     usp_map_entry *entry = blocks->count ? usp_map_probe(blocks, address) : NULL;
-    usp_block *first = entry ? entry->value : NULL;
-    usp_block **link = first ? find_block(&first, owner, any) : NULL;
+    usp_heap_block *first = entry ? entry->value : NULL;
+    usp_heap_block **link = first ? find_block(&first, owner, any) : NULL;
     if (!link)
         return NULL;
-    usp_block *block = *link;
+    usp_heap_block *block = *link;
     *link = block->next;
     if (first)
         entry->value = first;
@@ -183,15 +183,15 @@ static usp_owner *release(usp_heaps *heaps, const usp_owner *owner, uint64_t add
     return block->owner;
 }
 
-static usp_block *take_block(usp_heaps *heaps)
+static usp_heap_block *take_block(usp_heaps *heaps)
 {
     if (USP_UNLIKELY(!heaps->spare_blocks)) {
-        usp_block *blocks = usp_pass_alloc(heaps->pass, BLOCKS_AT_ONCE * sizeof *blocks);
+        usp_heap_block *blocks = usp_pass_alloc(heaps->pass, BLOCKS_AT_ONCE * sizeof *blocks);
         for (size_t i = 0; blocks && i + 1 < BLOCKS_AT_ONCE; i++)
             blocks[i].next = &blocks[i + 1];
         heaps->spare_blocks = blocks;
     }
-    usp_block *block = heaps->spare_blocks;
+    usp_heap_block *block = heaps->spare_blocks;
     if (block)
         heaps->spare_blocks = block->next;
     return block;
@@ -201,15 +201,15 @@ static void allocate(usp_heaps *heaps, usp_owner *owner, usp_allocator *allocato
                      uint64_t size, int64_t time)
 {
     usp_heap *heap = owner->heap;
-    usp_block *others = usp_map_get(&heap->blocks, address);
+    usp_heap_block *others = usp_map_get(&heap->blocks, address);
     if (USP_UNLIKELY(others) && release(heaps, owner, address, false, time))
         others = usp_map_get(&heap->blocks, address);
-    usp_block *block = take_block(heaps);
+    usp_heap_block *block = take_block(heaps);
     if (!block || !usp_map_put(&heap->blocks, address, block)) {
         fail_memory(heaps);
         return;
     }
-    *block = (usp_block){others, owner, allocator, size, time};
+    *block = (usp_heap_block){others, owner, allocator, size, time};
     change_level(heaps, owner, size, 1, time);
     if (!allocator)
         return;
@@ -316,7 +316,8 @@ static void add_to_holding(usp_allocator *allocator, const usp_heap *heap, uint6
 static void count_leaks(const usp_heap *heap)
 {
     for (size_t at = 0; at < heap->blocks.capacity; at++) {
-        for (const usp_block *block = heap->blocks.entries[at].value; block; block = block->next) {
+        for (const usp_heap_block *block = heap->blocks.entries[at].value; block;
+             block = block->next) {
             usp_allocator *allocator = block->allocator;
             if (!allocator)
                 continue;
@@ -358,20 +359,21 @@ static void destroy(void *state)
     usp_map_free(&heaps->allocators_by_key);
 }
 
-static USP_KEEPER(keep_usage, usp_usage, USP_KEPT(live_bytes), USP_KEPT(live_blocks),
+static USP_KEEPER(keep_usage, usp_heap_usage, USP_KEPT(live_bytes), USP_KEPT(live_blocks),
                   USP_FIGURE(peak_bytes), USP_FIGURE(allocations), USP_FIGURE(allocated_bytes),
                   USP_FIGURE(selected));
 
 static USP_KEEPER(keep_owner, usp_owner, USP_KEPT(thread), USP_KEPT(heap),
                   USP_INNER(usage, keep_usage));
 
-static USP_KEEPER(keep_block, usp_block, USP_SETUP(next), USP_KEPT(owner), USP_FIGURE(allocator),
-                  USP_KEPT(size), USP_KEPT(time));
+static USP_KEEPER(keep_block, usp_heap_block, USP_SETUP(next), USP_KEPT(owner),
+                  USP_FIGURE(allocator), USP_KEPT(size), USP_KEPT(time));
 
 /* Only the list points to a block, so blocks need no numbers. */
 static void keep_block_list(usp_keeper *keeper, void *first)
 {
-    for (usp_block **link = first; usp_keep_number(keeper, *link != NULL); link = &(*link)->next) {
+    for (usp_heap_block **link = first; usp_keep_number(keeper, *link != NULL);
+         link = &(*link)->next) {
         if (!*link && !usp_keeper_made(keeper, *link = usp_pass_alloc(keeper->pass, sizeof **link)))
             return;
         keep_block(keeper, *link);

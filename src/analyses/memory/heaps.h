@@ -13,11 +13,11 @@ extern const usp_part usp_heaps_part;
 extern const usp_track usp_heap_track;
 
 /* What is live counts from the start of the trace; the rest, from the selected events. */
-typedef struct usp_usage {
+typedef struct usp_heap_usage {
     uint64_t live_bytes, live_blocks, peak_bytes;
     uint64_t allocations, allocated_bytes;
     bool selected; /* it has had a selected event */
-} usp_usage;
+} usp_heap_usage;
 
 /* Of one process, or of all a host's threads whose process is unknown. */
 typedef struct usp_heap {
@@ -26,7 +26,7 @@ typedef struct usp_heap {
     usp_image *image;
     const usp_origin *origin; /* of its first event */
     usp_map blocks;           /* by address */
-    usp_usage usage;
+    usp_heap_usage usage;
     uint64_t unknown_frees;
     struct usp_owner *nobody; /* for the events that name no thread */
     usp_history history;      /* from usp_heaps.first_time on */
@@ -35,7 +35,7 @@ typedef struct usp_heap {
 typedef struct usp_owner {
     usp_thread *thread; /* or NULL */
     usp_heap *heap;
-    usp_usage usage;
+    usp_heap_usage usage;
 } usp_owner;
 
 typedef struct usp_holding {
@@ -54,15 +54,15 @@ typedef struct usp_allocator {
     usp_holding largest, latest; /* of the leaked bytes in one heap */
 } usp_allocator;
 
-typedef struct usp_block {
+typedef struct usp_heap_block {
     /* Where the process is unknown, threads of different ones may hold the same address. The
      * latest comes first. This also links the blocks that are not in use. */
-    struct usp_block *next;
+    struct usp_heap_block *next;
     usp_owner *owner;
     usp_allocator *allocator; /* NULL if its event was not selected */
     uint64_t size;
     int64_t time;
-} usp_block;
+} usp_heap_block;
 
 typedef struct usp_heaps {
     usp_pass *pass;
@@ -73,7 +73,7 @@ typedef struct usp_heaps {
     USP_VECTOR(usp_allocator *) allocators;
     usp_map shared_heaps; /* by host index */
     usp_map allocators_by_key;
-    usp_block *spare_blocks;
+    usp_heap_block *spare_blocks;
     int64_t first_time; /* of an allocation or a free in the time range */
     bool has_frees;     /* the trace declares the event */
 } usp_heaps;

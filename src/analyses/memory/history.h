@@ -10,7 +10,7 @@
 typedef struct usp_history {
     unsigned shift;
     size_t count;
-    struct usp_step {
+    struct usp_level_step {
         uint64_t peak, last;
     } steps[USP_HISTORY_STEPS];
 } usp_history;
@@ -24,7 +24,7 @@ USP_INLINE void usp_history_change(usp_history *history, uint64_t time, uint64_t
 {
     if (USP_UNLIKELY(time >> history->shift >= history->count))
         usp_history_extend(history, time, before);
-    struct usp_step *step = &history->steps[history->count - 1];
+    struct usp_level_step *step = &history->steps[history->count - 1];
     step->peak = USP_MAX(step->peak, after);
     step->last = after;
 }

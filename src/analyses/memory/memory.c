@@ -171,7 +171,7 @@ static void fill_stacks(const memory *self, unspool_table *table)
 }
 
 /* Memory held since before the time range belongs to it, but not to a filter's answer. */
-static bool is_shown(const memory *self, const usp_usage *usage)
+static bool is_shown(const memory *self, const usp_heap_usage *usage)
 {
     return usage->selected || (usage->peak_bytes && !self->pass->filtered && !self->pass->chosen);
 }

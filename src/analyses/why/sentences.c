@@ -11,7 +11,7 @@
 typedef struct writer {
     unspool_table *table;
     usp_stretches *stretches;
-    const usp_tally *tally;
+    const usp_cause_tally *tally;
     usp_buffer text;
 } writer;
 
@@ -86,7 +86,7 @@ static void end_sentence(writer *out)
 static void tell_spans(writer *out, const usp_stretch *longest)
 {
     usp_distribution *durations = &out->stretches->durations;
-    const usp_tally *tally = out->tally;
+    const usp_cause_tally *tally = out->tally;
     const usp_pass *pass = tally->pass;
     if (tally->count < durations->count && tally->count > 1)
         say_amount(out, "The slowest ", tally->count, UNSPOOL_UNIT_COUNT);
@@ -149,7 +149,7 @@ static bool is_of_share(const usp_wait_place *place, const usp_share *share)
 
 /* One of the waits that sound alike and make up more than half of the share, with their `time`; or
  * NULL. A majority vote by weight finds the only ones that can, and a count then confirms them. */
-static const usp_wait_place *find_chief(const usp_tally *tally, const usp_share *share,
+static const usp_wait_place *find_chief(const usp_cause_tally *tally, const usp_share *share,
                                         uint64_t *time)
 {
     const usp_wait_place *chief = NULL;
@@ -223,7 +223,7 @@ static void tell_share(writer *out, const usp_named_share *named)
     end_sentence(out);
 }
 
-static bool is_notable(const usp_tally *tally, uint64_t time)
+static bool is_notable(const usp_cause_tally *tally, uint64_t time)
 {
     return time && time >= tally->total / (100 / LEAST_PERCENT);
 }
@@ -231,7 +231,7 @@ static bool is_notable(const usp_tally *tally, uint64_t time)
 /* For when no few threads stand for most of the time. */
 static void tell_spread(writer *out)
 {
-    const usp_tally *tally = out->tally;
+    const usp_cause_tally *tally = out->tally;
     const char *opening = "The time is spread over many threads: ";
     for (usp_cause cause = 0; cause < USP_CAUSE_COUNT; cause++) {
         if (!is_notable(tally, tally->by_cause[cause]))
@@ -246,7 +246,7 @@ static void tell_spread(writer *out)
 
 static void tell_causes(writer *out)
 {
-    const usp_tally *tally = out->tally;
+    const usp_cause_tally *tally = out->tally;
     const usp_named_share *largest[MOST_CAUSES] = {0};
     for (size_t i = 0; i < tally->by_name.count; i++) {
         const usp_named_share *share = &tally->by_name.items[i];
@@ -269,7 +269,7 @@ static void tell_causes(writer *out)
 
 static void tell_growth(writer *out)
 {
-    const usp_tally *tally = out->tally;
+    const usp_cause_tally *tally = out->tally;
     const usp_named_share *most = NULL;
     for (size_t i = 0; usp_has_growth(tally) && i < tally->by_name.count; i++) {
         const usp_named_share *each = &tally->by_name.items[i];
@@ -315,7 +315,7 @@ static void tell_last_sleep(writer *out, const usp_stretch *longest)
     end_sentence(out);
 }
 
-void usp_add_sentences(unspool_table *table, usp_stretches *stretches, const usp_tally *tally,
+void usp_add_sentences(unspool_table *table, usp_stretches *stretches, const usp_cause_tally *tally,
                        const usp_stretch *longest)
 {
     if (!tally->count)

@@ -5,7 +5,7 @@
 #include "analyses/why/tally.h"
 
 /* Adds a row for each sentence, after usp_sum_by_name(). `longest` is the longest stretch. */
-void usp_add_sentences(unspool_table *table, usp_stretches *stretches, const usp_tally *tally,
+void usp_add_sentences(unspool_table *table, usp_stretches *stretches, const usp_cause_tally *tally,
                        const usp_stretch *longest);
 
 /* Such as "in fsync on /data/log, from flush"; nothing if all of it is unknown. */

@@ -67,7 +67,8 @@ const usp_track usp_handover_track = {
 
 /* ---- Intervals ---- */
 
-unspool_status usp_push_step(usp_step_stack *stack, const usp_step *step, unspool_error *error)
+unspool_status usp_push_step(usp_step_stack *stack, const usp_critical_step *step,
+                             unspool_error *error)
 {
     if (!stack->left) {
         usp_spool_clear(&stack->spool);
@@ -79,7 +80,7 @@ unspool_status usp_push_step(usp_step_stack *stack, const usp_step *step, unspoo
     return UNSPOOL_OK;
 }
 
-static void emit_handover(usp_pass *pass, usp_thread *from, const usp_step *step)
+static void emit_handover(usp_pass *pass, usp_thread *from, const usp_critical_step *step)
 {
     if (!from || !step->thread || from == step->thread)
         return;
@@ -91,7 +92,7 @@ static void emit_handover(usp_pass *pass, usp_thread *from, const usp_step *step
 
 unspool_status usp_emit_step(usp_step_stack *stack, usp_pass *pass, const usp_stretch *stretch)
 {
-    usp_step step;
+    usp_critical_step step;
     USP_TRY(usp_spool_read(&stack->spool, --stack->left * sizeof step, &step, sizeof step,
                            pass->error));
     unspool_cell values[] = {
@@ -119,9 +120,9 @@ unspool_status usp_emit_step(usp_step_stack *stack, usp_pass *pass, const usp_st
 
 /* ---- The longest steps ---- */
 
-static unspool_status offer_step(void *longest, const usp_step *step)
+static unspool_status offer_step(void *longest, const usp_critical_step *step)
 {
-    usp_step *kept = usp_worst_offer(longest, usp_elapsed(step->begin, step->end));
+    usp_critical_step *kept = usp_worst_offer(longest, usp_elapsed(step->begin, step->end));
     if (kept)
         *kept = *step;
     return UNSPOOL_OK;
@@ -132,7 +133,7 @@ static unspool_cell cell_of(usp_buffer *text)
     return usp_text_cell(text->size ? usp_buffer_string(text) : NULL);
 }
 
-static void append_detail(usp_buffer *text, const usp_step *step)
+static void append_detail(usp_buffer *text, const usp_critical_step *step)
 {
     if (step->cause == USP_CAUSE_RUNNABLE) {
         if (step->holder && !step->holder->idle) {
@@ -146,7 +147,7 @@ static void append_detail(usp_buffer *text, const usp_step *step)
         usp_append_format(text, "%suntil %s", text->size ? ", " : "", step->interrupt);
 }
 
-static void append_waiter(usp_buffer *text, const usp_step *step)
+static void append_waiter(usp_buffer *text, const usp_critical_step *step)
 {
     if (!step->waiter)
         return;
@@ -159,12 +160,12 @@ static void append_waiter(usp_buffer *text, const usp_step *step)
 unspool_status usp_add_longest_steps(unspool_table *table, usp_path_walker *walker,
                                      const usp_stretch *stretch)
 {
-    usp_worst longest = {.limit = PATH_ROWS, .item_size = sizeof(usp_step)};
+    usp_worst longest = {.limit = PATH_ROWS, .item_size = sizeof(usp_critical_step)};
     unspool_status status =
         usp_walk_path(walker, stretch->past, stretch->begin, stretch->end, offer_step, &longest);
     usp_buffer detail = {0}, waiter = {0};
     for (size_t i = 0; i < longest.cases.count; i++) {
-        const usp_step *step = longest.cases.items[i].item;
+        const usp_critical_step *step = longest.cases.items[i].item;
         detail.size = waiter.size = 0;
         append_detail(&detail, step);
         append_waiter(&waiter, step);

@@ -16,7 +16,8 @@ typedef struct usp_step_stack {
     usp_thread *previous; /* of the last one that was */
 } usp_step_stack;
 
-unspool_status usp_push_step(usp_step_stack *stack, const usp_step *step, unspool_error *error);
+unspool_status usp_push_step(usp_step_stack *stack, const usp_critical_step *step,
+                             unspool_error *error);
 /* Emits the earliest step that is left, with the arrow that leads to it. */
 unspool_status usp_emit_step(usp_step_stack *stack, usp_pass *pass, const usp_stretch *stretch);
 

@@ -18,15 +18,15 @@ static void add(uint64_t *sum, uint64_t time)
     *sum = usp_add_saturating(*sum, time);
 }
 
-void usp_start_tally(usp_tally *tally, usp_pass *pass, bool keeps_places)
+void usp_start_tally(usp_cause_tally *tally, usp_pass *pass, bool keeps_places)
 {
-    *tally = (usp_tally){.pass = pass, .keeps_places = keeps_places};
+    *tally = (usp_cause_tally){.pass = pass, .keeps_places = keeps_places};
     tally->slot =
         usp_add_slot(pass, USP_OF_THREAD, (usp_slot_kind){sizeof(thread_tally), .lasts = true});
     tally->nobody = usp_pass_alloc(pass, sizeof *tally->nobody);
 }
 
-void usp_tally_stretch(usp_tally *tally, const usp_stretch *stretch)
+void usp_tally_stretch(usp_cause_tally *tally, const usp_stretch *stretch)
 {
     uint64_t duration = usp_elapsed(stretch->begin, stretch->end);
     tally->largest = (usp_share){0};
@@ -38,7 +38,7 @@ void usp_tally_stretch(usp_tally *tally, const usp_stretch *stretch)
     add(&tally->typical_total, stretch->is_typical ? duration : 0);
 }
 
-static thread_tally *tally_of(usp_tally *tally, usp_thread *thread)
+static thread_tally *tally_of(usp_cause_tally *tally, usp_thread *thread)
 {
     usp_pass *pass = tally->pass;
     thread_tally *own = thread ? usp_slot_in(pass, thread->slots, tally->slot) : tally->nobody;
@@ -50,7 +50,7 @@ static thread_tally *tally_of(usp_tally *tally, usp_thread *thread)
     return own;
 }
 
-static usp_wait_place *place_of(usp_tally *tally, const usp_step *step)
+static usp_wait_place *place_of(usp_cause_tally *tally, const usp_critical_step *step)
 {
     const size_t key_size = offsetof(usp_wait_place, time);
     usp_wait_place key = {step->thread,      step->holder,    step->waiter, step->site,
@@ -68,7 +68,8 @@ static usp_wait_place *place_of(usp_tally *tally, const usp_step *step)
     return place;
 }
 
-void usp_tally_step(usp_tally *tally, const usp_stretch *stretch, const usp_step *step)
+void usp_tally_step(usp_cause_tally *tally, const usp_stretch *stretch,
+                    const usp_critical_step *step)
 {
     thread_tally *own = tally_of(tally, step->thread);
     if (!own)
@@ -105,7 +106,7 @@ void usp_tally_step(usp_tally *tally, const usp_stretch *stretch, const usp_step
     }
 }
 
-bool usp_next_share(const usp_tally *tally, size_t *index, usp_share *share)
+bool usp_next_share(const usp_cause_tally *tally, size_t *index, usp_share *share)
 {
     while (*index < tally->threads.count * USP_CAUSE_COUNT) {
         const thread_tally *own = tally->threads.items[*index / USP_CAUSE_COUNT];
@@ -123,7 +124,7 @@ bool usp_are_namesakes(const usp_thread *a, const usp_thread *b)
 }
 
 /* One share for each cause, for the thread and its namesakes; NULL when out of memory. */
-static usp_named_share *shares_named(usp_tally *tally, usp_name_map *places,
+static usp_named_share *shares_named(usp_cause_tally *tally, usp_name_map *places,
                                      const usp_thread *thread)
 {
     const void *key[] = {thread, NULL};
@@ -140,7 +141,7 @@ static usp_named_share *shares_named(usp_tally *tally, usp_name_map *places,
     return usp_name_map_put(places, key, sizeof key, shares) ? shares : NULL;
 }
 
-void usp_sum_by_name(usp_tally *tally)
+void usp_sum_by_name(usp_cause_tally *tally)
 {
     /* Room for all, so that none moves. */
     bool fits = USP_RESIZE(&tally->by_name, (tally->threads.count + 1) * USP_CAUSE_COUNT);
@@ -168,7 +169,7 @@ void usp_sum_by_name(usp_tally *tally)
     usp_name_map_free(&places);
 }
 
-void usp_free_tally(usp_tally *tally)
+void usp_free_tally(usp_cause_tally *tally)
 {
     usp_name_map_free(&tally->places_by_key);
     free(tally->threads.items);

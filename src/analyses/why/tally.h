@@ -30,7 +30,7 @@ typedef struct usp_named_share {
     uint64_t typical, slow; /* the mean time in one such span */
 } usp_named_share;
 
-typedef struct usp_tally {
+typedef struct usp_cause_tally {
     usp_pass *pass;
     bool keeps_places;
     usp_slot slot;                                 /* of a usp_thread_tally */
@@ -48,26 +48,27 @@ typedef struct usp_tally {
 
     usp_share largest; /* within the present stretch */
     USP_VECTOR(usp_named_share) by_name;
-} usp_tally;
+} usp_cause_tally;
 
 /* For start(). */
-void usp_start_tally(usp_tally *tally, usp_pass *pass, bool keeps_places);
+void usp_start_tally(usp_cause_tally *tally, usp_pass *pass, bool keeps_places);
 /* Each stretch comes before its steps. */
-void usp_tally_stretch(usp_tally *tally, const usp_stretch *stretch);
-void usp_tally_step(usp_tally *tally, const usp_stretch *stretch, const usp_step *step);
+void usp_tally_stretch(usp_cause_tally *tally, const usp_stretch *stretch);
+void usp_tally_step(usp_cause_tally *tally, const usp_stretch *stretch,
+                    const usp_critical_step *step);
 
 /* After the last step. This fills `by_name`. */
-void usp_sum_by_name(usp_tally *tally);
+void usp_sum_by_name(usp_cause_tally *tally);
 /* Takes NULL. */
 bool usp_are_namesakes(const usp_thread *a, const usp_thread *b);
 
-USP_INLINE bool usp_has_growth(const usp_tally *tally)
+USP_INLINE bool usp_has_growth(const usp_cause_tally *tally)
 {
     return tally->slow_count && tally->typical_count;
 }
 
 /* Goes through the shares that have any time. Start `*index` at 0. */
-bool usp_next_share(const usp_tally *tally, size_t *index, usp_share *share);
-void usp_free_tally(usp_tally *tally);
+bool usp_next_share(const usp_cause_tally *tally, size_t *index, usp_share *share);
+void usp_free_tally(usp_cause_tally *tally);
 
 #endif

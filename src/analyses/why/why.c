@@ -121,7 +121,7 @@ typedef struct why {
     bool is_asked;
     usp_stretches stretches;
     usp_path_walker walker;
-    usp_tally tally;
+    usp_cause_tally tally;
     usp_step_stack steps;
     usp_worst *spans; /* of explained_span */
     bool wants_growth;
@@ -133,7 +133,7 @@ typedef struct why {
 
 /* ---- Walking ---- */
 
-static unspool_status take_step(void *context, const usp_step *step)
+static unspool_status take_step(void *context, const usp_critical_step *step)
 {
     why *self = context;
     self->work++;
@@ -186,7 +186,7 @@ static unspool_cell host_cell_of(const usp_thread *thread)
         usp_text_cell(usp_cause_name((usp_cause)(share).cause)), usp_amount_cell((share).time),    \
         usp_percent_cell((share).time, total)
 
-static void add_sums(const usp_tally *tally, unspool_table *tables)
+static void add_sums(const usp_cause_tally *tally, unspool_table *tables)
 {
     usp_share share;
     for (size_t index = 0; usp_next_share(tally, &index, &share);)
@@ -231,7 +231,7 @@ static void add_spans(const usp_worst *spans, unspool_table *table)
 
 /* ---- Warnings ---- */
 
-static void warn_of_unknown(usp_pass *pass, const usp_tally *tally)
+static void warn_of_unknown(usp_pass *pass, const usp_cause_tally *tally)
 {
     static const struct {
         const char *reason;
@@ -275,7 +275,7 @@ static bool has_unaligned_hosts(const why *self)
 static void warn_of_missing_events(const why *self)
 {
     usp_pass *pass = self->pass;
-    const usp_tally *tally = &self->tally;
+    const usp_cause_tally *tally = &self->tally;
     recorded all = {true, true, true, true, true};
     for (size_t i = 0; i < self->recorded.count; i++) {
         const recorded *host = &self->recorded.items[i];

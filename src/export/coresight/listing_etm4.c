@@ -4,7 +4,7 @@
 
 #define FLUSH_LINE "Conditional flush\n"
 
-static void list_commit(usp_listing *listing, uint32_t count)
+static void list_commit(usp_packet_listing *listing, uint32_t count)
 {
     listing->uncommitted -= USP_MIN(listing->uncommitted, count);
     if (count == 1)
@@ -14,13 +14,13 @@ static void list_commit(usp_listing *listing, uint32_t count)
 }
 
 /* When the speculation depth is exceeded, a new element commits the oldest one. */
-static void add_element(usp_listing *listing)
+static void add_element(usp_packet_listing *listing)
 {
     if (++listing->uncommitted > listing->config->max_speculation)
         list_commit(listing, 1);
 }
 
-static void list_atoms(usp_listing *listing, uint32_t atoms)
+static void list_atoms(usp_packet_listing *listing, uint32_t atoms)
 {
     for (; atoms > 1; atoms >>= 1) {
         usp_append_string(listing->text, atoms & 1 ? "ATOM - E\n" : "ATOM - N\n");
@@ -28,7 +28,7 @@ static void list_atoms(usp_listing *listing, uint32_t atoms)
     }
 }
 
-static void list_trace_info(usp_listing *listing, const cs_packet *packet)
+static void list_trace_info(usp_packet_listing *listing, const cs_packet *packet)
 {
     usp_append_format(listing->text,
                       "TraceInfo - Cycle count %s,\n"
@@ -47,7 +47,7 @@ static void list_trace_info(usp_listing *listing, const cs_packet *packet)
     listing->context = (cs_packet){0};
 }
 
-static void list_context(usp_listing *listing, const cs_packet *packet)
+static void list_context(usp_packet_listing *listing, const cs_packet *packet)
 {
     cs_packet *context = &listing->context;
     if (packet->has & CS_HAS_CONTEXT) {
@@ -71,7 +71,7 @@ static void list_context(usp_listing *listing, const cs_packet *packet)
 }
 
 /* `return_address` is NULL if the trace ended before it. */
-static void list_exception(usp_listing *listing, const uint64_t *return_address)
+static void list_exception(usp_packet_listing *listing, const uint64_t *return_address)
 {
     static const char *const names[] = {
         [0] = "PE reset",     [1] = "Debug halt",  [2] = "Call",       [3] = "Trap",
@@ -91,7 +91,7 @@ static void list_exception(usp_listing *listing, const uint64_t *return_address)
     add_element(listing);
 }
 
-static void list_address(usp_listing *listing, const cs_packet *packet)
+static void list_address(usp_packet_listing *listing, const cs_packet *packet)
 {
     const char *set = "unknown";
     if (listing->context.bits == 64 || (!listing->context.bits && packet->address > UINT32_MAX))
@@ -105,7 +105,7 @@ static void list_address(usp_listing *listing, const cs_packet *packet)
                       packet->address, set);
 }
 
-static void list_cancel(usp_listing *listing, const cs_packet *packet)
+static void list_cancel(usp_packet_listing *listing, const cs_packet *packet)
 {
     if (packet->has & CS_HAS_ATOMS)
         list_atoms(listing, packet->atoms);
@@ -118,7 +118,7 @@ static void list_cancel(usp_listing *listing, const cs_packet *packet)
         usp_append_string(listing->text, FLUSH_LINE);
 }
 
-static void list_cycles(usp_listing *listing, const cs_packet *packet)
+static void list_cycles(usp_packet_listing *listing, const cs_packet *packet)
 {
     if (packet->has & CS_HAS_COMMIT && packet->commit)
         list_commit(listing, packet->commit);
@@ -138,7 +138,7 @@ static void list_timestamp(usp_buffer *text, const cs_packet *packet)
                           packet->cycles);
 }
 
-static void list_q(usp_listing *listing, const cs_packet *packet)
+static void list_q(usp_packet_listing *listing, const cs_packet *packet)
 {
     if (packet->has & CS_HAS_COUNT)
         usp_append_format(listing->text, "Q - %" PRIu32 " of instructions\n", packet->count);
@@ -157,7 +157,7 @@ static const char *conditional_line(uint8_t header)
                                                              : "Conditional result\n";
 }
 
-void usp_list_etm4(usp_listing *listing, const cs_packet *packet)
+void usp_list_etm4(usp_packet_listing *listing, const cs_packet *packet)
 {
     usp_buffer *text = listing->text;
     if (packet->kind != CS_PACKET_CONTEXT)
@@ -216,8 +216,8 @@ void usp_list_etm4(usp_listing *listing, const cs_packet *packet)
     }
 }
 
-void usp_end_listing(usp_listing *listing)
+void usp_end_listing(usp_packet_listing *listing)
 {
     list_exception(listing, NULL);
-    *listing = (usp_listing){.text = listing->text, .config = listing->config};
+    *listing = (usp_packet_listing){.text = listing->text, .config = listing->config};
 }

@@ -67,7 +67,7 @@ static void list_atoms(usp_buffer *text, const cs_packet *packet)
         end_line(text, packet);
 }
 
-void usp_list_ptm(usp_listing *listing, const cs_packet *packet)
+void usp_list_ptm(usp_packet_listing *listing, const cs_packet *packet)
 {
     usp_buffer *text = listing->text;
     switch (packet->kind) {

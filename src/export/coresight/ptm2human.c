@@ -30,7 +30,7 @@ typedef struct lister {
 typedef struct source {
     int id;
     cs_parser parser;
-    usp_listing listing;
+    usp_packet_listing listing;
     bool has_address; /* PTM and ETMv3: branches are relative to an I-sync */
 } source;
 

@@ -71,7 +71,7 @@ static bool takes_class(void *context, const unspool_class *event_class)
 
 /* Offload may have sent the original inside a larger segment, with no record of its own. The
  * receiver's record of that original would then be paired with this later time. */
-static bool is_retransmission(matcher *m, size_t host, const usp_segment *segment)
+static bool is_retransmission(matcher *m, size_t host, const usp_tcp_segment *segment)
 {
     uint64_t flow = segment->flow + host;
     flow_progress *slot = &m->flows[usp_hash_number(flow) % FLOW_SLOTS];
@@ -86,7 +86,7 @@ static unspool_status take_event(matcher *m, const unspool_event *event)
 {
     const usp_segment_class *bound = &m->classes[event->class_index];
     usp_text device = bound->device ? usp_read_text(event, bound->device) : (usp_text){"", 0};
-    usp_segment segment;
+    usp_tcp_segment segment;
     if (event->time < -USP_FURTHEST_MATCH || event->time > USP_FURTHEST_MATCH ||
         (device.size == 2 && memcmp(device.bytes, "lo", 2) == 0) ||
         !usp_segment_read(event, bound, &segment))

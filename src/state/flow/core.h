@@ -88,14 +88,14 @@ typedef struct usp_stack_line {
 
 /* What the intervals and snapshots of a stretch still learn from it after they were made. It is
  * freed with its last holder. */
-typedef struct usp_stretch {
+typedef struct usp_flow_stretch {
     size_t holders;
     int64_t begin;
     uint32_t lifted;    /* frames found beneath, until it was published */
     bool is_published;  /* one of its intervals was given out, so their depths are final */
     bool has_snapshots; /* so the frames found from then on are kept, the innermost first */
     USP_VECTOR(usp_stack_line) beneath;
-} usp_stretch;
+} usp_flow_stretch;
 
 /* The call tree of one stretch. Unlike a usp_call_tree it can grow at its root. */
 typedef struct usp_subtree {
@@ -105,13 +105,13 @@ typedef struct usp_subtree {
 } usp_subtree;
 
 /* A range that ran, for the history. */
-typedef struct usp_step {
+typedef struct usp_flow_step {
     uint64_t start;
     cs_space space;
     uint32_t count;
     uint16_t after; /* an exception, USP_AFTER_GAP, or 0 */
     uint8_t isa;
-} usp_step;
+} usp_flow_step;
 
 #define USP_AFTER_GAP UINT16_MAX
 
@@ -143,7 +143,7 @@ typedef struct usp_core {
     bool has_cycles, has_time;
 
     USP_VECTOR(usp_flow_frame) frames;
-    usp_stretch *stretch; /* NULL if there are no frames */
+    usp_flow_stretch *stretch; /* NULL if there are no frames */
     uint64_t stretch_number;
     usp_cost stretch_start;
     uint32_t found;  /* frames, in this stretch */
@@ -162,7 +162,7 @@ typedef struct usp_core {
     USP_VECTOR(struct usp_parked *) parked; /* the oldest first */
     size_t candidates;                      /* of those, the ones that fit this stretch */
 
-    USP_VECTOR(usp_step) steps; /* a ring */
+    USP_VECTOR(usp_flow_step) steps; /* a ring */
     size_t next_step;
     uint16_t step_follows;
     uint64_t faults;
@@ -186,10 +186,10 @@ typedef struct usp_snapshot {
     int64_t time;
     usp_stack_line *lines; /* the outermost first; usp_snapshot_line() has those found later too */
     size_t line_count;
-    usp_step *steps; /* the oldest first */
+    usp_flow_step *steps; /* the oldest first */
     size_t step_count;
     size_t weight; /* its rows, by which their number is bounded */
-    usp_stretch *stretch;
+    usp_flow_stretch *stretch;
     size_t known_beneath;
     struct usp_snapshot *next;
 } usp_snapshot;
@@ -232,7 +232,7 @@ USP_INLINE usp_flow_frame *usp_top_frame(const usp_core *core)
     return &core->frames.items[core->frames.count - 1];
 }
 
-USP_INLINE void usp_release_stretch(usp_stretch *stretch)
+USP_INLINE void usp_release_stretch(usp_flow_stretch *stretch)
 {
     if (--stretch->holders)
         return;

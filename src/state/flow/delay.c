@@ -2,7 +2,7 @@
 
 typedef struct usp_delayed_call {
     usp_flow_call call;
-    usp_stretch *stretch;
+    usp_flow_stretch *stretch;
 } delayed_call;
 
 static delayed_call take_oldest(usp_flow *flow)

@@ -189,7 +189,7 @@ USP_INLINE void take_range(usp_flow *flow, usp_core *core, const cs_code *code, 
     run_block(core, block, range.executed);
     spend(core, event, has_cycles ? cs_read_range_cycles(event) : 0);
     if (flow->history)
-        usp_note_step(core, (usp_step){range.start, code->space, range.count, 0, range.isa});
+        usp_note_step(core, (usp_flow_step){range.start, code->space, range.count, 0, range.isa});
 }
 
 static size_t on_ranges(void *state, void *binding, const unspool_event *const *events,

@@ -47,13 +47,13 @@ USP_INLINE usp_usage *open_usage(usp_core *core, usp_flow_function *function)
 
 static USP_NOINLINE bool begin_stretch(usp_core *core)
 {
-    usp_stretch *stretch = calloc(1, sizeof *stretch);
+    usp_flow_stretch *stretch = calloc(1, sizeof *stretch);
     if (!stretch || (core->flow->tree && !usp_subtree_start(core))) {
         free(stretch);
         core->flow->pass->out_of_memory = true;
         return false;
     }
-    *stretch = (usp_stretch){.holders = 1, .begin = core->time};
+    *stretch = (usp_flow_stretch){.holders = 1, .begin = core->time};
     core->stretch = stretch;
     core->stretch_number++;
     core->stretch_start = core->spent;
@@ -141,7 +141,7 @@ void usp_leave_frame(usp_core *core)
 
 void usp_find_frame(usp_core *core, const usp_activation *activation, const usp_activation *inner)
 {
-    usp_stretch *stretch = core->stretch;
+    usp_flow_stretch *stretch = core->stretch;
     usp_usage *usage = make_room(core) ? open_usage(core, activation->function) : NULL;
     if (!usage)
         return;

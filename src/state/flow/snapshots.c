@@ -4,7 +4,7 @@
 
 #define MOST_ROWS 100000 /* in one list */
 
-void usp_note_step(usp_core *core, usp_step step)
+void usp_note_step(usp_core *core, usp_flow_step step)
 {
     step.after = core->step_follows;
     core->step_follows = 0;
@@ -18,7 +18,7 @@ void usp_note_step(usp_core *core, usp_step step)
 }
 
 /* 0 is the latest. */
-static const usp_step *step_before(const usp_core *core, size_t back)
+static const usp_flow_step *step_before(const usp_core *core, size_t back)
 {
     size_t count = core->steps.count;
     return &core->steps.items[(core->next_step + count - 1 - back) % count];
@@ -64,7 +64,7 @@ usp_snapshot *usp_take_snapshot(usp_core *core, usp_snapshots *list)
     while (steps < core->steps.count && instructions < core->flow->history)
         instructions += step_before(core, steps++)->count;
     usp_snapshot *snapshot =
-        malloc(sizeof *snapshot + lines * sizeof(usp_stack_line) + steps * sizeof(usp_step));
+        malloc(sizeof *snapshot + lines * sizeof(usp_stack_line) + steps * sizeof(usp_flow_step));
     if (!snapshot) {
         core->flow->pass->out_of_memory = true;
         return NULL;
@@ -76,7 +76,7 @@ usp_snapshot *usp_take_snapshot(usp_core *core, usp_snapshots *list)
                                .step_count = steps,
                                .weight = 1 + lines + USP_MIN(instructions, core->flow->history),
                                .stretch = core->stretch};
-    snapshot->steps = (usp_step *)(void *)(snapshot->lines + lines);
+    snapshot->steps = (usp_flow_step *)(void *)(snapshot->lines + lines);
     copy_stack(core, snapshot->lines);
     for (size_t i = 0; i < steps; i++)
         snapshot->steps[i] = *step_before(core, steps - 1 - i);

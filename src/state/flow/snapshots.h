@@ -7,7 +7,7 @@
 #define USP_MAX_HISTORY 10000 /* instructions */
 
 /* For each range, if the flow has a history. */
-void usp_note_step(usp_core *core, usp_step step);
+void usp_note_step(usp_core *core, usp_flow_step step);
 void usp_note_fault(usp_core *core, uint32_t exception);
 /* NULL when out of memory. */
 usp_snapshot *usp_take_snapshot(usp_core *core, usp_snapshots *list);

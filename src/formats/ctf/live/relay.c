@@ -108,9 +108,9 @@ void ctf_relay_ask_for_packet(ctf_relay *relay, uint64_t id, const ctf_index *in
 
 /* ---- Lists ---- */
 
-static ctf_name name_at(const uint8_t *bytes, size_t most)
+static ctf_relay_name name_at(const uint8_t *bytes, size_t most)
 {
-    return (ctf_name){(const char *)bytes, (int)strnlen((const char *)bytes, most)};
+    return (ctf_relay_name){(const char *)bytes, (int)strnlen((const char *)bytes, most)};
 }
 
 static uint64_t session_size(const ctf_relay *relay, const uint8_t *session)

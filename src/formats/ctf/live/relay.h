@@ -65,22 +65,22 @@ typedef struct ctf_reply {
 } ctf_reply;
 
 /* Not terminated. */
-typedef struct ctf_name {
+typedef struct ctf_relay_name {
     const char *bytes;
     int size;
-} ctf_name;
+} ctf_relay_name;
 
 /* The relay lists each tracing domain of a session apart. */
 typedef struct ctf_listed_session {
     uint64_t id;
     uint32_t timer_us, viewers, streams;
-    ctf_name host, name;
+    ctf_relay_name host, name;
 } ctf_listed_session;
 
 typedef struct ctf_listed_stream {
     uint64_t id, trace_id;
     bool is_metadata;
-    ctf_name folder, name;
+    ctf_relay_name folder, name;
 } ctf_listed_stream;
 
 typedef struct ctf_request {

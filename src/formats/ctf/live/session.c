@@ -56,7 +56,7 @@ void ctf_live_session_free(ctf_live_session *session)
 
 /* ---- Announcements ---- */
 
-static char *path_of(const ctf_live_session *session, const char *folder, ctf_name name)
+static char *path_of(const ctf_live_session *session, const char *folder, ctf_relay_name name)
 {
     char *path;
     int size = asprintf(&path, "%s/%s%s%.*s", session->home.url, folder, *folder ? "/" : "",
@@ -64,12 +64,12 @@ static char *path_of(const ctf_live_session *session, const char *folder, ctf_na
     return size < 0 ? NULL : path;
 }
 
-static char *copy_folder(ctf_name folder)
+static char *copy_folder(ctf_relay_name folder)
 {
     while (folder.size && folder.bytes[folder.size - 1] == '/')
         folder.size--;
     while (folder.size && folder.bytes[0] == '/')
-        folder = (ctf_name){folder.bytes + 1, folder.size - 1};
+        folder = (ctf_relay_name){folder.bytes + 1, folder.size - 1};
     return strndup(folder.bytes, (size_t)folder.size);
 }
 
@@ -85,7 +85,7 @@ static ctf_live_trace *trace_of(ctf_live_session *session, const ctf_listed_stre
     trace->id = listed->trace_id;
     trace->folder = copy_folder(listed->folder);
     if (trace->folder)
-        trace->metadata_path = path_of(session, trace->folder, (ctf_name){"metadata", 8});
+        trace->metadata_path = path_of(session, trace->folder, (ctf_relay_name){"metadata", 8});
     if (!trace->metadata_path || !USP_PUSH(&session->traces, trace)) {
         free_trace(trace);
         return NULL;

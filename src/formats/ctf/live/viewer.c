@@ -49,7 +49,7 @@ static int64_t now_ms(const viewer *v)
 
 /* ---- Replies ---- */
 
-static bool is_named(ctf_name name, const char *wanted)
+static bool is_named(ctf_relay_name name, const char *wanted)
 {
     return strlen(wanted) == (size_t)name.size && !memcmp(name.bytes, wanted, (size_t)name.size);
 }
