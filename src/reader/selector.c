@@ -126,7 +126,8 @@ unspool_status usp_selector_init(usp_selector *selector, unspool_trace *trace,
                         "the time range ends before it begins");
     if (own->where)
         USP_TRY(usp_where_parse(own->where, &selector->where, error));
-    selector->tests_threads = selector->where && usp_where_tests_threads(selector->where);
+    selector->untold_facts = selector->where ? usp_where_thread_facts(selector->where) : 0;
+    selector->tests_threads = selector->untold_facts;
     if (selector->tests_threads || selector->extras.threads || usp_names_threads(own))
         USP_TRY(open_finder(selector, error));
     if (own->stream_intersection)
@@ -240,6 +241,13 @@ bool usp_selector_selects(const usp_selector *selector, const unspool_event *eve
            passes(selector, usp_list_at(&selector->verdicts, event->class_index), event, false);
 }
 
+static unsigned told_facts(const usp_attributed_event *record)
+{
+    return (unsigned)(record->tid != USP_NO_ID) << USP_THREAD_TID |
+           (unsigned)(record->pid != USP_NO_ID) << USP_THREAD_PID |
+           (unsigned)(record->comm != NULL) << USP_THREAD_COMM;
+}
+
 unspool_status usp_selector_attribute(usp_selector *selector, usp_attributed_event *record,
                                       unspool_error *error)
 {
@@ -253,6 +261,8 @@ unspool_status usp_selector_attribute(usp_selector *selector, usp_attributed_eve
     selector->met_thread |= allowed;
     selector->met_process |= record->pid != USP_NO_ID;
     record->selected = allowed && passes(selector, rule, event, false);
+    if (selector->untold_facts)
+        selector->untold_facts &= record->selected ? 0 : ~told_facts(record);
     return record->selected || rule->state ? UNSPOOL_OK : UNSPOOL_AGAIN;
 }
 
@@ -276,6 +286,12 @@ void usp_selector_check_threads(usp_selector *selector)
     if (usp_names_threads(&selector->selection) && !selector->met_thread)
         usp_warn_of_no_thread(&selector->listener, &selector->selection, selector->met_process);
     selector->met_thread = true;
+    for (usp_thread_fact fact = 0; fact < USP_THREAD_FACT_COUNT; fact++)
+        if (selector->untold_facts >> fact & 1)
+            usp_notify(&selector->listener, UNSPOOL_NOTICE_WARNING, USP_NOWHERE,
+                       "--where: the trace does not tell '%s' of any selected event",
+                       usp_thread_paths[fact]);
+    selector->untold_facts = 0;
 }
 
 static bool keeps_mark(const usp_selector *selector, const unspool_event *record)

@@ -21,7 +21,8 @@ typedef struct usp_selector {
     usp_list verdicts;                        /* by class index; NULL for a class not wanted */
     usp_thread_finder *finder;                /* NULL unless the events' threads are needed */
     bool has_state, has_warned;
-    bool tests_threads;           /* --where does, so the workers cannot apply it */
+    bool tests_threads;    /* --where does, so the workers cannot apply it */
+    unsigned untold_facts; /* those that it tests and no event has had, until one is selected */
     bool met_thread, met_process; /* one that the selection names; any at all */
     bool names_a_class;           /* some class is selected before --where is applied */
     atomic_bool drops_classes;

@@ -42,11 +42,13 @@ static bool settle_names(unspool_sql *sql)
 
 bool sql_register_tables(unspool_sql *sql, const char *statements)
 {
+    /* A pragma's function may take a table's name from any expression. */
+    bool names_any = strcasestr(statements, "pragma_");
     for (size_t i = 0; i < sql->tables.count; i++) {
         sql_table *table = sql->tables.items[i];
         /* A quote in a name is doubled in a statement. */
         if (table->registered ||
-            !(strcasestr(statements, table->name) || strpbrk(table->name, "\"'`")))
+            !(names_any || strcasestr(statements, table->name) || strpbrk(table->name, "\"'`")))
             continue;
         if (sqlite3_create_module(sql->db, table->name, &sql_module, table) != SQLITE_OK)
             return false;

@@ -59,6 +59,11 @@ class Events(AnalysisTest):
                           self.unspool(command, "--comm", "x", self.folder()).stderr)
             self.assertEqual(self.unspool(command, "--comm", "t1", self.folder()).stderr, "")
 
+    def test_a_fact_that_the_trace_lacks_is_told(self):
+        self.assertIn("does not tell 'thread.pid'",
+                      self.unspool("--where", "thread.pid == 1", TRACES / "zephyr").stderr)
+        self.assertEqual(self.unspool("--where", "thread.tid == 99", self.folder()).stderr, "")
+
     def test_a_field_of_that_name_comes_first(self):
         trace = Trace().declare("e", thread={"tid": "u8"})
         trace.stream().emit(1, "e", thread={"tid": 7}).emit(2, "e", thread={"tid": 8})

@@ -118,9 +118,9 @@ class Tables(CommandTest):
         for query in ("SELECT count(*) n FROM main.SCHED_Switch", view + "SELECT count(*) n FROM v",
                       view + "CREATE TABLE t(a); ALTER TABLE t RENAME TO u; SELECT 610 n"):
             self.assertEqual(self.query(query, KERNEL), [{"n": 610}])
-        for name in "'sched_' || 'switch'", "'v'":
+        for before, name in ("", "'sched_' || 'switch'"), (view, "'v'"):
             self.assertIn({"name": "next_tid"},
-                          self.query(f"{view} SELECT name FROM pragma_table_info({name})", KERNEL))
+                          self.query(f"{before}SELECT name FROM pragma_table_info({name})", KERNEL))
 
     def test_the_members_of_variants_are_columns(self):
         trace = self.scratch / "trace"

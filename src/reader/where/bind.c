@@ -105,14 +105,15 @@ static bool has_two_fields(const usp_test *test)
     return test->relation != USP_TRUTHY && test->right.kind == USP_OPERAND_FIELD;
 }
 
-bool usp_where_tests_threads(const usp_where *where)
+unsigned usp_where_thread_facts(const usp_where *where)
 {
-    for (const usp_test *test = where->tests; test; test = test->next)
-        if (usp_thread_fact_at(test->left.text.bytes) != USP_THREAD_FACT_COUNT ||
-            (has_two_fields(test) &&
-             usp_thread_fact_at(test->right.text.bytes) != USP_THREAD_FACT_COUNT))
-            return true;
-    return false;
+    unsigned facts = 0;
+    for (const usp_test *test = where->tests; test; test = test->next) {
+        facts |= 1u << usp_thread_fact_at(test->left.text.bytes);
+        if (has_two_fields(test))
+            facts |= 1u << usp_thread_fact_at(test->right.text.bytes);
+    }
+    return facts & ~(1u << USP_THREAD_FACT_COUNT);
 }
 
 static const usp_predicate *bind_test(const binder *b, usp_test *test, const usp_predicate *if_true,

@@ -12,8 +12,9 @@ unspool_status usp_where_parse(const char *text, usp_where **where, unspool_erro
 /* Frees its predicates too. Takes NULL. */
 void usp_where_free(usp_where *where);
 
-/* Whether it names thread.tid or the like. Its predicates then take only attributed events. */
-bool usp_where_tests_threads(const usp_where *where);
+/* A bit for each usp_thread_fact that it names. With any, its predicates take only attributed
+ * events. */
+unsigned usp_where_thread_facts(const usp_where *where);
 
 /* Binds the expression to one class. `*predicate` is NULL if no event of the class can match. */
 unspool_status usp_where_bind(usp_where *where, const unspool_class *event_class,
