@@ -10,6 +10,7 @@ import { run, scratch, stopServers } from "./browser/commands.mjs";
 import { panelCases } from "./browser/panel_cases.mjs";
 import { timelineCases } from "./browser/timeline_cases.mjs";
 import { PATIENCE_MS, User, downloads } from "./browser/user.mjs";
+import { viewerCases } from "./browser/viewer_cases.mjs";
 
 const [packages, python, browserName, word = ""] = process.argv.slice(2);
 const puppeteer = createRequire(path.resolve(packages, "package.json"))("puppeteer-core");
@@ -39,7 +40,7 @@ const BROWSERS = {
 // A browser tells of each request that fails, and some cases make them fail.
 const FAILED_REQUEST = /^Failed to load resource/;
 
-const cases = Object.entries({ ...timelineCases, ...panelCases }).filter(([name]) =>
+const cases = Object.entries({ ...timelineCases, ...panelCases, ...viewerCases }).filter(([name]) =>
     name.includes(word),
 );
 assert.ok(cases.length, `no case has "${word}"`);

@@ -70,7 +70,7 @@ export async function serve(trace) {
         },
         url: Promise.race([
             once(readline.createInterface(child.stdout), "line").then(([line]) => line),
-            ended.then(() => `the viewer did not start: ${errors}`),
+            ended.then(() => assert.fail(`the viewer did not start: ${errors}`)),
         ]),
     };
     servers.add(server);

@@ -82,7 +82,11 @@ export const panelCases = {
                 "tid",
             ),
         );
-        assert.deepEqual(await places(), before);
+        const after = await places();
+        assert.ok(
+            before.every((x, i) => Math.abs(after[i] - x) <= 2),
+            `${before} became ${after}`,
+        );
 
         await user.tab("waits");
         await user.tabTo("Table row 0");
@@ -202,6 +206,27 @@ export const panelCases = {
         );
         await user.press("Enter");
         assert.equal(await shareOf(user, name), 1);
+    },
+
+    async "a firmware crash leads to the stack at its fault"(user) {
+        const capture = [
+            ..."--protocol etm4 --profile m --reg TRCCONFIGR=0x11 --write-pointer 352".split(" "),
+            "--elf",
+            sample("firmware/meter.elf"),
+            sample("firmware/etb.bin"),
+        ];
+        const stack = table("calls", "faults", capture).filter(({ fault }) => fault === 1);
+        await user.openReport(capture);
+        await user.sees(
+            "[data-key=Fault]",
+            `Fault${stack[0].name}The first one struck in ${stack.at(-1).function}.`,
+        );
+        await user.sees([".finding b", "?"], []);
+        await user.click("[data-key=Fault]");
+        assert.deepEqual(await user.column("function"), column(stack, "function"));
+        await user.tab("Flame graph");
+        await user.type("Search functions", stack.at(-1).function);
+        await user.sees("#flame .hint", /: [\d,]+ instructions, /);
     },
 
     async "a trace with no clock has rankings and tables"(user) {

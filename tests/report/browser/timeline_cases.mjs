@@ -228,6 +228,8 @@ export const timelineCases = {
         await user.sees("#tooltip", /^\d+ events.*A summary/);
         await user.pointAt(lane("trace"), 0.5);
         await user.sees("#tooltip strong", "1M events a second");
+        await user.sees("#detail-command", /^unspool view /);
+        await user.drag(lane("events"), 0.5, 0.6);
         await user.sees("#detail-command", /^unspool report -o detail\.html .*--begin/);
     },
 

@@ -81,7 +81,7 @@
  * @property {Label[]} labels
  */
 
-/** @typedef {{name: string | null, number?: number | string, owner?: string}} Label */
+/** @typedef {{name: string | null, number?: number | string | null, owner?: string}} Label */
 
 /**
  * A piece is a run of numbers, of which `has` names the optional ones: the time since the previous

@@ -4,7 +4,8 @@ import { source } from "../data/trace.js";
 /** @typedef {import("../data/source.js").Ticket} Ticket */
 
 /**
- * Where a page starts: after `skip` of the events from `begin` on.
+ * Where a page starts: at the time `begin`, after `skip` of its events.
+ * With no clock, only `skip` counts.
  * @typedef {{begin?: string, skip: number}} Position
  */
 
@@ -32,7 +33,7 @@ export async function pageAt(limits, position, ticket) {
 export function after({ events, position }) {
     const last = events.at(-1)?.time ?? null;
     const tied = events.filter(({ time }) => time === last).length;
-    if (last === null || tied === events.length)
+    if (last === null || last === position.begin)
         return { ...position, skip: position.skip + events.length };
     return { begin: last, skip: tied };
 }

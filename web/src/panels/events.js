@@ -96,7 +96,7 @@ export class EventsPanel {
                 direction > 0
                     ? await pageAt(limits(), after(this.#page), ticket)
                     : await pageBefore(limits(), this.#page.position, ticket);
-            if (page?.events.length) this.#show(page, -1);
+            if (page?.events.length) this.#show({ ...page, command: this.#page.command }, -1);
             else (direction > 0 ? this.#later : this.#earlier).disabled = true;
         });
     }
@@ -137,7 +137,7 @@ export class EventsPanel {
         );
         const isCut = events.length < page.events.length;
         const start = { begin: events[0].time ?? undefined, skip: 0 };
-        const position = direction < 0 && isCut ? start : page.position;
+        const position = start.begin === page.position.begin ? page.position : start;
         const more = direction < 0 || (page.more && !isCut);
         const { command } = await source.events({ ...limits(), limit: 1 }, ticket);
         this.#show({ events, position, more, command }, events.indexOf(match));

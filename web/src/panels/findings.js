@@ -75,6 +75,59 @@ function slowestSystemCall() {
 }
 
 /** @returns {Finding | undefined} */
+function contendedLock() {
+    const [row] = records("locks", "locks");
+    if (!row) return undefined;
+    const times = format.counted(row.waits, "time");
+    return {
+        title: "Most contended lock",
+        figure: format.duration(row.total_ns),
+        words: ["Threads waited for ", name(row.symbol ?? row.address), ` ${times}.`],
+        analysis: "locks",
+        table: "locks",
+    };
+}
+
+/** @returns {Finding | undefined} */
+function longestInversion() {
+    const [row] = records("locks", "inversions").sort((a, b) => b.duration_ns - a.duration_ns);
+    if (!row) return undefined;
+    return {
+        title: "Priority inversion",
+        figure: format.duration(row.duration_ns),
+        words: [
+            thread(row.comm, row.tid),
+            " waited for ",
+            thread(row.holder, row.holder_tid),
+            ", which ",
+            thread(row.runner, row.runner_tid),
+            " kept off the CPU.",
+        ],
+        analysis: "locks",
+        table: "inversions",
+    };
+}
+
+/** @returns {Finding | undefined} */
+function firstFault() {
+    const frames = records("calls", "faults");
+    const [first] = frames;
+    const row = frames.findLast(
+        ({ source: of, fault }) => of === first.source && fault === first.fault,
+    );
+    if (!row) return undefined;
+    const place = isNamed(row) ? name(row.function) : "code with no name";
+    return {
+        title: "Fault",
+        figure: row.name,
+        words: ["The first one struck in ", place, "."],
+        analysis: "calls",
+        table: "faults",
+        alarming: true,
+    };
+}
+
+/** @returns {Finding | undefined} */
 function hottestFunction() {
     const rows = records("calls", "functions").filter(isNamed);
     const sampled = rows.every((row) => !row.self_ns);
@@ -293,9 +346,12 @@ export function findings() {
     const found = [
         damage(),
         losses(),
+        firstFault(),
         busiestThread(),
         longestWait(),
         slowestSystemCall(),
+        contendedLock(),
+        longestInversion(),
         hottestFunction(),
         largestLeak(),
         hottestCode(),

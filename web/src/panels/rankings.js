@@ -1,4 +1,4 @@
-// The first rows of the tables that declare a column with a bar, as ranked lists.
+// The first rows of the main tables and of those that declare a bar, as ranked lists.
 import { SHOW, recordsOf } from "../data/protocol.js";
 import { facts } from "../data/trace.js";
 import * as format from "../format.js";
@@ -35,9 +35,14 @@ function nameOf(table, row) {
 /** @param {Table} table */
 function ranking(table) {
     const measure = table.columns.find(({ name }) => `-${name}` === table.order);
-    const hasBar = table.columns.some(({ show }) => show & SHOW.bar);
+    const isMain = facts.analyses.some(
+        ({ name, tables }) => name === table.analysis && tables[0]?.name === table.name,
+    );
+    // A page with no timeline has room for more.
+    const stands =
+        facts.origin === null || isMain || table.columns.some(({ show }) => show & SHOW.bar);
     const rows = recordsOf({ ...table, rows: table.rows.slice(0, MOST_BARS) });
-    if (!measure || !hasBar || !namingColumns(table).length || !rows[0]?.[measure.name]) return [];
+    if (!measure || !stands || !namingColumns(table).length || !rows[0]?.[measure.name]) return [];
     if (rows.every((row) => nameOf(table, row).name === "?")) return [];
     const items = rows
         .filter((row) => row[measure.name])

@@ -249,6 +249,8 @@ export class TablesPanel {
             this.#previous.disabled = offset === 0;
             this.#next.disabled = offset + rows.length >= rowCount || offset >= MOST_OFFSET;
         });
+        const isOther = !source.hasTrace && (held < total || request.filter);
+        fill(this.#download, "Download CSV", isOther && ` of ${format.counted(held, "row")}`);
         this.#download.href = source.tableCsv(request);
         this.#download.download = `${analysis}-${name}.csv`;
         this.#command.show(table.command);

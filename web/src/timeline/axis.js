@@ -34,7 +34,7 @@ export class Axis {
 
     /** @param {() => void} changed */
     constructor(changed) {
-        this.loader = new Loader(changed);
+        this.loader = new Loader(changed, false);
         /** @param {PointerEvent} event */
         const centre = (event) => {
             const x = event.clientX - this.#chart.getBoundingClientRect().left;

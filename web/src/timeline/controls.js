@@ -14,7 +14,8 @@ export class Controls {
     #rangeName = span("range-name");
     #print = new CommandLine();
     #detail = new CommandLine();
-    #detailLine = div("range-line", span("range-name", "In full detail"), this.#detail.element);
+    #detailName = span("range-name");
+    #detailLine = div("range-line", this.#detailName, this.#detail.element);
     /** How much of the trace is in view. */
     extent = span("span");
 
@@ -59,7 +60,9 @@ export class Controls {
         const name = selected ? "Selected" : "Visible";
         fill(this.#rangeName, `${name} ${format.duration(range.end - range.begin)}`);
         this.#print.show(`unspool print${rangeOptions(range)} ${facts.arguments}`);
-        this.#detail.show(facts.reportCommand + rangeOptions(range));
+        const isPart = range.end - range.begin < facts.duration;
+        fill(this.#detailName, isPart ? "In more detail" : "In full detail");
+        this.#detail.show(isPart ? facts.reportCommand + rangeOptions(range) : facts.viewCommand);
         this.#detailLine.hidden = source.hasTrace || !summarised;
     }
 }

@@ -88,7 +88,7 @@ export class Keyboard {
      */
     #goToRow(rowStep, laneStep) {
         const { timeline, row: current } = this;
-        const items = timeline.listed();
+        const items = timeline.listed().filter(({ rows }) => rows.length);
         const lastOf = (/** @type {LaneItem} */ item) => item.rows.length - 1;
         let at = items.findIndex(({ key }) => key === current?.lane);
         let index = 0;

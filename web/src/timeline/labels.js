@@ -4,6 +4,7 @@ import { facts, findLane, source, titleOf } from "../data/trace.js";
 import * as format from "../format.js";
 import { button, div, element, span, swatch } from "../ui/dom.js";
 import { colourFor } from "../ui/theme.js";
+import { canHighlight } from "./looks.js";
 import { canFold } from "./rows.js";
 
 /** @typedef {import("./outline.js").Item} Item */
@@ -39,7 +40,7 @@ function legendOf({ categories, colour, noun }) {
 function cutsOf(group, { resolutions, depthLimit }) {
     const tracks = facts.tracks.filter((track) => track.group === group.name);
     const resolution = Math.max(0, ...tracks.map(({ name }) => resolutions[name] ?? 0));
-    const isDeep = tracks.some(({ shape, colour }) => shape === "nested" && colour === "label");
+    const isDeep = tracks.some((track) => canHighlight(track) && track.colour === "label");
     return [
         !source.hasTrace && resolution && `summary: merged within ${format.duration(resolution)}`,
         group.hidden && `${format.count(group.hidden)} less busy ones are left out`,
@@ -121,6 +122,7 @@ export function lookOf(item, loader) {
 export function elementOf(item, loader) {
     if (item.kind === "lane") return laneBox(item);
     if (item.kind === "group") return groupHead(item, loader);
-    const count = span("hint", format.counted(item.count, "thread"));
+    const part = item.shown < item.count ? `${format.count(item.shown)} of ` : "";
+    const count = span("hint", part + format.counted(item.count, "thread"));
     return div("process-head", foldButton(item, item.title), count);
 }

@@ -93,7 +93,7 @@ export class LaneList {
     }
 
     /**
-     * Gives the lanes that now have elements.
+     * Gives the lanes that now have elements, and the part of each that is near the view.
      * @param {import("./loader.js").Loader} loader
      */
     render(loader) {
@@ -102,7 +102,7 @@ export class LaneList {
         const near = this.items.slice(first, this.#indexAt(scrollTop + clientHeight + MARGIN) + 1);
         const old = this.#made;
         this.#made = new Map();
-        /** @type {{item: LaneItem, canvas: HTMLCanvasElement}[]} */
+        /** @type {{item: LaneItem, canvas: HTMLCanvasElement, top: number, bottom: number}[]} */
         const lanes = [];
         const elements = near.map((item, i) => {
             const look = lookOf(item, loader);
@@ -112,7 +112,10 @@ export class LaneList {
             made.element.style.height = `${item.height}px`;
             this.#made.set(item.key, made);
             const canvas = made.element.querySelector("canvas");
-            if (canvas && item.kind === "lane") lanes.push({ item, canvas });
+            const above = Math.floor(scrollTop - this.#tops[first + i]);
+            const top = Math.max(above - MARGIN, 0);
+            const bottom = Math.min(above + clientHeight + MARGIN + 1, item.height);
+            if (canvas && item.kind === "lane") lanes.push({ item, canvas, top, bottom });
             return made.element;
         });
         keepingFocus(() => this.#arrange(elements));

@@ -12,6 +12,7 @@ import { boundsOf, facts, following, source, status } from "../data/trace.js";
  * @typedef {object} Held
  * @property {Extent} asked the last request
  * @property {boolean} coarse its answer could be refined
+ * @property {boolean} refined it was read from the trace, so the first pass cannot add to it
  * @property {(Extent & {fine: boolean, pieces: Pieces[]}) | null} shown null if the source has none
  */
 
@@ -37,8 +38,12 @@ export class Loader {
     /** Why the last request failed; empty if it did not. */
     problem = "";
 
-    /** @param {() => void} changed */
-    constructor(changed) {
+    /**
+     * @param {() => void} changed it must lead to another call of want()
+     * @param {boolean} refines
+     */
+    constructor(changed, refines = true) {
+        this.refines = refines;
         this.changed = changed;
     }
 
@@ -89,8 +94,9 @@ export class Loader {
 
     #stale() {
         return this.#wanted.filter((id) => {
-            const asked = this.#held.get(id)?.asked;
-            return !asked || !this.#serves(asked) || asked.revision !== status.revision;
+            const { asked, refined } = this.#held.get(id) ?? {};
+            if (!asked || !this.#serves(asked)) return true;
+            return !refined && asked.revision !== status.revision;
         });
     }
 
@@ -111,12 +117,14 @@ export class Loader {
 
     async #askForStale() {
         const lanes = this.#stale();
-        if (!lanes.length) return;
         clearTimeout(this.#timer);
+        if (!lanes.length) {
+            this.#timer = window.setTimeout(() => this.#refine(), REST_MS);
+            return;
+        }
         this.#asking = true;
         await this.#ask(lanes, this.#extent());
         this.#asking = false;
-        this.#timer = window.setTimeout(() => this.#refine(), REST_MS);
         this.changed();
     }
 
@@ -130,7 +138,6 @@ export class Loader {
         this.#refining = { controller, extent };
         await following(this.#ask(lanes, extent, controller.signal));
         this.#refining = null;
-        this.#timer = window.setTimeout(() => this.#refine(), REST_MS);
         this.changed();
     }
 
@@ -153,13 +160,13 @@ export class Loader {
             if (signal?.aborted) return;
             this.problem = error instanceof ServerGone ? "" : /** @type {Error} */ (error).message;
         }
-        const coarse = !!picture?.coarse && !facts.live && !signal;
+        const coarse = !!picture?.coarse && this.refines && !facts.live && !signal;
         for (const id of lanes) {
             const old = this.#held.get(id)?.shown;
             const pieces = picture?.lanes.get(id) ?? (source.hasTrace ? [] : null);
             const keeps = old && (!picture || (coarse && this.#stillBetter(old)));
             const shown = keeps ? old : pieces && { ...extent, fine: !coarse, pieces };
-            this.#held.set(id, { asked: extent, coarse, shown });
+            this.#held.set(id, { asked: extent, coarse, refined: !!signal, shown });
         }
     }
 

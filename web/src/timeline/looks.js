@@ -41,14 +41,17 @@ export function nameOf(track, pieces, index) {
     const isState =
         track.scheduler === "states" || label.name === null || label.name === category?.name;
     if (category && isState) return category.title;
-    return label.name === null && label.number === undefined ? track.noun : format.label(label);
+    return label.name === null && (label.number ?? null) === null
+        ? track.noun
+        : format.label(label);
 }
 
 /**
  * Whether a track's colours tell threads or functions apart, so that one can stand out.
  * @param {Track} track
  */
-export const canHighlight = ({ shape, colour, categories }) =>
+export const canHighlight = ({ name, shape, colour, categories }) =>
+    name !== GAP_TRACK &&
     !categories.length &&
     (shape === "nested" || shape === "overlapping") &&
     (colour === "thread" || colour === "label");

@@ -9,7 +9,7 @@ import { canFold, layOut } from "./rows.js";
 
 /** @typedef {{key: string, height: number, folded: boolean}} Entry */
 /** @typedef {Entry & {kind: "group", group: Group, count: number, hasMore: boolean}} GroupItem */
-/** @typedef {Entry & {kind: "process", title: string, count: number}} ProcessItem */
+/** @typedef {Entry & {kind: "process", title: string, shown: number, count: number}} ProcessItem */
 /**
  * @typedef {object} LaneParts
  * @property {"lane"} kind
@@ -41,9 +41,13 @@ export const processKey = ({ id, group, kind, host, pid }) =>
 /**
  * Brings the threads of each process together, where its busiest one stands.
  * @param {Lane[]} shown
+ * @param {Lane[]} all of the group
  * @returns {Item[]}
  */
-function byProcess(shown) {
+function byProcess(shown, all) {
+    /** @type {Map<string, number>} */
+    const counts = new Map();
+    for (const key of all.map(processKey)) counts.set(key, (counts.get(key) ?? 0) + 1);
     /** @type {Map<string, Lane[]>} */
     const processes = new Map();
     for (const lane of shown) {
@@ -52,8 +56,8 @@ function byProcess(shown) {
     }
     return [...processes].flatMap(([key, members]) => {
         const [{ process, pid, number }] = members;
-        if (key === members[0].id || (members.length === 1 && pid === number))
-            return laneItem(members[0]);
+        const count = counts.get(key) ?? 0;
+        if (key === members[0].id || (count === 1 && pid === number)) return laneItem(members[0]);
         const folded = state.fold.includes(key) && !searchText();
         const title = format.named(process ?? "process", pid);
         /** @type {Item} */
@@ -61,7 +65,8 @@ function byProcess(shown) {
             kind: "process",
             key,
             title,
-            count: members.length,
+            shown: members.length,
+            count,
             folded,
             height: PROCESS_HEIGHT,
         };
@@ -118,7 +123,7 @@ function groupItems(group, members, wanted) {
     const hasMore = !searched && !folded && few < members.length;
     return [
         { kind: "group", key: group.name, group, count, hasMore, folded, height: GROUP_HEIGHT },
-        ...(folded ? [] : byProcess(shown)),
+        ...(folded ? [] : byProcess(shown, members)),
     ];
 }
 

@@ -138,9 +138,9 @@ export function paintOverlay(canvas, timeline, scale) {
     /** @type {Sheet["stripOf"]} */
     function stripOf(lane, track, depth = 0) {
         const { item, list, y = 0 } = timeline.locate(lane) ?? {};
-        if (!item?.rows.length || !list) return null;
-        const row =
-            item.rows.find((r) => r.track.name === track && r.depth === depth) ?? item.rows[0];
+        if (!item || !list) return null;
+        const row = item.rows.find((r) => r.track.name === track && r.depth === depth) ??
+            item.rows[0] ?? { top: 0, height: item.height };
         const box = list.element.getBoundingClientRect();
         const [upper, lower] = [y + row.top, y + row.top + row.height].map((edge) =>
             Math.min(Math.max(edge, box.top), box.bottom),

@@ -169,11 +169,11 @@ export class Timeline {
 
     /**
      * @param {LaneItem} item
-     * @param {import("./rows.js").Row} row
+     * @param {import("./rows.js").Row} [row] a lane that arrows only lead to has none
      */
     showRow(item, row) {
         this.locate(item.key)?.list.reveal(item.key, row);
-        fill(this.#spoken, `${titleOf(item.lane)}: ${row.track.title}`);
+        fill(this.#spoken, titleOf(item.lane), row && `: ${row.track.title}`);
         this.changed();
     }
 
@@ -247,9 +247,16 @@ export class Timeline {
             state.highlight
                 ? name !== state.highlight
                 : colour === "thread" && this.#found.size > 0 && !this.#found.has(name);
-        for (const { item, canvas } of shown) {
-            const easel = { pen: prepare(canvas, scale.width, item.height), scale, fades };
-            paintLane(easel, item, this.piecesOf(item.key), { ticks, ...this.gapsOf(item.lane) });
+        for (const { item, canvas, top, bottom } of shown) {
+            // A deep stack is higher than a canvas may be.
+            const pen = prepare(canvas, scale.width, bottom - top);
+            pen.translate(0, -top);
+            canvas.style.marginTop = `${top}px`;
+            const rows = item.rows.filter((row) => row.top < bottom && row.top + row.height > top);
+            paintLane({ pen, scale, fades }, { ...item, rows }, this.piecesOf(item.key), {
+                ticks,
+                ...this.gapsOf(item.lane),
+            });
         }
         this.axis.draw(scale);
         paintOverlay(this.#overlay, this, scale);

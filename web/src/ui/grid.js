@@ -55,7 +55,9 @@ export class Grid {
      * @param {boolean} keepWidths so that the columns stay in their places while one filters
      */
     show(headings, rows, keepWidths = false) {
-        const widths = [...this.#head.cells].map((cell) => cell.getBoundingClientRect().width);
+        const widths = [...this.#head.cells].map(
+            (cell) => parseFloat(cell.style.width) || cell.getBoundingClientRect().width,
+        );
         const keeps = keepWidths && widths.length === headings.length && widths[0] > 0;
         if (keeps) headings.forEach((cell, i) => (cell.style.width = `${widths[i]}px`));
         this.#table.classList.toggle("fixed", keeps);

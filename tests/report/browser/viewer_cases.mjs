@@ -1,0 +1,271 @@
+// What only the viewer can do, since it has the trace.
+import assert from "node:assert/strict";
+import {
+    CROWD,
+    HOSTILE,
+    KERNEL,
+    SHOP,
+    events,
+    madeUp,
+    parse,
+    sample,
+    serve,
+    shell,
+    table,
+    unspool,
+} from "./commands.mjs";
+import { eventually, lane } from "./user.mjs";
+
+const PIPELINE = [sample("pipeline")];
+const seconds = (ns) =>
+    String(ns)
+        .padStart(10, "0")
+        .replace(/\d{9}$/, ".$&");
+const within = ([begin, end]) => ["--begin", seconds(begin), "--end", seconds(end)];
+const column = (rows, name) => rows.map((row) => String(row[name]));
+const EVENT_NAMES = "#events td:nth-last-child(2)";
+const CURRENT_EVENT = "#events tr[aria-current=true] td:last-child";
+
+/** The cells of a column, as the command below the table prints them. */
+async function printedColumn(user, name) {
+    const [head, ...rows] = shell(await user.text("#tables .foot code"))
+        .trimEnd()
+        .split("\n");
+    return rows.map((row) => row.split(",")[head.split(",").indexOf(name)]);
+}
+
+export const viewerCases = {
+    async "smoke: a selected range recomputes a table, with its command and its download"(user) {
+        await user.openViewer(KERNEL, { place: "#tab=tables" });
+        assert.deepEqual(
+            await user.column("cpu_ns"),
+            column(table("cpu", "threads", KERNEL), "cpu_ns"),
+        );
+        await user.drag(lane("cpus"), 0.6, 0.8);
+        const rows = table("cpu", "threads", [...within(await user.range()), ...KERNEL]);
+        assert.deepEqual(await user.column("cpu_ns"), column(rows, "cpu_ns"));
+        await user.click("[data-column=switches_in] button");
+        await user.type("Filter rows", "er");
+        const tids = await user.column("tid");
+        assert.ok(tids.length > 2 && tids.length < rows.length);
+        assert.deepEqual(tids, await printedColumn(user, "tid"));
+        await user.downloads(shell(await user.text("#tables .foot code")));
+    },
+
+    async "tables sort and filter over all their rows"(user) {
+        await user.openViewer(CROWD, { place: "#tab=tables" });
+        await user.click("[data-column=switches_in] button");
+        assert.deepEqual((await user.column("tid")).slice(0, 2).sort(), ["1", "3099"]);
+        await user.sees("#tables [role=status]", "1 to 100 of 3,001 rows");
+        await user.type("Filter rows", "t3098");
+        assert.deepEqual(await user.column("tid"), ["3098"]);
+        await user.click(["#tables td button", "Timeline"]);
+        await user.sees(".lane.found .name", "t3098 (3098)");
+    },
+
+    async "a row leads to its intervals, and an interval to its place"(user) {
+        await user.openViewer(KERNEL, { place: "#tab=tables&table=syscalls.threads" });
+        await user.tabTo("Table row 0");
+        await user.press("Enter");
+        const [{ tid, syscall, calls }] = table("syscalls", "threads", KERNEL);
+        const intervals = table("syscalls", "intervals", KERNEL)
+            .filter((row) => row.tid === tid && row.syscall === syscall)
+            .sort((a, b) => b.duration_ns - a.duration_ns);
+        assert.deepEqual(await user.column("duration_ns"), column(intervals, "duration_ns"));
+        await user.sees("#tables .histogram .hint", `${calls}, log scale`);
+        await user.tabTo("Table row 0");
+        await user.press("Enter");
+        assert.equal((await user.range())[0], BigInt(intervals[0].begin));
+        await user.sees("#details h3", syscall);
+        await user.press("Backspace");
+        await user.sees("#details h3", []);
+        await eventually(async () => assert.equal(await user.focused(), "Table row 0"));
+        await user.button("Back");
+        await user.sees("#tables h3", "System calls by thread");
+    },
+
+    async "zooming in brings the single events that a summary stood for"(user) {
+        await user.openViewer([madeUp("steady")], { place: "#view=150000000..150010000" });
+        await user.pointAt(lane("events"), 0.5, 8);
+        await user.sees("#tooltip", "tickAt150.005000 ms");
+        await user.tabTo("lanes");
+        await user.press("0", "ArrowDown", "ArrowDown", "n", "n", "n");
+        await user.sees("#details", /At0\.002000 ms/);
+    },
+
+    async "the event list keeps to the timeline, and steps from match to match"(user) {
+        await user.openViewer(KERNEL, { place: "#tab=events&view=400000000..401000000" });
+        const visible = events(await user.text("#print-command code"));
+        await user.sees(EVENT_NAMES, column(visible, "name"));
+        const where = "nr_sector > 0";
+        const matches = unspool("print", "--format=jsonl", "--where", where, ...KERNEL)
+            .trimEnd()
+            .split("\n")
+            .map(parse);
+        const [begin] = await user.range();
+        const next = matches.findIndex(({ ts }) => BigInt(ts) >= begin);
+        const origin = begin - 400_000_000n;
+        await user.type("Filter events", where);
+        for (const [button, index] of [
+            ["Next", next],
+            ["Next", next + 1],
+            ["Previous", next],
+            ["Previous", next - 1],
+            ["Previous", next - 2],
+        ]) {
+            await user.click(["#events button", button]);
+            await user.address(`mark=${BigInt(matches[index].ts) - origin}`);
+            const [from, to] = await user.range();
+            assert.ok(from <= BigInt(matches[index].ts) && BigInt(matches[index].ts) <= to);
+        }
+        await user.sees(EVENT_NAMES, column(events(await user.text("#events .foot code")), "name"));
+        await user.type("Filter events", "nr_sector >");
+        await user.press("Enter");
+        await user.sees("#events [role=alert]", /where|expected/);
+    },
+
+    async "paging loses no event of those that share a time"(user) {
+        await user.openViewer([madeUp("tied")], { place: "#tab=events" });
+        const numbers = async () =>
+            (await user.texts("#events td:last-child")).map((text) =>
+                Number(text.match(/number = (\d+)/)[1]),
+            );
+        const all = Array.from({ length: 330 }, (_, i) => i);
+        const seen = await numbers();
+        while ((await user.texts(["#events button:enabled", "Later"])).length) {
+            await user.button("Later");
+            seen.push(...(await numbers()));
+        }
+        assert.deepEqual(seen, all);
+        const back = await numbers();
+        while ((await user.texts(["#events button:enabled", "Earlier"])).length) {
+            await user.button("Earlier");
+            back.unshift(...(await numbers()));
+        }
+        assert.deepEqual(back, all);
+    },
+
+    async "a trace with no clock still lists its events"(user) {
+        const arm = [sample("arm")];
+        await user.openViewer(arm, { place: "#tab=events" });
+        await user.sees(EVENT_NAMES, column(events(await user.text("#events .foot code")), "name"));
+        await user.click(["#events button", "Next"]);
+        await user.sees(CURRENT_EVENT, (await user.texts("#events td:last-child"))[0]);
+    },
+
+    async "an interval tells its waker, and draws its critical path"(user) {
+        const sleeps = table("sched", "intervals", PIPELINE).filter(
+            (row) => row.comm === "client" && row.waker_tid,
+        );
+        const [{ tid, waker_tid: waker, begin, duration_ns: ns }] = sleeps.sort(
+            (a, b) => b.duration_ns - a.duration_ns,
+        );
+        const place = `#tab=tables&table=sched.intervals&is=tid%3D${tid}&is=duration_ns%3D${ns}`;
+        await user.openViewer(PIPELINE, { place });
+        await user.click("#tables tbody tr");
+        assert.match((await user.facts("#details"))["Woken by"], new RegExp(`\\(${waker}\\)$`));
+        await user.button("Critical path");
+        const question = [
+            `--tid=${tid}`,
+            ...within([begin, BigInt(begin) + BigInt(ns)]),
+            ...PIPELINE,
+        ];
+        const causes = table("why", "causes", question).slice(0, 8);
+        await user.sees(
+            "#details li .name",
+            causes.map((row) => `${row.comm} (${row.tid})${row.state}`),
+        );
+        const [step] = table("why", "intervals", question).sort(
+            (a, b) => b.duration_ns - a.duration_ns,
+        );
+        const middle = Number(BigInt(step.begin) - BigInt(begin)) + step.duration_ns / 2;
+        await user.pointAt(".pinned .lane", (1 + middle / ns) / 3, 8);
+        await user.sees("#tooltip strong", `${step.comm} (${step.tid})`);
+        await user.click('[aria-label="Hide the path"]');
+        await user.sees(".pinned .lane", []);
+    },
+
+    async "the flame graph is of the selected range"(user) {
+        await user.openViewer(SHOP, { place: "#tab=flame" });
+        await user.drag(lane("trace"), 0.7, 0.9);
+        const tree = table("calls", "tree", [...within(await user.range()), ...SHOP]);
+        const total = tree.reduce((sum, row) => sum + (row.depth ? 0 : row.total_ns), 0);
+        const [{ function: name, total_ns: ns }] = tree;
+        await user.type("Search functions", name);
+        await user.sees("#flame .hint", new RegExp(`, ${((100 * ns) / total).toFixed(1)}%$`));
+        await user.downloads(shell(await user.text("#flame .foot code")));
+    },
+
+    async "an analysis that needs options gets them from a form"(user) {
+        await user.openViewer(KERNEL, { place: "#tab=tables&table=spans." });
+        await user.sees("#tables .empty", /Give it options/);
+        const options = { from: "syscall_entry_openat", to: "syscall_exit_openat" };
+        for (const [name, value] of Object.entries(options)) {
+            await user.tabTo(`option ${name}`);
+            await user.page.keyboard.type(value);
+        }
+        await user.press("Enter");
+        const rows = parse(
+            unspool(
+                "spans",
+                "--format=json",
+                "--table=spans",
+                `--from=${options.from}`,
+                `--to=${options.to}`,
+                ...KERNEL,
+            ),
+        );
+        assert.deepEqual(await user.column("total_ns"), column(rows, "total_ns"));
+    },
+
+    async "a query shows its rows as text, and downloads what its command prints"(user) {
+        await user.openViewer(HOSTILE, { place: "#tab=sql" });
+        await user.type("Query", `SELECT comm "<i>", cpu_ns FROM cpu_threads WHERE comm != '$x'`);
+        await user.holding("Control", () => user.press("Enter"));
+        await user.sees("#sql th", ["<i>", "cpu_ns"]);
+        await user.sees(
+            "#sql td",
+            table("cpu", "threads", HOSTILE).flatMap((row) => [row.comm, String(row.cpu_ns)]),
+        );
+        await user.downloads(shell(await user.text("#sql .foot code")));
+        await user.type("Query", "SELECT nothing_such");
+        await user.button("Run");
+        await user.sees("#sql [role=alert]", /nothing_such/);
+        await user.tab("Events");
+        await user.sees([EVENT_NAMES, "<img"], "<img src=x>");
+        await user.sees("b, i, img", []);
+    },
+
+    async "a live trace grows on the page"(user) {
+        const server = await serve(["-"]);
+        const switchAt = (time, from, to) =>
+            server.child.stdin.write(
+                `t${from}-${from} [000] ..... ${time}.000000: sched_switch: prev_comm=t${from} ` +
+                    `prev_pid=${from} prev_prio=120 prev_state=S ==> next_comm=t${to} ` +
+                    `next_pid=${to} next_prio=120\n`,
+            );
+        for (let time = 100; time < 104; time++) switchAt(time, 7 + (time % 2), 8 - (time % 2));
+        await user.visit(await server.url);
+        await user.sees(".live", "Live");
+        await user.sees(".span", "All 3.00 s");
+        switchAt(104, 7, 9);
+        switchAt(109, 9, 7);
+        await user.sees([".lane .name", "t9"], "t9 (9)");
+        await user.sees(".span", "All 9.00 s");
+        server.child.stdin.end();
+        await user.sees('[data-key="Busiest thread"]', /5\.00 st9 \(9\)/);
+        await user.sees(".live", []);
+    },
+
+    async "the page stays, and says so, when the server goes away"(user) {
+        const server = await user.openViewer(KERNEL);
+        const before = await user.pixels(lane("cpus"), 0.9, 0, 25);
+        await server.stop();
+        await user.tab("Events");
+        await user.sees("#events [role=alert]", "The server does not answer.");
+        await user.sees("header [role=alert]", /does not answer.*unspool view .*kernel/);
+        await user.click('[aria-label="Zoom in"]');
+        await user.button("Show all");
+        assert.deepEqual(await user.pixels(lane("cpus"), 0.9, 0, 25), before);
+    },
+};
