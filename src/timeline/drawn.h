@@ -56,6 +56,14 @@ USP_INLINE usp_whose_kind usp_whose(const usp_interval *interval)
                              : USP_OF_THE_TRACE;
 }
 
+USP_INLINE const usp_host *usp_host_of_interval(const usp_interval *interval)
+{
+    return interval->host     ? interval->host
+           : interval->thread ? interval->thread->host
+           : interval->cpu    ? interval->cpu->host
+                              : NULL;
+}
+
 /* The far end of an arrow, as an interval that usp_whose() can place. */
 USP_INLINE usp_interval usp_arrow_head(const usp_interval *arrow)
 {
@@ -65,15 +73,7 @@ USP_INLINE usp_interval usp_arrow_head(const usp_interval *arrow)
                           .label = arrow->label,
                           .thread = arrow->to_thread,
                           .place = arrow->to_place,
-                          .host = arrow->host};
-}
-
-USP_INLINE const usp_host *usp_host_of_interval(const usp_interval *interval)
-{
-    return interval->host     ? interval->host
-           : interval->thread ? interval->thread->host
-           : interval->cpu    ? interval->cpu->host
-                              : NULL;
+                          .host = arrow->to_thread ? arrow->host : usp_host_of_interval(arrow)};
 }
 
 /* Labels need not last, but most come from the same address again. This remembers what was made of
