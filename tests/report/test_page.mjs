@@ -40,7 +40,7 @@ const BROWSERS = {
 // A browser tells of each request that fails, and some cases make them fail.
 const FAILED_REQUEST = /^Failed to load resource/;
 
-const cases = Object.entries({ ...timelineCases, ...panelCases, ...viewerCases }).filter(([name]) =>
+const cases = Object.entries({ ...viewerCases, ...timelineCases, ...panelCases }).filter(([name]) =>
     name.includes(word),
 );
 assert.ok(cases.length, `no case has "${word}"`);

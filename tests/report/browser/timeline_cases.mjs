@@ -221,6 +221,30 @@ export const timelineCases = {
         await user.sees("#tooltip", /^draw.*Duration20\.0 ms$/);
     },
 
+    async "an arrow leads to the lane of its target"(user) {
+        const ros = [sample("ros2")];
+        const [message] = table("ros2", "intervals", ros);
+        await user.openReport(ros);
+        const titles = await user.texts(names("nodes"));
+        assert.deepEqual(titles, [...new Set(titles)]);
+        const [origin] = await user.range();
+        const [begin, ns] = [BigInt(message.begin) - origin, BigInt(message.duration_ns)];
+        await user.openReport(ros, { place: `#view=${begin - ns}..${begin + 2n * ns}` });
+        const [overlay, target] = [
+            await user.boxOf(".overlay"),
+            await user.boxOf(lane("nodes", message.subscriber)),
+        ];
+        const column = await user.pixels(
+            ".overlay",
+            0.66,
+            Math.round(target.y - overlay.y),
+            target.height,
+        );
+        assert.ok(column.some(Boolean), "the arrow's head is in the subscriber's lane");
+        await user.clickAt(lane("nodes", message.publisher), 0.5, 38);
+        await user.sees("#details h3", message.topic);
+    },
+
     async "a summary says that it is one"(user) {
         await user.openReport([madeUp("steady")]);
         await user.sees("[data-group=events] .badge", /^summary: merged within/);
