@@ -24,6 +24,7 @@
  * @property {number | null} offset of the table's page
  * @property {string[]} is COLUMN=VALUE for the row whose intervals are listed
  * @property {string[]} arg NAME=VALUE for the analysis
+ * @property {string} event a glob for the names in the event list
  * @property {string} where
  * @property {string} sql
  * @property {string} flame "bottom-up", or empty
@@ -88,6 +89,7 @@ const CODECS = {
     offset: as.number,
     is: as.list,
     arg: as.list,
+    event: as.text,
     where: as.text,
     sql: as.text,
     flame: as.text,

@@ -77,6 +77,13 @@ export const viewerCases = {
         await user.press("Enter");
         assert.equal((await user.range())[0], BigInt(intervals[0].begin));
         await user.sees("#details h3", syscall);
+        await user.button("Its events");
+        await user.type("Event names", "syscall_*");
+        await user.press("Enter");
+        await user.sees(EVENT_NAMES, [`syscall_entry_${syscall}`, `syscall_exit_${syscall}`]);
+        await user.button("Back");
+        await user.sees("#tables h3", /./);
+        await user.tabTo("lanes");
         await user.press("Backspace");
         await user.sees("#details h3", []);
         await eventually(async () => assert.equal(await user.focused(), "Table row 0"));
@@ -97,7 +104,7 @@ export const viewerCases = {
         await user.openViewer(KERNEL, { place: "#tab=events&view=400000000..401000000" });
         const visible = events(await user.text("#print-command code"));
         await user.sees(EVENT_NAMES, column(visible, "name"));
-        const where = "nr_sector > 0";
+        const where = 'next_comm == "ticker"';
         const matches = unspool("print", "--format=jsonl", "--where", where, ...KERNEL)
             .trimEnd()
             .split("\n")
@@ -119,7 +126,7 @@ export const viewerCases = {
             assert.ok(from <= BigInt(matches[index].ts) && BigInt(matches[index].ts) <= to);
         }
         await user.sees(EVENT_NAMES, column(events(await user.text("#events .foot code")), "name"));
-        await user.type("Filter events", "nr_sector >");
+        await user.type("Filter events", "next_comm ==");
         await user.press("Enter");
         await user.sees("#events [role=alert]", /where|expected/);
     },
@@ -209,7 +216,7 @@ export const viewerCases = {
             unspool(
                 "spans",
                 "--format=json",
-                "--table=spans",
+                "--table=summary",
                 `--from=${options.from}`,
                 `--to=${options.to}`,
                 ...KERNEL,

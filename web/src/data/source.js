@@ -24,7 +24,8 @@
 /** @typedef {Bounds & TableChoice} TableRequest */
 /** @typedef {Bounds & {lane: string[], width: number, refine?: boolean}} DrawRequest */
 /** @typedef {Bounds & {lane: string, track: string, depth: number}} IntervalRequest */
-/** @typedef {{where?: string, skip?: number, limit: number, back?: boolean}} EventChoice */
+/** @typedef {{event?: string, where?: string}} EventFilter */
+/** @typedef {EventFilter & {skip?: number, limit: number, back?: boolean}} EventChoice */
 /** @typedef {Bounds & EventChoice} EventRequest */
 /** @typedef {Bounds & {query: string}} SqlRequest */
 /** @typedef {{events: TraceEvent[], more: boolean, command: string}} Events */

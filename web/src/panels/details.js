@@ -19,7 +19,10 @@ const MOST_CAUSES = 8;
 function actionsFor(pick) {
     const { range } = state;
     const lasts = pick.end > pick.begin;
-    const explains = canExplain(findLane(pick.lane));
+    const lane = findLane(pick.lane);
+    const explains = canExplain(lane);
+    const reads = source.hasTrace && !facts.live;
+    const where = lane?.kind === "thread" ? `thread.tid == ${lane.number}` : "";
     const own = { begin: pick.begin, end: pick.end };
     /** @type {[unknown, string, () => void][]} */
     const actions = [
@@ -29,11 +32,8 @@ function actionsFor(pick) {
             "Path of the selected range",
             () => jump({ path: { ...pick, ...range } }),
         ],
-        [
-            lasts && source.hasTrace && !facts.live,
-            "Select its range",
-            () => jump({ range: own, offset: null }),
-        ],
+        [reads, "Its events", () => jump({ tab: "events", event: "", where })],
+        [lasts && reads, "Select its range", () => jump({ range: own, offset: null })],
     ];
     return actions
         .filter(([applies]) => applies)

@@ -11,9 +11,11 @@ import { source } from "../data/trace.js";
 
 /** @typedef {import("../data/source.js").Events & {position: Position}} Page */
 
-/** @typedef {{where: string, begin?: string, end?: string}} Limits */
+/** @typedef {import("../data/source.js").Bounds} Bounds */
+/** @typedef {Bounds & import("../data/source.js").EventFilter} Limits */
 
-export const PAGE_EVENTS = 100;
+const PAGE_EVENTS = 100;
+const MOST_EVENTS = 2000; // in one answer
 
 /**
  * @param {Limits} limits
@@ -39,6 +41,20 @@ export function after({ events, position }) {
 }
 
 /**
+ * How many events have one time.
+ * @param {Limits} limits
+ * @param {string} time
+ * @param {Ticket} ticket
+ */
+async function countAt(limits, time, ticket) {
+    for (let skip = 0; ; skip += MOST_EVENTS) {
+        const request = { ...limits, begin: time, end: time, skip, limit: MOST_EVENTS };
+        const { events, more } = await source.events(request, ticket);
+        if (!more) return skip + events.length;
+    }
+}
+
+/**
  * The page that ends where another starts; null if there is nothing before it.
  * @param {Limits} limits
  * @param {Position} position
@@ -46,19 +62,22 @@ export function after({ events, position }) {
  * @returns {Promise<Page | null>}
  */
 export async function pageBefore(limits, { begin, skip }, ticket) {
+    if (skip >= PAGE_EVENTS) return pageAt(limits, { begin, skip: skip - PAGE_EVENTS }, ticket);
     if (skip) {
-        const position = { begin, skip: Math.max(skip - PAGE_EVENTS, 0) };
-        const request = { ...limits, ...position, limit: skip - position.skip };
-        return { ...(await source.events(request, ticket)), position };
+        const position = { begin, skip: 0 };
+        const tail = await source.events({ ...limits, begin, limit: skip }, ticket);
+        const head = await pageBefore(limits, position, ticket);
+        const events = [...(head?.events ?? []), ...tail.events];
+        return { ...tail, events, position: head?.position ?? position };
     }
     if (begin === undefined || begin === limits.begin) return null;
     const bounds = { ...limits, end: String(BigInt(begin) - 1n) };
     const answer = await source.events({ ...bounds, limit: PAGE_EVENTS, back: true }, ticket);
-    const first = answer.events[0]?.time ?? null;
+    const { events } = answer;
+    const first = events[0]?.time ?? null;
     if (first === null) return null;
-    // The page may begin among events of one time. It then starts after them, or with them all.
-    const events = answer.more ? answer.events.filter(({ time }) => time !== first) : answer.events;
-    const position = { begin: events[0]?.time ?? first, skip: 0 };
-    if (!events.length) return pageAt(limits, position, ticket);
-    return { ...answer, events, more: true, position };
+    // The page may begin in the midst of the events of one time.
+    const tied = events.filter(({ time }) => time === first).length;
+    const skipped = answer.more ? (await countAt(limits, first, ticket)) - tied : 0;
+    return { ...answer, more: true, position: { begin: first, skip: skipped } };
 }

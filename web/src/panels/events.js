@@ -16,7 +16,8 @@ const REST_MS = 120;
 const HEADINGS = ["time", "CPU or stream", "event", "fields"];
 
 const isTimed = () => facts.origin !== null;
-const limits = () => ({ where: state.where, ...boundsOf(isTimed() ? rangeOfInterest() : null) });
+const filter = () => ({ event: state.event.trim(), where: state.where.trim() });
+const limits = () => ({ ...filter(), ...boundsOf(isTimed() ? rangeOfInterest() : null) });
 
 export class EventsPanel {
     id = "events";
@@ -32,18 +33,28 @@ export class EventsPanel {
         div("foot", this.#status, this.#earlier, this.#later, this.#command.element),
     );
     #task = new Task(this.#results);
+    #event = mirror(
+        "event",
+        element("input", {
+            type: "search",
+            class: "code",
+            "aria-label": "Event names",
+            placeholder: "Names, such as: sched_*",
+        }),
+    );
     #where = mirror(
         "where",
         element("input", {
             type: "search",
             class: "code",
             "aria-label": "Filter events",
-            placeholder: 'Filter as --where does, such as: prev_comm ~ "kworker*" && cpu_id == 0',
+            placeholder: 'Fields, as in --where: thread.comm ~ "kworker*" && cpu_id == 0',
         }),
     );
     #form = element(
         "form",
         { class: "toolbar" },
+        this.#event,
         this.#where,
         element("button", {}, "Filter"),
         button("↑ Previous", () => this.#step(-1), { title: "The previous match in the trace" }),
@@ -62,9 +73,14 @@ export class EventsPanel {
         this.#form.hidden = !source.hasTrace;
         this.#form.addEventListener("submit", (event) => {
             event.preventDefault();
-            update({ where: this.#where.value });
+            this.#applyFilter();
         });
+        this.#event.addEventListener("input", () => this.#event.value || update({ event: "" }));
         this.#where.addEventListener("input", () => this.#where.value || update({ where: "" }));
+    }
+
+    #applyFilter() {
+        update({ event: this.#event.value, where: this.#where.value });
     }
 
     applies = () => !facts.live;
@@ -105,8 +121,8 @@ export class EventsPanel {
      * Goes to the next or the previous match, wherever in the trace it is.
      * @param {1 | -1} direction
      */
-    async #step(direction) {
-        update({ where: this.#where.value });
+    #step(direction) {
+        this.#applyFilter();
         this.refresh();
         this.#queue = this.#queue.then(() => {
             const index = this.#current < 0 ? (direction > 0 ? 0 : -1) : this.#current + direction;
@@ -121,7 +137,7 @@ export class EventsPanel {
      * @param {import("../data/source.js").Ticket} ticket
      */
     async #stepBeyond(direction, ticket) {
-        const anywhere = { where: state.where };
+        const anywhere = filter();
         const page =
             direction > 0
                 ? await pageAt(anywhere, after(this.#page), ticket)
@@ -191,8 +207,8 @@ export class EventsPanel {
         const isFirst = !position.skip && position.begin === limits().begin;
         this.#earlier.disabled = isFirst;
         this.#later.disabled = !more;
-        const noun = state.where ? "matching event" : "event";
-        const part = (state.pick ?? state.range) ? "selected" : "visible";
+        const noun = state.where || state.event ? "matching event" : "event";
+        const part = state.pick ? "picked" : state.range ? "selected" : "visible";
         const place = isTimed() ? ` in the ${part} range` : "";
         const amount = format.counted(events.length, noun);
         fill(this.#status, more || !isFirst ? `${amount} of those${place}` : amount + place);

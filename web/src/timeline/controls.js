@@ -57,7 +57,7 @@ export class Controls {
         fill(this.extent, view.span === view.duration ? `All ${whole}` : `${length} of ${whole}`);
 
         const range = rangeOfInterest();
-        const name = selected ? "Selected" : "Visible";
+        const name = state.pick ? "Picked" : selected ? "Selected" : "Visible";
         fill(this.#rangeName, `${name} ${format.duration(range.end - range.begin)}`);
         this.#print.show(`unspool print${rangeOptions(range)} ${facts.arguments}`);
         const isPart = range.end - range.begin < facts.duration;

@@ -20,6 +20,7 @@ import { canFold, layOut } from "./rows.js";
 /** @typedef {Entry & LaneParts} LaneItem */
 /** @typedef {GroupItem | ProcessItem | LaneItem} Item */
 
+const PATH_GROUP = "threads on the path";
 const [GROUP_HEIGHT, PROCESS_HEIGHT] = [25, 21];
 // A group starts with its first few lanes, so that the groups below it can be found.
 const [FIRST_CPUS, FIRST_LANES, FIRST_HEIGHT] = [16, 12, 420];
@@ -127,17 +128,49 @@ function groupItems(group, members, wanted) {
     ];
 }
 
-/** @param {string[]} extra lanes to show besides those that the address names */
-export function outline(extra) {
+/**
+ * The threads of a critical path stand together at the top, so that its way can be followed.
+ * @param {Lane[]} threads
+ * @returns {Item[]}
+ */
+function pathItems(threads) {
+    const group = {
+        name: PATH_GROUP,
+        heading: "Threads on the path",
+        lanes: threads.length,
+        hidden: 0,
+    };
+    const folded = state.fold.includes(PATH_GROUP);
+    const count = threads.length;
+    /** @type {Item} */
+    const head = {
+        kind: "group",
+        key: PATH_GROUP,
+        group,
+        count,
+        hasMore: false,
+        folded,
+        height: GROUP_HEIGHT,
+    };
+    return count ? [head, ...(folded ? [] : threads.map((lane) => laneItem(lane)))] : [];
+}
+
+/** @param {string[]} onPath the lanes that a critical path leads through */
+export function outline(onPath) {
     const pinned = new Set(state.pin);
-    const wanted = new Set([state.lane, state.pick?.lane ?? "", ...extra]);
+    const moved = new Set(searchText() ? [] : onPath.filter((id) => !pinned.has(id)));
+    const wanted = new Set([state.lane, state.pick?.lane ?? ""]);
     /** @type {Map<string, Lane[]>} */
     const members = new Map(facts.groups.map(({ name }) => [name, []]));
-    for (const lane of lanes) if (!pinned.has(lane.id)) members.get(lane.group)?.push(lane);
+    for (const lane of lanes)
+        if (!pinned.has(lane.id) && !moved.has(lane.id)) members.get(lane.group)?.push(lane);
     return {
         pinned: [...pinned].flatMap((id) => findLane(id) ?? []).map((lane) => laneItem(lane)),
-        others: facts.groups.flatMap((group) =>
-            groupItems(group, members.get(group.name) ?? [], wanted),
-        ),
+        others: [
+            ...pathItems([...moved].flatMap((id) => findLane(id) ?? [])),
+            ...facts.groups.flatMap((group) =>
+                groupItems(group, members.get(group.name) ?? [], wanted),
+            ),
+        ],
     };
 }

@@ -122,7 +122,9 @@ export class Timeline {
 
     #arrange() {
         const onPath = this.path?.steps.flatMap(({ lane }) => lane ?? []) ?? [];
-        const { pinned, others } = outline(onPath);
+        const { pinned, others } = outline(
+            this.path && state.path ? [state.path.lane, ...onPath] : [],
+        );
         const top = this.#others.topKey;
         this.#pinned.setItems(this.path ? [this.path.item, ...pinned] : pinned);
         this.#pinned.element.hidden = !this.#pinned.items.length;
@@ -149,11 +151,14 @@ export class Timeline {
         const { path } = state;
         const lane = path && findLane(path.lane);
         this.#pathTask.want(lane && path, async (ticket) => {
+            const hadPath = !!this.path;
             this.path = null;
             this.#arrange();
+            if (hadPath && !path) this.#others.reveal(state.pick?.lane ?? state.lane);
             // In a report, the details say what it cannot do.
             if (lane && source.hasTrace) this.path = await findPath(lane, path, ticket);
             this.#arrange();
+            if (this.path) this.#others.element.scrollTop = 0;
         });
     }
 

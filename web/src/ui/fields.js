@@ -2,7 +2,7 @@
 import { state, update, watch } from "../address.js";
 import { element } from "./dom.js";
 
-/** @typedef {"search" | "filter" | "find" | "where" | "sql"} Key */
+/** @typedef {"search" | "filter" | "find" | "event" | "where" | "sql"} Key */
 
 /**
  * Shows the state's text in a box, now and after Back.
