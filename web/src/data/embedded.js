@@ -73,7 +73,10 @@ export class Embedded {
         );
         const runs = this.#drawn.get(lane?.id ?? "")?.find((each) => each.track === track?.name);
         if (!runs) return null;
-        const idle = { name: "idle", number: 0, ns: end - begin };
+        // Nothing tells who ran before a CPU's first switch.
+        const rest =
+            begin < runs.begin[0] ? { name: "idle or unknown" } : { name: "idle", number: 0 };
+        const idle = { ...rest, ns: end - begin };
         /** @type {Map<unknown, Holder>} */
         const found = new Map([[idle, idle]]);
         const [first, stop] = runs.between(begin, end);

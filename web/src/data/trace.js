@@ -8,6 +8,7 @@ import { server } from "./server.js";
 /** @typedef {"facts" | "lanes" | "status" | "contact"} News */
 
 const BUSY_POLL_MS = 250;
+const READING_POLL_MS = 1200;
 const IDLE_POLL_MS = 2000;
 
 const report = JSON.parse(document.getElementById("data")?.textContent ?? "null");
@@ -54,11 +55,17 @@ async function refresh() {
     tell("status");
 }
 
+/** Drawing takes processor time from the first pass, so after the first pictures it is rarer. */
+function pollPeriod() {
+    if (awaited) return 0;
+    if (status.done || lostContact) return IDLE_POLL_MS;
+    return facts.live ? 0 : Math.min(performance.now() / 4, READING_POLL_MS);
+}
+
 async function poll() {
     for (let last = 0; ;) {
         await new Promise((resolve) => setTimeout(resolve, BUSY_POLL_MS));
-        const busy = awaited > 0 || (!status.done && !lostContact);
-        if (document.hidden || (!busy && performance.now() - last < IDLE_POLL_MS)) continue;
+        if (document.hidden || performance.now() - last < pollPeriod()) continue;
         last = performance.now();
         const problem = await refresh().then(
             () => "",

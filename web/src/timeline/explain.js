@@ -59,6 +59,7 @@ function wakerFact({ group, host }, values) {
  */
 function holderFacts(holders) {
     if (!holders) return [["CPU held by", "not in this summary"]];
+    if (!holders.length) return [["CPU held by", "the trace does not tell"]];
     /** @type {Fact[]} */
     const known = holders.slice(0, MOST_HOLDERS).map((holder, i) => {
         const name = holder.number === 0 ? "idle" : format.label(holder);
