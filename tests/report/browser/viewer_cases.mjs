@@ -264,6 +264,34 @@ export const viewerCases = {
         await user.sees(".live", []);
     },
 
+    async "slow work shows its progress, and can be cancelled"(user) {
+        await user.openViewer(KERNEL, { place: "#tab=sql" });
+        await user.type(
+            "Query",
+            "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT max(i) FROM n",
+        );
+        await user.holding("Control", () => user.page.keyboard.press("Enter"));
+        await eventually(async () => {
+            await user.look(["#sql button", "Cancel"], ([cancel]) => cancel?.click());
+            assert.deepEqual(await user.texts("#sql .note-box p"), ["Cancelled."]);
+        });
+        // No trace is read slowly enough on every machine, so the server's status is altered.
+        await user.page.evaluate(() => {
+            const real = window.fetch;
+            const early = { done: false, stage: "timeline", read: 1, total: 4, reached: 1000 };
+            window.fetch = async (address, options) => {
+                const answer = await real(address, options);
+                return address.startsWith("status")
+                    ? Response.json({ ...(await answer.json()), ...early })
+                    : answer;
+            };
+        });
+        await user.sees(".reading", "Reading the trace: 25%");
+        assert.ok((await user.pixels(".overlay", 0.5, 40))[3] > 0, "the unread part is shaded");
+        await user.tab("Tables");
+        await user.sees("#tables .empty", /when the whole trace has been read/);
+    },
+
     async "the page stays, and says so, when the server goes away"(user) {
         const server = await user.openViewer(KERNEL);
         const before = await user.pixels(lane("cpus"), 0.9, 0, 25);

@@ -115,11 +115,15 @@ export class Details {
             if (!explained || !path) return;
             const length = format.duration(path.end - path.begin);
             fill(this.#pathTitle, `Where ${length} of ${titleOf(explained)} went`);
-            this.#path.scrollIntoView({ block: "nearest" });
+            this.#scrollToPath();
             const question = { ...pathQuestion(explained, path), limit: MOST_CAUSES };
             fill(this.#causes, ...causesOf(await source.table(question, ticket)));
-            this.#path.scrollIntoView({ block: "nearest" });
+            this.#scrollToPath();
         });
+    }
+
+    #scrollToPath() {
+        this.element.scrollTop = this.#picked.offsetHeight;
     }
 
     /**
@@ -127,6 +131,7 @@ export class Details {
      * @param {import("../ui/tooltip.js").Tip} tip
      */
     #show(pick, { title, colour, facts: known, note }) {
+        this.element.scrollTop = 0;
         /** @type {[string, import("../ui/dom.js").Child][]} */
         const pairs = known.map(([name, value, lane]) => [
             name,
