@@ -83,8 +83,9 @@ static uint64_t overrun(const usp_timeline *overview)
     return usp_add_saturating(longest, 1);
 }
 
-/* Under the lock. Sets the range of the request's selection. */
-static void plan(usp_request *request, usp_detail *detail, const usp_window *window,
+/* Under the lock. Sets the range of the request's selection, and gives whether that stops short of
+ * the overview's. */
+static bool plan(usp_request *request, usp_detail *detail, const usp_window *window,
                  usp_timeline_lane *const *lanes, size_t count)
 {
     usp_server *server = request->server;
@@ -110,6 +111,7 @@ static void plan(usp_request *request, usp_detail *detail, const usp_window *win
     selection->end = USP_MIN(moved(detail->end, overrun(overview), true), last);
     selection->begin = USP_MAX(detail->begin, caller->has_begin ? caller->begin : INT64_MIN);
     selection->begin = USP_MIN(selection->begin, selection->end);
+    return selection->end < last;
 }
 
 /* ---- What the overview adds ---- */
@@ -131,15 +133,15 @@ static void complete_row(usp_detail *detail, const usp_timeline *overview, usp_t
     int64_t from = is_late ? detail->begin : edge;
     for (size_t i = usp_timeline_seek(overview, row, from);
          i < row->count && row->pieces[i].begin <= detail->end; i++)
-        if (row->pieces[i].end >= from || row->of_counter)
+        if ((row->pieces[i].end >= from || row->of_counter) && (is_late || row->pieces[i].count == 1))
             usp_timeline_copy_piece(&detail->timeline, overview, row, &row->pieces[i]);
 }
 
-/* Under the lock. `edge` is where the reading ended. */
+/* Under the lock. `edge` is where the reading stopped short, or INT64_MAX. */
 static void complete(usp_detail *detail, const usp_timeline *overview, int64_t edge)
 {
     /* Where the overview has not come yet, the pass's own pieces are the best that there is. */
-    bool is_known = edge > detail->end && edge <= overview->end;
+    bool is_known = edge <= overview->end;
     if (is_known)
         drop_pieces_from(&detail->timeline, edge);
     for (size_t i = 0; i < overview->lanes.count; i++)
@@ -185,9 +187,10 @@ unspool_status usp_read_detail(usp_request *request, const usp_window *window,
     if (!detail)
         return usp_fail_memory(&request->error);
     unspool_status status = UNSPOOL_OK;
+    bool stops_short = false;
     if (usp_timeline_start(&detail->timeline, &server->overview.drawn, limits)) {
         pthread_mutex_lock(&server->lock);
-        plan(request, detail, window, lanes, count);
+        stops_short = plan(request, detail, window, lanes, count);
         pthread_mutex_unlock(&server->lock);
         status = read_range(request, detail);
     } else {
@@ -195,7 +198,7 @@ unspool_status usp_read_detail(usp_request *request, const usp_window *window,
     }
     if (status == UNSPOOL_OK) {
         pthread_mutex_lock(&server->lock);
-        complete(detail, &server->overview.timeline, request->selection.end);
+        complete(detail, &server->overview.timeline, stops_short ? request->selection.end : INT64_MAX);
         if (!detail->timeline.failed) {
             keep(server, detail);
             return UNSPOOL_OK;

@@ -1,0 +1,152 @@
+"""Times `unspool view` on a large kernel trace, asking as its page does.
+
+EVENTS=N sets the trace's size, 300 million by default, and TRACE=DIR takes another trace.
+"""
+import http.client
+import json
+import math
+import os
+import random
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qs, urlencode, urlsplit
+
+from lib import inputs
+from lib.measure import UNSPOOL, WORK, count_events
+
+EVENTS = int(os.environ.get("EVENTS", 300_000_000))
+STEPS = int(os.environ.get("STEPS", 300))
+WIDTH, LANES = 1600, 40
+CACHE = WORK / "view-cache"
+
+
+class Viewer:
+    def __init__(self, trace: Path) -> None:
+        settings = {**os.environ, "XDG_CACHE_HOME": str(CACHE)}
+        del settings["UNSPOOL_CACHE"]
+        self.started = time.perf_counter()
+        self.process = subprocess.Popen([UNSPOOL, "view", "--no-open", trace], env=settings,
+                                        stdout=subprocess.PIPE, text=True)
+        assert self.process.stdout
+        address = urlsplit(self.process.stdout.readline().strip())
+        self.token = parse_qs(address.query)["token"]
+        self.connection = http.client.HTTPConnection(address.netloc)
+
+    def fetch(self, route: str, **parameters: object) -> bytes:
+        query = urlencode({"token": self.token, **parameters}, doseq=True)
+        self.connection.request("GET", f"/{route}?{query}")
+        response = self.connection.getresponse()
+        body = response.read()
+        assert response.status == 200, body
+        return body
+
+    def ask(self, route: str, **parameters: object) -> Any:
+        return json.loads(self.fetch(route, **parameters))
+
+    def seconds_until(self, *stages: str) -> float:
+        """From the start of the command."""
+        while self.ask("status")["stage"] not in stages:
+            time.sleep(0.1)
+        return time.perf_counter() - self.started
+
+    def first_picture(self) -> float:
+        while not (status := self.ask("status"))["reached"]:
+            time.sleep(0.01)
+        self.ask("facts")
+        origin = int(status["origin"])
+        self.ask("draw", begin=origin, end=origin + status["duration"], width=WIDTH,
+                 lane=[lane["id"] for lane in self.ask("lanes", limit=LANES)["lanes"]])
+        return time.perf_counter() - self.started
+
+    def processor_seconds(self) -> float:
+        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rsplit(")")[-1].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+    def close(self) -> float:
+        """Gives the peak of its memory, in MiB."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        self.process.send_signal(signal.SIGTERM)
+        self.process.communicate()
+        return int(status.split("VmHWM:")[1].split()[0]) / 1024
+
+
+def wander(viewer: Viewer) -> tuple[list[float], list[float]]:
+    """Dives from the whole trace to some microseconds and back, with pans and scrolls between.
+    Gives the seconds until each view's first answer, and until its full detail."""
+    status, chance = viewer.ask("status"), random.Random(1)
+    origin, duration = int(status["origin"]), status["duration"]
+    lanes = [lane["id"] for lane in viewer.ask("lanes", limit=10 * LANES)["lanes"]]
+    deepest = max(int(math.log2(duration / 20_000)), 1)
+    first: list[float] = []
+    full: list[float] = []
+    level, direction, centre, top = 0, 1, duration // 2, 0
+    for _ in range(STEPS):
+        action, span = chance.random(), duration >> level
+        if action < 0.6:
+            direction = 1 if level == 0 else -1 if level == deepest else direction
+            level += direction
+            centre += int(chance.uniform(-0.25, 0.25) * span)
+        elif action < 0.95:
+            centre += int(chance.choice([-0.3, 0.3]) * span)
+        else:
+            top = chance.randrange(max(len(lanes) - LANES, 1))
+        span = duration >> level
+        centre = min(max(centre, span // 2), duration - span // 2)
+        view = {"begin": origin + centre - span // 2, "end": origin + centre + span // 2,
+                "width": WIDTH, "lane": lanes[top:top + LANES]}
+        start = time.perf_counter()
+        is_coarse = viewer.fetch("draw", **view).startswith(b'{"coarse":true')
+        first.append(time.perf_counter() - start)
+        if is_coarse:
+            viewer.fetch("draw", refine=1, **view)
+        full.append(time.perf_counter() - start)
+        if os.environ.get("VERBOSE"):
+            print(f"1/2^{level}: {first[-1] * 1000:.0f} ms, {full[-1] * 1000:.0f} ms")
+    return first, full
+
+
+def show(name: str, figure: float, unit: str, target: str = "") -> None:
+    print(f"{name:46}{figure:10.2f} {unit:4}{target}", flush=True)
+
+
+def show_spread(name: str, seconds: list[float], target: str) -> None:
+    seconds = sorted(seconds)
+    show(f"{name}, median", seconds[len(seconds) // 2] * 1000, "ms")
+    show(f"{name}, 95th percentile", seconds[len(seconds) * 95 // 100] * 1000, "ms", target)
+    show(f"{name}, within 100 ms", 100 * sum(each <= 0.1 for each in seconds) / len(seconds), "%")
+
+
+def main() -> None:
+    trace = Path(os.environ["TRACE"]) if "TRACE" in os.environ else inputs.server(EVENTS)
+    print(f"\nview of {count_events(trace):,} events; {len(os.sched_getaffinity(0))} processors")
+    shutil.rmtree(CACHE, ignore_errors=True)
+    viewer = Viewer(trace)
+    try:
+        show("first picture", viewer.first_picture(), "s", "target: 2 s")
+        show("whole timeline", viewer.seconds_until("tables", "done"), "s")
+        show("  of the processors' time", viewer.processor_seconds(), "s")
+        show("all tables", viewer.seconds_until("done"), "s")
+        show("  of the processors' time", before := viewer.processor_seconds(), "s")
+        first, full = wander(viewer)
+        show_spread("pan or zoom, answer", first, "target: 100 ms")
+        show_spread("pan or zoom, full detail", full, "")
+        show("  of the processors' time, mean", (viewer.processor_seconds() - before) / STEPS * 1000,
+             "ms")
+    finally:
+        show("server's memory", viewer.close(), "MiB", "target: 512 MiB")
+    viewer = Viewer(trace)
+    try:
+        show("second opening", max(viewer.first_picture(), viewer.seconds_until("done")), "s",
+             "target: 1 s")
+    finally:
+        viewer.close()
+    show("cache", sum(file.stat().st_size for file in CACHE.rglob("*")) / 2**20, "MiB")
+    shutil.rmtree(CACHE)
+
+
+if __name__ == "__main__":
+    main()
