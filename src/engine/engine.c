@@ -132,6 +132,13 @@ unspool_status usp_engine_step(usp_engine *engine)
     return engine->finished ? engine->outcome : status;
 }
 
+void usp_engine_end_at(usp_engine *engine, int64_t time)
+{
+    engine->pass.end = time;
+    engine->read = true;
+    engine->outcome = UNSPOOL_OK;
+}
+
 unspool_status usp_engine_run(usp_engine *engine)
 {
     unspool_status status;

@@ -30,6 +30,9 @@ void usp_engine_close(usp_engine *engine);
  * gives UNSPOOL_OK or UNSPOOL_CANCELLED, with the tables filled. After a failure, see
  * engine->finished. */
 unspool_status usp_engine_step(usp_engine *engine);
+/* Between steps: the time range ends at `time`, which the pass has come to, and nothing after it is
+ * read. */
+void usp_engine_end_at(usp_engine *engine, int64_t time);
 /* All the steps. */
 unspool_status usp_engine_run(usp_engine *engine);
 

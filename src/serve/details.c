@@ -5,13 +5,12 @@
 #include "timeline/copying.h"
 
 #define MAX_DETAILS 32
-#define MAX_KEPT_PIECES 1200000
-/* A range with more events is read for the lanes in sight alone, to keep their detail. One with
- * fewer is read with margins, for the next pan. */
-#define MANY_EVENTS 400000
+#define MAX_KEPT_PIECES 600000
+/* A range with fewer events is read with margins, for the next pan. */
+#define MANY_EVENTS 200000
 
 static const usp_timeline_limits limits = {
-    .pieces = 500000, .gone_lanes = SIZE_MAX, .depth = USP_VIEWER_DEPTH};
+    .pieces = 600000, .gone_lanes = SIZE_MAX, .depth = USP_VIEWER_DEPTH};
 
 static void free_detail(usp_detail *detail)
 {
@@ -71,96 +70,99 @@ static uint64_t count_events(const usp_timeline *overview, const usp_window *win
     return count;
 }
 
-/* A pass tells an interval as it ends, so it misses those that reach past its range. It therefore
- * reads on for this long: whatever began in time and still goes on is then too long to have been
- * merged in the overview, which gives it. */
-static uint64_t overrun(const usp_timeline *overview)
+/* A pass tells an interval as it ends, so one that reaches past the range is still missing at the
+ * range's end. If it is a piece of its own in the overview, that gives it. If the overview has merged
+ * it with others, the pass reads on for it. */
+typedef struct awaited {
+    const usp_timeline_lane *lane; /* the detail's */
+    uint32_t track, depth;
+    int64_t until; /* the end of the merged piece */
+} awaited;
+
+typedef struct reading {
+    usp_recorder recorder;
+    usp_detail *detail;
+    USP_VECTOR(awaited) awaited;
+} reading;
+
+static bool holds_intervals(const usp_timeline *timeline, const usp_timeline_row *row)
 {
-    uint64_t longest = 0;
-    for (size_t i = USP_TRACK_OF_EVENTS + 1; i < overview->tracks.count; i++)
-        if (!overview->tracks.items[i].is_late)
-            longest = USP_MAX(longest, overview->tracks.items[i].resolution);
-    return usp_add_saturating(longest, 1);
+    return row->track > USP_TRACK_OF_EVENTS && !row->of_counter &&
+           !timeline->tracks.items[row->track].is_late;
 }
 
-/* Under the lock. Sets the range of the request's selection, and gives whether that stops short of
- * the overview's. */
-static bool plan(usp_request *request, usp_detail *detail, const usp_window *window,
+static void add_lane(reading *self, const usp_timeline *overview, const usp_timeline_lane *lane)
+{
+    usp_detail *detail = self->detail;
+    const usp_timeline_lane *own = usp_timeline_copy_lane(&detail->timeline, lane);
+    for (usp_timeline_row *row = lane->rows; row && own; row = row->next) {
+        awaited each = {own, row->track, row->depth, detail->end};
+        for (size_t i = usp_timeline_seek(overview, row, detail->end);
+             holds_intervals(overview, row) && i < row->count && row->pieces[i].begin <= detail->end;
+             i++)
+            if (row->pieces[i].count > 1)
+                each.until = USP_MAX(each.until, row->pieces[i].end);
+        detail->timeline.failed |= each.until > detail->end && !USP_PUSH(&self->awaited, each);
+    }
+}
+
+/* Under the lock. */
+static void plan(usp_request *request, reading *self, const usp_window *window,
                  usp_timeline_lane *const *lanes, size_t count)
 {
     usp_server *server = request->server;
+    usp_detail *detail = self->detail;
     const usp_timeline *overview = &server->overview.timeline;
     bool is_large = count_events(overview, window) > MANY_EVENTS;
-    uint64_t margin = is_large ? 0 : usp_elapsed(window->begin, window->end) / 4;
+    uint64_t margin = is_large ? 0 : usp_elapsed(window->begin, window->end) / 2;
     detail->begin = moved(window->begin, margin, false);
     detail->end = moved(window->end, margin, true);
     detail->pixel = window->pixel;
     detail->stage = server->stage;
-    for (size_t i = 0; is_large && i < count; i++)
-        usp_timeline_copy_lane(&detail->timeline, lanes[i]);
-    detail->timeline.is_closed = is_large;
     for (size_t i = 0; i < overview->tracks.count; i++)
         detail->timeline.tracks.items[i].is_late = overview->tracks.items[i].is_late;
+    for (size_t i = 0; i < count; i++)
+        add_lane(self, overview, lanes[i]);
+    detail->timeline.is_closed = true;
 
     unspool_selection *selection = &request->selection;
     const unspool_selection *caller = &server->caller;
-    int64_t last = caller->limit && server->last_time != UNSPOOL_NO_TIME ? server->last_time
-                   : caller->has_end                                     ? caller->end
-                                                                         : INT64_MAX;
-    selection->has_begin = selection->has_end = true;
-    selection->end = USP_MIN(moved(detail->end, overrun(overview), true), last);
-    selection->begin = USP_MAX(detail->begin, caller->has_begin ? caller->begin : INT64_MIN);
-    selection->begin = USP_MIN(selection->begin, selection->end);
-    return selection->end < last;
+    self->recorder = (usp_recorder){.timeline = &detail->timeline,
+                                    .begin = caller->has_begin ? caller->begin : INT64_MIN,
+                                    .end = caller->has_end ? caller->end : INT64_MAX};
+    selection->end = caller->limit && server->last_time != UNSPOOL_NO_TIME ? server->last_time
+                                                                           : self->recorder.end;
+    selection->has_end = selection->end != INT64_MAX;
+    selection->has_begin = true;
+    selection->begin = USP_MIN(USP_MAX(detail->begin, self->recorder.begin), selection->end);
 }
 
-/* ---- What the overview adds ---- */
+/* ---- Reading ---- */
 
-static void drop_pieces_from(usp_timeline *timeline, int64_t edge)
+static bool has_come(const usp_timeline *timeline, const awaited *each, int64_t end)
 {
-    for (size_t i = 0; i < timeline->lanes.count; i++)
-        for (usp_timeline_row *row = timeline->lanes.items[i]->rows; row; row = row->next)
-            if (row->track > USP_TRACK_OF_EVENTS && !row->of_counter)
-                usp_timeline_cut_row(timeline, row, edge);
+    usp_track_shape shape = timeline->tracks.items[each->track].declared->shape;
+    if (shape != USP_NESTED && shape != USP_STATES)
+        return false;
+    /* These follow each other, so any that ends later will do. */
+    for (const usp_timeline_row *row = each->lane->rows; row; row = row->next)
+        if (row->track == each->track && row->depth == each->depth && row->count &&
+            row->pieces[row->count - 1].end > end)
+            return true;
+    return false;
 }
 
-static void complete_row(usp_detail *detail, const usp_timeline *overview, usp_timeline_row *row,
-                         int64_t edge)
+static bool has_enough(usp_recorder *recorder, int64_t now)
 {
-    bool is_late = overview->tracks.items[row->track].is_late;
-    if (!is_late && (row->track <= USP_TRACK_OF_EVENTS || row->of_counter))
-        return;
-    int64_t from = is_late ? detail->begin : edge;
-    for (size_t i = usp_timeline_seek(overview, row, from);
-         i < row->count && row->pieces[i].begin <= detail->end; i++)
-        if ((row->pieces[i].end >= from || row->of_counter) && (is_late || row->pieces[i].count == 1))
-            usp_timeline_copy_piece(&detail->timeline, overview, row, &row->pieces[i]);
-}
-
-/* Under the lock. `edge` is where the reading stopped short, or INT64_MAX. */
-static void complete(usp_detail *detail, const usp_timeline *overview, int64_t edge)
-{
-    /* Where the overview has not come yet, the pass's own pieces are the best that there is. */
-    bool is_known = edge <= overview->end;
-    if (is_known)
-        drop_pieces_from(&detail->timeline, edge);
-    for (size_t i = 0; i < overview->lanes.count; i++)
-        for (usp_timeline_row *row = overview->lanes.items[i]->rows; row; row = row->next)
-            complete_row(detail, overview, row, is_known ? edge : INT64_MAX);
-    for (size_t i = 0; i < detail->timeline.owners.count; i++)
-        usp_timeline_copy_names(&detail->timeline, detail->timeline.owners.items[i], overview);
-}
-
-/* ---- The whole ---- */
-
-static unspool_status read_range(usp_request *request, usp_detail *detail)
-{
-    usp_server *server = request->server;
-    const unspool_selection *caller = &server->caller;
-    usp_recorder recorder = {.timeline = &detail->timeline,
-                             .begin = caller->has_begin ? caller->begin : INT64_MIN,
-                             .end = caller->has_end ? caller->end : INT64_MAX};
-    return usp_record_for(request, &recorder, &server->resumable, NULL);
+    reading *self = USP_CONTAINER(recorder, reading, recorder);
+    if (now <= self->detail->end)
+        return false;
+    for (; self->awaited.count; self->awaited.count--) {
+        const awaited *last = &self->awaited.items[self->awaited.count - 1];
+        if (now <= last->until && !has_come(recorder->timeline, last, self->detail->end))
+            return false;
+    }
+    return true;
 }
 
 unspool_status usp_record_for(usp_request *request, usp_recorder *recorder, const usp_drawn *drawn,
@@ -178,34 +180,70 @@ unspool_status usp_record_for(usp_request *request, usp_recorder *recorder, cons
     return status == UNSPOOL_AGAIN ? UNSPOOL_CANCELLED : status;
 }
 
+/* ---- What the overview adds ---- */
+
+/* The pass has told no interval that ends at or after `edge`. */
+static void complete_row(usp_detail *detail, const usp_timeline *overview, usp_timeline_row *row,
+                         int64_t edge)
+{
+    bool is_late = overview->tracks.items[row->track].is_late;
+    if (!is_late && !holds_intervals(overview, row))
+        return;
+    int64_t from = is_late ? detail->begin : edge;
+    for (size_t i = usp_timeline_seek(overview, row, from);
+         i < row->count && row->pieces[i].begin <= detail->end; i++)
+        if ((row->pieces[i].end >= from || row->of_counter) &&
+            (is_late || row->pieces[i].count == 1))
+            usp_timeline_copy_piece(&detail->timeline, overview, row, &row->pieces[i]);
+}
+
+/* Under the lock. */
+static void complete(usp_detail *detail, const usp_timeline *overview,
+                     usp_timeline_lane *const *lanes, size_t count, int64_t edge)
+{
+    for (size_t i = 0; i < count; i++)
+        for (usp_timeline_row *row = lanes[i]->rows; row; row = row->next)
+            complete_row(detail, overview, row, edge);
+    for (size_t i = 0; i < detail->timeline.owners.count; i++)
+        usp_timeline_copy_names(&detail->timeline, detail->timeline.owners.items[i], overview);
+}
+
+/* ---- The whole ---- */
+
+static unspool_status fill(usp_request *request, reading *self, const usp_window *window,
+                           usp_timeline_lane *const *lanes, size_t count)
+{
+    usp_server *server = request->server;
+    usp_detail *detail = self->detail;
+    if (!usp_timeline_start(&detail->timeline, &server->overview.drawn, limits))
+        return usp_fail_memory(&request->error);
+    pthread_mutex_lock(&server->lock);
+    plan(request, self, window, lanes, count);
+    pthread_mutex_unlock(&server->lock);
+    self->recorder.has_enough = has_enough;
+    unspool_status status = usp_record_for(request, &self->recorder, &server->resumable, NULL);
+    if (status != UNSPOOL_OK)
+        return status;
+    pthread_mutex_lock(&server->lock);
+    complete(detail, &server->overview.timeline, lanes, count, self->recorder.edge);
+    if (!detail->timeline.failed) {
+        keep(server, detail);
+        return UNSPOOL_OK;
+    }
+    pthread_mutex_unlock(&server->lock);
+    return usp_fail_memory(&request->error);
+}
+
 unspool_status usp_read_detail(usp_request *request, const usp_window *window,
                                usp_timeline_lane *const *lanes, size_t count)
 {
-    usp_server *server = request->server;
     USP_TRY(usp_become_reader(request));
-    usp_detail *detail = calloc(1, sizeof *detail);
-    if (!detail)
+    reading self = {.detail = calloc(1, sizeof(usp_detail))};
+    if (!self.detail)
         return usp_fail_memory(&request->error);
-    unspool_status status = UNSPOOL_OK;
-    bool stops_short = false;
-    if (usp_timeline_start(&detail->timeline, &server->overview.drawn, limits)) {
-        pthread_mutex_lock(&server->lock);
-        stops_short = plan(request, detail, window, lanes, count);
-        pthread_mutex_unlock(&server->lock);
-        status = read_range(request, detail);
-    } else {
-        status = usp_fail_memory(&request->error);
-    }
-    if (status == UNSPOOL_OK) {
-        pthread_mutex_lock(&server->lock);
-        complete(detail, &server->overview.timeline, stops_short ? request->selection.end : INT64_MAX);
-        if (!detail->timeline.failed) {
-            keep(server, detail);
-            return UNSPOOL_OK;
-        }
-        pthread_mutex_unlock(&server->lock);
-        status = usp_fail_memory(&request->error);
-    }
-    free_detail(detail);
+    unspool_status status = fill(request, &self, window, lanes, count);
+    free(self.awaited.items);
+    if (status != UNSPOOL_OK)
+        free_detail(self.detail);
     return status;
 }

@@ -7,14 +7,14 @@
 
 typedef struct usp_detail {
     usp_timeline timeline;
-    int64_t begin, end; /* it holds all that reaches into this range */
+    int64_t begin, end; /* its lanes hold all that reaches into this range */
     /* Reading again for pixels of this width or more would give no more. */
     uint64_t pixel;
     usp_server_stage stage; /* of the overview, from which it took what it could not read */
     struct usp_detail *next;
 } usp_detail;
 
-/* Reads the window for at least these lanes of the overview. Takes the server's lock, and on
+/* Reads the window for these lanes of the overview. Takes the server's lock, and on
  * UNSPOOL_OK returns with it held and with the detail first among the server's. */
 unspool_status usp_read_detail(usp_request *request, const usp_window *window,
                                usp_timeline_lane *const *lanes, size_t count);

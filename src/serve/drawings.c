@@ -40,6 +40,8 @@ static bool named_lanes(const usp_request *request, const usp_timeline *timeline
         usp_timeline_lane *lane = strcmp(parameter->name, "lane") == 0
                                       ? usp_timeline_find_lane(timeline, parameter->value)
                                       : NULL;
+        for (size_t k = 0; lane && k < lanes->count; k++)
+            lane = lanes->items[k] == lane ? NULL : lane;
         pushed &= !lane || lane->dropped || USP_PUSH(lanes, lane);
     }
     return pushed;
@@ -110,7 +112,7 @@ static bool serves(usp_request *request, const usp_detail *detail, const usp_win
         detail->end < window->end)
         return false;
     request->body.failed |= !named_lanes(request, &detail->timeline, own);
-    return (!detail->timeline.is_closed || own->count == lane_count) &&
+    return own->count == lane_count &&
            (window->pixel >= detail->pixel ||
             !usp_is_coarse(&detail->timeline, own->items, own->count, window));
 }

@@ -8,7 +8,7 @@
 #include "serve/request.h"
 
 #define ROWS_KEPT 20000 /* of each of the overview's tables */
-#define PIECES_KEPT 2000000
+#define PIECES_KEPT 3000000
 #define GONE_LANES_KEPT 100000
 #define NAP_NS 50000000
 

@@ -28,11 +28,10 @@ void usp_timeline_copy_names(usp_timeline *to, usp_timeline_owner *owner, const 
         take_names(to, owner, known);
 }
 
-void usp_timeline_copy_lane(usp_timeline *to, const usp_timeline_lane *lane)
+usp_timeline_lane *usp_timeline_copy_lane(usp_timeline *to, const usp_timeline_lane *lane)
 {
     usp_timeline_owner *owner = copy_owner(to, lane->owner);
-    if (owner)
-        usp_timeline_lane_of(to, owner, lane->group);
+    return owner ? usp_timeline_lane_of(to, owner, lane->group) : NULL;
 }
 
 static uint32_t copy_label(usp_timeline *to, const usp_timeline_label *label)

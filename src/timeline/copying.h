@@ -6,7 +6,7 @@
 #include "timeline/timeline.h"
 
 /* These add to `to` what it lacks for them. When out of memory they set its `failed`. */
-void usp_timeline_copy_lane(usp_timeline *to, const usp_timeline_lane *lane);
+usp_timeline_lane *usp_timeline_copy_lane(usp_timeline *to, const usp_timeline_lane *lane);
 void usp_timeline_copy_piece(usp_timeline *to, const usp_timeline *from,
                              const usp_timeline_row *row, const usp_piece *piece);
 /* Gives the owner the names that it has in `from`, if it is there. */

@@ -285,7 +285,7 @@ USP_INLINE void fix_origin(usp_recorder *recorder, int64_t time)
 static void on_interval(usp_interval_sink *sink, const usp_interval *interval)
 {
     usp_recorder *recorder = USP_CONTAINER(sink, usp_recorder, sink);
-    if (interval->begin == UNSPOOL_NO_TIME)
+    if (interval->begin == UNSPOOL_NO_TIME || (interval->end >= recorder->edge && recorder->edge != INT64_MAX))
         return;
     usp_timeline *timeline = recorder->timeline;
     size_t track = USP_TRACK_OF_GAPS;
@@ -403,6 +403,7 @@ unspool_status usp_recorder_open(usp_recorder *recorder, unspool_trace *trace,
                                  usp_question *question, unspool_error *error)
 {
     recorder->now = recorder->first_time = UNSPOOL_NO_TIME;
+    recorder->edge = INT64_MAX;
     recorder->sink.take = on_interval;
     question->sink = &recorder->sink;
     USP_TRY(usp_engine_open(trace, question, &recorder->engine, error));
@@ -429,9 +430,24 @@ unspool_status usp_recorder_open_drawn(usp_recorder *recorder, unspool_trace *tr
     return usp_recorder_open(recorder, trace, &question, error);
 }
 
+/* Other events may share the latest one's time, so the edge lies after it, and is read up to. */
+static void end_if_enough(usp_recorder *recorder)
+{
+    usp_pass *pass = recorder->pass;
+    int64_t now = pass->lane ? pass->lane->last_time : UNSPOOL_NO_TIME;
+    if (recorder->engine->read || now >= pass->end - 1)
+        return;
+    if (now >= recorder->edge)
+        usp_engine_end_at(recorder->engine, now);
+    else if (recorder->edge == INT64_MAX && recorder->has_enough(recorder, now))
+        recorder->edge = now + 1;
+}
+
 unspool_status usp_recorder_step(usp_recorder *recorder)
 {
     unspool_status status = usp_engine_step(recorder->engine);
+    if (status == UNSPOOL_AGAIN && recorder->has_enough)
+        end_if_enough(recorder);
     if (status != UNSPOOL_AGAIN)
         name_owners(recorder);
     bool failed = recorder->timeline->failed;

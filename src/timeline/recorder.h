@@ -18,8 +18,12 @@ typedef struct usp_recorder {
     /* Sees each interval, with the owner of its lane; may be NULL. */
     void (*watch)(struct usp_recorder *recorder, const usp_interval *interval,
                   const usp_timeline_owner *owner);
+    /* Asked after each step with the time that the pass has come to. Once it gives true, the pass
+     * ends soon. May be NULL. */
+    bool (*has_enough)(struct usp_recorder *recorder, int64_t now);
 
     usp_engine *engine;
+    int64_t edge; /* if it ended so, it has just the intervals that end before this; else INT64_MAX */
     int64_t now; /* of the latest event that counted, or UNSPOOL_NO_TIME */
 
     usp_interval_sink sink;

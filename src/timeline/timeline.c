@@ -1,6 +1,7 @@
 #include "timeline/timeline.h"
 
 #include <limits.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "timeline/halves.h"
@@ -9,6 +10,7 @@
 #define COARSE 1000000
 /* Single events tell less than intervals do, so they are merged this much sooner. */
 #define EVENT_DISCOUNT 4
+#define FEW_ROWS 32
 
 static const usp_track rate_track = {.name = "rate",
                                      .title = "events",
@@ -155,12 +157,12 @@ usp_timeline_lane *usp_timeline_lane_of(usp_timeline *timeline, usp_timeline_own
                                         size_t group)
 {
     usp_timeline_lane *lane = lane_in(owner, group);
-    if (lane)
+    if (lane || timeline->is_closed)
         return lane;
     lane = USP_NEW(&timeline->arena, usp_timeline_lane);
     if (!checked(timeline, lane, lane && USP_PUSH(&timeline->lanes, lane)))
         return NULL;
-    *lane = (usp_timeline_lane){owner, (uint32_t)group, .dropped = timeline->is_closed,
+    *lane = (usp_timeline_lane){owner, (uint32_t)group,
                                 .next = owner->lanes};
     return owner->lanes = lane;
 }
@@ -207,6 +209,7 @@ usp_timeline_row *usp_timeline_row_of(usp_timeline *timeline, usp_timeline_owner
     *row = (usp_timeline_row){(uint32_t)track, depth,
                               category,        .of_counter = kind->declared->shape == USP_COUNTER,
                               .lane = lane,    .next = lane->rows};
+    timeline->tracks.items[track].rows++;
     return lane->rows = row;
 }
 
@@ -283,12 +286,16 @@ static void merge_row(usp_timeline *timeline, usp_timeline_row *row)
         set_capacity(row, row->count + row->count / 2);
 }
 
+/* A track's share of the pieces grows with its rows, but more slowly: thousands of threads get more
+ * than a few CPUs, and each of them less. */
 static size_t fullest_track(const usp_timeline *timeline)
 {
-    size_t fullest = 0, most = 0;
+    size_t fullest = 0;
+    double most = 0;
     for (size_t i = 0; i < timeline->tracks.count; i++) {
-        size_t load =
-            timeline->tracks.items[i].spare * (i <= USP_TRACK_OF_EVENTS ? EVENT_DISCOUNT : 1);
+        const usp_timeline_track *track = &timeline->tracks.items[i];
+        double load = (double)track->spare * (i <= USP_TRACK_OF_EVENTS ? EVENT_DISCOUNT : 1) /
+                      sqrt((double)track->rows + FEW_ROWS);
         if (load > most) {
             most = load;
             fullest = i;
@@ -389,16 +396,6 @@ int usp_timeline_by_rank(const void *a, const void *b)
 
 /* ---- Forgetting ---- */
 
-void usp_timeline_cut_row(usp_timeline *timeline, usp_timeline_row *row, int64_t time)
-{
-    size_t kept = 0;
-    for (size_t i = 0; i < row->count; i++)
-        if (row->pieces[i].end < time)
-            row->pieces[kept++] = row->pieces[i];
-    forget_spare(timeline, row, USP_MAX(row->count, 1) - USP_MAX(kept, 1));
-    row->count = kept;
-}
-
 void usp_timeline_drop(usp_timeline *timeline, usp_timeline_lane *lane)
 {
     while (lane->rows) {
@@ -407,6 +404,7 @@ void usp_timeline_drop(usp_timeline *timeline, usp_timeline_lane *lane)
         usp_map_remove(&timeline->rows,
                        row_key(lane->owner, row->track, row->depth, row->category));
         forget_spare(timeline, row, row->count ? row->count - 1 : 0);
+        timeline->tracks.items[row->track].rows--;
         free(row->pieces);
         free(row);
     }

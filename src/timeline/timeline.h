@@ -34,6 +34,7 @@ typedef struct usp_timeline_track {
     const usp_analysis *analysis; /* or NULL */
     size_t group;
     bool is_late;        /* a second pass fills it, and no pass over a part of the trace does */
+    size_t rows;
     uint64_t resolution; /* 0 while nothing is merged */
     size_t spare;        /* pieces after the first of their row: those that merging can save */
 } usp_timeline_track;
@@ -91,7 +92,7 @@ typedef struct usp_timeline {
     int64_t origin;     /* what drawings count from; UNSPOOL_NO_TIME until something has a time */
     int64_t begin, end; /* of all the pieces */
     uint64_t revision;  /* grows as a recorder changes it */
-    bool is_closed;     /* lanes that are added from now on are dropped at once */
+    bool is_closed;     /* it takes no more lanes */
     bool too_deep;      /* intervals past the limit were left out */
     bool failed;        /* out of memory */
 
@@ -127,7 +128,7 @@ usp_timeline_owner *usp_timeline_owner_of(usp_timeline *timeline, usp_whose_kind
                                           const char *id);
 usp_timeline_lane *usp_timeline_lane_of(usp_timeline *timeline, usp_timeline_owner *owner,
                                         size_t group);
-/* Also NULL if the row is too deep or its lane was dropped. */
+/* Also NULL if the row is too deep, or its lane was dropped or is not taken. */
 usp_timeline_row *usp_timeline_row_of(usp_timeline *timeline, usp_timeline_owner *owner,
                                       size_t track, uint32_t depth, uint32_t category);
 
@@ -158,8 +159,6 @@ bool usp_piece_absorb(usp_piece *into, const usp_piece *piece, uint64_t resoluti
                       bool of_counter);
 /* Merges pieces until `spare` or fewer could still be saved. */
 void usp_timeline_reduce(usp_timeline *timeline, size_t spare);
-/* Removes the pieces that end at or after `time`. */
-void usp_timeline_cut_row(usp_timeline *timeline, usp_timeline_row *row, int64_t time);
 /* Frees the lane's rows. */
 void usp_timeline_drop(usp_timeline *timeline, usp_timeline_lane *lane);
 
