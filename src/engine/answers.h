@@ -31,6 +31,7 @@ typedef struct usp_engine {
     usp_worst_table *worst_tables;
     bool draws;          /* the sink is a timeline's */
     bool without_tables; /* and no table will be read */
+    bool without_checkpoints;
     struct usp_scheduling *scheduling;
     struct usp_checkpoints *checkpoints; /* or NULL */
     uint64_t tables_asked;               /* a hash of what usp_wants_table() has told the parts */

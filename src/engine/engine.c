@@ -38,7 +38,7 @@ static unspool_status prepare_tables(usp_engine *engine, usp_answer *answer, siz
     for (size_t i = 0; i < answer->results->info->table_count; i++) {
         unspool_table *table = &answer->results->tables[i];
         table->wanted = usp_engine_wants(engine, table->info);
-        table->row_limit = table->info->order ? row_limit : 0;
+        table->row_limit = usp_is_tree(table->info) ? 0 : row_limit;
         pass->wants_tables |= table->wanted && !table->info->streamed;
         if (table->wanted && table->info->streamed && !engine->sink)
             engine->sink = usp_interval_table_sink(pass, answer->analysis, table);
@@ -91,6 +91,7 @@ unspool_status usp_engine_open(unspool_trace *trace, const usp_question *questio
     engine->sink = question->sink;
     engine->draws = question->sink;
     engine->without_tables = question->without_tables;
+    engine->without_checkpoints = question->without_checkpoints;
     engine->pass.monitors = question->monitors;
     engine->wait_ms = -1;
     return start(engine, question);

@@ -14,8 +14,9 @@ typedef struct usp_question {
      * gives empty tables and no message, and one warning tells of the gaps. */
     usp_interval_sink *sink;
     bool without_tables;
-    bool monitors;    /* see usp_pass; it needs a sink, and no tables */
-    size_t row_limit; /* of each table that has an order; 0 is none */
+    bool monitors;            /* see usp_pass; it needs a sink, and no tables */
+    bool without_checkpoints; /* for a question that will not be asked again */
+    size_t row_limit; /* of each table but a tree, whose later rows matter as much; 0 is none */
 } usp_question;
 
 /* Starts the analyses. Until the first step the caller may add parts to `(*opened)->pass`, whose

@@ -55,7 +55,7 @@ static bool describe_question(const usp_pass *pass, usp_buffer *subject)
     usp_key_add_number(subject, chosen ? chosen->tid_count : 0);
     for (size_t i = 0; chosen && i < chosen->tid_count; i++)
         usp_key_add_number(subject, (uint64_t)chosen->tids[i]);
-    return !chosen || !(chosen->pid_count || chosen->comm_count);
+    return !engine->without_checkpoints && !(chosen && (chosen->pid_count || chosen->comm_count));
 }
 
 static unspool_status open_cursor(usp_engine *engine)

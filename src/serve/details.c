@@ -71,8 +71,8 @@ static uint64_t count_events(const usp_timeline *overview, const usp_window *win
 }
 
 /* A pass tells an interval as it ends, so one that reaches past the range is still missing at the
- * range's end. If it is a piece of its own in the overview, that gives it. If the overview has merged
- * it with others, the pass reads on for it. */
+ * range's end. If it is a piece of its own in the overview, that gives it. If the overview has
+ * merged it with others, the pass reads on for it. */
 typedef struct awaited {
     const usp_timeline_lane *lane; /* the detail's */
     uint32_t track, depth;
@@ -98,7 +98,8 @@ static void add_lane(reading *self, const usp_timeline *overview, const usp_time
     for (usp_timeline_row *row = lane->rows; row && own; row = row->next) {
         awaited each = {own, row->track, row->depth, detail->end};
         for (size_t i = usp_timeline_seek(overview, row, detail->end);
-             holds_intervals(overview, row) && i < row->count && row->pieces[i].begin <= detail->end;
+             holds_intervals(overview, row) && i < row->count &&
+             row->pieces[i].begin <= detail->end;
              i++)
             if (row->pieces[i].count > 1)
                 each.until = USP_MAX(each.until, row->pieces[i].end);

@@ -174,8 +174,7 @@ static unspool_status make_overview(usp_server *server, unspool_error *error)
     if (status != UNSPOOL_OK)
         return status;
     overview->recorder.only_late = !server->trace->live;
-    USP_TRY(usp_overview_start(overview, ROWS_KEPT, &server->lock, error));
-    status = usp_overview_read(overview);
+    status = usp_overview_read(overview, ROWS_KEPT, &server->lock, error);
     if (!overview->has_results)
         return status;
     if (status < 0) {

@@ -120,8 +120,12 @@ static void warn_of_stand_ins(const usp_binaries *binaries, const usp_binary *bi
 
 static usp_binary_state open_file(usp_binaries *binaries, usp_binary *binary)
 {
-    if (!usp_is_file(binary->file))
+    if (!usp_is_file(binary->file)) {
+        /* What is saved of this pass holds only as long as the file stays away. */
+        if (binaries->search.on_open)
+            binaries->search.on_open(binaries->search.context, binary->file);
         return USP_BINARY_MISSING;
+    }
     unspool_error error;
     unspool_status status = usp_elf_open(binary->file, &binaries->search, &binary->elf, &error);
     if (status == UNSPOOL_ERROR_MEMORY)

@@ -127,6 +127,8 @@ void usp_table_add(unspool_table *table, const unspool_cell *cells, size_t count
         return;
     if (table->tap)
         table->tap->take(table->tap, cells);
+    if (!table->info->order && table->row_limit && table->rows_added > table->row_limit)
+        return;
     size_t start = table->cells.count;
     if (!USP_RESIZE(&table->cells, start + count)) {
         table->results->failed = true;
@@ -205,4 +207,10 @@ void usp_table_sort(unspool_table *table)
     qsort_r(table->cells.items, rows, by.column_count * sizeof(unspool_cell), compare_rows, &by);
     if (table->row_limit && rows > table->row_limit)
         table->cells.count = table->row_limit * by.column_count;
+}
+
+bool usp_is_tree(const unspool_table_info *info)
+{
+    return !info->streamed && usp_column_index(info, "depth") < info->column_count &&
+           usp_column_index(info, "total_ns") < info->column_count;
 }

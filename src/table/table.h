@@ -74,6 +74,8 @@ int usp_compare_cells(const unspool_cell *a, const unspool_cell *b, int directio
 /* Drops the rows, and their passing texts. */
 void usp_table_clear(unspool_table *table);
 
+/* Whether its rows are the weighed branches of a tree, depth first. */
+bool usp_is_tree(const unspool_table_info *info);
 /* The index of a column, or column_count. */
 size_t usp_column_index(const unspool_table_info *info, const char *name);
 

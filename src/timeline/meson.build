@@ -1,1 +1,1 @@
-sources += files('copying.c', 'drawn.c', 'halves.c', 'recorder.c', 'timeline.c')
+sources += files('copying.c', 'drawn.c', 'halves.c', 'pairs.c', 'recorder.c', 'timeline.c')

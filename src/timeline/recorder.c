@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "io/file.h"
+#include "timeline/pairs.h"
 
 /* The lock is taken at a step's first change, so it is free while the pass waits for input. */
 USP_INLINE usp_timeline *changing(usp_recorder *recorder)
@@ -285,7 +286,8 @@ USP_INLINE void fix_origin(usp_recorder *recorder, int64_t time)
 static void on_interval(usp_interval_sink *sink, const usp_interval *interval)
 {
     usp_recorder *recorder = USP_CONTAINER(sink, usp_recorder, sink);
-    if (interval->begin == UNSPOOL_NO_TIME || (interval->end >= recorder->edge && recorder->edge != INT64_MAX))
+    if (interval->begin == UNSPOOL_NO_TIME ||
+        (interval->end >= recorder->edge && recorder->edge != INT64_MAX))
         return;
     usp_timeline *timeline = recorder->timeline;
     size_t track = USP_TRACK_OF_GAPS;
@@ -415,6 +417,7 @@ unspool_status usp_recorder_open(usp_recorder *recorder, unspool_trace *trace,
         usp_add_slot(pass, USP_OF_PROCESS,
                      (usp_slot_kind){sizeof(known_process), release_process, recorder, true});
     recorder->slots[USP_OF_CPU] = usp_add_slot(pass, USP_OF_CPU, (usp_slot_kind){.lasts = true});
+    usp_require(pass, &usp_pairs_part);
     usp_recorder **state = usp_require(pass, &part);
     if (state)
         *state = recorder;

@@ -5,7 +5,6 @@
 #include <pthread.h>
 
 #include "reader/tally.h"
-#include "timeline/halves.h"
 #include "timeline/timeline.h"
 
 /* Set the first members, and zero the rest. */
@@ -23,7 +22,8 @@ typedef struct usp_recorder {
     bool (*has_enough)(struct usp_recorder *recorder, int64_t now);
 
     usp_engine *engine;
-    int64_t edge; /* if it ended so, it has just the intervals that end before this; else INT64_MAX */
+    int64_t
+        edge; /* if it ended so, it has just the intervals that end before this; else INT64_MAX */
     int64_t now; /* of the latest event that counted, or UNSPOOL_NO_TIME */
 
     usp_interval_sink sink;

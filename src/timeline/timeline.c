@@ -162,8 +162,7 @@ usp_timeline_lane *usp_timeline_lane_of(usp_timeline *timeline, usp_timeline_own
     lane = USP_NEW(&timeline->arena, usp_timeline_lane);
     if (!checked(timeline, lane, lane && USP_PUSH(&timeline->lanes, lane)))
         return NULL;
-    *lane = (usp_timeline_lane){owner, (uint32_t)group,
-                                .next = owner->lanes};
+    *lane = (usp_timeline_lane){owner, (uint32_t)group, .next = owner->lanes};
     return owner->lanes = lane;
 }
 

@@ -33,7 +33,7 @@ typedef struct usp_timeline_track {
     const usp_track *declared;
     const usp_analysis *analysis; /* or NULL */
     size_t group;
-    bool is_late;        /* a second pass fills it, and no pass over a part of the trace does */
+    bool is_late; /* a second pass fills it, and no pass over a part of the trace does */
     size_t rows;
     uint64_t resolution; /* 0 while nothing is merged */
     size_t spare;        /* pieces after the first of their row: those that merging can save */

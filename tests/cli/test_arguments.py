@@ -47,7 +47,7 @@ class Arguments(CommandTest):
 
     def test_wrong_values(self):
         for arguments, message in [
-            (["--at", 1], "option of 'sched', 'calls', 'compare', 'sql', and not of 'print'"),
+            (["--at", 1], "option of 'sched', 'calls', .*'sql', .*and not of 'print'"),
             (["--limit"], "--limit needs a value"), (["-b"], "--begin needs a value"),
             (["--no-delta=1"], "takes no value"), (["--limit", 0], "1 or more"),
             (["--limit", "-1"], "whole number"), (["--limit", "3x"], "whole number"),

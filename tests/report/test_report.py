@@ -206,6 +206,20 @@ class Figures(ReportTest):
                          [(10, 20, "read", 5), (30, 50, "write", None)])
         self.assertEqual([row["syscall"] for row in page.rows("syscalls", "calls")], ["read"])
 
+    def test_halves_become_intervals(self):
+        trace = Kernel()
+        cpu = trace.cpu().switch(0, 7)
+        names = ("a_entry", "b", "c_enter", "b__return", "c_exit", "a_exit", "a_entry", "b")
+        for time, name in enumerate(names, 1):
+            cpu.log(time, name)
+        cpu.log(20, "b__return")
+        folder = trace.write(self.scratch / "trace")
+        for options, last in (((), [(8, 20, "b")]),
+                              (("--end", seconds(9)), [(7, 9, "a"), (8, 9, "b")])):
+            self.assertEqual(sorted((p.begin, p.end, p.label) for p in
+                                    self.page(*options, folder).pieces("pairs", 7)),
+                             [(1, 6, "a"), (2, 4, "b"), *last])
+
     def test_parameters_add_their_tracks(self):
         trace = Kernel()
         trace.cpu().switch(0, 7).log(10, "ask").log(40, "answer").switch(50, 0)
@@ -290,6 +304,23 @@ class Summaries(ReportTest):
         self.assertEqual((group["lanes"], group["hidden"]), (5502, 501))
         table = page.data["tables"][0]
         self.assertEqual((table["rowCount"], len(table["rows"])), (5502, 1000))
+
+    def test_with_many_forks_the_analyses_take_turns_to_the_same_end(self):
+        trace = Kernel()
+        parent, other = trace.cpu().switch(0, 2), trace.cpu()
+        for tid in range(100, 1500):
+            time = 100 * tid
+            parent.fork(time, tid).wake(time + 1, tid)
+            other.switch(time + 2, tid).enter(time + 3, "read").leave(time + 4, "read")
+            other.exit(time + 5).switch(time + 6, 0, state=16)
+        folder = trace.write(self.scratch / "trace")
+        together, apart = (self.page(folder, env={"UNSPOOL_TEST_MANY_FORKS": many}).data
+                           for many in ("1401", "1400"))
+        for one, other in zip(together.pop("tables"), apart.pop("tables"), strict=True):
+            self.assertEqual(one["rows"][:9], other["rows"][:9])
+            self.assertTrue(one == other, one["title"])
+        for key in together:
+            self.assertTrue(together[key] == apart[key], key)
 
 
 class Programs(ReportTest, ProgramTest):

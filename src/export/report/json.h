@@ -27,8 +27,6 @@ const char *usp_unit_name(const unspool_column *column);
 void usp_json_column(usp_json *json, const char *key, const unspool_column *column);
 void usp_json_page_cell(usp_json *json, const unspool_cell *cell);
 void usp_json_cells(usp_json *json, const unspool_cell *cells, size_t count);
-/* Whether its rows are those of a tree, depth first. */
-bool usp_is_tree(const unspool_table_info *info);
 /* The members that say what a table is. */
 void usp_json_table_info(usp_json *json, const unspool_table_info *info);
 /* The members `rows` and `least` of a tree, cut to about so many rows. */

@@ -1,4 +1,5 @@
-/* One pass of all the analyses that apply, which gives a page its facts, tables and timeline. */
+/* All the analyses that apply, as a rule in one pass. It gives a page its facts, tables and
+ * timeline. */
 #ifndef USP_EXPORT_REPORT_OVERVIEW_H
 #define USP_EXPORT_REPORT_OVERVIEW_H
 
@@ -16,9 +17,10 @@ typedef struct usp_overview {
     usp_timeline timeline;
     usp_facts facts;
     usp_recorder recorder;
+    usp_name_map warned; /* by the passes for one analysis each */
 
     /* After usp_overview_read(). */
-    USP_VECTOR(unspool_results *) results; /* of each analysis; empty if the pass gave none */
+    USP_VECTOR(unspool_results *) results; /* of each analysis, if `has_results` */
     usp_buffer files; /* that they depend on, besides the trace's; each terminated */
     bool has_results;
     bool interrupted;
@@ -29,11 +31,10 @@ unspool_status usp_overview_open(usp_overview *overview, unspool_trace *trace,
                                  const unspool_selection *selection,
                                  const unspool_report_options *options, usp_timeline_limits limits,
                                  unspool_error *error);
-/* Starts the pass, whose ordered tables keep `row_limit` rows. `lock` is as the recorder's. */
-unspool_status usp_overview_start(usp_overview *overview, size_t row_limit, pthread_mutex_t *lock,
-                                  unspool_error *error);
-/* Runs it. Gives UNSPOOL_OK or UNSPOOL_CANCELLED; after a failure, see `has_results`. */
-unspool_status usp_overview_read(usp_overview *overview);
+/* Reads the trace. Tables keep their first `row_limit` rows, and `lock` is as the recorder's. Gives
+ * UNSPOOL_OK or UNSPOOL_CANCELLED; after a failure, see `has_results`. `error` is not NULL. */
+unspool_status usp_overview_read(usp_overview *overview, size_t row_limit, pthread_mutex_t *lock,
+                                 unspool_error *error);
 void usp_overview_free(usp_overview *overview);
 
 /* Fails if the library was built without the page. */

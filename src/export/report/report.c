@@ -119,9 +119,7 @@ unspool_status unspool_report(unspool_trace *trace, const unspool_selection *sel
         return usp_fail_memory(error);
     unspool_status status = usp_overview_open(overview, trace, selection, options, limits, error);
     if (status == UNSPOOL_OK)
-        status = usp_overview_start(overview, USP_REPORT_ROWS, NULL, error);
-    if (status == UNSPOOL_OK)
-        status = usp_overview_read(overview);
+        status = usp_overview_read(overview, USP_REPORT_ROWS, NULL, error);
     usp_buffer page = {0};
     bool has_page = overview->has_results && put_page(&page, overview);
     if (overview->has_results && !has_page)

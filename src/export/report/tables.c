@@ -106,12 +106,6 @@ static bool put_branches(usp_json *json, const unspool_table *table, uint64_t le
     return true;
 }
 
-bool usp_is_tree(const unspool_table_info *info)
-{
-    return !info->streamed && usp_column_index(info, "depth") < info->column_count &&
-           usp_column_index(info, "total_ns") < info->column_count;
-}
-
 void usp_json_tree(usp_json *json, const unspool_table *table, size_t row_limit)
 {
     uint64_t least = 0;
