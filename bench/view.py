@@ -134,8 +134,8 @@ def main() -> None:
         first, full = wander(viewer)
         show_spread("pan or zoom, answer", first, "target: 100 ms")
         show_spread("pan or zoom, full detail", full, "")
-        show("  of the processors' time, mean", (viewer.processor_seconds() - before) / STEPS * 1000,
-             "ms")
+        used = viewer.processor_seconds() - before
+        show("  of the processors' time, mean", used / STEPS * 1000, "ms")
     finally:
         show("server's memory", viewer.close(), "MiB", "target: 512 MiB")
     viewer = Viewer(trace)

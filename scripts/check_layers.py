@@ -20,7 +20,6 @@ PUBLIC = "include/unspool/"
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]')
 INTERNAL_NAME = re.compile(r"\busp_\w+")
 TYPE = re.compile(r"\b(?:struct|union|enum) ((?:usp|unspool|ctf|cs|sql|tp|ros)_\w+) \{")
-SHARED_NAMES = {"usp_request"}
 
 Layers = dict[str, set[str]]
 
@@ -113,7 +112,7 @@ def namesakes(root: Path, files: list[Path]) -> Iterator[str]:
     homes: dict[str, Path] = {}
     for file in files:
         for name in TYPE.findall((root / file).read_text(encoding="utf-8")):
-            if homes.setdefault(name, file) != file and name not in SHARED_NAMES:
+            if homes.setdefault(name, file) != file:
                 yield f"{file}: {name} is also a type of {homes[name]}"
 
 

@@ -108,7 +108,7 @@ static void add_lane(reading *self, const usp_timeline *overview, const usp_time
 }
 
 /* Under the lock. */
-static void plan(usp_request *request, reading *self, const usp_window *window,
+static void plan(usp_http_request *request, reading *self, const usp_window *window,
                  usp_timeline_lane *const *lanes, size_t count)
 {
     usp_server *server = request->server;
@@ -166,8 +166,8 @@ static bool has_enough(usp_recorder *recorder, int64_t now)
     return true;
 }
 
-unspool_status usp_record_for(usp_request *request, usp_recorder *recorder, const usp_drawn *drawn,
-                              usp_scheduling_listener *runs)
+unspool_status usp_record_for(usp_http_request *request, usp_recorder *recorder,
+                              const usp_drawn *drawn, usp_scheduling_listener *runs)
 {
     unspool_status status = usp_recorder_open_drawn(recorder, request->server->trace, drawn,
                                                     &request->selection, &request->error);
@@ -211,7 +211,7 @@ static void complete(usp_detail *detail, const usp_timeline *overview,
 
 /* ---- The whole ---- */
 
-static unspool_status fill(usp_request *request, reading *self, const usp_window *window,
+static unspool_status fill(usp_http_request *request, reading *self, const usp_window *window,
                            usp_timeline_lane *const *lanes, size_t count)
 {
     usp_server *server = request->server;
@@ -235,7 +235,7 @@ static unspool_status fill(usp_request *request, reading *self, const usp_window
     return usp_fail_memory(&request->error);
 }
 
-unspool_status usp_read_detail(usp_request *request, const usp_window *window,
+unspool_status usp_read_detail(usp_http_request *request, const usp_window *window,
                                usp_timeline_lane *const *lanes, size_t count)
 {
     USP_TRY(usp_become_reader(request));

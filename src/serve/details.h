@@ -16,11 +16,11 @@ typedef struct usp_detail {
 
 /* Reads the window for these lanes of the overview. Takes the server's lock, and on
  * UNSPOOL_OK returns with it held and with the detail first among the server's. */
-unspool_status usp_read_detail(usp_request *request, const usp_window *window,
+unspool_status usp_read_detail(usp_http_request *request, const usp_window *window,
                                usp_timeline_lane *const *lanes, size_t count);
 
 /* Runs the recorder over the request's selection, and closes it. `runs` may be NULL. */
-unspool_status usp_record_for(usp_request *request, usp_recorder *recorder, const usp_drawn *drawn,
-                              usp_scheduling_listener *runs);
+unspool_status usp_record_for(usp_http_request *request, usp_recorder *recorder,
+                              const usp_drawn *drawn, usp_scheduling_listener *runs);
 
 #endif

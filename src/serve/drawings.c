@@ -31,7 +31,8 @@ static bool is_found(const usp_timeline_owner *owner, const char *search)
 }
 
 /* Those that the request names, and that the timeline has. Gives false when out of memory. */
-static bool named_lanes(const usp_request *request, const usp_timeline *timeline, lane_list *lanes)
+static bool named_lanes(const usp_http_request *request, const usp_timeline *timeline,
+                        lane_list *lanes)
 {
     bool pushed = true;
     lanes->count = 0;
@@ -47,7 +48,7 @@ static bool named_lanes(const usp_request *request, const usp_timeline *timeline
     return pushed;
 }
 
-static bool matching_lanes(const usp_request *request, const usp_timeline *timeline,
+static bool matching_lanes(const usp_http_request *request, const usp_timeline *timeline,
                            lane_list *lanes)
 {
     const char *group = usp_parameter(request, "group"), *search = usp_parameter(request, "search");
@@ -61,7 +62,7 @@ static bool matching_lanes(const usp_request *request, const usp_timeline *timel
     return true;
 }
 
-unspool_status usp_serve_lanes(usp_request *request)
+unspool_status usp_serve_lanes(usp_http_request *request)
 {
     int64_t offset = 0, limit = DEFAULT_LISTED;
     USP_TRY(usp_number_parameter(request, "offset", 0, INT32_MAX, &offset));
@@ -88,7 +89,7 @@ unspool_status usp_serve_lanes(usp_request *request)
 
 /* ---- Drawings ---- */
 
-static unspool_status read_window(usp_request *request, usp_window *window)
+static unspool_status read_window(usp_http_request *request, usp_window *window)
 {
     int64_t width = 0;
     if (!usp_parameter(request, "begin") || !usp_parameter(request, "end") ||
@@ -105,7 +106,7 @@ static unspool_status read_window(usp_request *request, usp_window *window)
 }
 
 /* Gives the lanes in `own` if the detail has all that is asked for, and fine enough. */
-static bool serves(usp_request *request, const usp_detail *detail, const usp_window *window,
+static bool serves(usp_http_request *request, const usp_detail *detail, const usp_window *window,
                    size_t lane_count, lane_list *own)
 {
     if (detail->stage != request->server->stage || detail->begin > window->begin ||
@@ -118,7 +119,7 @@ static bool serves(usp_request *request, const usp_detail *detail, const usp_win
 }
 
 /* Moves the detail that serves to the front, where it is safest from being dropped. */
-static const usp_detail *find_detail(usp_request *request, const usp_window *window,
+static const usp_detail *find_detail(usp_http_request *request, const usp_window *window,
                                      size_t lane_count, lane_list *own)
 {
     usp_server *server = request->server;
@@ -133,7 +134,7 @@ static const usp_detail *find_detail(usp_request *request, const usp_window *win
     return NULL;
 }
 
-static unspool_status draw(usp_request *request, usp_window *window, lane_list *lanes,
+static unspool_status draw(usp_http_request *request, usp_window *window, lane_list *lanes,
                            lane_list *own)
 {
     usp_server *server = request->server;
@@ -161,7 +162,7 @@ static unspool_status draw(usp_request *request, usp_window *window, lane_list *
     return UNSPOOL_OK;
 }
 
-unspool_status usp_serve_drawing(usp_request *request)
+unspool_status usp_serve_drawing(usp_http_request *request)
 {
     usp_window window = {0};
     USP_TRY(read_window(request, &window));

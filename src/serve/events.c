@@ -12,7 +12,7 @@
 #define STEP_GROWTH 4
 
 typedef struct listing {
-    usp_request *request;
+    usp_http_request *request;
     usp_press press;
     usp_page page;
 } listing;
@@ -54,7 +54,7 @@ static void put_event(listing *self, const unspool_event *event)
 static unspool_status scan(listing *self, const unspool_selection *selection, uint64_t first,
                            uint64_t last, uint64_t *seen)
 {
-    usp_request *request = self->request;
+    usp_http_request *request = self->request;
     unspool_cursor *cursor;
     *seen = 0;
     USP_TRY(unspool_cursor_open(request->server->trace, selection, &cursor, &request->error));
@@ -137,7 +137,7 @@ static unspool_status list(listing *self, uint64_t skip, uint64_t limit, bool *m
     return status;
 }
 
-unspool_status usp_serve_events(usp_request *request)
+unspool_status usp_serve_events(usp_http_request *request)
 {
     int64_t skip = 0, limit = DEFAULT_EVENTS;
     USP_TRY(usp_number_parameter(request, "skip", 0, INT64_MAX / 2, &skip));

@@ -33,7 +33,7 @@ struct usp_http {
     usp_server *server;
 };
 
-static unspool_status serve_page(usp_request *request)
+static unspool_status serve_page(usp_http_request *request)
 {
     usp_append_string(&request->body, usp_page_head);
     usp_append_string(&request->body, "null");
@@ -88,14 +88,14 @@ static bool is_token(const usp_server *server, const char *text)
     return !differences;
 }
 
-static unspool_status refuse(usp_request *request, unsigned http_status, const char *why)
+static unspool_status refuse(usp_http_request *request, unsigned http_status, const char *why)
 {
     request->http_status = http_status;
     return usp_refuse(request, "%s", why);
 }
 
 static unspool_status check_caller(const usp_http *http, struct MHD_Connection *connection,
-                                   usp_request *request)
+                                   usp_http_request *request)
 {
     __typeof__(MHD_lookup_connection_value) *look_up = http->library.MHD_lookup_connection_value;
     const char *host = look_up(connection, MHD_HEADER_KIND, "Host");
@@ -119,7 +119,7 @@ static enum MHD_Result take_parameter(void *context, enum MHD_ValueKind kind, co
                                       size_t name_size, const char *value, size_t value_size)
 {
     (void)kind;
-    usp_request *request = context;
+    usp_http_request *request = context;
     if (strlen(name) != name_size || (value && strlen(value) != value_size))
         usp_refuse(request, "a parameter holds a NUL byte");
     else if (!USP_PUSH(&request->parameters, (unspool_argument){name, value ? value : ""}))
@@ -127,7 +127,7 @@ static enum MHD_Result take_parameter(void *context, enum MHD_ValueKind kind, co
     return MHD_YES;
 }
 
-static unspool_status check_parameters(usp_request *request, const struct route *route)
+static unspool_status check_parameters(usp_http_request *request, const struct route *route)
 {
     for (size_t i = 0; i < request->parameters.count; i++) {
         const char *name = request->parameters.items[i].name;
@@ -140,7 +140,7 @@ static unspool_status check_parameters(usp_request *request, const struct route 
 }
 
 static unspool_status answer(const usp_http *http, struct MHD_Connection *connection,
-                             const char *path, bool is_get, usp_request *request)
+                             const char *path, bool is_get, usp_http_request *request)
 {
     http->library.MHD_get_connection_values_n(connection, MHD_GET_ARGUMENT_KIND, take_parameter,
                                               request);
@@ -161,7 +161,7 @@ static unspool_status answer(const usp_http *http, struct MHD_Connection *connec
 }
 
 /* Puts the failure in the body, and gives its HTTP status. */
-static unsigned explain(usp_request *request, unspool_status status)
+static unsigned explain(usp_http_request *request, unspool_status status)
 {
     char text[sizeof request->error.file + sizeof request->error.message];
     unspool_error_text(&request->error, text, sizeof text);
@@ -184,7 +184,7 @@ static unsigned explain(usp_request *request, unspool_status status)
 }
 
 static enum MHD_Result respond(const usp_http *http, struct MHD_Connection *connection,
-                               usp_request *request, unsigned http_status, bool is_page)
+                               usp_http_request *request, unsigned http_status, bool is_page)
 {
     bool is_file = http_status == MHD_HTTP_OK && request->file >= 0;
     const char *const headers[][2] = {
@@ -231,7 +231,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     }
     if (*upload_size)
         return MHD_NO;
-    usp_request request = {
+    usp_http_request request = {
         .server = http->server,
         .socket =
             http->library.MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)

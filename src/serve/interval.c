@@ -17,7 +17,7 @@ typedef struct holder {
 
 typedef struct search {
     usp_recorder recorder;
-    usp_request *request;
+    usp_http_request *request;
     usp_timeline timeline;
     const usp_track *track;
     const char *owner; /* the ID of the lane's */
@@ -200,7 +200,7 @@ static void put_interval(usp_json *json, search *self)
 
 static unspool_status answer(search *self)
 {
-    usp_request *request = self->request;
+    usp_http_request *request = self->request;
     usp_server *server = request->server;
     const char *lane = usp_parameter(request, "lane"), *name = usp_parameter(request, "track");
     if (!lane || !strchr(lane, '/') || !name || !usp_parameter(request, "begin") ||
@@ -241,7 +241,7 @@ static unspool_status answer(search *self)
     return UNSPOOL_OK;
 }
 
-unspool_status usp_serve_interval(usp_request *request)
+unspool_status usp_serve_interval(usp_http_request *request)
 {
     search self = {.request = request};
     unspool_status status = answer(&self);

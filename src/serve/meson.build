@@ -9,6 +9,7 @@ sources += files(
     'request.c',
     'row_choice.c',
     'server.c',
+    'status.c',
     'tables.c',
 )
 loaded_libraries += dependency('libmicrohttpd', version: '>= 0.9.71')

@@ -14,8 +14,8 @@
 typedef struct usp_kept_session {
     unspool_sql *sql;
     usp_buffer question;
-    usp_arena arena;      /* holds what its selection and its options point to */
-    usp_request *request; /* that is using it */
+    usp_arena arena;           /* holds what its selection and its options point to */
+    usp_http_request *request; /* that is using it */
 } session;
 
 static void close_session(session *self)
@@ -66,7 +66,7 @@ static int authorize(void *context, int action, const char *first, const char *s
                : SQLITE_OK;
 }
 
-static unspool_status start_session(session *self, usp_request *request)
+static unspool_status start_session(session *self, usp_http_request *request)
 {
     unspool_selection selection = request->selection;
     selection.on_notice = NULL;
@@ -97,7 +97,7 @@ static unspool_status start_session(session *self, usp_request *request)
 }
 
 /* Takes the server's session if that is for the same question. Give it back whatever the result. */
-static unspool_status take_session(usp_request *request, session **taken)
+static unspool_status take_session(usp_http_request *request, session **taken)
 {
     usp_server *server = request->server;
     *taken = NULL;
@@ -126,7 +126,7 @@ static unspool_status take_session(usp_request *request, session **taken)
     return serves ? UNSPOOL_OK : start_session(self, request);
 }
 
-static unspool_status give_back(usp_request *request, session *self, unspool_status status)
+static unspool_status give_back(usp_http_request *request, session *self, unspool_status status)
 {
     usp_server *server = request->server;
     /* One that was cut short may hold results that are. */
@@ -144,7 +144,8 @@ static unspool_status give_back(usp_request *request, session *self, unspool_sta
 
 /* ---- Routes ---- */
 
-void usp_append_sql_command(usp_buffer *line, const usp_request *request, const char *statement)
+void usp_append_sql_command(usp_buffer *line, const usp_http_request *request,
+                            const char *statement)
 {
     usp_append_string(line, "unspool sql --format csv");
     usp_append_parameters(line, NULL, &request->options);
@@ -158,7 +159,7 @@ void usp_append_sql_command(usp_buffer *line, const usp_request *request, const 
 }
 
 typedef struct answer {
-    usp_request *request;
+    usp_http_request *request;
     int64_t room; /* for rows */
     bool has_columns, more;
 } answer;
@@ -181,13 +182,13 @@ static bool take_row(void *context, const unspool_column *columns, const unspool
     return !self->more;
 }
 
-static unspool_status read_statement(usp_request *request, const char **statement)
+static unspool_status read_statement(usp_http_request *request, const char **statement)
 {
     *statement = usp_parameter(request, "query");
     return *statement ? usp_read_question(request) : usp_refuse(request, "the query is empty");
 }
 
-unspool_status usp_serve_query(usp_request *request)
+unspool_status usp_serve_query(usp_http_request *request)
 {
     const char *statement;
     answer rows = {request, DEFAULT_ROWS};
@@ -213,7 +214,7 @@ unspool_status usp_serve_query(usp_request *request)
     return give_back(request, self, status);
 }
 
-unspool_status usp_download_statement(usp_request *request, const char *statement)
+unspool_status usp_download_statement(usp_http_request *request, const char *statement)
 {
     session *self;
     unspool_status status = take_session(request, &self);
@@ -225,14 +226,14 @@ unspool_status usp_download_statement(usp_request *request, const char *statemen
     return give_back(request, self, usp_end_download(request, status));
 }
 
-unspool_status usp_download_query(usp_request *request)
+unspool_status usp_download_query(usp_http_request *request)
 {
     const char *statement;
     USP_TRY(read_statement(request, &statement));
     return usp_download_statement(request, statement);
 }
 
-unspool_status usp_serve_sql_tables(usp_request *request)
+unspool_status usp_serve_sql_tables(usp_http_request *request)
 {
     USP_TRY(usp_read_question(request));
     session *self;

@@ -24,7 +24,7 @@
 
 /* ---- Parameters ---- */
 
-const char *usp_parameter_at(const usp_request *request, const char *name, size_t index)
+const char *usp_parameter_at(const usp_http_request *request, const char *name, size_t index)
 {
     for (size_t i = 0; i < request->parameters.count; i++)
         if (strcmp(request->parameters.items[i].name, name) == 0 && !index--)
@@ -32,13 +32,13 @@ const char *usp_parameter_at(const usp_request *request, const char *name, size_
     return NULL;
 }
 
-const char *usp_parameter(const usp_request *request, const char *name)
+const char *usp_parameter(const usp_http_request *request, const char *name)
 {
     const char *text = usp_parameter_at(request, name, 0);
     return text && *text ? text : NULL;
 }
 
-static unspool_status parse_number(usp_request *request, const char *name, const char *text,
+static unspool_status parse_number(usp_http_request *request, const char *name, const char *text,
                                    int64_t low, int64_t high, int64_t *number)
 {
     char *end;
@@ -52,14 +52,14 @@ static unspool_status parse_number(usp_request *request, const char *name, const
     return UNSPOOL_OK;
 }
 
-unspool_status usp_number_parameter(usp_request *request, const char *name, int64_t low,
+unspool_status usp_number_parameter(usp_http_request *request, const char *name, int64_t low,
                                     int64_t high, int64_t *number)
 {
     const char *text = usp_parameter(request, name);
     return text ? parse_number(request, name, text, low, high, number) : UNSPOOL_OK;
 }
 
-static size_t count_of(const usp_request *request, const char *name)
+static size_t count_of(const usp_http_request *request, const char *name)
 {
     size_t count = 0;
     for (size_t i = 0; i < request->parameters.count; i++)
@@ -69,7 +69,7 @@ static size_t count_of(const usp_request *request, const char *name)
 
 /* ---- The question ---- */
 
-static unspool_status read_range(usp_request *request)
+static unspool_status read_range(usp_http_request *request)
 {
     usp_server *server = request->server;
     unspool_selection *selection = &request->selection;
@@ -99,7 +99,7 @@ static unspool_status read_range(usp_request *request)
 }
 
 /* Threads and events that the request names stand in place of the command's. */
-static unspool_status read_choices(usp_request *request)
+static unspool_status read_choices(usp_http_request *request)
 {
     unspool_selection *selection = &request->selection;
     size_t tid_count = count_of(request, "tid"), event_count = count_of(request, "event");
@@ -140,7 +140,7 @@ static bool names_file(const char *name)
     return false;
 }
 
-static unspool_status read_arguments(usp_request *request)
+static unspool_status read_arguments(usp_http_request *request)
 {
     unspool_analysis_options *options = &request->options;
     *options = request->server->overview.drawn.options;
@@ -168,7 +168,7 @@ static unspool_status read_arguments(usp_request *request)
     return UNSPOOL_OK;
 }
 
-unspool_status usp_read_question(usp_request *request)
+unspool_status usp_read_question(usp_http_request *request)
 {
     request->selection = request->server->caller;
     request->selection.on_notice = usp_request_notice;
@@ -179,7 +179,7 @@ unspool_status usp_read_question(usp_request *request)
     return read_arguments(request);
 }
 
-void usp_describe_question(const usp_request *request, usp_buffer *key)
+void usp_describe_question(const usp_http_request *request, usp_buffer *key)
 {
     const unspool_selection *selection = &request->selection;
     usp_key_add_number(key, (uint64_t)selection->begin);
@@ -193,7 +193,7 @@ void usp_describe_question(const usp_request *request, usp_buffer *key)
     }
 }
 
-void usp_append_question(usp_buffer *line, const usp_request *request)
+void usp_append_question(usp_buffer *line, const usp_http_request *request)
 {
     usp_append_range(line, &request->selection);
     usp_append_inputs_for(line, &request->server->overview, &request->selection);
@@ -201,12 +201,12 @@ void usp_append_question(usp_buffer *line, const usp_request *request)
 
 /* ---- Reading the trace ---- */
 
-static bool is_overdue(const usp_request *request)
+static bool is_overdue(const usp_http_request *request)
 {
     return request->polled_ms - request->began_ms > MAX_MINUTES * INT64_C(60000);
 }
 
-bool usp_is_abandoned(usp_request *request)
+bool usp_is_abandoned(usp_http_request *request)
 {
     int64_t now = usp_now_ms();
     if (request->abandoned || now - request->polled_ms < POLL_MS)
@@ -221,7 +221,7 @@ bool usp_is_abandoned(usp_request *request)
 
 bool usp_request_progress(void *context, uint64_t done, uint64_t total)
 {
-    usp_request *request = context;
+    usp_http_request *request = context;
     request->read = done;
     request->total = total;
     return !usp_is_abandoned(request);
@@ -229,7 +229,7 @@ bool usp_request_progress(void *context, uint64_t done, uint64_t total)
 
 void usp_request_notice(void *context, const unspool_notice *notice)
 {
-    usp_request *request = context;
+    usp_http_request *request = context;
     if (notice->kind > UNSPOOL_NOTICE_FAULT || request->warnings.count == MAX_WARNINGS)
         return;
     char text[2 * sizeof request->error.message];
@@ -238,7 +238,7 @@ void usp_request_notice(void *context, const unspool_notice *notice)
     request->body.failed |= !kept || !USP_PUSH(&request->warnings, kept);
 }
 
-static void wait_for_vacancy(usp_request *request)
+static void wait_for_vacancy(usp_http_request *request)
 {
     usp_server *server = request->server;
     server->waiting++;
@@ -253,7 +253,7 @@ static void wait_for_vacancy(usp_request *request)
     server->waiting--;
 }
 
-unspool_status usp_become_reader(usp_request *request)
+unspool_status usp_become_reader(usp_http_request *request)
 {
     usp_server *server = request->server;
     if (server->trace->live)
@@ -284,7 +284,7 @@ unspool_status usp_become_reader(usp_request *request)
 
 int usp_write_download(void *context, const void *bytes, size_t size)
 {
-    usp_request *request = context;
+    usp_http_request *request = context;
     unspool_error error;
     request->file_size += size;
     if (request->file_size > (uint64_t)MAX_DOWNLOAD_GIB << 30)
@@ -295,7 +295,7 @@ int usp_write_download(void *context, const void *bytes, size_t size)
     return 0;
 }
 
-unspool_status usp_end_download(usp_request *request, unspool_status status)
+unspool_status usp_end_download(usp_http_request *request, unspool_status status)
 {
     if (request->file_size > (uint64_t)MAX_DOWNLOAD_GIB << 30)
         return usp_fail(&request->error, UNSPOOL_ERROR_LIMIT, USP_NOWHERE,
@@ -305,12 +305,12 @@ unspool_status usp_end_download(usp_request *request, unspool_status status)
     return status;
 }
 
-void usp_request_free(usp_request *request)
+void usp_request_free(usp_http_request *request)
 {
     usp_server *server = request->server;
     if (request->is_reader) {
         pthread_mutex_lock(&server->lock);
-        usp_request **link = &server->requests;
+        usp_http_request **link = &server->requests;
         while (*link != request)
             link = &(*link)->next;
         *link = request->next;

@@ -10,7 +10,7 @@
 
 /* ---- Reading the request ---- */
 
-static unspool_status find_column(usp_request *request, const unspool_table_info *info,
+static unspool_status find_column(usp_http_request *request, const unspool_table_info *info,
                                   const char *name, size_t *column)
 {
     *column = name ? usp_column_index(info, name) : info->column_count;
@@ -19,7 +19,8 @@ static unspool_status find_column(usp_request *request, const unspool_table_info
     return UNSPOOL_OK;
 }
 
-static unspool_status add_equality(usp_row_choice *choice, usp_request *request, const char *text)
+static unspool_status add_equality(usp_row_choice *choice, usp_http_request *request,
+                                   const char *text)
 {
     const char *equals = strchr(text, '=');
     if (!equals)
@@ -41,7 +42,7 @@ static unspool_status add_equality(usp_row_choice *choice, usp_request *request,
     return USP_PUSH(&choice->equalities, equality) ? UNSPOOL_OK : usp_fail_memory(&request->error);
 }
 
-unspool_status usp_start_choice(usp_row_choice *choice, usp_request *request,
+unspool_status usp_start_choice(usp_row_choice *choice, usp_http_request *request,
                                 const unspool_table_info *info)
 {
     const char *sort = usp_parameter(request, "sort"), *text;
@@ -239,8 +240,8 @@ void usp_append_choice_as_sql(usp_buffer *statement, const usp_row_choice *choic
     const unspool_table_info *info = choice->info;
     /* SQL has all the cases, where the page has the worst. */
     if (info->worst_cases)
-        usp_append_format(statement, "SELECT * FROM (SELECT * FROM %s_%s ORDER BY rowid LIMIT %d)", analysis,
-                          info->name, USP_DEFAULT_WORST);
+        usp_append_format(statement, "SELECT * FROM (SELECT * FROM %s_%s ORDER BY rowid LIMIT %d)",
+                          analysis, info->name, USP_DEFAULT_WORST);
     else
         usp_append_format(statement, "SELECT * FROM %s_%s", analysis, info->name);
     append_conditions(statement, choice);

@@ -34,7 +34,7 @@ typedef struct usp_row_choice {
 
 /* By the request's parameters filter, is, sort, offset, limit and histogram. Free the choice
  * whatever the result. */
-unspool_status usp_start_choice(usp_row_choice *choice, usp_request *request,
+unspool_status usp_start_choice(usp_row_choice *choice, usp_http_request *request,
                                 const unspool_table_info *info);
 bool usp_row_matches(const usp_row_choice *choice, const unspool_cell *cells);
 void usp_offer_row(usp_row_choice *choice, const unspool_cell *cells);

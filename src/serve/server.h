@@ -33,17 +33,14 @@ typedef struct usp_server {
     unspool_error failure; /* of a live session that broke off */
 
     pthread_cond_t vacancy;
-    size_t readers, waiting;      /* requests that read the trace, and that would */
-    struct usp_request *requests; /* those that read */
+    size_t readers, waiting;           /* requests that read the trace, and that would */
+    struct usp_http_request *requests; /* those that read */
 
     /* What was read for earlier requests, the latest first. */
     struct usp_detail *details;
     struct usp_kept_results *results;
     struct usp_kept_session *session;
 } usp_server;
-
-/* Under the lock: what drawings count from, or UNSPOOL_NO_TIME while there is nothing to draw. */
-int64_t usp_server_origin(const usp_server *server);
 
 /* ---- http.c ---- */
 

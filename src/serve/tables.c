@@ -22,7 +22,7 @@ typedef struct usp_kept_results {
 } kept_results;
 
 typedef struct asked_table {
-    usp_request *request;
+    usp_http_request *request;
     const unspool_analysis_info *analysis;
     const unspool_table_info *info;
     bool is_of_trace; /* the overview's own facts */
@@ -88,7 +88,7 @@ static kept_results *find_kept(usp_server *server, const usp_buffer *question)
 /* The command's arguments may be for other analyses, while the request's must be for this one. */
 static void keep_own_arguments(asked_table *asked)
 {
-    usp_request *request = asked->request;
+    usp_http_request *request = asked->request;
     unspool_argument *arguments = (unspool_argument *)request->options.arguments;
     size_t inherited = request->server->overview.drawn.options.argument_count, kept = 0;
     /* Threads that the request names are explained in place of the command's spans. */
@@ -110,7 +110,7 @@ static void keep_own_arguments(asked_table *asked)
 
 static unspool_status find_info(asked_table *asked)
 {
-    usp_request *request = asked->request;
+    usp_http_request *request = asked->request;
     const char *analysis = usp_parameter(request, "analysis"),
                *name = usp_parameter(request, "table");
     if (!analysis)
@@ -155,7 +155,7 @@ static const unspool_table *table_of_overview(const asked_table *asked)
 
 static unspool_status analyze(asked_table *asked, usp_buffer *question)
 {
-    usp_request *request = asked->request;
+    usp_http_request *request = asked->request;
     usp_server *server = request->server;
     USP_TRY(usp_become_reader(request));
     kept_results *kept = asked->kept = calloc(1, sizeof *kept);
@@ -183,7 +183,7 @@ static unspool_status analyze(asked_table *asked, usp_buffer *question)
 
 static unspool_status find_table(asked_table *asked)
 {
-    usp_request *request = asked->request;
+    usp_http_request *request = asked->request;
     USP_TRY(usp_read_question(request));
     USP_TRY(find_info(asked));
     USP_TRY(usp_start_choice(&asked->choice, request, asked->info));
@@ -224,7 +224,7 @@ static unspool_status take_rows(asked_table *asked, const unspool_table *table)
 
 static unspool_status take_all_rows(asked_table *asked)
 {
-    usp_request *request = asked->request;
+    usp_http_request *request = asked->request;
     if (asked->table)
         return take_rows(asked, asked->table);
     USP_TRY(usp_become_reader(request));
@@ -245,7 +245,7 @@ static unspool_status take_all_rows(asked_table *asked)
 
 static void put_command(usp_json *json, const asked_table *asked)
 {
-    const usp_request *request = asked->request;
+    const usp_http_request *request = asked->request;
     usp_buffer line = {0}, statement = {0};
     if (asked->is_of_trace || usp_is_plain_choice(&asked->choice)) {
         if (asked->is_of_trace)
@@ -286,7 +286,7 @@ static void put_histogram(usp_json *json, const usp_row_choice *choice)
 
 static void put_warnings(usp_json *json, const asked_table *asked)
 {
-    const usp_request *request = asked->request;
+    const usp_http_request *request = asked->request;
     const usp_buffer *kept = asked->kept ? &asked->kept->warnings : &(usp_buffer){0};
     usp_json_open(json, "warnings", '[');
     for (size_t at = 0; at < kept->size; at += strlen(kept->data + at) + 1)
@@ -342,7 +342,7 @@ static unspool_status download_sorted_stream(asked_table *asked)
 
 static unspool_status write_table(asked_table *asked)
 {
-    usp_request *request = asked->request;
+    usp_http_request *request = asked->request;
     usp_row_choice *choice = &asked->choice;
     bool is_sorted = choice->sorted_by < asked->info->column_count;
     if (is_sorted && !asked->table)
@@ -362,7 +362,7 @@ static unspool_status write_table(asked_table *asked)
     return usp_end_download(request, status);
 }
 
-static unspool_status answer(usp_request *request, unspool_status (*write)(asked_table *asked))
+static unspool_status answer(usp_http_request *request, unspool_status (*write)(asked_table *asked))
 {
     asked_table asked = {request};
     unspool_status status = find_table(&asked);
@@ -376,12 +376,12 @@ static unspool_status answer(usp_request *request, unspool_status (*write)(asked
     return status;
 }
 
-unspool_status usp_serve_table(usp_request *request)
+unspool_status usp_serve_table(usp_http_request *request)
 {
     return answer(request, put_table);
 }
 
-unspool_status usp_download_table(usp_request *request)
+unspool_status usp_download_table(usp_http_request *request)
 {
     return answer(request, write_table);
 }

@@ -73,7 +73,9 @@ USP_INLINE usp_interval usp_arrow_head(const usp_interval *arrow)
                           .label = arrow->label,
                           .thread = arrow->to_thread,
                           .place = arrow->to_place,
-                          .host = arrow->to_thread ? arrow->host : usp_host_of_interval(arrow)};
+                          .host = arrow->to_host     ? arrow->to_host
+                                  : arrow->to_thread ? NULL
+                                                     : usp_host_of_interval(arrow)};
 }
 
 /* Labels need not last, but most come from the same address again. This remembers what was made of

@@ -125,7 +125,8 @@ class Command(ReportTest):
 
     def test_empty_selection_has_no_timeline(self):
         page = self.page("--begin", 9, ticks(1, 2).write(self.scratch / "trace"))
-        self.assertEqual((page.data["origin"], page.rows("trace", "totals")[0]["events"]), (None, 0))
+        self.assertIsNone(page.data["origin"])
+        self.assertEqual(page.rows("trace", "totals")[0]["events"], 0)
 
 
 class Figures(ReportTest):
@@ -193,7 +194,8 @@ class Figures(ReportTest):
         trace.cpu().switch(0, 8).switch(10, 7, state=1).wake(20, 8).switch(90, 0)
         trace.cpu().switch(50, 8).switch(60, 0)
         page = self.page(trace.write(self.scratch / "trace"))
-        self.assertEqual(sorted((p.begin, p.end, p.label, p.value) for p in page.pieces("states", 8)),
+        states = page.pieces("states", 8)
+        self.assertEqual(sorted((p.begin, p.end, p.label, p.value) for p in states),
                          [(0, 10, None, 0), (10, 20, "t7", 7), (20, 50, None, 1), (50, 60, None, 1),
                           (60, 90, None, None)])
 
@@ -234,11 +236,13 @@ class Figures(ReportTest):
         trace.cpu().switch(0, 8).switch(10, 7, state=1).wake(20, 8).switch(30, 8).switch(40, 0)
         page = self.page("--tid", 8, trace.write(self.scratch / "trace"))
         arrows = [track["name"] for track in page.data["tracks"] if track["shape"] == "arrows"]
-        self.assertIn((20, "t8"), [(p.end, p.value) for name in arrows for p in page.pieces(name, 7)])
+        self.assertIn((20, "t8"),
+                      [(p.end, p.value) for name in arrows for p in page.pieces(name, 7)])
 
     def test_commands_run_as_printed(self):
         hostile().write(self.scratch / "it's here")
-        page = self.page("--comm", "t*", "--begin", seconds(START + 5), "it's here", cwd=self.scratch)
+        page = self.page("--comm", "t*", "--begin", seconds(START + 5), "it's here",
+                         cwd=self.scratch)
         self.unspool(*shlex.split(page.data["command"])[1:], cwd=self.scratch)
         self.assertEqual((self.scratch / "report.html").read_text("utf-8"), page.html)
         table = page.data["tables"][0]

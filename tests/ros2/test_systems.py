@@ -1,6 +1,5 @@
 """ROS 2 with the rest of the product: kernel traces, two hosts, comparisons and timelines."""
 import json
-import unittest
 
 from clocks.network import MILLISECOND, SECOND, two_hosts
 from kernel.kernel_traces import BLOCKED, Kernel
@@ -96,7 +95,6 @@ class TwoHosts(CommandTest):
                 for column in ("min_ns", "max_ns"):
                     self.assertAlmostEqual(int(row[column]), 2 * MILLISECOND, delta=50_000)
 
-    @unittest.expectedFailure
     def test_an_arrow_ends_on_the_receivers_host(self):
         robots = Robot(host="alpha"), Robot(host="beta")
         Chat(*robots).send(10_000, 11_000)

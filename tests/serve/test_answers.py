@@ -1,4 +1,4 @@
-"""What the viewer's server answers, against the commands and against a viewer that merges nothing."""
+"""What the viewer's server answers, against the commands and a viewer that merges nothing."""
 import csv
 import io
 import random
@@ -252,7 +252,8 @@ class Live(ViewerTest, test_replies.Scripted):
         return sum(piece.count for row in rows.values() for piece in row)
 
     def test_it_draws_a_session_that_goes_on(self):
-        relay = self.one_stream(*test_replies.packets([10], [20, 30]), *[test_replies.RETRY] * 100_000)
+        relay = self.one_stream(*test_replies.packets([10], [20, 30]),
+                                *[test_replies.RETRY] * 100_000)
         viewer = self.view(relay.session_url)
         status = viewer.until(lambda status: status["reached"] == 20)
         self.assertEqual((status["done"], self.count(viewer)), (False, 3))

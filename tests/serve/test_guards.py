@@ -143,8 +143,8 @@ class Names(ViewerTest):
     def test_a_hostile_name_stays_text(self):
         hostile().write(self.scratch / "it's $a trace")
         viewer = self.view("it's $a trace", cwd=self.scratch).finished()
-        self.assertEqual([lane["name"] for lane in viewer.ask("lanes", search="</SCR",
-                                                              group="threads")["lanes"]][0], HOSTILE)
+        found = viewer.ask("lanes", search="</SCR", group="threads")["lanes"]
+        self.assertEqual(found[0]["name"], HOSTILE)
         question = {"analysis": "cpu", "is": f"comm={HOSTILE}"}
         table = viewer.ask("table", **question)
         self.assertEqual([row[:2] for row in table["rows"]], [[7, HOSTILE]])

@@ -102,10 +102,7 @@ static bool choose_role(usp_view *view, const unspool_class *event_class, bool d
         bool needs_thread = usp_is_user_tracepoint(event_class) &&
                             !usp_source_has(event_class->info.source, USP_HAS_INSTRUCTIONS);
         usp_half half = usp_half_of(view->pass, &view->class_names, event_class);
-        /* A range of instructions tells more than the calls that are made of it. */
-        return (half.stem && !half.is_pair) ||
-               usp_source_has(event_class->info.source, USP_HAS_INSTRUCTIONS) ||
-               (needs_thread && !usp_tells_thread(event_class));
+        return (half.stem && !half.is_pair) || (needs_thread && !usp_tells_thread(event_class));
     }
     if (kind->role == USP_VIEW_SWITCH || kind->role == USP_VIEW_WAKEUP)
         usp_view_bind_scheduler(event_class, kind);
