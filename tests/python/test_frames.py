@@ -41,6 +41,13 @@ class Frames(CommandTest):
             table.validate(full=True)
             self.assertEqual(len(table), count, name)
 
+    def test_each_table_of_ros2_is_a_data_frame(self):
+        trace = unspool.open(TRACES / "ros2")
+        for name in "callbacks topics timers paths intervals calls".split():
+            rows = self.rows("ros2", "--table", name, TRACES / "ros2")
+            frame = trace.table("ros2_" + name).to_pandas()
+            self.assertEqual((list(frame), len(frame)), (list(rows[0]), len(rows)), name)
+
     def test_pandas_keeps_integers_exact(self):
         frame = self.table.to_pandas()
         self.assertEqual((frame.maybe[1], str(frame.small.dtype)), (2**64 - 3, "int16"))

@@ -47,6 +47,24 @@ class Callbacks(RosTest):
                          [(1000, 3, 990, 50)])
         self.assertEqual(self.table("calls", "node duration_ns tid"), [("/talker", 200, 1)] * 3)
 
+    def test_a_call_that_never_returns_is_told(self):
+        tick = self.talker.timer(self.talker_node, 1000)
+        self.listener.at(1000).start(self.on_chat)
+        self.talker.at(3 * 10**9 + 1000).start(tick)
+        self.assertCountEqual(self.table("callbacks", "node calls untimed_calls"),
+                              [("/ns/listener", 0, 1), ("/talker", 0, 1)])
+        self.assertRegex(self.warnings, "thread 2 had not returned after 3.00 s.*/ns/listener on/")
+        self.assertNotIn("thread 1", self.warnings)
+        self.assertEqual(self.table("callbacks", "node", "--end", f"{EPOCH + 2}.0"), [])
+
+    def test_a_call_that_an_exception_left_keeps_no_thread_busy(self):
+        tick = self.talker.timer(self.talker_node, 1000)
+        self.talker.at(1000).start(tick)
+        for time in (2000, 3000):
+            self.talker.at(time).start(tick).end(tick)
+        self.assertEqual(self.table("callbacks", "calls untimed_calls"), [(2, 1)])
+        self.assertEqual(self.table("executors", "busy_ns unknown_ns"), [(20, 1990)])
+
     def test_a_service(self):
         self.talker.step("rcl_service_init", service_handle=7, node_handle=self.talker_node,
                          service_name="/reset")

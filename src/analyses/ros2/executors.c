@@ -1,6 +1,13 @@
 #include "analyses/ros2/executors.h"
 
+#include <inttypes.h>
+
+#include "model/clock.h"
+#include "table/cell.h"
+
 #define REMEMBERED_CALLS 256
+/* A call that outlasts the trace gets a warning if it is older than this, and the longest yet. */
+#define SHORTEST_HANG USP_NS_PER_SECOND
 
 struct ros_busy_time {
     int64_t begin, end;
@@ -193,6 +200,15 @@ static ros_calls *calls_of(usp_pass *pass, ros_entity *served)
     return served->calls;
 }
 
+/* How many open calls there are up to the innermost one of this callback; 0 if there is none. */
+static size_t depth_of(const ros_executor *executor, uint64_t address)
+{
+    size_t depth = executor->depth;
+    while (depth && executor->stack[depth - 1].address != address)
+        depth--;
+    return depth;
+}
+
 ros_open_call *ros_begin_call(usp_pass *pass, ros_executor *executor, ros_entity *served,
                               uint64_t address, const unspool_event *event)
 {
@@ -201,6 +217,13 @@ ros_open_call *ros_begin_call(usp_pass *pass, ros_executor *executor, ros_entity
     if (!executor->history || !calls_of(pass, served))
         return NULL;
     forget_calls_before_gaps(pass, executor, event->time);
+    /* No callback runs within itself, so an exception left the earlier call, or its process died.
+     */
+    size_t repeated = depth_of(executor, address);
+    if (repeated) {
+        executor->activity = repeated == 1 ? ROS_UNKNOWN_ACTIVITY : ROS_BUSY;
+        abandon(pass, executor, repeated - 1, event->time);
+    }
     if (executor->depth == ROS_MAX_NESTING)
         abandon(pass, executor, 0, event->time);
     if (served->kind == ROS_TIMER)
@@ -239,9 +262,7 @@ void ros_end_call(ros_graph *graph, ros_executor *executor, uint64_t address,
 {
     usp_pass *pass = graph->pass;
     int64_t time = event->time;
-    size_t depth = executor->depth;
-    while (depth && executor->stack[depth - 1].address != address)
-        depth--;
+    size_t depth = depth_of(executor, address);
     bool chosen = time >= pass->begin && usp_selects_thread(pass, executor->thread);
     if (!depth) {
         ros_entity *served = ros_callback_at(graph, executor->process, address);
@@ -281,6 +302,35 @@ bool ros_busy_time(const ros_executor *executor, int64_t begin, int64_t end, uin
         *busy += usp_elapsed(USP_MAX(begin, call->begin), USP_MIN(end, call->end));
     }
     return !lost_since(executor, begin);
+}
+
+static void warn_of_hang(usp_pass *pass, const ros_executor *executor, const ros_entity *served,
+                         uint64_t age)
+{
+    usp_buffer text = {0};
+    unspool_cell time = usp_amount_cell(age);
+    usp_append_cell(&text, &time, UNSPOOL_UNIT_DURATION);
+    const char *node = ros_node_name(served);
+    usp_advise(pass,
+               "a call on thread %" PRId64
+               " had not returned after %s, when the trace ended, and is in no figure: %s%s%s",
+               executor->thread->tid, usp_buffer_string(&text), node ? node : "", node ? " " : "",
+               served->symbol ? served->symbol : "");
+    pass->out_of_memory |= text.failed;
+    usp_buffer_free(&text);
+}
+
+void ros_close_calls(usp_pass *pass, ros_executor *executor)
+{
+    /* A call that reaches past --end belongs to the time after it. */
+    if (pass->end != INT64_MAX || !usp_selects_thread(pass, executor->thread))
+        return;
+    int64_t end = executor->process->origin->host->last_time;
+    const ros_open_call *call = ros_current_call(executor);
+    uint64_t age = call ? usp_elapsed(call->begin, end) : 0;
+    if (age >= SHORTEST_HANG && age > call->served->calls->durations.max)
+        warn_of_hang(pass, executor, call->served, age);
+    abandon(pass, executor, 0, end);
 }
 
 /* ---- The tables ---- */

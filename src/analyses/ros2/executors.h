@@ -66,6 +66,9 @@ const ros_open_call *ros_current_call(const ros_executor *executor);
  * back further than it remembers. */
 bool ros_busy_time(const ros_executor *executor, int64_t begin, int64_t end, uint64_t *busy);
 
+/* Before the tables are filled: gives up the calls that outlast the trace, and warns of one that
+ * seems to hang. */
+void ros_close_calls(usp_pass *pass, ros_executor *executor);
 void ros_add_callbacks(const ros_graph *graph, unspool_table *callbacks, unspool_table *timers);
 void ros_add_executor(usp_pass *pass, const ros_executor *executor, unspool_table *table);
 void ros_free_calls(const ros_graph *graph);

@@ -61,6 +61,8 @@ static uint64_t count_gaps(const void *topics, const char *name)
 static unspool_status fill(void *state, unspool_table *tables)
 {
     ros_messages *self = *(ros_messages **)state;
+    for (size_t i = 0; i < self->executors.count; i++)
+        ros_close_calls(self->pass, self->executors.items[i]);
     ros_add_callbacks(self->graph, &tables[CALLBACKS], &tables[TIMERS]);
     ros_add_topics(&self->topics, self->graph, &tables[TOPICS]);
     ros_add_paths(&self->paths, (ros_gap_counter){count_gaps, &self->topics}, &tables[PATHS]);
