@@ -191,6 +191,28 @@ class Asking(WhyTest):
         self.assertEqual(self.steps(begin=10), [])
         self.assertIn("nothing of the thread's life", self.warnings)
 
+    def test_a_thread_that_never_ran_is_told(self):
+        self.cpu.log(0, "lttng_statedump_process_state", tid=1, pid=1, ppid=0, name="t1", status=5)
+        self.cpu.switch(5, 2).switch(50, 0)
+        self.assertEqual(self.steps(), [])
+        self.assertIn("no switch in the trace shows the thread", self.warnings)
+
+    def test_an_id_that_two_hosts_have(self):
+        self.cpu.switch(0, 1).switch(30, 0)
+        other = type(self.kernel)(hostname="other")
+        other.cpu().switch(0, 1).switch(10, 0)
+        result = self.unspool("why", "--tid", 1, self.folder(), other.write(self.scratch / "other"))
+        self.assertIn("75% of this time, t1 (1) on box ran.\n"
+                      "25% of this time, t1 (1) on other ran.", result.stdout)
+        self.assertRegex(result.stderr, "(box and other|other and box) each have a thread 1")
+
+    def test_an_id_that_is_reused(self):
+        self.cpu.switch(0, 1).exit(5).switch(10, 2, ZOMBIE).fork(20, 1).switch(30, 1).switch(40, 0)
+        self.steps()
+        self.assertIn("several threads had the ID 1 in turn", self.warnings)
+        self.steps(begin=15)
+        self.assertNotIn("several threads", self.warnings)
+
     def test_several_threads_add_up(self):
         self.cpu.switch(0, 1).switch(5, 2).switch(50, 0)
         self.assertEqual(self.table("why", "causes", "tid state total_ns", "--comm", "t[12]"),

@@ -56,7 +56,7 @@ static void say_duration(writer *out, const char *before, uint64_t duration)
 
 static void say_host(writer *out, const usp_thread *thread)
 {
-    if (thread && out->tally->leaves_host)
+    if (thread && (out->tally->leaves_host || out->tally->has_many_hosts))
         usp_append_format(&out->text, " on %s", thread->host->name);
 }
 

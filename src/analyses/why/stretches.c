@@ -94,17 +94,33 @@ bool usp_stretches_settled(const usp_stretches *all)
     return pass->chosen->tid_count;
 }
 
+static void note_shared_id(usp_stretches *all, usp_thread *thread)
+{
+    if (!all->pass->chosen->tid_count)
+        return;
+    if (usp_map_get(&all->by_id, (uint64_t)thread->tid))
+        all->shares_id = thread;
+    else
+        all->pass->out_of_memory |= !usp_map_put(&all->by_id, (uint64_t)thread->tid, thread);
+}
+
 static unspool_status add_threads(usp_stretches *all)
 {
     usp_pass *pass = all->pass;
     for (usp_thread *thread = pass->tracker.first_thread; thread; thread = thread->next) {
         usp_life life = usp_life_of(all->log, thread);
-        if (life.last_switch == UNSPOOL_NO_TIME || !usp_selects_thread(pass, thread))
+        if (!usp_selects_thread(pass, thread))
             continue;
+        if (life.last_switch == UNSPOOL_NO_TIME) {
+            all->switchless += !thread->idle;
+            continue;
+        }
         int64_t first = life.birth != UNSPOOL_NO_TIME ? life.birth : thread->host->first_time;
         int64_t begin = USP_MAX(first, pass->begin), end = USP_MIN(life.last_switch, pass->end);
-        if (first != UNSPOOL_NO_TIME && begin < end)
-            USP_TRY(add(all, usp_past_of(all->log, thread, life.last_switch), begin, end, NULL));
+        if (first == UNSPOOL_NO_TIME || begin >= end)
+            continue;
+        USP_TRY(add(all, usp_past_of(all->log, thread, life.last_switch), begin, end, NULL));
+        note_shared_id(all, thread);
     }
     return UNSPOOL_OK;
 }
@@ -170,4 +186,5 @@ void usp_free_stretches(usp_stretches *all)
     usp_distribution_free(&all->durations);
     usp_worst_free(&all->slow);
     usp_buffer_free(&all->key);
+    usp_map_free(&all->by_id);
 }

@@ -35,6 +35,11 @@ typedef struct usp_stretches {
     uint64_t least_typical, most_typical;
     uint64_t offset, number;
     usp_buffer key;
+
+    /* Of the chosen threads. */
+    uint64_t switchless;         /* those that no switch shows */
+    usp_map by_id;               /* those that --tid names */
+    const usp_thread *shares_id; /* one of those whose ID an earlier one has too, or NULL */
 } usp_stretches;
 
 /* For start(). */

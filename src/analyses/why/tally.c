@@ -86,6 +86,10 @@ void usp_tally_step(usp_cause_tally *tally, const usp_stretch *stretch,
     add(&tally->by_cause[cause], time);
     if (cause == USP_CAUSE_UNKNOWN)
         add(&tally->doubted[step->doubt], time);
+    if (step->thread) {
+        tally->first_host = tally->first_host ? tally->first_host : step->thread->host;
+        tally->has_many_hosts |= step->thread->host != tally->first_host;
+    }
     if (step->waiter && step->thread) {
         tally->has_wakers = true;
         tally->leaves_host |= step->waiter->host != step->thread->host;

@@ -45,6 +45,8 @@ typedef struct usp_cause_tally {
     uint64_t by_cause[USP_CAUSE_COUNT];
     bool has_wakers;  /* a path leads through another thread */
     bool leaves_host; /* or through another host */
+    const usp_host *first_host;
+    bool has_many_hosts; /* among the threads of all the paths */
 
     usp_share largest; /* within the present stretch */
     USP_VECTOR(usp_named_share) by_name;

@@ -316,6 +316,22 @@ static bool has_switches(const usp_tracker *tracker)
     return false;
 }
 
+static void warn_of_shared_id(usp_pass *pass, const usp_stretches *stretches)
+{
+    const usp_thread *later = stretches->shares_id;
+    const usp_thread *first = later ? usp_map_get(&stretches->by_id, (uint64_t)later->tid) : NULL;
+    if (first && first->host != later->host)
+        usp_advise(pass,
+                   "%s and %s each have a thread %" PRId64 ", and the paths are added up; add "
+                   "--pid or --comm to choose one",
+                   first->host->name, later->host->name, later->tid);
+    else if (first)
+        usp_advise(pass,
+                   "several threads had the ID %" PRId64 " in turn, and their paths are added up; "
+                   "add --begin and --end to choose one",
+                   later->tid);
+}
+
 static void warn_of_stretches(const why *self)
 {
     usp_pass *pass = self->pass;
@@ -332,10 +348,13 @@ static void warn_of_stretches(const why *self)
             "most spans end on a thread that the kernel's trace does not show running then, so the "
             "paths may be those of other threads; in a container, threads have other IDs%s",
             usp_advice(pass->trace, USP_RECORD_NAME_SPACES));
+    warn_of_shared_id(pass, &self->stretches);
     if (self->tally.count)
         return;
     if (pairing)
         usp_advise(pass, "no selected span ends in the time range");
+    else if (self->stretches.switchless)
+        usp_advise(pass, "no switch in the trace shows the thread, so it has no path");
     else if (pass->has_chosen && has_switches(&pass->tracker))
         usp_advise(pass, "the time range holds nothing of the thread's life, which runs from its "
                          "fork to its last switch");
