@@ -89,7 +89,9 @@ static void explain(const usp_opening *opening, const unspool_stream *stream,
 {
     const char *path = stream->info.source->info.path;
     usp_buffer why = {0};
-    if (stream->clock->is_monotonic || !ran_beside) {
+    /* Times on another clock need not overlap, even if the two did run together. */
+    bool is_other_clock = !stream->clock->is_monotonic && !stream->clock->is_unnamed;
+    if (is_other_clock ? !may_share_host(stream->info.source, partner->info.source) : !ran_beside) {
         usp_append_string(&why, "the two were not recorded on one host at the same time");
     } else if (!stream->clock->is_unnamed) {
         usp_append_format(

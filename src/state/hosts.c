@@ -38,15 +38,21 @@ static usp_host *add_host(usp_pass *pass, const char *name)
     return host->name ? host : fail_memory(pass);
 }
 
-/* LTTng gives its clock the machine's boot ID. */
-static const char *boot_of(const unspool_source *source)
+static const usp_clock *clock_of(const unspool_source *source)
 {
     for (size_t i = source->streams.first; i < source->streams.end; i++) {
         const unspool_stream *stream = usp_list_at(&source->trace->streams, i);
         if (stream->info.source == source && stream->clock)
-            return stream->clock->identity.uid;
+            return stream->clock;
     }
     return NULL;
+}
+
+/* LTTng gives its clock the machine's boot ID. */
+static const char *boot_of(const unspool_source *source)
+{
+    const usp_clock *clock = clock_of(source);
+    return clock ? clock->identity.uid : NULL;
 }
 
 static bool is_same(const char *a, const char *b)
@@ -60,10 +66,31 @@ static bool has_room_for(const usp_host *host, const unspool_source *source, boo
     return !is_kernel || !host->kernel || is_same(host->kernel->info.uid, source->info.uid);
 }
 
+/* ftrace's text names no machine. Once the user has put it on the clock of user-space traces that
+ * are all of one machine, it is that machine's kernel trace. */
+static const char *hostname_of(const unspool_source *source)
+{
+    const unspool_trace *trace = source->trace;
+    const char *found = usp_source_fact_text(source, USP_FACT_HOSTNAME);
+    const usp_clock *clock = clock_of(source);
+    if (found || !source->kernel_names || !clock || !clock->from_epoch)
+        return found;
+    for (size_t i = 0; i < unspool_source_count(trace); i++) {
+        const unspool_source *other = usp_list_at(&trace->sources, i);
+        const char *name = usp_source_fact_text(other, USP_FACT_HOSTNAME);
+        if (other == source)
+            continue;
+        if (usp_is_kernel_source(other) || (found && name && !is_same(found, name)))
+            return NULL;
+        found = name ? name : found;
+    }
+    return found;
+}
+
 static usp_host *host_of(usp_pass *pass, const unspool_source *source, bool is_kernel)
 {
     usp_tracker *tracker = &pass->tracker;
-    const char *hostname = usp_source_fact_text(source, USP_FACT_HOSTNAME), *boot = boot_of(source);
+    const char *hostname = hostname_of(source), *boot = boot_of(source);
     usp_host *host =
         first_named(hostname ? &tracker->host_names : &tracker->boots, hostname ? hostname : boot);
     for (; host; host = host->namesake) {

@@ -145,6 +145,14 @@ class Losses(DatTest):
         self.assertEqual(result.stdout.count("\n"), 14039)
         self.assertIn("20623 events between [33.615079516] and [35.290199152]", result.stderr)
 
+    def test_those_that_only_the_statistics_tell(self):
+        recording = ticks(2)
+        recording.options += [
+            (2, f"CPU: {cpu}\nentries: 9\noverrun: 0\ncommit overrun: {nested}\nbytes: 100\n"
+                f"dropped events: {dropped}\nread events: 2\n\0".encode())
+            for cpu, nested, dropped in ((0, 0, 40), (1, 2, 0))]
+        self.assertRegex(self.unspool(self.write(recording)).stderr, "found a buffer full.*: 42;")
+
     def test_one_that_was_not_counted(self):
         recording = ticks(2)
         recording.cpu().lose(0)

@@ -102,6 +102,27 @@ class WithLttng(TextTest):
         self.assertIn("trace-cmd record -C mono", self.merge(self.recorded_on("local"))[1])
         self.assertIn("on one host", self.merge(self.recorded_on("mono"), hostname="other")[1])
 
+    def test_a_clock_with_another_origin_is_named_as_the_cause(self):
+        recording = ticks(0, clock="boot")
+        recording.cpu().emit(500 * 10**9, "tick")
+        self.assertIn("on the clock `boot`",
+                      self.merge(recording.write(self.scratch / "trace.dat"))[1])
+
+    def test_text_that_is_shifted_has_the_threads_of_the_program(self):
+        trace = Trace({"hostname": "box", "domain": "ust", "tracer_name": "lttng-ust"},
+                      {"vtid": "s32"}, offset_seconds=1000).declare("app:ask").declare("app:done")
+        stream = trace.stream()
+        for time, event in ((1_200_000_000, "app:ask"), (1_500_000_000, "app:done")):
+            stream.emit(time, event, context={"vtid": 7})
+        path = self.write("".join(
+            line(time, f"sched_switch: prev_comm=a prev_pid={prev} prev_prio=120 prev_state=R ==> "
+                       f"next_comm=a next_pid={7 - prev} next_prio=120")
+            for time, prev in ((1, 0), (2, 7))))
+        rows = self.rows("why", "--from=app:ask", "--to=app:done", f"--clock-shift={path}=1000",
+                         path, trace.write(self.scratch / "ust"))
+        self.assertEqual([(row["tid"], row["state"], row["total_ns"], row["host"]) for row in rows],
+                         [("7", "running", "300000000", "box")])
+
     def test_text_is_told_which_shift_to_give(self):
         path = self.write(line(1, "a: n=1") + line(2, "a: n=2"))
         shift = self.merge(path)[1].split("--clock-shift ")[1].strip()

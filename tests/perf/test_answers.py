@@ -65,6 +65,16 @@ class Samples(PerfTest):
         self.assertEqual(self.samples(*self.kernel_profile(shift=0x200000)),
                          [("inner", 2, 2), ("outer", 3, 1)])
 
+    def test_a_folder_from_kcore_has_its_own_symbols(self):
+        folder = self.scratch / "recording"
+        (folder / "kcore_dir").mkdir(parents=True)
+        self.kernel_profile()[-1].rename(folder / "data")
+        (self.scratch / "proc/kallsyms").rename(folder / "kcore_dir/kallsyms")
+        (folder / "kcore_dir/kcore").write_bytes(b"\x7fELF" + bytes(60))
+        (folder / "kcore_dir/modules").write_text("")
+        for path in (folder, folder / "data", self.scratch):
+            self.assertEqual(self.samples(path), [("inner", 2, 2), ("outer", 3, 1)])
+
     def test_selections(self):
         self.assertEqual(self.samples("--tid=2", *self.kernel_profile()), [("outer", 1, 1)])
         self.assertEqual(self.samples("--end=0.000000015", *self.kernel_profile()),

@@ -9,6 +9,7 @@
 enum {
     OPTION_DONE = 0,
     OPTION_DATE = 1,
+    OPTION_CPU_STATISTICS = 2,
     OPTION_BUFFER = 3,
     OPTION_TRACE_CLOCK = 4,
     OPTION_UNAME = 5,
@@ -35,6 +36,7 @@ typedef struct container {
     uint64_t sections[OPTION_COMMANDS - OPTION_HEADERS + 1];
     uint64_t next_options;
     bool has_buffer;
+    uint64_t unmarked_losses; /* events, of all CPUs */
 } container;
 
 /* Reads as much as there is of `size` bytes. */
@@ -186,6 +188,18 @@ static void read_uname(const container *c, tp_reader *option)
         ft_source_set_env(&c->dat->base, names[i], strsep(&text, " "));
 }
 
+/* Pages tell of the events that were overwritten, but not of those that found no room. */
+static void read_statistics(container *c, tp_reader *option)
+{
+    static const char *const labels[] = {"\ndropped events: ", "\ncommit overrun: "};
+    tp_reader text = *option; /* the recording can do without it */
+    const char *all = tp_take_string(&text);
+    for (size_t i = 0; i < USP_COUNT(labels); i++)
+        for (const char *at = all; (at = strstr(at, labels[i])); at++)
+            c->unmarked_losses =
+                usp_add_saturating(c->unmarked_losses, strtoull(at + strlen(labels[i]), NULL, 10));
+}
+
 static unspool_status read_option(container *c, uint64_t id, tp_reader option, uint64_t place)
 {
     ft_time_options *times = &c->dat->times;
@@ -194,6 +208,8 @@ static unspool_status read_option(container *c, uint64_t id, tp_reader option, u
         amount *= id == OPTION_DATE ? 1000 : 1;
         times->offset_ns = (int64_t)((uint64_t)times->offset_ns + amount);
         times->has_date |= id == OPTION_DATE;
+    } else if (id == OPTION_CPU_STATISTICS) {
+        read_statistics(c, &option);
     } else if (id == OPTION_BUFFER) {
         return read_buffer_option(c, &option, place);
     } else if (id == OPTION_BUFFER_TEXT) {
@@ -387,6 +403,11 @@ unspool_status ft_read_container(ft_dat *dat, const usp_opening *opening)
         status = usp_fail(opening->error, UNSPOOL_ERROR_UNSUPPORTED, USP_IN_FILE(c.path),
                           "it is a trace.dat of version %s; only 6 and 7 can be read",
                           dat->data.version);
+    if (status >= 0 && c.unmarked_losses)
+        usp_notify(&opening->listener, UNSPOOL_NOTICE_WARNING, USP_IN_FILE(c.path),
+                   "events that found a buffer full, at times that the recording does not tell: "
+                   "%ju; any result may lack some, so record with a larger `trace-cmd record -b`",
+                   (uintmax_t)c.unmarked_losses);
     usp_buffer_free(&buffer);
     return status;
 }
