@@ -76,6 +76,24 @@ class Futexes(LockTest):
         self.contend(1000)
         self.assertEqual(self.waits(), [(1010, 100, 1, "0xab00", 2)])
 
+    def test_the_newer_calls_are_among_the_others(self):
+        calls = {"futex_waitv": {"waiters": 0x7000, "nr_futexes": 2, "flags": 0},
+                 "futex_wait": {"uaddr": LOCK, "val": 2, "mask": 1, "flags": 130}}
+        for tid, (call, arguments) in enumerate(calls.items(), 1):
+            self.switch(tid * 100, tid)
+            self.cpu.enter(tid * 100 + 10, call, **arguments)
+            self.switch(tid * 100 + 20, 0)
+            self.switch(tid * 100 + 30, tid)
+            self.cpu.leave(tid * 100 + 40 + tid, call, 2 - tid)
+        self.assertEqual(self.table("locks", "others", "tid address reason total_ns"),
+                         [(2, "0xab00", "other futex", 32), (1, None, "other futex", 31)])
+
+    def test_with_no_contention_it_points_to_the_other_waits(self):
+        self.contend(1000, WAIT_BITSET)
+        self.assertRegex(self.unspool("locks", self.folder()).stderr, "--table others .*: 1\n")
+        self.contend(2000)
+        self.assertNotIn("others", self.unspool("locks", self.folder()).stderr)
+
     def test_a_call_that_did_not_sleep_is_no_wait(self):
         self.switch(0, 1)
         self.futex(10, WAIT, 2)

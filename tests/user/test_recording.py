@@ -26,6 +26,30 @@ int main() {
 }
 """
 
+# The waiter asks while main holds `shared`, which main then keeps for a tenth of a second.
+CONTENDING = """
+#include <pthread.h>
+#include <unistd.h>
+pthread_mutex_t shared = PTHREAD_MUTEX_INITIALIZER, quiet = PTHREAD_MUTEX_INITIALIZER;
+void *waiter(void *unused) {
+    pthread_mutex_lock(&shared);
+    pthread_mutex_unlock(&shared);
+    return unused;
+}
+int main(void) {
+    pthread_t thread;
+    pthread_mutex_lock(&quiet);
+    pthread_mutex_unlock(&quiet);
+    pthread_mutex_lock(&shared);
+    pthread_create(&thread, 0, waiter, 0);
+    while (__atomic_load_n(&shared.__data.__lock, __ATOMIC_SEQ_CST) != 2)
+        usleep(1000);
+    usleep(100000);
+    pthread_mutex_unlock(&shared);
+    return pthread_join(thread, 0);
+}
+"""
+
 
 class Recording(CommandTest):
     @classmethod
@@ -61,3 +85,21 @@ class Recording(CommandTest):
             "main": 1, attempt: 5, f"{attempt};work::step(int)": 5,
             f"{attempt};work::step(int);work::leaf(int)": 5, f"{attempt};work::fail()": 5,
             "main;work::leaf(int)": 1})
+
+    def test_a_contended_mutex_with_the_pthread_wrapper(self):
+        self.write("contending.c", CONTENDING)
+        daemon = self.daemon
+        daemon.run("gcc -g -pthread contending.c -o contending".split())
+        daemon.lttng("create", "contending", f"--output={daemon.home}/contending-trace")
+        daemon.lttng("enable-event", "--userspace", "lttng_ust_*")
+        daemon.lttng("add-context", "--userspace", "--type=vpid", "--type=vtid", "--type=ip")
+        daemon.lttng("start")
+        daemon.run(["./contending"], env={"LD_PRELOAD": "liblttng-ust-pthread-wrapper.so"})
+        daemon.lttng("destroy")
+        # The tracer's own mutexes may be contended too.
+        row, = (row for row in self.rows("locks", "--table", "intervals",
+                                         daemon.home / "contending-trace")
+                if row["symbol"] in ("shared", "quiet"))
+        self.assertEqual((row["symbol"], row["function"], row["holder_tid"]),
+                         ("shared", "waiter", row["pid"]))
+        self.assertGreaterEqual(int(row["duration_ns"]), 100_000_000)

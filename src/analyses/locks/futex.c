@@ -30,7 +30,7 @@ enum {
 
 typedef struct futex_fields {
     const unspool_field *address, *operation, *value;
-    bool tells_process;
+    bool is_bound, tells_process;
 } futex_fields;
 
 /* A thread's latest call that wakes others. */
@@ -50,16 +50,34 @@ typedef struct futexes {
     USP_VECTOR(futex_fields) classes; /* by index */
 } futexes;
 
-static bool is_futex(usp_text name)
+/* The newer calls each do one thing, and no lock of glibc uses them. */
+typedef enum futex_call {
+    NO_FUTEX_CALL,
+    CALL_BY_OPERATION,
+    CALL_TO_WAIT,
+    CALL_TO_WAIT_FOR_ANY /* its addresses lie behind a pointer */
+} futex_call;
+
+static futex_call futex_call_named(usp_text name)
 {
-    return (name.size == 5 || name.size == 12) &&
-           memcmp(name.bytes, "futex_time64", name.size) == 0;
+    static const struct {
+        const char *name;
+        futex_call call;
+    } calls[] = {{"futex", CALL_BY_OPERATION},
+                 {"futex_time64", CALL_BY_OPERATION},
+                 {"futex_wait", CALL_TO_WAIT},
+                 {"futex_waitv", CALL_TO_WAIT_FOR_ANY}};
+    for (size_t i = 0; i < USP_COUNT(calls); i++)
+        if (name.size == strlen(calls[i].name) && memcmp(name.bytes, calls[i].name, name.size) == 0)
+            return calls[i].call;
+    return NO_FUTEX_CALL;
 }
 
-static bool is_futex_call(const usp_open_syscall *open)
+static futex_call futex_call_of(const usp_open_syscall *open)
 {
     const char *name = open->meant->name;
-    return name[0] == 'f' && name[1] == 'u' && is_futex((usp_text){name, strlen(name)});
+    return name[0] == 'f' && name[1] == 'u' ? futex_call_named((usp_text){name, strlen(name)})
+                                            : NO_FUTEX_CALL;
 }
 
 static void note_waking(futexes *all, usp_thread *thread, usp_lock_name name, bool is_shared,
@@ -80,11 +98,14 @@ static void on_enter(usp_syscall_listener *listener, usp_thread *thread,
     if (event->class_index >= all->classes.count)
         return;
     const futex_fields *fields = &all->classes.items[event->class_index];
-    if (!fields->address || !is_futex_call(open))
+    futex_call call = fields->is_bound ? futex_call_of(open) : NO_FUTEX_CALL;
+    if (!call)
         return;
-    uint64_t operation = usp_read_integer(event, fields->operation);
+    uint64_t operation =
+        call == CALL_BY_OPERATION ? usp_read_integer(event, fields->operation) : WAIT_BITSET;
     usp_lock_name name = {thread->host, fields->tells_process ? thread->process : NULL,
-                          usp_read_integer(event, fields->address)};
+                          call == CALL_TO_WAIT_FOR_ANY ? USP_UNKNOWN_LOCK
+                                                       : usp_read_integer(event, fields->address)};
     usp_wait_kind kind = USP_WAIT_FUTEX;
     switch (operation & OPERATION_BITS) {
     case WAIT:
@@ -158,19 +179,23 @@ static futex_fields bind_fields(const unspool_class *event_class)
     const usp_dialect *dialect = meaning.dialect;
     bool is_numbered = !meaning.name.size && dialect->syscall_numbering &&
                        dialect->syscall_numbering(event_class) != USP_NUMBERS_UNKNOWN;
-    if (!is_numbered && !is_futex(meaning.name))
+    futex_call call = is_numbered ? CALL_BY_OPERATION : futex_call_named(meaning.name);
+    if (!call)
         return (futex_fields){0};
     /* Where only an exec tells a process, its other threads would seem to have other locks. */
     futex_fields fields = {
         usp_role_field(&meaning, USP_AS_LOCK), usp_role_field(&meaning, USP_AS_FUTEX_OPERATION),
-        usp_role_field(&meaning, USP_AS_FUTEX_VALUE),
+        usp_role_field(&meaning, USP_AS_FUTEX_VALUE), true,
         dialect->fields[USP_AS_CHILD_PID] || usp_context_field(event_class, USP_AS_CONTEXT_PID)};
-    return fields.operation && fields.value ? fields : (futex_fields){0};
+    bool is_whole =
+        call == CALL_TO_WAIT_FOR_ANY ||
+        (fields.address && (call == CALL_TO_WAIT || (fields.operation && fields.value)));
+    return is_whole ? fields : (futex_fields){0};
 }
 
 bool usp_may_enter_futex(const unspool_class *event_class)
 {
-    return bind_fields(event_class).address;
+    return bind_fields(event_class).is_bound;
 }
 
 static void bind_class(void *state, const unspool_class *event_class)
@@ -179,7 +204,7 @@ static void bind_class(void *state, const unspool_class *event_class)
     futex_fields fields = bind_fields(event_class);
     size_t index = event_class->info.index;
     usp_host *host = all->pass->origin->host;
-    if (!fields.address)
+    if (!fields.is_bound)
         return;
     if ((index < all->classes.count || USP_RESIZE(&all->classes, index + 1)) &&
         usp_map_put(&all->waits->futex_hosts, host->index, host))

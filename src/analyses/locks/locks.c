@@ -184,6 +184,7 @@ typedef struct locks_analysis {
     usp_worst *inversions;
     bool wants_others;
     uint64_t unfinished, unchecked, partly_checked;
+    uint64_t contended, unlisted; /* waits; the latter would be in the table 'others' */
 } locks_analysis;
 
 /* ---- Rows ---- */
@@ -345,8 +346,10 @@ static void on_wait(void *context, const usp_lock_wait *wait, usp_wait_verdict v
     usp_pass *pass = analysis->pass;
     /* An idle worker waits on a semaphore too. */
     analysis->unfinished += verdict == USP_UNFINISHED && wait->kind != USP_WAIT_SEMAPHORE;
-    if (verdict != USP_CONTENDED && !analysis->wants_others)
+    if (verdict != USP_CONTENDED && !analysis->wants_others) {
+        analysis->unlisted += end >= pass->begin;
         return;
+    }
     uint64_t duration = usp_elapsed(wait->begin, end);
     /* Naming opens binaries, and which are open must not depend on the time range. */
     const char *function = function_of(analysis, wait);
@@ -366,6 +369,7 @@ static void on_wait(void *context, const usp_lock_wait *wait, usp_wait_verdict v
                          ? row->lock
                          : lock_of(analysis, wait, !row && analysis->locks.count < MAX_ROWS);
     lock = lock ? lock : &analysis->rest;
+    analysis->contended++;
     lock->kind = wait->kind;
     add_sums(&lock->sums, one);
     if (analysis->waits->inversions)
@@ -399,7 +403,8 @@ static void add_thread(unspool_table *tables, const thread_row *row, usp_wait_ve
         return;
     const usp_thread *thread = row->thread;
     address_text written = text_of(row->lock ? row->lock->name.address : 0);
-    unspool_cell address = usp_text_cell(row->lock ? written.text : NULL);
+    bool has_address = row->lock && row->lock->name.address != USP_UNKNOWN_LOCK;
+    unspool_cell address = usp_text_cell(has_address ? written.text : NULL);
     unspool_cell symbol = usp_text_cell(row->lock ? row->lock->symbol : NULL);
     unspool_cell host = usp_host_cell(thread ? thread->host : NULL);
     if (verdict == USP_CONTENDED)
@@ -435,6 +440,11 @@ static void advise(const locks_analysis *analysis, bool is_cut)
                    "waits for a mutex that had not ended, and are only in the table 'others': "
                    "%" PRIu64,
                    analysis->unfinished);
+    else if (!analysis->contended && analysis->unlisted && usp_wants_table(pass, &lock_table))
+        usp_advise(pass,
+                   "no wait is known to be contention; --table others has the rest, such as those "
+                   "on condition variables and on the locks of Go, Java, Rust or musl: %" PRIu64,
+                   analysis->unlisted);
     if (analysis->unchecked)
         usp_advise(pass,
                    "waits in which an inversion would not show, for want of priorities or "
@@ -534,7 +544,8 @@ static USP_KEEPER(keep, locks_analysis, USP_SETUP(pass), USP_SETUP(waits), USP_S
                   USP_FIGURE(thread_keys), USP_FIGURE(locks), USP_FIGURE(threads),
                   USP_UNSAVED_ARRAY(row_counts), USP_FIGURE(rest), USP_UNSAVED_ARRAY(rests),
                   USP_FIGURE(inversions), USP_SETUP(wants_others), USP_FIGURE(unfinished),
-                  USP_FIGURE(unchecked), USP_FIGURE(partly_checked));
+                  USP_FIGURE(unchecked), USP_FIGURE(partly_checked), USP_FIGURE(contended),
+                  USP_FIGURE(unlisted));
 
 const usp_analysis usp_locks_analysis = {
     .info = {.name = "locks",

@@ -21,6 +21,9 @@ typedef enum usp_wait_verdict {
     USP_UNFINISHED
 } usp_wait_verdict;
 
+/* The address of a wait for any of several futexes. */
+#define USP_UNKNOWN_LOCK 0
+
 typedef struct usp_lock_name {
     usp_host *host;
     usp_process *process; /* or NULL */

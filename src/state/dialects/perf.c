@@ -117,7 +117,7 @@ const usp_dialect usp_perf_dialect = {
                 "net:net_dev_queue,net:netif_receive_skb'",
             [USP_RECORD_ALL_TASKS] = "; record all tasks with: perf record -a",
             [USP_RECORD_SYSCALLS] = "; record them with: perf record -a -e 'raw_syscalls:*'",
-            [USP_RECORD_LOCKS] = "; record them with: perf record -a -e 'syscalls:sys_*_futex' -e "
+            [USP_RECORD_LOCKS] = "; record them with: perf record -a -e 'syscalls:sys_*_futex*' -e "
                                  "sched:sched_switch -e 'sched:sched_wak*'",
             [USP_RECORD_PRIORITIES] = "; record with: perf record -a -e 'sched:*'",
             [USP_RECORD_LIVES] =
