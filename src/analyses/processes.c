@@ -382,6 +382,27 @@ static void join_family(usp_pass *pass, family *into, usp_thread *thread, const 
     keep_earliest(&sum->group_exit_call, own->group_exit_call);
 }
 
+/* Linux starts its own threads from this one. */
+static bool is_kernels_root(const family *row)
+{
+    const usp_thread *leader = row->leader;
+    return leader->tid == 2 && leader->name && strcmp(leader->name, "kthreadd") == 0;
+}
+
+/* A machine has hundreds of them, so each has a row only if threads are chosen. */
+static void gather_kernel_threads(const processes_analysis *analysis)
+{
+    for (family *each = analysis->first_family; each && !analysis->pass->chosen;
+         each = each->next) {
+        if (!each->parent || !is_kernels_root(each->parent) || each->sum.exec.happened ||
+            each->first_child)
+            continue;
+        each->is_chosen = false;
+        each->parent->threads += each->threads;
+        each->parent->sum.matched |= each->sum.matched;
+    }
+}
+
 static void make_families(processes_analysis *analysis)
 {
     usp_pass *pass = analysis->pass;
@@ -505,6 +526,7 @@ static unspool_status fill(void *state, unspool_table *tables)
     if (!analysis->calls)
         return UNSPOOL_OK;
     make_families(analysis);
+    gather_kernel_threads(analysis);
     for (family *each = analysis->first_family; each; each = each->next)
         if (!each->parent)
             add_tree(analysis, tables, each);

@@ -65,6 +65,17 @@ class Shapes(ProcessTest):
             self.dump(tid, ppid)
         self.assertCountEqual(self.processes("pid"), [(1,), (2,), (3,), (4,)])
 
+    def test_the_kernels_threads_share_a_row_unless_they_are_chosen(self):
+        self.cpu.log(0, "lttng_statedump_process_state", tid=2, pid=2, ppid=0, name="kthreadd",
+                     status=5)
+        for tid in (3, 4, 5):
+            self.dump(tid, 2)
+        self.cpu.switch(10, 5)
+        self.execute(20, "/sbin/modprobe")
+        self.assertEqual(self.processes("pid threads"), [(2, 3), (5, 1)])
+        self.assertEqual(self.processes("pid threads", "--comm", "*"),
+                         [(2, 1), (3, 1), (4, 1), (5, 1)])
+
     def test_a_long_chain_of_forks(self):
         self.cpu.switch(0, 1)
         for tid in range(2, 20001):
