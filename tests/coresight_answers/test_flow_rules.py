@@ -260,5 +260,14 @@ class Rules(CaptureTest):
         self.assertRegex(result.stderr, r"the first \d+ faults are left out")
         self.assertIn(f"\n0,{count},1,", result.stdout)
 
+    def test_the_latest_faults_keep_the_frames_that_are_found_after_them(self):
+        depth, turns = 1000, 300
+        turn = (stop(IRQ, "recurse") + on("leaf", thread=2) + stop(IRQ, "leaf", 4)
+                + on("recurse", thread=1) + stop(DATA_ABORT, "recurse"))
+        rows = self.table("faults", on("recurse", thread=1), (N + E) * depth, turn * turns)
+        self.assertLessEqual(len(rows), 100_000)
+        self.assertEqual([int(row["depth"]) for row in rows if row["fault"] == str(turns)],
+                         list(range(depth + 1)))
+
     def test_a_long_history_is_refused(self):
         self.assert_refused("at most 10000", "calls", "--history", 10_001, *self.arguments())

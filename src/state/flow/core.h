@@ -89,6 +89,7 @@ typedef struct usp_stack_line {
 /* What the intervals and snapshots of a stretch still learn from it after they were made. It is
  * freed with its last holder. */
 typedef struct usp_flow_stretch {
+    struct usp_flow *flow;
     size_t holders;
     int64_t begin;
     uint32_t lifted;    /* frames found beneath, until it was published */
@@ -222,6 +223,7 @@ typedef struct usp_flow {
     usp_map usage_map;
     uint32_t runner_count;
     size_t subtree_nodes, parked_frames;         /* of all cores */
+    size_t frames_beneath;                       /* that all the stretches keep */
     USP_VECTOR(struct usp_delayed_call) delayed; /* a ring */
     size_t first_delayed, delayed_count;
 } usp_flow;
@@ -236,6 +238,7 @@ USP_INLINE void usp_release_stretch(usp_flow_stretch *stretch)
 {
     if (--stretch->holders)
         return;
+    stretch->flow->frames_beneath -= stretch->beneath.count;
     free(stretch->beneath.items);
     free(stretch);
 }

@@ -53,7 +53,7 @@ static USP_NOINLINE bool begin_stretch(usp_core *core)
         core->flow->pass->out_of_memory = true;
         return false;
     }
-    *stretch = (usp_flow_stretch){.holders = 1, .begin = core->time};
+    *stretch = (usp_flow_stretch){.flow = core->flow, .holders = 1, .begin = core->time};
     core->stretch = stretch;
     core->stretch_number++;
     core->stretch_start = core->spent;
@@ -64,10 +64,10 @@ static USP_NOINLINE bool begin_stretch(usp_core *core)
     return true;
 }
 
-USP_INLINE bool make_room(usp_core *core)
+USP_INLINE bool make_room(usp_core *core, size_t more)
 {
-    if (USP_LIKELY(core->frames.count < core->frames.capacity) ||
-        usp_vector_reserve(&core->frames.items, &core->frames.capacity, core->frames.count + 1,
+    if (USP_LIKELY(core->frames.count + more <= core->frames.capacity) ||
+        usp_vector_reserve(&core->frames.items, &core->frames.capacity, core->frames.count + more,
                            sizeof(usp_flow_frame)))
         return true;
     core->flow->pass->out_of_memory = true;
@@ -76,7 +76,7 @@ USP_INLINE bool make_room(usp_core *core)
 
 void usp_enter_frame(usp_core *core, const usp_activation *activation, bool is_call)
 {
-    if ((USP_UNLIKELY(!core->stretch) && !begin_stretch(core)) || !make_room(core))
+    if ((USP_UNLIKELY(!core->stretch) && !begin_stretch(core)) || !make_room(core, 1))
         return;
     usp_usage *usage = open_usage(core, activation->function);
     if (USP_UNLIKELY(!usage))
@@ -139,32 +139,54 @@ void usp_leave_frame(usp_core *core)
         draw(core, frame, total, self);
 }
 
-void usp_find_frame(usp_core *core, const usp_activation *activation, const usp_activation *inner)
+/* Fills the place at `depth`, which lies just beneath the frames that are known. */
+static void place_beneath(usp_core *core, size_t depth, const usp_activation *activation,
+                          const usp_activation *inner)
 {
     usp_flow_stretch *stretch = core->stretch;
-    usp_usage *usage = make_room(core) ? open_usage(core, activation->function) : NULL;
+    usp_usage *usage = open_usage(core, activation->function);
     if (!usage)
         return;
     /* The function's other frames in this stretch turn out to be a recursion. */
     usage->total = usage->total_before;
     usp_flow_frame *frames = core->frames.items;
-    usp_cost ended = core->frames.count ? frames[0].entered : core->spent;
-    memmove(frames + 1, frames, core->frames.count++ * sizeof *frames);
-    frames[0] = (usp_flow_frame){
+    usp_cost ended = depth + 1 < core->frames.count ? frames[depth + 1].entered : core->spent;
+    frames[depth] = (usp_flow_frame){
         .is = *activation,
         .usage = usage,
         .entered = core->stretch_start,
         .inner = usp_cost_less(ended, core->stretch_start),
         .begin = stretch->begin,
         .node = core->flow->tree ? usp_subtree_lift(core, &activation->function->symbol) : 0};
-    core->home = usp_top_frame(core)->is.function->home;
     core->found++;
     stretch->lifted += !stretch->is_published;
     core->hidden += stretch->is_published;
+    if (!stretch->has_snapshots)
+        return;
+    if (USP_PUSH(&stretch->beneath, usp_line_beneath(activation, inner, UNSPOOL_NO_TIME)))
+        core->flow->frames_beneath++;
+    else
+        core->flow->pass->out_of_memory = true;
+}
+
+void usp_find_frames(usp_core *core, const usp_activation *found, size_t count)
+{
+    if (!count || !make_room(core, count))
+        return;
+    usp_flow_frame *frames = core->frames.items;
+    size_t known = core->frames.count;
+    memmove(frames + count, frames, known * sizeof *frames);
+    core->frames.count += count;
+    for (size_t depth = count; depth--;) {
+        place_beneath(core, depth, &found[depth], &found[depth + 1]);
+        if (core->flow->pass->out_of_memory) {
+            memmove(frames, frames + count, known * sizeof *frames);
+            core->frames.count = known;
+            return;
+        }
+    }
+    core->home = usp_top_frame(core)->is.function->home;
     reveal(core);
-    if (stretch->has_snapshots)
-        core->flow->pass->out_of_memory |=
-            !USP_PUSH(&stretch->beneath, usp_line_beneath(activation, inner, UNSPOOL_NO_TIME));
 }
 
 void usp_end_stretch(usp_core *core)

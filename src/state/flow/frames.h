@@ -9,8 +9,9 @@
 void usp_enter_frame(usp_core *core, const usp_activation *activation, bool is_call);
 /* A stack that this leaves empty needs a frame beneath, or its end. */
 void usp_leave_frame(usp_core *core);
-/* Adds an outermost frame, which was there all through the stretch. `inner` was entered from it. */
-void usp_find_frame(usp_core *core, const usp_activation *activation, const usp_activation *inner);
+/* Adds `count` outer frames, which were there all through the stretch. `found` has the outermost
+ * first, and after them the one that was entered from the last. */
+void usp_find_frames(usp_core *core, const usp_activation *found, size_t count);
 /* Leaves all frames, and ends the stretch, if there is one. */
 void usp_end_stretch(usp_core *core);
 

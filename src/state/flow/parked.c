@@ -130,8 +130,7 @@ static void adopt(usp_core *core, const parked *stack)
     usp_activation *outermost = &core->frames.items[0].is;
     outermost->return_address = stack->frames[stack->level].return_address;
     outermost->entry = stack->frames[stack->level].entry;
-    for (size_t i = stack->level; i--;)
-        usp_find_frame(core, &stack->frames[i], &stack->frames[i + 1]);
+    usp_find_frames(core, stack->frames, stack->level);
 }
 
 void usp_settle(usp_core *core)

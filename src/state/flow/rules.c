@@ -138,8 +138,9 @@ static void return_past_outermost(usp_core *core, const usp_spot *spot)
         return;
     }
     usp_leave_frame(core);
-    usp_find_frame(core, &(usp_activation){function, CS_NO_ADDRESS, spot->space, USP_BY_CALL},
-                   &(usp_activation){.return_address = spot->address, .entry = USP_BY_CALL});
+    const usp_activation found[] = {{function, CS_NO_ADDRESS, spot->space, USP_BY_CALL},
+                                    {.return_address = spot->address, .entry = USP_BY_CALL}};
+    usp_find_frames(core, found, 1);
 }
 
 /* For a return that does not lead to the caller: the program has unwound or switched its stack. */

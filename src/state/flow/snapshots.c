@@ -3,6 +3,9 @@
 #include "state/flow/frames.h"
 
 #define MOST_ROWS 100000 /* in one list */
+/* Frames that are found after a fault count as its rows only at the end. This bounds them so far.
+ */
+#define MOST_BENEATH (2 * MOST_ROWS)
 
 void usp_note_step(usp_core *core, usp_flow_step step)
 {
@@ -102,6 +105,8 @@ void usp_note_fault(usp_core *core, uint32_t exception)
     snapshot->fault = core->faults;
     snapshot->exception = exception;
     trim(list);
+    for (; core->flow->frames_beneath > MOST_BENEATH && list->first != list->last; list->dropped++)
+        drop_first(list);
 }
 
 static size_t found_later(const usp_snapshot *snapshot)
