@@ -29,6 +29,7 @@ sources += files(
     'flow/subtree.c',
     'gaps.c',
     'graph_calls.c',
+    'half_switches.c',
     'hosts.c',
     'interrupts.c',
     'keeper.c',

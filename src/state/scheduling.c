@@ -1,99 +1,10 @@
 #include "state/scheduling.h"
 
-#include "state/departures.h"
 #include "state/fields.h"
+#include "state/half_switches.h"
 #include "state/keeper.h"
+#include "state/switching.h"
 #include "state/task_state.h"
-
-struct usp_scheduling {
-    usp_pass *pass;
-    usp_following follows;
-    usp_scheduling_listener *hear_runs, *hear_states, *hear_wakeups, *hear_leaving, *hear_coming;
-    const usp_thread *last_settled; /* up to which the tracker's threads have no wait open */
-    /* Of a tracer that may record single tasks: its switches, those that take off the thread that
-     * the one before put on, those that take off another, and those that leave idle. */
-    uint64_t switches, sound_switches, stray_switches, idle_switches;
-};
-
-static bool counts(const usp_scheduling *sched, const unspool_event *event)
-{
-    return !sched->pass->looking_ahead && usp_counts(sched->pass, event);
-}
-
-/* Tells the state that ends, if it is `sound` and no gap can have hidden an earlier end. */
-USP_INLINE void enter_state(usp_scheduling *sched, usp_thread *thread, usp_thread_state state,
-                            int64_t time, bool sound)
-{
-    usp_pass *pass = sched->pass;
-    if (sched->hear_states && sound && !thread->idle && thread->state != USP_STATE_UNKNOWN &&
-        thread->state != USP_STATE_DEAD &&
-        (thread->state == USP_STATE_RUNNING ||
-         !usp_origin_lost_since(thread->origin, thread->since)))
-        for (usp_scheduling_listener *each = sched->hear_states; each; each = each->next_was)
-            each->was(each, thread, time);
-    thread->state = state;
-    thread->presumed = false;
-    thread->since = time;
-    thread->origin = pass->lane->origin;
-    if (USP_UNLIKELY(state == USP_STATE_DEAD))
-        usp_note_departure(pass, thread);
-}
-
-USP_INLINE void tell_run(const usp_scheduling *sched, usp_cpu *cpu, int64_t time)
-{
-    for (usp_scheduling_listener *each = sched->hear_runs; each; each = each->next_ran)
-        each->ran(each, cpu, time);
-}
-
-USP_INLINE void tell_left(const usp_scheduling *sched, usp_thread *thread, bool ran)
-{
-    for (usp_scheduling_listener *each = sched->hear_leaving; each; each = each->next_left)
-        each->left(each, thread, ran);
-}
-
-USP_INLINE void tell_came(const usp_scheduling *sched, usp_cpu *cpu, usp_thread *thread,
-                          int64_t time)
-{
-    for (usp_scheduling_listener *each = sched->hear_coming; each; each = each->next_came)
-        each->came(each, cpu, thread, time);
-}
-
-static void forget_current(usp_cpu *cpu)
-{
-    usp_thread *thread = cpu->current;
-    if (thread && thread->cpu == cpu && thread->state == USP_STATE_RUNNING)
-        thread->state = USP_STATE_UNKNOWN;
-    cpu->current = NULL;
-}
-
-static bool is_sleeping(const usp_thread *thread)
-{
-    return thread->state == USP_STATE_ASLEEP || thread->state == USP_STATE_BLOCKED;
-}
-
-USP_INLINE void switch_in(usp_scheduling *sched, usp_cpu *cpu, usp_thread *thread, int64_t time,
-                          bool matches, bool counted)
-{
-    usp_pass *pass = sched->pass;
-    tell_came(sched, cpu, thread, time);
-    if (thread->waking && !pass->lane->origin->has_wakeups && thread->state != USP_STATE_RUNNABLE &&
-        thread->state != USP_STATE_RUNNING) {
-        int64_t woken =
-            is_sleeping(thread) ? USP_MAX(thread->waking_at, thread->since) : thread->waking_at;
-        enter_state(sched, thread, USP_STATE_RUNNABLE, woken, matches);
-    }
-    thread->cpu = cpu;
-    enter_state(sched, thread, USP_STATE_RUNNING, time,
-                matches && thread->state != USP_STATE_RUNNING);
-    thread->waking = thread->preempted = thread->stopping = false;
-    thread->switches_in += counted;
-    thread->active |= counted;
-    cpu->current = thread;
-    cpu->since = time;
-    cpu->lane = pass->lane;
-    cpu->host->has_switches = true;
-    cpu->switches += counted;
-}
 
 /* Linux calls a thread dead a little before its last switch, so it may yet sleep and run again. Its
  * ID names a new thread only if the trace may lack a fork. */
@@ -151,7 +62,7 @@ static void on_switch(void *state, void *binding, const unspool_event *event)
     int64_t next_tid = (int64_t)usp_read_integer(event, fields->next_tid);
     bool in_range = !sched->pass->looking_ahead;
     bool matches = !in_range || usp_matches(pass, event);
-    bool counted = counts(sched, event);
+    bool counted = usp_counts_switch(sched, event);
 
     usp_thread *prev = cpu->current;
     /* perf no longer knows the ID of a thread that leaves its CPU for the last time. */
@@ -166,7 +77,7 @@ static void on_switch(void *state, void *binding, const unspool_event *event)
         sched->idle_switches += !prev_tid;
     }
     if (USP_UNLIKELY(!sound)) {
-        forget_current(cpu);
+        usp_forget_current(cpu);
         prev = prev_tid ? living_thread(pass, cpu->host, prev_tid) : cpu->idle;
         if (!prev)
             return;
@@ -178,13 +89,13 @@ static void on_switch(void *state, void *binding, const unspool_event *event)
     if (fields->prev_priority)
         usp_read_priority(prev, event, fields->prev_priority, fields->priority_base);
     if (sound && matches)
-        tell_run(sched, cpu, event->time);
+        usp_tell_run(sched, cpu, event->time);
     usp_thread_state left = has_ended ? USP_STATE_DEAD : state_left(fields, prev, event);
     bool ran = sound && prev->cpu == cpu && prev->state == USP_STATE_RUNNING;
     prev->cpu = cpu;
-    enter_state(sched, prev, prev->idle ? USP_STATE_UNKNOWN : left, event->time,
-                sound && matches && prev->state == USP_STATE_RUNNING);
-    tell_left(sched, prev, ran);
+    usp_enter_state(sched, prev, prev->idle ? USP_STATE_UNKNOWN : left, event->time,
+                    sound && matches && prev->state == USP_STATE_RUNNING);
+    usp_tell_left(sched, prev, ran);
     prev->preempted = left == USP_STATE_RUNNABLE;
     prev->counted_out = counted;
     prev->involuntary += counted && prev->preempted;
@@ -198,7 +109,7 @@ static void on_switch(void *state, void *binding, const unspool_event *event)
         usp_name_thread(pass, next, usp_read_text(event, fields->next_name));
     if (fields->next_priority)
         usp_read_priority(next, event, fields->next_priority, fields->priority_base);
-    switch_in(sched, cpu, next, event->time, matches, counted);
+    usp_switch_in(sched, cpu, next, event->time, matches, counted);
 }
 
 static USP_KEEPER(keep_decoder, usp_state_decoder, USP_KEPT(encoding), USP_SETUP(preempted),
@@ -257,18 +168,6 @@ static void tell_wakeup(const usp_scheduling *sched, const wakeup_fields *fields
         each->woken(each, &wakeup);
 }
 
-static void confirm_switch_out(usp_scheduling *sched, usp_cpu *cpu);
-
-/* Where each half of a switch is an event, only a wake-up shows that a thread had gone to sleep. */
-static void reveal_sleep(usp_scheduling *sched, usp_thread *thread)
-{
-    if (thread->cpu->current == thread)
-        confirm_switch_out(sched, thread->cpu);
-    if (thread->presumed)
-        thread->state = USP_STATE_ASLEEP;
-    thread->stopping = false;
-}
-
 static void on_wakeup(void *state, void *binding, const unspool_event *event)
 {
     usp_scheduling *sched = state;
@@ -282,13 +181,13 @@ static void on_wakeup(void *state, void *binding, const unspool_event *event)
     if (!thread)
         return;
     if (USP_UNLIKELY(thread->cpu && thread->cpu->has_half_switches))
-        reveal_sleep(sched, thread);
+        usp_reveal_sleep(sched, thread);
     if (sched->hear_wakeups && !(fields->kind == USP_WAKEUP && thread->waking))
         tell_wakeup(sched, fields, thread, event);
     if (fields->kind == USP_WAKING) {
         thread->waking = true;
         thread->waking_at = event->time;
-        if (!fields->starts_wait || !is_sleeping(thread))
+        if (!fields->starts_wait || !usp_is_sleeping(thread))
             return;
     }
     origin->has_wakeups |= fields->kind == USP_WAKEUP;
@@ -296,8 +195,8 @@ static void on_wakeup(void *state, void *binding, const unspool_event *event)
                          !usp_origin_lost_since(thread->origin, thread->since);
     if (thread->state == USP_STATE_RUNNING || waits_already)
         return;
-    enter_state(sched, thread, USP_STATE_RUNNABLE, event->time,
-                sched->pass->looking_ahead || usp_matches(pass, event));
+    usp_enter_state(sched, thread, USP_STATE_RUNNABLE, event->time,
+                    sched->pass->looking_ahead || usp_matches(pass, event));
     thread->preempted = false;
 }
 
@@ -320,133 +219,14 @@ static void bind_wakeup(usp_scheduling *sched, const usp_meaning *meaning)
 void usp_hand_over(usp_scheduling *sched, usp_cpu *cpu, usp_thread *to, int64_t time)
 {
     usp_thread *from = cpu->current;
-    tell_run(sched, cpu, time);
-    enter_state(sched, from, USP_STATE_DEAD, time, from->state == USP_STATE_RUNNING);
-    tell_left(sched, from, true);
-    tell_came(sched, cpu, to, time);
-    enter_state(sched, to, USP_STATE_RUNNING, time, false);
+    usp_tell_run(sched, cpu, time);
+    usp_enter_state(sched, from, USP_STATE_DEAD, time, from->state == USP_STATE_RUNNING);
+    usp_tell_left(sched, from, true);
+    usp_tell_came(sched, cpu, to, time);
+    usp_enter_state(sched, to, USP_STATE_RUNNING, time, false);
     to->cpu = cpu;
     cpu->current = to;
     cpu->since = time;
-}
-
-/* ---- An event for each half of a switch ---- */
-
-typedef struct half_switch_fields {
-    const unspool_field *thread, *name, *cpu;
-    const unspool_field *time;     /* for a trace with no clock */
-    const unspool_field *priority; /* NULL unless it is followed */
-    const usp_dialect *dialect;
-    bool in;
-} half_switch_fields;
-
-static bool is_idle_name(const usp_dialect *dialect, const char *name)
-{
-    size_t size = strcspn(name, " ");
-    return dialect->idle_threads && size == strlen(dialect->idle_threads) &&
-           memcmp(name, dialect->idle_threads, size) == 0;
-}
-
-static bool is_nameless(const usp_dialect *dialect, const usp_thread *thread)
-{
-    return !thread->name ||
-           (dialect->unnamed_thread && strcmp(thread->name, dialect->unnamed_thread) == 0);
-}
-
-/* Where threads have no names, this event is the only sign of which one is idle. */
-static void on_idle(void *state, void *binding, const unspool_event *event)
-{
-    const half_switch_fields *fields = binding;
-    const usp_cpu *cpu = usp_event_cpu(((usp_scheduling *)state)->pass, event);
-    if (cpu && cpu->current && is_nameless(fields->dialect, cpu->current))
-        cpu->current->idle = true;
-}
-
-static void end_run(usp_scheduling *sched, usp_cpu *cpu, int64_t time, bool matches)
-{
-    usp_thread *thread = cpu->current;
-    if (thread && matches)
-        tell_run(sched, cpu, time);
-    if (thread && thread->cpu == cpu) {
-        bool ran = thread->state == USP_STATE_RUNNING;
-        usp_thread_state left = thread->stopping ? thread->stops_as : USP_STATE_RUNNABLE;
-        bool is_known = ran && !thread->idle && sched->follows >= USP_FOLLOW_STATES;
-        enter_state(sched, thread, is_known ? left : USP_STATE_UNKNOWN, time, ran && matches);
-        thread->presumed = thread->preempted = thread->state == USP_STATE_RUNNABLE;
-        tell_left(sched, thread, ran);
-    }
-    forget_current(cpu);
-    cpu->leaving = false;
-}
-
-static void confirm_switch_out(usp_scheduling *sched, usp_cpu *cpu)
-{
-    if (cpu && cpu->leaving)
-        end_run(sched, cpu, cpu->leaving_at, cpu->leaving_matches);
-}
-
-/* Some ports announce a switch-out at every interrupt's exit, and then let the thread run on. So a
- * run ends at the last switch-out before the next switch-in. */
-static void on_half_switch(void *state, void *binding, const unspool_event *event)
-{
-    usp_scheduling *sched = state;
-    const half_switch_fields *fields = binding;
-    usp_pass *pass = sched->pass;
-    usp_origin *origin = pass->lane->origin;
-    usp_cpu *cpu = fields->cpu
-                       ? usp_cpu_of(pass, origin->host, usp_optional_integer(event, fields->cpu))
-                       : usp_event_cpu(pass, event);
-    usp_thread *thread =
-        usp_thread_of(pass, origin->host, usp_optional_integer(event, fields->thread));
-    if (!cpu || !thread)
-        return;
-    int64_t time =
-        event->time != UNSPOOL_NO_TIME ? event->time : usp_optional_integer(event, fields->time);
-    bool matches = sched->pass->looking_ahead || usp_matches(pass, event);
-    usp_name_thread(pass, thread, usp_optional_text(event, fields->name));
-    if (!is_nameless(fields->dialect, thread))
-        thread->idle = is_idle_name(fields->dialect, thread->name);
-    if (fields->priority)
-        usp_read_priority(thread, event, fields->priority, fields->dialect->priority_base);
-
-    origin->has_switches_out |= !fields->in;
-    cpu->has_half_switches = true;
-    if (!fields->in && cpu->current == thread) {
-        cpu->leaving = true;
-        cpu->leaving_at = time;
-        cpu->leaving_matches = matches;
-        return;
-    }
-    confirm_switch_out(sched, cpu);
-    /* The current thread's own switch out is missing, so it is not known when it left. */
-    if (origin->has_switches_out)
-        forget_current(cpu);
-    end_run(sched, cpu, time, matches);
-    if (!fields->in)
-        return;
-    confirm_switch_out(sched, thread->cpu);
-    /* A tracer may well declare wake-ups, and never write one. */
-    if (thread->presumed && !origin->has_wakeups)
-        thread->state = USP_STATE_UNKNOWN;
-    switch_in(sched, cpu, thread, time, matches, counts(sched, event));
-}
-
-static void bind_half_switch(usp_scheduling *sched, const usp_meaning *meaning)
-{
-    half_switch_fields *fields =
-        usp_hook_ahead(sched->pass, meaning->kind == USP_MEANS_IDLE ? on_idle : on_half_switch,
-                       sched, sizeof *fields);
-    if (fields)
-        *fields = (half_switch_fields){
-            usp_role_field(meaning, USP_AS_TID),
-            usp_role_field(meaning, USP_AS_NAME),
-            usp_role_field(meaning, USP_AS_SWITCH_CPU),
-            usp_role_field(meaning, USP_AS_TIME),
-            sched->follows >= USP_FOLLOW_PRIORITIES ? usp_role_field(meaning, USP_AS_PRIORITY)
-                                                    : NULL,
-            meaning->dialect,
-            meaning->kind == USP_MEANS_SWITCH_IN,
-        };
 }
 
 /* ---- The part ---- */
@@ -464,7 +244,7 @@ static void bind_class(void *state, const unspool_class *event_class)
     } else if (meaning.kind == USP_MEANS_SWITCH_IN || meaning.kind == USP_MEANS_SWITCH_OUT ||
                meaning.kind == USP_MEANS_IDLE) {
         sched->pass->origin->is_kernel |= meaning.kind == USP_MEANS_SWITCH_IN;
-        bind_half_switch(sched, &meaning);
+        usp_bind_half_switch(sched, &meaning);
     } else if (meaning.kind == USP_MEANS_WAKEUP && sched->follows >= USP_FOLLOW_STATES) {
         bind_wakeup(sched, &meaning);
     } else {
@@ -480,8 +260,8 @@ static void on_gap(void *state, usp_lane *lane)
         usp_cpu *cpu = tracker->cpus.items[i];
         if (cpu->lane != lane)
             continue;
-        confirm_switch_out(state, cpu);
-        forget_current(cpu);
+        usp_confirm_switch_out(state, cpu);
+        usp_forget_current(cpu);
     }
 }
 
@@ -499,23 +279,11 @@ bool usp_scheduling_settled(usp_scheduling *sched)
         bool waits = thread->state == USP_STATE_RUNNABLE
                          ? thread->since <= pass->end && !thread->replaced
                          : thread->waking && thread->waking_at <= pass->end &&
-                               is_sleeping(thread) && !thread->origin->has_wakeups;
+                               usp_is_sleeping(thread) && !thread->origin->has_wakeups;
         if (waits && (thread->exiting || sched->hear_states))
             return false;
     }
     return true;
-}
-
-/* In firmware, a thread that is never switched out is often the very fault that is sought. */
-static void end_last_runs(usp_scheduling *sched)
-{
-    const usp_pass *pass = sched->pass;
-    for (size_t i = 0; i < pass->tracker.cpus.count; i++) {
-        usp_cpu *cpu = pass->tracker.cpus.items[i];
-        confirm_switch_out(sched, cpu);
-        if (cpu->has_half_switches && cpu->since < cpu->host->last_time)
-            end_run(sched, cpu, cpu->host->last_time, !pass->filtered);
-    }
 }
 
 /* A recording of chosen tasks has the switches that take those off a CPU, and no others. */
@@ -533,7 +301,7 @@ static unspool_status finish(void *state)
 {
     usp_scheduling *sched = state;
     usp_pass *pass = sched->pass;
-    end_last_runs(sched);
+    usp_end_last_runs(sched);
     warn_of_missing_switches(sched);
     for (usp_thread *thread = pass->tracker.first_thread; thread; thread = thread->next) {
         /* Some kernels give the last switch of an exiting thread the state of a running one. */
@@ -541,9 +309,9 @@ static unspool_status finish(void *state)
             thread->involuntary--;
             thread->voluntary++;
         }
-        if (is_sleeping(thread) && !thread->replaced && !pass->filtered &&
+        if (usp_is_sleeping(thread) && !thread->replaced && !pass->filtered &&
             thread->since < thread->host->last_time)
-            enter_state(sched, thread, thread->state, thread->host->last_time, true);
+            usp_enter_state(sched, thread, thread->state, thread->host->last_time, true);
     }
     return UNSPOOL_OK;
 }
