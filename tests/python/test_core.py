@@ -1,5 +1,6 @@
 """The package with no other installed."""
 import gc
+import json
 import pickle
 import sys
 import threading
@@ -53,6 +54,26 @@ class Events(CommandTest):
         for table in (tables["intervals"], trace.table("cpu_intervals", ["begin"])):
             self.assertEqual([row["begin"] for row in table], expected)
         self.assertRaises(TypeError, trace.analyze, "cpu", no_such_parameter=1)
+
+    def test_causes_locks_processes_and_clocks_are_the_commands(self):
+        spans = {"from_event": "app:request_begin", "to_event": "app:request_end", "slowest": 2}
+        for analysis, table, path, keywords, options in (
+            ("why", "causes", "pipeline", {"tid": 170}, ["--tid=170"]),
+            ("why", "intervals", "pipeline", spans,
+             ["--from=app:request_begin", "--to=app:request_end", "--slowest=2"]),
+            ("locks", "inversions", "zephyr", {}, []),
+            ("processes", "processes", "kernel", {}, []),
+            ("clocks", "hosts", "../clocks/two-hosts", {}, []),
+        ):
+            with self.subTest(analysis=analysis, table=table):
+                expected = json.loads(self.unspool(analysis, "--table", table, "--format=json",
+                                                   *options, TRACES / path).stdout)
+                self.assertTrue(expected)
+                found = unspool.open(TRACES / path).analyze(analysis, **keywords)[table]
+                self.assertEqual(list(found), expected)
+                self.assertEqual(json.loads(self.unspool(
+                    "sql", f"SELECT * FROM {analysis}_{table}", "--format=json", *options,
+                    TRACES / path).stdout), expected)
 
     def test_hosts_are_aligned_to_a_reference(self):
         hosts = TRACES.parent / "clocks" / "two-hosts"

@@ -130,6 +130,21 @@ class Command(ReportTest):
 
 
 class Figures(ReportTest):
+    def test_spans_lock_waits_and_the_path_are_drawn(self):
+        spans = ("--from", "app:request_begin", "--to", "app:request_end")
+        for trace, options, tracks in (("zephyr", ("--tid", 536872304), {"locks": "locks"}),
+                                       ("pipeline", spans, {"spans": "spans", "why": "path"})):
+            page = self.page(*options, TRACES / trace)
+            for analysis, track in tracks.items():
+                rows = self.rows(analysis, "--table", "intervals", *options, TRACES / trace)
+                self.assertTrue(rows)
+                self.assertCountEqual([(each.begin, each.busy) for each in page.pieces(track)],
+                                      [(int(row["begin"]), int(row["duration_ns"]))
+                                       for row in rows])
+        self.assertCountEqual([each.value for each in page.pieces("handovers")],
+                              [b["comm"] for a, b in zip(rows, rows[1:])
+                               if a["tid"] != b["tid"] and a["span"] == b["span"]])
+
     def test_tables_equal_the_commands(self):
         for trace, analyses in (("kernel", "cpu sched syscalls irq io"), ("shop", "calls memory")):
             middle = self.events("--limit", 5000, TRACES / trace)[-1]["time"]

@@ -1,6 +1,6 @@
 """What the exports make of the tracks that analyses declare, and of threads that are gone."""
 from kernel.kernel_traces import Kernel
-from support import CommandTest
+from support import TRACES, CommandTest
 from support.ctf import Trace
 from timelines import Chrome, Perfetto
 
@@ -40,6 +40,20 @@ class Tracks(CommandTest):
         for timeline in self.load(trace, "--tid", 8):
             (tail, _, head, time), = (arrow for arrow in timeline.arrows() if arrow[3] == 20)
             self.assertRegex(f"{tail} | {head}", r"^t?7.* \| t?8")
+
+    def test_lock_waits_and_every_step_of_a_path(self):
+        zephyr, control = TRACES / "zephyr", ("--tid", 536872304)
+        for name, loader in FORMATS.items():
+            timeline = loader(self.unspool("convert", "--to", name, "-o", "-", *control, zephyr,
+                                           encoding=None).stdout)
+            for analysis, row in (("locks", "lock waits"), ("why", "critical path")):
+                expected = self.rows(analysis, "--table", "intervals", *control, zephyr)
+                self.assertEqual(sorted((each.begin, each.end - each.begin)
+                                        for each in timeline.slices if each.row.endswith(row)),
+                                 [(int(each["begin"]), int(each["duration_ns"]))
+                                  for each in expected])
+            self.assertEqual(len(timeline.arrows()),
+                             sum(a["tid"] != b["tid"] for a, b in zip(expected, expected[1:])))
 
     def test_a_choice_of_threads_leaves_the_events_of_others_out(self):
         trace = Kernel()
