@@ -206,6 +206,16 @@ class Asking(WhyTest):
                       "25% of this time, t1 (1) on other ran.", result.stdout)
         self.assertRegex(result.stderr, "(box and other|other and box) each have a thread 1")
 
+    def test_spans_of_a_host_with_no_kernel_trace(self):
+        user = type(self.kernel)({"vtid": "s32"}, domain="ust", tracer_name="lttng-ust",
+                                 hostname="other")
+        user.cpu().log(1, "start", {"vtid": 1}).log(5, "done", {"vtid": 1})
+        self.cpu.switch(0, 1).switch(10, 0)
+        self.assertEqual(self.table("why", "causes", "state", "--from", "start", "--to", "done",
+                                    traces=[self.folder(), user.write(self.scratch / "user")]),
+                         [("unknown",)])
+        self.assertIn("spans end on other, but the switches are of another host", self.warnings)
+
     def test_an_id_that_is_reused(self):
         self.cpu.switch(0, 1).exit(5).switch(10, 2, ZOMBIE).fork(20, 1).switch(30, 1).switch(40, 0)
         self.steps()

@@ -21,6 +21,7 @@ class Recording:
         self.tracing = dat.Recording(order)
         self.events = {}  # to the ID, the type, the config and the parts of a sample
         self.records = []
+        self.frequency = None
 
     def pack(self, layout, *values):
         return struct.pack(self.order + layout, *values)
@@ -84,10 +85,10 @@ class Recording:
     def attribute(self, event):
         _, kind, config, parts = self.events[event]
         flags = bytearray(8)
-        for flag in [18] + [25] * (self.clock is not None):
+        for flag in [18] + [10] * bool(self.frequency) + [25] * (self.clock is not None):
             flags[flag // 8] |= 1 << (7 - flag % 8 if self.order == ">" else flag % 8)
-        return (self.pack("IIQQQQ", kind, 128, config, 1, parts, 0) + flags + bytes(44)
-                + self.pack("I", self.clock or 0) + bytes(32))
+        return (self.pack("IIQQQQ", kind, 128, config, self.frequency or 1, parts, 0) + flags
+                + bytes(44) + self.pack("I", self.clock or 0) + bytes(32))
 
     def text(self, text):
         return self.pack("I", 64) + text.encode().ljust(64, b"\0")

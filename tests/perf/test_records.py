@@ -133,6 +133,13 @@ class Losses(PerfTest):
         self.assertEqual(self.events(path)[0]["fields"]["callchain"], [2**63])
         self.assertIn("deferred", self.unspool(path).stderr)
 
+    def test_tracepoints_that_are_only_sampled_are_reported(self):
+        recording = ticks(1)
+        self.assertEqual(self.unspool(self.write(recording)).stderr, "")
+        recording.frequency = 99
+        self.assertIn("only a sample of the events of tick",
+                      self.unspool(self.write(recording)).stderr)
+
     def test_throttling_is_reported(self):
         recording = ticks(1)
         recording.note(5, bytes(24), 2000)

@@ -89,6 +89,8 @@ void usp_tally_step(usp_cause_tally *tally, const usp_stretch *stretch,
     if (step->thread) {
         tally->first_host = tally->first_host ? tally->first_host : step->thread->host;
         tally->has_many_hosts |= step->thread->host != tally->first_host;
+        if (!step->thread->host->has_switches)
+            tally->host_without_switches = step->thread->host;
     }
     if (step->waiter && step->thread) {
         tally->has_wakers = true;

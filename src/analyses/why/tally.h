@@ -46,7 +46,8 @@ typedef struct usp_cause_tally {
     bool has_wakers;  /* a path leads through another thread */
     bool leaves_host; /* or through another host */
     const usp_host *first_host;
-    bool has_many_hosts; /* among the threads of all the paths */
+    const usp_host *host_without_switches; /* of some path; or NULL */
+    bool has_many_hosts;                   /* among the threads of all the paths */
 
     usp_share largest; /* within the present stretch */
     USP_VECTOR(usp_named_share) by_name;

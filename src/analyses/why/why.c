@@ -348,6 +348,11 @@ static void warn_of_stretches(const why *self)
             "most spans end on a thread that the kernel's trace does not show running then, so the "
             "paths may be those of other threads; in a container, threads have other IDs%s",
             usp_advice(pass->trace, USP_RECORD_NAME_SPACES));
+    if (self->tally.host_without_switches && has_switches(&pass->tracker))
+        usp_advise(pass,
+                   "spans end on %s, but the switches are of another host or PID namespace; give "
+                   "the kernel trace that was recorded with them",
+                   self->tally.host_without_switches->name);
     warn_of_shared_id(pass, &self->stretches);
     if (self->tally.count)
         return;

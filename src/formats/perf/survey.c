@@ -398,6 +398,28 @@ static void note_streams(surveying *s)
     }
 }
 
+/* With a fixed period, the kernel records every hit of a tracepoint whose samples hold a period. */
+static bool is_thinned(const perf_attribute *attribute)
+{
+    return !attribute->period ||
+           (attribute->period > 1 && !(attribute->sample_type & PERF_SAMPLE_PERIOD));
+}
+
+static void warn_of_thinning(const perf_source *source, const usp_listener *listener,
+                             usp_place place)
+{
+    for (size_t i = 0; i < source->kinds.count; i++) {
+        const perf_attribute *attribute = source->file.attributes.items[i];
+        if (!source->kinds.items[i].format || !is_thinned(attribute))
+            continue;
+        usp_notify(listener, UNSPOOL_NOTICE_WARNING, place,
+                   "only a sample of the events of %s was recorded, so what is counted or timed by "
+                   "them is wrong; record tracepoints without perf's -F and -c",
+                   attribute->name ? attribute->name : "a tracepoint");
+        return;
+    }
+}
+
 static unspool_status conclude(surveying *s)
 {
     perf_source *source = s->source;
@@ -417,6 +439,7 @@ static unspool_status conclude(surveying *s)
         usp_notify(listener, UNSPOOL_NOTICE_WARNING, place,
                    "the kernel throttled the sampling, so samples are missing; a lower rate for "
                    "perf record -F avoids that");
+    warn_of_thinning(source, listener, place);
     note_streams(s);
     return stored(s, perf_history_finish(&source->history, &source->file));
 }
