@@ -33,11 +33,13 @@ typedef struct switch_fields {
     bool may_follow_tasks;
 } switch_fields;
 
-/* Two channels that both record the switches of a CPU tell each of them twice. */
+/* Two channels that both record the switches of a CPU tell each of them twice. So do two instances
+ * of ftrace, whose streams are all of one class. */
 static bool is_echo(const usp_cpu *cpu, const usp_lane *lane)
 {
     return cpu->lane && cpu->lane->origin == lane->origin &&
-           cpu->lane->stream->info.class_id != lane->stream->info.class_id;
+           (cpu->lane->stream->info.class_id != lane->stream->info.class_id ||
+            lane->origin->source->kernel_names);
 }
 
 USP_INLINE usp_thread_state state_left(switch_fields *fields, const usp_thread *prev,

@@ -27,6 +27,12 @@ class Analyses(TextTest):
         rows = {row["tid"]: (row["cpu_ns"], row["involuntary"]) for row in self.rows("cpu", path)}
         self.assertEqual(rows, {"5": ("1000000000", "1"), "6": ("2000000000", "0")})
 
+    def test_switches_that_two_instances_record_count_once(self):
+        lines = (switch(1, 0, "R", 5), switch(2, 5, "S", 6), switch(4, 6, "S", 0))
+        once = self.rows("cpu", self.write("".join(lines)))
+        twice = self.write("cpus=1\n" + "".join(f"       {each}tools: {each}" for each in lines))
+        self.assertEqual(self.rows("cpu", twice), once)
+
     def test_text_shows_how_system_calls_are_numbered(self):
         for number, name in ((59, "execve"), (221, "execve")):
             path = self.write(line(1, f"sys_enter: NR {number} (0, 0, 0, 0, 0, 0)")
