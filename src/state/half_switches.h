@@ -3,7 +3,7 @@
 #define USP_STATE_HALF_SWITCHES_H
 
 #include "state/dialects/dialect.h"
-#include "state/scheduling.h"
+#include "state/scheduling_listener.h"
 
 /* For a class that means a switch-in, a switch-out or idling. */
 void usp_bind_half_switch(usp_scheduling *sched, const usp_meaning *meaning);

@@ -3,7 +3,7 @@
 #define USP_STATE_SWITCHING_H
 
 #include "state/departures.h"
-#include "state/scheduling.h"
+#include "state/scheduling_listener.h"
 
 struct usp_scheduling {
     usp_pass *pass;
