@@ -95,6 +95,7 @@ typedef struct figures {
     const usp_thread *thread;
     uint64_t errors;
     usp_distribution latencies;
+    struct figures *older;
 } figures;
 
 typedef struct error_count {
@@ -114,6 +115,7 @@ typedef struct syscalls_analysis {
     usp_syscall_listener listener;
     const usp_open_syscalls *open;
     usp_map figures; /* by thread and call */
+    figures *newest; /* their list lies in the order of memory, and so is quicker to go through */
     usp_map errors;  /* by call and number */
     usp_worst *slowest;
 } syscalls_analysis;
@@ -142,8 +144,10 @@ static void on_leave(usp_syscall_listener *listener, usp_thread *thread,
                              (uint64_t)thread->index << 24 ^ open->call->index, sizeof *row);
     if (!row)
         return;
-    row->call = open->call;
-    row->thread = thread;
+    if (USP_UNLIKELY(!row->call)) {
+        *row = (figures){open->call, thread, .older = analysis->newest};
+        analysis->newest = row;
+    }
     uint64_t latency = usp_elapsed(open->begin, event->time);
     pass->out_of_memory |= !usp_distribution_add(&row->latencies, latency);
     if (open->result < 0 && open->result >= -USP_MAX_ERRNO) {
@@ -159,15 +163,14 @@ static void add_calls(syscalls_analysis *analysis, unspool_table *tables)
 {
     usp_pass *pass = analysis->pass;
     USP_VECTOR(figures) sums = {0};
-    for (size_t i = 0; i < analysis->figures.capacity; i++) {
-        figures *row = analysis->figures.entries[i].value;
-        if (!row)
-            continue;
+    for (figures *row = analysis->newest; row; row = row->older) {
         USP_ADD_ROW(&tables[THREADS], usp_tid_cell(row->thread), usp_text_cell(row->call->name),
                     usp_amount_cell(row->latencies.count), usp_amount_cell(row->errors),
                     usp_amount_cell(row->latencies.total), USP_LATENCY_CELLS(&row->latencies),
                     usp_comm_cell(row->thread), usp_pid_cell(row->thread),
                     usp_host_cell(row->thread->host));
+        if (!tables[CALLS].wanted && !tables[HISTOGRAM].wanted)
+            continue;
         if (row->call->index >= sums.count && !USP_RESIZE(&sums, row->call->index + 1)) {
             pass->out_of_memory = true;
             break;
@@ -278,17 +281,14 @@ static unspool_status finish(void *state)
 static void destroy(void *state)
 {
     syscalls_analysis *analysis = state;
-    for (size_t i = 0; i < analysis->figures.capacity; i++) {
-        figures *row = analysis->figures.entries[i].value;
-        if (row)
-            usp_distribution_free(&row->latencies);
-    }
+    for (figures *row = analysis->newest; row; row = row->older)
+        usp_distribution_free(&row->latencies);
     usp_map_free(&analysis->figures);
     usp_map_free(&analysis->errors);
 }
 
 static USP_KEEPER(keep, syscalls_analysis, USP_SETUP(pass), USP_SETUP(listener), USP_SETUP(open),
-                  USP_FIGURE(figures), USP_FIGURE(errors), USP_FIGURE(slowest));
+                  USP_FIGURE(figures), USP_FIGURE(newest), USP_FIGURE(errors), USP_FIGURE(slowest));
 
 const usp_analysis usp_syscalls_analysis = {
     .info = {.name = "syscalls",

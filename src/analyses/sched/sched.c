@@ -265,7 +265,8 @@ static void add_threads(sched_analysis *analysis, unspool_table *tables)
         if (!figures)
             break;
         add_thread(analysis, &tables[THREADS], thread, figures);
-        pass->out_of_memory |= !usp_distribution_merge(&all, &figures->waits);
+        if (tables[HISTOGRAM].wanted)
+            pass->out_of_memory |= !usp_distribution_merge(&all, &figures->waits);
     }
     usp_add_histogram(&tables[HISTOGRAM], &all);
     usp_distribution_free(&all);
