@@ -60,8 +60,9 @@ static unspool_status keep_text(parser *p, usp_buffer *text, unspool_status stat
                                 usp_operand *operand)
 {
     if (status == UNSPOOL_OK) {
-        operand->text =
-            (usp_text){usp_arena_text(p->arena, usp_buffer_string(text), text->size), text->size};
+        const char *bytes = usp_buffer_string(text);
+        size_t size = text->failed ? 0 : text->size;
+        operand->text = (usp_text){usp_arena_text(p->arena, bytes, size), size};
         if (text->failed || !operand->text.bytes)
             status = usp_fail_memory(p->error);
     }

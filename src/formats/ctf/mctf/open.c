@@ -31,6 +31,8 @@ static unspool_status open_document(const usp_opening *opening, const char *path
         mctf_part *part = &document->parts.items[i];
         parts[i] =
             (ctf_memory_file){part->name, usp_buffer_string(&part->content), part->content.size};
+        if (part->content.failed)
+            return usp_fail_memory(opening->error);
     }
     unspool_status status = ctf_open_memory(opening, path, parts, document->parts.count);
     if (status < 0)
