@@ -21,6 +21,7 @@ from lib.measure import UNSPOOL, WORK, count_events
 EVENTS = int(os.environ.get("EVENTS", 300_000_000))
 STEPS = int(os.environ.get("STEPS", 300))
 WIDTH, LANES = 1600, 40
+PATIENCE = 2  # seconds, after which the user moves on without the full detail
 CACHE = WORK / "view-cache"
 
 
@@ -43,6 +44,17 @@ class Viewer:
         body = response.read()
         assert response.status == 200, body
         return body
+
+    def refine(self, **view: object) -> bool:
+        """Gives false if that took too long, and was cancelled."""
+        self.connection.sock.settimeout(PATIENCE)
+        try:
+            self.fetch("draw", refine=1, **view)
+            self.connection.sock.settimeout(None)
+            return True
+        except TimeoutError:
+            self.connection.close()
+            return False
 
     def ask(self, route: str, **parameters: object) -> Any:
         return json.loads(self.fetch(route, **parameters))
@@ -76,7 +88,7 @@ class Viewer:
 
 def wander(viewer: Viewer) -> tuple[list[float], list[float]]:
     """Dives from the whole trace to some microseconds and back, with pans and scrolls between.
-    Gives the seconds until each view's first answer, and until its full detail."""
+    Gives the seconds until each view's first answer, and until its full detail or infinity."""
     status, chance = viewer.ask("status"), random.Random(1)
     origin, duration = int(status["origin"]), status["duration"]
     lanes = [lane["id"] for lane in viewer.ask("lanes", limit=10 * LANES)["lanes"]]
@@ -101,9 +113,8 @@ def wander(viewer: Viewer) -> tuple[list[float], list[float]]:
         start = time.perf_counter()
         is_coarse = viewer.fetch("draw", **view).startswith(b'{"coarse":true')
         first.append(time.perf_counter() - start)
-        if is_coarse:
-            viewer.fetch("draw", refine=1, **view)
-        full.append(time.perf_counter() - start)
+        is_full = not is_coarse or viewer.refine(**view)
+        full.append(time.perf_counter() - start if is_full else math.inf)
         if os.environ.get("VERBOSE"):
             print(f"1/2^{level}: {first[-1] * 1000:.0f} ms, {full[-1] * 1000:.0f} ms")
     return first, full
@@ -134,6 +145,8 @@ def main() -> None:
         first, full = wander(viewer)
         show_spread("pan or zoom, answer", first, "target: 100 ms")
         show_spread("pan or zoom, full detail", full, "")
+        show(f"pan or zoom, full detail, within {PATIENCE} s",
+             100 * sum(map(math.isfinite, full)) / STEPS, "%")
         used = viewer.processor_seconds() - before
         show("  of the processors' time, mean", used / STEPS * 1000, "ms")
     finally:
