@@ -5,7 +5,7 @@ analyses = {
     'locks': [
         'locks/locks.c', 'locks/futex.c', 'locks/inversions.c', 'locks/lock_events.c', 'locks/waits.c',
     ],
-    'processes': ['processes.c'],
+    'processes': ['processes/processes.c', 'processes/families.c'],
     'syscalls': ['syscalls.c'],
     'irq': ['irq.c'],
     'io': ['io/io.c', 'io/block.c'],
