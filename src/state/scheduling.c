@@ -3,6 +3,7 @@
 #include "state/fields.h"
 #include "state/half_switches.h"
 #include "state/keeper.h"
+#include "state/name_field.h"
 #include "state/switching.h"
 #include "state/task_state.h"
 
@@ -25,7 +26,8 @@ USP_INLINE usp_thread *living_thread(usp_pass *pass, usp_host *host, int64_t tid
 /* ---- One event for each switch ---- */
 
 typedef struct switch_fields {
-    const unspool_field *prev_tid, *prev_name, *prev_state, *prev_pid, *next_tid, *next_name;
+    const unspool_field *prev_tid, *prev_state, *prev_pid, *next_tid;
+    usp_name_field prev_name, next_name;
     const unspool_field *preempted;                     /* in place of `prev_state` */
     const unspool_field *prev_priority, *next_priority; /* NULL unless they are followed */
     int priority_base;
@@ -84,8 +86,8 @@ static void on_switch(void *state, void *binding, const unspool_event *event)
         if (!prev)
             return;
     }
-    if (in_range && fields->prev_name && !has_ended && (!prev->idle || !prev->name))
-        usp_name_thread(pass, prev, usp_read_text(event, fields->prev_name));
+    if (in_range && fields->prev_name.field && !has_ended && (!prev->idle || !prev->name))
+        usp_read_name(pass, prev, &fields->prev_name, event);
     if (fields->prev_pid && !prev->process && !has_ended)
         usp_learn_pid(pass, prev, (int64_t)usp_read_integer(event, fields->prev_pid));
     if (fields->prev_priority)
@@ -107,8 +109,8 @@ static void on_switch(void *state, void *binding, const unspool_event *event)
     usp_thread *next = next_tid ? living_thread(pass, cpu->host, next_tid) : cpu->idle;
     if (!next)
         return;
-    if (in_range && fields->next_name && (!next->idle || !next->name))
-        usp_name_thread(pass, next, usp_read_text(event, fields->next_name));
+    if (in_range && fields->next_name.field && (!next->idle || !next->name))
+        usp_read_name(pass, next, &fields->next_name, event);
     if (fields->next_priority)
         usp_read_priority(next, event, fields->next_priority, fields->priority_base);
     usp_switch_in(sched, cpu, next, event->time, matches, counted);
@@ -131,11 +133,11 @@ static void bind_switch(usp_scheduling *sched, const usp_meaning *meaning)
     usp_keep_binding(sched->pass, keep_switch_fields);
     *fields = (switch_fields){
         .prev_tid = usp_role_field(meaning, USP_AS_PREV_TID),
-        .prev_name = usp_role_field(meaning, USP_AS_PREV_NAME),
+        .prev_name = usp_bind_name(usp_role_field(meaning, USP_AS_PREV_NAME)),
         .prev_state = usp_role_field(meaning, USP_AS_PREV_STATE),
         .prev_pid = usp_context_field(event_class, USP_AS_CONTEXT_PID),
         .next_tid = usp_role_field(meaning, USP_AS_NEXT_TID),
-        .next_name = usp_role_field(meaning, USP_AS_NEXT_NAME),
+        .next_name = usp_bind_name(usp_role_field(meaning, USP_AS_NEXT_NAME)),
         .preempted = usp_role_field(meaning, USP_AS_PREEMPTED),
         .states = usp_state_decoder_for(meaning),
         .may_follow_tasks = usp_tracer_of(event_class->info.source)->may_record_single_tasks,

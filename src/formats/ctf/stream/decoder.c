@@ -78,10 +78,11 @@ static void note_sizes(ctf_stream_decoder *stream, size_t id, uint64_t header_bi
 {
     ctf_class_entry *entry = &stream->entries[id];
     const usp_plan *plan = entry->plan;
+    stream->strides[id].index = entry->index;
     if (!entry->quick || plan->tail % 8 || plan->tail >= LARGEST_STRIDE)
         return;
     if (!plan->count) {
-        stream->strides[id] = (uint32_t)((header_bits + plan->tail) / 8);
+        stream->strides[id].bytes = (uint32_t)((header_bits + plan->tail) / 8);
     } else if (usp_plan_is_one_string(plan)) {
         uint64_t before = header_bits / 8 + plan->steps->offset / 8, after = 1 + plan->tail / 8;
         if (before <= UINT16_MAX && after <= UINT16_MAX) {
@@ -182,7 +183,7 @@ static unspool_status compile_stream(ctf_decoder *decoder, ctf_stream_decoder *s
     uint64_t highest = count && !is_sole ? stream_class->events[count - 1]->info.id : 0;
     stream->entry_count = USP_MIN(highest, 8 * count + 255) + 1;
     stream->entries = USP_NEW_ARRAY(&decoder->arena, ctf_class_entry, stream->entry_count);
-    stream->strides = USP_NEW_ARRAY(&decoder->arena, uint32_t, stream->entry_count);
+    stream->strides = USP_NEW_ARRAY(&decoder->arena, ctf_stride, stream->entry_count);
     if (!stream->entries || !stream->strides)
         return usp_fail_memory(error);
     for (size_t i = 0; i < count; i++) {

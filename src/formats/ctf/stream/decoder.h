@@ -18,6 +18,12 @@ typedef struct ctf_class_entry {
     const unspool_class *event_class;
 } ctf_class_entry;
 
+/* All that the sprint needs of most classes. */
+typedef struct ctf_stride {
+    uint32_t bytes; /* of a short header and the fields, if every event has that size; else 0 */
+    uint32_t index; /* the entry's */
+} ctf_stride;
+
 typedef struct ctf_header_field {
     uint32_t offset; /* in bits from the header's start */
     unsigned bits;
@@ -43,9 +49,8 @@ typedef struct ctf_stream_decoder {
     ctf_short_header short_header;
     bool interpreted;         /* the byte order may change inside a byte between two events */
     ctf_class_entry *entries; /* by ID */
-    /* By ID: the bytes of a short header and the fields, if every event has that size; else 0.
-     * They lie apart from the entries so that one instruction turns an ID into a size. */
-    uint32_t *strides;
+    /* By ID. They lie apart from the entries so that one instruction turns an ID into a size. */
+    ctf_stride *strides;
     size_t entry_count;
     usp_map sparse; /* the entries of greater IDs */
 } ctf_stream_decoder;

@@ -98,7 +98,7 @@ USP_INLINE verdict pass_event(const window *in, place *at)
         return pass_any_event(in, at);
     const uint8_t *header = in->bytes + at->offset;
     uint64_t id = usp_load_le64(header + form->id.offset / 8) & form->id.mask;
-    uint32_t size = id < form->id_count ? classes->strides[id] : 0;
+    uint32_t size = id < form->id_count ? classes->strides[id].bytes : 0;
     if (!size || size > in->size - at->offset)
         return pass_any_event(in, at);
     at->cycles += (usp_load_le64(header + form->time.offset / 8) - at->cycles) & in->mask;

@@ -65,14 +65,15 @@ USP_INLINE uint64_t run(const ctf_sprint *sprint, usp_walk *walk, usp_fill *fill
 {
     const ctf_short_header form = sprint->stream->short_header;
     const ctf_class_entry *entries = sprint->stream->entries;
-    const uint32_t *strides = sprint->stream->strides;
+    const ctf_stride *strides = sprint->stream->strides;
     const ctf_time_line line = sprint->line;
     const uint8_t *data = walk->data;
     const bool bytewise = known != ANY_BITS;
     const unsigned unit = bytewise ? 8 : 1;
     const uint64_t limit = walk->limit / unit, bound = USP_MIN(sprint->bound, line.most_cycles);
     const uint64_t never_zero = known != ONE_WORD && !sprint->stops_at_zero;
-    uint64_t position = walk->position / unit, cycles = walk->cycles, events = 0;
+    const uint64_t first = walk->position / unit;
+    uint64_t position = first, cycles = walk->cycles, events = 0;
     uint64_t *counts = fill->counts;
     void *const *wanted = fill->wanted;
     const usp_packet *piece = sprint->piece;
@@ -81,7 +82,7 @@ USP_INLINE uint64_t run(const ctf_sprint *sprint, usp_walk *walk, usp_fill *fill
     if (cycles > bound)
         return 0;
 
-    for (; counting || out < out_end; events++) {
+    for (; counting || out < out_end; events += counting) {
         uint64_t start = bytewise ? position : usp_align_up(position, form.align);
         uint64_t body = start + form.size / unit;
         /* Reading one word past the limit is safe because of USP_SLACK, and the event's end is
@@ -93,11 +94,11 @@ USP_INLINE uint64_t run(const ctf_sprint *sprint, usp_walk *walk, usp_fill *fill
                       form.id.mask;
         if (!(word | never_zero) || id >= form.id_count)
             break;
-        const ctf_class_entry *entry = &entries[id];
         uint64_t end;
         if (bytewise) {
-            end = start + strides[id];
-            if (USP_UNLIKELY(!strides[id])) {
+            end = start + strides[id].bytes;
+            if (USP_UNLIKELY(!strides[id].bytes)) {
+                const ctf_class_entry *entry = &entries[id];
                 uint64_t text = start + entry->before_text;
                 uint32_t nuls = entry->after_text && text < limit ? find_nuls(data + text) : 0;
                 if (nuls) {
@@ -108,6 +109,7 @@ USP_INLINE uint64_t run(const ctf_sprint *sprint, usp_walk *walk, usp_fill *fill
                 }
             }
         } else {
+            const ctf_class_entry *entry = &entries[id];
             if (!entry->quick)
                 break;
             body = usp_align_up(body, entry->align);
@@ -122,7 +124,7 @@ USP_INLINE uint64_t run(const ctf_sprint *sprint, usp_walk *walk, usp_fill *fill
             break;
         position = end;
         cycles += step;
-        uint32_t index = entry->index;
+        uint32_t index = strides[id].index;
         if (counting) {
             counts[index]++;
         } else {
@@ -134,6 +136,7 @@ USP_INLINE uint64_t run(const ctf_sprint *sprint, usp_walk *walk, usp_fill *fill
             out += wanted[index] != NULL;
         }
     }
+    events += !counting && position != first;
     walk->position = position * unit;
     walk->cycles = cycles;
     fill->chunk->count = (size_t)(out - fill->chunk->records);
