@@ -75,5 +75,5 @@ class Names(CommandTest):
                                surface.CommandSurface(command).names)
         for start in ("options print: --no-delta ", "columns calls functions: self_percent ",
                       "columns sql calls_functions: self_percent ", "keys check: lost_packets ",
-                      "tables irq: irqs "):
+                      "tables syscalls: threads "):
             self.assertTrue(any(line.startswith(start) for line in found), start)
