@@ -1,6 +1,6 @@
-// usage: node test_page.mjs PACKAGE_FOLDER PYTHON chromium|firefox [WORD]
+// usage: node test_page.mjs PACKAGE_FOLDER PYTHON chromium|firefox [PATTERN]
 // Uses the report and the viewer in a browser, which is found on PATH or named by CHROMIUM or
-// FIREFOX. With a word, it runs only the cases whose names hold that. Writes TAP.
+// FIREFOX. It runs the cases whose names match the pattern, or all. Writes TAP.
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { createRequire } from "node:module";
@@ -12,7 +12,7 @@ import { timelineCases } from "./browser/timeline_cases.mjs";
 import { PATIENCE_MS, User, downloads } from "./browser/user.mjs";
 import { viewerCases } from "./browser/viewer_cases.mjs";
 
-const [packages, python, browserName, word = ""] = process.argv.slice(2);
+const [packages, python, browserName, pattern = ""] = process.argv.slice(2);
 const puppeteer = createRequire(path.resolve(packages, "package.json"))("puppeteer-core");
 
 const onPath = (...names) =>
@@ -41,9 +41,9 @@ const BROWSERS = {
 const FAILED_REQUEST = /^Failed to load resource/;
 
 const cases = Object.entries({ ...viewerCases, ...timelineCases, ...panelCases }).filter(([name]) =>
-    name.includes(word),
+    name.match(pattern),
 );
-assert.ok(cases.length, `no case has "${word}"`);
+assert.ok(cases.length, `no case matches "${pattern}"`);
 fs.mkdirSync(downloads);
 const browser = await puppeteer.launch({ ...BROWSERS[browserName](), timeout: 2 * PATIENCE_MS });
 try {

@@ -186,7 +186,8 @@ export const viewerCases = {
             (a, b) => b.duration_ns - a.duration_ns,
         );
         const middle = Number(BigInt(step.begin) - BigInt(begin)) + step.duration_ns / 2;
-        await user.pointAt(".pinned .lane", (1 + middle / ns) / 3, 8);
+        await user.button("Zoom to selection");
+        await user.pointAt(".pinned .lane", (0.05 + middle / ns) / 1.1, 8);
         await user.sees("#tooltip strong", `${step.comm} (${step.tid})`);
         await user.click('[aria-label="Hide the path"]');
         await user.sees(".pinned .lane", []);
