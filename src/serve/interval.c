@@ -125,6 +125,15 @@ static bool is_wait(const search *self)
            self->longest.category == USP_STATE_RUNNABLE - 1;
 }
 
+/* A value such as a call's own time counts only what lies within the pass's range. */
+static bool has_cut_values(const usp_track *track)
+{
+    for (size_t i = 0; i < track->value_count && !track->counts_whole; i++)
+        if (track->values[i].unit == UNSPOOL_UNIT_DURATION)
+            return true;
+    return false;
+}
+
 static unspool_status find(search *self, const usp_timeline_track *track)
 {
     usp_server *server = self->request->server;
@@ -137,7 +146,9 @@ static unspool_status find(search *self, const usp_timeline_track *track)
         return status;
     }
     /* An interval is told whole, so where the range is one interval's, its last moment will do. */
-    unspool_status status = read_range(self, &server->resumable, self->end, self->end, false);
+    unspool_status status = has_cut_values(self->track)
+                                ? UNSPOOL_OK
+                                : read_range(self, &server->resumable, self->end, self->end, false);
     bool fills_range = self->found && self->longest.begin <= self->begin;
     if (status == UNSPOOL_OK && !fills_range)
         status = read_range(self, &server->resumable, self->begin, self->end, false);

@@ -193,6 +193,16 @@ export const viewerCases = {
         await user.sees(".pinned .lane", []);
     },
 
+    async "a call's details have its own time, whole"(user) {
+        const place =
+            "#tab=tables&table=calls.intervals&is=function%3Dtake_order&sort=-duration_ns";
+        await user.openViewer(SHOP, { place });
+        const [own] = await user.texts("#tables td[data-column=self_ns]");
+        await user.click("#tables tbody tr");
+        assert.notEqual(own, "0 ns");
+        await eventually(async () => assert.equal((await user.facts("#details")).Self, own));
+    },
+
     async "the flame graph is of the selected range"(user) {
         await user.openViewer(SHOP, { place: "#tab=flame" });
         await user.drag(lane("trace"), 0.7, 0.9);

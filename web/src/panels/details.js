@@ -104,8 +104,11 @@ export class Details {
         this.#path.hidden = !explained;
         this.element.hidden = !picked && !explained;
         this.#thingTask.want(picked && pick, async (ticket) => {
-            const tip = pick && (await explain(pick, this.drawn(pick.lane), ticket));
-            if (tip && !ticket.signal?.aborted) this.#show(pick, tip);
+            if (!pick) return;
+            keepingFocus(() => fill(this.#thing));
+            /** @param {import("../ui/tooltip.js").Tip | null} tip */
+            const show = (tip) => tip && !ticket.signal?.aborted && this.#show(pick, tip);
+            show(await explain(pick, this.drawn(pick.lane), ticket, show));
         });
         const look = JSON.stringify([picked && pick, range]);
         if (pick && look !== this.#actionsFor)

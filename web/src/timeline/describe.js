@@ -31,6 +31,13 @@ const OWNERS = {
 export const laneOfLabel = ({ owner }) => lanes.find((lane) => lane.owner === owner)?.id;
 
 /**
+ * The server draws a zoom from a part of the trace, which may cut a value that is a duration.
+ * @param {Track} track
+ */
+export const hasWholeValue = ({ value }) =>
+    value?.unit !== "duration" || !source.hasTrace || facts.live;
+
+/**
  * @param {Lane} lane
  * @returns {Fact[]}
  */
@@ -81,7 +88,7 @@ function describeSingle(lane, track, piece) {
         known.push(["To", format.label(target), laneOfLabel(target)]);
     }
     // A scheduler's values are IDs, which explain() turns into names.
-    if (valueName && value !== null && track.scheduler !== "states")
+    if (valueName && value !== null && track.scheduler !== "states" && hasWholeValue(track))
         known.push([format.capital(format.heading(valueName)), written]);
     const isOwn = name !== category?.title && name !== track.noun;
     if (isOwn) known.unshift(["Kind", category?.title ?? track.noun]);

@@ -2,7 +2,7 @@
 import { WAITING_STATE, WAKER_VALUE } from "../data/protocol.js";
 import { boundsOf, facts, findLane, findTrack, lanes, offsetOf, source } from "../data/trace.js";
 import * as format from "../format.js";
-import { describe, laneOfLabel, ownerFacts, timeFacts } from "./describe.js";
+import { describe, hasWholeValue, laneOfLabel, ownerFacts, timeFacts } from "./describe.js";
 import { endingAt, isMerged, probe, rangeOf, withBounds } from "./find.js";
 import { inRow } from "./rows.js";
 
@@ -11,6 +11,7 @@ import { inRow } from "./rows.js";
 /** @typedef {import("../data/protocol.js").Lane} Lane */
 /** @typedef {import("../data/source.js").Ticket} Ticket */
 /** @typedef {import("../ui/tooltip.js").Fact} Fact */
+/** @typedef {import("../ui/tooltip.js").Tip} Tip */
 
 const MOST_HOLDERS = 4;
 const WAKER_NAME = "waker";
@@ -73,10 +74,11 @@ function holderFacts(holders) {
 /**
  * @param {Pick} pick
  * @param {import("../data/pieces.js").Pieces[]} drawn the lane's pieces that are at hand
- * @param {Ticket} [ticket]
- * @returns {Promise<import("../ui/tooltip.js").Tip | null>} null if there is no such lane
+ * @param {Ticket} ticket
+ * @param {(tip: Tip) => void} [early] gets what is known before the trace is read
+ * @returns {Promise<Tip | null>} null if there is no such lane
  */
-export async function explain(pick, drawn, ticket) {
+export async function explain(pick, drawn, ticket, early) {
     const [lane, track] = [findLane(pick.lane), findTrack(pick.track)];
     if (!lane || !track) return null;
     const place = { ...pick, track };
@@ -89,6 +91,7 @@ export async function explain(pick, drawn, ticket) {
 
     const tip = describe(lane, track, piece);
     if (isMerged(piece)) return tip;
+    early?.(tip);
     /** @param {import("./find.js").Piece} each */
     const valueNameOf = ({ pieces }) => track.categories[pieces.category]?.valueName;
     /** @param {import("./find.js").Piece} each */
@@ -118,7 +121,7 @@ export async function explain(pick, drawn, ticket) {
     if (label.owner && label.owner !== lane.owner)
         tip.facts.unshift(["Thread", format.label(label), laneOfLabel(label)]);
     if (track.scheduler !== "states") {
-        const told = [track.value?.name, valueNameOf(piece), ""];
+        const told = [hasWholeValue(track) && track.value?.name, valueNameOf(piece), ""];
         for (const { name, unit, value } of values)
             if (value !== null && !told.includes(name))
                 tip.facts.push([format.capital(format.heading(name)), format.cell(value, unit)]);
