@@ -32,6 +32,7 @@ const BROWSERS = {
             "browser.download.folderList": 2,
             "browser.download.dir": downloads,
             "browser.download.alwaysOpenPanel": false,
+            "browser.download.panel.shown": true,
             "layout.css.prefers-color-scheme.content-override": 1,
         },
     }),
@@ -50,6 +51,7 @@ try {
     run(python, [fileURLToPath(new URL("traces.py", import.meta.url)), scratch]);
     const page = await browser.newPage();
     page.setDefaultTimeout(PATIENCE_MS);
+    const user = new User(page);
     let complaints = [];
     page.on("console", (line) => FAILED_REQUEST.test(line.text()) || complaints.push(line.text()));
     page.on("pageerror", (error) => complaints.push(error.stack));
@@ -58,8 +60,8 @@ try {
         complaints = [];
         try {
             await page.setViewport({ width: 1200, height: 900 });
-            await check(new User(page), browserName);
-            await page.goto("about:blank");
+            await check(user, browserName);
+            await user.leave();
             await stopServers();
             assert.deepEqual(complaints, []);
             console.log(`ok - ${name}`);

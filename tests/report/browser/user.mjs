@@ -40,9 +40,15 @@ export class User {
         return this.page.evaluate(`(${see})((${visible})(${JSON.stringify(target)}), ...${rest})`);
     }
 
+    leave() {
+        return this.page.goto("data:text/html,<!doctype html>");
+    }
+
     async visit(url) {
-        await this.page.goto("about:blank");
+        await this.leave();
         await this.page.goto(url);
+        // Firefox may have given the keyboard to a part of its own window.
+        await this.page.bringToFront();
         await this.sees("h1", /./);
         await this.settle();
     }

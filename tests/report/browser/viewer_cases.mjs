@@ -193,6 +193,15 @@ export const viewerCases = {
         await user.sees(".pinned .lane", []);
     },
 
+    async "a row that names two lanes leads to the one that holds it"(user) {
+        await user.openViewer([sample("ros2")], { place: "#tab=tables&table=ros2.topics" });
+        await user.click("#tables tbody tr");
+        const [[topic], [publisher]] = [await user.column("topic"), await user.column("publisher")];
+        await user.click("#tables tbody tr");
+        await user.sees("#details h3", topic);
+        await user.sees(".lane.found .name", publisher);
+    },
+
     async "a call's details have its own time, whole"(user) {
         const place =
             "#tab=tables&table=calls.intervals&is=function%3Dtake_order&sort=-duration_ns";

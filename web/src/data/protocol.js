@@ -119,6 +119,7 @@
  * @property {string} title
  * @property {Column[]} columns
  * @property {boolean} tree
+ * @property {boolean} [streamed] it grows with the trace
  * @property {boolean} [worstCases] it holds only the worst of the intervals
  * @property {string | null} [parameter] without which it has no rows
  */

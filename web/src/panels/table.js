@@ -10,8 +10,13 @@ import { Grid } from "../ui/grid.js";
 /** @typedef {import("../data/protocol.js").TableAnswer} Table */
 /** @typedef {import("../data/protocol.js").Column} Column */
 /** @typedef {Record<string, any>} Row */
+/** @typedef {{table: string, keys: string[]}} Listing */
 
-export const INTERVALS = "intervals";
+export const DURATION = "duration_ns";
+
+/** @param {import("../data/protocol.js").TableInfo} table */
+export const listsIntervals = ({ streamed, columns }) =>
+    !!streamed && columns.some(({ name }) => name === DURATION);
 
 /**
  * Whether a column tells something in these rows.
@@ -24,29 +29,27 @@ function isUseful({ name, show }, rows) {
 }
 
 /**
- * The columns that pick a row's intervals; none if the intervals cannot tell them all.
+ * The table that lists the intervals of this one's rows, and the columns that pick a row's.
  * @param {Table} table
+ * @returns {Listing | undefined}
  */
-function keysOf({ analysis, name, columns }) {
-    const intervals = facts.analyses
-        .find((each) => each.name === analysis)
-        ?.tables.find((each) => each.name === INTERVALS);
-    const names = columns.map((column) => column.name);
-    const leading = names.slice(
-        0,
-        Math.max(
-            columns.findIndex(({ unit }) => !format.isIdentity(unit)),
-            0,
-        ),
-    );
+function listingOf({ analysis, columns, tree }) {
+    const names = columns.map(({ name }) => name);
+    const leading = columns.findIndex(({ unit }) => !format.isIdentity(unit));
     // A thread may have had other names before its last.
-    const keys = leading.filter((key) => key !== "comm" || !names.includes("tid"));
-    const has = (/** @type {string} */ key) => intervals?.columns.some((each) => each.name === key);
-    if (name === INTERVALS || names.includes("begin") || !keys.length || !keys.every(has))
-        return [];
-    return names.includes("host") && has("host") && !keys.includes("host")
-        ? [...keys, "host"]
-        : keys;
+    const keys = names
+        .slice(0, Math.max(leading, 0))
+        .filter((key) => key !== "comm" || !names.includes("tid"));
+    if (tree || names.includes("begin") || !keys.length) return undefined;
+    const { tables = [] } = facts.analyses.find(({ name }) => name === analysis) ?? {};
+    /** @type {(table: import("../data/protocol.js").TableInfo, key: string) => boolean} */
+    const has = (table, key) => table.columns.some(({ name }) => name === key);
+    const found = tables.find(
+        (each) => listsIntervals(each) && keys.every((key) => has(each, key)),
+    );
+    if (!found) return undefined;
+    const host = names.includes("host") && has(found, "host") ? ["host"] : [];
+    return { table: found.name, keys: [...new Set([...keys, ...host])] };
 }
 
 /**
@@ -97,7 +100,7 @@ export class TableView {
     /** @type {Set<string>} A column that has told something stays, so that none moves. */
     #useful = new Set();
 
-    /** @param {(analysis: string, is: string[]) => void} listIntervals */
+    /** @param {(analysis: string, table: string, is: string[]) => void} listIntervals */
     constructor(listIntervals) {
         this.listIntervals = listIntervals;
     }
@@ -117,9 +120,9 @@ export class TableView {
         const greatest = columns.map(({ name, show }) =>
             show & SHOW.bar ? rows.reduce((most, row) => Math.max(most, row[name]), 0) : 0,
         );
-        const keys = keysOf(table);
+        const listing = listingOf(table);
         const lines = rows.map((row, index) => {
-            const links = this.#linksOf(table.analysis, row, keys);
+            const links = this.#linksOf(table.analysis, row, listing);
             const buttons = links.map(([text, action]) =>
                 button(text, action, {
                     class: "link",
@@ -140,15 +143,15 @@ export class TableView {
     /**
      * @param {string} analysis
      * @param {Row} row
-     * @param {string[]} keys
+     * @param {Listing} [listing]
      */
-    #linksOf(analysis, row, keys) {
+    #linksOf(analysis, row, { table, keys } = { table: "", keys: [] }) {
         const is = keys.filter((key) => row[key] !== null).map((key) => `${key}=${row[key]}`);
         const isKnown = keys.every((key) => row[key] !== null || key === "host");
         /** @type {[string, () => unknown][]} */
         const links = [];
         if (is.length && isKnown && !facts.live)
-            links.push(["Intervals", () => this.listIntervals(analysis, is)]);
+            links.push(["Intervals", () => this.listIntervals(analysis, table, is)]);
         if (hasPlace(row)) links.push(["Timeline", () => goToRow(analysis, row)]);
         return links;
     }

@@ -10,7 +10,7 @@ import { Tabs } from "../ui/tabs.js";
 import { Task } from "../ui/task.js";
 import { Histogram } from "./histogram.js";
 import { OptionsForm, THREAD_OPTION, optionValue, optionsOf } from "./options.js";
-import { INTERVALS, TableView } from "./table.js";
+import { DURATION, TableView, listsIntervals } from "./table.js";
 
 /** @typedef {import("../data/protocol.js").TableAnswer} TableAnswer */
 /** @typedef {import("../data/source.js").TableRequest} TableRequest */
@@ -19,7 +19,7 @@ const PAGE_ROWS = 100;
 const MOST_OFFSET = 100_000 - PAGE_ROWS;
 const TYPING_MS = 150;
 const OWN = { name: "trace", summary: "the trace itself" };
-const DURATION = "duration_ns";
+
 const UNCHOSEN = { sort: "", filter: "", offset: null, is: [] };
 
 /**
@@ -84,8 +84,8 @@ export class TablesPanel {
     #options = new OptionsForm();
     #showOptions = button("Options", () => this.#toggleOptions(), { "aria-expanded": "false" });
     #notes = div("notes");
-    #view = new TableView((analysis, is) =>
-        goToTable(analysis, INTERVALS, { is, sort: `-${DURATION}` }),
+    #view = new TableView((analysis, table, is) =>
+        goToTable(analysis, table, { is, sort: `-${DURATION}` }),
     );
     #histogram = new Histogram().show("", []);
     #count = element("span", { role: "status" });
@@ -157,6 +157,8 @@ export class TablesPanel {
         const range = analysis && source.hasTrace && !facts.live ? state.range : null;
         if (analysis?.ran === false && !state.arg.length)
             return this.#wait(`${format.capital(analysis.summary)}. Give it options to run.`);
+        if (table.parameter && !optionValue(table.parameter) && !findTable(entry.name, table.name))
+            return this.#wait(`This table needs the option --${table.parameter}.`);
         if (!status.done && !range)
             return this.#wait(
                 "This appears when the whole trace has been read, or for a selected range.",
@@ -173,7 +175,7 @@ export class TablesPanel {
             filter: state.filter.trim(),
             offset: Math.min(state.offset ?? 0, MOST_OFFSET),
             limit: PAGE_ROWS,
-            histogram: table.name === INTERVALS ? DURATION : undefined,
+            histogram: listsIntervals(table) ? DURATION : undefined,
         });
     }
 
@@ -224,7 +226,7 @@ export class TablesPanel {
         const { analysis, name, rows, rowCount, total } = table;
         const offset = table.tree && source.hasTrace ? 0 : (request.offset ?? 0);
         const caveat = source.hasTrace ? "" : reportCaveat(table);
-        const worst = `These are only the ${format.count(total)} worst; “${INTERVALS}” has all.`;
+        const worst = `These are only the ${format.count(total)} worst; “intervals” has all.`;
         fill(
             this.#notes,
             caveat && viewerAdvice(caveat),

@@ -2,7 +2,7 @@
 import { jump, state } from "../address.js";
 import { facts, findLane, lanes, offsetOf } from "../data/trace.js";
 import { focusKey } from "../ui/dom.js";
-import { probe } from "./find.js";
+import { probe, withBounds } from "./find.js";
 import { processKey } from "./outline.js";
 import { view } from "./view.js";
 
@@ -11,7 +11,7 @@ import { view } from "./view.js";
 
 export const SURFACE_KEY = "lanes";
 const ROOM = 3; // times a thing's length is shown around it
-const MOST_NAMESAKES = 16;
+const MOST_CANDIDATES = 16;
 
 /**
  * Whether a row is about a lane's owner.
@@ -35,10 +35,11 @@ function isAbout(row, { kind, number, name, host }) {
 function lanesOf(analysis, row) {
     const own = facts.tracks.filter((track) => track.analysis === analysis);
     const about = lanes.filter((lane) => isAbout(row, lane));
-    const drawn = about.flatMap((lane) => {
-        const track = own.find(({ name }) => lane.rows.some((each) => each.track === name));
-        return track ? { lane, track } : [];
-    });
+    const drawn = about.flatMap((lane) =>
+        own
+            .filter(({ name }) => lane.rows.some((each) => each.track === name))
+            .map((track) => ({ lane, track })),
+    );
     const lane = about.find(({ kind }) => kind === "thread") ?? about[0];
     return drawn.length || !lane ? drawn : [{ lane, track: null }];
 }
@@ -57,9 +58,30 @@ export function goToLane(id, changes = {}) {
     document.activeElement?.dispatchEvent(new Event("arrive"));
 }
 
+/**
+ * An ID may have been used twice, and a row may name two lanes. So the time decides too.
+ * @param {ReturnType<typeof lanesOf>} candidates
+ * @param {import("../address.js").Range} range
+ * @param {number} depth
+ */
+async function holderOf(candidates, range, depth) {
+    let touching;
+    for (const candidate of candidates.length > 1 ? candidates.slice(0, MOST_CANDIDATES) : []) {
+        const { lane, track } = candidate;
+        const place = track && { lane: lane.id, track, depth };
+        const near = place ? await probe(place, range, {}, false).catch(() => []) : [];
+        if (withBounds(near, range)) return candidate;
+        const spans = near.map((pieces) => pieces.between(range.begin, range.end));
+        if (spans.some(([first, stop]) => first < stop)) touching ??= candidate;
+    }
+    return touching ?? candidates.at(0);
+}
+
 /** @param {Row} row */
 export const hasPlace = (row) =>
-    facts.origin !== null && [row.begin, row.tid, row.cpu].some((cell) => (cell ?? null) !== null);
+    facts.origin !== null &&
+    ((row.begin ?? null) !== null ||
+        ((row.tid ?? row.cpu ?? null) !== null && lanes.some((lane) => isAbout(row, lane))));
 
 /**
  * @param {string} analysis
@@ -75,17 +97,7 @@ export async function goToRow(analysis, row, highlight = "") {
     const begin = offsetOf(row.begin);
     const range = { begin, end: begin + Number(row.duration_ns ?? row.wait_ns ?? 0) };
     const depth = Number(row.depth ?? 0);
-    // An ID may have been used twice, so the time decides too.
-    for (const { lane, track } of found.length > 1 ? found.slice(0, MOST_NAMESAKES) : []) {
-        const place = track && { lane: lane.id, track, depth };
-        const near = place ? await probe(place, range, {}, false).catch(() => []) : [];
-        const holds = near.some((pieces) => {
-            const [first, stop] = pieces.between(range.begin, range.end);
-            return first < stop;
-        });
-        if (holds && found.unshift({ lane, track })) break;
-    }
-    const [{ lane, track } = { lane: null, track: null }] = found;
+    const { lane, track } = (await holderOf(found, range, depth)) ?? { lane: null, track: null };
     const shown = range.end > begin ? range : { begin, end: begin + view.duration / 1000 };
     const changes = { ...cleared, view: view.around(shown, ROOM) };
     if (lane && track && track.shape !== "counter")
