@@ -276,15 +276,19 @@ static bool share_name(sql_scan *scan, usp_column_role role, sql_value *value)
 {
     if (role != USP_COLUMN_NAME && role != USP_COLUMN_TRACE && role != USP_COLUMN_STREAM)
         return false;
-    const char *name = usp_column_name_text(role, scan->event);
-    usp_text *known =
-        &scan->valid_names[usp_hash_number((uintptr_t)name) % USP_COUNT(scan->valid_names)];
-    if (known->bytes != name) {
+    const unspool_event *event = scan->event;
+    size_t owner = role == USP_COLUMN_NAME ? event->class_index : event->packet->stream->info.index;
+    uint64_t key = (uint64_t)(owner + 1) << 8 | role;
+    struct sql_known_name *known =
+        &scan->valid_names[usp_hash_number(key) % USP_COUNT(scan->valid_names)];
+    if (USP_UNLIKELY(known->key != key)) {
+        const char *name = usp_column_name_text(role, event);
         if (!usp_is_utf8(name))
             return false;
-        *known = (usp_text){name, strlen(name)};
+        *known = (struct sql_known_name){key, {name, strlen(name)}};
     }
-    *value = (sql_value){SQLITE_TEXT, .bytes = name, .size = known->size, .lasts = true};
+    *value = (sql_value){SQLITE_TEXT, .bytes = known->text.bytes, .size = known->text.size,
+                         .lasts = true};
     return true;
 }
 

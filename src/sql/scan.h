@@ -39,7 +39,11 @@ typedef struct sql_scan {
     const unspool_cell *cells;
     USP_VECTOR(struct name_count) names; /* those still to come, the next one last */
     usp_buffer text;
-    usp_text valid_names[1024]; /* some that were found to be UTF-8, by their address */
+    /* Some names that were found to be UTF-8, by their column's role and class or stream. */
+    struct sql_known_name {
+        uint64_t key; /* 0 if free */
+        usp_text text;
+    } valid_names[512];
 } sql_scan;
 
 /* The conditions outlive the scan. With `numbered` it skips nothing. Errors go to the session.
