@@ -133,8 +133,10 @@ USP_INLINE bool has_room(const usp_distribution *distribution)
 /* Lets a fine one take one more bucket, within its limit if the buckets can still be widened. */
 static bool make_room(usp_distribution *distribution)
 {
+    /* With more bits than this, every value still has a bucket of its own. */
+    unsigned useful = USP_MAX(bit_length(distribution->max), STEP_BITS + 2u) - 2;
     while (distribution->used >= distribution->fine_buckets && distribution->step_bits > STEP_BITS)
-        if (!rehash(distribution, distribution->step_bits - 1u, 0))
+        if (!rehash(distribution, USP_MIN(distribution->step_bits - 1u, useful), 0))
             return false;
     return 4u * distribution->used < distribution->size ||
            rehash(distribution, distribution->step_bits, 1);
