@@ -55,14 +55,14 @@ const char *usp_ending_key(usp_span_pairing *self)
     return string;
 }
 
-/* NULL if the event does not have the field of "by". */
+/* The class has the field of "by". NULL if this event lacks it. */
 static const usp_span_value *value_in(usp_span_pairing *self, const binding *fields,
                                       const unspool_event *event)
 {
     usp_pass *pass = self->pass;
     usp_buffer *text = &self->text;
     text->size = 0;
-    if (!fields->by || !usp_append_field_text(text, event, fields->by))
+    if (!usp_append_field_text(text, event, fields->by))
         return NULL;
     const char *name = usp_buffer_string(text);
     size_t size = strnlen(name, USP_MAX_SPAN_VALUE_SIZE);
@@ -98,7 +98,7 @@ static void end_span(usp_span_pairing *self, usp_open_span *span, usp_thread *en
         return;
     }
     size_t values = self->values.count;
-    if (!span->value)
+    if (!span->value && fields->by)
         span->value = value_in(self, fields, event);
     self->ends_add_values |= self->values.count > values;
     self->ending_fields = fields;
@@ -143,7 +143,7 @@ static void on_event(void *state, void *bound, const unspool_event *event)
         return;
     span = (usp_open_span){event->time, usp_hold_thread(thread), pass->lane, fields->begins,
                            usp_matches(pass, event)};
-    if (span.selected)
+    if (span.selected && fields->by)
         span.value = value_in(self, fields, event);
     pass->out_of_memory |= !usp_add_open_span(&self->open, &key, &span);
 }
