@@ -1,4 +1,5 @@
 /* The life of the server, and the passes that make its overview. */
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -8,7 +9,7 @@
 #include "serve/server.h"
 
 #define ROWS_KEPT 20000 /* of each of the overview's tables */
-#define PIECES_KEPT 3000000
+#define PIECES_KEPT 2500000
 #define GONE_LANES_KEPT 100000
 #define NAP_NS 50000000
 
@@ -37,7 +38,13 @@ static void enter_stage(usp_server *server, usp_server_stage stage, int64_t last
     server->last_time = last_time;
     if (stage == USP_COUNTING)
         server->read = 0;
+    usp_timeline_shrink(&server->overview.timeline);
     pthread_mutex_unlock(&server->lock);
+#ifdef __GLIBC__
+    /* What a pass has freed lies between the timeline's rows, where no other thread would use it.
+     */
+    malloc_trim(0);
+#endif
 }
 
 /* One that explains something walks back from the end of its range, so a part of that range does

@@ -395,6 +395,14 @@ int usp_timeline_by_rank(const void *a, const void *b)
 
 /* ---- Forgetting ---- */
 
+void usp_timeline_shrink(usp_timeline *timeline)
+{
+    for (size_t i = 0; i < timeline->lanes.count; i++)
+        for (usp_timeline_row *row = timeline->lanes.items[i]->rows; row; row = row->next)
+            if (row->count)
+                set_capacity(row, row->count);
+}
+
 void usp_timeline_drop(usp_timeline *timeline, usp_timeline_lane *lane)
 {
     while (lane->rows) {

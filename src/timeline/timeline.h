@@ -159,6 +159,8 @@ bool usp_piece_absorb(usp_piece *into, const usp_piece *piece, uint64_t resoluti
                       bool of_counter);
 /* Merges pieces until `spare` or fewer could still be saved. */
 void usp_timeline_reduce(usp_timeline *timeline, size_t spare);
+/* Gives back the room that the rows keep for more pieces. */
+void usp_timeline_shrink(usp_timeline *timeline);
 /* Frees the lane's rows. */
 void usp_timeline_drop(usp_timeline *timeline, usp_timeline_lane *lane);
 
