@@ -32,7 +32,7 @@ const BROWSERS = {
             "browser.download.folderList": 2,
             "browser.download.dir": downloads,
             "browser.download.alwaysOpenPanel": false,
-            "browser.download.panel.shown": true,
+
             "layout.css.prefers-color-scheme.content-override": 1,
         },
     }),

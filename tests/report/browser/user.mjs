@@ -41,14 +41,13 @@ export class User {
     }
 
     leave() {
-        return this.page.goto("data:text/html,<!doctype html>");
+        return this.page.goto("about:blank");
     }
 
     async visit(url) {
         await this.leave();
         await this.page.goto(url);
-        // Firefox may have given the keyboard to a part of its own window.
-        await this.page.bringToFront();
+
         await this.sees("h1", /./);
         await this.settle();
     }
@@ -220,6 +219,8 @@ export class User {
         for (let presses = 0; (await this.focused()) !== name; presses++) {
             assert.ok(presses < 80, `Tab does not reach ${name}`);
             await this.page.keyboard.press("Tab");
+            // Past the page's end, Firefox keeps the keyboard for itself in all later cases.
+            assert.ok(await this.page.evaluate(() => document.hasFocus()), `${name} is not ahead`);
         }
     }
 

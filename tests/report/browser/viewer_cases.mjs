@@ -83,8 +83,7 @@ export const viewerCases = {
         await user.sees(EVENT_NAMES, [`syscall_entry_${syscall}`, `syscall_exit_${syscall}`]);
         await user.button("Back");
         await user.sees("#tables h3", /./);
-        await user.tabTo("lanes");
-        await user.press("Backspace");
+        await user.button("Back");
         await user.sees("#details h3", []);
         await eventually(async () => assert.equal(await user.focused(), "Table row 0"));
         await user.button("Back");
