@@ -11,7 +11,8 @@ bool usp_can_analyze(const usp_analysis *analysis, const unspool_trace *trace,
     if (analysis->has_no_threads && usp_names_threads(selection))
         return false;
     /* A live session declares its events as it goes, so any analysis may come to apply. */
-    return trace->live ? !analysis->reads_twice : usp_analysis_applies(analysis, trace);
+    return trace->live ? !analysis->reads_twice
+                       : unspool_analysis_applies(trace, analysis->info.name);
 }
 
 /* Whether the analysis has the parameter, and the one that it needs is given. */
