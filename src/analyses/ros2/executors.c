@@ -104,11 +104,6 @@ static unspool_cell kind_cell(const ros_entity *served)
     return usp_text_cell(names[served->kind]);
 }
 
-static bool lost_since(const ros_executor *executor, int64_t time)
-{
-    return usp_origin_lost_since(executor->process->origin, time);
-}
-
 static void add_value(usp_pass *pass, usp_distribution *distribution, uint64_t value)
 {
     if (pass->wants_tables)
@@ -120,8 +115,8 @@ static void add_value(usp_pass *pass, usp_distribution *distribution, uint64_t v
 static void switch_to(usp_pass *pass, ros_executor *executor, ros_activity activity, int64_t time)
 {
     if (executor->since != UNSPOOL_NO_TIME)
-        executor->time[lost_since(executor, executor->since) ? ROS_UNKNOWN_ACTIVITY
-                                                             : executor->activity] +=
+        executor->time[ros_lost_since(executor, executor->since) ? ROS_UNKNOWN_ACTIVITY
+                                                                 : executor->activity] +=
             usp_clip(pass, executor->since, time);
     executor->activity = activity;
     executor->since = time;
@@ -184,7 +179,7 @@ static void count_start(usp_pass *pass, const ros_executor *executor, const ros_
     bool counts = usp_counts(pass, event) && usp_selects_thread(pass, executor->thread);
     calls->starts += counts;
     if (counts && calls->last_start != UNSPOOL_NO_TIME &&
-        !lost_since(executor, calls->last_start)) {
+        !ros_lost_since(executor, calls->last_start)) {
         uint64_t period = usp_elapsed(calls->last_start, event->time),
                  nominal = (uint64_t)USP_MAX(timer->period, 0);
         add_value(pass, &calls->periods, period);
@@ -271,7 +266,7 @@ void ros_end_call(ros_graph *graph, ros_executor *executor, uint64_t address,
         return;
     }
     const ros_open_call *call = &executor->stack[depth - 1];
-    bool is_sound = !lost_since(executor, call->begin);
+    bool is_sound = !ros_lost_since(executor, call->begin);
     abandon(pass, executor, is_sound ? depth : depth - 1, time);
     if (is_sound && chosen && (call->matched || usp_matches(pass, event)))
         count_call(pass, executor, call, time);
@@ -286,7 +281,7 @@ void ros_end_call(ros_graph *graph, ros_executor *executor, uint64_t address,
 const ros_open_call *ros_current_call(const ros_executor *executor)
 {
     const ros_open_call *call = executor->depth ? &executor->stack[executor->depth - 1] : NULL;
-    return call && !lost_since(executor, call->begin) ? call : NULL;
+    return call && !ros_lost_since(executor, call->begin) ? call : NULL;
 }
 
 bool ros_busy_time(const ros_executor *executor, int64_t begin, int64_t end, uint64_t *busy)
@@ -301,7 +296,7 @@ bool ros_busy_time(const ros_executor *executor, int64_t begin, int64_t end, uin
             break;
         *busy += usp_elapsed(USP_MAX(begin, call->begin), USP_MIN(end, call->end));
     }
-    return !lost_since(executor, begin);
+    return !ros_lost_since(executor, begin);
 }
 
 static void warn_of_hang(usp_pass *pass, const ros_executor *executor, const ros_entity *served,

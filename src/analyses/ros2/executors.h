@@ -46,6 +46,11 @@ typedef struct ros_executor {
     uint64_t history_count;
 } ros_executor;
 
+USP_INLINE bool ros_lost_since(const ros_executor *executor, int64_t time)
+{
+    return usp_origin_lost_since(executor->process->origin, time);
+}
+
 extern const unspool_table_info ros_callback_table, ros_timer_table, ros_executor_table,
     ros_call_table;
 extern const usp_track ros_call_track;

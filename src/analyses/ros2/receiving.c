@@ -65,7 +65,8 @@ void ros_dequeue(ros_thread *thread, const ros_step_fields *fields, const unspoo
     const ros_buffer *buffer =
         usp_map_get(&thread->executor.process->buffers, ros_read_field(event, fields->buffer));
     ros_message *slot = buffer && index < buffer->slots.count ? &buffer->slots.items[index] : NULL;
-    hold(thread, slot && slot->number && !ros_lost_since(thread, slot->sent) ? slot : NULL, NULL,
+    hold(thread,
+         slot && slot->number && !ros_lost_since(&thread->executor, slot->sent) ? slot : NULL, NULL,
          event->time);
     if (slot)
         slot->number = 0;
@@ -185,7 +186,7 @@ static bool match(ros_messages *self, ros_thread *thread, ros_entity *served,
     const ros_message *message = &thread->incoming;
     bool matches = message->number && (!thread->taker || thread->taker == served) &&
                    message->publisher->endpoint->topic == to->topic &&
-                   !ros_lost_since(thread, thread->taken_at);
+                   !ros_lost_since(&thread->executor, thread->taken_at);
     if (!usp_counts(self->pass, event) || !usp_selects_thread(self->pass, thread->executor.thread))
         return matches;
     if (matches) {

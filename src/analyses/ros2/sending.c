@@ -61,7 +61,8 @@ void ros_publish_within(ros_messages *self, ros_thread *thread, const ros_step_f
 
 static ros_sending_stage stage_of(const ros_thread *thread)
 {
-    return thread->stage == ROS_NOT_SENDING || ros_lost_since(thread, thread->outgoing.begin)
+    return thread->stage == ROS_NOT_SENDING ||
+                   ros_lost_since(&thread->executor, thread->outgoing.begin)
                ? ROS_NOT_SENDING
                : thread->stage;
 }
@@ -74,7 +75,7 @@ void ros_publish(ros_messages *self, ros_thread *thread, const ros_step_fields *
     thread->address = ros_read_field(event, fields->message);
     bool was_prepared = thread->prepared_at != UNSPOOL_NO_TIME &&
                         thread->prepared_address == thread->address &&
-                        !ros_lost_since(thread, thread->prepared_at);
+                        !ros_lost_since(&thread->executor, thread->prepared_at);
     int64_t begin = was_prepared ? thread->prepared_at : event->time;
     thread->prepared_at = UNSPOOL_NO_TIME;
     /* Galactic logs through a copy of a handle, which no init event names. */

@@ -58,9 +58,4 @@ USP_INLINE uint64_t ros_read_field(const unspool_event *event, const unspool_fie
     return (uint64_t)usp_optional_integer(event, field);
 }
 
-USP_INLINE bool ros_lost_since(const ros_thread *thread, int64_t time)
-{
-    return usp_origin_lost_since(thread->executor.process->origin, time);
-}
-
 #endif
