@@ -1,9 +1,6 @@
 #include "engine/alone.h"
 
-#include "engine/arguments.h"
-
 #include "engine/list.h"
-#include "state/dispatch.h"
 
 static unspool_status check_applies(const unspool_trace *trace, const usp_analysis *analysis,
                                     unspool_error *error)
@@ -53,22 +50,5 @@ unspool_status unspool_analyze(unspool_trace *trace, const char *name,
     bool answered = engine && engine->finished && (status >= 0 || engine->answers[0].classes.count);
     *results = answered ? usp_engine_take_results(engine, 0) : NULL;
     usp_engine_close(engine);
-    return status;
-}
-
-unspool_status unspool_analysis_check(const char *name, const unspool_analysis_options *options,
-                                      unspool_error *error)
-{
-    const usp_analysis *analysis = usp_analysis_named(name, error);
-    if (!analysis)
-        return UNSPOOL_ERROR_USAGE;
-    unspool_analysis_options own;
-    USP_TRY(usp_copy_options(&own, sizeof own, options, error));
-    usp_pass pass;
-    usp_pass_init(&pass, NULL, error);
-    unspool_status status = usp_take_arguments(&pass, &analysis, 1, &own);
-    if (status == UNSPOOL_OK)
-        status = usp_check_effects(&pass, &analysis->info, own.table);
-    usp_pass_free(&pass);
     return status;
 }

@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "engine/list.h"
+
 const unspool_parameter_info *usp_parameter_named(const unspool_analysis_info *analysis,
                                                   const char *name)
 {
@@ -94,44 +96,41 @@ static unspool_status read_number(const unspool_parameter_info *parameter, const
                     is_time ? "a time in nanoseconds" : "a whole number of 1 or more", text);
 }
 
-static unspool_status take(usp_pass *pass, const unspool_parameter_info *parameter,
-                           const char *text)
+static unspool_status take(usp_arguments *taken, const unspool_parameter_info *parameter,
+                           const char *text, int64_t end, unspool_error *error)
 {
-    usp_argument taken = {parameter->name, usp_arena_string(&pass->arena, text), 0};
+    usp_argument argument = {parameter->name, text, 0};
     if (parameter->kind == UNSPOOL_PARAMETER_NUMBER || parameter->kind == UNSPOOL_PARAMETER_TIME)
-        USP_TRY(read_number(parameter, text, &taken.number, pass->error));
-    if (parameter->kind == UNSPOOL_PARAMETER_TIME && taken.number > pass->end)
-        return usp_fail(pass->error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
+        USP_TRY(read_number(parameter, text, &argument.number, error));
+    if (parameter->kind == UNSPOOL_PARAMETER_TIME && argument.number > end)
+        return usp_fail(error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
                         "the time asked for is after the end of the time range");
-    const usp_argument *earlier = parameter->repeats ? NULL : usp_argument_at(pass, taken.name, 0);
-    if (earlier)
-        pass->arguments.items[earlier - pass->arguments.items] = taken;
-    else
-        pass->out_of_memory |= !USP_PUSH(&pass->arguments, taken);
-    return usp_pass_status(pass);
+    return usp_add_argument(taken, argument, parameter->repeats) ? UNSPOOL_OK
+                                                                 : usp_fail_memory(error);
 }
 
-unspool_status usp_take_arguments(usp_pass *pass, const usp_analysis *const *analyses, size_t count,
-                                  const unspool_analysis_options *options)
+unspool_status usp_take_arguments(usp_arguments *taken, const usp_analysis *const *analyses,
+                                  size_t count, const unspool_analysis_options *options,
+                                  int64_t end, unspool_error *error)
 {
     for (walk at = {0}; next_argument(options, &at);) {
         const unspool_argument *given = &at.argument;
         if (!given->name || !given->value)
-            return usp_fail(pass->error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
+            return usp_fail(error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
                             "an argument lacks its name or its value");
         const unspool_parameter_info *parameter = NULL;
         for (size_t i = 0; !parameter && i < count; i++)
             parameter = usp_parameter_named(&analyses[i]->info, given->name);
         if (parameter)
-            USP_TRY(take(pass, parameter, given->value));
+            USP_TRY(take(taken, parameter, given->value, end, error));
         else if (!at.by_member)
-            return usp_fail(
-                pass->error, UNSPOOL_ERROR_USAGE, USP_NOWHERE, "%s has no parameter '%s'",
-                count == 1 ? analyses[0]->info.name : "the set of analyses", given->name);
+            return usp_fail(error, UNSPOOL_ERROR_USAGE, USP_NOWHERE, "%s has no parameter '%s'",
+                            count == 1 ? analyses[0]->info.name : "the set of analyses",
+                            given->name);
     }
     for (size_t i = 0; i < count; i++)
         if (!usp_has_required_arguments(&analyses[i]->info, options))
-            return refuse_missing(&analyses[i]->info, pass->error);
+            return refuse_missing(&analyses[i]->info, error);
     return UNSPOOL_OK;
 }
 
@@ -147,14 +146,16 @@ static unspool_status refuse_table(const unspool_analysis_info *analysis, const 
     return UNSPOOL_ERROR_USAGE;
 }
 
-unspool_status usp_check_effects(const usp_pass *pass, const unspool_analysis_info *analysis,
-                                 const char *table)
+/* Refuses an argument or a table that is of no effect without another argument. */
+static unspool_status check_effects(const usp_arguments *taken,
+                                    const unspool_analysis_info *analysis, const char *table,
+                                    unspool_error *error)
 {
     for (size_t i = 0; i < analysis->parameter_count; i++) {
         const unspool_parameter_info *parameter = analysis->parameters[i];
-        if (parameter->needs && usp_argument_at(pass, parameter->name, 0) &&
-            !usp_argument_at(pass, parameter->needs, 0))
-            return usp_fail(pass->error, UNSPOOL_ERROR_USAGE, USP_NOWHERE, "--%s needs --%s %s",
+        if (parameter->needs && usp_find_argument(taken, parameter->name, 0) &&
+            !usp_find_argument(taken, parameter->needs, 0))
+            return usp_fail(error, UNSPOOL_ERROR_USAGE, USP_NOWHERE, "--%s needs --%s %s",
                             parameter->name, parameter->needs,
                             usp_parameter_named(analysis, parameter->needs)->value);
     }
@@ -162,11 +163,26 @@ unspool_status usp_check_effects(const usp_pass *pass, const unspool_analysis_in
         const char *needed = analysis->tables[i]->parameter;
         if (strcmp(analysis->tables[i]->name, table) != 0)
             continue;
-        if (!needed || usp_argument_at(pass, needed, 0))
+        if (!needed || usp_find_argument(taken, needed, 0))
             return UNSPOOL_OK;
-        return usp_fail(pass->error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
-                        "the table '%s' needs --%s %s", table, needed,
-                        usp_parameter_named(analysis, needed)->value);
+        return usp_fail(error, UNSPOOL_ERROR_USAGE, USP_NOWHERE, "the table '%s' needs --%s %s",
+                        table, needed, usp_parameter_named(analysis, needed)->value);
     }
-    return table ? refuse_table(analysis, table, pass->error) : UNSPOOL_OK;
+    return table ? refuse_table(analysis, table, error) : UNSPOOL_OK;
+}
+
+unspool_status unspool_analysis_check(const char *name, const unspool_analysis_options *options,
+                                      unspool_error *error)
+{
+    const usp_analysis *analysis = usp_analysis_named(name, error);
+    if (!analysis)
+        return UNSPOOL_ERROR_USAGE;
+    unspool_analysis_options own;
+    USP_TRY(usp_copy_options(&own, sizeof own, options, error));
+    usp_arguments taken = {0};
+    unspool_status status = usp_take_arguments(&taken, &analysis, 1, &own, INT64_MAX, error);
+    if (status == UNSPOOL_OK)
+        status = check_effects(&taken, &analysis->info, own.table, error);
+    usp_arguments_free(&taken);
+    return status;
 }

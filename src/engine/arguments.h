@@ -1,4 +1,4 @@
-/* From a caller's options to the arguments of a pass, by what the analyses declare. */
+/* From a caller's options to checked arguments, by what the analyses declare. */
 #ifndef USP_ENGINE_ARGUMENTS_H
 #define USP_ENGINE_ARGUMENTS_H
 
@@ -14,12 +14,10 @@ bool usp_has_argument(const unspool_analysis_options *options, const char *name)
 bool usp_has_required_arguments(const unspool_analysis_info *analysis,
                                 const unspool_analysis_options *options);
 
-/* Checks the arguments, and copies them to the pass. Each must be for one of the analyses. */
-unspool_status usp_take_arguments(usp_pass *pass, const usp_analysis *const *analyses, size_t count,
-                                  const unspool_analysis_options *options);
-
-/* What unspool_analysis_check() does once the arguments themselves were taken. */
-unspool_status usp_check_effects(const usp_pass *pass, const unspool_analysis_info *analysis,
-                                 const char *table);
+/* Checks the arguments, and adds them to `taken`. Each must be for one of the analyses, and none
+ * may be a time after `end`. */
+unspool_status usp_take_arguments(usp_arguments *taken, const usp_analysis *const *analyses,
+                                  size_t count, const unspool_analysis_options *options,
+                                  int64_t end, unspool_error *error);
 
 #endif

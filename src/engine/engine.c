@@ -54,8 +54,8 @@ static unspool_status start(usp_engine *engine, const usp_question *question)
     if (engine->options.table)
         engine->options.table = usp_arena_string(&pass->arena, engine->options.table);
     USP_TRY(take_selection(engine, question->selection));
-    USP_TRY(
-        usp_take_arguments(pass, question->analyses, question->analysis_count, &engine->options));
+    USP_TRY(usp_take_arguments(&pass->arguments, question->analyses, question->analysis_count,
+                               &engine->options, pass->end, pass->error));
     engine->answers = usp_pass_alloc(pass, question->analysis_count * sizeof *engine->answers);
     USP_TRY(usp_pass_status(pass));
     for (size_t i = 0; i < question->analysis_count; i++) {

@@ -35,7 +35,7 @@ void usp_pass_free(usp_pass *pass)
     usp_pass_stop(pass);
     free(pass->parts.items);
     free(pass->routes.items);
-    free(pass->arguments.items);
+    usp_arguments_free(&pass->arguments);
     free(pass->files.items);
     for (size_t i = 0; i < USP_HOLDER_COUNT; i++)
         free(pass->slots[i].items);

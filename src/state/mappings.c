@@ -251,7 +251,7 @@ static unspool_status start(void *state, usp_pass *pass)
     mappings->binaries.listener = &pass->listener;
     mappings->slot = usp_add_slot(pass, USP_OF_PROCESS, (usp_slot_kind){0});
     const usp_argument *elf;
-    for (size_t i = 0; (elf = usp_argument_at(pass, usp_elf_parameter.name, i)); i++)
+    for (size_t i = 0; (elf = usp_find_argument(&pass->arguments, usp_elf_parameter.name, i)); i++)
         USP_TRY(add_given(mappings, elf->text));
     return UNSPOOL_OK;
 }

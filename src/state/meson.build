@@ -1,4 +1,5 @@
 sources += files(
+    'arguments.c',
     'binaries.c',
     'call_bundles.c',
     'call_sums.c',

@@ -41,7 +41,7 @@ unspool_status usp_pass_status(usp_pass *pass)
 {
     if (pass->failure == UNSPOOL_OK && (pass->out_of_memory || pass->arena.failed))
         pass->failure = usp_fail_memory(pass->error);
-    if (pass->failure == UNSPOOL_OK && pass->trace)
+    if (pass->failure == UNSPOOL_OK)
         pass->failure = usp_lookup_status(pass->trace, pass->error);
     return pass->failure;
 }
@@ -132,23 +132,15 @@ void usp_release_slots(usp_pass *pass, usp_holder holder, void **slots, bool all
 
 /* ---- Arguments ---- */
 
-const usp_argument *usp_argument_at(const usp_pass *pass, const char *name, size_t index)
-{
-    for (size_t i = 0; i < pass->arguments.count; i++)
-        if (strcmp(pass->arguments.items[i].name, name) == 0 && !index--)
-            return &pass->arguments.items[i];
-    return NULL;
-}
-
 const char *usp_text_argument(const usp_pass *pass, const char *name)
 {
-    const usp_argument *argument = usp_argument_at(pass, name, 0);
+    const usp_argument *argument = usp_find_argument(&pass->arguments, name, 0);
     return argument ? argument->text : NULL;
 }
 
 int64_t usp_number_argument(const usp_pass *pass, const char *name, int64_t absent)
 {
-    const usp_argument *argument = usp_argument_at(pass, name, 0);
+    const usp_argument *argument = usp_find_argument(&pass->arguments, name, 0);
     return argument ? argument->number : absent;
 }
 

@@ -10,6 +10,7 @@
 #define USP_STATE_PASS_H
 
 #include "reader/cursor.h"
+#include "state/arguments.h"
 #include "state/entities.h"
 
 typedef struct usp_pass usp_pass;
@@ -79,12 +80,6 @@ typedef struct usp_route {
     bool cpu_bound;
 } usp_route;
 
-/* The value of a parameter. */
-typedef struct usp_argument {
-    const char *name, *text;
-    int64_t number; /* of a number or a time */
-} usp_argument;
-
 /* How a part keeps data of its own on each thread, process or CPU. */
 typedef struct usp_slot_kind {
     size_t size; /* 0 if the part puts a pointer of its own in the slot */
@@ -131,7 +126,7 @@ struct usp_pass {
     usp_lane *lane; /* of the event that is being handled */
     usp_tracker tracker;
     usp_arena arena; /* freed with the pass */
-    USP_VECTOR(usp_argument) arguments;
+    usp_arguments arguments;
 
     /* The rest is for the files of this folder and for the engine. */
     USP_VECTOR(usp_started_part *) parts; /* each after those that it requires */
@@ -159,8 +154,6 @@ usp_started_part *usp_start_part(usp_pass *pass, const usp_part *part);
 
 usp_slot usp_add_slot(usp_pass *pass, usp_holder holder, usp_slot_kind kind);
 
-/* The `index`th argument of this name, or NULL. Only a parameter that repeats has several. */
-const usp_argument *usp_argument_at(const usp_pass *pass, const char *name, size_t index);
 /* NULL, or `absent`, if there is no such argument. */
 const char *usp_text_argument(const usp_pass *pass, const char *name);
 int64_t usp_number_argument(const usp_pass *pass, const char *name, int64_t absent);

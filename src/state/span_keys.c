@@ -6,7 +6,8 @@
 
 unspool_status usp_take_span_keys(usp_span_keys *keys, usp_pass *pass)
 {
-    for (const usp_argument *each; (each = usp_argument_at(pass, "key", keys->count));) {
+    for (const usp_argument *each;
+         (each = usp_find_argument(&pass->arguments, "key", keys->count));) {
         if (keys->count == USP_MAX_KEY_FIELDS)
             return usp_fail(pass->error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
                             "--key can be given %d times at most", USP_MAX_KEY_FIELDS);

@@ -186,7 +186,7 @@ static void fill_at(const usp_calls *self, unspool_table *table)
     }
     for (const usp_snapshot *stack = self->flow->at_time.first; stack; stack = stack->next)
         add_flow_stack(table, stack);
-    const usp_argument *at = usp_argument_at(pass, "at", 0);
+    const usp_argument *at = usp_find_argument(&pass->arguments, "at", 0);
     if (!at || !(self->stacks->threads.count || self->flow->has_run))
         return;
     if (self->flow->has_run && !self->flow->has_time)

@@ -64,7 +64,8 @@ static unspool_status name_path(usp_pass *pass, ros_named_path *path, const char
 unspool_status ros_paths_start(ros_paths *paths, usp_pass *pass)
 {
     paths->pass = pass;
-    for (const usp_argument *given; (given = usp_argument_at(pass, "path", paths->named_count));) {
+    for (const usp_argument *given;
+         (given = usp_find_argument(&pass->arguments, "path", paths->named_count));) {
         if (paths->named_count == ROS_MAX_NAMED_PATHS)
             return usp_fail(pass->error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
                             "--path can be given at most %d times", ROS_MAX_NAMED_PATHS);

@@ -291,7 +291,8 @@ static unspool_status start(void *state, usp_pass *pass)
     watch *self = state;
     self->pass = pass;
     const usp_argument *argument;
-    for (size_t i = 0; (argument = usp_argument_at(pass, comparator_parameter.name, i)); i++) {
+    for (size_t i = 0;
+         (argument = usp_find_argument(&pass->arguments, comparator_parameter.name, i)); i++) {
         const char *text = argument->text;
         unsigned number = (unsigned)(text[0] - '0');
         if (number >= COMPARATORS || text[1] != '=' || !text[2] || self->given[number])
