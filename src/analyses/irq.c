@@ -163,7 +163,7 @@ static void on_leave(usp_interrupt_listener *listener, usp_cpu *cpu, const usp_s
 
 static void add_interrupts(irq_analysis *self, unspool_table *tables)
 {
-    usp_distribution all = {0};
+    usp_histogram all = {0};
     for (size_t i = 0; i < self->figures.count; i++) {
         interrupt_figures *row = &self->figures.items[i];
         const usp_interrupt *interrupt = row->interrupt;
@@ -175,10 +175,9 @@ static void add_interrupts(irq_analysis *self, unspool_table *tables)
                     usp_text_cell(interrupt->name), USP_LATENCY_CELLS(&row->durations),
                     usp_amount_cell_if(row->has_delay, row->max_delay),
                     usp_host_cell(interrupt->host));
-        self->pass->out_of_memory |= !usp_distribution_merge(&all, &row->durations);
+        usp_count_in_histogram(&all, &row->durations);
     }
     usp_add_histogram(&tables[HISTOGRAM], &all);
-    usp_distribution_free(&all);
 }
 
 /* A core drops packets when its port is busy, and sends timestamps only if it is told to. */

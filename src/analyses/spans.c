@@ -228,7 +228,7 @@ static unspool_status start(void *state, usp_pass *pass)
 
 static void fill_summary(spans *self, unspool_table *tables)
 {
-    usp_distribution all = {0};
+    usp_histogram all = {0};
     const usp_span_kind *each;
     for (size_t i = 0; (each = usp_span_kind_at(self->pairing, i)); i++) {
         usp_distribution *durations = durations_at(self, &self->by_kind, each->index);
@@ -238,10 +238,9 @@ static void fill_summary(spans *self, unspool_table *tables)
                     usp_amount_cell(durations->total), USP_LATENCY_CELLS(durations),
                     usp_amount_cell(each->unfinished), usp_amount_cell(each->untimed),
                     JITTER_CELLS(durations));
-        self->pass->out_of_memory |= !usp_distribution_merge(&all, durations);
+        usp_count_in_histogram(&all, durations);
     }
     usp_add_histogram(&tables[HISTOGRAM], &all);
-    usp_distribution_free(&all);
 }
 
 static void fill_threads(const spans *self, unspool_table *table)

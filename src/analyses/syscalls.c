@@ -181,18 +181,17 @@ static void add_calls(syscalls_analysis *analysis, unspool_table *tables)
         pass->out_of_memory |= !usp_distribution_merge(&sum->latencies, &row->latencies);
     }
 
-    usp_distribution all = {0};
+    usp_histogram all = {0};
     for (size_t i = 0; i < sums.count; i++) {
         figures *sum = &sums.items[i];
         if (sum->call)
             USP_ADD_ROW(&tables[CALLS], usp_text_cell(sum->call->name),
                         usp_amount_cell(sum->latencies.count), usp_amount_cell(sum->errors),
                         usp_amount_cell(sum->latencies.total), USP_LATENCY_CELLS(&sum->latencies));
-        pass->out_of_memory |= !usp_distribution_merge(&all, &sum->latencies);
+        usp_count_in_histogram(&all, &sum->latencies);
         usp_distribution_free(&sum->latencies);
     }
     usp_add_histogram(&tables[HISTOGRAM], &all);
-    usp_distribution_free(&all);
     free(sums.items);
 }
 

@@ -18,26 +18,28 @@ static uint64_t hash_of(const usp_span_key *key)
     return key->is_text ? usp_hash_bytes(key->text.bytes, key->text.size) : key->number;
 }
 
-static bool has_key(const group *each, const usp_span_key *key)
+USP_INLINE bool has_key(const group *each, const usp_span_key *key)
 {
     return each->is_text == key->is_text && each->number == key->number &&
            each->text.count == key->text.size &&
            (!key->text.size || memcmp(each->text.items, key->text.bytes, key->text.size) == 0);
 }
 
-static group **find_link(group **link, const usp_span_key *key)
+USP_INLINE group **find_link(group **link, const usp_span_key *key)
 {
     while (*link && !has_key(*link, key))
         link = &(*link)->next;
     return link;
 }
 
-static group *add_group(usp_open_spans *open, const usp_span_key *key, uint64_t hash, group *others)
+static USP_NOINLINE group *add_group(usp_open_spans *open, const usp_span_key *key, uint64_t hash,
+                                     group *others)
 {
     if (!open->spare && !(open->spare = calloc(1, sizeof(group))))
         return NULL;
     group *added = open->spare;
-    if (!USP_RESIZE(&added->text, key->text.size) || !usp_map_put(&open->by_hash, hash, added))
+    if ((added->text.count != key->text.size && !USP_RESIZE(&added->text, key->text.size)) ||
+        !usp_map_put(&open->by_hash, hash, added))
         return NULL;
     open->spare = added->next;
     added->next = others;
@@ -52,7 +54,8 @@ static void remove_spans(group *each, size_t first, size_t count)
 {
     usp_open_span *spans = each->spans.items + first;
     each->spans.count -= count;
-    memmove(spans, spans + count, (each->spans.count - first) * sizeof *spans);
+    if (first < each->spans.count)
+        memmove(spans, spans + count, (each->spans.count - first) * sizeof *spans);
 }
 
 static void give_up(const group *each, size_t count)

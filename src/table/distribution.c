@@ -51,7 +51,7 @@ static size_t part_count(const usp_distribution *distribution)
 
 /* A part is a value or a bucket. Gives how many values it holds, and the one that stands for them.
  */
-static uint64_t part_at(const usp_distribution *distribution, size_t index, uint64_t *middle)
+USP_INLINE uint64_t part_at(const usp_distribution *distribution, size_t index, uint64_t *middle)
 {
     const uint64_t *slots = distribution->slots;
     if (is_exact(distribution)) {
@@ -81,13 +81,16 @@ USP_INLINE void count_finely(usp_distribution *into, uint64_t value, uint64_t co
 /* Adds the parts of `from` to buckets that have room for them. */
 static void pour(usp_distribution *into, const usp_distribution *from)
 {
-    for (size_t i = 0; i < part_count(from); i++) {
-        uint64_t value, count = part_at(from, i, &value);
-        if (count && into->fine_buckets)
-            count_finely(into, value, count);
+    /* With copies, the compiler knows that no store to a slot changes their members. */
+    usp_distribution to = *into, source = *from;
+    for (size_t i = 0, parts = part_count(&source); i < parts; i++) {
+        uint64_t value, count = part_at(&source, i, &value);
+        if (count && to.fine_buckets)
+            count_finely(&to, value, count);
         else if (count)
-            into->slots[bucket_of(value) - into->first] += count;
+            to.slots[bucket_of(value) - to.first] += count;
     }
+    into->used = to.used;
 }
 
 /* Moves the parts to the buckets that `other` describes. The caller then raises the count. */
@@ -172,26 +175,48 @@ static bool keep_value(usp_distribution *distribution, uint64_t value)
     return true;
 }
 
-bool usp_distribution_add(usp_distribution *distribution, uint64_t value)
+USP_INLINE void add_to_sums(usp_distribution *distribution, uint64_t value)
+{
+    add_sums(distribution, 1, value, (uint128)value * value);
+    distribution->min = USP_MIN(distribution->min, value);
+    distribution->max = USP_MAX(distribution->max, value);
+}
+
+/* For a value that may need more memory, or other buckets. */
+static USP_NOINLINE bool grow_and_add(usp_distribution *distribution, uint64_t value)
 {
     if (distribution->count < EXACT_VALUES) {
         if (!keep_value(distribution, value))
             return false;
     } else if (distribution->fine_buckets) {
         if (is_exact(distribution) ? !rehash(distribution, FINEST_STEP_BITS, 1)
-                                   : !has_room(distribution) && !make_room(distribution))
+                                   : !make_room(distribution))
             return false;
         count_finely(distribution, value, 1);
     } else {
-        uint32_t bucket = bucket_of(value);
-        bool covered = !is_exact(distribution) && bucket - distribution->first < distribution->size;
-        if (USP_UNLIKELY(!covered) && !widen(distribution, value, value))
+        if (!widen(distribution, value, value))
             return false;
-        distribution->slots[bucket - distribution->first]++;
+        distribution->slots[bucket_of(value) - distribution->first]++;
     }
-    add_sums(distribution, 1, value, (uint128)value * value);
-    distribution->min = USP_MIN(distribution->min, value);
-    distribution->max = USP_MAX(distribution->max, value);
+    add_to_sums(distribution, value);
+    return true;
+}
+
+bool usp_distribution_add(usp_distribution *distribution, uint64_t value)
+{
+    if (is_exact(distribution))
+        return grow_and_add(distribution, value);
+    if (distribution->fine_buckets) {
+        if (USP_UNLIKELY(!has_room(distribution)))
+            return grow_and_add(distribution, value);
+        count_finely(distribution, value, 1);
+    } else {
+        uint32_t at = bucket_of(value) - distribution->first;
+        if (USP_UNLIKELY(at >= distribution->size))
+            return grow_and_add(distribution, value);
+        distribution->slots[at]++;
+    }
+    add_to_sums(distribution, value);
     return true;
 }
 
@@ -269,11 +294,11 @@ static uint64_t fine_value_at(const usp_distribution *distribution, uint64_t ran
     uint64_t least = 0, blur = 0;
     for (unsigned open = bit_length(distribution->max); open && usp_low_mask(open) > blur;) {
         unsigned bits = USP_MIN(open, DIGIT_BITS);
-        uint64_t counts[1 << DIGIT_BITS] = {0}, digit = 0;
+        uint64_t counts[1 << DIGIT_BITS] = {0}, digit = 0, range = usp_low_mask(open);
         open -= bits;
-        for (size_t i = 0; i < distribution->size; i += 2)
-            if ((slots[i] ^ least) >> open >> bits == 0)
-                counts[(slots[i] ^ least) >> open] += slots[i + 1];
+        for (const uint64_t *slot = slots; slot < slots + distribution->size; slot += 2)
+            if (slot[1] && slot[0] - least <= range)
+                counts[(slot[0] - least) >> open] += slot[1];
         for (; counts[digit] < rank; digit++)
             rank -= counts[digit];
         least |= digit << open;

@@ -6,11 +6,17 @@ const unspool_column usp_histogram_columns[3] = {
     USP_COUNT_COLUMN("count", UNSPOOL_SHOW_BAR),
 };
 
-void usp_add_histogram(unspool_table *table, const usp_distribution *distribution)
+void usp_count_in_histogram(usp_histogram *histogram, const usp_distribution *distribution)
 {
-    uint64_t counts[65] = {0}, listed = 0;
-    usp_count_by_bits(distribution, counts);
-    for (unsigned bits = 0; listed < distribution->count; bits++) {
+    usp_count_by_bits(distribution, histogram->counts);
+    histogram->count += distribution->count;
+}
+
+void usp_add_histogram(unspool_table *table, const usp_histogram *histogram)
+{
+    const uint64_t *counts = histogram->counts;
+    uint64_t listed = 0;
+    for (unsigned bits = 0; listed < histogram->count; bits++) {
         uint64_t from = bits ? (uint64_t)1 << (bits - 1) : 0;
         listed += counts[bits];
         if (listed)

@@ -120,7 +120,9 @@ static void the_widest_range_stays_bounded(void **state)
     static const unspool_table_info *const tables[] = {&info};
     static const unspool_analysis_info analysis = {.tables = tables, .table_count = 1};
     unspool_results *results = usp_results_create(&analysis);
-    usp_add_histogram(results->tables, &distribution);
+    usp_histogram histogram = {0};
+    usp_count_in_histogram(&histogram, &distribution);
+    usp_add_histogram(results->tables, &histogram);
     assert_int_equal(unspool_table_row_count(results->tables), 65);
     assert_int_equal(unspool_table_row(results->tables, 0)[2].as.i, 500);
     assert_int_equal(unspool_table_row(results->tables, 64)[2].as.i, 500);

@@ -376,7 +376,7 @@ static void bind_class(void *state, const unspool_class *event_class)
 void usp_add_block_tables(void *state, unspool_table *tables)
 {
     block_tracker *block = state;
-    usp_distribution all = {0};
+    usp_histogram all = {0};
     for (size_t i = 0; i < block->devices.capacity; i++) {
         device *disk = block->devices.entries[i].value;
         for (operation kind = READ; disk && kind < OPERATION_COUNT; kind++) {
@@ -387,7 +387,7 @@ void usp_add_block_tables(void *state, unspool_table *tables)
                         usp_amount_cell(row->latencies.count), usp_amount_cell(row->bytes),
                         usp_amount_cell(row->errors), usp_amount_cell(row->latencies.total),
                         USP_LATENCY_CELLS(&row->latencies), usp_host_cell(disk->host));
-            block->pass->out_of_memory |= !usp_distribution_merge(&all, &row->latencies);
+            usp_count_in_histogram(&all, &row->latencies);
         }
     }
     for (size_t i = 0; i < block->slowest->cases.count; i++) {
@@ -401,7 +401,6 @@ void usp_add_block_tables(void *state, unspool_table *tables)
                     usp_comm_cell(slow->thread), usp_host_cell(slow->device->host));
     }
     usp_add_histogram(&tables[2], &all);
-    usp_distribution_free(&all);
 }
 
 static unspool_status start(void *state, usp_pass *pass)

@@ -255,7 +255,7 @@ static void add_thread(const sched_analysis *analysis, unspool_table *table,
 static void add_threads(sched_analysis *analysis, unspool_table *tables)
 {
     usp_pass *pass = analysis->pass;
-    usp_distribution all = {0};
+    usp_histogram all = {0};
     for (usp_thread *thread = pass->tracker.first_thread; thread; thread = thread->next) {
         const thread_figures *known = thread->slots[analysis->slot.index];
         if (thread->idle || !(thread->active || (known && known->has_figures)) ||
@@ -266,10 +266,9 @@ static void add_threads(sched_analysis *analysis, unspool_table *tables)
             break;
         add_thread(analysis, &tables[THREADS], thread, figures);
         if (tables[HISTOGRAM].wanted)
-            pass->out_of_memory |= !usp_distribution_merge(&all, &figures->waits);
+            usp_count_in_histogram(&all, &figures->waits);
     }
     usp_add_histogram(&tables[HISTOGRAM], &all);
-    usp_distribution_free(&all);
 }
 
 static void add_waits(const sched_analysis *analysis, unspool_table *table)
