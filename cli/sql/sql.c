@@ -70,44 +70,74 @@ static void put_schema_query(FILE *query, const char *name, size_t size)
 }
 
 /* The dot commands are queries too, so that they come in every format. */
+static bool put_command(FILE *query, const unspool_sql *session, const char *line, size_t size)
+{
+    while (size && strchr(" \t;", line[size - 1]))
+        size--;
+    size_t word = strcspn(line, " \t;\r\n"), operand = word + strspn(line + word, " \t");
+    if (word == size && word == strlen(".tables") && strncmp(line, ".tables", word) == 0)
+        put_tables_query(query, session);
+    else if (operand < size && word == strlen(".schema") && strncmp(line, ".schema", word) == 0)
+        put_schema_query(query, line + operand, size - operand);
+    else
+        return false;
+    fputc(';', query);
+    return true;
+}
+
+/* Whether no statement, quotation or comment that began at `start` is still open at `end`. */
+static bool is_between_statements(const char *start, const char *end)
+{
+    char *text = cli_resize(NULL, (size_t)(end - start) + 2, 1);
+    text[0] = ';';
+    *(char *)mempcpy(text + 1, start, (size_t)(end - start)) = '\0';
+    bool is_complete = unspool_sql_is_complete(text);
+    free(text);
+    return is_complete;
+}
+
+/* Puts a query in the place of each dot command, so that the lines keep their numbers. NULL if a
+ * command is wrong. */
 static char *expand(const unspool_sql *session, const char *text)
 {
-    text += strspn(text, " \t\r\n");
-    size_t size = strlen(text);
-    while (size && strchr(" \t\r\n;", text[size - 1]))
-        size--;
-    bool tables = size == strlen(".tables") && strncmp(text, ".tables", size) == 0;
-    bool schema = size > strlen(".schema ") && strncmp(text, ".schema ", strlen(".schema ")) == 0;
-    if (!tables && !schema)
-        return NULL;
     char *expanded = NULL;
     size_t expanded_size;
     FILE *query = open_memstream(&expanded, &expanded_size);
     if (!query)
         cli_fail("out of memory");
-    if (tables) {
-        put_tables_query(query, session);
-    } else {
-        size_t start = strlen(".schema") + strspn(text + strlen(".schema"), " ");
-        put_schema_query(query, text + start, size - start);
+    text += strncmp(text, "\uFEFF", strlen("\uFEFF")) == 0 ? strlen("\uFEFF") : 0;
+    bool is_right = true;
+    for (const char *line = text; *line && is_right;) {
+        line += strspn(line, " \t\r\n");
+        size_t size = strcspn(line, "\r\n");
+        if (*line == '.' && is_between_statements(text, line)) {
+            fwrite(text, 1, (size_t)(line - text), query);
+            is_right = put_command(query, session, line, size);
+            text = line + size;
+        }
+        line += size;
     }
-    if (fclose(query) != 0)
+    fputs(text, query);
+    if (fclose(query) != 0 || !expanded)
         cli_fail("out of memory");
-    return expanded;
+    if (is_right)
+        return expanded;
+    free(expanded);
+    return NULL;
 }
 
 unspool_status cli_sql_run(cli_sql *sql, const char *text)
 {
     char *expanded = expand(sql->session, text);
-    if (!expanded && text[0] == '.') {
+    if (!expanded) {
         sql->job.error = (unspool_error){
             .code = UNSPOOL_ERROR_USAGE,
             .offset = -1,
-            .message = "the commands are `.tables` and `.schema TABLE`, one at a time"};
+            .message = "the commands are `.tables` and `.schema TABLE`, each on a line of its own"};
         return UNSPOOL_ERROR_USAGE;
     }
-    unspool_status status = unspool_sql_run(sql->session, expanded ? expanded : text, &sql->table,
-                                            cli_write, NULL, &sql->job.error);
+    unspool_status status =
+        unspool_sql_run(sql->session, expanded, &sql->table, cli_write, NULL, &sql->job.error);
     free(expanded);
     return status;
 }

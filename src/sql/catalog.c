@@ -213,8 +213,3 @@ const char *unspool_sql_table_at(const unspool_sql *sql, size_t index)
 {
     return index < sql->listed ? sql->tables.items[index]->name : NULL;
 }
-
-bool unspool_sql_is_complete(const char *text)
-{
-    return sqlite3_complete(text) == 1;
-}

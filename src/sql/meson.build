@@ -8,6 +8,7 @@ sources += files('analyses.c', 'catalog.c',
     'query.c',
     'scan.c',
     'session.c',
+    'spaces.c',
     'spill.c',
     'table.c',
 )

@@ -5,6 +5,7 @@
 #include "export/arrow/names.h"
 #include "sql/catalog.h"
 #include "sql/plan.h"
+#include "sql/spaces.h"
 #include "sql/spill.h"
 #include "table/writer.h"
 
@@ -263,11 +264,20 @@ unspool_status unspool_sql_run(unspool_sql *sql, const char *statements,
     if (out.options.format > UNSPOOL_TABLE_JSON)
         return usp_fail(error, UNSPOOL_ERROR_USAGE, USP_NOWHERE,
                         "the rows of a query are written as text, CSV or JSON");
-    if (!sql_register_tables(sql, statements))
-        return usp_fail_memory(error);
+    char *text = sql_with_plain_spaces(statements);
+    unspool_status status =
+        text && sql_register_tables(sql, text) ? UNSPOOL_OK : usp_fail_memory(error);
     atomic_store(&sql->interrupted, false);
-    unspool_status status = UNSPOOL_OK;
-    for (const char *next = statements; status == UNSPOOL_OK && *next;)
-        status = run_one(sql, statements, &next, &out, error);
+    for (const char *next = text; status == UNSPOOL_OK && next && *next;)
+        status = run_one(sql, text, &next, &out, error);
+    free(text);
     return status;
+}
+
+bool unspool_sql_is_complete(const char *text)
+{
+    char *plain = sql_with_plain_spaces(text);
+    bool is_complete = sqlite3_complete(plain ? plain : text);
+    free(plain);
+    return is_complete;
 }

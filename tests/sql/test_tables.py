@@ -227,6 +227,25 @@ class Tables(CommandTest):
         self.assert_refused("name a trace", "sql", "SELECT 1")
         self.assert_refused("give a query", "sql", KERNEL)
 
+    def test_other_spaces_and_line_ends_are_plain_ones_outside_quotes(self):
+        script = ("SELECT count(*) AS n, 'a\u00a0\r''--' AS t /* it's */\nFROM sched_switch -- Zoë's\n"
+                  "WHERE next_comm = 'pinger';\n")
+        for saved in (script.replace("\n", "\r"), script.replace(" ", "\u00a0"),
+                      script.replace(" ", "\u3000"), script.replace("\n", "\n\u200b")):
+            self.assertEqual(json.loads(self.unspool("sql", "--format=json", KERNEL, input=saved).stdout),
+                             [{"n": 188, "t": "a\u00a0\r'--"}], saved)
+
+    def test_a_script_may_hold_the_dot_commands(self):
+        script = ("\ufeff.schema cpu_cpus\n-- a number\nSELECT\n.5 AS n; -- then\n"
+                  "  .schema\tirq_cpus \n.tables\n")
+        apart = [line for query in (".schema cpu_cpus", "SELECT .5 AS n", ".schema irq_cpus", ".tables")
+                 for line in self.lines("sql", "--format=csv", query, KERNEL)]
+        for end in ("\n", "\r\n", "\r"):
+            self.assertEqual(
+                self.lines("sql", "--format=csv", KERNEL, input=script.replace("\n", end)), apart)
+        self.assert_refused("query:2:8", "sql", KERNEL, input=".tables\nSELECT nothing_")
+        self.assert_refused("the commands are", "sql", KERNEL, input="SELECT 1;\n.mode csv\n")
+
     def test_a_script_as_an_editor_saves_it(self):
         script = ("\ufeff-- a view\r\nCREATE VIEW v AS SELECT 7 AS n FROM sched_switch;\r\n"
                   "SELECT max(n) AS n FROM v;\r\n\r\n")
