@@ -65,6 +65,17 @@ class Samples(PerfTest):
         self.assertEqual(self.samples(*self.kernel_profile(shift=0x200000)),
                          [("inner", 2, 2), ("outer", 3, 1)])
 
+    def test_symbols_as_a_terminal_or_an_editor_saves_them(self):
+        arguments = self.kernel_profile(shift=0x200000)
+        path = self.scratch / "proc/kallsyms"
+        text = path.read_text()
+        for saved in (*(text.replace("\n", end) for end in ("\r\n", "\r", " \n")), "\ufeff" + text,
+                      "\n".join(reversed(text.splitlines()))):
+            path.write_bytes(saved.encode())
+            self.assertEqual(self.samples(*arguments), [("inner", 2, 2), ("outer", 3, 1)], saved)
+        path.write_bytes(text.encode("utf-16"))
+        self.assertIn("plain text", self.unspool("calls", *arguments).stderr)
+
     def test_a_folder_from_kcore_has_its_own_symbols(self):
         folder = self.scratch / "recording"
         (folder / "kcore_dir").mkdir(parents=True)

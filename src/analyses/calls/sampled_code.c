@@ -220,17 +220,17 @@ static void load_kernel_names(usp_sampled_code *code)
     const char *text = usp_buffer_string(&code->symbol_text);
     code->pass->out_of_memory |= code->symbol_text.failed;
     const char *anchor = code->kernel ? code->kernel->name + strlen(KERNEL_FILE) : "";
-    char ending[64];
-    snprintf(ending, sizeof ending, " %.60s\n", anchor);
-    const char *line = *anchor && code->kernel->file_offset ? strstr(text, ending) : NULL;
-    while (line && line > text && line[-1] != '\n')
-        line--;
-    uint64_t listed = strtoull(line ? line : text, NULL, 16);
-    if (line)
-        code->kernel_shift = listed - code->kernel->file_offset;
-    /* A user who may not see the addresses gets zeros. */
-    if (*text && (listed || !line))
+    text += strncmp(text, "\uFEFF", strlen("\uFEFF")) == 0 ? strlen("\uFEFF") : 0;
+    tp_symbol symbol;
+    for (const char *rest = text; tp_next_symbol(&rest, &symbol);) {
         code->kernel_names.symbol_text = text;
+        if (!*anchor || !code->kernel->file_offset)
+            break;
+        if (symbol.size == strlen(anchor) && memcmp(symbol.name, anchor, symbol.size) == 0) {
+            code->kernel_shift = symbol.address - code->kernel->file_offset;
+            break;
+        }
+    }
 }
 
 const usp_symbol *usp_sampled_kernel_function(usp_sampled_code *code, uint64_t address)

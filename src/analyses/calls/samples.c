@@ -237,7 +237,8 @@ void usp_advise_on_samples(const usp_samples *samples)
                        usp_lacks_kernel_names(samples->code.entries[i].value);
     if (lacks_names)
         usp_advise(pass, "the kernel's functions have no names; record with perf record --kcore, "
-                         "or put a copy of /proc/kallsyms under --sysroot");
+                         "or put a copy of /proc/kallsyms under --sysroot, as plain text with the "
+                         "addresses that root sees");
 }
 
 static unspool_status start(void *state, usp_pass *pass)

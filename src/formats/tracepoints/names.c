@@ -79,19 +79,32 @@ static int compare_symbols(const void *left, const void *right)
 }
 
 /* A line is "ADDRESS TYPE NAME", and for a module "\t[MODULE]". An address is 0 if the recorder
- * might not see it. Absolute symbols are no places, and Arm's `$x` and `$d` are no names. */
+ * might not see it. A copy that came through a terminal has carriage returns. */
+char tp_next_symbol(const char **text, tp_symbol *symbol)
+{
+    while (**text) {
+        const char *line = *text, *end = line + strcspn(line, "\r\n");
+        *text = end + (*end != '\0');
+        char *rest;
+        symbol->address = *line > ' ' ? strtoull(line, &rest, 16) : 0;
+        if (symbol->address && end - rest >= 4 && rest[0] == ' ' && rest[2] == ' ') {
+            symbol->name = rest + 3;
+            symbol->size = strcspn(symbol->name, "\t\r\n ");
+            symbol->size = USP_MIN(symbol->size, TP_MAX_NAME_BYTES);
+            return rest[1];
+        }
+    }
+    return '\0';
+}
+
+/* Absolute symbols are no places, and Arm's `$x` and `$d` are no names. */
 static tp_symbols *index_symbols(const char *text)
 {
     tp_symbols *symbols = calloc(1, sizeof *symbols);
-    for (const char *line = text, *end; symbols && *line; line = end + (*end != '\0')) {
-        end = strchrnul(line, '\n');
-        char *rest;
-        tp_symbol symbol = {.address = *line > ' ' ? strtoull(line, &rest, 16) : 0};
-        if (!symbol.address || end - rest < 4 || strchr("aA", rest[1]) || rest[3] == '$')
+    tp_symbol symbol;
+    for (char type; symbols && (type = tp_next_symbol(&text, &symbol));) {
+        if (strchr("aA", type) || *symbol.name == '$')
             continue;
-        symbol.name = rest + 3;
-        symbol.size = strcspn(symbol.name, "\t\n ");
-        symbol.size = USP_MIN(symbol.size, TP_MAX_NAME_BYTES);
         if (!USP_PUSH(&symbols->list, symbol)) {
             free_symbols(symbols);
             return NULL;

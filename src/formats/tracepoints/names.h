@@ -40,6 +40,9 @@ typedef struct tp_symbol {
     size_t size;
 } tp_symbol;
 
+/* Reads the next symbol with an address from a text like /proc/kallsyms, and moves past it. Gives
+ * its type's letter, or 0 at the end. */
+char tp_next_symbol(const char **text, tp_symbol *symbol);
 /* The symbol that holds a kernel address. NULL if there is none, or if memory ran out. */
 const tp_symbol *tp_symbol_at(const tp_names *names, uint64_t address);
 
