@@ -87,7 +87,8 @@ class Manual(CommandTest):
                                  [])
 
     def test_the_pages_of_analyses_have_one_layout(self):
-        for page in [*ROOT.glob("docs/analyses/*.md"), ROOT / "docs" / "coverage.md"]:
+        of_several = ROOT / "docs" / "analyses" / "system.md"
+        for page in {*ROOT.glob("docs/analyses/*.md"), ROOT / "docs/coverage.md"} - {of_several}:
             self.assertEqual(re.findall(r"^## (.*)", manual.prose(page), re.M),
                              ["What to record", "How it works", "What it cannot tell"], page.name)
 

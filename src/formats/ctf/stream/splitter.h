@@ -2,7 +2,7 @@
  *
  * Such a stream has no marker to search for, and bytes that are read out of step often decode as
  * events. Their times give them away: they leap at random, while real events come close together.
- * docs/streams.md has the rules. */
+ * docs/ctf.md says what that can tell. */
 #ifndef USP_FORMATS_CTF_STREAM_SPLITTER_H
 #define USP_FORMATS_CTF_STREAM_SPLITTER_H
 
