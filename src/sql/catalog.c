@@ -205,6 +205,7 @@ void unspool_sql_close(unspool_sql *sql)
     free(sql->plans.items);
     usp_name_map_free(&sql->taken);
     usp_name_map_free(&sql->noticed);
+    usp_buffer_free(&sql->names);
     usp_arena_free(&sql->arena);
     free(sql);
 }

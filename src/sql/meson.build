@@ -1,5 +1,8 @@
-sources += files('analyses.c', 'catalog.c', 
+sources += files(
+    'analyses.c',
+    'catalog.c',
     'deviation.c',
+    'events.c',
     'functions.c',
     'member.c',
     'module.c',
@@ -11,6 +14,7 @@ sources += files('analyses.c', 'catalog.c',
     'spaces.c',
     'spill.c',
     'table.c',
+    'value.c',
 )
 dependencies += dependency('sqlite3', version: '>= 3.38')
 dependencies += dependency('libpcre2-8', version: '>= 10.36')

@@ -150,23 +150,24 @@ static int has_ended(sqlite3_vtab_cursor *base)
 static int give_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int column)
 {
     row_cursor *cursor = (row_cursor *)base;
-    if (cursor->plan->spill) {
+    const sql_value *value = sql_events_prepared(&cursor->scan.events, column);
+    if (!value && cursor->plan->spill) {
         sqlite3_result_value(context, sql_spill_value(cursor->plan->spill, column));
         return SQLITE_OK;
     }
-    sql_value value;
-    unspool_status status = sql_scan_value(&cursor->scan, column, &value);
+    unspool_status status = value ? UNSPOOL_OK : sql_scan_value(&cursor->scan, column, &value);
     if (status != UNSPOOL_OK)
         return sql_outcome(cursor->sql, status);
-    if (value.type == SQLITE_INTEGER)
-        sqlite3_result_int64(context, value.integer);
-    else if (value.type == SQLITE_FLOAT)
-        sqlite3_result_double(context, value.real);
-    else if (value.type == SQLITE_TEXT) /* Given a size, SQLite would copy again to terminate it. */
-        sqlite3_result_text(context, value.bytes, -1,
-                            value.lasts ? SQLITE_STATIC : SQLITE_TRANSIENT);
-    else if (value.type == SQLITE_BLOB)
-        sqlite3_result_blob64(context, value.bytes, value.size, SQLITE_TRANSIENT);
+    if (value->type == SQLITE_INTEGER)
+        sqlite3_result_int64(context, value->integer);
+    else if (value->type == SQLITE_FLOAT)
+        sqlite3_result_double(context, value->real);
+    else if (value->type ==
+             SQLITE_TEXT) /* Given a size, SQLite would copy again to terminate it. */
+        sqlite3_result_text(context, value->bytes, -1,
+                            value->lasts ? SQLITE_STATIC : SQLITE_TRANSIENT);
+    else if (value->type == SQLITE_BLOB)
+        sqlite3_result_blob64(context, value->bytes, value->size, SQLITE_TRANSIENT);
     return SQLITE_OK;
 }
 
@@ -174,7 +175,7 @@ static int64_t row_number(const row_cursor *cursor)
 {
     if (cursor->plan->spill)
         return sql_spill_row(cursor->plan->spill);
-    return cursor->scan.skips ? 0 : cursor->scan.row;
+    return cursor->scan.skips ? 0 : sql_scan_row(&cursor->scan);
 }
 
 /* A rowid must name the same event in every plan, as OR and RIGHT JOIN rely on. A scan that skips

@@ -95,51 +95,58 @@ static unspool_status explain(const unspool_sql *sql, int code, const char *text
                     hinted.message);
 }
 
-/* A BLOB becomes hexadecimal text in `scratch`. A NULL text means that memory ran out. */
-static unspool_cell read_cell(sqlite3_stmt *statement, int column, usp_arena *scratch)
+/* The cells of the present row. */
+typedef struct row {
+    sqlite3_stmt *statement;
+    int count;
+    unspool_cell *cells;
+    sqlite3_value **values;
+    usp_arena digits; /* of its BLOBs */
+} row;
+
+static USP_NOINLINE const char *hexadecimal(sqlite3_value *value, usp_arena *arena)
 {
-    /* The connection has no mutex, so this value may be read as a protected one. */
-    sqlite3_value *value = sqlite3_column_value(statement, column);
-    switch (sqlite3_value_type(value)) {
-    case SQLITE_INTEGER:
-        return (unspool_cell){UNSPOOL_CELL_INTEGER, {.i = sqlite3_value_int64(value)}};
-    case SQLITE_FLOAT:
-        return (unspool_cell){UNSPOOL_CELL_FLOAT, {.f = sqlite3_value_double(value)}};
-    case SQLITE_TEXT:
-        return (unspool_cell){UNSPOOL_CELL_TEXT, {.text = (const char *)sqlite3_value_text(value)}};
-    case SQLITE_BLOB: {
-        const uint8_t *bytes = sqlite3_value_blob(value);
-        size_t size = (size_t)sqlite3_value_bytes(value);
-        char *digits = usp_arena_alloc(scratch, size + 1, 2);
-        for (size_t i = 0; digits && i < 2 * size; i++)
-            digits[i] = "0123456789abcdef"[bytes[i / 2] >> (i % 2 ? 0 : 4) & 15];
-        return (unspool_cell){UNSPOOL_CELL_TEXT, {.text = digits}};
-    }
-    default:
-        return (unspool_cell){.kind = UNSPOOL_CELL_NULL};
-    }
+    const uint8_t *bytes = sqlite3_value_blob(value);
+    size_t size = (size_t)sqlite3_value_bytes(value);
+    char *digits = usp_arena_alloc(arena, size + 1, 2);
+    for (size_t i = 0; digits && i < size; i++)
+        usp_put_hex_byte(digits + 2 * i, bytes[i]);
+    return digits;
 }
 
 /* Gives false when out of memory. */
-static bool read_row(sqlite3_stmt *statement, int count, unspool_cell *cells, usp_arena *scratch)
+USP_INLINE bool read_row(row *present)
 {
-    bool whole = true;
-    for (int i = 0; i < count; i++) {
-        cells[i] = read_cell(statement, i, scratch);
-        whole &= cells[i].kind != UNSPOOL_CELL_TEXT || cells[i].as.text;
+    if (USP_UNLIKELY(present->digits.blocks))
+        usp_arena_free(&present->digits);
+    /* A row is a run of SQLite's registers, so its first value tells whether the others have moved.
+     * Asking for each would take a seventh of the time of a plain query. */
+    sqlite3_value **values = present->values;
+    if (USP_UNLIKELY(sqlite3_column_value(present->statement, 0) != values[0]))
+        for (int i = 0; i < present->count; i++)
+            values[i] = sqlite3_column_value(present->statement, i);
+    unspool_cell *cell = present->cells;
+    for (int i = 0; i < present->count; i++, cell++) {
+        /* The connection has no mutex, so this value may be read as a protected one. */
+        sqlite3_value *value = values[i];
+        int type = sqlite3_value_type(value);
+        if (type == SQLITE_INTEGER) {
+            cell->kind = UNSPOOL_CELL_INTEGER;
+            cell->as.i = sqlite3_value_int64(value);
+        } else if (type == SQLITE_FLOAT) {
+            cell->kind = UNSPOOL_CELL_FLOAT;
+            cell->as.f = sqlite3_value_double(value);
+        } else if (type == SQLITE_NULL) {
+            cell->kind = UNSPOOL_CELL_NULL;
+        } else {
+            cell->kind = UNSPOOL_CELL_TEXT;
+            cell->as.text = type == SQLITE_TEXT ? (const char *)sqlite3_value_text(value)
+                                                : hexadecimal(value, &present->digits);
+            if (!cell->as.text)
+                return false;
+        }
     }
-    return whole;
-}
-
-static unspool_status write_row(sqlite3_stmt *statement, int count, unspool_cell *cells,
-                                usp_row_writer *writer, unspool_error *error)
-{
-    usp_arena scratch = {0};
-    unspool_status status = read_row(statement, count, cells, &scratch)
-                                ? usp_row_writer_add(writer, cells, error)
-                                : usp_fail_memory(error);
-    usp_arena_free(&scratch);
-    return status;
+    return true;
 }
 
 /* A JSON object would keep only one of two columns with the same name, so it needs `unique` ones.
@@ -163,51 +170,61 @@ static bool name_columns(sqlite3_stmt *statement, unspool_column *columns, bool 
     return named;
 }
 
-static unspool_status hand_rows(sqlite3_stmt *statement, int *code, const output *out,
-                                const unspool_column *columns, unspool_cell *cells,
-                                unspool_error *error)
+static unspool_status hand_rows(row *present, int *code, const output *out,
+                                const unspool_column *columns, unspool_error *error)
 {
-    int count = sqlite3_column_count(statement);
-    bool wanted = out->sql->take_row(out->context, columns, NULL, (size_t)count), whole = true;
+    size_t count = (size_t)present->count;
+    bool wanted = out->sql->take_row(out->context, columns, NULL, count);
     while (*code == SQLITE_ROW) {
-        usp_arena scratch = {0};
-        whole = read_row(statement, count, cells, &scratch);
-        wanted = wanted && whole && out->sql->take_row(out->context, columns, cells, (size_t)count);
-        usp_arena_free(&scratch);
-        *code = wanted ? sqlite3_step(statement) : SQLITE_DONE;
+        if (!read_row(present))
+            return usp_fail_memory(error);
+        wanted = wanted && out->sql->take_row(out->context, columns, present->cells, count);
+        *code = wanted ? sqlite3_step(present->statement) : SQLITE_DONE;
     }
-    return whole ? UNSPOOL_OK : usp_fail_memory(error);
+    return UNSPOOL_OK;
 }
 
-/* `*code` is the outcome of the last step, and the first has been taken. */
-static unspool_status write_rows(sqlite3_stmt *statement, int *code, output *out, usp_arena *arena,
-                                 unspool_error *error)
+static unspool_status write_rows(row *present, int *code, output *out,
+                                 const unspool_column *columns, unspool_error *error)
 {
-    int count = sqlite3_column_count(statement);
-    unspool_column *columns = USP_NEW_ARRAY(arena, unspool_column, (size_t)count);
-    unspool_cell *cells = USP_NEW_ARRAY(arena, unspool_cell, (size_t)count);
-    if (!columns || !cells ||
-        !name_columns(statement, columns, out->options.format == UNSPOOL_TABLE_JSON, arena))
-        return usp_fail_memory(error);
-    if (out->sql->take_row)
-        return hand_rows(statement, code, out, columns, cells, error);
-
     bool set_apart = out->has_table && out->options.format == UNSPOOL_TABLE_TEXT;
     int failure = set_apart ? out->write(out->context, "\n", 1) : 0;
     if (failure)
         return usp_fail_system(error, failure, NULL, "write");
     out->has_table = true;
     usp_row_writer *writer;
-    USP_TRY(usp_row_writer_open(out->options.format, columns, (size_t)count, out->write,
+    USP_TRY(usp_row_writer_open(out->options.format, columns, (size_t)present->count, out->write,
                                 out->context, &writer, error));
+    usp_row_writer_share(writer, out->sql->trace->jobs, &out->sql->names);
     unspool_status status = UNSPOOL_OK;
     for (size_t rows = 1; *code == SQLITE_ROW && status == UNSPOOL_OK; rows++) {
-        status = write_row(statement, count, cells, writer, error);
-        *code = rows == out->options.top ? SQLITE_DONE : sqlite3_step(statement);
+        status = read_row(present) ? usp_row_writer_add(writer, present->cells, error)
+                                   : usp_fail_memory(error);
+        *code = rows == out->options.top ? SQLITE_DONE : sqlite3_step(present->statement);
     }
     if (status == UNSPOOL_OK)
         status = usp_row_writer_finish(writer, error);
     usp_row_writer_close(writer);
+    return status;
+}
+
+/* `*code` is the outcome of the last step, and the first has been taken. */
+static unspool_status deliver_rows(sqlite3_stmt *statement, int *code, output *out,
+                                   unspool_error *error)
+{
+    usp_arena arena = {0};
+    int count = sqlite3_column_count(statement);
+    unspool_column *columns = USP_NEW_ARRAY(&arena, unspool_column, (size_t)count);
+    row present = {statement, count, USP_NEW_ARRAY(&arena, unspool_cell, (size_t)count),
+                   USP_NEW_ARRAY(&arena, sqlite3_value *, (size_t)count)};
+    bool is_named =
+        !arena.failed &&
+        name_columns(statement, columns, out->options.format == UNSPOOL_TABLE_JSON, &arena);
+    unspool_status status = !is_named            ? usp_fail_memory(error)
+                            : out->sql->take_row ? hand_rows(&present, code, out, columns, error)
+                                                 : write_rows(&present, code, out, columns, error);
+    usp_arena_free(&present.digits);
+    usp_arena_free(&arena);
     return status;
 }
 
@@ -243,10 +260,8 @@ static unspool_status run_one(unspool_sql *sql, const char *text, const char **n
                           "here a query is one statement, which only reads");
     } else if (statement) {
         code = sqlite3_step(statement);
-        usp_arena arena = {0};
         if (sqlite3_column_count(statement) && (code == SQLITE_ROW || code == SQLITE_DONE))
-            status = write_rows(statement, &code, out, &arena, error);
-        usp_arena_free(&arena);
+            status = deliver_rows(statement, &code, out, error);
     }
     if (status == UNSPOOL_OK && code != SQLITE_OK && code != SQLITE_DONE)
         status = explain(sql, code, text, start, error);

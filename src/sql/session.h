@@ -27,6 +27,9 @@ struct unspool_sql {
     USP_VECTOR(struct sql_table *) tables; /* those that are listed come first */
     size_t listed;
     USP_VECTOR(unspool_results *) results; /* of the analyses that have run */
+    /* These are empty until sql_load_names(). The values, by index, point into `names`. */
+    usp_buffer names;
+    const struct sql_value *class_names, *stream_names, *trace_names;
     atomic_bool interrupted;
     uint64_t scans; /* passes over the trace's events, analyses aside */
 

@@ -64,13 +64,13 @@ static int bind(sqlite3_stmt *statement, int place, const sql_value *value)
 static unspool_status insert_row(sql_spill *spill, sql_scan *scan, sqlite3_stmt *insert)
 {
     sqlite3_reset(insert);
-    sqlite3_bind_int64(insert, 1, scan->row);
+    sqlite3_bind_int64(insert, 1, sql_scan_row(scan));
     for (int i = 0; i < (int)scan->table->columns.count; i++) {
         if (!spill->places[i])
             continue;
-        sql_value value;
+        const sql_value *value;
         USP_TRY(sql_scan_value(scan, i, &value));
-        USP_TRY(check(spill, bind(insert, spill->places[i] + 1, &value)));
+        USP_TRY(check(spill, bind(insert, spill->places[i] + 1, value)));
     }
     return check(spill, sqlite3_step(insert));
 }

@@ -27,16 +27,18 @@ static uint64_t append_sign(usp_buffer *buffer, const unspool_cell *cell)
     return -cell->as.u;
 }
 
-/* With the fewest of 15 to 17 digits that give the value back, whatever the caller's locale. */
+char *usp_put_float_cell(char *out, double value)
+{
+    if (isfinite(value))
+        return usp_put_exact_float(out, value, 64);
+    return stpcpy(out, isnan(value) ? "NaN" : value < 0 ? "-Infinity" : "Infinity");
+}
+
 static void append_float(usp_buffer *buffer, double value)
 {
-    if (!isfinite(value)) {
-        usp_append_string(buffer, isnan(value) ? "NaN" : value < 0 ? "-Infinity" : "Infinity");
-        return;
-    }
     char *out = usp_buffer_reserve(buffer, USP_DIGITS_ROOM);
     if (out)
-        usp_buffer_commit(buffer, usp_put_exact_float(out, value, 64));
+        usp_buffer_commit(buffer, usp_put_float_cell(out, value));
 }
 
 static void append_fixed(usp_buffer *buffer, double value, int decimals)
@@ -112,138 +114,6 @@ void usp_append_detailed_cell(usp_buffer *buffer, const unspool_cell *cell, unsp
     } else {
         append_float(buffer, cell->as.f);
     }
-}
-
-#define BLOCK sizeof(usp_byte_vector)
-
-/* The bytes that are not printable ASCII. Those from 0x80 on are negative here. */
-USP_INLINE usp_byte_vector unusual_in(usp_byte_vector block)
-{
-    return (block < ' ') | (block == 0x7F);
-}
-
-USP_INLINE uint32_t copy_word(char *out, const char *text, size_t at)
-{
-    uint32_t word = usp_load_le32(text + at);
-    usp_store_le32(out + at, word);
-    return word;
-}
-
-/* Copies a text of 4 bytes or more, and tells whether it is printable ASCII that needs no quotes.
- */
-static bool copy_plain_text(char *out, const char *text, size_t size)
-{
-    typedef uint32_t words __attribute__((vector_size(BLOCK)));
-    for (size_t at = 0; at < size; at += BLOCK) {
-        /* The last loads overlap earlier ones, so that none passes the text's end. */
-        usp_byte_vector block;
-        if (size >= BLOCK) {
-            at = USP_MIN(at, size - BLOCK);
-            memcpy(&block, text + at, BLOCK);
-            memcpy(out + at, &block, BLOCK);
-        } else {
-            size_t step = size / 8 * 4, last = size - 4;
-            block = (usp_byte_vector)(words){copy_word(out, text, 0), copy_word(out, text, step),
-                                             copy_word(out, text, last - step),
-                                             copy_word(out, text, last)};
-        }
-        if (usp_match_bits(unusual_in(block) | (block == ',') | (block == ';') | (block == '"')))
-            return false;
-    }
-    return true;
-}
-
-/* Copies whole blocks of printable ASCII, with their quotes doubled. It reads one block further. */
-USP_INLINE char *put_csv_blocks(char *out, const char **text, const char *end)
-{
-    const char *at = *text;
-    for (; (size_t)(end - at) >= BLOCK; at += BLOCK) {
-        usp_byte_vector block;
-        memcpy(&block, at, BLOCK);
-        if (usp_match_bits(unusual_in(block)))
-            break;
-        unsigned quotes = usp_match_bits(block == '"');
-        memcpy(out, &block, BLOCK);
-        /* Copying again from each quote on, one place further, doubles it. */
-        for (; quotes; quotes &= quotes - 1) {
-            int place = __builtin_ctz(quotes);
-            memcpy(++out + place, at + place, BLOCK);
-        }
-        out += BLOCK;
-    }
-    *text = at;
-    return out;
-}
-
-/* The same for as much of a text as is printable ASCII, give or take a block. */
-static char *put_csv_ascii(char *out, const char **text, const char *end)
-{
-    if ((size_t)(end - *text) > BLOCK)
-        out = put_csv_blocks(out, text, end - BLOCK);
-    size_t left = (size_t)(end - *text);
-    if (left >= 2 * BLOCK)
-        return out;
-    char padded[3 * BLOCK];
-    const char *at = memcpy(memset(padded, ' ', sizeof padded), *text, left);
-    out = put_csv_blocks(out, &at, padded + usp_align_up(left, BLOCK));
-    size_t done = (size_t)(at - padded), padding = done - USP_MIN(done, left);
-    *text += done - padding;
-    return out - padding;
-}
-
-/* A spreadsheet takes a leading apostrophe as "this is text". */
-static void append_csv_text(usp_buffer *buffer, const char *text)
-{
-    size_t size = strlen(text);
-    const char *end = text + size;
-    char *out = usp_buffer_reserve(buffer, 4 * size + sizeof "\"'\"" + 2 * BLOCK);
-    if (!out)
-        return;
-    char first = text[(uint8_t)*text > ' ' ? 0 : strspn(text, " \t\n")];
-    bool is_formula = first == '=' || first == '+' || first == '-' || first == '@';
-    if (!is_formula && size >= 4 && copy_plain_text(out, text, size)) {
-        usp_buffer_commit(buffer, out + size);
-        return;
-    }
-    bool quoted = !*text || strpbrk(text, ",;\"\t\n");
-    *out = '"';
-    out += quoted;
-    *out = '\'';
-    out += is_formula;
-    out = put_csv_ascii(out, &text, end);
-    while (text < end) {
-        uint8_t byte = (uint8_t)*text;
-        size_t length = 1;
-        if (USP_LIKELY(byte >= ' ' && byte < 0x7F) || byte == '\t' || byte == '\n') {
-            out[0] = out[1] = (char)byte;
-            out += 1 + (byte == '"');
-        } else if ((length = usp_printable_length(text, (size_t)(end - text)))) {
-            out = mempcpy(out, text, length);
-        } else {
-            out = usp_put_hex_byte(USP_PUT(out, "\\x"), byte);
-        }
-        text += length ? length : 1;
-    }
-    *out = '"';
-    usp_buffer_commit(buffer, out + quoted);
-}
-
-static void append_csv_integer(usp_buffer *buffer, const unspool_cell *cell)
-{
-    uint64_t size = append_sign(buffer, cell);
-    char *out = usp_buffer_reserve(buffer, USP_DIGITS_ROOM);
-    if (out)
-        usp_buffer_commit(buffer, usp_put_unsigned(out, size));
-}
-
-void usp_append_csv_cell(usp_buffer *buffer, const unspool_cell *cell)
-{
-    if (cell->kind == UNSPOOL_CELL_TEXT)
-        append_csv_text(buffer, cell->as.text);
-    else if (cell->kind == UNSPOOL_CELL_FLOAT)
-        append_float(buffer, cell->as.f);
-    else if (cell->kind != UNSPOOL_CELL_NULL)
-        append_csv_integer(buffer, cell);
 }
 
 void usp_json_cell(usp_json *json, const char *key, const unspool_cell *cell)

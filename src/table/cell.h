@@ -1,4 +1,4 @@
-/* Making one cell, and writing it as text, CSV or JSON. */
+/* Making one cell, and writing it as text or JSON. */
 #ifndef USP_TABLE_CELL_H
 #define USP_TABLE_CELL_H
 
@@ -47,8 +47,8 @@ void usp_append_cell(usp_buffer *buffer, const unspool_cell *cell, unspool_unit 
 /* The same, with the digits that it takes to show a difference of `detail`, unless that is 0. */
 void usp_append_detailed_cell(usp_buffer *buffer, const unspool_cell *cell, unspool_unit unit,
                               uint64_t detail);
-/* Safe on a terminal and in a spreadsheet. */
-void usp_append_csv_cell(usp_buffer *buffer, const unspool_cell *cell);
+/* With the fewest digits that give the value back, whatever the locale. Needs USP_DIGITS_ROOM. */
+char *usp_put_float_cell(char *out, double value);
 void usp_json_cell(usp_json *json, const char *key, const unspool_cell *cell);
 
 #endif

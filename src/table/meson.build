@@ -1,7 +1,9 @@
 sources += files(
     'cell.c',
+    'csv.c',
     'distribution.c',
     'histogram.c',
+    'relay.c',
     'results.c',
     'table.c',
     'writer.c',

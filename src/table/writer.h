@@ -16,6 +16,9 @@ typedef struct usp_row_writer usp_row_writer;
 unspool_status usp_row_writer_open(unspool_table_format format, const unspool_column *columns,
                                    size_t column_count, unspool_write_fn *write, void *context,
                                    usp_row_writer **opened, unspool_error *error);
+/* Lets up to `jobs` threads format a long table. `write` is still called on the caller's alone.
+ * Texts that lie in `lasting` are not copied, so it must keep them in their places. */
+void usp_row_writer_share(usp_row_writer *writer, size_t jobs, const usp_buffer *lasting);
 /* Takes one cell for each column. Texts may hold any bytes, and are not needed afterwards. */
 unspool_status usp_row_writer_add(usp_row_writer *writer, const unspool_cell *cells,
                                   unspool_error *error);

@@ -7,6 +7,7 @@
 
 #include <cmocka.h>
 
+#include "table/csv.h"
 #include "table/table.h"
 #include "table/writer.h"
 
@@ -18,8 +19,12 @@ static int collect(void *context, const void *bytes, size_t size)
 
 static int refuse(void *context, const void *bytes, size_t size)
 {
-    (void)context, (void)bytes, (void)size;
-    return ENOSPC;
+    (void)bytes;
+    size_t *room = context;
+    if (size > *room)
+        return ENOSPC;
+    *room -= size;
+    return 0;
 }
 
 static void people_get_units(void **state)
@@ -86,16 +91,45 @@ static void cells_of_every_kind(void **state)
                                      "18446744073709551615  -1\n");
 }
 
+static void every_quote_is_doubled_wherever_it_is(void **state)
+{
+    (void)state;
+    usp_buffer got = {0}, wanted = {0};
+    for (size_t size = 1; size <= 70; size++) {
+        for (uint64_t round = 0; round < 300; round++) {
+            uint64_t quotes = round < size ? (uint64_t)1 << round % 64 : usp_hash_number(round);
+            char text[71] = "";
+            got.size = wanted.size = 0;
+            for (size_t i = 0; i < size; i++) {
+                text[i] = (char)(quotes >> i % 64 & 1 ? '"' : 'a' + i % 26);
+                usp_append(&wanted, text[i] == '"' ? "\"\"" : &text[i], 1 + (text[i] == '"'));
+            }
+            bool is_quoted = wanted.size > size;
+            usp_append_string(&wanted, is_quoted ? "\"\n" : "\n");
+            unspool_cell cell = usp_text_cell(text);
+            usp_append_csv_cells(&got, &cell, 1, '\n');
+            assert_int_equal(*got.data == '"', is_quoted);
+            assert_string_equal(usp_buffer_string(&got) + is_quoted, usp_buffer_string(&wanted));
+        }
+    }
+    usp_buffer_free(&got);
+    usp_buffer_free(&wanted);
+}
+
 static void rows_stream_and_a_failed_write_is_told(void **state)
 {
     (void)state;
     const unspool_cell row[] = {usp_integer_cell(1), usp_text_cell("some text")};
-    for (unspool_table_format format = UNSPOOL_TABLE_TEXT; format <= UNSPOOL_TABLE_JSON; format++) {
+    const usp_buffer lasting = {0};
+    for (unsigned round = 0; round < 6; round++) {
+        unspool_table_format format = UNSPOOL_TABLE_TEXT + round % 3;
+        size_t room = 30000; /* more than is written before any thread starts */
         usp_row_writer *writer;
         unspool_error error;
         unspool_status status =
-            usp_row_writer_open(format, columns, 2, refuse, NULL, &writer, NULL);
-        for (size_t i = 0; status == UNSPOOL_OK && i < 10000; i++)
+            usp_row_writer_open(format, columns, 2, refuse, &room, &writer, NULL);
+        usp_row_writer_share(writer, 1 + round / 3, &lasting);
+        for (size_t i = 0; status == UNSPOOL_OK && i < 100000; i++)
             status = usp_row_writer_add(writer, row, &error);
         assert_int_equal(status, UNSPOOL_ERROR_IO);
         assert_int_equal(error.system_error, ENOSPC);
@@ -108,6 +142,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(people_get_units),
         cmocka_unit_test(cells_of_every_kind),
+        cmocka_unit_test(every_quote_is_doubled_wherever_it_is),
         cmocka_unit_test(rows_stream_and_a_failed_write_is_told),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

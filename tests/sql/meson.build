@@ -1,5 +1,6 @@
 command_tests += files(
-    'test_functions.py', 'test_intervals.py', 'test_joins.py', 'test_prompt.py', 'test_tables.py',
+    'test_functions.py', 'test_intervals.py', 'test_joins.py', 'test_long.py', 'test_prompt.py',
+    'test_tables.py',
 )
 
 test(

@@ -74,7 +74,7 @@ static bool append_labels(usp_buffer *buffer, const unspool_value *value)
     return count > 0;
 }
 
-const char *usp_column_name_text(usp_column_role role, const unspool_event *event)
+static const char *name_text(usp_column_role role, const unspool_event *event)
 {
     const unspool_stream_info *stream = &event->packet->stream->info;
     const char *name = role == USP_COLUMN_NAME    ? usp_event_class(event)->info.name
@@ -91,7 +91,7 @@ bool usp_append_column_text(usp_buffer *buffer, const usp_table_layout *layout,
         return true;
     }
     if (!column->fields) {
-        const char *name = usp_column_name_text(column->role, event);
+        const char *name = name_text(column->role, event);
         usp_append_utf8(buffer, name, strlen(name));
         return true;
     }

@@ -19,10 +19,6 @@ typedef struct usp_json_visit {
 void usp_json_visit_value(void *visit, const char *name, const unspool_value *value);
 void usp_json_visit_leave(void *visit, const unspool_type *type);
 
-/* The name of the event, its trace or its stream, by `role`. It lasts as long as the trace, and may
- * be invalid UTF-8. */
-const char *usp_column_name_text(usp_column_role role, const unspool_event *event);
-
 /* Appends the event's value in any column but `ts` as valid UTF-8: a string as it is, and another
  * field as JSON. Gives false, having added nothing, for a null. */
 bool usp_append_column_text(usp_buffer *buffer, const usp_table_layout *layout,
