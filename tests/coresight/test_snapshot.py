@@ -99,6 +99,8 @@ class Snapshot(CaptureTest):
                  ("etm1.ini", "=18", "=16", "another source of its buffer has its ID"),
                  ("etm1.ini", "TRCTRACEIDR", "OTHER", "no ID"),
                  ("trace.ini", "etm1=ETB", "etm1=ETF", "line 9 gives it the buffer 'ETF'"),
+                 ("trace.ini", "etm1=ETB", "etn1=ETB", "etm1 is given no buffer, while line 9"),
+                 ("little.ini", "=little", "=small", "small is given no source, while line 13"),
                  ("big.ini", "code.bin", "gone.bin", "this dump, which line 8 of big.ini"))
         for name, old, new, message in cases:
             self.assertIn(message, self.warnings(self.snapshot(name, old, new)))

@@ -111,6 +111,8 @@ TEST(plain_text_as_editors_save_it)
     assert_int_equal(accepted("\xEF\xBB\xBF\r\n" JSON)->version, 2);
     assert_string_equal(accepted_bytes(TSDL "\0\0", sizeof TSDL + 2)->text, TSDL);
     refused_bytes(UNSPOOL_ERROR_FORMAT, "save it as UTF-8", "\xFF\xFEt\0r\0", 6);
+    refused_bytes(UNSPOOL_ERROR_FORMAT, "save it as UTF-8", "t\0r\0", 4);
+    refused_bytes(UNSPOOL_ERROR_FORMAT, "save it as UTF-8", "\0t\0r", 4);
     refused_bytes(UNSPOOL_ERROR_FORMAT, "is empty", "", 0);
 }
 

@@ -228,18 +228,18 @@ class Tables(CommandTest):
         self.assert_refused("give a query", "sql", KERNEL)
 
     def test_other_spaces_and_line_ends_are_plain_ones_outside_quotes(self):
-        script = ("SELECT count(*) AS n, 'a\u00a0\r''--' AS t /* it's */\nFROM sched_switch -- Zoë's\n"
-                  "WHERE next_comm = 'pinger';\n")
+        script = ("SELECT count(*) AS n, 'a\u00a0\r''--' AS t /* it's */\n"
+                  "FROM sched_switch -- Zoë's\nWHERE next_comm = 'pinger';\n")
         for saved in (script.replace("\n", "\r"), script.replace(" ", "\u00a0"),
                       script.replace(" ", "\u3000"), script.replace("\n", "\n\u200b")):
-            self.assertEqual(json.loads(self.unspool("sql", "--format=json", KERNEL, input=saved).stdout),
-                             [{"n": 188, "t": "a\u00a0\r'--"}], saved)
+            answer = self.unspool("sql", "--format=json", KERNEL, input=saved).stdout
+            self.assertEqual(json.loads(answer), [{"n": 188, "t": "a\u00a0\r'--"}], saved)
 
     def test_a_script_may_hold_the_dot_commands(self):
         script = ("\ufeff.schema cpu_cpus\n-- a number\nSELECT\n.5 AS n; -- then\n"
                   "  .schema\tirq_cpus \n.tables\n")
-        apart = [line for query in (".schema cpu_cpus", "SELECT .5 AS n", ".schema irq_cpus", ".tables")
-                 for line in self.lines("sql", "--format=csv", query, KERNEL)]
+        queries = (".schema cpu_cpus", "SELECT .5 AS n", ".schema irq_cpus", ".tables")
+        apart = [line for query in queries for line in self.lines("sql", "--format=csv", query, KERNEL)]
         for end in ("\n", "\r\n", "\r"):
             self.assertEqual(
                 self.lines("sql", "--format=csv", KERNEL, input=script.replace("\n", end)), apart)

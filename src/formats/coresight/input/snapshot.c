@@ -292,6 +292,22 @@ static unspool_status attach_source(snapshot *from, const device *source, cs_buf
     return UNSPOOL_OK;
 }
 
+/* A section may name devices that the snapshot leaves out, and may lack some that it has. Both at
+ * once are likely one device under two names. */
+static void warn_of_misnamed(snapshot *from, const cs_ini_section *section, bool cores)
+{
+    const cs_ini_entry *stray = section ? section->entries : NULL;
+    while (stray && device_named(from, stray->key))
+        stray = stray->next;
+    for (size_t i = 0; stray && i < from->devices.count; i++) {
+        const device *listed = from->devices.items[i];
+        if (listed->is_core == cores && !cs_ini_entry_named(section, listed->name))
+            usp_notify(&from->loading->listener, UNSPOOL_NOTICE_WARNING, USP_IN_FILE(section->path),
+                       "%s is given no %s, while line %u gives one to '%s', which is no device",
+                       listed->name, cores ? "source" : "buffer", stray->line, stray->key);
+    }
+}
+
 static unspool_status attach_sources(snapshot *from, const cs_ini *trace)
 {
     const cs_ini_section *cores = cs_ini_section_named(trace, "core_trace_sources");
@@ -302,6 +318,8 @@ static unspool_status attach_sources(snapshot *from, const cs_ini *trace)
     }
     const cs_ini_section *section = cs_ini_section_named(trace, "source_buffers");
     const cs_capture *capture = from->loading->capture;
+    warn_of_misnamed(from, cores, true);
+    warn_of_misnamed(from, section, false);
     /* With one buffer the section may be left out. */
     for (size_t i = 0; !section && capture->buffers.count == 1 && i < from->devices.count; i++)
         if (!from->devices.items[i]->is_core)

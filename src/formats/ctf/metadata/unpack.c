@@ -116,7 +116,10 @@ static bool starts_with(const uint8_t *bytes, size_t size, const char *prefix)
 static unspool_status unpack_plain(const packets *stream, usp_buffer *text)
 {
     const uint8_t *bytes = stream->bytes;
-    if (starts_with(bytes, stream->size, "\xFF\xFE") ||
+    /* With no byte order mark, one of each ASCII character's two bytes is zero. */
+    bool is_wide = stream->size >= 4 && !bytes[0] != !bytes[1] && !bytes[0] == !bytes[2] &&
+                   !bytes[1] == !bytes[3];
+    if (is_wide || starts_with(bytes, stream->size, "\xFF\xFE") ||
         starts_with(bytes, stream->size, "\xFE\xFF"))
         return usp_fail(stream->error, UNSPOOL_ERROR_FORMAT, USP_AT_LINE(stream->path, 1, 1),
                         "the metadata is in UTF-16 or UTF-32; save it as UTF-8");
