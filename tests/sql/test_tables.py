@@ -239,7 +239,8 @@ class Tables(CommandTest):
         script = ("\ufeff.schema cpu_cpus\n-- a number\nSELECT\n.5 AS n; -- then\n"
                   "  .schema\tirq_cpus \n.tables\n")
         queries = (".schema cpu_cpus", "SELECT .5 AS n", ".schema irq_cpus", ".tables")
-        apart = [line for query in queries for line in self.lines("sql", "--format=csv", query, KERNEL)]
+        apart = [line for query in queries
+                 for line in self.lines("sql", "--format=csv", query, KERNEL)]
         for end in ("\n", "\r\n", "\r"):
             self.assertEqual(
                 self.lines("sql", "--format=csv", KERNEL, input=script.replace("\n", end)), apart)
