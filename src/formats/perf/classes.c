@@ -1,4 +1,4 @@
-/* The classes of a recording's events. feed.c packs the fields in the order that is given here. */
+/* The classes of a recording's events. pack.c packs the fields in the order that is given here. */
 #include "formats/perf/source.h"
 
 typedef struct adding {

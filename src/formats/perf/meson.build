@@ -1,10 +1,12 @@
 sources += files(
+    'block.c',
     'classes.c',
     'feed.c',
     'file.c',
     'history.c',
     'notes.c',
     'open.c',
+    'pack.c',
     'pipe.c',
     'records.c',
     'runs.c',

@@ -71,6 +71,19 @@ USP_INLINE bool perf_is_only_raw(const perf_attribute *attribute)
     return (attribute->sample_type & varying) == PERF_SAMPLE_RAW;
 }
 
+/* All the attributes keep a sample's ID in one place. The file has some. */
+USP_INLINE uint8_t perf_id_place(const perf_file *file)
+{
+    return file->attributes.items[0]->sample.id;
+}
+
+/* For the hot loops' tables. The IDs of one CPU lie as far apart as there are CPUs. */
+#define PERF_ID_SLOTS 256
+USP_INLINE size_t perf_id_slot(uint64_t id)
+{
+    return (uint32_t)id * 0x9E3779B9u >> 24;
+}
+
 /* Reads the part of a sample that has no fixed size. Gives false if it does not fit. */
 bool perf_read_sample_rest(const perf_record *record, perf_sample *sample);
 
@@ -80,9 +93,8 @@ USP_INLINE bool perf_read_sample(const perf_file *file, const perf_record *recor
 {
     if (USP_UNLIKELY(!file->attributes.count))
         return false;
-    /* All the attributes keep the ID in one place. */
     perf_opened only = {file->attributes.items[0], PERF_NONE};
-    uint8_t id_place = only.attribute->sample.id;
+    uint8_t id_place = perf_id_place(file);
     const perf_opened *opened =
         id_place == PERF_ABSENT ? NULL : usp_map_get(&file->opened, perf_word64(record, id_place));
     if (!opened && file->attributes.count > 1 && id_place != PERF_ABSENT &&

@@ -10,7 +10,6 @@
 #define WINDOW_BYTES ((size_t)96 << 10) /* more than any record, with the header after it */
 #define LEAST_RUN_BYTES 512
 #define MOST_MISSES 65536 /* places tried in vain, before a segment is left to the walk */
-#define KEPT_IDS 256
 
 typedef struct perf_segment {
     uint64_t begin, end;
@@ -32,7 +31,7 @@ typedef struct searching {
     perf_run run;
     size_t misses;
     bool is_placed; /* the last record made sense */
-    known_id ids[KEPT_IDS];
+    known_id ids[PERF_ID_SLOTS];
     uint8_t window[WINDOW_BYTES];
 } searching;
 
@@ -70,45 +69,87 @@ static USP_NOINLINE bool learn(searching *s, const uint8_t *header, uint64_t id,
     return true;
 }
 
-/* Takes samples from `at` on, as long as another one follows each, so that the walk sees every
- * record beside damage. Gives where it stopped. */
+/* The length of the sample at `at`, if another one follows it in the window, so that the walk sees
+ * every record beside damage. Else 0. */
+USP_INLINE size_t sample_length(const uint8_t *window, size_t at, size_t size, size_t id_place)
+{
+    const uint8_t *header = window + at;
+    if (at + PERF_HEADER_SIZE > size || usp_load_le32(header) != PERF_RECORD_SAMPLE)
+        return 0;
+    size_t length = usp_load_le16(header + 6);
+    bool is_followed = at + length + PERF_HEADER_SIZE <= size &&
+                       usp_load_le32(header + length) == PERF_RECORD_SAMPLE &&
+                       usp_load_le16(header + length + 6) >= PERF_HEADER_SIZE;
+    size_t least = PERF_HEADER_SIZE + 8 + (id_place == PERF_ABSENT ? 0 : id_place);
+    return is_followed && length >= least ? length : 0;
+}
+
+/* Whether the sample is known to be sound without a look at its parts. */
+USP_INLINE bool is_plain(const known_id *known, uint64_t id, const uint8_t *body, size_t length)
+{
+    size_t before_raw = PERF_HEADER_SIZE + known->fixed_size + 4u;
+    return known->id == id && known->is_only_raw && before_raw <= length &&
+           before_raw + usp_load_le32(body + known->fixed_size) == length;
+}
+
+/* The hot loop. It adds the plain samples that continue the run, which ends at `at`. */
+static USP_NOINLINE size_t extend_run(searching *s, size_t at, size_t stop, size_t size)
+{
+    const size_t id_place = perf_id_place(s->runs->file), start = at;
+    const uint32_t cpu = s->run.cpu;
+    uint64_t last = s->run.last, occurring = 0;
+    uint32_t count = 0;
+    for (size_t length; at < stop && (length = sample_length(s->window, at, size, id_place));
+         at += length, count++) {
+        const uint8_t *body = s->window + at + PERF_HEADER_SIZE;
+        __builtin_prefetch(body + 1024);
+        uint64_t id = perf_word_at(body, (uint8_t)id_place, 8, false, 0);
+        const known_id *known = &s->ids[perf_id_slot(id)];
+        if (!is_plain(known, id, body, length))
+            break;
+        uint64_t time = usp_load_le64(body + known->time_place);
+        if (time < last || time >= PERF_TIME_LIMIT ||
+            perf_word_at(body, known->cpu_place, 4, false, known->cpu) != cpu)
+            break;
+        last = time;
+        occurring |= known->bit;
+    }
+    s->run.last = last;
+    s->run.occurring |= occurring;
+    s->run.count += count;
+    s->run.size += (uint32_t)(at - start);
+    return at;
+}
+
+/* Takes samples from `at` on, and gives where it stopped. */
 static size_t take_samples(searching *s, uint64_t offset, size_t at, size_t stop, size_t size)
 {
-    const size_t id_place = s->runs->file->attributes.items[0]->sample.id;
+    const size_t id_place = perf_id_place(s->runs->file);
     const uint32_t longest = s->runs->longest;
-    perf_run run = s->run;
-    while (at < stop && at + PERF_HEADER_SIZE <= size) {
+    perf_run *run = &s->run;
+    for (size_t length; at < stop && (length = sample_length(s->window, at, size, id_place));) {
         const uint8_t *header = s->window + at, *body = header + PERF_HEADER_SIZE;
-        size_t length = usp_load_le16(header + 6);
-        __builtin_prefetch(header + 512);
-        if (usp_load_le32(header) != PERF_RECORD_SAMPLE || at + length + PERF_HEADER_SIZE > size ||
-            length < PERF_HEADER_SIZE + 8 + (id_place == PERF_ABSENT ? 0 : id_place) ||
-            usp_load_le32(header + length) != PERF_RECORD_SAMPLE ||
-            usp_load_le16(header + length + 6) < PERF_HEADER_SIZE)
-            break;
-        uint64_t id = id_place == PERF_ABSENT ? 0 : usp_load_le64(body + id_place);
-        known_id *known = &s->ids[id % KEPT_IDS];
-        size_t before_raw = PERF_HEADER_SIZE + known->fixed_size + 4u;
-        bool is_plain = known->id == id && known->is_only_raw && before_raw <= length &&
-                        before_raw + usp_load_le32(body + known->fixed_size) == length;
-        if (USP_UNLIKELY(!is_plain) && !learn(s, header, id, known))
+        uint64_t id = perf_word_at(body, (uint8_t)id_place, 8, false, 0);
+        known_id *known = &s->ids[perf_id_slot(id)];
+        if (!is_plain(known, id, body, length) && !learn(s, header, id, known))
             break;
         uint64_t time = usp_load_le64(body + known->time_place);
         uint32_t cpu = (uint32_t)perf_word_at(body, known->cpu_place, 4, false, known->cpu);
-        if (USP_UNLIKELY(time < run.last || cpu != run.cpu || run.size >= longest ||
-                         run.offset + run.size != offset + at || time >= PERF_TIME_LIMIT)) {
-            if (time >= PERF_TIME_LIMIT || (uint32_t)(cpu + 1) > PERF_MAX_CPUS)
-                break;
-            keep_run(s, run);
-            run = (perf_run){.offset = offset + at, .first = time, .cpu = cpu};
+        if (time >= PERF_TIME_LIMIT || (uint32_t)(cpu + 1) > PERF_MAX_CPUS)
+            break;
+        if (time < run->last || cpu != run->cpu || run->size >= longest ||
+            run->offset + run->size != offset + at) {
+            keep_run(s, *run);
+            *run = (perf_run){.offset = offset + at, .first = time, .cpu = cpu};
         }
-        run.last = time;
-        run.size += (uint32_t)length;
-        run.count++;
-        run.occurring |= known->bit;
+        run->last = time;
+        run->size += (uint32_t)length;
+        run->count++;
+        run->occurring |= known->bit;
         at += length;
+        if (known->is_only_raw && run->size < longest)
+            at = extend_run(s, at, USP_MIN(stop, at + (longest - run->size)), size);
     }
-    s->run = run;
     return at;
 }
 

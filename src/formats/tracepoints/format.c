@@ -190,6 +190,13 @@ static const tp_format *lower_event(tp_data *data, const struct tep_event *event
     if (l.steps.count)
         l.format.steps =
             usp_arena_copy(&data->arena, l.steps.items, l.steps.count * sizeof(tp_step));
+    if (l.steps.count == 1 && l.steps.items->kind == TP_COPY && l.steps.items->size <= TP_SLACK) {
+        l.format.copy_offset = l.steps.items->offset;
+        l.format.copy_size = l.steps.items->size;
+    }
+    for (size_t i = 0; i < l.steps.count; i++)
+        data->needs_symbols |=
+            l.steps.items[i].kind == TP_MESSAGE || l.steps.items[i].kind == TP_SYMBOL;
     sound &= !data->arena.failed && l.format.fixed_room <= MAX_RECORD_BYTES;
     const tp_format *made = sound ? usp_arena_copy(&data->arena, &l.format, sizeof l.format) : NULL;
     free(l.steps.items);

@@ -11,13 +11,15 @@
 #ifndef USP_FORMATS_TRACEPOINTS_FORMAT_H
 #define USP_FORMATS_TRACEPOINTS_FORMAT_H
 
+#include "base/cache_lines.h"
 #include "formats/tracepoints/layout.h"
 #include "formats/tracepoints/tracing_data.h"
+#include "model/chunk.h"
 
 #define TP_MAX_FIELDS 256
 #define TP_MAX_FORMAT_BYTES 65536 /* before its `print fmt` */
 /* Packing may read this much past a record, and write this much past what it packs. */
-#define TP_SLACK 16
+#define TP_SLACK USP_SLACK
 
 /* Where the common fields lie in a record. */
 enum {
@@ -54,6 +56,8 @@ typedef struct tp_format {
     uint32_t least_size;  /* of a record */
     uint32_t marker_text; /* for what is written to trace_marker, where the text starts; or 0 */
     size_t fixed_room, varying_count;
+    /* If one copy of at most TP_SLACK bytes is all the steps, as for most formats; else 0. */
+    uint32_t copy_offset, copy_size;
     size_t step_count;
     const tp_step *steps;
 } tp_format;
@@ -70,8 +74,7 @@ USP_INLINE size_t tp_packed_room(const tp_format *format, size_t size)
 }
 
 /* The slow part of tp_pack(). */
-uint8_t *tp_pack_step(const tp_format *format, const tp_step *step, const uint8_t *record,
-                      size_t size, uint8_t *out);
+uint8_t *tp_pack_steps(const tp_format *format, const uint8_t *record, size_t size, uint8_t *out);
 
 /* Packs the payload of a record, which starts with its common fields. Gives the end, or NULL if
  * the record is too short for its fields. */
@@ -80,19 +83,17 @@ USP_INLINE uint8_t *tp_pack(const tp_format *format, const uint8_t *record, size
 {
     if (USP_UNLIKELY(size < format->least_size))
         return NULL;
-    const tp_step *step = format->steps;
-    for (size_t left = format->step_count; out && left; left--, step++) {
-        if (USP_UNLIKELY(step->kind != TP_COPY)) {
-            out = tp_pack_step(format, step, record, size, out);
-            continue;
-        }
-        const uint8_t *from = record + step->offset;
-        size_t count = step->size;
-        for (size_t done = 0; done < count; done += TP_SLACK)
-            memcpy(out + done, from + done, TP_SLACK);
-        out += count;
-    }
-    return out;
+    if (!format->copy_size)
+        return tp_pack_steps(format, record, size, out);
+    return (uint8_t *)memcpy(out, record + format->copy_offset, TP_SLACK) + format->copy_size;
+}
+
+/* Asks for a chunk's room some way ahead of the record and the bytes that are being written. The
+ * chunk's last reader may have been another core, and then each store would wait for its line. */
+USP_INLINE void tp_fetch_room(unspool_event *record, uint8_t *bytes)
+{
+    usp_fetch_to_write(record, 48 * sizeof *record, USP_LINE_BYTES);
+    usp_fetch_to_write(bytes, 48 * USP_LINE_BYTES, 2 * USP_LINE_BYTES);
 }
 
 #endif

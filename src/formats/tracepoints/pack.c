@@ -46,8 +46,8 @@ static uint8_t *put_name(const tp_format *format, const tp_step *step, uint64_t 
     return out + snprintf((char *)out, TP_MAX_NAME_BYTES, "0x%" PRIx64, address) + 1;
 }
 
-uint8_t *tp_pack_step(const tp_format *format, const tp_step *step, const uint8_t *record,
-                      size_t size, uint8_t *out)
+static uint8_t *take_step(const tp_format *format, const tp_step *step, const uint8_t *record,
+                          size_t size, uint8_t *out)
 {
     const uint8_t *at = record + step->offset;
     size_t rest = size - step->offset;
@@ -73,4 +73,16 @@ uint8_t *tp_pack_step(const tp_format *format, const tp_step *step, const uint8_
     default:
         return put_name(format, step, tp_load(at, step->size, format->big_endian), out);
     }
+}
+
+uint8_t *tp_pack_steps(const tp_format *format, const uint8_t *record, size_t size, uint8_t *out)
+{
+    const tp_step *step = format->steps;
+    for (size_t left = format->step_count; out && left; left--, step++) {
+        if (step->kind == TP_COPY && step->size <= TP_SLACK)
+            out = (uint8_t *)memcpy(out, record + step->offset, TP_SLACK) + step->size;
+        else
+            out = take_step(format, step, record, size, out);
+    }
+    return out;
 }

@@ -34,6 +34,7 @@ typedef struct tp_data {
     unsigned page_header_size; /* where the events of a ring buffer's page start */
     usp_map descriptions;      /* by ID */
     tp_names names;
+    bool needs_symbols; /* some format that was lowered does */
 } tp_data;
 
 void tp_data_free(tp_data *data);

@@ -17,6 +17,7 @@ enum {
     OPTION_TIME_SHIFT = 12,
     OPTION_TSC2NSEC = 14,
     OPTION_HEADERS = 16,
+    OPTION_SYMBOLS = 19,
     OPTION_COMMANDS = 21,
     OPTION_BUFFER_TEXT = 22
 };
@@ -318,6 +319,36 @@ static unspool_status load_section(const container *c, uint64_t offset, unsigned
     return status;
 }
 
+/* Notes where the symbols lie, if they are whole and not compressed. Else gives UNSPOOL_END. */
+static unspool_status locate_symbols(const container *c, uint64_t offset, usp_buffer *buffer)
+{
+    bool compressed;
+    uint64_t size;
+    unspool_status status = read_section_head(c, offset, OPTION_SYMBOLS, &compressed, &size);
+    if (status != UNSPOOL_OK || compressed || size > FT_MAX_SECTION_BYTES)
+        return status < 0 ? status : UNSPOOL_END;
+    tp_reader length;
+    USP_TRY(load(c, offset + SECTION_HEAD_BYTES, 4, buffer, &length));
+    uint64_t start = offset + SECTION_HEAD_BYTES + 4, text_size = tp_take_number(&length, 4);
+    if (length.failed || 4 + text_size > size || start + text_size > c->dat->size)
+        return UNSPOOL_END;
+    c->dat->symbols_offset = start;
+    c->dat->symbols_size = text_size;
+    return UNSPOOL_OK;
+}
+
+unspool_status ft_read_needed_symbols(ft_dat *dat, unspool_error *error)
+{
+    if (!dat->data.needs_symbols || !dat->symbols_size)
+        return UNSPOOL_OK;
+    char *text = usp_arena_alloc(&dat->data.arena, dat->symbols_size + 1, 1);
+    size_t got;
+    dat->data.names.symbol_text = text;
+    return text ? usp_file_read(dat->base.descriptor, dat->base.source.info.path,
+                                dat->symbols_offset, text, dat->symbols_size, &got, error)
+                : usp_fail_memory(error);
+}
+
 static unspool_status read_tracing_sections(container *c, usp_buffer *buffer)
 {
     static const struct {
@@ -333,8 +364,14 @@ static unspool_status read_tracing_sections(container *c, usp_buffer *buffer)
         bool is_needed = parts[i].read == tp_read_headers;
         if (!c->sections[i] && !is_needed)
             continue;
+        unspool_status status = OPTION_HEADERS + i == OPTION_SYMBOLS
+                                    ? locate_symbols(c, c->sections[i], buffer)
+                                    : UNSPOOL_END;
+        USP_TRY(status);
+        if (status == UNSPOOL_OK)
+            continue;
         tp_reader reader;
-        unspool_status status =
+        status =
             load_section(c, c->sections[i], OPTION_HEADERS + i, parts[i].name, buffer, &reader);
         if (status >= 0 && !parts[i].read(&c->dat->data, &reader))
             status = damaged(c, c->sections[i], parts[i].name);

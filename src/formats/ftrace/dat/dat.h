@@ -69,7 +69,8 @@ typedef struct ft_dat {
         FT_ZSTD
     } compression;
     ft_zstd zstd;
-    const char *clock_name; /* of the top instance, or NULL */
+    uint64_t symbols_offset, symbols_size; /* of a text that has not been read; or 0 */
+    const char *clock_name;                /* of the top instance, or NULL */
     ft_time_options times;
     USP_VECTOR(ft_cpu *) cpus;
     USP_VECTOR(ft_span) spans;
@@ -88,6 +89,8 @@ unspool_status ft_read_container(ft_dat *dat, const usp_opening *opening);
 unspool_status ft_cut_spans(ft_dat *dat, unspool_error *error);
 /* Completes the spans, and adds the classes. */
 unspool_status ft_survey(ft_dat *dat, const usp_opening *opening);
+/* The kernel's symbols take megabytes and few events use them, so they come last, if at all. */
+unspool_status ft_read_needed_symbols(ft_dat *dat, unspool_error *error);
 
 extern const usp_feed_ops ft_dat_feed_ops;
 

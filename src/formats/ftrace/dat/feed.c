@@ -5,7 +5,14 @@
 #include "formats/ftrace/dat/page.h"
 
 #define BLOCK_BYTES ((size_t)32 << 10)
-#define CONTEXT_BYTES (4 + FT_COMM_BYTES + 2)
+#define CONTEXT_BYTES (sizeof(named_thread) + 2)
+#define KEPT_THREADS 32
+
+/* As a packed context starts. */
+typedef struct named_thread {
+    uint8_t tid[4];
+    char comm[FT_COMM_BYTES];
+} named_thread;
 
 typedef struct dat_iterator {
     usp_iterator iterator;
@@ -21,10 +28,8 @@ typedef struct dat_job {
     size_t next_page; /* in the block */
     ft_page page;
     bool page_is_cut, page_has_fault;
-    int64_t now; /* of the CPU's last event, or else the recording's first */
-    /* A thread, and its name. */
-    uint32_t tid;
-    char comm[FT_COMM_BYTES];
+    int64_t now;                        /* of the CPU's last event, or else the recording's first */
+    named_thread threads[KEPT_THREADS]; /* by ID; an unused one has an ID of another place */
 
     /* Of the chunk that is being filled. */
     usp_fill *fill;
@@ -107,23 +112,23 @@ static unspool_status open_page(dat_job *job)
     return UNSPOOL_OK;
 }
 
-static void name_thread(dat_job *job, uint32_t tid)
+static USP_NOINLINE void name_thread(const dat_job *job, uint32_t tid, named_thread *thread)
 {
     const char *comm = tid ? tp_command(&job->cpu->dat->data.names, tid) : "<idle>";
     comm = comm ? comm : "";
-    job->tid = tid;
-    memset(job->comm, 0, sizeof job->comm);
-    memcpy(job->comm, comm, strnlen(comm, sizeof job->comm));
+    *thread = (named_thread){0};
+    usp_store_le32(thread->tid, tid);
+    memcpy(thread->comm, comm, strnlen(comm, sizeof thread->comm));
 }
 
 USP_INLINE uint8_t *put_context(dat_job *job, const uint8_t *record, bool big_endian, uint8_t *out)
 {
     uint32_t tid = (uint32_t)tp_load(record + TP_AT_PID, 4, big_endian);
-    if (USP_UNLIKELY(tid != job->tid))
-        name_thread(job, tid);
-    usp_store_le32(out, tid);
-    memcpy(out + 4, job->comm, FT_COMM_BYTES);
-    memcpy(out + 4 + FT_COMM_BYTES, record + TP_AT_FLAGS, 2);
+    named_thread *thread = &job->threads[tid % KEPT_THREADS];
+    if (USP_UNLIKELY(usp_load_le32(thread->tid) != tid))
+        name_thread(job, tid, thread);
+    memcpy(out, thread, sizeof *thread);
+    memcpy(out + sizeof *thread, record + TP_AT_FLAGS, 2);
     return out + CONTEXT_BYTES;
 }
 
@@ -151,8 +156,8 @@ static USP_NOINLINE void leave_out(dat_job *job, const uint8_t *record, const ft
 }
 
 /* Gives false, having taken nothing, if the chunk is full. */
-USP_INLINE bool take_record(dat_job *job, const uint8_t *record, size_t size, uint64_t cycles,
-                            int64_t time, bool big_endian)
+static bool take_record(dat_job *job, const uint8_t *record, size_t size, uint64_t cycles,
+                        int64_t time, bool big_endian)
 {
     const ft_dat *dat = job->cpu->dat;
     usp_chunk *chunk = job->fill->chunk;
@@ -200,22 +205,72 @@ USP_INLINE bool take_record(dat_job *job, const uint8_t *record, size_t size, ui
     return true;
 }
 
+/* The hot loop. It takes the page's records as long as take_record() would find nothing unusual in
+ * them. Their times are the raw ones plus `origin`, and the job has a piece. */
+static USP_HOT void take_plain_records(dat_job *job, int64_t origin)
+{
+    usp_chunk *chunk = job->fill->chunk;
+    void *const *const wanted = job->fill->wanted;
+    const ft_kind *const kinds = job->cpu->dat->kinds;
+    const size_t kind_count = job->cpu->dat->kind_count;
+    const uint64_t low = job->blocks.span->low, high = job->blocks.span->high;
+    uint8_t *const bytes = chunk->bytes;
+    size_t used = job->used;
+    unspool_event *event = chunk->records + chunk->count;
+    const unspool_event *const last_event = chunk->records + chunk->capacity;
+    ft_page taken = job->page;
+    for (ft_page page = taken;; taken = page) {
+        size_t size = 0;
+        const uint8_t *record = ft_page_next(&page, false, &size);
+        if (!record || page.time < low || page.time > high ||
+            usp_load_le16(record + TP_AT_TYPE) >= kind_count)
+            break;
+        const ft_kind *kind = &kinds[usp_load_le16(record + TP_AT_TYPE)];
+        const tp_format *format = kind->format;
+        if (kind->class_index == FT_NO_CLASS || size < format->least_size || format->marker_text)
+            break;
+        if (!wanted[kind->class_index])
+            continue;
+        if (last_event - event < 3 ||
+            used + CONTEXT_BYTES + tp_packed_room(format, size) > chunk->byte_capacity)
+            break;
+        uint8_t *end = tp_pack(format, record, size, put_context(job, record, false, bytes + used));
+        if (!end)
+            break;
+        tp_fetch_room(event, end);
+        *event++ = (unspool_event){.time = origin + (int64_t)page.time,
+                                   .cycles = page.time,
+                                   .packet = job->piece,
+                                   .class_index = kind->class_index,
+                                   .offset = (uint32_t)used * 8};
+        used = (size_t)(end - bytes);
+    }
+    if (taken.at != job->page.at)
+        job->now = origin + (int64_t)taken.time;
+    job->page = taken;
+    job->used = used;
+    chunk->count = (size_t)(event - chunk->records);
+}
+
 /* Gives false if the chunk is full before the page is done. */
-USP_INLINE bool take_page(dat_job *job, bool big_endian)
+static bool take_page(dat_job *job)
 {
     const ft_cpu *cpu = job->cpu;
+    const bool big_endian = cpu->dat->data.big_endian;
     const usp_clock *clock = cpu->stream.stream.clock;
     uint64_t low = job->blocks.span->low, high = job->blocks.span->high;
     int64_t origin = usp_clock_time(clock, 0);
     bool is_plain = ft_timebase_is_plain(&cpu->timebase) &&
                     llabs(origin) < (int64_t)FT_TIME_LIMIT && !usp_clock_is_corrected(clock);
-    for (ft_page page = job->page;;) {
-        ft_page before = page;
+    for (;;) {
+        if (is_plain && !big_endian && job->piece)
+            take_plain_records(job, origin);
+        ft_page page = job->page;
         size_t size = 0;
         const uint8_t *record = ft_page_next(&page, big_endian, &size);
         if (USP_UNLIKELY(!record || page.time < low || page.time > high)) {
             if (record)
-                report_fault(job, before.at,
+                report_fault(job, job->page.at,
                              "a time is wrong, so the rest of the page is left out");
             else if (page.at != page.end && !job->page_is_cut)
                 report_fault(job, page.at,
@@ -225,10 +280,9 @@ USP_INLINE bool take_page(dat_job *job, bool big_endian)
         }
         uint64_t cycles = is_plain ? page.time : ft_nanoseconds(&cpu->timebase, page.time);
         int64_t time = is_plain ? origin + (int64_t)cycles : usp_clock_time(clock, cycles);
-        if (USP_UNLIKELY(!take_record(job, record, size, cycles, time, big_endian))) {
-            job->page = before;
+        if (USP_UNLIKELY(!take_record(job, record, size, cycles, time, big_endian)))
             return false;
-        }
+        job->page = page;
     }
 }
 
@@ -239,8 +293,7 @@ static unspool_status fill_chunk(usp_job *base, usp_fill *fill)
     job->used = 0;
     size_t most_records = fill->chunk->capacity;
     unspool_status status = UNSPOOL_OK;
-    while (status == UNSPOOL_OK && fill->chunk->count < most_records &&
-           (job->cpu->dat->data.big_endian ? take_page(job, true) : take_page(job, false)))
+    while (status == UNSPOOL_OK && fill->chunk->count < most_records && take_page(job))
         status = open_page(job);
     end_piece(job);
     if (status != UNSPOOL_OK)
@@ -293,7 +346,7 @@ static unspool_status next_job(usp_iterator *base, usp_job **job, unspool_error 
         if (!made)
             return usp_fail_memory(error);
         *made = (dat_job){.cpu = iterator->cpu, .blocks.span = span, .now = time_before(span)};
-        name_thread(made, 0);
+        name_thread(made, 0, &made->threads[0]);
         *job = &made->job;
         return UNSPOOL_OK;
     }

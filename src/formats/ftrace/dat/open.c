@@ -93,6 +93,7 @@ unspool_status ft_dat_open(const usp_opening *opening, const char *path, int des
     USP_TRY(add_streams(dat, opening));
     USP_TRY(ft_cut_spans(dat, opening->error));
     USP_TRY(ft_survey(dat, opening));
+    USP_TRY(ft_read_needed_symbols(dat, opening->error));
     for (size_t i = 0; i < dat->cpus.count; i++) {
         ft_cpu *cpu = dat->cpus.items[i];
         sum_up(dat, cpu);
