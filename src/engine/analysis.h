@@ -9,6 +9,7 @@
 #include "state/keeper.h"
 #include "table/histogram.h"
 #include "table/results.h"
+#include "table/worst.h"
 
 /* The command, its help and completion, SQL and Python are all made from this. */
 typedef struct usp_analysis {

@@ -4,6 +4,7 @@
 
 #include "engine/track.h"
 #include "table/distribution.h"
+#include "table/worst.h"
 
 /* One analysis that was asked for. */
 typedef struct usp_answer {

@@ -8,9 +8,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "io/archive.h"
 #include "io/file.h"
+#include "io/signatures.h"
 
 /* The search below one argument. */
 typedef struct walk {
@@ -89,7 +91,21 @@ static void leave(walk *tree, const FTSENT *folder)
     }
 }
 
-/* With --kcore or --threads, `perf record` makes a folder, with the recording in `data`. */
+static bool has_signature(const char *path)
+{
+    char head[USP_TRACING_SIGNATURE_BYTES];
+    size_t got = 0;
+    int descriptor;
+    if (usp_file_open(path, &descriptor, NULL) != UNSPOOL_OK)
+        return false;
+    unspool_status status = usp_file_read(descriptor, path, 0, head, sizeof head, &got, NULL);
+    close(descriptor);
+    return status == UNSPOOL_OK && got == sizeof head &&
+           (usp_has_tracing_signature(head, got) || usp_starts_like_perf(head, got));
+}
+
+/* The usual names count whatever the file holds, so that a damaged one is reported. With --kcore or
+ * --threads, `perf record` makes a folder, with the recording in `data`. */
 static bool is_recording(const FTSENT *file)
 {
     char kcore[PATH_MAX], first_thread[PATH_MAX];
@@ -98,6 +114,9 @@ static bool is_recording(const FTSENT *file)
              file->fts_path);
     return fnmatch("*perf*.data", file->fts_name, FNM_PERIOD) == 0 ||
            fnmatch("trace*.dat", file->fts_name, 0) == 0 ||
+           ((fnmatch("*.dat", file->fts_name, FNM_PERIOD) == 0 ||
+             fnmatch("*.data", file->fts_name, FNM_PERIOD) == 0) &&
+            has_signature(file->fts_path)) ||
            (strcmp(file->fts_name, "data") == 0 &&
             (usp_is_folder(kcore) || usp_is_file(first_thread)));
 }

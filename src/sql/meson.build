@@ -5,6 +5,7 @@ sources += files(
     'events.c',
     'functions.c',
     'member.c',
+    'mistakes.c',
     'module.c',
     'percentile.c',
     'plan.c',

@@ -1,4 +1,4 @@
-/* Durations summed up in bounded memory: percentiles, the deviation and the worst cases. */
+/* Durations summed up in bounded memory: percentiles and the deviation. */
 #ifndef USP_TABLE_DISTRIBUTION_H
 #define USP_TABLE_DISTRIBUTION_H
 
@@ -29,7 +29,6 @@ void usp_distribution_free(usp_distribution *distribution);
 
 /* The least value that `percent` of the values do not exceed; NULL if there are none. */
 unspool_cell usp_percentile_cell(usp_distribution *distribution, unsigned percent);
-unspool_cell usp_mean_cell(const usp_distribution *distribution);
 
 /* For a column whose role (roles.h) is a statistic. The table works the figure out as the row is
  * added, and a comparison of runs gets the values themselves. */
@@ -60,24 +59,5 @@ unspool_cell usp_statistic_cell(usp_distribution *distribution, const unspool_co
 
 /* Counts the values by their number of bits. */
 void usp_count_by_bits(const usp_distribution *distribution, uint64_t counts[65]);
-
-/* The `limit` cases of the greatest weight; of equal ones, the earliest. Set `limit` and
- * `item_size`, and zero the rest. */
-typedef struct usp_worst {
-    size_t limit, item_size;
-    uint64_t offered;
-    USP_VECTOR(struct usp_worst_case) cases; /* a heap, with the first to go at its top */
-    bool failed;
-} usp_worst;
-
-typedef struct usp_worst_case {
-    uint64_t weight, order;
-    void *item;
-} usp_worst_case;
-
-/* Gives the item to fill in, or NULL if the case is not among the worst. A new item is zeroed; one
- * that is used again still holds the case that it replaces. */
-void *usp_worst_offer(usp_worst *worst, uint64_t weight);
-void usp_worst_free(usp_worst *worst);
 
 #endif

@@ -6,5 +6,6 @@ sources += files(
     'relay.c',
     'results.c',
     'table.c',
+    'worst.c',
     'writer.c',
 )

@@ -82,6 +82,12 @@ class Conversions(CommandTest):
         ticks(3).write(self.scratch / "trace.dat")
         self.assertEqual(len(self.events(self.scratch)), 3)
 
+    def test_found_in_a_folder_under_another_name(self):
+        ticks(3).write(self.scratch / "boot.dat")
+        ticks(5).write(self.scratch / ".hidden.dat")
+        (self.scratch / "plot.dat").write_text("1 2\n3 4\n5 6\n")
+        self.assertEqual(len(self.events(self.scratch)), 3)
+
     def test_in_an_archive(self):
         with tarfile.open(self.scratch / "a.tar", "w") as archive:
             archive.add(OVERRUN, "trace.dat")

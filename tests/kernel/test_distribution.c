@@ -8,6 +8,7 @@
 #include <cmocka.h>
 
 #include "table/histogram.h"
+#include "table/worst.h"
 
 #define MOST 5000
 

@@ -51,6 +51,29 @@ class Layouts(PerfTest):
         for order in "<>":
             self.assert_varied(self.events(self.write(varied(order))))
 
+    def test_found_in_a_folder_under_another_name(self):
+        varied().write(self.scratch / "boot.data")
+        (self.scratch / "plot.data").write_text("1 2\n3 4\n5 6\n")
+        self.assert_varied(self.events(self.scratch))
+
+    def test_long_runs_of_plain_samples_keep_their_own_facts(self):
+        recording = ticking().tracepoint("noted", ("int", "count"), ("__data_loc char[]", "text"))
+        wanted, names = [], {}
+        for n in range(6000):
+            tid, cpu = 7 + 64 * (n % 3), n // 700 % 2
+            if tid not in names or n % 500 == 0:
+                names[tid] = f"name{n}"
+                recording.name(10 * n + 5, tid, names[tid])
+            name, more = ("tick", {}) if n % 4 else ("noted", {"text": "x" * (n % 150)})
+            recording.emit(10 * n + 9, name, tid, cpu, count=n, **more)
+            wanted.append((10 * n + 9, name, cpu, tid, names[tid], {"count": n, **more}))
+        path = self.write(recording)
+        for glob, kept in ("*", wanted), ("noted", wanted[::4]):
+            self.assertEqual(
+                [(e["ts"], e["name"], e["packet"]["cpu_id"], e["context"]["tid"],
+                  e["context"]["comm"], e["fields"]) for e in self.events(path, "--event", glob)],
+                kept)
+
     def test_compressed(self):
         self.assert_varied(self.events(self.write(varied(), varied().compressed(piece=50))))
 

@@ -6,6 +6,7 @@
 #include "state/scheduling.h"
 #include "state/wakers.h"
 #include "table/distribution.h"
+#include "table/worst.h"
 
 /* Any of the pointers but `thread` and `cpu` may be NULL. */
 typedef struct usp_long_wait {

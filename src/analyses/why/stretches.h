@@ -7,6 +7,7 @@
 #include "state/span_pairing.h"
 #include "state/stall_log.h"
 #include "table/distribution.h"
+#include "table/worst.h"
 
 /* One span, or one thread's time. */
 typedef struct usp_stretch {

@@ -16,5 +16,6 @@ sources += files(
     'text/patterns.c',
     'text/pipe.c',
     'text/shapes.c',
+    'text/source.c',
 )
 loaded_libraries += dependency('libzstd')

@@ -29,7 +29,7 @@ static unspool_status open_file(const usp_opening *opening, const char *path, ui
     USP_TRY(usp_file_open(path, &descriptor, opening->error));
     unspool_status status =
         usp_file_read(descriptor, path, 0, head, sizeof head, &got, opening->error);
-    if (status >= 0 && got >= TP_MAGIC_SIZE && memcmp(head, TP_MAGIC, TP_MAGIC_SIZE) == 0)
+    if (status >= 0 && usp_has_tracing_signature(head, got))
         return ft_dat_open(opening, path, descriptor, size);
     if (status >= 0)
         status = ft_text_recognize(head, got, path, opening->error);

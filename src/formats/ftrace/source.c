@@ -79,19 +79,9 @@ usp_clock *ft_clock_create(ft_source *source, const usp_opening *opening, const 
     return clock;
 }
 
-static usp_packet *new_piece(usp_chunk *chunk, const ft_stream *stream, int64_t time)
-{
-    usp_packet piece = {.stream = &stream->stream,
-                        .data = chunk->bytes,
-                        .head = stream->head,
-                        .first_time = time,
-                        .last_time = time};
-    return usp_arena_copy(&chunk->arena, &piece, sizeof piece);
-}
-
 usp_packet *ft_begin_piece(usp_chunk *chunk, const ft_stream *stream, int64_t time)
 {
-    usp_packet *piece = new_piece(chunk, stream, time);
+    usp_packet *piece = tp_new_piece(chunk, &stream->stream, stream->head, time);
     if (piece)
         usp_chunk_mark(chunk, USP_MARK_PACKET_BEGIN, time, piece);
     return chunk->arena.failed ? NULL : piece;
@@ -99,7 +89,7 @@ usp_packet *ft_begin_piece(usp_chunk *chunk, const ft_stream *stream, int64_t ti
 
 void ft_mark_gap(usp_chunk *chunk, const ft_stream *stream, int64_t time)
 {
-    const usp_packet *piece = new_piece(chunk, stream, UNSPOOL_NO_TIME);
+    const usp_packet *piece = tp_new_piece(chunk, &stream->stream, stream->head, UNSPOOL_NO_TIME);
     if (piece)
         usp_chunk_mark(chunk, USP_MARK_GAP, time, piece);
 }
@@ -108,16 +98,6 @@ void ft_report_loss(usp_chunk *chunk, const ft_loss *loss, int64_t now)
 {
     const unspool_stream *stream = &loss->stream->stream;
     usp_place place = USP_AT_OFFSET(stream->info.source->info.path, loss->offset);
-    unspool_notice *notice =
-        loss->count ? usp_chunk_notice(chunk, UNSPOOL_NOTICE_LOST_EVENTS, now, stream, place,
-                                       "the tracer discarded %" PRIu64 " event%s", loss->count,
-                                       loss->count == 1 ? "" : "s")
-                    : usp_chunk_notice(chunk, UNSPOOL_NOTICE_LOST_EVENTS, now, stream, place,
-                                       "the tracer discarded events, and did not count them");
-    if (notice) {
-        notice->count = loss->count;
-        notice->begin = loss->begin;
-        notice->end = USP_MAX(loss->begin, loss->end);
-    }
+    tp_notify_loss(chunk, &(tp_loss){stream, place, loss->count, loss->begin, loss->end}, now);
     ft_mark_gap(chunk, loss->stream, loss->begin);
 }

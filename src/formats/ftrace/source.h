@@ -3,14 +3,12 @@
 #ifndef USP_FORMATS_FTRACE_SOURCE_H
 #define USP_FORMATS_FTRACE_SOURCE_H
 
+#include "formats/tracepoints/chunks.h"
 #include "formats/tracepoints/layout.h"
 #include "model/feed.h"
 
 #define FT_MAX_ENV 8
-#define FT_COMM_BYTES 16
 #define FT_MAX_INSTANCE_BYTES 255
-/* Times at or past this, some 146 years, are damage. */
-#define FT_TIME_LIMIT ((uint64_t)1 << 62)
 
 typedef struct ft_source {
     unspool_source source;

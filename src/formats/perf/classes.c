@@ -12,7 +12,7 @@ unspool_status perf_settle_kind(perf_source *source, const perf_attribute *attri
                                 unspool_error *fault, unspool_error *error)
 {
     perf_kind *kind = &source->kinds.items[attribute->index];
-    *kind = (perf_kind){.classes = {PERF_NO_CLASS, PERF_NO_CLASS}, .is_seen = true};
+    *kind = (perf_kind){.classes = {TP_NO_CLASS, TP_NO_CLASS}, .is_seen = true};
     if (attribute->type == PERF_TYPE_TRACEPOINT && attribute->sample_type & PERF_SAMPLE_RAW) {
         unspool_status status =
             tp_lower(&source->file.tracing, attribute->config, USP_NOWHERE, &kind->format, fault);
@@ -38,7 +38,7 @@ static tp_layout begin_context(perf_source *source)
     tp_layout layout = {.arena = &source->arena, .last_key = TP_MAX_FIELDS};
     tp_add_number(&layout, "tid", 4, TP_SIGNED);
     tp_add_number(&layout, "pid", 4, TP_SIGNED);
-    tp_add_string(&layout, "comm", PERF_NAME_BYTES);
+    tp_add_string(&layout, "comm", TP_COMM_BYTES);
     return layout;
 }
 
@@ -57,7 +57,7 @@ static unspool_status add_kind(adding *to, perf_kind *kind, const char *name, tp
         return usp_fail_memory(to->error);
     for (size_t lacks_cpu = 0; lacks_cpu < 2; lacks_cpu++) {
         uint32_t *index = &kind->classes[lacks_cpu];
-        if (*index == PERF_NO_CLASS)
+        if (*index == TP_NO_CLASS)
             continue;
         USP_TRY(tp_add_class(source, name, to->next_id++, lacks_cpu ? NULL : to->packet,
                              context_type, payload, index, to->error));
@@ -104,7 +104,7 @@ static unspool_status add_switches(adding *to, bool is_cpu_wide, bool is_out)
     if (is_cpu_wide) {
         tp_add_number(&payload, is_out ? "next_pid" : "prev_pid", 4, TP_SIGNED);
         tp_add_number(&payload, is_out ? "next_tid" : "prev_tid", 4, TP_SIGNED);
-        tp_add_string(&payload, is_out ? "next_comm" : "prev_comm", PERF_NAME_BYTES);
+        tp_add_string(&payload, is_out ? "next_comm" : "prev_comm", TP_COMM_BYTES);
     }
     if (is_out)
         tp_add_number(&payload, "preempted", 1, TP_UNSIGNED);

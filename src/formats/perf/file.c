@@ -41,12 +41,6 @@ typedef struct reading {
     usp_buffer loaded;
 } reading;
 
-bool perf_has_magic(const void *bytes, size_t size)
-{
-    size = USP_MIN(size, PERF_MAGIC_SIZE);
-    return memcmp(bytes, "PERFILE2", size) == 0 || memcmp(bytes, "2ELIFREP", size) == 0;
-}
-
 void perf_file_free(perf_file *file)
 {
     free(file->attributes.items);
@@ -293,7 +287,7 @@ static unspool_status read_header(reading *from)
     struct stat about;
     USP_TRY(usp_file_read(from->descriptor, from->path, 0, bytes, sizeof bytes, &header.size,
                           from->error));
-    if (header.size < PERF_MAGIC_SIZE || !perf_has_magic(bytes, header.size))
+    if (header.size < USP_PERF_SIGNATURE_BYTES || !usp_starts_like_perf(bytes, header.size))
         return UNSPOOL_END;
     if (fstat(from->descriptor, &about) != 0)
         return usp_fail_system(from->error, errno, from->path, "read");

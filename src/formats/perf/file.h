@@ -9,7 +9,6 @@
 #include "formats/tracepoints/tracing_data.h"
 #include "symbols/types.h"
 
-#define PERF_MAGIC_SIZE 8
 #define PERF_HEADER_SIZE 8 /* of a record */
 #define PERF_MAX_ATTRIBUTES 4096
 #define PERF_MAX_EVENT_IDS (1u << 20)
@@ -82,8 +81,6 @@ typedef struct perf_file {
     unspool_error damage; /* the first that was found in a feature, if it has a code */
 } perf_file;
 
-/* Whether the bytes are perf's magic number, or as much of it as there is. */
-bool perf_has_magic(const void *bytes, size_t size);
 /* Gives UNSPOOL_END if the file is no perf.data. Free `file` whatever the result. */
 unspool_status perf_file_read(perf_file *file, int descriptor, const char *path,
                               unspool_error *error);

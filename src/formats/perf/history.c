@@ -38,7 +38,7 @@ static bool add_naming(perf_history *history, const perf_change *change, usp_map
     name = name ? name : "";
     perf_naming naming = {change->time, history->namings.count, change->thread, change->process,
                           ""};
-    memcpy(naming.name, name, strnlen(name, PERF_NAME_BYTES - 1));
+    memcpy(naming.name, name, strnlen(name, TP_COMM_BYTES - 1));
     return usp_map_put(latest, change->thread, (void *)name) && USP_PUSH(&history->namings, naming);
 }
 

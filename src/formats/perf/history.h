@@ -5,13 +5,11 @@
 
 #include "formats/perf/records.h"
 
-#define PERF_NAME_BYTES 16
-
 /* A thread's name and process from `begin` up to `end`. */
 typedef struct perf_naming {
     uint64_t begin, end;
     uint32_t thread, process;
-    char name[PERF_NAME_BYTES]; /* filled up with zeros; empty if it is unknown */
+    char name[TP_COMM_BYTES]; /* filled up with zeros; empty if it is unknown */
 } perf_naming;
 
 /* Starts zeroed. */

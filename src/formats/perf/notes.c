@@ -1,6 +1,5 @@
 /* The feed of what the survey noted. It is the source's last, so a note comes after the events of
  * its time: a gap begins behind the last event before a loss. */
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "formats/perf/source.h"
@@ -53,18 +52,6 @@ static unspool_status next_job(usp_iterator *iterator, usp_job **job, unspool_er
     return UNSPOOL_OK;
 }
 
-static void add_mark(usp_chunk *chunk, enum usp_mark mark, const perf_stream *stream, int64_t time)
-{
-    usp_packet piece = {.stream = &stream->stream,
-                        .data = chunk->bytes,
-                        .head = stream->head,
-                        .first_time = time,
-                        .last_time = time};
-    const usp_packet *kept = usp_arena_copy(&chunk->arena, &piece, sizeof piece);
-    if (kept)
-        usp_chunk_mark(chunk, mark, time, kept);
-}
-
 static void add_note(const perf_source *source, const perf_note *note, usp_chunk *chunk)
 {
     static const enum usp_mark marks[] = {[PERF_NOTE_LOSS] = USP_MARK_GAP,
@@ -76,18 +63,15 @@ static void add_note(const perf_source *source, const perf_note *note, usp_chunk
         usp_chunk_notice(chunk, UNSPOOL_NOTICE_FAULT, time, NULL, note->place, "%s", note->message);
         return;
     }
-    unspool_notice *loss =
-        note->kind != PERF_NOTE_LOSS
-            ? NULL
-            : usp_chunk_notice(chunk, UNSPOOL_NOTICE_LOST_EVENTS, time, &note->stream->stream,
-                               note->place, "the tracer discarded %" PRIu64 " event%s", note->count,
-                               note->count == 1 ? "" : "s");
-    if (loss) {
-        loss->count = note->count;
-        loss->begin = time;
-        loss->end = perf_time(source, note->end);
+    const perf_stream *stream = note->stream;
+    if (note->kind == PERF_NOTE_LOSS) {
+        tp_loss loss = {&stream->stream, note->place, note->count, time,
+                        perf_time(source, note->end)};
+        tp_notify_loss(chunk, &loss, time);
     }
-    add_mark(chunk, marks[note->kind], note->stream, time);
+    const usp_packet *piece = tp_new_piece(chunk, &stream->stream, stream->head, time);
+    if (piece)
+        usp_chunk_mark(chunk, marks[note->kind], time, piece);
 }
 
 static unspool_status fill_notes(usp_job *job, usp_fill *fill)

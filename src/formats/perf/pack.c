@@ -2,7 +2,7 @@
 
 /* More than all the fixed fields of any event take, apart from a tracepoint's own. */
 #define FIXED_ROOM 128
-#define THREAD_BYTES (8 + PERF_NAME_BYTES)
+#define THREAD_BYTES (8 + TP_COMM_BYTES)
 #define KEPT_NAMES 64
 #define KEPT_PIECES 64
 
@@ -43,7 +43,7 @@ USP_INLINE const perf_naming *naming_of(packing *to, uint32_t thread, uint64_t t
 USP_INLINE uint8_t *put_thread(packing *to, uint32_t first, uint32_t second, uint32_t named,
                                uint64_t time, uint8_t *out)
 {
-    memcpy(out + 8, naming_of(to, named, time)->name, PERF_NAME_BYTES);
+    memcpy(out + 8, naming_of(to, named, time)->name, TP_COMM_BYTES);
     usp_store_le64(out, (uint64_t)second << 32 | first);
     return out + THREAD_BYTES;
 }
@@ -128,14 +128,8 @@ static uint8_t *put_switch(packing *to, const perf_record *record, const perf_st
 USP_INLINE const usp_packet *piece_of(packing *to, size_t slot, const perf_stream *stream)
 {
     const usp_packet **kept = &to->pieces[slot % KEPT_PIECES];
-    if (USP_UNLIKELY(!*kept || (*kept)->stream != &stream->stream)) {
-        usp_packet piece = {.stream = &stream->stream,
-                            .data = to->fill->chunk->bytes,
-                            .head = stream->head,
-                            .first_time = UNSPOOL_NO_TIME,
-                            .last_time = UNSPOOL_NO_TIME};
-        *kept = usp_arena_copy(&to->fill->chunk->arena, &piece, sizeof piece);
-    }
+    if (USP_UNLIKELY(!*kept || (*kept)->stream != &stream->stream))
+        *kept = tp_new_piece(to->fill->chunk, &stream->stream, stream->head, UNSPOOL_NO_TIME);
     return *kept;
 }
 
@@ -165,7 +159,7 @@ static void add_route(packing *to, const perf_record *record, route way)
 static void note_unwanted(packing *to, const perf_record *record, const perf_kind *kind)
 {
     for (size_t i = 0; i < USP_COUNT(kind->classes); i++)
-        if (kind->classes[i] != PERF_NO_CLASS && to->fill->wanted[kind->classes[i]])
+        if (kind->classes[i] != TP_NO_CLASS && to->fill->wanted[kind->classes[i]])
             return;
     add_route(to, record, (route){0});
 }
@@ -199,7 +193,7 @@ static bool add_event(packing *to, const perf_record *record, const perf_sample 
         (is_sample && !format ? &source->samples : kind)->classes[stamp->cpu == PERF_NONE];
     size_t slot = perf_stream_slot(stamp->cpu);
     const perf_stream *stream = slot < source->streams.count ? source->streams.items[slot] : NULL;
-    if (class_index == PERF_NO_CLASS || !stream)
+    if (class_index == TP_NO_CLASS || !stream)
         return true;
     if (!to->fill->wanted[class_index]) {
         if (is_sample)
@@ -212,8 +206,8 @@ static bool add_event(packing *to, const perf_record *record, const perf_sample 
     uint8_t *end = format      ? put_tracepoint(to, format, sample, to->out)
                    : is_sample ? put_sample(to, record, sample, to->out)
                                : put_switch(to, record, stamp, to->out);
-    int64_t time = to->is_plain && stamp->time < PERF_TIME_LIMIT ? to->origin + (int64_t)stamp->time
-                                                                 : perf_time(source, stamp->time);
+    int64_t time = to->is_plain && stamp->time < TP_TIME_LIMIT ? to->origin + (int64_t)stamp->time
+                                                               : perf_time(source, stamp->time);
     if (USP_UNLIKELY(!end)) {
         usp_chunk_notice(
             chunk, UNSPOOL_NOTICE_FAULT, time, &stream->stream,
@@ -275,7 +269,7 @@ static USP_HOT size_t follow_routes(packing *to, size_t at)
         uint64_t cycles = usp_load_le64(header + way->time_at);
         uint32_t process = usp_load_le32(header + way->thread_at);
         uint32_t thread = usp_load_le32(header + way->thread_at + 4);
-        if (cycles >= PERF_TIME_LIMIT ||
+        if (cycles >= TP_TIME_LIMIT ||
             perf_word_at(header, way->cpu_at, 4, false, way->cpu) != way->cpu)
             break;
         uint8_t *payload = put_tracepoint_context(to, raw, false, process, thread, cycles, out);
@@ -325,9 +319,8 @@ static bool pack_block(packing *to)
 unspool_status perf_pack_blocks(perf_loaded *loaded, const perf_block *end, usp_fill *fill)
 {
     const perf_source *source = loaded->source;
-    packing to = {source, loaded, fill, fill->chunk->bytes, perf_time(source, 0)};
-    to.is_plain = to.origin > -(int64_t)PERF_TIME_LIMIT && to.origin < (int64_t)PERF_TIME_LIMIT &&
-                  !usp_clock_is_corrected(&source->clock);
+    packing to = {source, loaded, fill, fill->chunk->bytes};
+    to.is_plain = source->is_timed && tp_is_plain_clock(&source->clock, &to.origin);
     for (; loaded->block < end; loaded->block++) {
         if (!loaded->bytes)
             USP_TRY(perf_load_block(loaded, fill));

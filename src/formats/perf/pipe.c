@@ -68,9 +68,9 @@ unspool_status perf_copy_pipe(const char *path, int *copy, unspool_error *error)
     bool is_named = strcmp(path, "-") != 0;
     if (is_named)
         USP_TRY(usp_file_open(path, &input, error));
-    char head[PERF_MAGIC_SIZE];
+    char head[USP_PERF_SIGNATURE_BYTES];
     ssize_t got = peek(input, head, sizeof head);
-    unspool_status status = got >= LEAST_PEEK && perf_has_magic(head, (size_t)got)
+    unspool_status status = got >= LEAST_PEEK && usp_starts_like_perf(head, (size_t)got)
                                 ? usp_temporary_open(copy, error)
                                 : UNSPOOL_END;
     if (status == UNSPOOL_OK)

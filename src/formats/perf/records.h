@@ -3,6 +3,7 @@
 #define USP_FORMATS_PERF_RECORDS_H
 
 #include "formats/perf/file.h"
+#include "formats/tracepoints/chunks.h"
 
 #define PERF_MAX_CPUS 8192
 /* From Linux 6.19 on, a call chain may end with this marker and a cookie, and a later record of
@@ -10,8 +11,6 @@
 #define PERF_DEFERRED_FRAMES ((uint64_t)-640)
 #define PERF_DEFERRED_RECORD 22
 #define PERF_NO_TIME UINT64_MAX
-/* Times at or past this, some 146 years, are damage. */
-#define PERF_TIME_LIMIT ((uint64_t)1 << 62)
 
 /* Whose a record is, and where and when it was made. */
 typedef struct perf_stamp {

@@ -108,7 +108,7 @@ static USP_NOINLINE size_t extend_run(searching *s, size_t at, size_t stop, size
         if (!is_plain(known, id, body, length))
             break;
         uint64_t time = usp_load_le64(body + known->time_place);
-        if (time < last || time >= PERF_TIME_LIMIT ||
+        if (time < last || time >= TP_TIME_LIMIT ||
             perf_word_at(body, known->cpu_place, 4, false, known->cpu) != cpu)
             break;
         last = time;
@@ -135,7 +135,7 @@ static size_t take_samples(searching *s, uint64_t offset, size_t at, size_t stop
             break;
         uint64_t time = usp_load_le64(body + known->time_place);
         uint32_t cpu = (uint32_t)perf_word_at(body, known->cpu_place, 4, false, known->cpu);
-        if (time >= PERF_TIME_LIMIT || (uint32_t)(cpu + 1) > PERF_MAX_CPUS)
+        if (time >= TP_TIME_LIMIT || (uint32_t)(cpu + 1) > PERF_MAX_CPUS)
             break;
         if (time < run->last || cpu != run->cpu || run->size >= longest ||
             run->offset + run->size != offset + at) {

@@ -14,7 +14,6 @@
 #define PERF_MAX_FILES 1000 /* in a folder */
 #define PERF_MAX_TRACKS 4096
 #define PERF_MAX_FAULTS 1000 /* that are reported one by one */
-#define PERF_NO_CLASS UINT32_MAX
 #define PERF_MAX_ENV 8
 
 /* A file that holds blocks. */
@@ -68,7 +67,7 @@ typedef struct perf_note {
 } perf_note;
 
 /* The classes of some events, first where they name their CPU and then where they do not. Each is
- * PERF_NO_CLASS until the survey meets such an event. */
+ * TP_NO_CLASS until the survey meets such an event. */
 typedef struct perf_kind {
     uint32_t classes[2];
     const tp_format *format; /* of a tracepoint, or NULL */

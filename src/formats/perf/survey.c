@@ -171,7 +171,7 @@ USP_INLINE unspool_status add_to_block(surveying *s, uint16_t store, const perf_
 USP_INLINE bool is_sound(const surveying *s, const perf_stamp *stamp)
 {
     return stamp->attribute && perf_stream_slot(stamp->cpu) <= PERF_MAX_CPUS &&
-           (stamp->time < PERF_TIME_LIMIT || !s->source->is_timed);
+           (stamp->time < TP_TIME_LIMIT || !s->source->is_timed);
 }
 
 USP_INLINE unspool_status add_run(surveying *s, uint16_t store, const perf_run *run)
@@ -252,7 +252,7 @@ static unspool_status take_runs(void *context, uint64_t *offset, uint64_t *next)
 /* The time of a record that is no event. */
 static uint64_t time_of(const surveying *s, uint64_t stated)
 {
-    return !s->source->is_timed ? s->events : stated < PERF_TIME_LIMIT ? stated : s->latest_time;
+    return !s->source->is_timed ? s->events : stated < TP_TIME_LIMIT ? stated : s->latest_time;
 }
 
 /* The kernel notes a loss when it has room again, so the gap lies before the record. The recorder
@@ -447,7 +447,7 @@ static unspool_status conclude(surveying *s)
 unspool_status perf_survey(perf_source *source, const usp_opening *opening)
 {
     surveying s = {.source = source, .opening = opening};
-    const perf_kind unseen = {.classes = {PERF_NO_CLASS, PERF_NO_CLASS}};
+    const perf_kind unseen = {.classes = {TP_NO_CLASS, TP_NO_CLASS}};
     source->samples = source->switches[0][0] = source->switches[0][1] = unseen;
     source->switches[1][0] = source->switches[1][1] = unseen;
     source->is_timed = true;

@@ -11,10 +11,9 @@
 #ifndef USP_FORMATS_TRACEPOINTS_FORMAT_H
 #define USP_FORMATS_TRACEPOINTS_FORMAT_H
 
-#include "base/cache_lines.h"
+#include "formats/tracepoints/chunks.h"
 #include "formats/tracepoints/layout.h"
 #include "formats/tracepoints/tracing_data.h"
-#include "model/chunk.h"
 
 #define TP_MAX_FIELDS 256
 #define TP_MAX_FORMAT_BYTES 65536 /* before its `print fmt` */
@@ -23,10 +22,9 @@
 
 /* Where the common fields lie in a record. */
 enum {
-    TP_AT_TYPE = 0, /* 16 bits: the ID */
-    TP_AT_FLAGS = 2,
-    TP_AT_PREEMPT_COUNT = 3,
-    TP_AT_PID = 4, /* 32 bits */
+    TP_AT_TYPE = 0,  /* 16 bits: the ID */
+    TP_AT_FLAGS = 2, /* 8 bits, and 8 of the preemption count */
+    TP_AT_PID = 4,   /* 32 bits */
     TP_COMMON_BYTES = 8
 };
 
@@ -86,14 +84,6 @@ USP_INLINE uint8_t *tp_pack(const tp_format *format, const uint8_t *record, size
     if (!format->copy_size)
         return tp_pack_steps(format, record, size, out);
     return (uint8_t *)memcpy(out, record + format->copy_offset, TP_SLACK) + format->copy_size;
-}
-
-/* Asks for a chunk's room some way ahead of the record and the bytes that are being written. The
- * chunk's last reader may have been another core, and then each store would wait for its line. */
-USP_INLINE void tp_fetch_room(unspool_event *record, uint8_t *bytes)
-{
-    usp_fetch_to_write(record, 48 * sizeof *record, USP_LINE_BYTES);
-    usp_fetch_to_write(bytes, 48 * USP_LINE_BYTES, 2 * USP_LINE_BYTES);
 }
 
 #endif

@@ -1,4 +1,5 @@
 sources += files(
+    'chunks.c',
     'format.c',
     'layout.c',
     'markers.c',

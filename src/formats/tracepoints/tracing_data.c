@@ -12,14 +12,15 @@ void tp_data_free(tp_data *data)
 
 bool tp_read_preamble(tp_data *data, tp_reader *reader)
 {
-    const uint8_t *magic = tp_take(reader, TP_MAGIC_SIZE);
+    const uint8_t *magic = tp_take(reader, USP_TRACING_SIGNATURE_BYTES);
     data->version = usp_arena_string(&data->arena, tp_take_string(reader));
     uint64_t order = tp_take_number(reader, 1);
     reader->big_endian = data->big_endian = order == 1;
     data->long_size = (unsigned)tp_take_number(reader, 1);
     data->page_size = (uint32_t)tp_take_number(reader, 4);
-    return magic && !reader->failed && memcmp(magic, TP_MAGIC, TP_MAGIC_SIZE) == 0 &&
-           data->version && order <= 1 && (data->long_size == 4 || data->long_size == 8);
+    return magic && !reader->failed &&
+           usp_has_tracing_signature(magic, USP_TRACING_SIGNATURE_BYTES) && data->version &&
+           order <= 1 && (data->long_size == 4 || data->long_size == 8);
 }
 
 static const char *copy_block(tp_data *data, tp_reader block)

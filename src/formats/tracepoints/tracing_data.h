@@ -13,9 +13,8 @@
 #include "base/error.h"
 #include "formats/tracepoints/names.h"
 #include "formats/tracepoints/reader.h"
+#include "io/signatures.h"
 
-#define TP_MAGIC "\x17\x08\x44tracing"
-#define TP_MAGIC_SIZE 10
 #define TP_ID_COUNT 65536
 
 /* One event's `format` file, not yet parsed. */

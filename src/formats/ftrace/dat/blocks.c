@@ -69,7 +69,7 @@ static unspool_status add_span(ft_dat *dat, ft_cpu *cpu, uint64_t offset, uint64
                     .offset = offset,
                     .size = end - offset,
                     .fault = fault,
-                    .high = FT_TIME_LIMIT - 1};
+                    .high = TP_TIME_LIMIT - 1};
     if (!span.size && !fault)
         return UNSPOOL_OK;
     cpu->span_count++;

@@ -18,8 +18,6 @@
 #define FT_MAX_BLOCK_BYTES ((size_t)16 << 20) /* a compressed run of pages, unpacked */
 #define FT_MAX_PAGE_BYTES ((size_t)1 << 20)
 #define FT_LEAST_PAGE_BYTES 64
-/* In place of the class index of what the survey did not meet. */
-#define FT_NO_CLASS UINT32_MAX
 
 #define FT_ZSTD_FUNCTIONS(X) X(ZSTD_decompress)
 typedef struct ft_zstd {

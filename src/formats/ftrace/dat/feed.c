@@ -11,7 +11,7 @@
 /* As a packed context starts. */
 typedef struct named_thread {
     uint8_t tid[4];
-    char comm[FT_COMM_BYTES];
+    char comm[TP_COMM_BYTES];
 } named_thread;
 
 typedef struct dat_iterator {
@@ -173,7 +173,7 @@ static bool take_record(dat_job *job, const uint8_t *record, size_t size, uint64
                      tp_parse_marker((const char *)record + format->marker_text,
                                      size - format->marker_text, &marker);
     uint32_t class_index = is_marker ? dat->marker_classes[marker.kind] : kind->class_index;
-    if (USP_UNLIKELY(class_index == FT_NO_CLASS)) {
+    if (USP_UNLIKELY(class_index == TP_NO_CLASS)) {
         leave_out(job, record, NULL);
         return true;
     }
@@ -227,7 +227,7 @@ static USP_HOT void take_plain_records(dat_job *job, int64_t origin)
             break;
         const ft_kind *kind = &kinds[usp_load_le16(record + TP_AT_TYPE)];
         const tp_format *format = kind->format;
-        if (kind->class_index == FT_NO_CLASS || size < format->least_size || format->marker_text)
+        if (kind->class_index == TP_NO_CLASS || size < format->least_size || format->marker_text)
             break;
         if (!wanted[kind->class_index])
             continue;
@@ -259,9 +259,8 @@ static bool take_page(dat_job *job)
     const bool big_endian = cpu->dat->data.big_endian;
     const usp_clock *clock = cpu->stream.stream.clock;
     uint64_t low = job->blocks.span->low, high = job->blocks.span->high;
-    int64_t origin = usp_clock_time(clock, 0);
-    bool is_plain = ft_timebase_is_plain(&cpu->timebase) &&
-                    llabs(origin) < (int64_t)FT_TIME_LIMIT && !usp_clock_is_corrected(clock);
+    int64_t origin;
+    bool is_plain = tp_is_plain_clock(clock, &origin) && ft_timebase_is_plain(&cpu->timebase);
     for (;;) {
         if (is_plain && !big_endian && job->piece)
             take_plain_records(job, origin);

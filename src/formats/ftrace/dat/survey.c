@@ -151,7 +151,7 @@ static unspool_type *make_context(usp_arena *arena)
 {
     tp_layout layout = {.arena = arena};
     tp_add_number(&layout, "tid", 4, TP_SIGNED);
-    tp_add_string(&layout, "comm", FT_COMM_BYTES);
+    tp_add_string(&layout, "comm", TP_COMM_BYTES);
     tp_add_number(&layout, "common_flags", 1, TP_HEXADECIMAL);
     tp_add_number(&layout, "preempt_count", 1, TP_UNSIGNED);
     return tp_layout_end(&layout);
@@ -188,14 +188,14 @@ static unspool_status add_classes(survey *s, const usp_opening *opening)
     unspool_status status = arena->failed ? usp_fail_memory(opening->error) : UNSPOOL_OK;
     usp_buffer formats = {0};
     for (size_t id = 0; status >= 0 && id < dat->kind_count; id++) {
-        dat->kinds[id].class_index = FT_NO_CLASS;
+        dat->kinds[id].class_index = TP_NO_CLASS;
         if (s->occurs[id] || id == s->marker_id)
             status = add_kind(s, opening, id, context, &formats);
     }
     dat->base.source.info.metadata = usp_arena_string(arena, usp_buffer_string(&formats));
     usp_buffer_free(&formats);
     for (tp_marker_kind kind = 0; status >= 0 && kind < TP_MARKER_KINDS; kind++) {
-        dat->marker_classes[kind] = FT_NO_CLASS;
+        dat->marker_classes[kind] = TP_NO_CLASS;
         if (!(s->markers >> kind & 1))
             continue;
         unspool_type *payload = tp_marker_payload(arena, kind);

@@ -4,8 +4,6 @@
 
 #include "formats/ftrace/text/text.h"
 
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
-
 typedef struct decoder {
     ft_decoding *order;
     ft_text *text;
@@ -271,7 +269,8 @@ static ft_slice cut_line(ft_slice *rest, ft_place *place)
     return line;
 }
 
-size_t ft_whole_lines(const char *bytes, size_t size)
+/* Whole lines, or else, if there are more bytes than the limit, the start of one. */
+static size_t whole_lines(const char *bytes, size_t size)
 {
     const char *end = memrchr(bytes, '\n', size);
     if (!end)
@@ -281,8 +280,8 @@ size_t ft_whole_lines(const char *bytes, size_t size)
 
 size_t ft_whole_events(const char *bytes, size_t size)
 {
-    size_t whole = ft_whole_lines(bytes, size);
-    for (size_t cut = whole; cut; cut = ft_whole_lines(bytes, cut - 1) % cut) {
+    size_t whole = whole_lines(bytes, size);
+    for (size_t cut = whole; cut; cut = whole_lines(bytes, cut - 1) % cut) {
         ft_slice next = {bytes + cut, bytes + size};
         if (bytes[cut - 1] != '\n')
             break;
@@ -296,8 +295,8 @@ static unspool_status take_lines(decoder *d, ft_slice rest)
 {
     ft_place *place = &d->order->place;
     report_due_losses(d);
-    if (!place->offset && ft_take(&rest, BYTE_ORDER_MARK))
-        place->offset = strlen(BYTE_ORDER_MARK);
+    if (!place->offset && ft_take(&rest, FT_BYTE_ORDER_MARK))
+        place->offset = strlen(FT_BYTE_ORDER_MARK);
     while (ft_size(rest)) {
         d->line_offset = place->offset;
         d->line_number = place->line_number + 1;

@@ -7,10 +7,10 @@
 static bool learn_name(ft_text *text, uint64_t tid, ft_slice comm)
 {
     char *known = usp_map_get(&text->names.commands, tid);
-    size_t size = USP_MIN(ft_size(comm), FT_COMM_BYTES);
+    size_t size = USP_MIN(ft_size(comm), TP_COMM_BYTES);
     if (!size || *comm.at == '<' || (!known && text->names.commands.count == MOST_NAMED_THREADS))
         return true;
-    if (!known && !((known = usp_arena_alloc(&text->base.arena, 1, FT_COMM_BYTES + 1)) &&
+    if (!known && !((known = usp_arena_alloc(&text->base.arena, 1, TP_COMM_BYTES + 1)) &&
                     usp_map_put(&text->names.commands, tid, known)))
         return false;
     *(char *)mempcpy(known, comm.at, size) = '\0';

@@ -56,7 +56,7 @@ bool ft_take_time(ft_slice *text, uint64_t unit, uint64_t *ns)
 {
     ft_slice rest = *text;
     if (!ft_take_decimal(&rest, ns) || __builtin_mul_overflow(*ns, unit, ns) ||
-        *ns >= FT_TIME_LIMIT)
+        *ns >= TP_TIME_LIMIT)
         return false;
     if (ft_take(&rest, "."))
         for (; rest.at < rest.end && ft_is_digit(*rest.at); rest.at++)

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "formats/ftrace/text/text.h"
-#include "formats/tracepoints/tracing_data.h"
+#include "io/signatures.h"
 
 #define MOST_PENDING_BYTES (2 * FT_MAX_LINE_BYTES)
 
@@ -67,7 +67,7 @@ static unspool_status recognize(ft_text *text, size_t whole, unspool_error *erro
     text->is_recognized = status == UNSPOOL_OK;
     if (status != UNSPOOL_END)
         return status;
-    if (head->size >= TP_MAGIC_SIZE && memcmp(head->data, TP_MAGIC, TP_MAGIC_SIZE) == 0)
+    if (usp_has_tracing_signature(head->data, head->size))
         return usp_fail(error, UNSPOOL_ERROR_USAGE, USP_IN_FILE(path),
                         "a trace.dat cannot be read from a pipe; name the file");
     if (!text->has_ended && head->size < FT_HEAD_BYTES)

@@ -11,6 +11,7 @@
 #include "formats/tracepoints/names.h"
 
 #define FT_MAX_LINE_BYTES ((size_t)64 << 10)
+#define FT_BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define FT_MAX_SHAPES 16384
 /* The first event, or the heading, lies within this. */
 #define FT_HEAD_BYTES 16384
@@ -86,9 +87,8 @@ unspool_status ft_text_create(const usp_opening *opening, const char *path, int 
 void ft_text_close(unspool_source *source);
 
 /* How many of these bytes can be decoded without those that follow: whole lines, or else, if there
- * are more than the limit, the start of one. */
-size_t ft_whole_lines(const char *bytes, size_t size);
-/* The same, but an event stays with the lines of its stack trace if that is possible. */
+ * are more than the limit, the start of one. An event stays with the lines of its stack trace if
+ * that is possible. */
 size_t ft_whole_events(const char *bytes, size_t size);
 
 typedef struct ft_decoding {
