@@ -5,6 +5,7 @@ sources += files(
     'histogram.c',
     'relay.c',
     'results.c',
+    'sink.c',
     'table.c',
     'worst.c',
     'writer.c',

@@ -4,7 +4,7 @@
 
 #include "base/cache_lines.h"
 #include "base/pool.h"
-#include "table/writer.h"
+#include "table/sink.h"
 
 #define BLOCK_BYTES ((size_t)256 << 10)
 #define BLOCK_COUNT 6

@@ -50,16 +50,6 @@ struct usp_row_writer {
     usp_relay *relay; /* takes all the rows once it is there */
 };
 
-unspool_status usp_write_buffer(usp_buffer *buffer, unspool_write_fn *write, void *context,
-                                unspool_error *error)
-{
-    if (buffer->failed)
-        return usp_fail_memory(error);
-    int failure = buffer->size ? write(context, buffer->data, buffer->size) : 0;
-    buffer->size = 0;
-    return failure ? usp_fail_system(error, failure, NULL, "write the output") : UNSPOOL_OK;
-}
-
 /* ---- Text ---- */
 
 static size_t characters_in(const char *text, size_t size)

@@ -4,9 +4,8 @@
 
 #include <unspool/analysis.h>
 
-#include "base/buffer.h"
-#include "base/error.h"
 #include "table/cell.h"
+#include "table/sink.h"
 
 typedef struct usp_row_writer usp_row_writer;
 
@@ -28,9 +27,5 @@ unspool_status usp_row_writer_flush(usp_row_writer *writer, unspool_error *error
 unspool_status usp_row_writer_finish(usp_row_writer *writer, unspool_error *error);
 /* Takes NULL. */
 void usp_row_writer_close(usp_row_writer *writer);
-
-/* Hands the buffer's content to `write`, and empties it. */
-unspool_status usp_write_buffer(usp_buffer *buffer, unspool_write_fn *write, void *context,
-                                unspool_error *error);
 
 #endif

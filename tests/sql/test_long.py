@@ -11,7 +11,7 @@ JOBS = "1", "2", "16"
 
 
 def text_of(number):
-    """A few texts are larger than a block of rows, and some stretches larger than a batch's share."""
+    """A few texts are larger than a block of rows, and one stretch fills its batches."""
     if number % 9000 == 8999:
         return "huge," * 60000
     return f'say "{number}"' * (100 if 30000 < number < 32000 else number % 4)
@@ -37,7 +37,8 @@ class Long(CommandTest):
     def test_every_value_comes_in_its_row(self):
         self.assert_rows("SELECT ts, text, half, rowid FROM e",
                          [(n + 1, text_of(n), n / 2, n + 1) for n in range(COUNT)])
-        self.assert_rows("SELECT name, fields ->> 'n' FROM events", [("e", n) for n in range(COUNT)])
+        self.assert_rows("SELECT name, fields ->> 'n' FROM events",
+                         [("e", n) for n in range(COUNT)])
 
     def test_conditions_keep_the_rows_numbers(self):
         self.assert_rows("SELECT rowid, text FROM e WHERE kind = 1 AND n > 5000",
