@@ -101,5 +101,7 @@ void cli_select_times(cli_job *job);
 /* input.c */
 bool cli_is_strict(void);
 bool cli_expects_live(void); /* --input-format lttng-live */
+/* heap.c */
+void cli_set_heap_up(void);
 
 #endif

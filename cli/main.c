@@ -51,6 +51,7 @@ static void refuse_unknown_command(int count, char **arguments)
 
 int main(int count, char **arguments)
 {
+    cli_set_heap_up();
     /* Both become failed writes, which the output knows how to handle. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);

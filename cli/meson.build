@@ -1,7 +1,7 @@
 # Each folder adds to these.
 cli_sources = files(
-    'babeltrace.c', 'commands.c', 'completion.c', 'help.c', 'input.c', 'interrupt.c', 'job.c',
-    'main.c', 'manual.c', 'memory.c', 'messages.c', 'metadata.c', 'nearest.c', 'options.c',
+    'babeltrace.c', 'commands.c', 'completion.c', 'heap.c', 'help.c', 'input.c', 'interrupt.c',
+    'job.c', 'main.c', 'manual.c', 'memory.c', 'messages.c', 'metadata.c', 'nearest.c', 'options.c',
     'output.c', 'print.c', 'progress.c', 'questions.c', 'reference.c', 'selection.c',
     'summary.c', 'times.c', 'unused.c', 'values.c',
 )
