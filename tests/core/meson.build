@@ -6,4 +6,4 @@ foreach name : ['base', 'api']
         timeout: 300,
     )
 endforeach
-command_tests += files('test_counters.py', 'test_bare.py', 'test_damage.py', 'test_reading.py', 'test_sizes.py', 'test_times.py', 'test_values.py')
+command_tests += files('test_counters.py', 'test_bare.py', 'test_damage.py', 'test_reading.py', 'test_scout.py', 'test_sizes.py', 'test_times.py', 'test_values.py')

@@ -76,19 +76,21 @@ static bool is_in_one_load(const ctf_header_field *field)
 /* Stores the sizes with which the sprint finds an event's end without running its plan. */
 static void note_sizes(ctf_stream_decoder *stream, size_t id, uint64_t header_bits)
 {
-    ctf_class_entry *entry = &stream->entries[id];
+    const ctf_class_entry *entry = &stream->entries[id];
     const usp_plan *plan = entry->plan;
     stream->strides[id].index = entry->index;
+    ctf_text_stride *text = &stream->text_strides[id];
+    *text = (ctf_text_stride){.bytes = CTF_NO_STRIDE, .has_no_text = 1};
     if (!entry->quick || plan->tail % 8 || plan->tail >= LARGEST_STRIDE)
         return;
     if (!plan->count) {
         stream->strides[id].bytes = (uint32_t)((header_bits + plan->tail) / 8);
+        if (stream->strides[id].bytes)
+            text->bytes = stream->strides[id].bytes;
     } else if (usp_plan_is_one_string(plan)) {
         uint64_t before = header_bits / 8 + plan->steps->offset / 8, after = 1 + plan->tail / 8;
-        if (before <= UINT16_MAX && after <= UINT16_MAX) {
-            entry->before_text = (uint16_t)before;
-            entry->after_text = (uint16_t)after;
-        }
+        if (before <= CTF_FARTHEST_TEXT)
+            *text = (ctf_text_stride){(uint32_t)(before + after), (uint16_t)before, 0};
     }
 }
 
@@ -184,7 +186,8 @@ static unspool_status compile_stream(ctf_decoder *decoder, ctf_stream_decoder *s
     stream->entry_count = USP_MIN(highest, 8 * count + 255) + 1;
     stream->entries = USP_NEW_ARRAY(&decoder->arena, ctf_class_entry, stream->entry_count);
     stream->strides = USP_NEW_ARRAY(&decoder->arena, ctf_stride, stream->entry_count);
-    if (!stream->entries || !stream->strides)
+    stream->text_strides = USP_NEW_ARRAY(&decoder->arena, ctf_text_stride, stream->entry_count);
+    if (decoder->arena.failed)
         return usp_fail_memory(error);
     for (size_t i = 0; i < count; i++) {
         unspool_class *event_class = stream_class->events[i];

@@ -11,9 +11,6 @@ typedef struct ctf_class_entry {
     const usp_plan *plan; /* NULL if there is no such class */
     uint32_t index;       /* in the trace */
     uint32_t align;
-    /* If the event's only field of variable size is one string, these are the bytes before it, with
-     * a short header, and the bytes from its NUL on. Otherwise they are 0. */
-    uint16_t before_text, after_text;
     bool quick; /* the plan alone can decode it: no clock field, header key or mixed byte order */
     const unspool_class *event_class;
 } ctf_class_entry;
@@ -23,6 +20,16 @@ typedef struct ctf_stride {
     uint32_t bytes; /* of a short header and the fields, if every event has that size; else 0 */
     uint32_t index; /* the entry's */
 } ctf_stride;
+
+#define CTF_FARTHEST_TEXT 255
+#define CTF_NO_STRIDE UINT32_MAX
+
+/* The same for a class whose only field of variable size is a string, or that has none. */
+typedef struct ctf_text_stride {
+    uint32_t bytes;       /* all but the string's characters; CTF_NO_STRIDE for any other class */
+    uint16_t text_at;     /* from the header's start, up to CTF_FARTHEST_TEXT */
+    uint16_t has_no_text; /* 1 or 0: as a mask of NULs, it stands for an empty string */
+} ctf_text_stride;
 
 typedef struct ctf_header_field {
     uint32_t offset; /* in bits from the header's start */
@@ -51,6 +58,7 @@ typedef struct ctf_stream_decoder {
     ctf_class_entry *entries; /* by ID */
     /* By ID. They lie apart from the entries so that one instruction turns an ID into a size. */
     ctf_stride *strides;
+    ctf_text_stride *text_strides;
     size_t entry_count;
     usp_map sparse; /* the entries of greater IDs */
 } ctf_stream_decoder;

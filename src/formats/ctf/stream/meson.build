@@ -10,10 +10,12 @@ sources += files(
     'interleave.c',
     'packet.c',
     'scan.c',
+    'scout.c',
     'source.c',
     'splitter.c',
     'sprint.c',
     'stream.c',
+    'stride.c',
     'table.c',
     'times.c',
 )

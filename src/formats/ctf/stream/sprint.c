@@ -1,6 +1,10 @@
 #include "formats/ctf/stream/sprint.h"
 
-#include "base/byte_vector.h"
+#include "formats/ctf/stream/scout.h"
+#include "formats/ctf/stream/stride.h"
+
+/* The scout goes out once this many bytes in a row were ordinary events. */
+#define BYTES_BEFORE_SCOUTING 1024
 
 ctf_time_line ctf_time_line_of(const usp_clock *clock)
 {
@@ -27,53 +31,25 @@ USP_INLINE uint64_t header_field(const ctf_header_field *field, const uint8_t *d
                                  bool bytewise)
 {
     if (bytewise)
-        return usp_load_le64(data + start + field->offset / 8) >> field->offset % 8;
+        return ctf_bytewise_field(field, data, start);
     return usp_bits_at(data, start + field->offset, field->bits, field->big_endian);
 }
 
-/* Gives the end of an event whose size the data decides, or a place past every limit. */
-static USP_NOINLINE uint64_t pass_fields(const ctf_class_entry *entry, usp_walk *walk,
-                                         uint64_t start)
-{
-    const usp_plan *plan = entry->plan;
-    /* The usual reason is one string, which needs none of a plan's machinery. */
-    if (entry->quick && usp_plan_is_one_string(plan)) {
-        uint64_t text = (start + plan->steps->offset) / 8, limit = walk->limit / 8;
-        const uint8_t *end = text < limit ? memchr(walk->data + text, 0, limit - text) : NULL;
-        return end ? (uint64_t)(end + 1 - walk->data) * 8 + plan->tail : USP_NO_LIMIT;
-    }
-    walk->position = start;
-    walk->values_left = USP_MAX_EVENT_VALUES;
-    return entry->quick && usp_plan_run(plan, walk) ? walk->position : USP_NO_LIMIT;
-}
-
-_Static_assert(2 * sizeof(usp_byte_vector) <= USP_SLACK, "NULs are looked for past the limit too");
-
-/* One bit for each NUL among 32 bytes, which hold most strings whole. */
-USP_INLINE uint32_t find_nuls(const uint8_t *text)
-{
-    usp_byte_vector front, back;
-    memcpy(&front, text, sizeof front);
-    memcpy(&back, text + sizeof front, sizeof back);
-    return usp_match_bits(front == 0) | usp_match_bits(back == 0) << sizeof front;
-}
-
-/* `position` counts bits for ANY_BITS, and bytes otherwise. For speed, the next event's position
- * depends on only two loads, of the ID and of the class's size. */
+/* Takes the events that end by bit `last`  and gives their
+ * number. `position` counts bits for ANY_BITS, and bytes otherwise. For speed, the next event's
+ * position depends on only two loads, of the ID and of the class's size. */
 USP_INLINE uint64_t run(const ctf_sprint *sprint, usp_walk *walk, usp_fill *fill, shape known,
-                        bool counting)
+                        bool counting, uint64_t last)
 {
     const ctf_short_header form = sprint->stream->short_header;
-    const ctf_class_entry *entries = sprint->stream->entries;
     const ctf_stride *strides = sprint->stream->strides;
     const ctf_time_line line = sprint->line;
     const uint8_t *data = walk->data;
     const bool bytewise = known != ANY_BITS;
     const unsigned unit = bytewise ? 8 : 1;
-    const uint64_t limit = walk->limit / unit, bound = USP_MIN(sprint->bound, line.most_cycles);
+    const uint64_t limit = last / unit, bound = USP_MIN(sprint->bound, line.most_cycles);
     const uint64_t never_zero = known != ONE_WORD && !sprint->stops_at_zero;
-    const uint64_t first = walk->position / unit;
-    uint64_t position = first, cycles = walk->cycles, events = 0;
+    uint64_t position = walk->position / unit, cycles = walk->cycles, events = 0;
     uint64_t *counts = fill->counts;
     void *const *wanted = fill->wanted;
     const usp_packet *piece = sprint->piece;
@@ -82,7 +58,7 @@ USP_INLINE uint64_t run(const ctf_sprint *sprint, usp_walk *walk, usp_fill *fill
     if (cycles > bound)
         return 0;
 
-    for (; counting || out < out_end; events += counting) {
+    for (; counting || out < out_end; events++) {
         uint64_t start = bytewise ? position : usp_align_up(position, form.align);
         uint64_t body = start + form.size / unit;
         /* Reading one word past the limit is safe because of USP_SLACK, and the event's end is
@@ -92,33 +68,26 @@ USP_INLINE uint64_t run(const ctf_sprint *sprint, usp_walk *walk, usp_fill *fill
         uint64_t word = usp_load_le64(data + (bytewise ? start : start / 8));
         uint64_t id = (known == ONE_WORD ? word : header_field(&form.id, data, start, bytewise)) &
                       form.id.mask;
-        if (!(word | never_zero) || id >= form.id_count)
+        uint64_t time = known == ONE_WORD ? word >> form.time.offset
+                                          : header_field(&form.time, data, start, bytewise);
+        bool is_zero = !(word | never_zero) && (known == ONE_WORD || !(time & form.time.mask));
+        if (is_zero || id >= form.id_count)
             break;
         uint64_t end;
         if (bytewise) {
             end = start + strides[id].bytes;
-            if (USP_UNLIKELY(!strides[id].bytes)) {
-                const ctf_class_entry *entry = &entries[id];
-                uint64_t text = start + entry->before_text;
-                uint32_t nuls = entry->after_text && text < limit ? find_nuls(data + text) : 0;
-                if (nuls) {
-                    end = text + (unsigned)__builtin_ctz(nuls) + entry->after_text;
-                } else {
-                    end = pass_fields(entry, walk, body * 8);
-                    end = end % 8 || end == start * 8 ? USP_NO_LIMIT : end / 8;
-                }
-            }
+            if (USP_UNLIKELY(!strides[id].bytes))
+                end = ctf_varying_end(sprint->stream, walk, start, id);
         } else {
-            const ctf_class_entry *entry = &entries[id];
+            const ctf_class_entry *entry = &sprint->stream->entries[id];
             if (!entry->quick)
                 break;
             body = usp_align_up(body, entry->align);
-            end = entry->plan->count ? pass_fields(entry, walk, body) : body + entry->plan->tail;
+            end =
+                entry->plan->count ? ctf_pass_fields(entry, walk, body) : body + entry->plan->tail;
             if (end == position)
                 break;
         }
-        uint64_t time = known == ONE_WORD ? word >> form.time.offset
-                                          : header_field(&form.time, data, start, bytewise);
         uint64_t step = (time - cycles) & form.time.mask;
         if (end > limit || step > bound - cycles)
             break;
@@ -136,7 +105,6 @@ USP_INLINE uint64_t run(const ctf_sprint *sprint, usp_walk *walk, usp_fill *fill
             out += wanted[index] != NULL;
         }
     }
-    events += !counting && position != first;
     walk->position = position * unit;
     walk->cycles = cycles;
     fill->chunk->count = (size_t)(out - fill->chunk->records);
@@ -144,36 +112,132 @@ USP_INLINE uint64_t run(const ctf_sprint *sprint, usp_walk *walk, usp_fill *fill
 }
 
 USP_INLINE uint64_t run_shape(const ctf_sprint *sprint, usp_walk *walk, usp_fill *fill,
-                              bool counting)
+                              bool counting, uint64_t last)
 {
     const ctf_short_header *form = &sprint->stream->short_header;
     if (!form->bytewise || walk->position % 8)
-        return run(sprint, walk, fill, ANY_BITS, counting);
+        return run(sprint, walk, fill, ANY_BITS, counting, last);
     if (form->id.offset || form->size > 64 || !form->time.mask)
-        return run(sprint, walk, fill, WHOLE_BYTES, counting);
-    return run(sprint, walk, fill, ONE_WORD, counting);
+        return run(sprint, walk, fill, WHOLE_BYTES, counting, last);
+    return run(sprint, walk, fill, ONE_WORD, counting, last);
 }
 
-USP_HOT static uint64_t run_counting(const ctf_sprint *sprint, usp_walk *walk, usp_fill *fill)
+USP_HOT static uint64_t run_alone(const ctf_sprint *sprint, usp_walk *walk, usp_fill *fill,
+                                  uint64_t last)
 {
-    return run_shape(sprint, walk, fill, true);
+    return fill->counts ? run_shape(sprint, walk, fill, true, last)
+                        : run_shape(sprint, walk, fill, false, last);
 }
 
-USP_HOT static uint64_t run_recording(const ctf_sprint *sprint, usp_walk *walk, usp_fill *fill)
+/* ---- With the scout ---- */
+
+static void count_leg(const ctf_stride *strides, const ctf_sighting *seen, size_t count,
+                      uint64_t *counts)
 {
-    return run_shape(sprint, walk, fill, false);
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        counts[strides[seen[i].id].index]++;
+}
+
+/* Gives how many events it has passed, which is fewer than `count` if the chunk is full. */
+static size_t record_leg(const ctf_sprint *sprint, const ctf_sighting *seen, size_t count,
+                         uint64_t base, usp_fill *fill)
+{
+    const ctf_stride *strides = sprint->stream->strides;
+    void *const *wanted = fill->wanted;
+    const ctf_sighting *chosen[CTF_LEG_EVENTS];
+    size_t chosen_count = 0, room = fill->chunk->capacity - fill->chunk->count;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++) {
+        chosen[chosen_count] = &seen[i];
+        chosen_count += wanted[strides[seen[i].id].index] != NULL;
+    }
+    if (chosen_count >= room) {
+        chosen_count = room;
+        count = room ? (size_t)(chosen[room - 1] - seen) + 1 : 0;
+    }
+    const ctf_time_line line = sprint->line;
+    const usp_packet *piece = sprint->piece;
+    const uint32_t header = sprint->stream->short_header.size;
+    unspool_event *out = fill->chunk->records + fill->chunk->count;
+    for (size_t i = 0; i < chosen_count; i++) {
+        uint64_t cycles = base + chosen[i]->cycles;
+        out[i] = (unspool_event){.time = (int64_t)(cycles * line.scale + (uint64_t)line.origin),
+                                 .cycles = cycles,
+                                 .packet = piece,
+                                 .class_index = strides[chosen[i]->id].index,
+                                 .offset = chosen[i]->start * 8 + header};
+    }
+    fill->chunk->count += chosen_count;
+    return count;
+}
+
+/* Takes a leg that begins at the walk's position, and gives the number of its events that it took.
+ * That is none if any is too late, since run_alone() finds out which. */
+static size_t take_leg(const ctf_sprint *sprint, usp_walk *walk, usp_fill *fill,
+                       const ctf_sighting *seen, size_t count)
+{
+    uint64_t bound = USP_MIN(sprint->bound, sprint->line.most_cycles);
+    uint64_t step = (seen->cycles - walk->cycles) & sprint->stream->short_header.time.mask;
+    uint64_t length = seen[count - 1].cycles - seen->cycles;
+    if (walk->cycles > bound || step > bound - walk->cycles || length > bound - walk->cycles - step)
+        return 0;
+    uint64_t base = walk->cycles + step - seen->cycles;
+    if (fill->counts)
+        count_leg(sprint->stream->strides, seen, count, fill->counts);
+    else
+        count = record_leg(sprint, seen, count, base, fill);
+    if (count) {
+        walk->position = seen[count].start * (uint64_t)8;
+        walk->cycles = base + seen[count - 1].cycles;
+    }
+    return count;
+}
+
+/* Takes each leg, and what lies between it and the next. Gives false if it fails to arrive. */
+static bool take_legs(const ctf_sprint *sprint, usp_walk *walk, usp_fill *fill,
+                      const ctf_legs *legs, uint64_t *events)
+{
+    for (size_t leg = 0; leg < CTF_LEGS; leg++) {
+        const ctf_sighting *seen = legs->sightings[leg];
+        uint64_t first = seen->start * (uint64_t)8;
+        if (walk->position < first)
+            *events += run_alone(sprint, walk, fill, first);
+        size_t taken =
+            walk->position == first ? take_leg(sprint, walk, fill, seen, legs->events) : 0;
+        *events += taken;
+        if (taken < legs->events)
+            return false;
+    }
+    return true;
+}
+
+/* The scout's work is lost where the sprint stops, so it goes on only while that pays. */
+static uint64_t run_with_scout(const ctf_sprint *sprint, usp_walk *walk, usp_fill *fill)
+{
+    uint64_t first = walk->position;
+    uint64_t events = run_alone(sprint, walk, fill, first + 8 * BYTES_BEFORE_SCOUTING);
+    ctf_legs legs;
+    bool pays = events && walk->position - first >= 8 * BYTES_BEFORE_SCOUTING / 2;
+    while (pays) {
+        uint64_t leg_bytes = (walk->position - first) / 8 / events * (CTF_LEG_EVENTS * 3 / 4);
+        pays = walk->position % 8 == 0 && ctf_scout(sprint->stream, walk, leg_bytes, &legs) &&
+               take_legs(sprint, walk, fill, &legs, &events);
+    }
+    return events;
 }
 
 uint64_t ctf_sprint_run(const ctf_sprint *sprint, usp_walk *walk, usp_fill *fill)
 {
-    if (!sprint->stream->short_header.id_count)
+    const ctf_short_header *form = &sprint->stream->short_header;
+    if (!form->id_count)
         return 0;
-    if (fill->counts)
-        return run_counting(sprint, walk, fill);
     usp_chunk *chunk = fill->chunk;
     size_t first = chunk->count;
-    uint64_t events = run_recording(sprint, walk, fill);
-    const usp_clock *clock = sprint->piece->stream->clock;
+    bool scouts = ctf_can_scout(form) && walk->limit - walk->position > 8 * BYTES_BEFORE_SCOUTING;
+    uint64_t events = scouts ? run_with_scout(sprint, walk, fill) : 0;
+    events += run_alone(sprint, walk, fill, walk->limit);
+    const usp_clock *clock = fill->counts ? NULL : sprint->piece->stream->clock;
     for (size_t i = first; clock && !sprint->line.scale && i < chunk->count; i++)
         chunk->records[i].time = usp_clock_time(clock, chunk->records[i].cycles);
     return events;
