@@ -12,7 +12,8 @@
 #define PART_WORK 16
 /* The least work between checkpoints takes some milliseconds. Large ones lie further apart, so that
  * saving takes a few percent of the time. */
-#define LEAST_WORK ((uint64_t)32 << 20)
+#define FIRST_WORK ((uint64_t)24 << 20)
+#define LEAST_WORK ((uint64_t)64 << 20)
 #define WORK_FOR_BYTE 160
 #define WORK_TO_PASS_OVER 512 /* a thread that is discarded */
 /* Those of one question take at most about this share of the cache. */
@@ -288,7 +289,7 @@ unspool_status usp_resume_pass(usp_pass *pass, const unspool_selection *selectio
                                   .caller = *selection,
                                   .listener = pass->listener,
                                   .last_time = INT64_MAX,
-                                  .spacing = LEAST_WORK * 3 / 4};
+                                  .spacing = FIRST_WORK};
         clock_gettime(CLOCK_REALTIME_COARSE, &self->began);
         usp_cache_setting("UNSPOOL_TEST_CHECKPOINT_RECORDS", &self->records_for_tests);
     } else {
