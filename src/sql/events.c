@@ -25,6 +25,11 @@ typedef struct sql_reading {
     int64_t events_before; /* the present batch */
 } sql_reading;
 
+USP_INLINE size_t place_of(const sql_batch *batch, size_t row)
+{
+    return batch->places.count ? batch->places.items[row] : row;
+}
+
 /* ---- On the workers ---- */
 
 static bool meets_conditions(const sql_reading *reading, const unspool_event *event,
@@ -48,10 +53,10 @@ static bool meets_conditions(const sql_reading *reading, const unspool_event *ev
 /* Another core may have made the records. */
 USP_INLINE void fetch_ahead(const sql_batch *batch, size_t row)
 {
-    if (row + LOOK_AHEAD >= batch->rows.count)
+    if (row + LOOK_AHEAD >= batch->row_count)
         return;
-    const unspool_event *soon = batch->events[batch->rows.items[row + LOOK_AHEAD / 2]];
-    __builtin_prefetch(batch->events[batch->rows.items[row + LOOK_AHEAD]]);
+    const unspool_event *soon = batch->events[place_of(batch, row + LOOK_AHEAD / 2)];
+    __builtin_prefetch(batch->events[place_of(batch, row + LOOK_AHEAD)]);
     __builtin_prefetch(soon->packet->data + soon->offset / 8);
 }
 
@@ -73,8 +78,8 @@ static void read_columns(const sql_table *table, sql_batch *batch)
     usp_buffer text = batch->text;
     size_t count = batch->prepared.count, row = 0,
            most_text = TEXT_BYTES_PER_EVENT * batch->event_count;
-    for (; row < batch->rows.count && text.size < most_text; row++) {
-        const unspool_event *event = batch->events[batch->rows.items[row]];
+    for (; row < batch->row_count && text.size < most_text; row++) {
+        const unspool_event *event = batch->events[place_of(batch, row)];
         fetch_ahead(batch, row);
         sql_value *values = batch->values.items + row * count;
         size_t start = text.size;
@@ -98,17 +103,14 @@ static bool prepare_rows(void *context, void *result, const unspool_batch *event
         usp_buffer_free(&batch->text);
     batch->events = events->events;
     batch->event_count = events->count;
-    if (!USP_RESIZE(&batch->rows, events->count))
-        return false;
-    size_t count = 0;
-    uint32_t *rows = batch->rows.items;
-    const bool takes_all = !reading->condition_count;
-    for (size_t i = 0; i < events->count; i++)
-        if (takes_all || meets_conditions(reading, events->events[i], &batch->text))
-            rows[count++] = (uint32_t)i;
-    batch->rows.count = count;
+    batch->places.count = 0;
+    for (size_t i = 0; reading->condition_count && i < events->count; i++)
+        if (meets_conditions(reading, events->events[i], &batch->text) &&
+            !USP_PUSH(&batch->places, (uint32_t)i))
+            return false;
+    batch->row_count = reading->condition_count ? batch->places.count : events->count;
     batch->text.size = batch->prepared_rows = 0;
-    size_t value_count = count * batch->prepared.count;
+    size_t value_count = batch->row_count * batch->prepared.count;
     if (value_count > batch->values.count && !USP_RESIZE(&batch->values, value_count))
         return false;
     if (value_count)
@@ -130,7 +132,7 @@ static void free_batch(void *context, void *result)
 {
     (void)context;
     sql_batch *batch = result;
-    free(batch->rows.items);
+    free(batch->places.items);
     free(batch->values.items);
     usp_buffer_free(&batch->text);
 }
@@ -248,7 +250,7 @@ unspool_status sql_events_next_batch(sql_events *events)
         if (status != UNSPOOL_OK)
             return status;
         events->batch = next;
-        events->row_count = events->batch->rows.count;
+        events->row_count = events->batch->row_count;
     }
     place_columns(events);
     return UNSPOOL_OK;
@@ -262,11 +264,12 @@ unspool_status sql_events_read(sql_events *events, int column, sql_value *value)
     events->uses[column].asked++;
     events->text.size = 0;
     fetch_ahead(batch, row);
-    sql_read_values(table, &column, 1, batch->events[batch->rows.items[row]], &events->text, value);
+    sql_read_values(table, &column, 1, batch->events[place_of(batch, row)], &events->text, value);
     return events->text.failed ? usp_fail_memory(&table->sql->error) : UNSPOOL_OK;
 }
 
 int64_t sql_events_row(const sql_events *events)
 {
-    return events->reading->events_before + events->batch->rows.items[events->next_row - 1] + 1;
+    return events->reading->events_before + (int64_t)place_of(events->batch, events->next_row - 1) +
+           1;
 }

@@ -20,7 +20,10 @@ typedef struct sql_column_set {
 typedef struct sql_batch {
     const unspool_event *const *events;
     size_t event_count;
-    USP_VECTOR(uint32_t) rows; /* the places in `events` of those that meet the conditions */
+    size_t row_count;
+    /* The places in `events` of those that meet the conditions; empty if there are no conditions.
+     */
+    USP_VECTOR(uint32_t) places;
     sql_column_set prepared;
     size_t prepared_rows;         /* the first ones, which have values */
     USP_VECTOR(sql_value) values; /* row by row */

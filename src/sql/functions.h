@@ -7,6 +7,10 @@
 
 #define SQL_PURE_FUNCTION (SQLITE_UTF8 | SQLITE_DETERMINISTIC | SQLITE_INNOCUOUS)
 
+/* The subtype of an event's `fields`, which is sound JSON with no spaces and no needless escapes.
+ */
+#define SQL_PAYLOAD_SUBTYPE 'P'
+
 /* All of them. */
 bool sql_add_functions(sqlite3 *db);
 bool sql_add_percentiles(sqlite3 *db);

@@ -128,6 +128,9 @@ static void member(sqlite3_context *context, int count, sqlite3_value **argument
     size_t size = 0;
     const char *text = text_of(arguments[0]), *path = text_of(arguments[1]), *value;
     const char *name = text && path ? name_in(path, &size) : NULL;
+    /* Most events lack any one field, and their own text needs no check. */
+    if (name && sqlite3_value_subtype(arguments[0]) == SQL_PAYLOAD_SUBTYPE && !strstr(text, name))
+        return;
     if (!name || !find_member(text, name, size, &value) || (value && !give_value(context, value)))
         ask_original(context, arguments);
 }

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "sql/functions.h"
 #include "sql/spill.h"
 
 typedef struct virtual_table {
@@ -15,8 +16,9 @@ typedef struct row_cursor {
     sql_plan *plan;
     sqlite3_value *values[SQL_MAX_TERMS]; /* copies of the terms' values */
     sql_condition conditions[SQL_MAX_TERMS];
-    sql_scan scan;  /* unless the plan has a spill */
-    uint64_t steps; /* taken since the start */
+    sql_scan scan;     /* unless the plan has a spill */
+    uint64_t steps;    /* taken since the start */
+    int marked_column; /* whose values get SQL_PAYLOAD_SUBTYPE, or -1 */
     bool ended;
 } row_cursor;
 
@@ -58,7 +60,14 @@ static int open_cursor(sqlite3_vtab *connected, sqlite3_vtab_cursor **opened)
     row_cursor *cursor = calloc(1, sizeof *cursor);
     if (!cursor)
         return SQLITE_NOMEM;
-    cursor->sql = ((virtual_table *)connected)->table->sql;
+    const sql_table *table = ((virtual_table *)connected)->table;
+    cursor->sql = table->sql;
+    cursor->marked_column = -1;
+    for (size_t i = 0; table->sql->takes_members && i < table->columns.count; i++) {
+        const usp_event_column *source = table->columns.items[i].source;
+        if (source && source->role == USP_COLUMN_PAYLOAD)
+            cursor->marked_column = (int)i;
+    }
     *opened = &cursor->base;
     return SQLITE_OK;
 }
@@ -107,7 +116,7 @@ static unspool_status start(row_cursor *cursor)
     return sql_spill_find(plan->spill, cursor->values);
 }
 
-static unspool_status step(row_cursor *cursor)
+USP_INLINE unspool_status step(row_cursor *cursor)
 {
     sql_spill *spill = cursor->plan->spill;
     unspool_status status = spill ? sql_spill_next(spill) : sql_scan_next(&cursor->scan);
@@ -168,6 +177,8 @@ static int give_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int 
                             value->lasts ? SQLITE_STATIC : SQLITE_TRANSIENT);
     else if (value->type == SQLITE_BLOB)
         sqlite3_result_blob64(context, value->bytes, value->size, SQLITE_TRANSIENT);
+    if (column == cursor->marked_column)
+        sqlite3_result_subtype(context, SQL_PAYLOAD_SUBTYPE);
     return SQLITE_OK;
 }
 

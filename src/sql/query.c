@@ -205,6 +205,7 @@ unspool_status unspool_sql_run(unspool_sql *sql, const char *statements,
     unspool_status status =
         text && sql_register_tables(sql, text) ? UNSPOOL_OK : usp_fail_memory(error);
     atomic_store(&sql->interrupted, false);
+    sql->takes_members = strstr(statements, "->>");
     for (const char *next = text; status == UNSPOOL_OK && next && *next;)
         status = run_one(sql, text, &next, &out, error);
     free(text);

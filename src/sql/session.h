@@ -41,6 +41,7 @@ struct unspool_sql {
 
     /* Of the statement that is running. */
     USP_VECTOR(struct sql_plan *) plans;
+    bool takes_members;    /* its text may have the operator ->> */
     unspool_status status; /* why a table stopped it, or UNSPOOL_OK */
     unspool_error error;
 };

@@ -25,6 +25,14 @@ class Tables(CommandTest):
               **{key: event[key] for key in ("ts", "name", "trace", "stream", "fields")}}
              for event in self.events(KERNEL)])
 
+    def test_members_of_the_fields_agree_with_json_extract(self):
+        for name in "ret", "tid", "comm", "prev_state", "value", "e", "absent":
+            self.assertEqual(
+                self.query(f"SELECT fields ->> '{name}' AS v FROM events", KERNEL),
+                self.query(f"SELECT json_extract(fields, '$.{name}') AS v FROM events", KERNEL))
+        self.assert_refused("malformed JSON", "sql",
+                            "SELECT (fields || 'x') ->> 'absent' FROM events", KERNEL)
+
     def test_grouping_by_name_alone_agrees_with_sorting(self):
         for selection in (), ("--event", "s*", "--where", "cpu_id == 1"), ("--event", "none"):
             for query in ("SELECT name, count(*) FROM events GROUP BY {}",
