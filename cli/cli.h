@@ -84,15 +84,13 @@ cli_setter cli_set_text;    /* const char * */
 cli_setter cli_add_text;    /* cli_list, for a repeatable option */
 cli_setter cli_set_count;   /* uint64_t, decimal or 0x hexadecimal */
 cli_setter cli_set_integer; /* int64_t */
-cli_setter cli_set_thread;  /* int64_t, above 0 */
+cli_setter cli_set_top;     /* size_t; 0 stands for all, and gives SIZE_MAX */
 cli_setter cli_set_choice;  /* int or enum: the index of the word in the option's `value` */
 cli_setter cli_set_time;    /* const char *, checked now and later given to cli_time() */
 cli_setter cli_add_binary;  /* cli_list, for --elf; a CoreSight buffer is given the file too */
 
 /* clang-format off */
-#define CLI_ELF_OPTION(list)                                                                       \
-    {"elf", 0, "FILE[@ADDRESS]", "take code and symbols from FILE, loaded at ADDRESS, where the "  \
-     "trace does not name its binaries; repeatable", cli_add_binary, list}
+#define CLI_OUTPUT_OPTION(path) {"output", 'o', "FILE", "write to FILE", cli_set_text, path}
 /* clang-format on */
 
 /* For setters of one's own. `option` is named in the message if the text is wrong. */
@@ -110,6 +108,9 @@ typedef struct cli_group {
      */
     void (*before_open)(cli_job *job);
 } cli_group;
+
+/* NULL if the group has none of this name. */
+const cli_option *cli_group_option(const cli_group *group, const char *name);
 
 #define CLI_MAX_GROUPS 10
 
@@ -159,6 +160,9 @@ void cli_warn_unused_group(const cli_group *group, const char *reason);
 /* Adds the group's options as the user gave them, but for the names in `skipped`. */
 void cli_repeat_options(const cli_group *group, const char *skipped, cli_list *words);
 bool cli_reads_coresight(const cli_job *job);
+/* For a command that looks at no binaries itself: warns of --elf and --sysroot, unless a CoreSight
+ * decoder takes them. */
+void cli_warn_unused_binaries(const cli_job *job);
 
 /* A time in any form that --begin takes. A time of day is on the trace's first day. */
 int64_t cli_time(const cli_job *job, const char *text);
@@ -209,7 +213,7 @@ extern const cli_command cli_deformat_command, cli_ptm2human_command;
 
 /* --debug-info and its kin. Gives NULL unless they ask for it. */
 extern const cli_group cli_debug_info_group;
-const struct unspool_debug_info_options *cli_debug_info(const cli_job *job);
+const struct unspool_debug_info_options *cli_debug_info(void);
 
 /* --itm-text. If it replaces the printing of events, the function does that
  * through cli_write(), sets `*status`, and gives true. */

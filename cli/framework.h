@@ -20,7 +20,6 @@ typedef struct cli_listed_command {
 bool cli_next_listed(cli_listed_command *at);
 
 /* options.c */
-extern const cli_group cli_general_group;
 /* Goes through a command's groups, the general one last. Gives NULL past the last. */
 const cli_group *cli_group_at(const cli_command *command, size_t index);
 /* The option that counts for a name. */

@@ -81,7 +81,7 @@ static int run(cli_list operands)
 }
 
 static const cli_option options[] = {
-    {"output", 'o', "FILE", "write to FILE", cli_set_text, &output_path},
+    CLI_OUTPUT_OPTION(&output_path),
     {0},
 };
 static const cli_group group = {.title = "Output", .options = options};

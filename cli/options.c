@@ -26,14 +26,22 @@ static const cli_option general_options[] = {
     {0},
 };
 
-const cli_group cli_general_group = {.title = "General", .options = general_options};
+static const cli_group general_group = {.title = "General", .options = general_options};
 
 const cli_group *cli_group_at(const cli_command *command, size_t index)
 {
     for (size_t i = 0; i < CLI_MAX_GROUPS; i++)
         if (command->groups[i] && !index--)
             return command->groups[i];
-    return index ? NULL : &cli_general_group;
+    return index ? NULL : &general_group;
+}
+
+const cli_option *cli_group_option(const cli_group *group, const char *name)
+{
+    const cli_option *option = group->options;
+    while (option->name && strcmp(option->name, name) != 0)
+        option++;
+    return option->name ? option : NULL;
 }
 
 /* Goes through all the options of a command. Gives NULL past the last. */
@@ -49,10 +57,10 @@ static const cli_option *option_at(const cli_command *command, size_t index)
 
 const cli_option *cli_find_option(const cli_command *command, const char *name)
 {
-    const cli_option *option;
-    for (size_t i = 0; (option = option_at(command, i)); i++)
-        if (!strcmp(option->name, name))
-            break;
+    const cli_option *option = NULL;
+    const cli_group *group;
+    for (size_t i = 0; !option && (group = cli_group_at(command, i)); i++)
+        option = cli_group_option(group, name);
     return option;
 }
 

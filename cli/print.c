@@ -107,7 +107,7 @@ static unspool_status print_events(cli_job *job)
     style.clock_gmt = cli_times_are_utc();
     style.color = style.format == UNSPOOL_PRINT_TEXT && wants_color();
     style.for_terminal = cli_output_is_terminal();
-    style.debug_info = cli_debug_info(job);
+    style.debug_info = cli_debug_info();
     cli_report_losses(&style);
     return unspool_print(job->trace, &job->selection, &style, cli_write, NULL, &job->error);
 }
@@ -163,7 +163,7 @@ static int run(cli_list operands)
         }
     }
     cli_open(&job, operands);
-    if (!cli_reads_coresight(&job) && (output_kind != OUTPUT_TEXT || !cli_debug_info(&job)))
+    if (!cli_reads_coresight(&job) && (output_kind != OUTPUT_TEXT || !cli_debug_info()))
         cli_warn_unused("sysroot", "on CTF without --debug-info");
     if (output_kind == OUTPUT_CTF)
         return cli_finish(&job, cli_write_ctf(&job, output_path));

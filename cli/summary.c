@@ -6,12 +6,6 @@
 static unspool_summary_options style = {.size = sizeof style};
 static const char *output_path;
 
-static void set_top(const cli_option *option, const char *text)
-{
-    size_t top = cli_parse_count(option, text, 0, SIZE_MAX);
-    style.top = top ? top : SIZE_MAX;
-}
-
 static int run(cli_list operands)
 {
     cli_job job;
@@ -31,9 +25,9 @@ static int run(cli_list operands)
 static const cli_option options[] = {
     {"format", 0, "text|json", "text is for people, and the default; json is one object",
      cli_set_choice, &style.format},
-    {"top", 0, "N", "show N rows of each list in the text; the default is 20, and 0 shows all",
-     set_top, NULL},
-    {"output", 'o', "FILE", "write to FILE", cli_set_text, &output_path},
+    {"top", 0, "N", "show N rows of each list in the text; 0 is all, and the default is 20",
+     cli_set_top, &style.top},
+    CLI_OUTPUT_OPTION(&output_path),
     {0},
 };
 

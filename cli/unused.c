@@ -4,23 +4,19 @@
 
 #include "framework.h"
 
-static struct {
-    const cli_option **items;
-    size_t count;
-} given;
+#define ONLY_FOR_CORESIGHT "in this command, unless the input is CoreSight trace"
 
-/* All that were given, also those that have been warned of. */
-static struct typed {
+static struct given {
     const cli_option *option;
     const char *text;
-} * typed;
+    bool was_warned_of;
+} * given;
+static size_t given_count;
 
 void cli_note_given(const cli_option *option, const char *text)
 {
-    typed = cli_resize(typed, given.count + 1, sizeof *typed);
-    typed[given.count] = (struct typed){option, text};
-    given.items = cli_resize(given.items, given.count + 1, sizeof(const cli_option *));
-    given.items[given.count++] = option;
+    given = cli_resize(given, given_count + 1, sizeof *given);
+    given[given_count++] = (struct given){option, text};
 }
 
 static bool is_among(const char *word, const char *words)
@@ -34,40 +30,41 @@ static bool is_among(const char *word, const char *words)
 
 void cli_repeat_options(const cli_group *group, const char *skipped, cli_list *words)
 {
-    for (size_t i = 0; i < given.count; i++) {
-        const cli_option *option = group->options;
-        while (option->name && strcmp(option->name, typed[i].option->name) != 0)
-            option++;
-        if (!option->name || is_among(option->name, skipped))
+    for (size_t i = 0; i < given_count; i++) {
+        const char *name = given[i].option->name;
+        if (!cli_group_option(group, name) || is_among(name, skipped))
             continue;
-        cli_list_add(words, cli_format("--%s", option->name));
-        if (typed[i].text)
-            cli_list_add(words, typed[i].text);
+        cli_list_add(words, cli_format("--%s", name));
+        if (given[i].text)
+            cli_list_add(words, given[i].text);
     }
 }
 
 /* Each option is warned of once, however often it was given and for however many reasons. */
-static void warn_once(const cli_option *option, const char *reason)
+static void warn_if_given(const cli_option *option, const char *reason)
 {
-    cli_warn("--%s has no effect %s", option->name, reason);
-    for (size_t i = 0; i < given.count; i++)
-        if (given.items[i] == option)
-            given.items[i] = NULL;
+    bool is_due = false;
+    for (size_t i = 0; i < given_count; i++) {
+        if (given[i].option == option) {
+            is_due |= !given[i].was_warned_of;
+            given[i].was_warned_of = true;
+        }
+    }
+    if (is_due)
+        cli_warn("--%s has no effect %s", option->name, reason);
 }
 
 void cli_warn_unused(const char *names, const char *reason)
 {
-    for (size_t i = 0; i < given.count; i++)
-        if (given.items[i] && is_among(given.items[i]->name, names))
-            warn_once(given.items[i], reason);
+    for (size_t i = 0; i < given_count; i++)
+        if (is_among(given[i].option->name, names))
+            warn_if_given(given[i].option, reason);
 }
 
 void cli_warn_unused_group(const cli_group *group, const char *reason)
 {
     for (const cli_option *option = group->options; option->name; option++)
-        for (size_t i = 0; i < given.count; i++)
-            if (given.items[i] == option)
-                warn_once(option, reason);
+        warn_if_given(option, reason);
 }
 
 bool cli_reads_coresight(const cli_job *job)
@@ -79,6 +76,26 @@ bool cli_reads_coresight(const cli_job *job)
     return false;
 }
 
+/* The library answers for CoreSight's other options. */
+void cli_warn_unused_binaries(const cli_job *job)
+{
+    if (!cli_reads_coresight(job))
+        cli_warn_unused("elf sysroot", ONLY_FOR_CORESIGHT);
+}
+
+/* A command that looks at binaries has an --elf of its own, or else --debug-info. */
+static void check_binaries(const cli_job *job)
+{
+    const cli_command *command = cli_current_command();
+    const cli_option *elf = cli_find_option(command, "elf");
+    if (elf && elf != cli_group_option(&cli_coresight_group, "elf"))
+        return;
+    if (!cli_find_option(command, "debug-info"))
+        cli_warn_unused_binaries(job);
+    else if (!cli_reads_coresight(job))
+        cli_warn_unused("elf", ONLY_FOR_CORESIGHT);
+}
+
 void cli_warn_unused_by_input(const cli_job *job)
 {
     const char *command = cli_current_command()->name, *sysroot = job->options.sysroot;
@@ -86,15 +103,7 @@ void cli_warn_unused_by_input(const cli_job *job)
         cli_warn_unused("wait", "on a stored trace");
     if (cli_expects_live() != unspool_is_live(job->trace))
         cli_warn_unused("input-format", "here, since the input is of another kind");
-    if (!cli_reads_coresight(job)) {
-        /* The library answers for CoreSight's other options. These two may be for an analysis. */
-        static const char reason[] = "in this command, unless the input is CoreSight trace";
-        if (is_among(command, "check info index cpu sched syscalls irq io"))
-            cli_warn_unused("sysroot elf", reason);
-        const cli_option *elf = cli_find_option(cli_current_command(), "elf");
-        if (elf && elf->set != cli_add_binary)
-            cli_warn_unused("elf", reason);
-    }
+    check_binaries(job);
     if (strcmp(command, "index") == 0)
         cli_warn_unused(CLI_CLOCK_OPTIONS, "in this command");
     if (job->options.align == UNSPOOL_ALIGN_NONE && !is_among(command, "clocks sql"))

@@ -42,9 +42,10 @@ void cli_set_count(const cli_option *option, const char *text)
     *(uint64_t *)option->target = cli_parse_count(option, text, 0, UINT64_MAX);
 }
 
-void cli_set_thread(const cli_option *option, const char *text)
+void cli_set_top(const cli_option *option, const char *text)
 {
-    *(int64_t *)option->target = (int64_t)cli_parse_count(option, text, 1, INT64_MAX);
+    uint64_t count = cli_parse_count(option, text, 0, UINT64_MAX);
+    *(size_t *)option->target = count && count < SIZE_MAX ? (size_t)count : SIZE_MAX;
 }
 
 void cli_set_integer(const cli_option *option, const char *text)
@@ -81,7 +82,6 @@ void cli_set_choice(const cli_option *option, const char *text)
 void cli_add_binary(const cli_option *option, const char *text)
 {
     cli_add_text(option, text);
-    for (const cli_option *other = cli_coresight_group.options; other->name; other++)
-        if (strcmp(other->name, option->name) == 0)
-            other->set(other, text);
+    const cli_option *for_decoder = cli_group_option(&cli_coresight_group, option->name);
+    for_decoder->set(for_decoder, text);
 }

@@ -27,13 +27,6 @@ static void set_format_and_file(const cli_option *option, const char *text)
     output_path = text;
 }
 
-static void set_top(const cli_option *option, const char *text)
-{
-    uint64_t count = cli_parse_count(option, text, 0, UINT32_MAX);
-    writing.top = count ? (size_t)count : SIZE_MAX;
-    asking.worst = writing.top > LEAST_WORST ? writing.top : LEAST_WORST;
-}
-
 /* The table that one of the given parameters is for, or NULL. */
 static const unspool_table_info *implied_table(const unspool_analysis_info *analysis)
 {
@@ -111,6 +104,8 @@ static int run(cli_list operands)
     const char *name = cli_current_command()->name;
     const unspool_analysis_info *analysis = unspool_analysis_find(name);
     choose_table(analysis);
+    if (writing.top)
+        asking.worst = writing.top > LEAST_WORST ? writing.top : LEAST_WORST;
     cli_job job;
     cli_pass_arguments(NULL, &asking);
     if (unspool_analysis_check(name, &asking, &job.error) < 0)
@@ -162,9 +157,8 @@ static cli_group group_for(const unspool_analysis_info *analysis)
                                        &writing.table});
     cli_add_option(&list,
                    (cli_option){"top", 0, "N", "write the first N rows of each table; 0 is all",
-                                set_top, NULL});
-    cli_add_option(
-        &list, (cli_option){"output", 'o', "FILE", "write to FILE", cli_set_text, &output_path});
+                                cli_set_top, &writing.top});
+    cli_add_option(&list, (cli_option)CLI_OUTPUT_OPTION(&output_path));
     return (cli_group){.title = "Analysis", .options = list.items};
 }
 

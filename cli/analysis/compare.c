@@ -21,12 +21,6 @@ static void set_percent(const cli_option *option, const char *text)
         cli_fail_usage("--%s takes a percentage such as 20 or 2.5, not '%s'", option->name, text);
 }
 
-static void set_top(const cli_option *option, const char *text)
-{
-    uint64_t count = cli_parse_count(option, text, 0, UINT32_MAX);
-    writing.top = count ? (size_t)count : SIZE_MAX;
-}
-
 static const cli_option options[] = {
     {"table", 0, "NAME", "compare this table of the analysis; by default its first", cli_set_text,
      &comparing.table},
@@ -42,8 +36,8 @@ static const cli_option options[] = {
      cli_set_count, &comparing.ignore_under},
     {"format", 0, "text|csv|json", "text is for people, and the default", cli_set_choice,
      &writing.format},
-    {"top", 0, "N", "write the N largest changes; 0 is all", set_top, NULL},
-    {"output", 'o', "FILE", "write to FILE", cli_set_text, &output_path},
+    {"top", 0, "N", "write the N largest changes; 0 is all", cli_set_top, &writing.top},
+    CLI_OUTPUT_OPTION(&output_path),
     {0},
 };
 static const cli_group group = {.title = "Comparing", .options = options};
@@ -54,15 +48,22 @@ typedef struct side {
     unspool_run_options run;
 } side;
 
+static bool takes_binaries(const char *name)
+{
+    const unspool_analysis_info *analysis = unspool_analysis_find(name);
+    for (size_t i = 0; analysis && i < analysis->parameter_count; i++)
+        if (analysis->parameters[i]->kind == UNSPOOL_PARAMETER_BINARY)
+            return true;
+    return false;
+}
+
 /* A CoreSight buffer takes --elf itself, also for an analysis that has no such parameter. */
 static void pass_arguments(const cli_job *job, const char *name, unspool_analysis_options *asking)
 {
     *asking = (unspool_analysis_options){.size = sizeof *asking};
     cli_pass_arguments(job, asking);
-    const unspool_analysis_info *analysis = unspool_analysis_find(name);
-    for (size_t i = 0; analysis && i < analysis->parameter_count; i++)
-        if (strcmp(analysis->parameters[i]->name, "elf") == 0)
-            return;
+    if (takes_binaries(name))
+        return;
     unspool_argument *arguments = (unspool_argument *)asking->arguments;
     size_t count = 0;
     for (size_t i = 0; i < asking->argument_count; i++)
@@ -75,6 +76,8 @@ static void open_side(side *each, const char *analysis, const char **path)
 {
     cli_open(&each->job, (cli_list){path, 1});
     cli_check_output(&each->job, output_path);
+    if (!takes_binaries(analysis))
+        cli_warn_unused_binaries(&each->job);
     pass_arguments(&each->job, analysis, &each->asking);
     each->run = (unspool_run_options){sizeof each->run, each->job.trace, &each->job.selection,
                                       &each->asking};

@@ -97,9 +97,8 @@ static void add_to_group(cli_option_list *list, const char *analysis,
 
 void cli_set_argument(const char *name, const char *text)
 {
-    for (const cli_option *option = cli_parameter_group.options; option->name; option++)
-        if (strcmp(option->name, name) == 0)
-            option->set(option, text);
+    const cli_option *option = cli_group_option(&cli_parameter_group, name);
+    option->set(option, text);
 }
 
 void cli_declare_parameter_group(void)

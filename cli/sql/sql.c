@@ -19,7 +19,7 @@ static void refuse_limit(const cli_option *option, const char *text)
 
 static const cli_option options[] = {
     {"format", 0, "text|csv|json", "text is for people, and the default", cli_set_choice, &format},
-    {"output", 'o', "FILE", "write to FILE", cli_set_text, &output_path},
+    CLI_OUTPUT_OPTION(&output_path),
     {"limit", 0, "N", NULL, refuse_limit, NULL},
     {0},
 };

@@ -10,8 +10,7 @@
 #define PLAIN_ROWS 10
 
 static int64_t delay_ms = 2000;
-static uint64_t rows;
-static bool has_rows;
+static size_t rows; /* 0 if not given */
 static cli_list binaries;
 
 static void set_delay(const cli_option *option, const char *text)
@@ -21,18 +20,15 @@ static void set_delay(const cli_option *option, const char *text)
         cli_fail_usage("--%s takes 0.01 seconds or more, not '%s'", option->name, text);
 }
 
-static void set_rows(const cli_option *option, const char *text)
-{
-    rows = cli_parse_count(option, text, 0, SIZE_MAX);
-    has_rows = true;
-}
-
 static const cli_option options[] = {
     {"delay", 'd', "SECONDS", "the length of a period; the default is 2", set_delay, NULL},
     {"top", 0, "N",
-     "show N rows of each list, or with 0 all; the default is what fits the terminal, or else 10",
-     set_rows, NULL},
-    CLI_ELF_OPTION(&binaries),
+     "show N rows of each list; 0 is all, and the default is what fits the terminal, or else 10",
+     cli_set_top, &rows},
+    {"elf", 0, "FILE[@ADDRESS]",
+     "take code and symbols from FILE, loaded at ADDRESS, where the trace does not name its "
+     "binaries; repeatable",
+     cli_add_binary, &binaries},
     {0},
 };
 static const cli_group group = {.title = "The view", .options = options};
@@ -48,7 +44,7 @@ static unspool_status print_frame(const unspool_top *top, unspool_error *error)
 {
     if (cli_output_has_begun())
         cli_write(NULL, "\n", 1);
-    return unspool_top_write(top, has_rows ? rows : PLAIN_ROWS, 0, cli_write, NULL, error);
+    return unspool_top_write(top, rows ? rows : PLAIN_ROWS, 0, cli_write, NULL, error);
 }
 
 /* Shows all periods but the last, and gives what ended the reading. */

@@ -1,12 +1,19 @@
 #include <string.h>
+#include <unspool/viewer.h>
 #include <unspool/write.h>
 
 #include "analysis/parameters.h"
-#include "targets.h"
 
 #define TARGETS "ctf1|ctf2|perfetto|chrome"
 
-static int target = -1; /* a cli_target */
+/* In the order of those words. */
+static enum {
+    NO_TARGET = -1,
+    TO_CTF1,
+    TO_CTF2,
+    TO_PERFETTO,
+    TO_CHROME
+} target = NO_TARGET;
 static const char *span_end;
 static const char *output;
 static bool keep_state;
@@ -37,19 +44,37 @@ unspool_status cli_write_ctf(cli_job *job, const char *folder)
 {
     unspool_convert_options convert = {
         .size = sizeof convert,
-        .version = target == CLI_TO_CTF2 ? UNSPOOL_CTF_2 : UNSPOOL_CTF_1_8,
+        .version = target == TO_CTF2 ? UNSPOOL_CTF_2 : UNSPOOL_CTF_1_8,
         .keep_state = keep_state,
     };
     return unspool_convert(job->trace, &job->selection, &convert, folder, &job->error);
 }
 
+static unspool_status write_for_viewer(cli_job *job)
+{
+    unspool_analysis_options given = {0};
+    cli_pass_arguments(job, &given);
+    unspool_viewer_options viewing = {
+        .size = sizeof viewing,
+        .format = target == TO_CHROME ? UNSPOOL_VIEWER_CHROME : UNSPOOL_VIEWER_PERFETTO,
+        .parameters = given.arguments,
+        .parameter_count = given.argument_count,
+    };
+    cli_redirect_whole_output(job, output);
+    cli_report_losses(NULL);
+    if (target == TO_PERFETTO && cli_output_is_terminal())
+        cli_fail_usage("a Perfetto trace is binary; give -o a file, or use a pipe");
+    return unspool_write_for_viewer(job->trace, &job->selection, &viewing, cli_write, NULL,
+                                    &job->error);
+}
+
 static int run(cli_list operands)
 {
-    if (span_end && (target < 0 || !cli_has_argument("from")))
+    if (span_end && (target == NO_TARGET || !cli_has_argument("from")))
         cli_parse_choice(options, TARGETS, span_end);
     if (span_end)
         cli_set_argument("to", span_end);
-    bool is_ctf = target == CLI_TO_CTF1 || target == CLI_TO_CTF2;
+    bool is_ctf = target == TO_CTF1 || target == TO_CTF2;
     if (!output)
         cli_fail_usage("convert --to needs -o OUT");
     if (is_ctf && strcmp(output, "-") == 0)
@@ -62,8 +87,7 @@ static int run(cli_list operands)
         cli_warn_unused("elf sysroot", "when CTF is written as CTF");
     if (is_ctf)
         cli_warn_unused_parameters("when CTF is written");
-    return cli_finish(&job, is_ctf ? cli_write_ctf(&job, output)
-                                   : cli_convert_for_viewer(&job, (cli_target)target, output));
+    return cli_finish(&job, is_ctf ? cli_write_ctf(&job, output) : write_for_viewer(&job));
 }
 
 const cli_command cli_convert_command = {

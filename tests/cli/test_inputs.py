@@ -118,6 +118,8 @@ class Options(CommandTest):
             ("--limit=1", "-octf-metadata", SHOP), ("--names=all", "--itm-text=0", ARM),
             ("--top=1", "info", "--format=json", SHOP), ("--verbose", SHOP),
             (f"--elf={elf}", "convert", "--to=ctf2", "-o", self.scratch / "out", SHOP),
+            (f"--sysroot={TRACES}", "processes", KERNEL), (f"--elf={elf}", "cpu", KERNEL),
+            (f"--elf={elf}", "compare", "cpu", KERNEL, KERNEL),
         ]:
             with self.subTest(option=option, rest=rest):
                 self.assertIn(f"{option.split('=')[0]} has no effect",
@@ -127,6 +129,8 @@ class Options(CommandTest):
         for arguments in [("calls", SHOP, "--sysroot", TRACES / "sysroot"),
                           (SHOP, "--debug-info", "--sysroot", TRACES / "sysroot"),
                           (SHOP, "-i", "ctf", f"--clock-shift={TRACES}=1"),
+                          ("calls", SHOP, "--elf", ARM / "program.elf"),
+                          ("compare", "memory", SHOP, SHOP, "--elf", ARM / "program.elf"),
                           (SHOP, ARM, "--packets")]:
             with self.subTest(arguments):
                 self.assertNotIn("no effect", self.unspool(*arguments).stderr)

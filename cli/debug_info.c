@@ -22,9 +22,8 @@ static const cli_option options[] = {
 const cli_group cli_debug_info_group = {.title = "Debug information", .options = options};
 
 /* As with babeltrace2, each of the other options implies --debug-info. */
-const struct unspool_debug_info_options *cli_debug_info(const cli_job *job)
+const struct unspool_debug_info_options *cli_debug_info(void)
 {
-    (void)job;
     bool implied = settings.debug_folder || settings.full_path || settings.target_prefix;
     return wanted || implied ? &settings : NULL;
 }
