@@ -105,6 +105,48 @@ class Damage(BareTest):
                          self.metadata, self.scratch / "capture.bin", status=3)
         self.assertEqual([int(gap["begin"]) for gap in gaps], [self.times[96]])
 
+    def test_a_copy_keeps_each_gap_as_a_loss(self):
+        data = b"".join(self.parts[:98] + [b"\xff" * 50] + self.parts[98:2000] + [b"\xff" * 50]
+                        + self.parts[2000:])
+        capture = self.scratch / "capture.bin"
+        capture.write_bytes(data)
+        asking = "spans", "--from", "e*", "--to", "e*", "--table"
+        bare = "--metadata", self.metadata
+        gaps = self.rows(*asking, "gaps", *bare, capture, status=3)
+        spans = self.rows(*asking, "summary", *bare, capture, status=3)
+        self.assertEqual(len(gaps), 2)
+        for to, source in ("ctf1", capture), ("ctf2", "-"):
+            copy = self.scratch / to
+            self.unspool("convert", "--to", to, "-o", copy, *bare, source, input=data,
+                         encoding=None, status=3)
+            self.assertEqual([(gap["begin"], gap["end"], gap["lost_packets"])
+                              for gap in self.rows(*asking, "gaps", copy)],
+                             [(gap["begin"], gap["end"], "1") for gap in gaps])
+            self.assertEqual(self.rows(*asking, "summary", copy), spans)
+
+    def test_a_copy_numbers_its_packets_to_keep_a_gap(self):
+        self.metadata.write_text("""/* CTF 1.8 */
+typealias integer { size = 32; align = 8; } := u32;
+trace { major = 1; minor = 8; byte_order = le; packet.header := struct { u32 magic; }; };
+clock { name = ticks; };
+typealias integer { size = 64; align = 8; map = clock.ticks.value; } := time;
+stream {
+    packet.context := struct { time timestamp_begin; time timestamp_end; u32 content_size;
+                               u32 packet_size; };
+    event.header := struct { time timestamp; };
+};
+event { name = tick; fields := struct { u32 n; }; };
+""")
+        packets = [struct.pack("<IQQIIQI", 0xC1FC1FC1, time, time, 320, 320, time, 0)
+                   for time in (100, 200, 300, 400)]
+        packets[2] = b"\xff" * 40
+        capture, copy = self.scratch / "capture.bin", self.scratch / "copy"
+        capture.write_bytes(b"".join(packets))
+        self.unspool("convert", "--to", "ctf1", "-o", copy, "--metadata", self.metadata, capture,
+                     status=3)
+        gaps = self.rows("spans", "--from", "tick", "--to", "tick", "--table", "gaps", copy)
+        self.assertEqual([(gap["begin"], gap["end"]) for gap in gaps], [("200", "400")])
+
     def test_a_stream_with_no_times_goes_by_its_ids(self):
         self.metadata.write_text(metadata("u8 id;"))
         parts = [part[4:] for part in self.parts]

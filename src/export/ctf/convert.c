@@ -111,20 +111,21 @@ static unspool_status take_records(converter *c, const unspool_event *const *rec
     bool is_event = usp_record_is_event(record);
     *count = is_event ? *count : 1;
     const unspool_stream *stream = notice ? notice->stream : record->packet->stream;
-    bool is_foreign = stream && usp_is_foreign(stream->info.source);
-    if (!stream || (record->class_index == USP_MARK_GAP && !is_foreign))
+    if (!stream)
         return UNSPOOL_OK;
     usp_copier *copier;
     USP_TRY(find_copier(c, stream, &copier));
     ctf_output *out = &copier->out;
     size_t capacity = out->bytes.capacity + out->index.capacity;
-    if (is_foreign) {
+    if (usp_is_foreign(stream->info.source)) {
         *count = 1;
         USP_TRY(usp_foreign_take(copier, record));
     } else if (is_event)
         USP_TRY(take_events(c, copier, records, count));
     else if (notice)
         usp_copier_note(copier, notice);
+    else if (record->class_index == USP_MARK_GAP)
+        usp_copier_note_gap(copier, record->packet);
     else if (record->class_index == USP_MARK_PACKET_BEGIN)
         USP_TRY(usp_copier_begin_packet(copier, record->packet));
     else
@@ -186,7 +187,8 @@ static unspool_status convert(converter *c, const unspool_selection *selection, 
     USP_TRY(usp_cursor_open(c->trace, selection, &extras, &cursor, error));
     unspool_status status = copy_events(c, cursor);
     unspool_cursor_close(cursor);
-    c->must_repeat = status == UNSPOOL_OK && c->shared.has_unmended && !c->trace->live;
+    usp_mending missed = c->shared.missed;
+    c->must_repeat = status == UNSPOOL_OK && (missed.times || missed.gaps) && !c->trace->live;
     if (c->must_repeat)
         return UNSPOOL_OK;
     /* A live session cannot be read again, so what came of it is kept however it ended. */
@@ -246,9 +248,9 @@ unspool_status unspool_convert(unspool_trace *trace, const unspool_selection *se
     free_converter(&c);
     if (!c.must_repeat)
         return status;
-    /* The framing is chosen before any damage is known, and this one cannot hold a corrected time.
-     * So the conversion is repeated with one that can, and without repeating the notices. */
-    again.shared.mends_times = true;
+    /* The framing is chosen before any damage is known, and this one cannot tell of it. So the
+     * conversion is repeated with one that can, and without repeating the notices. */
+    again.shared.required = c.shared.missed;
     chosen.on_notice = NULL;
     status = convert(&again, &chosen, ours.keep_state, folder);
     free_converter(&again);

@@ -187,7 +187,7 @@ static void open_packet(usp_copier *copier, const usp_packet *packet)
     out->roles[USP_ROLE_STREAM_ID] = copier->stream->info.id;
     copier->is_numbered = ctf_packet_has(old, USP_ROLE_SEQUENCE_NUMBER);
     if (!copier->is_numbered)
-        out->roles[USP_ROLE_SEQUENCE_NUMBER] = out->packet_count;
+        out->roles[USP_ROLE_SEQUENCE_NUMBER] = out->packet_count + copier->skipped_numbers;
 }
 
 /* Takes `step` off a written counter. If that goes back over a wrap, the wrap joins the carry. */
@@ -228,14 +228,32 @@ void usp_copier_note(usp_copier *copier, const unspool_notice *notice)
     if (copier->framing->can_rewrite)
         copier->verbatim = false;
     else if (copier->framing->timed)
-        conversion_of(copier)->has_unmended = true;
+        conversion_of(copier)->missed.times = true;
+}
+
+void usp_copier_note_gap(usp_copier *copier, const usp_packet *packet)
+{
+    copier->gap_is_next |= !facts_of(packet);
+}
+
+/* Readers take a missing packet number for a loss between its neighbours. An input that has numbers
+ * shows that by itself. */
+static void leave_gap(usp_copier *copier, const usp_packet *next)
+{
+    if (!copier->framing->timed ||
+        ctf_packet_has(&facts_of(next)->packet, USP_ROLE_SEQUENCE_NUMBER))
+        return;
+    copier->skipped_numbers++;
+    conversion_of(copier)->missed.gaps |= copier->framing->kept;
 }
 
 unspool_status usp_copier_begin_packet(usp_copier *copier, const usp_packet *packet)
 {
     USP_TRY(usp_copier_end_packet(copier));
     copier->reports_loss = copier->loss_is_next;
-    copier->loss_is_next = false;
+    if (copier->gap_is_next && copier->out.packet_count)
+        leave_gap(copier, packet);
+    copier->loss_is_next = copier->gap_is_next = false;
     if (copier->reports_loss && copier->out.packet_count == 0)
         USP_TRY(write_baseline(copier, packet));
     open_packet(copier, packet);

@@ -10,7 +10,9 @@ typedef struct usp_copier {
     const unspool_stream *stream;
     ctf_output out;
 
-    bool loss_is_next; /* the next packet reports one */
+    bool loss_is_next;        /* the next packet reports one */
+    bool gap_is_next;         /* bytes were skipped since the last packet */
+    uint64_t skipped_numbers; /* one for each such gap, where the input numbers no packets */
     /* The input's last packet, and what the wraps of its counters add to the written ones. */
     ctf_packet previous;
     uint64_t discarded_carry, sequence_carry;
@@ -29,6 +31,8 @@ typedef struct usp_copier {
 
 /* Takes each notice about the stream, in its place. */
 void usp_copier_note(usp_copier *copier, const unspool_notice *notice);
+/* Takes each USP_MARK_GAP of the stream. */
+void usp_copier_note_gap(usp_copier *copier, const usp_packet *packet);
 unspool_status usp_copier_begin_packet(usp_copier *copier, const usp_packet *packet);
 /* The events follow one another in one piece of the open packet. `recipes` is by class index. */
 unspool_status usp_copier_add_events(usp_copier *copier, const unspool_event *const *events,

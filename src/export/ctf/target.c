@@ -89,12 +89,15 @@ static bool can_keep(const usp_target *target, const ctf_schema *schema,
             return false;
     if (ctf_metadata_check(schema, stream, NULL, conversion->version, NULL, NULL) < 0)
         return false;
+    if (conversion->required.gaps && framing->timed && !bits[USP_ROLE_SEQUENCE_NUMBER])
+        return false;
+
     unsigned total = bits[USP_ROLE_TOTAL_LENGTH], content = bits[USP_ROLE_CONTENT_LENGTH];
     unsigned time = USP_MIN(bits[USP_ROLE_CLOCK], bits[USP_ROLE_PACKET_END_CLOCK]);
     framing->can_rewrite =
         total >= 32 && content >= 32 && (!framing->timed || time == 64) && !framing->carries_keys &&
         ctf_find_header_forms(stream->event_header, framing->timed, &framing->forms);
-    if (conversion->drops_events || (conversion->mends_times && framing->timed) ||
+    if (conversion->drops_events || (conversion->required.times && framing->timed) ||
         usp_clock_is_corrected(stream->clock))
         return framing->can_rewrite;
     /* Without lengths, each file is one packet. With a stream ID, a stream may be several files,

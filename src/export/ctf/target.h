@@ -10,6 +10,12 @@
 #include "formats/ctf/write/framing.h"
 #include "model/plan.h"
 
+/* What damage asks of a framing. */
+typedef struct usp_mending {
+    bool times; /* to hold a corrected time */
+    bool gaps;  /* to number its packets, so that one can be missing */
+} usp_mending;
+
 /* What all the targets of one conversion share. */
 typedef struct usp_conversion {
     usp_arena arena;
@@ -18,8 +24,8 @@ typedef struct usp_conversion {
     unspool_error *error;
     unsigned version;
     bool drops_events; /* the selection may skip events inside a packet */
-    bool mends_times;  /* every framing must be able to hold a corrected time */
-    bool has_unmended; /* a fault was met in a framing that cannot */
+    /* What every framing must be able to tell, and what was met in one that cannot. */
+    usp_mending required, missed;
     int64_t begin, end;
 } usp_conversion;
 
