@@ -1,5 +1,6 @@
 #include "table/writer.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/text.h"
@@ -106,13 +107,23 @@ static uint64_t deviation_in(const table_form *form, const unspool_cell *cells)
     return 0;
 }
 
+/* A column of plain floats may stand for values of any type, so it shows a whole one as such. */
+static unspool_cell shown_cell(const unspool_column *column, unspool_cell cell)
+{
+    bool is_whole = column->kind == UNSPOOL_CELL_FLOAT && column->unit == UNSPOOL_UNIT_NONE &&
+                    cell.kind == UNSPOOL_CELL_FLOAT && fabs(cell.as.f) < 1e15 &&
+                    cell.as.f == trunc(cell.as.f);
+    return is_whole ? usp_integer_cell((int64_t)cell.as.f) : cell;
+}
+
 static void hold_row(const table_form *form, held_rows *held, const unspool_cell *cells)
 {
     uint64_t deviation = deviation_in(form, cells);
     for (size_t i = 0; i < form->column_count; i++) {
         size_t start = held->text.size;
         const unspool_column *column = &form->columns[i];
-        usp_append_detailed_cell(&held->text, &cells[i], column->unit,
+        unspool_cell shown = shown_cell(column, cells[i]);
+        usp_append_detailed_cell(&held->text, &shown, column->unit,
                                  usp_combining_rule(column) >= USP_LEAST ? deviation : 0);
         if (!form->laid_out)
             form->layouts[i].has_text |= cells[i].kind == UNSPOOL_CELL_TEXT;

@@ -135,6 +135,10 @@ class WatchTest(SwoTest):
         self.assertEqual(self.variables("variable writes matches", trace),
                          [("comparator 0", 1, 0), ("comparator 1", 0, 2), ("motor.mode", 0, 1)])
 
+    def test_text_shows_whole_values_with_no_point(self):
+        text = self.unspool("watch", *METER, "--comparator", "1=running").stdout
+        self.assertRegex(text, r"\nrunning +1 +13 +0 +0 +1 +0 +unsigned")
+
     def test_each_access_has_its_instruction(self):
         rows = self.rows("watch", "--table", "intervals", *METER, "--comparator", "1=running")
         self.assertEqual([(float(row["value"]), row["function"]) for row in rows
