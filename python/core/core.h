@@ -44,8 +44,6 @@ typedef struct core_job {
 /* `request` is an unspool._notices.Request. Clear the job whatever the result. */
 bool core_job_init(core_job *job, PyObject *request);
 void core_job_clear(core_job *job);
-/* Moves the present exception to the job's failures. */
-void core_job_fail(core_job *job);
 /* Raises what a callback raised, or else the error if `status` is a failure, and gives false. */
 bool core_job_check(core_job *job, unspool_status status, const unspool_error *error);
 

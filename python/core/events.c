@@ -203,12 +203,8 @@ static PyObject *list_labels(const unspool_type *type, PyObject *number)
                            .kind = unspool_type_kind(type),
                            .as.u = PyLong_AsUnsignedLongLongMask(number)};
     const char *label;
-    for (size_t i = 0; labels && (label = unspool_value_label(&value, i)); i++) {
-        PyObject *text = core_text(label);
-        if (!text || PyList_Append(labels, text) < 0)
-            Py_CLEAR(labels);
-        Py_XDECREF(text);
-    }
+    for (size_t i = 0; labels && (label = unspool_value_label(&value, i)); i++)
+        core_append(&labels, core_text(label));
     return labels;
 }
 

@@ -5,7 +5,8 @@
 /* Looking for Ctrl-C takes the GIL, which another thread may be slow to give up. */
 #define POLL_PERIOD_NS 100000000
 
-void core_job_fail(core_job *job)
+/* Moves the present exception to the job's failures. */
+static void fail_job(core_job *job)
 {
     PyObject *type, *value, *traceback;
     PyErr_Fetch(&type, &value, &traceback);
@@ -32,7 +33,7 @@ static void pass_notice(void *context, const unspool_notice *notice)
         core_time(notice->offset < 0 ? UNSPOOL_NO_TIME : notice->offset), core_path(stream),
         (unsigned long long)notice->count, core_time(notice->begin), core_time(notice->end));
     if (!result)
-        core_job_fail(job);
+        fail_job(job);
     Py_XDECREF(result);
     PyGILState_Release(gil);
 }
@@ -48,7 +49,7 @@ static bool may_go_on(void *context, uint64_t done, uint64_t total)
         job->polled_ns = now_ns;
         PyGILState_STATE gil = PyGILState_Ensure();
         if (PyErr_CheckSignals() < 0)
-            core_job_fail(job);
+            fail_job(job);
         PyGILState_Release(gil);
     }
     return !job->failed;

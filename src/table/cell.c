@@ -93,6 +93,17 @@ static void append_integer(usp_buffer *buffer, uint64_t value, uint64_t detail, 
     }
 }
 
+void usp_append_amount(usp_buffer *buffer, uint64_t amount, unspool_unit unit)
+{
+    append_integer(buffer, usp_amount_cell(amount).as.u, 0, unit);
+}
+
+void usp_append_count(usp_buffer *buffer, uint64_t count, const char *noun)
+{
+    usp_append_amount(buffer, count, UNSPOOL_UNIT_COUNT);
+    usp_append_format(buffer, " %s%s", noun, count == 1 ? "" : "s");
+}
+
 void usp_append_cell(usp_buffer *buffer, const unspool_cell *cell, unspool_unit unit)
 {
     usp_append_detailed_cell(buffer, cell, unit, 0);

@@ -47,6 +47,10 @@ void usp_append_cell(usp_buffer *buffer, const unspool_cell *cell, unspool_unit 
 /* The same, with the digits that it takes to show a difference of `detail`, unless that is 0. */
 void usp_append_detailed_cell(usp_buffer *buffer, const unspool_cell *cell, unspool_unit unit,
                               uint64_t detail);
+/* The same, for a count, a duration or a size that is in no cell. */
+void usp_append_amount(usp_buffer *buffer, uint64_t amount, unspool_unit unit);
+/* "1 event", "12,000 events" */
+void usp_append_count(usp_buffer *buffer, uint64_t count, const char *noun);
 /* With the fewest digits that give the value back, whatever the locale. Needs USP_DIGITS_ROOM. */
 char *usp_put_float_cell(char *out, double value);
 void usp_json_cell(usp_json *json, const char *key, const unspool_cell *cell);

@@ -1,5 +1,11 @@
 #include "table/sink.h"
 
+int usp_write_to_buffer(void *buffer, const void *bytes, size_t size)
+{
+    usp_append(buffer, bytes, size);
+    return 0;
+}
+
 unspool_status usp_write_buffer(usp_buffer *buffer, unspool_write_fn *write, void *context,
                                 unspool_error *error)
 {

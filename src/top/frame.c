@@ -8,18 +8,6 @@
 #define LINES_AROUND_ROWS 3 /* an empty one, the title and the headings */
 #define MAX_COLUMNS 7
 
-static void append_amount(usp_buffer *text, uint64_t amount, unspool_unit unit)
-{
-    unspool_cell cell = usp_amount_cell(amount);
-    usp_append_cell(text, &cell, unit);
-}
-
-static void append_count(usp_buffer *text, uint64_t count, const char *noun)
-{
-    append_amount(text, count, UNSPOOL_UNIT_COUNT);
-    usp_append_format(text, " %s%s", noun, count == 1 ? "" : "s");
-}
-
 /* ---- The head ---- */
 
 static void append_extent(usp_buffer *text, const usp_period *period)
@@ -35,10 +23,10 @@ static void append_extent(usp_buffer *text, const usp_period *period)
     }
     if (period->is_stored)
         usp_append_string(text, "Stored trace, as one period: ");
-    append_count(text, period->events, "event");
+    usp_append_count(text, period->events, "event");
     if (period->begin != UNSPOOL_NO_TIME) {
         usp_append_string(text, " in ");
-        append_amount(text, usp_elapsed(period->begin, period->end), UNSPOOL_UNIT_DURATION);
+        usp_append_amount(text, usp_elapsed(period->begin, period->end), UNSPOOL_UNIT_DURATION);
         usp_append_string(text, ", up to ");
         usp_append_seconds(text, period->end);
     }
@@ -60,7 +48,7 @@ static bool append_losses(usp_buffer *text, const usp_losses *losses)
         if (!kinds[i].count)
             continue;
         usp_append_string(text, any ? ", " : "");
-        append_count(text, kinds[i].count, kinds[i].noun);
+        usp_append_count(text, kinds[i].count, kinds[i].noun);
         any = true;
     }
     usp_append_string(text, any ? "" : "none");
@@ -135,19 +123,13 @@ static line line_of(const usp_period *period, const usp_ranking *ranking,
     return made;
 }
 
-static int append_bytes(void *text, const void *bytes, size_t size)
-{
-    usp_append(text, bytes, size);
-    return 0;
-}
-
 static void append_title(usp_buffer *text, const usp_period *period, const usp_ranking *ranking,
                          size_t rows)
 {
     usp_append_format(text, "\n%s: ", ranking->track->listing->title);
     if (rows < ranking->rows.count || ranking->has_folded)
         usp_append_format(text, "%zu of %s", rows, ranking->has_folded ? "more than " : "");
-    append_amount(text, ranking->rows.count, UNSPOOL_UNIT_COUNT);
+    usp_append_amount(text, ranking->rows.count, UNSPOOL_UNIT_COUNT);
     if (ranking->has_time && !period->is_silent && period->begin < period->end &&
         period->begin != UNSPOOL_NO_TIME) {
         unspool_cell all = percent_cell(period, ranking, ranking->total);
@@ -163,8 +145,8 @@ static unspool_status append_list(usp_buffer *text, const usp_period *period,
     append_title(text, period, ranking, rows);
     line first = line_of(period, ranking, ranking->rows.items);
     usp_row_writer *writer;
-    USP_TRY(usp_row_writer_open(UNSPOOL_TABLE_TEXT, first.columns, first.count, append_bytes, text,
-                                &writer, error));
+    USP_TRY(usp_row_writer_open(UNSPOOL_TABLE_TEXT, first.columns, first.count, usp_write_to_buffer,
+                                text, &writer, error));
     unspool_status status = UNSPOOL_OK;
     for (size_t i = 0; status == UNSPOOL_OK && i < rows; i++) {
         line next = line_of(period, ranking, &ranking->rows.items[i]);

@@ -65,15 +65,14 @@ static int compare_entries(const void *first, const void *second)
     const entry *a = *(entry *const *)first, *b = *(entry *const *)second;
     usp_load x = net_load(a), y = net_load(b);
     if (x.time != y.time)
-        return x.time > y.time ? -1 : 1;
+        return USP_COMPARE(y.time, x.time);
     if (x.work != y.work)
-        return x.work > y.work ? -1 : 1;
+        return USP_COMPARE(y.work, x.work);
     if (x.count != y.count)
-        return x.count > y.count ? -1 : 1;
+        return USP_COMPARE(y.count, x.count);
     int order = strcmp(a->label, b->label);
-    if (order || a->row.id.as.i == b->row.id.as.i)
-        return order ? order : (a->hash > b->hash) - (a->hash < b->hash);
-    return a->row.id.as.i < b->row.id.as.i ? -1 : 1;
+    order = order ? order : USP_COMPARE(a->row.id.as.i, b->row.id.as.i);
+    return order ? order : USP_COMPARE(a->hash, b->hash);
 }
 
 static void sort_entries(usp_ranking *ranking)

@@ -254,12 +254,29 @@ const usp_symbol *usp_sampled_kernel_function(usp_sampled_code *code, uint64_t a
                        : unnamed_code(code, binary, "kernel"));
 }
 
-bool usp_lacks_kernel_names(const usp_sampled_code *code)
+/* ---- All sources ---- */
+
+usp_sampled_code *usp_sampled_code_of(usp_map *by_source, usp_pass *pass, usp_binaries *binaries,
+                                      const unspool_source *source)
 {
-    return code->has_sought_kernel_names && !code->kernel_names.symbol_text;
+    static const perf_history no_history;
+    usp_sampled_code *code = usp_entry(pass, by_source, source->index, sizeof *code);
+    if (code && !code->pass)
+        *code = (usp_sampled_code){pass, binaries, source->history ? source->history : &no_history};
+    return code;
 }
 
-void usp_sampled_code_free(usp_sampled_code *code)
+bool usp_lacks_kernel_names(const usp_map *by_source)
+{
+    for (size_t i = 0; i < by_source->capacity; i++) {
+        const usp_sampled_code *code = by_source->entries[i].value;
+        if (code && code->has_sought_kernel_names && !code->kernel_names.symbol_text)
+            return true;
+    }
+    return false;
+}
+
+static void free_code(usp_sampled_code *code)
 {
     for (size_t i = 0; i < code->spaces.capacity; i++) {
         process_code *process = code->spaces.entries[i].value;
@@ -273,4 +290,12 @@ void usp_sampled_code_free(usp_sampled_code *code)
     usp_map_free(&code->kernel_functions);
     tp_names_free(&code->kernel_names);
     usp_buffer_free(&code->symbol_text);
+}
+
+void usp_free_sampled_code(usp_map *by_source)
+{
+    for (size_t i = 0; i < by_source->capacity; i++)
+        if (by_source->entries[i].value)
+            free_code(by_source->entries[i].value);
+    usp_map_free(by_source);
 }

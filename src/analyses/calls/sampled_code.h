@@ -5,7 +5,6 @@
 #include "formats/perf/history.h"
 #include "state/mappings.h"
 
-/* Set the first three members, and zero the rest. */
 typedef struct usp_sampled_code {
     usp_pass *pass;
     usp_binaries *binaries;
@@ -21,6 +20,11 @@ typedef struct usp_sampled_code {
     bool has_sought_kernel_names;
 } usp_sampled_code;
 
+/* That of one source, which `by_source` holds from the first call on. NULL when out of memory. */
+usp_sampled_code *usp_sampled_code_of(usp_map *by_source, usp_pass *pass, usp_binaries *binaries,
+                                      const unspool_source *source);
+void usp_free_sampled_code(usp_map *by_source);
+
 /* Applies the changes up to a sample's cycles. */
 void usp_sampled_code_advance(usp_sampled_code *code, uint64_t cycles);
 /* Code without a name counts as its file, in brackets. These give NULL when out of memory. */
@@ -28,8 +32,7 @@ const usp_symbol *usp_sampled_function(usp_sampled_code *code, uint32_t process,
 const usp_symbol *usp_sampled_kernel_function(usp_sampled_code *code, uint64_t address);
 /* As usp_variable_of() names it, or NULL. */
 const char *usp_sampled_variable(usp_sampled_code *code, uint32_t process, uint64_t address);
-/* Whether samples lay in the kernel, and its symbols were not found. */
-bool usp_lacks_kernel_names(const usp_sampled_code *code);
-void usp_sampled_code_free(usp_sampled_code *code);
+/* Whether samples lay in a kernel whose symbols were not found. */
+bool usp_lacks_kernel_names(const usp_map *by_source);
 
 #endif

@@ -185,7 +185,6 @@ static void bind_core_sample(usp_samples *samples, const unspool_class *event_cl
 
 static void bind(void *state, const unspool_class *event_class)
 {
-    static const perf_history no_history;
     usp_samples *samples = state;
     usp_pass *pass = samples->pass;
     const unspool_source *source = event_class->info.source;
@@ -193,13 +192,11 @@ static void bind(void *state, const unspool_class *event_class)
         bind_core_sample(samples, event_class);
     if (!(pass->wants_tables || pass->monitors) || !usp_is_sample(event_class))
         return;
-    usp_sampled_code *code = usp_entry(pass, &samples->code, source->index, sizeof *code);
+    usp_sampled_code *code = usp_sampled_code_of(
+        &samples->code, pass, usp_binaries_of(samples->stacks->mappings), source);
     binding *bound = code ? usp_hook(pass, on_sample, samples, sizeof *bound) : NULL;
     if (!bound)
         return;
-    code->pass = pass;
-    code->binaries = usp_binaries_of(samples->stacks->mappings);
-    code->history = source->history ? source->history : &no_history;
     samples->has_stack_copies |= code->history->has_stack_copies;
     usp_meaning meaning = usp_meaning_of(event_class);
     *bound = (binding){usp_bind_thread(event_class),
@@ -231,11 +228,7 @@ void usp_advise_on_samples(const usp_samples *samples)
                    "the samples of several counters, such as %s and %s, are added up; choose one "
                    "with --where 'counter == \"%s\"'",
                    samples->counter, samples->other_counter, samples->counter);
-    bool lacks_names = false;
-    for (size_t i = 0; i < samples->code.capacity; i++)
-        lacks_names |= samples->code.entries[i].value &&
-                       usp_lacks_kernel_names(samples->code.entries[i].value);
-    if (lacks_names)
+    if (usp_lacks_kernel_names(&samples->code))
         usp_advise(pass, "the kernel's functions have no names; record with perf record --kcore, "
                          "or put a copy of /proc/kallsyms under --sysroot, as plain text with the "
                          "addresses that root sees");
@@ -252,10 +245,7 @@ static unspool_status start(void *state, usp_pass *pass)
 static void destroy(void *state)
 {
     usp_samples *samples = state;
-    for (size_t i = 0; i < samples->code.capacity; i++)
-        if (samples->code.entries[i].value)
-            usp_sampled_code_free(samples->code.entries[i].value);
-    usp_map_free(&samples->code);
+    usp_free_sampled_code(&samples->code);
     free(samples->chain.items);
 }
 

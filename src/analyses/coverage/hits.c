@@ -199,8 +199,6 @@ static unspool_status spread_ranges(usp_hits *hits)
                     spread_range(hits, ran);
     usp_map_free(&hits->ranges);
     usp_arena_free(&hits->range_arena);
-    hits->ranges = (usp_map){0};
-    hits->range_arena = (usp_arena){0};
     hits->range_count = 0;
     return usp_hits_status(hits);
 }

@@ -194,15 +194,12 @@ static const char *recorded_symbol_of(locks_analysis *analysis, const usp_lock_w
 {
     const unspool_source *source = wait->origin->source;
     usp_lock_name name = wait->queue->name;
-    usp_sampled_code *code =
-        source->history && name.process
-            ? usp_entry(analysis->pass, &analysis->recorded_code, source->index, sizeof *code)
-            : NULL;
+    usp_sampled_code *code = source->history && name.process
+                                 ? usp_sampled_code_of(&analysis->recorded_code, analysis->pass,
+                                                       usp_binaries_of(analysis->mappings), source)
+                                 : NULL;
     if (!code)
         return NULL;
-    code->pass = analysis->pass;
-    code->binaries = usp_binaries_of(analysis->mappings);
-    code->history = source->history;
     usp_sampled_code_advance(code, wait->cycles);
     return usp_sampled_variable(code, (uint32_t)name.process->pid, name.address);
 }
@@ -523,10 +520,7 @@ static unspool_status start(void *state, usp_pass *pass)
 static void destroy(void *state)
 {
     locks_analysis *analysis = state;
-    for (size_t i = 0; i < analysis->recorded_code.capacity; i++)
-        if (analysis->recorded_code.entries[i].value)
-            usp_sampled_code_free(analysis->recorded_code.entries[i].value);
-    usp_map_free(&analysis->recorded_code);
+    usp_free_sampled_code(&analysis->recorded_code);
     usp_name_map_free(&analysis->lock_keys);
     usp_name_map_free(&analysis->thread_keys);
     free(analysis->locks.items);

@@ -303,8 +303,7 @@ static void warn_of_hang(usp_pass *pass, const ros_executor *executor, const ros
                          uint64_t age)
 {
     usp_buffer text = {0};
-    unspool_cell time = usp_amount_cell(age);
-    usp_append_cell(&text, &time, UNSPOOL_UNIT_DURATION);
+    usp_append_amount(&text, age, UNSPOOL_UNIT_DURATION);
     const char *node = ros_node_name(served);
     usp_advise(pass,
                "a call on thread %" PRId64

@@ -44,9 +44,8 @@ static void say(writer *out, const char *words)
 
 static void say_amount(writer *out, const char *before, uint64_t amount, unspool_unit unit)
 {
-    unspool_cell cell = usp_amount_cell(amount);
     say(out, before);
-    usp_append_cell(&out->text, &cell, unit);
+    usp_append_amount(&out->text, amount, unit);
 }
 
 static void say_duration(writer *out, const char *before, uint64_t duration)

@@ -247,9 +247,8 @@ static void warn_of_unknown(usp_pass *pass, const usp_cause_tally *tally)
     for (size_t i = 0; i < USP_DOUBT_COUNT; i++) {
         if (!tally->doubted[i])
             continue;
-        unspool_cell time = usp_amount_cell(tally->doubted[i]);
         text.size = 0;
-        usp_append_cell(&text, &time, UNSPOOL_UNIT_DURATION);
+        usp_append_amount(&text, tally->doubted[i], UNSPOOL_UNIT_DURATION);
         usp_advise(pass, "%s is unknown, since %s%s", usp_buffer_string(&text), doubts[i].reason,
                    usp_advice(pass->trace, doubts[i].advice));
     }

@@ -1,11 +1,11 @@
 #include "export/summary/census.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "engine/list.h"
 #include "reader/peek.h"
+#include "table/writer.h"
 
 #define DEFAULT_TOP 20
 
@@ -173,9 +173,9 @@ static unspool_status write_census(const usp_census *census, unspool_write_fn *w
         usp_census_as_json(census, &text);
     else
         usp_census_as_text(census, &text);
-    int failure = text.failed ? ENOMEM : write(context, text.data, text.size);
+    unspool_status status = usp_write_buffer(&text, write, context, error);
     usp_buffer_free(&text);
-    return failure ? usp_fail_system(error, failure, NULL, "write the summary") : UNSPOOL_OK;
+    return status;
 }
 
 static unspool_status summarize(unspool_trace *trace, bool detailed,

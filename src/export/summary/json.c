@@ -93,7 +93,6 @@ static void put_sources(const usp_census *census, usp_json *json)
         put_environment(json, &source->info);
         usp_json_close(json, '}');
         json->out->failed |= tracer.failed;
-        json->out->failed |= tracer.failed;
         usp_buffer_free(&tracer);
     }
     usp_json_close(json, ']');

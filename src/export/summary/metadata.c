@@ -15,10 +15,11 @@ unspool_status unspool_unpack_metadata(const char *file, const unspool_open_opti
     unspool_status status = usp_file_load(file, CTF_MAX_METADATA_BYTES, &packed, error);
     if (status == UNSPOOL_OK)
         status = ctf_metadata_unpack(packed.data, packed.size, file, &listener, &text, error);
-    int failure = status == UNSPOOL_OK && text.size ? write(context, text.data, text.size) : 0;
+    if (status == UNSPOOL_OK)
+        status = usp_write_buffer(&text, write, context, error);
     usp_buffer_free(&packed);
     usp_buffer_free(&text);
-    return failure ? usp_fail_system(error, failure, NULL, "write the metadata") : status;
+    return status;
 }
 
 unspool_status unspool_write_printable(const char *text, size_t size, unspool_write_fn *write,

@@ -21,26 +21,19 @@ static void put_name(usp_buffer *text, const char *separator, const char *name)
     usp_append_printable(text, name, strlen(name));
 }
 
-static void put_amount(usp_buffer *text, uint64_t amount, unspool_unit unit)
-{
-    unspool_cell cell = usp_amount_cell(amount);
-    usp_append_cell(text, &cell, unit);
-}
-
 static void put_count(usp_buffer *text, const char *before, uint64_t count, const char *noun)
 {
     usp_append_string(text, before);
-    put_amount(text, count, UNSPOOL_UNIT_COUNT);
-    usp_append_format(text, " %s%s", noun, count == 1 ? "" : "s");
+    usp_append_count(text, count, noun);
 }
 
 static void put_size(usp_buffer *text, const usp_figures *figures)
 {
-    put_count(text, "", figures->streams, "stream");
+    usp_append_count(text, figures->streams, "stream");
     if (figures->packets)
         put_count(text, ", ", figures->packets, "packet");
     usp_append_string(text, ", ");
-    put_amount(text, figures->bytes, UNSPOOL_UNIT_BYTES);
+    usp_append_amount(text, figures->bytes, UNSPOOL_UNIT_BYTES);
 }
 
 static void put_omitted(usp_buffer *text, size_t count, size_t top)
@@ -77,7 +70,7 @@ static void put_source(const usp_census *census, size_t index, usp_buffer *text)
         put_name(text, "", usp_source_text(source, "time"));
     }
     start_line(text, "  Holds");
-    put_count(text, "", census->sources.items[index].tally.events, "event");
+    usp_append_count(text, census->sources.items[index].tally.events, "event");
     usp_append_string(text, " in ");
     put_size(text, &census->sources.items[index]);
     usp_append_char(text, '\n');
@@ -108,7 +101,7 @@ static void put_time_range(const usp_census *census, usp_buffer *text)
     put_time(census, "Begin", total->first, text);
     put_time(census, "End", total->last, text);
     start_line(text, "Duration");
-    put_amount(text, (uint64_t)total->last - (uint64_t)total->first, UNSPOOL_UNIT_DURATION);
+    usp_append_amount(text, (uint64_t)total->last - (uint64_t)total->first, UNSPOOL_UNIT_DURATION);
 }
 
 /* As Linux writes them: "0-3,8". */
@@ -133,7 +126,7 @@ static void put_health(const usp_stream_tally *total, usp_buffer *text)
 {
     start_line(text, "Losses");
     if (total->lost_events)
-        put_count(text, "", total->lost_events, "event");
+        usp_append_count(text, total->lost_events, "event");
     if (total->lost_packets)
         put_count(text, total->lost_events ? " and " : "", total->lost_packets, "packet");
     bool counted = total->lost_events || total->lost_packets;
@@ -147,15 +140,9 @@ static void put_health(const usp_stream_tally *total, usp_buffer *text)
     }
     start_line(text, "Damage");
     if (total->faults)
-        put_count(text, "", total->faults, "fault");
+        usp_append_count(text, total->faults, "fault");
     else
         usp_append_string(text, "none");
-}
-
-static int take_text(void *text, const void *bytes, size_t size)
-{
-    usp_append(text, bytes, size);
-    return 0;
 }
 
 #define MAX_COLUMNS 10
@@ -176,8 +163,9 @@ static void open_table(text_table *table, const unspool_column *columns)
         if (table->shown[i])
             table->columns[kept++] = columns[i];
     usp_append_char(table->text, '\n');
-    table->text->failed |= usp_row_writer_open(UNSPOOL_TABLE_TEXT, table->columns, kept, take_text,
-                                               table->text, &table->writer, NULL) < 0;
+    table->text->failed |=
+        usp_row_writer_open(UNSPOOL_TABLE_TEXT, table->columns, kept, usp_write_to_buffer,
+                            table->text, &table->writer, NULL) < 0;
 }
 
 static void add_row(text_table *table, const unspool_cell *cells)
@@ -337,7 +325,7 @@ static void put_info(const usp_census *census, usp_buffer *text)
         put_source(census, i, text);
     put_omitted(text, census->sources.count, census->options.top);
     start_line(text, "Events");
-    put_amount(text, census->total.tally.events, UNSPOOL_UNIT_COUNT);
+    usp_append_amount(text, census->total.tally.events, UNSPOOL_UNIT_COUNT);
     put_count(text, ", of ", count_occurring_names(census), "kind");
     put_time_range(census, text);
     put_cpus(census, text);

@@ -25,9 +25,4 @@ typedef struct usp_annotator {
     void (*close)(struct usp_annotator *annotator);
 } usp_annotator;
 
-/* unspool_print(), with an annotator, which may be NULL. `options` is of this version's size. */
-unspool_status usp_print_events(unspool_trace *trace, const unspool_selection *selection,
-                                const unspool_print_options *options, usp_annotator *annotator,
-                                unspool_write_fn *write, void *context, unspool_error *error);
-
 #endif

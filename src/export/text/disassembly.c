@@ -208,7 +208,6 @@ static const usp_text *listing_of(usp_disassembly *self, const listed_range *ran
         return kept;
     if (self->kept_bytes > MAX_KEPT_BYTES) {
         usp_name_map_free(&self->listings);
-        self->listings = (usp_name_map){0};
         self->kept_bytes = 0;
     }
     write_listing(self, range);

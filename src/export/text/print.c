@@ -142,9 +142,10 @@ static bool is_state(void *context, const unspool_class *event_class)
     return annotator->is_state(annotator, event_class);
 }
 
-unspool_status usp_print_events(unspool_trace *trace, const unspool_selection *selection,
-                                const unspool_print_options *options, usp_annotator *annotator,
-                                unspool_write_fn *write, void *context, unspool_error *error)
+/* `options` is of this version's size, and `annotator` may be NULL. */
+static unspool_status print_events(unspool_trace *trace, const unspool_selection *selection,
+                                   const unspool_print_options *options, usp_annotator *annotator,
+                                   unspool_write_fn *write, void *context, unspool_error *error)
 {
     printer job = {.annotator = annotator, .history.time = UNSPOOL_NO_TIME};
     usp_cursor_extras extras = {.is_state = annotator ? is_state : NULL, .context = annotator};
@@ -178,8 +179,7 @@ unspool_status unspool_print(unspool_trace *trace, const unspool_selection *sele
     usp_annotator *annotator = NULL;
     if (own.debug_info)
         USP_TRY(usp_debug_info_open(trace, own.debug_info, &listener, &annotator, error));
-    unspool_status status =
-        usp_print_events(trace, &chosen, &own, annotator, write, context, error);
+    unspool_status status = print_events(trace, &chosen, &own, annotator, write, context, error);
     if (annotator)
         annotator->close(annotator);
     return status;

@@ -78,6 +78,5 @@ usp_text usp_source_line(usp_source_texts *texts, const char *binary, const char
 void usp_source_texts_free(usp_source_texts *texts)
 {
     usp_name_map_free(&texts->files);
-    texts->files = (usp_name_map){0};
     texts->bytes = 0;
 }

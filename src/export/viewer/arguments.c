@@ -82,9 +82,11 @@ static bool append_labels(usp_buffer *text, const unspool_value *value)
 
 static void append_blob(usp_buffer *text, const uint8_t *bytes, size_t size)
 {
-    static const char digits[] = "0123456789abcdef";
-    for (size_t i = 0; i < size; i++)
-        usp_append(text, (char[]){digits[bytes[i] >> 4], digits[bytes[i] & 15]}, 2);
+    char *out = usp_buffer_reserve(text, 2 * size);
+    for (size_t i = 0; out && i < size; i++)
+        out = usp_put_hex_byte(out, bytes[i]);
+    if (out)
+        usp_buffer_commit(text, out);
 }
 
 static void add_scalar(usp_view *view, usp_view_name *key, const unspool_value *value)

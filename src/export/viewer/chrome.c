@@ -1,13 +1,11 @@
 /* The Trace Event format: JSON, one event a line. It has rows only for threads, so CPUs, streams
  * and a thread's further rows get threads with made-up IDs. */
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/json.h"
 #include "export/viewer/view.h"
 
 #define EVENT_ROOM (256 + USP_DIGITS_ROOM) /* but for its name and arguments */
-#define MAX_EXACT (UINT64_C(1) << 53)      /* JavaScript rounds the integers past it */
 
 /* To a viewer, one thread ID in two processes is two threads. So while a thread's process is
  * unknown, its events have a blank for it: a byte that JSON never holds, and the thread's address.
@@ -15,37 +13,48 @@
 #define BLANK '\1'
 #define BLANK_SIZE 10 /* the digits of the largest ID */
 
-static void add_name(usp_buffer *out, const char *what, int32_t pid, int32_t tid, usp_text name)
+static void add_name_to(usp_json *events, const char *what, int32_t pid, int32_t tid, usp_text name)
 {
-    if (!name.size)
-        return;
-    usp_json json = {.out = out, .follows = true};
-    usp_json_new_line(&json);
-    usp_json_open(&json, NULL, '{');
-    usp_json_text(&json, "ph", "M");
-    usp_json_text(&json, "name", what);
-    usp_json_signed(&json, "pid", pid);
-    usp_json_signed(&json, "tid", tid);
-    usp_json_open(&json, "args", '{');
-    usp_json_string(&json, "name", name.bytes, name.size);
-    usp_json_close(&json, '}');
-    usp_json_close(&json, '}');
+    usp_json_new_line(events);
+    usp_json_open(events, NULL, '{');
+    usp_json_text(events, "ph", "M");
+    usp_json_text(events, "name", what);
+    usp_json_signed(events, "pid", pid);
+    usp_json_signed(events, "tid", tid);
+    usp_json_open(events, "args", '{');
+    usp_json_string(events, "name", name.bytes, name.size);
+    usp_json_close(events, '}');
+    usp_json_close(events, '}');
 }
 
+static void add_name(usp_buffer *out, const char *what, int32_t pid, int32_t tid, usp_text name)
+{
+    if (name.size)
+        add_name_to(&(usp_json){.out = out, .follows = true}, what, pid, tid, name);
+}
+
+/* Writes a first event, so that every other one can begin with a comma. */
 static void start(usp_view *view)
 {
-    usp_append_format(&view->out,
-                      "{\"traceEvents\":[\n{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":%d,"
-                      "\"tid\":%d,\"args\":{\"name\":\"CPUs and streams\"}}",
-                      USP_VIEW_OTHER_ID, USP_VIEW_OTHER_ID);
+    static const char name[] = "CPUs and streams";
+    usp_json json = {.out = &view->out};
+    usp_json_open(&json, NULL, '{');
+    usp_json_open(&json, "traceEvents", '[');
+    add_name_to(&json, "process_name", USP_VIEW_OTHER_ID, USP_VIEW_OTHER_ID,
+                (usp_text){name, sizeof name - 1});
 }
 
 static void finish(usp_view *view)
 {
-    usp_append_format(&view->out,
-                      "\n],\"displayTimeUnit\":\"ns\",\"otherData\":{\"origin_ns\":\"%" PRId64
-                      "\"}}\n",
-                      view->origin);
+    usp_json json = {.out = &view->out};
+    usp_json_new_line(&json);
+    usp_json_close(&json, ']');
+    usp_json_text(&json, "displayTimeUnit", "ns");
+    usp_json_open(&json, "otherData", '{');
+    usp_json_digits(&json, "origin_ns", (uint64_t)view->origin, true);
+    usp_json_close(&json, '}');
+    usp_json_close(&json, '}');
+    usp_append_char(&view->out, '\n');
 }
 
 static void add_row(usp_view *view, usp_row *row)
@@ -129,17 +138,12 @@ static size_t settle(usp_view *view, size_t may_keep)
     return size;
 }
 
-/* ---- Events ---- */
+/* ---- Events. There are millions, so their keys are literals and their names come quoted. ---- */
 
 USP_INLINE char *put_microseconds(char *out, int64_t ns)
 {
-    unsigned rest = (unsigned)((uint64_t)ns % 1000);
-    out = usp_put_unsigned(out, (uint64_t)ns / 1000);
-    *out++ = '.';
-    *out++ = (char)('0' + rest / 100);
-    *out++ = (char)('0' + rest / 10 % 10);
-    *out++ = (char)('0' + rest % 10);
-    return out;
+    out = USP_PUT(usp_put_unsigned(out, (uint64_t)ns / 1000), ".");
+    return usp_put_three_digits(out, (uint32_t)((uint64_t)ns % 1000));
 }
 
 USP_INLINE char *put_place(usp_view *view, char *out, const usp_row *row, int64_t time)
@@ -237,7 +241,7 @@ static char *put_integer(char *out, const unspool_value *value)
     bool is_signed = value->kind == UNSPOOL_SIGNED;
     if (!is_signed && value->type->base == 16)
         return USP_PUT(usp_put_hexadecimal(USP_PUT(out, "\"0x"), value->as.u), "\"");
-    return usp_put_json_integer(out, value->as.u, is_signed, MAX_EXACT);
+    return usp_put_json_integer(out, value->as.u, is_signed, USP_JSON_SAFE_INTEGER);
 }
 
 static void add_value(usp_view *view, usp_view_name *key, const unspool_value *value)

@@ -108,7 +108,7 @@ static void finish(usp_view *view)
 {
     if (view->origin)
         usp_warn(view->pass, "Perfetto has no negative times, so %lld s were added to all",
-                 -(long long)(view->origin / 1000000000));
+                 -(long long)(view->origin / USP_NS_PER_SECOND));
 }
 
 /* ---- Tracks ---- */

@@ -8,7 +8,6 @@
 #include "io/file.h"
 #include "state/departures.h"
 
-#define SECOND 1000000000
 /* The viewers know one machine, so each further host's IDs are raised by this. Linux's are less. */
 #define IDS_OF_A_HOST 10000000
 #define HOSTS_WITH_IDS 200
@@ -49,9 +48,10 @@ void usp_view_start(usp_view *view, int64_t time)
         if (begin != UNSPOOL_NO_TIME)
             earliest = USP_MIN(earliest, begin);
     }
-    view->earliest = earliest == INT64_MAX ? 0 : USP_MAX(earliest, INT64_MIN + SECOND);
+    view->earliest = earliest == INT64_MAX ? 0 : USP_MAX(earliest, INT64_MIN + USP_NS_PER_SECOND);
     if (view->earliest < 0 || view->format->counts_from_start)
-        view->origin = view->earliest - (view->earliest % SECOND + SECOND) % SECOND;
+        view->origin = view->earliest -
+                       (view->earliest % USP_NS_PER_SECOND + USP_NS_PER_SECOND) % USP_NS_PER_SECOND;
     view->started = true;
     view->format->start(view);
 }

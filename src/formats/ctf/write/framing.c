@@ -25,7 +25,9 @@ unspool_type *ctf_new_integer(usp_arena *arena, unsigned bits, bool big_endian, 
     return usp_arena_copy(arena, &integer, sizeof integer);
 }
 
-unspool_type *ctf_new_structure(usp_arena *arena, const usp_member *members, size_t count)
+/* A byte-aligned structure with a copy of the members, or NULL if the arena has failed. It is not
+ * sealed, since that would write to members that belong to an open trace. */
+static unspool_type *new_structure(usp_arena *arena, const usp_member *members, size_t count)
 {
     unspool_type *type = USP_NEW(arena, unspool_type);
     usp_member *copy = USP_NEW_ARRAY(arena, usp_member, count);
@@ -54,7 +56,7 @@ static unspool_type *add_role(builder *b, const char *name, unsigned bits, usp_r
 /* Makes a structure of the members so far, and starts afresh. */
 static unspool_type *finish(builder *b)
 {
-    unspool_type *type = ctf_new_structure(b->arena, b->members.items, b->members.count);
+    unspool_type *type = new_structure(b->arena, b->members.items, b->members.count);
     free(b->members.items);
     *b = (builder){.arena = b->arena, .big_endian = b->big_endian};
     return type;
@@ -140,7 +142,7 @@ static void add_compact_or_extended(builder *b, unsigned id_bits)
     add_role(b, "timestamp", 64, USP_ROLE_CLOCK);
     options[1].type = finish(b);
     unspool_type *id = add_role(b, "id", 16, USP_ROLE_EVENT_CLASS_ID);
-    unspool_type *variant = add(b, "v", ctf_new_structure(b->arena, options, 2));
+    unspool_type *variant = add(b, "v", new_structure(b->arena, options, 2));
     if (!variant)
         return;
     id->labels = labels;

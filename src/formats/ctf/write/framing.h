@@ -29,9 +29,6 @@ typedef struct ctf_header_forms {
 
 /* A byte-aligned integer, or NULL when out of memory. */
 unspool_type *ctf_new_integer(usp_arena *arena, unsigned bits, bool big_endian, unsigned roles);
-/* A byte-aligned structure with a copy of the members, or NULL if the arena has failed. It is not
- * sealed, since that would write to members that belong to an open trace. */
-unspool_type *ctf_new_structure(usp_arena *arena, const usp_member *members, size_t count);
 
 /* These give NULL when out of memory. Lengths and selectors in a `replaced` header, which may be
  * NULL, are carried over; so is all that a replaced context shows. */
