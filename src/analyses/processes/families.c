@@ -6,7 +6,9 @@
 /* One row: a process with its threads. */
 typedef struct usp_family {
     const usp_thread *leader;
-    usp_thread_life sum; /* the moments of its threads that decide */
+    /* The events of its threads that decide. Most processes have one thread, so the sum takes the
+     * place of the first one's life. */
+    usp_thread_life *sum;
     int64_t begin, last_unkilled_exit;
     uint64_t threads;
     bool has_leader, has_living, is_chosen, is_listed;
@@ -31,8 +33,8 @@ static usp_life_kind kind_of(const usp_thread *thread, const usp_thread_life *ow
     return !own->kind && own->exit_call.happened && own->parent ? USP_KIND_THREAD : own->kind;
 }
 
-static family *find_family(usp_processes *analysis, const usp_thread *thread,
-                           const usp_thread_life *own)
+/* A new family empties `own` for its sum. */
+static family *find_family(usp_processes *analysis, const usp_thread *thread, usp_thread_life *own)
 {
     void **slot = thread->process ? &thread->process->slots[analysis->process_slot.index] : NULL;
     usp_life_kind kind = kind_of(thread, own);
@@ -41,10 +43,9 @@ static family *find_family(usp_processes *analysis, const usp_thread *thread,
                                               : NULL;
     if (found || !(found = usp_pass_alloc(analysis->pass, sizeof *found)))
         return found;
-    *found = (family){.leader = thread,
-                      .sum.kind = kind,
-                      .begin = UNSPOOL_NO_TIME,
-                      .last_unkilled_exit = INT64_MIN};
+    *own = (usp_thread_life){.kind = kind};
+    *found = (family){
+        .leader = thread, .sum = own, .begin = UNSPOOL_NO_TIME, .last_unkilled_exit = INT64_MIN};
     if (slot)
         *slot = found;
     *(analysis->last_family ? &analysis->last_family->next : &analysis->first_family) = found;
@@ -71,7 +72,7 @@ static void keep_earliest(usp_life_event *kept, usp_life_event offered)
 static void join_family(usp_pass *pass, family *into, usp_thread *thread,
                         const usp_thread_life *own)
 {
-    usp_thread_life *sum = &into->sum;
+    usp_thread_life *sum = into->sum;
     bool leads = thread->process ? thread->tid == thread->process->pid : thread == into->leader;
     if (leads && !into->has_leader) {
         into->begin = own->parent ? thread->birth : UNSPOOL_NO_TIME;
@@ -116,12 +117,12 @@ static void gather_kernel_threads(const usp_processes *analysis)
 {
     for (family *each = analysis->first_family; each && !analysis->pass->chosen;
          each = each->next) {
-        if (!each->parent || !is_kernels_root(each->parent) || each->sum.exec.happened ||
+        if (!each->parent || !is_kernels_root(each->parent) || each->sum->exec.happened ||
             each->first_child)
             continue;
         each->is_chosen = false;
         each->parent->threads += each->threads;
-        each->parent->sum.matched |= each->sum.matched;
+        each->parent->sum->matched |= each->sum->matched;
     }
 }
 
@@ -130,12 +131,15 @@ static void make_families(usp_processes *analysis)
     usp_pass *pass = analysis->pass;
     for (usp_thread *thread = pass->tracker.first_thread; thread; thread = thread->next) {
         usp_thread_life *own = thread->slots[analysis->slot.index];
-        if (own && (own->family = find_family(analysis, thread, own)))
-            join_family(pass, own->family, thread, own);
+        if (!own)
+            continue;
+        usp_thread_life life = *own;
+        if ((own->family = find_family(analysis, thread, own)))
+            join_family(pass, own->family, thread, &life);
     }
     for (family *each = analysis->first_family; each; each = each->next) {
-        family *reaper = family_of(analysis, each->sum.reaper);
-        family *parent = each->sum.parent ? family_of(analysis, each->sum.parent) : reaper;
+        family *reaper = family_of(analysis, each->sum->reaper);
+        family *parent = each->sum->parent ? family_of(analysis, each->sum->parent) : reaper;
         if (!parent || parent == each)
             continue;
         each->parent = parent;
@@ -148,7 +152,7 @@ static void make_families(usp_processes *analysis)
 
 static bool has_ended(const family *row)
 {
-    return row->has_leader && !row->has_living && is_after(row->sum.exit, row->sum.exec);
+    return row->has_leader && !row->has_living && is_after(row->sum->exit, row->sum->exec);
 }
 
 static const char *signal_name(usp_pass *pass, int signal)
@@ -167,7 +171,7 @@ typedef struct ending {
 static ending ending_of(const usp_processes *analysis, const family *row)
 {
     usp_pass *pass = analysis->pass;
-    const usp_thread_life *sum = &row->sum;
+    const usp_thread_life *sum = row->sum;
     ending result = {usp_null_cell(), usp_null_cell()};
     if (!has_ended(row))
         return result;
@@ -197,13 +201,13 @@ static int64_t pid_of(const family *row)
 
 static bool is_shown(const usp_pass *pass, const family *row)
 {
-    return row->is_chosen && row->sum.matched &&
-           !(has_ended(row) && row->sum.exit.time < pass->begin);
+    return row->is_chosen && row->sum->matched &&
+           !(has_ended(row) && row->sum->exit.time < pass->begin);
 }
 
 static void add_row(usp_processes *analysis, unspool_table *table, const family *row, size_t depth)
 {
-    const usp_thread_life *sum = &row->sum;
+    const usp_thread_life *sum = row->sum;
     int64_t end = has_ended(row) ? sum->exit.time : UNSPOOL_NO_TIME;
     ending result = ending_of(analysis, row);
     analysis->unknown_forks += sum->kind != USP_KIND_PROCESS && sum->parent;

@@ -35,10 +35,10 @@ static const unspool_table_info *const all_tables[] = {&process_table, &usp_gaps
 typedef struct event_fields {
     usp_thread_fields thread;
     usp_subject subject;
-    const unspool_field *first, *second;
+    const unspool_field *parent, *clone_flags, *path, *signal, *dropped, *handler;
 } event_fields;
 
-static usp_thread_life *task_of(const usp_processes *analysis, usp_thread *thread,
+static usp_thread_life *life_of(const usp_processes *analysis, usp_thread *thread,
                                 const unspool_event *event)
 {
     usp_thread_life *own =
@@ -48,7 +48,7 @@ static usp_thread_life *task_of(const usp_processes *analysis, usp_thread *threa
     return own;
 }
 
-static usp_life_event moment_of(const unspool_event *event, int64_t value)
+static usp_life_event happening(const unspool_event *event, int64_t value)
 {
     return (usp_life_event){event->time, (int)value, true};
 }
@@ -58,17 +58,16 @@ static usp_life_kind kind_by_flags(int64_t flags)
     return flags & CLONE_THREAD_FLAG ? USP_KIND_THREAD : USP_KIND_PROCESS;
 }
 
-/* `first` is the parent's ID. */
 static void on_fork(void *state, void *binding, const unspool_event *event)
 {
     usp_processes *analysis = state;
     const event_fields *fields = binding;
     usp_pass *pass = analysis->pass;
     usp_event_thread(pass, &fields->thread, event);
-    usp_thread *parent = usp_read_subject(pass, &(usp_subject){fields->first, NULL}, event);
-    usp_thread_life *maker = task_of(analysis, parent, event);
+    usp_thread *parent = usp_read_subject(pass, &(usp_subject){fields->parent, NULL}, event);
+    usp_thread_life *maker = life_of(analysis, parent, event);
     usp_thread_life *child =
-        task_of(analysis, usp_read_subject(pass, &fields->subject, event), event);
+        life_of(analysis, usp_read_subject(pass, &fields->subject, event), event);
     if (!child || !maker)
         return;
     child->parent = parent;
@@ -76,41 +75,39 @@ static void on_fork(void *state, void *binding, const unspool_event *event)
     maker->next_child = USP_KIND_UNKNOWN;
 }
 
-/* `first` is the flags. It comes just before the fork. */
+/* It comes just before the fork. */
 static void on_clone(void *state, void *binding, const unspool_event *event)
 {
     usp_processes *analysis = state;
     const event_fields *fields = binding;
     usp_thread_life *maker =
-        task_of(analysis, usp_event_thread(analysis->pass, &fields->thread, event), event);
+        life_of(analysis, usp_event_thread(analysis->pass, &fields->thread, event), event);
     if (maker)
-        maker->next_child = kind_by_flags(usp_optional_integer(event, fields->first));
+        maker->next_child = kind_by_flags(usp_optional_integer(event, fields->clone_flags));
 }
 
-/* `first` is the parent's ID. */
 static void on_dump(void *state, void *binding, const unspool_event *event)
 {
     usp_processes *analysis = state;
     const event_fields *fields = binding;
     usp_pass *pass = analysis->pass;
     usp_thread_life *own =
-        task_of(analysis, usp_read_subject(pass, &fields->subject, event), event);
+        life_of(analysis, usp_read_subject(pass, &fields->subject, event), event);
     if (own && !own->parent)
-        own->parent = usp_read_subject(pass, &(usp_subject){fields->first, NULL}, event);
+        own->parent = usp_read_subject(pass, &(usp_subject){fields->parent, NULL}, event);
 }
 
-/* `first` is the path. */
 static void on_exec(void *state, void *binding, const unspool_event *event)
 {
     usp_processes *analysis = state;
     const event_fields *fields = binding;
     usp_pass *pass = analysis->pass;
     usp_thread_life *own =
-        task_of(analysis, usp_read_subject(pass, &fields->subject, event), event);
+        life_of(analysis, usp_read_subject(pass, &fields->subject, event), event);
     if (!own)
         return;
-    own->exec = moment_of(event, 0);
-    own->command = fields->first ? usp_intern(pass, usp_read_text(event, fields->first)) : NULL;
+    own->exec = happening(event, 0);
+    own->command = fields->path ? usp_intern(pass, usp_read_text(event, fields->path)) : NULL;
 }
 
 static void on_exit_event(void *state, void *binding, const unspool_event *event)
@@ -119,9 +116,9 @@ static void on_exit_event(void *state, void *binding, const unspool_event *event
     const event_fields *fields = binding;
     usp_event_thread(analysis->pass, &fields->thread, event);
     usp_thread_life *own =
-        task_of(analysis, usp_read_subject(analysis->pass, &fields->subject, event), event);
+        life_of(analysis, usp_read_subject(analysis->pass, &fields->subject, event), event);
     if (own)
-        own->exit = moment_of(event, 0);
+        own->exit = happening(event, 0);
 }
 
 static bool is_deadly(int64_t signal)
@@ -129,34 +126,32 @@ static bool is_deadly(int64_t signal)
     return signal > 0 && signal <= 64 && (signal > 31 || !(HARMLESS_SIGNALS & SIGNAL_BIT(signal)));
 }
 
-/* `first` is the signal, and `second` is not 0 if it was dropped. */
 static void on_signal_sent(void *state, void *binding, const unspool_event *event)
 {
     usp_processes *analysis = state;
     const event_fields *fields = binding;
-    int64_t signal = usp_optional_integer(event, fields->first);
-    if (!is_deadly(signal) || usp_optional_integer(event, fields->second))
+    int64_t signal = usp_optional_integer(event, fields->signal);
+    if (!is_deadly(signal) || usp_optional_integer(event, fields->dropped))
         return;
     usp_thread_life *own =
-        task_of(analysis, usp_read_subject(analysis->pass, &fields->subject, event), event);
+        life_of(analysis, usp_read_subject(analysis->pass, &fields->subject, event), event);
     if (own)
-        own->sent = moment_of(event, signal);
+        own->sent = happening(event, signal);
 }
 
-/* `first` is the signal, and `second` its handler. */
 static void on_signal_taken(void *state, void *binding, const unspool_event *event)
 {
     usp_processes *analysis = state;
     const event_fields *fields = binding;
-    int64_t signal = usp_optional_integer(event, fields->first);
+    int64_t signal = usp_optional_integer(event, fields->signal);
     usp_thread *thread =
         is_deadly(signal) ? usp_event_thread(analysis->pass, &fields->thread, event) : NULL;
-    usp_thread_life *own = task_of(analysis, thread, event);
+    usp_thread_life *own = life_of(analysis, thread, event);
     if (!own)
         return;
-    *(usp_optional_integer(event, fields->second) ? &own->handled
-      : signal == KILL_SIGNAL                     ? &own->killed
-                                                  : &own->fatal) = moment_of(event, signal);
+    *(usp_optional_integer(event, fields->handler) ? &own->handled
+      : signal == KILL_SIGNAL                      ? &own->killed
+                                                   : &own->fatal) = happening(event, signal);
 }
 
 static void on_enter(usp_syscall_listener *listener, usp_thread *thread,
@@ -167,13 +162,13 @@ static void on_enter(usp_syscall_listener *listener, usp_thread *thread,
     bool exits = strncmp(name, "exit", 4) == 0, clones = strncmp(name, "clone", 5) == 0;
     if (!exits && !clones && strcmp(name + (name[0] == 'v'), "fork") != 0)
         return;
-    usp_thread_life *own = task_of(analysis, thread, event);
+    usp_thread_life *own = life_of(analysis, thread, event);
     if (!own || event->class_index >= analysis->classes.count)
         return;
     const usp_life_call_fields *fields = &analysis->classes.items[event->class_index];
     if (exits && fields->exit_code)
         *(name[4] ? &own->group_exit_call : &own->exit_call) =
-            moment_of(event, usp_optional_integer(event, fields->exit_code) & 0xFF);
+            happening(event, usp_optional_integer(event, fields->exit_code) & 0xFF);
     else if (clones) /* clone3() has its flags behind a pointer */
         own->next_child = !name[5] && fields->clone_flags
                               ? kind_by_flags(usp_optional_integer(event, fields->clone_flags))
@@ -193,9 +188,9 @@ static void on_leave(usp_syscall_listener *listener, usp_thread *thread,
         return;
     const usp_thread *child = usp_map_get(&thread->host->threads, (uint64_t)open->result);
     usp_thread_life *own = child ? child->slots[analysis->slot.index] : NULL;
-    if (own && own->exit.happened && !own->reaping.happened && task_of(analysis, thread, event)) {
+    if (own && own->exit.happened && !own->reaping.happened && life_of(analysis, thread, event)) {
         own->reaper = thread;
-        own->reaping = moment_of(event, 0);
+        own->reaping = happening(event, 0);
     }
 }
 
@@ -217,17 +212,14 @@ static void bind_call(usp_processes *analysis, const usp_meaning *meaning)
 
 static void bind_class(void *state, const unspool_class *event_class)
 {
-    static const struct {
-        usp_handler *handler;
-        usp_event_role first, second;
-    } hooks[USP_MEANING_COUNT] = {
-        [USP_MEANS_FORK] = {on_fork, USP_AS_PARENT_TID, USP_NO_ROLE},
-        [USP_MEANS_CLONE] = {on_clone, USP_AS_CLONE_FLAGS, USP_NO_ROLE},
-        [USP_MEANS_DUMPED_THREAD] = {on_dump, USP_AS_PARENT_PID, USP_NO_ROLE},
-        [USP_MEANS_EXEC] = {on_exec, USP_AS_PATH, USP_NO_ROLE},
-        [USP_MEANS_EXIT] = {on_exit_event, USP_NO_ROLE, USP_NO_ROLE},
-        [USP_MEANS_SIGNAL_SENT] = {on_signal_sent, USP_AS_SIGNAL, USP_AS_FAILURE},
-        [USP_MEANS_SIGNAL_TAKEN] = {on_signal_taken, USP_AS_SIGNAL, USP_AS_HANDLER},
+    static usp_handler *const handlers[USP_MEANING_COUNT] = {
+        [USP_MEANS_FORK] = on_fork,
+        [USP_MEANS_CLONE] = on_clone,
+        [USP_MEANS_DUMPED_THREAD] = on_dump,
+        [USP_MEANS_EXEC] = on_exec,
+        [USP_MEANS_EXIT] = on_exit_event,
+        [USP_MEANS_SIGNAL_SENT] = on_signal_sent,
+        [USP_MEANS_SIGNAL_TAKEN] = on_signal_taken,
     };
     usp_processes *analysis = state;
     if (!analysis->calls)
@@ -235,15 +227,21 @@ static void bind_class(void *state, const unspool_class *event_class)
     usp_meaning meaning = usp_meaning_of(event_class);
     if (meaning.kind == USP_MEANS_SYSCALL_ENTRY)
         bind_call(analysis, &meaning);
-    usp_handler *handler = hooks[meaning.kind].handler;
+    bool is_fork = meaning.kind == USP_MEANS_FORK;
+    usp_handler *handler = handlers[meaning.kind];
     event_fields *fields =
         handler ? usp_hook(analysis->pass, handler, state, sizeof *fields) : NULL;
     if (fields)
-        *fields = (event_fields){usp_bind_thread(event_class),
-                                 meaning.kind == USP_MEANS_FORK ? usp_bind_fork(&meaning).child
-                                                                : usp_bind_subject(&meaning),
-                                 usp_role_field(&meaning, hooks[meaning.kind].first),
-                                 usp_role_field(&meaning, hooks[meaning.kind].second)};
+        *fields = (event_fields){
+            .thread = usp_bind_thread(event_class),
+            .subject = is_fork ? usp_bind_fork(&meaning).child : usp_bind_subject(&meaning),
+            .parent = usp_role_field(&meaning, is_fork ? USP_AS_PARENT_TID : USP_AS_PARENT_PID),
+            .clone_flags = usp_role_field(&meaning, USP_AS_CLONE_FLAGS),
+            .path = usp_role_field(&meaning, USP_AS_PATH),
+            .signal = usp_role_field(&meaning, USP_AS_SIGNAL),
+            .dropped = usp_role_field(&meaning, USP_AS_FAILURE),
+            .handler = usp_role_field(&meaning, USP_AS_HANDLER),
+        };
 }
 
 static bool uses(const unspool_class *event_class)
@@ -273,23 +271,25 @@ static void destroy(void *state)
     free(((usp_processes *)state)->classes.items);
 }
 
-static USP_KEEPER(keep_moment, usp_life_event, USP_KEPT(time), USP_KEPT(value), USP_KEPT(happened));
+static USP_KEEPER(keep_life_event, usp_life_event, USP_KEPT(time), USP_KEPT(value),
+                  USP_KEPT(happened));
 
-static USP_KEEPER(keep_task, usp_thread_life, USP_KEPT(parent), USP_KEPT(reaper),
-                  USP_FIGURE(family), USP_KEPT(command), USP_INNER(exec, keep_moment),
-                  USP_INNER(exit, keep_moment), USP_INNER(reaping, keep_moment),
-                  USP_INNER(exit_call, keep_moment), USP_INNER(group_exit_call, keep_moment),
-                  USP_INNER(sent, keep_moment), USP_INNER(handled, keep_moment),
-                  USP_INNER(fatal, keep_moment), USP_INNER(killed, keep_moment), USP_KEPT(kind),
-                  USP_KEPT(next_child), USP_KEPT(matched));
+static USP_KEEPER(keep_life, usp_thread_life, USP_KEPT(parent), USP_KEPT(reaper),
+                  USP_FIGURE(family), USP_KEPT(command), USP_INNER(exec, keep_life_event),
+                  USP_INNER(exit, keep_life_event), USP_INNER(reaping, keep_life_event),
+                  USP_INNER(exit_call, keep_life_event),
+                  USP_INNER(group_exit_call, keep_life_event), USP_INNER(sent, keep_life_event),
+                  USP_INNER(handled, keep_life_event), USP_INNER(fatal, keep_life_event),
+                  USP_INNER(killed, keep_life_event), USP_KEPT(kind), USP_KEPT(next_child),
+                  USP_KEPT(matched));
 
-static void keep_tasks(usp_keeper *keeper, const usp_processes *analysis)
+static void keep_lives(usp_keeper *keeper, const usp_processes *analysis)
 {
     if (analysis->calls)
-        usp_keep_slot(keeper, analysis->slot, keep_task);
+        usp_keep_slot(keeper, analysis->slot, keep_life);
 }
 
-static USP_KEEPER(keep, usp_processes, USP_SETUP(pass), USP_KEPT_BY(slot, keep_tasks),
+static USP_KEEPER(keep, usp_processes, USP_SETUP(pass), USP_KEPT_BY(slot, keep_lives),
                   USP_FIGURE(process_slot), USP_SETUP(listener), USP_SETUP(calls),
                   USP_SETUP(classes), USP_SETUP(tells_group_exits), USP_FIGURE(first_family),
                   USP_FIGURE(last_family), USP_FIGURE(unknown_forks));
