@@ -6,10 +6,9 @@
 #include <stdlib.h>
 
 #include "formats/ctf/mctf/normand.h"
+#include "formats/ctf/metadata/names.h"
 #include "io/file.h"
 #include "io/staging.h"
-
-#define RECORD_SEPARATOR '\x1E'
 
 /* Drops a byte order mark, and ends every line with a line feed alone. */
 static void normalise(const char *text, size_t size, usp_buffer *clean)
@@ -41,7 +40,7 @@ static unspool_status unfold_array(normand *file, const char *begin, const char 
 {
     size_t depth = 0;
     bool quoted = false;
-    usp_append_char(out, RECORD_SEPARATOR);
+    usp_append_char(out, CTF_RECORD_SEPARATOR);
     for (const char *at = begin; at < end; at++) {
         bool escape = quoted && *at == '\\' && at + 1 < end;
         quoted ^= *at == '"';
@@ -54,7 +53,7 @@ static unspool_status unfold_array(normand *file, const char *begin, const char 
                               : UNSPOOL_OK;
         }
         if (!quoted && depth == 1 && *at == ',')
-            usp_append(out, (char[]){'\n', RECORD_SEPARATOR}, 2);
+            usp_append(out, (char[]){'\n', CTF_RECORD_SEPARATOR}, 2);
         else
             usp_append(out, at, 1 + escape);
         at += escape;
@@ -71,7 +70,7 @@ uint32_t mctf_file_line(const mctf_part *metadata, uint32_t line)
             continue;
         line--;
         file_line += !(metadata->from_array && i + 1 < metadata->content.size &&
-                       text[i + 1] == RECORD_SEPARATOR);
+                       text[i + 1] == CTF_RECORD_SEPARATOR);
     }
     return file_line;
 }

@@ -254,39 +254,9 @@ unspool_type **ctf_scope_slot(ctf_builder *builder, ctf_stream_draft *stream,
     }
 }
 
-const char *ctf_scope_name(ctf_scope scope)
-{
-    static const char *const names[] = {"packet header",  "packet context",   "event header",
-                                        "common context", "specific context", "payload"};
-    return names[scope];
-}
-
-const char *ctf_role_name(usp_role role)
-{
-    static const char *const names[USP_ROLE_COUNT] = {
-        [USP_ROLE_MAGIC] = "packet-magic-number",
-        [USP_ROLE_METADATA_UUID] = "metadata-stream-uuid",
-        [USP_ROLE_STREAM_CLASS_ID] = "data-stream-class-id",
-        [USP_ROLE_STREAM_ID] = "data-stream-id",
-        [USP_ROLE_TOTAL_LENGTH] = "packet-total-length",
-        [USP_ROLE_CONTENT_LENGTH] = "packet-content-length",
-        [USP_ROLE_CLOCK] = "default-clock-timestamp",
-        [USP_ROLE_PACKET_END_CLOCK] = "packet-end-default-clock-timestamp",
-        [USP_ROLE_DISCARDED_EVENTS] = "discarded-event-record-counter-snapshot",
-        [USP_ROLE_SEQUENCE_NUMBER] = "packet-sequence-number",
-        [USP_ROLE_EVENT_CLASS_ID] = "event-record-class-id",
-    };
-    return names[role];
-}
-
 const char *ctf_uuid_text(ctf_builder *builder, const uint8_t uuid[16])
 {
-    char text[37];
-    size_t size = 0;
-    for (size_t i = 0; i < 16; i++) {
-        bool starts_group = i == 4 || i == 6 || i == 8 || i == 10;
-        size += (size_t)snprintf(text + size, sizeof text - size, "%s%02x", starts_group ? "-" : "",
-                                 uuid[i]);
-    }
-    return ctf_copy_text(builder, text, size);
+    char *text = CTF_NEW_ARRAY(builder, char, CTF_UUID_TEXT_ROOM);
+    ctf_format_uuid(text, uuid);
+    return text;
 }

@@ -7,20 +7,8 @@
 #include <setjmp.h>
 
 #include "base/map.h"
+#include "formats/ctf/metadata/names.h"
 #include "formats/ctf/metadata/schema.h"
-
-#define CTF_RECORD_SEPARATOR '\x1E' /* starts each fragment of CTF 2 */
-
-/* In decoding order. */
-typedef enum ctf_scope {
-    CTF_PACKET_HEADER,
-    CTF_PACKET_CONTEXT,
-    CTF_EVENT_HEADER,
-    CTF_COMMON_CONTEXT,
-    CTF_SPECIFIC_CONTEXT,
-    CTF_PAYLOAD,
-    CTF_SCOPE_COUNT
-} ctf_scope;
 
 /* Each spelling exists once, so names compare by address. */
 typedef struct ctf_name {
@@ -192,7 +180,6 @@ unspool_type *ctf_scope_type(ctf_builder *builder, ctf_draft *draft, ctf_scope s
 /* Where the type of a scope is kept; NULL if it needs a `stream` or an `event` that is NULL. */
 unspool_type **ctf_scope_slot(ctf_builder *builder, ctf_stream_draft *stream,
                               ctf_event_draft *event, ctf_scope scope);
-const char *ctf_scope_name(ctf_scope scope);
 const char *ctf_uuid_text(ctf_builder *builder, const uint8_t uuid[16]);
 
 /* The two parsers. Each adds every event class to its stream class. */

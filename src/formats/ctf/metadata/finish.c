@@ -29,7 +29,7 @@ static unsigned bind_scope(ctf_builder *builder, ctf_stream_draft *stream, ctf_e
     unsigned misplaced = roles & ~allowed_roles(builder, scope);
     if (misplaced)
         ctf_invalid(builder, at, "the role `%s` is not allowed in the %s",
-                    ctf_role_name((usp_role)__builtin_ctz(misplaced)), ctf_scope_name(scope));
+                    ctf2_role_names[__builtin_ctz(misplaced)], ctf_scope_name(scope));
     return roles;
 }
 

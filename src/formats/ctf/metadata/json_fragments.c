@@ -26,9 +26,9 @@ static usp_identity read_identity(ctf2_object *object)
     return identity;
 }
 
-static unspool_type *read_scope(ctf2_object *fragment, const char *name, ctf_scope scope)
+static unspool_type *read_scope(ctf2_object *fragment, ctf_scope scope)
 {
-    ctf_draft *draft = ctf2_field_class(fragment, name);
+    ctf_draft *draft = ctf2_field_class(fragment, ctf2_scope_properties[scope]);
     return draft ? ctf_scope_type(fragment->builder, draft, scope, fragment->at) : NULL;
 }
 
@@ -81,8 +81,7 @@ static void read_trace_class(ctf2_object *fragment)
         ctf2_invalid(fragment, "it must come before every data-stream-class");
     builder->trace_at = fragment->at;
     builder->schema->identity = read_identity(fragment);
-    builder->schema->packet_header =
-        read_scope(fragment, "packet-header-field-class", CTF_PACKET_HEADER);
+    builder->schema->packet_header = read_scope(fragment, CTF_PACKET_HEADER);
     json_object *environment = ctf2_optional(fragment, "environment", json_type_object);
     if (environment)
         read_environment(fragment, environment);
@@ -149,10 +148,9 @@ static void read_stream_class(ctf2_object *fragment)
     stream->default_clock = clock ? ctf_find_clock(fragment->builder, clock) : NULL;
     if (clock && !stream->default_clock)
         ctf2_invalid(fragment, "the clock `%s` is not declared before its use", clock->text);
-    made->packet_context = read_scope(fragment, "packet-context-field-class", CTF_PACKET_CONTEXT);
-    made->event_header = read_scope(fragment, "event-record-header-field-class", CTF_EVENT_HEADER);
-    made->common_context =
-        read_scope(fragment, "event-record-common-context-field-class", CTF_COMMON_CONTEXT);
+    made->packet_context = read_scope(fragment, CTF_PACKET_CONTEXT);
+    made->event_header = read_scope(fragment, CTF_EVENT_HEADER);
+    made->common_context = read_scope(fragment, CTF_COMMON_CONTEXT);
     ctf_add_stream(fragment->builder, stream);
 }
 
@@ -171,13 +169,9 @@ static json_object *known_attribute(json_object *attributes, const char *name)
 
 static int log_level(const char *name)
 {
-    static const char *const levels[] = {
-        "emergency",    "alert",      "critical",       "error",         "warning",
-        "notice",       "info",       "debug:system",   "debug:program", "debug:process",
-        "debug:module", "debug:unit", "debug:function", "debug:line",    "debug"};
-    for (size_t i = 0; name && i < USP_COUNT(levels); i++)
-        if (strcmp(levels[i], name) == 0)
-            return (int)i;
+    for (int level = 0; name && level <= CTF_MAX_LOG_LEVEL; level++)
+        if (strcmp(ctf2_log_levels[level], name) == 0)
+            return level;
     return -1;
 }
 
@@ -194,9 +188,8 @@ static void read_event_class(ctf2_object *fragment)
     json_object *attributes = ctf2_optional(fragment, "attributes", json_type_object);
     made->info.log_level = log_level(ctf2_text(fragment, known_attribute(attributes, "log-level")));
     made->info.emf_uri = ctf2_kept_text(fragment, known_attribute(attributes, "emf-uri"));
-    made->scopes[UNSPOOL_SCOPE_SPECIFIC_CONTEXT] =
-        read_scope(fragment, "specific-context-field-class", CTF_SPECIFIC_CONTEXT);
-    made->scopes[UNSPOOL_SCOPE_PAYLOAD] = read_scope(fragment, "payload-field-class", CTF_PAYLOAD);
+    made->scopes[UNSPOOL_SCOPE_SPECIFIC_CONTEXT] = read_scope(fragment, CTF_SPECIFIC_CONTEXT);
+    made->scopes[UNSPOOL_SCOPE_PAYLOAD] = read_scope(fragment, CTF_PAYLOAD);
 }
 
 static void read_fragment(parser *p, size_t at)

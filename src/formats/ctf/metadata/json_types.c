@@ -119,7 +119,7 @@ static void read_roles(ctf2_object *object, ctf_draft *draft)
     for (size_t i = 0; roles && i < json_object_array_length(roles); i++) {
         const char *name = ctf2_text(object, json_object_array_get_idx(roles, i));
         usp_role role = 0;
-        while (name && role < USP_ROLE_COUNT && strcmp(ctf_role_name(role), name) != 0)
+        while (name && role < USP_ROLE_COUNT && strcmp(ctf2_role_names[role], name) != 0)
             role++;
         if (!name || role == USP_ROLE_COUNT ||
             (role == USP_ROLE_METADATA_UUID) != (draft->type.kind == UNSPOOL_BLOB))
@@ -131,16 +131,11 @@ static void read_roles(ctf2_object *object, ctf_draft *draft)
 
 static const ctf_location *read_location(ctf2_object *parent, const char *name)
 {
-    static const char *const origins[CTF_SCOPE_COUNT] = {"packet-header",
-                                                         "packet-context",
-                                                         "event-record-header",
-                                                         "event-record-common-context",
-                                                         "event-record-specific-context",
-                                                         "event-record-payload"};
     ctf2_object object = ctf2_open(parent, ctf2_required(parent, name, json_type_object), name);
     ctf_location *location = CTF_NEW(object.builder, ctf_location);
     location->at = object.at;
-    location->origin = read_choice(&object, "origin", origins, CTF_SCOPE_COUNT, CTF_SCOPE_COUNT);
+    location->origin =
+        read_choice(&object, "origin", ctf2_scope_origins, CTF_SCOPE_COUNT, CTF_SCOPE_COUNT);
     location->absolute = location->origin != CTF_SCOPE_COUNT;
     json_object *path = ctf2_required(&object, "path", json_type_array);
     size_t count = json_object_array_length(path);
@@ -230,11 +225,6 @@ static void read_blob(ctf2_object *object, ctf_draft *draft)
 
 static ctf_draft *read_scalar(ctf2_object *object, const field_class_type *type)
 {
-    static const char *const encodings[] = {[USP_UTF8] = "utf-8",
-                                            [USP_UTF16LE] = "utf-16le",
-                                            [USP_UTF16BE] = "utf-16be",
-                                            [USP_UTF32LE] = "utf-32le",
-                                            [USP_UTF32BE] = "utf-32be"};
     ctf_draft *draft = ctf_new_draft(object->builder, type->kind, object->at);
     draft->type.extent = type->extent;
     if (usp_type_is_number(&draft->type)) {
@@ -246,7 +236,7 @@ static ctf_draft *read_scalar(ctf2_object *object, const field_class_type *type)
         read_blob(object, draft);
     else
         draft->type.encoding =
-            read_choice(object, "encoding", encodings, USP_COUNT(encodings), USP_UTF8);
+            read_choice(object, "encoding", ctf2_encodings, USP_COUNT(ctf2_encodings), USP_UTF8);
     return draft;
 }
 

@@ -7,6 +7,7 @@ sources += files(
     'json_types.c',
     'json_values.c',
     'load.c',
+    'names.c',
     'tsdl_blocks.c',
     'tsdl_lexer.c',
     'tsdl_roles.c',

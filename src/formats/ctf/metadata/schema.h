@@ -51,7 +51,5 @@ bool ctf_metadata_is_packetized(const void *bytes, size_t size);
 unspool_status ctf_metadata_unpack(const void *bytes, size_t size, const char *path,
                                    const usp_listener *listener, usp_buffer *text,
                                    unspool_error *error);
-/* As CTF 2 spells it. */
-const char *ctf_role_name(usp_role role);
 
 #endif

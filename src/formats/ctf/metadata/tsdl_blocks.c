@@ -4,8 +4,6 @@
 
 #include "formats/ctf/metadata/tsdl.h"
 
-#define MAX_LOG_LEVEL 14
-
 /* A block being read, with its latest `name = value;` or `name := type;`. */
 typedef struct block {
     tsdl_parser *parser;
@@ -276,7 +274,7 @@ static void read_event(tsdl_parser *parser)
             made->scopes[UNSPOOL_SCOPE_PAYLOAD] = entry_scope(&b, CTF_PAYLOAD);
         else if (b.index == CONTEXT)
             made->scopes[UNSPOOL_SCOPE_SPECIFIC_CONTEXT] = entry_scope(&b, CTF_SPECIFIC_CONTEXT);
-        else if (b.index == LOG_LEVEL && (uint64_t)entry_signed(&b) <= MAX_LOG_LEVEL)
+        else if (b.index == LOG_LEVEL && (uint64_t)entry_signed(&b) <= CTF_MAX_LOG_LEVEL)
             made->info.log_level = (int)b.value.magnitude;
         else if (b.index == EMF_URI && *entry_text(&b))
             made->info.emf_uri = b.value.text;

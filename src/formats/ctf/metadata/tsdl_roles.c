@@ -1,29 +1,6 @@
 /* CTF 1.8 gives meaning by names and by clock mappings; this turns both into CTF 2's roles. */
 #include "formats/ctf/metadata/tsdl.h"
 
-typedef struct special_name {
-    const char *name;
-    ctf_scope scope;
-    usp_role role;
-} special_name;
-
-/* In the event header these names count at any depth, and elsewhere only at the top of their
- * scope. */
-static const special_name special_names[] = {
-    {"magic", CTF_PACKET_HEADER, USP_ROLE_MAGIC},
-    {"uuid", CTF_PACKET_HEADER, USP_ROLE_METADATA_UUID},
-    {"stream_id", CTF_PACKET_HEADER, USP_ROLE_STREAM_CLASS_ID},
-    {"stream_instance_id", CTF_PACKET_HEADER, USP_ROLE_STREAM_ID},
-    {"packet_size", CTF_PACKET_CONTEXT, USP_ROLE_TOTAL_LENGTH},
-    {"content_size", CTF_PACKET_CONTEXT, USP_ROLE_CONTENT_LENGTH},
-    {"timestamp_begin", CTF_PACKET_CONTEXT, USP_ROLE_CLOCK},
-    {"timestamp_end", CTF_PACKET_CONTEXT, USP_ROLE_PACKET_END_CLOCK},
-    {"events_discarded", CTF_PACKET_CONTEXT, USP_ROLE_DISCARDED_EVENTS},
-    {"packet_seq_num", CTF_PACKET_CONTEXT, USP_ROLE_SEQUENCE_NUMBER},
-    {"id", CTF_EVENT_HEADER, USP_ROLE_EVENT_CLASS_ID},
-    {"timestamp", CTF_EVENT_HEADER, USP_ROLE_CLOCK},
-};
-
 typedef struct walk {
     ctf_builder *builder;
     ctf_stream_draft *stream;
@@ -31,13 +8,12 @@ typedef struct walk {
     size_t at;
 } walk;
 
-static const special_name *find_special(const walk *w, const unspool_type *parent, const char *name,
-                                        size_t depth)
+static const tsdl_special_name *find_special(const walk *w, const unspool_type *parent,
+                                             const char *name, size_t depth)
 {
     if (w->scope > CTF_EVENT_HEADER || (depth > 0 && w->scope != CTF_EVENT_HEADER))
         return NULL;
-    for (size_t i = 0; i < USP_COUNT(special_names); i++) {
-        const special_name *special = &special_names[i];
+    for (const tsdl_special_name *special = tsdl_special_names; special->name; special++) {
         if (special->scope == w->scope && strcmp(special->name, name) == 0)
             return parent->kind == UNSPOOL_STRUCT || special->role == USP_ROLE_CLOCK ? special
                                                                                      : NULL;
@@ -87,7 +63,7 @@ static void mark_uuid(const walk *w, unspool_type **slot)
     *slot = &blob->type;
 }
 
-static void mark_special(const walk *w, unspool_type **slot, const special_name *special)
+static void mark_special(const walk *w, unspool_type **slot, const tsdl_special_name *special)
 {
     ctf_draft *field = ctf_own(w->builder, slot);
     if (field->type.kind == UNSPOOL_SIGNED && field->type.label_count)
@@ -105,7 +81,7 @@ static void mark_type(const walk *w, unspool_type **slot, size_t depth);
 
 static void mark_member(const walk *w, const unspool_type *parent, usp_member *member, size_t depth)
 {
-    const special_name *special = find_special(w, parent, member->name, depth);
+    const tsdl_special_name *special = find_special(w, parent, member->name, depth);
     if (special && special->role == USP_ROLE_METADATA_UUID)
         mark_uuid(w, &member->type);
     else if (special && usp_type_is_integer(member->type))

@@ -80,14 +80,12 @@ static ctf_name *optional_identifier(tsdl_parser *parser)
 
 static void take_origin(tsdl_parser *parser, ctf_location *location, const char **path)
 {
-    static const char *const prefixes[CTF_SCOPE_COUNT] = {
-        "trace.packet.header.",  "stream.packet.context.", "stream.event.header.",
-        "stream.event.context.", "event.context.",         "event.fields."};
     for (ctf_scope scope = 0; scope < CTF_SCOPE_COUNT; scope++) {
-        if (strncmp(*path, prefixes[scope], strlen(prefixes[scope])) == 0) {
+        size_t size = strlen(tsdl_scope_paths[scope]);
+        if (strncmp(*path, tsdl_scope_paths[scope], size) == 0 && (*path)[size] == '.') {
             location->absolute = true;
             location->origin = scope;
-            *path += strlen(prefixes[scope]);
+            *path += size + 1;
             return;
         }
     }

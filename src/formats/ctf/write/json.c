@@ -5,17 +5,6 @@
 #include "base/text.h"
 #include "formats/ctf/write/speller.h"
 
-static const struct {
-    const char *origin, *property;
-} roots[] = {
-    {"packet-header", "packet-header-field-class"},
-    {"packet-context", "packet-context-field-class"},
-    {"event-record-header", "event-record-header-field-class"},
-    {"event-record-common-context", "event-record-common-context-field-class"},
-    {"event-record-specific-context", "specific-context-field-class"},
-    {"event-record-payload", "payload-field-class"},
-};
-
 static void spell_type(ctf_speller *s, const ctf_spot *spot);
 
 /* ---- JSON ---- */
@@ -106,7 +95,7 @@ static void location_property(ctf_speller *s, const char *name, const ctf_spot *
     if (!key.spot)
         return;
     open_property(s, name, '{');
-    text_property(s, "origin", roots[key.root].origin);
+    text_property(s, "origin", ctf2_scope_origins[key.scope]);
     open_property(s, "path", '[');
     spell_path(s, key.spot);
     usp_json_close(&s->json, ']');
@@ -159,7 +148,6 @@ static void spell_number_type(ctf_speller *s, const unspool_type *type)
 /* A string, a BLOB or an array. */
 static void spell_run_type(ctf_speller *s, const ctf_spot *spot)
 {
-    static const char *const encodings[] = {NULL, "utf-16le", "utf-16be", "utf-32le", "utf-32be"};
     const unspool_type *type = spot->type;
     type_property(s,
                   type->extent == USP_TERMINATED ? "null-terminated"
@@ -172,7 +160,8 @@ static void spell_run_type(ctf_speller *s, const ctf_spot *spot)
         location_property(s, "length-field-location", spot);
     else if (type->extent == USP_FIXED)
         number_property(s, "length", type->length, false);
-    text_property(s, "encoding", type->kind == UNSPOOL_STRING ? encodings[type->encoding] : NULL);
+    if (type->kind == UNSPOOL_STRING && type->encoding != USP_UTF8)
+        text_property(s, "encoding", ctf2_encodings[type->encoding]);
     text_property(s, "media-type", type->media_type);
     if (type->kind != UNSPOOL_ARRAY)
         return;
@@ -311,7 +300,7 @@ static void spell_type(ctf_speller *s, const ctf_spot *spot)
         return;
     open_property(s, "roles", '[');
     for (unsigned roles = type->roles; roles; roles &= roles - 1)
-        usp_json_text(&s->json, NULL, ctf_role_name((usp_role)__builtin_ctz(roles)));
+        usp_json_text(&s->json, NULL, ctf2_role_names[__builtin_ctz(roles)]);
     usp_json_close(&s->json, ']');
 }
 
@@ -320,7 +309,7 @@ static void spell_type(ctf_speller *s, const ctf_spot *spot)
 static void open_fragment(ctf_speller *s, const char *type)
 {
     s->json = (usp_json){.out = s->out, .spaced = true};
-    usp_append_char(s->out, '\x1E');
+    usp_append_char(s->out, CTF_RECORD_SEPARATOR);
     usp_json_open(&s->json, NULL, '{');
     text_property(s, "type", type);
 }
@@ -331,11 +320,11 @@ static void close_fragment(ctf_speller *s)
     usp_append_char(s->out, '\n');
 }
 
-static void scope_property(ctf_speller *s, ctf_root root, const unspool_type *type)
+static void scope_property(ctf_speller *s, ctf_scope scope, const unspool_type *type)
 {
-    s->root = root;
+    s->scope = scope;
     if (type)
-        child_property(s, roots[root].property, ctf_spot_at(s, NULL, type, NULL, NULL));
+        child_property(s, ctf2_scope_properties[scope], ctf_spot_at(s, NULL, type, NULL, NULL));
 }
 
 static void spell_identity(ctf_speller *s, const usp_identity *identity)
@@ -395,7 +384,7 @@ static void spell_trace(ctf_speller *s)
             number_property(s, entry->name, (uint64_t)entry->number, true);
     }
     usp_json_close(&s->json, '}');
-    scope_property(s, CTF_ROOT_PACKET_HEADER, schema->packet_header);
+    scope_property(s, CTF_PACKET_HEADER, schema->packet_header);
     close_fragment(s);
     for (size_t i = 0; i < schema->clock_count; i++)
         spell_clock(s, schema->clocks[i]);
@@ -406,18 +395,14 @@ static void spell_stream(ctf_speller *s, const ctf_stream_class *stream)
     open_fragment(s, "data-stream-class");
     number_property(s, "id", stream->id, false);
     text_property(s, "default-clock-class-id", stream->clock ? stream->clock->id : NULL);
-    scope_property(s, CTF_ROOT_PACKET_CONTEXT, stream->packet_context);
-    scope_property(s, CTF_ROOT_EVENT_HEADER, stream->event_header);
-    scope_property(s, CTF_ROOT_COMMON_CONTEXT, stream->common_context);
+    scope_property(s, CTF_PACKET_CONTEXT, stream->packet_context);
+    scope_property(s, CTF_EVENT_HEADER, stream->event_header);
+    scope_property(s, CTF_COMMON_CONTEXT, stream->common_context);
     close_fragment(s);
 }
 
 static void spell_event(ctf_speller *s, const unspool_class *event_class)
 {
-    static const char *const levels[] = {
-        "emergency",    "alert",      "critical",       "error",         "warning",
-        "notice",       "info",       "debug:system",   "debug:program", "debug:process",
-        "debug:module", "debug:unit", "debug:function", "debug:line",    "debug"};
     const unspool_class_info *info = &event_class->info;
     open_fragment(s, "event-record-class");
     number_property(s, "id", info->id, false);
@@ -426,14 +411,14 @@ static void spell_event(ctf_speller *s, const unspool_class *event_class)
     if (info->log_level >= 0 || info->emf_uri) {
         open_property(s, "attributes", '{');
         open_property(s, "babeltrace.org,2020", '{');
-        text_property(s, "log-level", info->log_level >= 0 ? levels[info->log_level] : NULL);
+        text_property(s, "log-level",
+                      info->log_level >= 0 ? ctf2_log_levels[info->log_level] : NULL);
         text_property(s, "emf-uri", info->emf_uri);
         usp_json_close(&s->json, '}');
         usp_json_close(&s->json, '}');
     }
-    scope_property(s, CTF_ROOT_SPECIFIC_CONTEXT,
-                   event_class->scopes[UNSPOOL_SCOPE_SPECIFIC_CONTEXT]);
-    scope_property(s, CTF_ROOT_PAYLOAD, event_class->scopes[UNSPOOL_SCOPE_PAYLOAD]);
+    scope_property(s, CTF_SPECIFIC_CONTEXT, event_class->scopes[UNSPOOL_SCOPE_SPECIFIC_CONTEXT]);
+    scope_property(s, CTF_PAYLOAD, event_class->scopes[UNSPOOL_SCOPE_PAYLOAD]);
     close_fragment(s);
 }
 

@@ -29,7 +29,7 @@ ctf_spot ctf_spot_at(ctf_speller *speller, const ctf_spot *parent, const unspool
     ctf_spot spot = {parent, type, name, spelled, ++speller->serials};
     if (type->stores)
         *key_entry(speller, type->stores) =
-            (ctf_key_spot){keep_spot(&speller->arena, &spot), speller->root};
+            (ctf_key_spot){keep_spot(&speller->arena, &spot), speller->scope};
     return spot;
 }
 
@@ -61,7 +61,7 @@ static void forget_keys(ctf_speller *speller, const unspool_type *type)
 bool ctf_member_is_kept(ctf_speller *speller, const ctf_spot *parent, const usp_member *member)
 {
     bool has_roles =
-        ctf_in_header(speller) || (speller->root == CTF_ROOT_PACKET_CONTEXT && !parent->parent);
+        ctf_in_header(speller) || (speller->scope == CTF_PACKET_CONTEXT && !parent->parent);
     if (has_roles || !member->type->hidden)
         return true;
     if (parent->type->kind == UNSPOOL_VARIANT)

@@ -5,16 +5,8 @@
 
 #include "base/json.h"
 #include "base/map.h"
+#include "formats/ctf/metadata/names.h"
 #include "formats/ctf/metadata/schema.h"
-
-typedef enum ctf_root {
-    CTF_ROOT_PACKET_HEADER,
-    CTF_ROOT_PACKET_CONTEXT,
-    CTF_ROOT_EVENT_HEADER,
-    CTF_ROOT_COMMON_CONTEXT,
-    CTF_ROOT_SPECIFIC_CONTEXT,
-    CTF_ROOT_PAYLOAD
-} ctf_root;
 
 /* One use of a type as a field. Types are shared, so only the serial number tells two uses
  * apart. */
@@ -28,7 +20,7 @@ typedef struct ctf_spot {
 
 typedef struct ctf_key_spot {
     const ctf_spot *spot; /* or NULL */
-    ctf_root root;
+    ctf_scope scope;
 } ctf_key_spot;
 
 typedef struct ctf_speller {
@@ -37,7 +29,7 @@ typedef struct ctf_speller {
     usp_buffer *out;
     usp_json json; /* writes the CTF 2 fragment in hand to `out` */
     usp_arena arena;
-    ctf_root root;
+    ctf_scope scope;
     unsigned indent;
     uint64_t serials;
     uint64_t comparisons; /* of ranges and names, which grow with the square of a type's size */
@@ -80,7 +72,7 @@ void ctf_spell_number(ctf_speller *speller, uint64_t value, bool is_signed);
 /* Whether the field is in a header. No reader shows those, so their members may be renamed. */
 static inline bool ctf_in_header(const ctf_speller *speller)
 {
-    return speller->root == CTF_ROOT_PACKET_HEADER || speller->root == CTF_ROOT_EVENT_HEADER;
+    return speller->scope == CTF_PACKET_HEADER || speller->scope == CTF_EVENT_HEADER;
 }
 
 #endif

@@ -6,29 +6,6 @@
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 #define BYTE "integer { size = 8; align = 8; signed = false; "
 
-static const char *const root_names[] = {"trace.packet.header", "stream.packet.context",
-                                         "stream.event.header", "stream.event.context",
-                                         "event.context",       "event.fields"};
-
-static const struct {
-    ctf_root root;
-    usp_role role;
-    const char *name;
-} role_names[] = {
-    {CTF_ROOT_PACKET_HEADER, USP_ROLE_MAGIC, "magic"},
-    {CTF_ROOT_PACKET_HEADER, USP_ROLE_METADATA_UUID, "uuid"},
-    {CTF_ROOT_PACKET_HEADER, USP_ROLE_STREAM_CLASS_ID, "stream_id"},
-    {CTF_ROOT_PACKET_HEADER, USP_ROLE_STREAM_ID, "stream_instance_id"},
-    {CTF_ROOT_PACKET_CONTEXT, USP_ROLE_TOTAL_LENGTH, "packet_size"},
-    {CTF_ROOT_PACKET_CONTEXT, USP_ROLE_CONTENT_LENGTH, "content_size"},
-    {CTF_ROOT_PACKET_CONTEXT, USP_ROLE_CLOCK, "timestamp_begin"},
-    {CTF_ROOT_PACKET_CONTEXT, USP_ROLE_PACKET_END_CLOCK, "timestamp_end"},
-    {CTF_ROOT_PACKET_CONTEXT, USP_ROLE_DISCARDED_EVENTS, "events_discarded"},
-    {CTF_ROOT_PACKET_CONTEXT, USP_ROLE_SEQUENCE_NUMBER, "packet_seq_num"},
-    {CTF_ROOT_EVENT_HEADER, USP_ROLE_EVENT_CLASS_ID, "id"},
-    {CTF_ROOT_EVENT_HEADER, USP_ROLE_CLOCK, "timestamp"},
-};
-
 static void spell_type(ctf_speller *s, const ctf_spot *spot);
 
 /* ---- Names and literals ---- */
@@ -108,7 +85,7 @@ static bool can_name_role(const ctf_speller *s, const ctf_spot *parent, size_t i
     for (size_t i = 0; i < index; i++)
         if (parent->type->members[i].type->roles == roles)
             return false;
-    return !(roles & (roles - 1)) && (!parent->parent || s->root == CTF_ROOT_EVENT_HEADER);
+    return !(roles & (roles - 1)) && (!parent->parent || s->scope == CTF_EVENT_HEADER);
 }
 
 /* A reader drops one leading underscore, so adding one protects a name. */
@@ -120,13 +97,13 @@ static const char *member_spelling(ctf_speller *s, const ctf_spot *parent, size_
     if (member->type->roles && !can_name_role(s, parent, index))
         ctf_obstacle(s, &spot, "has a role that no name can give it");
     bool reserved = false;
-    for (size_t i = 0; i < USP_COUNT(role_names); i++) {
-        if (role_names[i].root != s->root)
+    for (const tsdl_special_name *special = tsdl_special_names; special->name; special++) {
+        if (special->scope != s->scope)
             continue;
-        if (member->type->roles & USP_ROLE_BIT(role_names[i].role))
-            return role_names[i].name;
-        reserved |= strcmp(role_names[i].name, name) == 0 &&
-                    (!parent->parent || s->root == CTF_ROOT_EVENT_HEADER);
+        if (member->type->roles & USP_ROLE_BIT(special->role))
+            return special->name;
+        reserved |=
+            strcmp(special->name, name) == 0 && (!parent->parent || s->scope == CTF_EVENT_HEADER);
     }
     if (ctf_in_header(s) && (reserved || !is_word(name)))
         return usp_arena_format(&s->arena, "renamed_field_%zu", index);
@@ -175,7 +152,7 @@ static void spell_key(ctf_speller *s, const ctf_spot *user)
     } else if (is_in_sight(s, key.spot, user)) {
         usp_append_string(s->out, key.spot->spelled);
     } else {
-        usp_append_string(s->out, root_names[key.root]);
+        usp_append_string(s->out, tsdl_scope_paths[key.scope]);
         spell_path(s, key.spot, user);
     }
 }
@@ -384,13 +361,13 @@ static void spell_type(ctf_speller *s, const ctf_spot *spot)
     }
 }
 
-static void spell_scope(ctf_speller *s, ctf_root root, const unspool_type *type)
+static void spell_scope(ctf_speller *s, ctf_scope scope, const unspool_type *type)
 {
     if (!type)
         return;
-    s->root = root;
+    s->scope = scope;
     s->indent = 1;
-    usp_append_format(s->out, "\n\t%s := ", strchr(root_names[root], '.') + 1);
+    usp_append_format(s->out, "\n\t%s := ", strchr(tsdl_scope_paths[scope], '.') + 1);
     ctf_spot spot = ctf_spot_at(s, NULL, type, NULL, NULL);
     spell_type(s, &spot);
     usp_append_char(s->out, ';');
@@ -438,13 +415,11 @@ static void spell_trace(ctf_speller *s)
                       "/* CTF 1.8 */\n\ntrace {\n\tmajor = 1;\n\tminor = 8;\n\tbyte_order = %s;",
                       schema->big_endian ? "be" : "le");
     if (schema->has_uuid) {
-        usp_append_string(s->out, "\n\tuuid = \"");
-        for (unsigned i = 0; i < sizeof schema->uuid; i++)
-            usp_append_format(s->out, "%s%02x", i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "",
-                              schema->uuid[i]);
-        usp_append_string(s->out, "\";");
+        char uuid[CTF_UUID_TEXT_ROOM];
+        ctf_format_uuid(uuid, schema->uuid);
+        spell_text_entry(s, "uuid", uuid);
     }
-    spell_scope(s, CTF_ROOT_PACKET_HEADER, schema->packet_header);
+    spell_scope(s, CTF_PACKET_HEADER, schema->packet_header);
     usp_append_string(s->out, "\n};\n");
     if (schema->env_count)
         spell_env(s);
@@ -465,9 +440,9 @@ static void spell_stream(ctf_speller *s, const ctf_stream_class *stream)
 {
     usp_append_string(s->out, "\nstream {");
     spell_stream_id(s, "id");
-    spell_scope(s, CTF_ROOT_PACKET_CONTEXT, stream->packet_context);
-    spell_scope(s, CTF_ROOT_EVENT_HEADER, stream->event_header);
-    spell_scope(s, CTF_ROOT_COMMON_CONTEXT, stream->common_context);
+    spell_scope(s, CTF_PACKET_CONTEXT, stream->packet_context);
+    spell_scope(s, CTF_EVENT_HEADER, stream->event_header);
+    spell_scope(s, CTF_COMMON_CONTEXT, stream->common_context);
     usp_append_string(s->out, "\n};\n");
 }
 
@@ -481,8 +456,8 @@ static void spell_event(ctf_speller *s, const unspool_class *event_class)
     if (info->log_level >= 0)
         usp_append_format(s->out, "\n\tloglevel = %d;", info->log_level);
     spell_text_entry(s, "model.emf.uri", info->emf_uri);
-    spell_scope(s, CTF_ROOT_SPECIFIC_CONTEXT, event_class->scopes[UNSPOOL_SCOPE_SPECIFIC_CONTEXT]);
-    spell_scope(s, CTF_ROOT_PAYLOAD, event_class->scopes[UNSPOOL_SCOPE_PAYLOAD]);
+    spell_scope(s, CTF_SPECIFIC_CONTEXT, event_class->scopes[UNSPOOL_SCOPE_SPECIFIC_CONTEXT]);
+    spell_scope(s, CTF_PAYLOAD, event_class->scopes[UNSPOOL_SCOPE_PAYLOAD]);
     usp_append_string(s->out, "\n};\n");
 }
 

@@ -4,10 +4,9 @@
 #include <sys/random.h>
 
 #include "base/map.h"
+#include "formats/ctf/metadata/names.h"
 #include "formats/ctf/write/metadata.h"
 #include "formats/ctf/write/specs.h"
-
-#define MAX_LOG_LEVEL 14
 
 typedef struct stream {
     ctf_output out;
@@ -173,8 +172,9 @@ static unspool_status add_class(unspool_writer *writer, const unspool_class_spec
     USP_TRY(usp_copy_options(&spec, sizeof spec, given, error));
     if (!spec.name)
         return REFUSE(error, "the class has no name");
-    if (spec.has_log_level && (spec.log_level < 0 || spec.log_level > MAX_LOG_LEVEL))
-        return REFUSE(error, "the log level of `%s` is not from 0 to %d", spec.name, MAX_LOG_LEVEL);
+    if (spec.has_log_level && (spec.log_level < 0 || spec.log_level > CTF_MAX_LOG_LEVEL))
+        return REFUSE(error, "the log level of `%s` is not from 0 to %d", spec.name,
+                      CTF_MAX_LOG_LEVEL);
     unspool_class *made = USP_NEW(&writer->arena, unspool_class);
     if (!made || !(made->info.name = usp_arena_string(&writer->arena, spec.name)))
         return usp_fail_memory(error);
