@@ -172,6 +172,17 @@ class DisassemblyTest(PathTest):
         self.assertEqual(self.lines("print", "--disassemble", "--event", "cs:range", *arguments)[1],
                          f"    {source}:5")
 
+    def test_binaries_may_name_their_sources_alike(self):
+        trace, programs = Etm4.START, []
+        for name, address in ("a", BASE), ("b", 2 * BASE):
+            program = self.link(f"{name}/program", "aarch64-none-elf", '# 1 "main.s"\n' + LOOP,
+                                "-fdebug-compilation-dir=.", f"-Wl,-Ttext={address:#x}")
+            programs += ["--elf", program]
+            self.write(f"{name}/main.s", f"// {name}\n" * 9)
+            trace += Etm4.context(address) + Etm4.atoms("E")
+        lines = self.lines("print", "--disassemble", *self.raw("etm4", trace), *programs)
+        self.assertEqual([line[-1] for line in lines if "//" in line], ["a", "b"])
+
     def test_an_unknown_instruction_keeps_its_place(self):
         listed = self.instructions(*self.raw("etm4", ONCE, words(0x00FFFFFF, 0xD65F03C0)))
         self.assertEqual([each["text"] for each in listed], [".inst 0xffffff", "ret"])

@@ -13,34 +13,24 @@ typedef struct source_file {
     size_t size;
 } source_file;
 
-static bool load_from(usp_source_texts *texts, usp_text folder, const char *path,
-                      usp_buffer *content)
+static bool read_file(const char *path, usp_buffer *content)
 {
-    usp_buffer whole = {0};
-    usp_append(&whole, folder.bytes, folder.size);
-    usp_append_string(&whole, path);
-    const char *name = usp_buffer_string(&whole);
     unspool_error error;
     content->size = 0;
-    bool loaded =
-        usp_is_file(name) && usp_file_load(name, MAX_FILE_BYTES, content, &error) == UNSPOOL_OK;
-    texts->failed |= whole.failed || content->failed;
-    usp_buffer_free(&whole);
-    return loaded;
+    return usp_is_file(path) && usp_file_load(path, MAX_FILE_BYTES, content, &error) == UNSPOOL_OK;
 }
 
 /* One that is not found is empty. NULL when out of memory. */
-static const source_file *load(usp_source_texts *texts, const char *binary, const char *path)
+static const source_file *load(usp_source_texts *texts, const char *whole, const char *path)
 {
-    if (texts->bytes > MAX_KEPT_BYTES)
-        usp_source_texts_free(texts);
-    usp_text first = {binary, (size_t)(usp_file_name(binary) - binary)};
-    if (*path == '/')
-        first = (usp_text){texts->sysroot, texts->sysroot ? strlen(texts->sysroot) : 0};
+    if (texts->bytes > MAX_KEPT_BYTES) {
+        usp_name_map_free(&texts->files);
+        texts->bytes = 0;
+    }
     usp_buffer content = {0};
-    if (!load_from(texts, first, path, &content) &&
-        !load_from(texts, (usp_text){0}, path, &content))
+    if (!read_file(whole, &content) && !read_file(path, &content))
         content.size = 0;
+    texts->failed |= content.failed;
     usp_arena *arena = &texts->files.arena;
     source_file *file = USP_NEW(arena, source_file);
     const char *text = content.size ? usp_arena_copy(arena, content.data, content.size) : "";
@@ -48,14 +38,32 @@ static const source_file *load(usp_source_texts *texts, const char *binary, cons
         *file = (source_file){text, content.size};
     texts->bytes += content.size;
     usp_buffer_free(&content);
-    return file && text && usp_name_map_put(&texts->files, path, strlen(path), file) ? file : NULL;
+    return file && text && usp_name_map_put(&texts->files, whole, strlen(whole), file) ? file
+                                                                                       : NULL;
+}
+
+/* Files are known by their whole paths, since binaries may share a relative one. */
+static const source_file *find(usp_source_texts *texts, const char *binary, const char *path)
+{
+    usp_buffer *name = &texts->name;
+    name->size = 0;
+    if (*path != '/')
+        usp_append(name, binary, (size_t)(usp_file_name(binary) - binary));
+    else if (texts->sysroot)
+        usp_append_string(name, texts->sysroot);
+    usp_append_string(name, path);
+    const char *whole = usp_buffer_string(name);
+    if (name->failed)
+        return NULL;
+    const source_file *file = usp_name_map_get(&texts->files, whole, name->size);
+    return file ? file : load(texts, whole, path);
 }
 
 usp_text usp_source_line(usp_source_texts *texts, const char *binary, const char *path,
                          uint32_t line)
 {
-    const source_file *file = usp_name_map_get(&texts->files, path, strlen(path));
-    if (!file && !(file = load(texts, binary, path))) {
+    const source_file *file = find(texts, binary, path);
+    if (!file) {
         texts->failed = true;
         return (usp_text){"", 0};
     }
@@ -78,5 +86,5 @@ usp_text usp_source_line(usp_source_texts *texts, const char *binary, const char
 void usp_source_texts_free(usp_source_texts *texts)
 {
     usp_name_map_free(&texts->files);
-    texts->bytes = 0;
+    usp_buffer_free(&texts->name);
 }

@@ -10,7 +10,8 @@
 typedef struct usp_source_texts {
     const char *sysroot; /* or NULL */
     usp_name_map files;
-    bool failed; /* out of memory */
+    usp_buffer name; /* scratch */
+    bool failed;     /* out of memory */
     size_t bytes;
 } usp_source_texts;
 
