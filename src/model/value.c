@@ -2,6 +2,8 @@
 
 #include <iconv.h>
 
+#include "base/text.h"
+
 void usp_append_value_text(usp_buffer *buffer, const unspool_value *value)
 {
     static const char *const names[] = {[USP_UTF16LE] = "UTF-16LE",
@@ -25,6 +27,24 @@ void usp_append_value_text(usp_buffer *buffer, const unspool_value *value)
     else
         buffer->failed = true;
     iconv_close(converter);
+}
+
+void usp_append_value_utf8(usp_buffer *buffer, const unspool_value *value)
+{
+    if (value->type->encoding == USP_UTF8)
+        usp_append_utf8(buffer, value->as.bytes, value->size);
+    else
+        usp_append_value_text(buffer, value);
+}
+
+bool usp_append_labels(usp_buffer *buffer, const unspool_value *value)
+{
+    size_t count = 0;
+    for (const char *label; (label = unspool_value_label(value, count)); count++) {
+        usp_append_string(buffer, count ? "|" : "");
+        usp_append_utf8(buffer, label, strlen(label));
+    }
+    return count > 0;
 }
 
 size_t unspool_value_text(const unspool_value *value, char *text, size_t size)

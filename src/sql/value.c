@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "export/arrow/values.h"
+#include "model/value.h"
 
 /* These set the members one by one, since copying a value that was just built stalls the processor.
  */

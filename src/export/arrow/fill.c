@@ -1,6 +1,7 @@
 #include "export/arrow/fill.h"
 
 #include "export/arrow/values.h"
+#include "model/value.h"
 
 static void add_scalar(usp_array *array, const unspool_value *value)
 {

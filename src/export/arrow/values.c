@@ -4,14 +4,6 @@
 #include "export/text/scalars.h"
 #include "model/value.h"
 
-void usp_append_value_utf8(usp_buffer *buffer, const unspool_value *value)
-{
-    if (value->type->encoding == USP_UTF8)
-        usp_append_utf8(buffer, value->as.bytes, value->size);
-    else
-        usp_append_value_text(buffer, value);
-}
-
 static void add_scalar(usp_json *json, const unspool_value *value)
 {
     static const usp_style style = {.json = true};
@@ -64,16 +56,6 @@ static void append_json(usp_buffer *buffer, const unspool_event *event, const un
     unspool_visit_field(event, field, &visitor);
 }
 
-static bool append_labels(usp_buffer *buffer, const unspool_value *value)
-{
-    size_t count = 0;
-    for (const char *label; (label = unspool_value_label(value, count)); count++) {
-        usp_append_string(buffer, count ? "|" : "");
-        usp_append_utf8(buffer, label, strlen(label));
-    }
-    return count > 0;
-}
-
 static const char *name_text(usp_column_role role, const unspool_event *event)
 {
     const unspool_stream_info *stream = &event->packet->stream->info;
@@ -100,7 +82,7 @@ bool usp_append_column_text(usp_buffer *buffer, const usp_table_layout *layout,
     if (!unspool_read(event, field, &value))
         return false;
     if (column->role == USP_COLUMN_LABEL)
-        return append_labels(buffer, &value);
+        return usp_append_labels(buffer, &value);
     if (value.kind == UNSPOOL_STRING)
         usp_append_value_utf8(buffer, &value);
     else

@@ -5,9 +5,6 @@
 #include "base/json.h"
 #include "export/arrow/layout.h"
 
-/* A string value as valid UTF-8. */
-void usp_append_value_utf8(usp_buffer *buffer, const unspool_value *value);
-
 /* Turns a visit into JSON, in the form of JSON Lines. Set `writer.out`, and zero the rest. */
 typedef struct usp_json_visit {
     usp_json writer;

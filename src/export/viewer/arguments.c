@@ -1,6 +1,5 @@
 /* An event's fields as the arguments of a slice or an instant. */
 #include "base/digits.h"
-#include "base/text.h"
 #include "export/viewer/view.h"
 #include "model/value.h"
 
@@ -61,15 +60,10 @@ bool usp_view_bind_fields(usp_view *view, const unspool_class *event_class, usp_
 }
 
 /* As "LABEL|OTHER (3)". Gives false if no label applies. */
-static bool append_labels(usp_buffer *text, const unspool_value *value)
+/* "A|B (3)" */
+static bool append_labelled(usp_buffer *text, const unspool_value *value)
 {
-    const char *label;
-    size_t count = 0;
-    for (; (label = unspool_value_label(value, count)); count++) {
-        usp_append_string(text, count ? "|" : "");
-        usp_append_utf8(text, label, strlen(label));
-    }
-    if (!count)
+    if (!usp_append_labels(text, value))
         return false;
     char digits[USP_DIGITS_ROOM];
     const char *end = value->kind == UNSPOOL_SIGNED ? usp_put_signed(digits, value->as.i)
@@ -93,13 +87,11 @@ static void add_scalar(usp_view *view, usp_view_name *key, const unspool_value *
 {
     usp_buffer *text = &view->scratch;
     text->size = 0;
-    if (value->kind == UNSPOOL_STRING && value->type->encoding == USP_UTF8) {
-        usp_append_utf8(text, value->as.bytes, value->size);
-    } else if (value->kind == UNSPOOL_STRING) {
-        usp_append_value_text(text, value);
+    if (value->kind == UNSPOOL_STRING) {
+        usp_append_value_utf8(text, value);
     } else if (value->kind == UNSPOOL_BLOB) {
         append_blob(text, value->as.bytes, value->size);
-    } else if (!value->type->label_count || !append_labels(text, value)) {
+    } else if (!value->type->label_count || !append_labelled(text, value)) {
         view->format->value(view, key, value);
         return;
     }
