@@ -28,7 +28,7 @@ import('pkgconfig').generate(
     shared_unspool,
     libraries: run_path,
     libraries_private: module_flags + other_libraries,
-    description: 'CTF and Arm CoreSight traces as one stream of events',
+    description: 'CTF, ftrace, perf and Arm CoreSight traces as one stream of events',
 )
 
 manual = get_option('datadir') / 'doc' / 'unspool'

@@ -1,4 +1,4 @@
-/* libunspool: CTF and CoreSight traces as one stream of events.
+/* libunspool: CTF, ftrace, perf and CoreSight traces as one stream of events.
  *
  * Open a trace, open a cursor over a selection of it, pull batches of events, and read their
  * fields through handles. The library has no global state, never prints and never exits.

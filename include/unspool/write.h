@@ -22,9 +22,9 @@ typedef struct unspool_convert_options {
     bool keep_state; /* also the earlier state dump, mapping, fork and exec events */
 } unspool_convert_options;
 
-/* Writes the selected events of CTF inputs, with indexes, to a new or empty folder; several
- * sources go to a subfolder each. UNSPOOL_CANCELLED leaves a valid trace of the events so far if
- * the input is live, and else nothing. */
+/* Writes the selected events of CTF, ftrace or perf as CTF, with indexes, to a new or empty folder;
+ * several sources go to a subfolder each. UNSPOOL_CANCELLED leaves a valid trace of the events so
+ * far if the input is live, and else nothing. */
 UNSPOOL_API unspool_status unspool_convert(unspool_trace *trace, const unspool_selection *selection,
                                            const unspool_convert_options *options,
                                            const char *folder, unspool_error *error);

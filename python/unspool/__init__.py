@@ -1,4 +1,4 @@
-"""Read CTF and Arm CoreSight traces as events, as Arrow tables and as analyses.
+"""Read CTF, ftrace, perf and Arm CoreSight traces as events, as Arrow tables and as analyses.
 
     trace = unspool.open("path/to/trace")
     frame = trace.table("sched_switch").to_pandas()

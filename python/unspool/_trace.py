@@ -58,7 +58,7 @@ def _count(name: str, value: int | None) -> int:
 
 @dataclass(frozen=True)
 class Source:
-    """One CTF trace, CoreSight capture or live session."""
+    """One CTF trace, ftrace or perf recording, CoreSight capture or live session."""
 
     name: str
     path: str

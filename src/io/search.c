@@ -179,8 +179,8 @@ static unspool_status conclude(const walk *tree)
                         "itself an argument",
                         tree->archive);
     return usp_fail(search->error, UNSPOOL_ERROR_FORMAT, USP_IN_FILE(tree->root),
-                    "no trace was found here: a CTF trace is a folder with a 'metadata' file, "
-                    "and a CoreSight snapshot one with a 'snapshot.ini'");
+                    "no trace was found here: no 'metadata' of CTF, 'snapshot.ini' of CoreSight, "
+                    "trace.dat or perf.data");
 }
 
 static unspool_status search_folder(usp_search *search, const char *root)
