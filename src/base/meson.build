@@ -13,5 +13,6 @@ sources += files(
     'pool.c',
     'simplex.c',
     'text.c',
+    'zeros.c',
 )
 dependencies += dependency('dl')

@@ -73,6 +73,7 @@ static unspool_status open_cursor(usp_engine *engine)
     selection.limit = 0;
     selection.unordered = !needs_order(engine);
     usp_cursor_extras extras = {.marks = true,
+                                .reels = !engine->events_left,
                                 .takes = engine->events_left ? bind_any_class : bind_class,
                                 .is_state = pass->filtered ? bind_class : NULL,
                                 .context = engine};

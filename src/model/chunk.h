@@ -8,6 +8,13 @@
 /* This many bytes past the end of any event's data may be read. Their values mean nothing. */
 #define USP_SLACK 64
 
+/* What a piece's records point to. model/recurring.h explains the last two. */
+typedef enum usp_piece_form {
+    USP_OWN_FIELDS,
+    USP_RECURRING_FIELDS,
+    USP_REELS
+} usp_piece_form;
+
 /* What the events of one piece share. A piece is the part of a packet that lies in one chunk. A
  * source without packets makes one for each stream in a chunk, and sets `stream` and `data`. */
 typedef struct usp_packet {
@@ -23,6 +30,8 @@ typedef struct usp_packet {
     int64_t first_time;
     int64_t last_time;  /* likewise, of the packet's last event up to the end of this piece */
     const void *detail; /* the format's own facts, for its writer */
+    usp_piece_form form;
+    const struct usp_packet *unreeled; /* of reels: the piece that their events are in */
 } usp_packet;
 
 /* A record that is no event has one of these in place of a class index. */

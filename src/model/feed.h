@@ -15,7 +15,8 @@ typedef struct usp_request {
     uint64_t first_part, part_count; /* must be obeyed; a count of 0 is the whole feed */
     size_t byte_capacity;            /* of the chunks that will be passed */
     size_t jobs;
-    bool has_limit; /* it may stop at any event, so no notice may come before its place */
+    bool has_limit;   /* it may stop at any event, so no notice may come before its place */
+    bool takes_reels; /* see model/recurring.h */
 } usp_request;
 
 /* What one call of fill() or join() works with. */

@@ -6,6 +6,7 @@ sources += files(
     'interpreter.c',
     'lookup.c',
     'plan.c',
+    'recurring.c',
     'trace.c',
     'type.c',
     'value.c',

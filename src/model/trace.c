@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "model/recurring.h"
+
 #include "io/file.h"
 
 unspool_trace *usp_trace_create(size_t jobs)
@@ -30,6 +32,7 @@ void unspool_close(unspool_trace *trace)
     close_sources(&trace->sources);
     close_sources(&trace->watchers);
     usp_unpacked_free(&trace->unpacked);
+    usp_recurring_destroy(trace->recurring);
     pthread_mutex_destroy(&trace->lock);
     usp_name_map_free(&trace->fields);
     usp_arena_free(&trace->handles);

@@ -123,6 +123,7 @@ struct unspool_trace {
     /* As they were recorded; NULL unless they were aligned. */
     const struct usp_host_clocks *aligned_clocks;
     const struct usp_thread_finder_ops *thread_finder;
+    struct usp_recurring *recurring; /* NULL unless a source has made it while it was opened */
     bool live;
     bool has_kernel;           /* some source that was there at the opening is a kernel's */
     uint64_t opening_faults;   /* found by unspool_open(), as in metadata */

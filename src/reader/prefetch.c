@@ -202,7 +202,8 @@ static unspool_status open_iterator(usp_queue *queue, unspool_error *error)
                            .part_count = selector->selection.part_count,
                            .byte_capacity = queue->byte_capacity,
                            .jobs = queue->prefetcher->jobs,
-                           .has_limit = selector->selection.limit != 0};
+                           .has_limit = selector->selection.limit != 0,
+                           .takes_reels = usp_selector_allows_reels(selector)};
     usp_iterator *iterator;
     USP_TRY(feed->ops->open(feed, &request, &iterator, error));
     iterator->feed = feed;

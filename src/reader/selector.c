@@ -217,6 +217,11 @@ bool usp_selector_keeps_all(const usp_selector *selector)
     return goes_by_class(selector) && !atomic_load(&((usp_selector *)selector)->drops_classes);
 }
 
+bool usp_selector_allows_reels(const usp_selector *selector)
+{
+    return selector->extras.reels && goes_by_class(selector) && !selector->selection.limit;
+}
+
 /* `early` is for the workers, which keep state too, and do not know the event's thread. */
 USP_INLINE bool passes(const usp_selector *selector, const verdict *rule,
                        const unspool_event *event, bool early)

@@ -56,6 +56,7 @@ void usp_selector_check_threads(usp_selector *selector);
 
 /* These are safe on any thread. */
 bool usp_selector_keeps_all(const usp_selector *selector);
+bool usp_selector_allows_reels(const usp_selector *selector);
 bool usp_selector_selects(const usp_selector *selector, const unspool_event *event);
 void usp_selector_apply(const usp_selector *selector, usp_chunk *chunk);
 

@@ -7,6 +7,8 @@
 /* The most events, and the most bytes of chunks, that all pending batches may hold together. */
 #define EVENTS_IN_FLIGHT 32768
 #define ENDED_BYTES_IN_FLIGHT ((size_t)12 << 20)
+/* Events in reels take less work, so a batch may hold this many times more of them. */
+#define REELED_SHARE 3
 
 typedef struct entry {
     usp_task task;
@@ -21,6 +23,7 @@ struct usp_transform {
     usp_transform_ops ops;
     void *context;
     size_t capacity, first, count; /* a ring of the entries in use */
+    size_t batch_size, next_size;  /* in records */
     size_t ended_bytes;
     bool first_is_lent;
     unspool_status ending;
@@ -51,8 +54,12 @@ unspool_status usp_transform_open(unspool_cursor *cursor, const usp_transform_op
     *transform = NULL;
     if (!made)
         return usp_fail_memory(error);
-    *made =
-        (usp_transform){.cursor = cursor, .ops = *ops, .context = context, .capacity = capacity};
+    *made = (usp_transform){.cursor = cursor,
+                            .ops = *ops,
+                            .context = context,
+                            .capacity = capacity,
+                            .batch_size = batch_size,
+                            .next_size = batch_size};
     for (entry *item = made->entries; item < made->entries + capacity; item++) {
         *item = (entry){.task = {.run = work, .finish = finish},
                         .owner = made,
@@ -97,10 +104,18 @@ void usp_transform_close(usp_transform *transform)
     free(transform);
 }
 
+size_t usp_transform_weigh(usp_transform *transform, size_t records, size_t events)
+{
+    size_t wanted = REELED_SHARE * transform->batch_size;
+    transform->next_size = USP_CLAMP(wanted * records / events, 1, transform->batch_size);
+    return USP_MIN(events, transform->batch_size);
+}
+
 /* Pulls one more batch, and hands it to a worker. */
 static unspool_status launch(usp_transform *transform, int timeout_ms)
 {
     entry *item = entry_at(transform, transform->count);
+    item->batch.capacity = transform->next_size;
     unspool_status status =
         usp_cursor_pull(transform->cursor, timeout_ms, &item->batch, &transform->error);
     if (status != UNSPOOL_OK)

@@ -29,4 +29,8 @@ unspool_status usp_transform_next(usp_transform *transform, int timeout_ms, void
                                   unspool_error *error);
 void usp_transform_close(usp_transform *transform);
 
+/* For a cursor with reels: tells that so many records stood for so many events, which is not 0, and
+ * sizes the later batches by that. Gives for how many events a result may take memory. */
+size_t usp_transform_weigh(usp_transform *transform, size_t records, size_t events);
+
 #endif

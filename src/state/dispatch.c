@@ -1,5 +1,6 @@
 #include "state/dispatch.h"
 
+#include "model/recurring.h"
 #include <stdlib.h>
 
 #include "reader/bundles.h"
@@ -190,6 +191,16 @@ static size_t take_series(usp_pass *pass, const usp_route *route,
     return taken;
 }
 
+static USP_NOINLINE void take_reel(usp_pass *pass, const unspool_event *reel)
+{
+    for (size_t i = 0; i < reel->cycles; i++) {
+        unspool_event event = usp_reel_event(reel, i);
+        for (const usp_hooked *hook = pass->routes.items[event.class_index].hooks; hook;
+             hook = hook->next)
+            hook->handler(hook->state, hook->binding, &event);
+    }
+}
+
 void usp_dispatch(usp_pass *pass, const unspool_batch *batch)
 {
     const unspool_event *const *events = batch->events;
@@ -202,6 +213,8 @@ void usp_dispatch(usp_pass *pass, const unspool_batch *batch)
         route->seen = true;
         if (route->series && pass->lane->has_events)
             i += take_series(pass, route, events + i, count - i) - 1;
+        else if (USP_UNLIKELY(events[i]->packet->form == USP_REELS))
+            take_reel(pass, events[i]);
         else
             for (const usp_hooked *hook = route->hooks; hook; hook = hook->next)
                 hook->handler(hook->state, hook->binding, events[i]);

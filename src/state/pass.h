@@ -56,7 +56,7 @@ typedef struct usp_started_part {
 typedef void usp_handler(void *state, void *binding, const unspool_event *event);
 
 /* Does what a handler would for the first event, and for those right after it that have the same
- * class and piece. Gives how many it took. */
+ * class and piece. Gives how many it took. The records may be reels. */
 typedef size_t usp_series_handler(void *state, void *binding, const unspool_event *const *events,
                                   size_t count);
 

@@ -9,11 +9,15 @@
 #include <unistd.h>
 
 #include <cmocka.h>
+#include <unspool/debug_info.h>
+#include <unspool/print.h>
 
 #include "formats/coresight/flow/decode.h"
 #include "formats/coresight/flow/decoder.h"
 #include "formats/coresight/input/scan.h"
+#include "model/recurring.h"
 #include "random.h"
+#include "reader/cursor.h"
 #include "reader/tally.h"
 
 #define CODE_WORDS 16384
@@ -22,6 +26,10 @@ typedef struct kind {
     unspool_protocol protocol;
     unspool_coresight_register setting;
     uint32_t sync_distance, bytes;
+    bool is_plain; /* nearly all its packets are a few atoms or an address, as the sprint takes them
+                    */
+    bool fills_store; /* the recurring store has room for only a few ranges */
+    unspool_profile profile;
 } kind;
 
 static void put_bytes(usp_buffer *trace, const char *bytes, size_t size)
@@ -52,6 +60,13 @@ static void make_trace(usp_buffer *trace, const kind *of, const cs_config *confi
         uint8_t bytes[CS_MAX_PACKET];
         for (size_t i = 0; i < 16; i++)
             bytes[i] = (uint8_t)random_below(seed, 256);
+        static const uint8_t plain[] = {0xF7, 0xF7, 0xF7, 0xF6, 0xF6, 0xD9, 0xDB, 0xFC, 0xF7,
+                                        0xF6, 0xE9, 0x90, 0x91, 0x92, 0x95, 0x96, 0x9A, 0x9B};
+        if (of->is_plain && random_below(seed, 200)) {
+            bytes[0] = plain[random_below(seed, trace->size / 512 % 4 ? USP_COUNT(plain) : 11)];
+            bytes[2] &= 0x83;
+            bytes[3] = bytes[4] = 0;
+        }
         cs_parser trial = parser;
         if (trace->size >= next_sync) {
             put_sync(trace, of->protocol);
@@ -89,7 +104,7 @@ static void mix_value(void *context, const char *name, const unspool_value *valu
 }
 
 typedef struct outcome {
-    uint64_t events, digest;
+    uint64_t events, digest, reels;
 } outcome;
 
 static void mix_event(outcome *into, const unspool_event *event)
@@ -101,23 +116,59 @@ static void mix_event(outcome *into, const unspool_event *event)
     unspool_visit_scope(event, UNSPOOL_SCOPE_PAYLOAD, &visitor);
 }
 
-static outcome read_by_cursor(unspool_trace *trace, size_t jobs)
+static outcome read_by_cursor(unspool_trace *trace, size_t jobs, bool reels)
 {
     outcome result = {0};
     unspool_selection selection = {.size = sizeof selection, .jobs = jobs};
     unspool_cursor *cursor;
     const unspool_batch *batch;
-    assert_int_equal(unspool_cursor_open(trace, &selection, &cursor, NULL), UNSPOOL_OK);
+    assert_int_equal(
+        usp_cursor_open(trace, &selection, &(usp_cursor_extras){.reels = reels}, &cursor, NULL),
+        UNSPOOL_OK);
     unspool_status status;
-    while ((status = unspool_cursor_next(cursor, -1, &batch, NULL)) == UNSPOOL_OK)
-        for (size_t i = 0; i < batch->count; i++)
-            mix_event(&result, batch->events[i]);
+    while ((status = unspool_cursor_next(cursor, -1, &batch, NULL)) == UNSPOOL_OK) {
+        for (size_t i = 0; i < batch->count; i++) {
+            const unspool_event *record = batch->events[i];
+            bool is_reel = record->packet->form == USP_REELS;
+            result.reels += is_reel;
+            for (size_t at = 0; at < usp_events_in(record); at++) {
+                unspool_event event = is_reel ? usp_reel_event(record, at) : *record;
+                mix_event(&result, &event);
+            }
+        }
+    }
     assert_int_equal(status, UNSPOOL_END);
     unspool_cursor_close(cursor);
     return result;
 }
 
-/* One state, small steps, and a cache that is emptied again and again. */
+static int mix_text(void *context, const void *text, size_t size)
+{
+    uint64_t *digest = context;
+    for (size_t i = 0; i < size; i++)
+        *digest = *digest * 1099511628211u + ((const uint8_t *)text)[i];
+    return 0;
+}
+
+/* A limit rules reels out, and debug information the keeping of text too. */
+static uint64_t print(unspool_trace *trace, unspool_print_format format, bool is_plain)
+{
+    uint64_t digest = 0;
+    unspool_selection selection = {
+        .size = sizeof selection, .jobs = 3, .limit = is_plain ? UINT64_MAX : 0};
+    unspool_print_options options = {
+        .size = sizeof options,
+        .format = format,
+        .debug_info =
+            is_plain ? &(unspool_debug_info_options){.size = sizeof(unspool_debug_info_options)}
+                     : NULL};
+    assert_int_equal(unspool_print(trace, &selection, &options, mix_text, &digest, NULL),
+                     UNSPOOL_OK);
+    return digest;
+}
+
+/* One state, steps too small for a sprint, no recurring store, and a cache that is emptied again
+ * and again. */
 static outcome read_in_one_go(unspool_trace *trace, const usp_buffer *bytes, uint64_t *seed)
 {
     static cs_state state;
@@ -125,7 +176,7 @@ static outcome read_in_one_go(unspool_trace *trace, const usp_buffer *bytes, uin
     cs_capture *capture = USP_CONTAINER(unspool_source_at(trace, 0), cs_capture, source);
     const cs_unit *unit = capture->buffers.items[0]->units.items[0];
     cs_bytes all = {.data = (const uint8_t *)bytes->data, .end = bytes->size};
-    cs_blocks *blocks = cs_blocks_create(&capture->image, false, 1);
+    cs_blocks *blocks = cs_blocks_create(&capture->image, CS_FOR_COUNTS, 1);
     usp_chunk *chunk = usp_chunk_create(4096, 256);
     assert_true(blocks && chunk);
     blocks->limit = blocks->capacity;
@@ -134,7 +185,7 @@ static outcome read_in_one_go(unspool_trace *trace, const usp_buffer *bytes, uin
     cs_state_start(&state);
     outcome result = {0};
     for (uint64_t end = 0; end < all.end;) {
-        end += random_below(seed, 400);
+        end += random_below(seed, 64);
         end = USP_MIN(end, all.end);
         cs_output output = {chunk,         wanted,     &capture->classes,
                             &unit->stream, unit->head, .code.image = &capture->image};
@@ -163,10 +214,14 @@ static void check_kind(const kind *of, uint64_t seed)
     for (size_t i = 0; i < CODE_WORDS; i++)
         usp_store_le32(code + 4 * i, random_below(&seed, 2) ? branches[random_below(&seed, 6)]
                                                             : random_below(&seed, UINT32_MAX));
+    /* And in T32. */
+    for (size_t i = 0; of->is_plain && i < CODE_WORDS / 4; i++)
+        usp_store_le32(code + 4 * random_below(&seed, CODE_WORDS),
+                       random_below(&seed, 2) ? 0x4770D103 : 0xD0F84770);
     cs_registers registers = {0};
     cs_set_register(&registers, cs_register_named(of->setting.name, strlen(of->setting.name)),
                     of->setting.value);
-    cs_config config = cs_configure(of->protocol, UNSPOOL_PROFILE_A, &registers);
+    cs_config config = cs_configure(of->protocol, of->profile, &registers);
     usp_buffer bytes = {0};
     make_trace(&bytes, of, &config, &seed);
 
@@ -176,6 +231,7 @@ static void check_kind(const kind *of, uint64_t seed)
     unspool_coresight_options coresight = {
         .size = sizeof coresight,
         .framing = UNSPOOL_FRAMING_NONE,
+        .profile = of->profile,
         .protocols = &(unspool_coresight_protocol){UNSPOOL_EVERY_ID, of->protocol},
         .protocol_count = 1,
         .registers = &of->setting,
@@ -186,10 +242,20 @@ static void check_kind(const kind *of, uint64_t seed)
     unspool_trace *trace;
     assert_int_equal(unspool_open((const char *[]){trace_path}, 1, &options, &trace, NULL), 0);
 
-    outcome expected = read_in_one_go(trace, &bytes, &seed), found = read_by_cursor(trace, 3);
+    if (of->fills_store)
+        trace->recurring->size = USP_RECURRING_BYTES - 50000;
+    outcome expected = read_in_one_go(trace, &bytes, &seed);
     assert_true(expected.events > of->bytes / 20);
-    assert_int_equal(found.events, expected.events);
-    assert_int_equal(found.digest, expected.digest);
+    for (int reels = 0; reels < 2; reels++) {
+        outcome found = read_by_cursor(trace, 3, reels);
+        assert_int_equal(found.events, expected.events);
+        assert_int_equal(found.digest, expected.digest);
+        assert_true(reels ? found.reels || !of->is_plain || of->fills_store : !found.reels);
+    }
+    assert_int_equal(trace->recurring->is_full, of->fills_store);
+    for (unspool_print_format format = UNSPOOL_PRINT_TEXT;
+         of->is_plain && format <= UNSPOOL_PRINT_JSONL; format++)
+        assert_int_equal(print(trace, format, false), print(trace, format, true));
     usp_tally tally;
     assert_int_equal(usp_tally_events(trace, NULL, &tally, NULL), UNSPOOL_OK);
     assert_int_equal(tally.total.events, expected.events);
@@ -207,6 +273,14 @@ static void jobs_give_what_one_decoder_gives(void **state)
     static const kind kinds[] = {
         {UNSPOOL_PROTOCOL_ETM4, {0, "TRCCONFIGR", 1}, 2000, CS_WINDOW_BYTES + 50000},
         {UNSPOOL_PROTOCOL_ETM4, {0, "TRCCONFIGR", 1 << 12}, 150000, 600000},
+        {UNSPOOL_PROTOCOL_ETM4, {0, "TRCCONFIGR", 1}, 4000, 150000, .is_plain = true},
+        {UNSPOOL_PROTOCOL_ETM4, {0, "TRCCONFIGR", 1}, 4000, 100000, true, .fills_store = true},
+        {UNSPOOL_PROTOCOL_ETM4,
+         {0, "TRCCONFIGR", 1},
+         4000,
+         100000,
+         true,
+         .profile = UNSPOOL_PROFILE_M},
         {UNSPOOL_PROTOCOL_ETE, {0, "TRCIDR8", 40}, 2000, 200000},
         {UNSPOOL_PROTOCOL_PTM, {0, "ETMCR", 1 << 29}, 1000, 200000},
         {UNSPOOL_PROTOCOL_ETM3, {0, "ETMCR", 1 << 12}, 1000, 200000},

@@ -1,4 +1,5 @@
 sources += files(
+    'bodies.c',
     'composer.c',
     'debug_info.c',
     'disassembly.c',

@@ -22,6 +22,7 @@ void usp_press_free(usp_press *press)
     pthread_mutex_destroy(&press->lock);
     usp_composer_free(&press->composer);
     usp_map_free(&press->lines);
+    usp_bodies_free(&press->bodies);
 }
 
 static const usp_line_template *find_line(usp_press *press, uint32_t class_index)
@@ -41,7 +42,7 @@ void usp_page_begin(usp_page *page, usp_press *press, const unspool_event *const
                     size_t count, usp_stamp_history history)
 {
     page->events = events;
-    page->count = count;
+    page->count = page->share = count;
     page->done = 0;
     if (!page->stamper.style)
         usp_stamper_init(&page->stamper, &press->style);
@@ -53,6 +54,8 @@ void usp_page_free(usp_page *page)
     usp_buffer_free(&page->text);
     for (size_t i = 0; i < USP_COUNT(page->packets); i++)
         usp_buffer_free(&page->packets[i].text);
+    usp_buffer_free(&page->recurring_packet.text);
+    usp_buffer_free(&page->untimed_start);
 }
 
 static bool write_packet(struct usp_packet_text *cached, usp_renderer *renderer,
@@ -90,7 +93,7 @@ USP_INLINE size_t line_room(const usp_line_template *line, const struct usp_pack
 
 /* Fills the event's two slots, and makes room for its line. */
 static USP_NOINLINE bool prepare_line(usp_page *page, usp_press *press, usp_renderer *renderer,
-                                      const unspool_event *event)
+                                      struct usp_packet_text *cached, const unspool_event *event)
 {
     struct usp_known_line *known = line_slot(page, event);
     if (known->class_number != event->class_index + 1) {
@@ -99,7 +102,6 @@ static USP_NOINLINE bool prepare_line(usp_page *page, usp_press *press, usp_rend
             return false;
         *known = (struct usp_known_line){.class_number = event->class_index + 1, .line = *found};
     }
-    struct usp_packet_text *cached = packet_slot(page, event);
     if (cached->packet != event->packet &&
         !write_packet(cached, renderer, &known->line, event->packet))
         return false;
@@ -115,16 +117,28 @@ static USP_NOINLINE char *put_any_start(usp_page *page, char *out, const unspool
     return usp_put_literal(stamped, head);
 }
 
+/* All that comes before the body. */
+USP_INLINE char *put_start(usp_page *page, char *out, const usp_line_template *line,
+                           const struct usp_packet_text *cached, const unspool_event *event)
+{
+    usp_literal head = line->head, context = {cached->text.data, cached->text.size};
+    if (USP_LIKELY(usp_stamp_is_quick(&page->stamper, event->time)))
+        out = usp_put_literal(usp_put_quick_stamp(&page->stamper, out, event->time), head);
+    else
+        out = put_any_start(page, out, event);
+    return usp_put_literal(out, context);
+}
+
 USP_INLINE bool write_line(usp_page *page, usp_press *press, usp_renderer *renderer,
                            const unspool_event *event)
 {
     const struct usp_known_line *known = line_slot(page, event);
-    const struct usp_packet_text *cached = packet_slot(page, event);
+    struct usp_packet_text *cached = packet_slot(page, event);
     const usp_line_template *line = &known->line;
     const usp_packet *packet = event->packet;
     if (USP_UNLIKELY(known->class_number != event->class_index + 1 || cached->packet != packet ||
                      page->text.size + line_room(line, cached) >= page->text.capacity) &&
-        !prepare_line(page, press, renderer, event))
+        !prepare_line(page, press, renderer, cached, event))
         return false;
 
     /* The events are already validated, so only these members of the walk need to be set. */
@@ -132,14 +146,109 @@ USP_INLINE bool write_line(usp_page *page, usp_press *press, usp_renderer *rende
     renderer->walk.position = event->offset;
     renderer->walk.packet_keys = packet->keys;
     const usp_template *body = line->body;
-    usp_literal head = line->head, context = {cached->text.data, cached->text.size};
-    char *out = page->text.data + page->text.size;
-    if (USP_LIKELY(usp_stamp_is_quick(&page->stamper, event->time)))
-        out = usp_put_literal(usp_put_quick_stamp(&page->stamper, out, event->time), head);
-    else
-        out = put_any_start(page, out, event);
-    usp_render_at(renderer, body, usp_put_literal(out, context));
+    usp_render_at(renderer, body,
+                  put_start(page, page->text.data + page->text.size, line, cached, event));
     return true;
+}
+
+/* Prepares for the lines of a piece whose fields recur. */
+static USP_NOINLINE bool prepare_recurring(usp_page *page, usp_press *press, usp_renderer *renderer,
+                                           unspool_event event)
+{
+    const usp_line_template *line = &line_slot(page, &event)->line;
+    struct usp_packet_text *cached = &page->recurring_packet;
+    page->untimed_start.size = 0;
+    char *out = prepare_line(page, press, renderer, cached, &event)
+                    ? usp_buffer_reserve(&page->untimed_start, line_room(line, cached))
+                    : NULL;
+    event.time = UNSPOOL_NO_TIME;
+    if (out)
+        usp_buffer_commit(&page->untimed_start, put_start(page, out, line, cached, &event));
+    return out;
+}
+
+/* Writes the line of one of a record's events, and keeps its body. */
+static USP_NOINLINE bool write_and_keep(usp_page *page, usp_press *press, usp_renderer *renderer,
+                                        const unspool_event *record, size_t index)
+{
+    unspool_event event =
+        record->packet->form == USP_REELS ? usp_reel_event(record, index) : *record;
+    const usp_line_template *line = &line_slot(page, &event)->line;
+    struct usp_packet_text *cached = &page->recurring_packet;
+    if (!prepare_line(page, press, renderer, cached, &event))
+        return false;
+    char *out = put_start(page, page->text.data + page->text.size, line, cached, &event);
+    size_t start = (size_t)(out - page->text.data);
+    usp_walk_event(&renderer->walk, &event);
+    usp_render_at(renderer, line->body, out);
+    if (!page->text.failed)
+        usp_keep_body(&press->bodies, &event,
+                      (usp_literal){page->text.data + start, page->text.size - start});
+    return !page->text.failed;
+}
+
+/* Writes the lines of these offsets as far as their bodies are kept and the text has room, and
+ * gives how many. The record tells their time. */
+USP_INLINE size_t copy_lines(usp_page *page, const usp_bodies *bodies, const unspool_event *record,
+                             const uint32_t *offsets, size_t count, size_t room)
+{
+    const _Atomic uint32_t *places = bodies->places;
+    const char *text = bodies->text;
+    const usp_literal start = {page->untimed_start.data, page->untimed_start.size};
+    const bool has_time = record->time != UNSPOOL_NO_TIME;
+    char *out = usp_buffer_reserve(&page->text, room);
+    if (!out)
+        return 0;
+    const char *limit = page->text.data + page->text.capacity - room;
+    size_t done = 0;
+    for (uint32_t place;
+         done < count && out <= limit && (place = usp_body_place(places, offsets[done])); done++) {
+        out = has_time ? put_start(page, out, &line_slot(page, record)->line,
+                                   &page->recurring_packet, record)
+                       : usp_put_blocks(out, start);
+        out = usp_put_body(out, text, place);
+    }
+    usp_buffer_commit(&page->text, out);
+    return done;
+}
+
+/* Writes a record whose fields recur, and those of its piece and class that follow. Gives how many
+ * that was, or 0 when out of memory. */
+USP_HOT static size_t write_recurring(usp_page *page, usp_press *press, usp_renderer *renderer,
+                                      const unspool_event *const *records, size_t count,
+                                      size_t enough)
+{
+    const unspool_event first = **records;
+    const bool are_reels = first.packet->form == USP_REELS;
+    unspool_event sample = first;
+    sample.packet = are_reels ? first.packet->unreeled : first.packet;
+    if ((page->recurring_packet.packet != sample.packet ||
+         line_slot(page, &first)->class_number != first.class_index + 1) &&
+        !prepare_recurring(page, press, renderer, sample))
+        return 0;
+    size_t room =
+        line_room(&line_slot(page, &first)->line, &page->recurring_packet) + USP_BODY_ROOM;
+    size_t done = 0;
+    do {
+        const unspool_event *record = records[done];
+        if (count - done > LOOK_AHEAD)
+            __builtin_prefetch(records[done + LOOK_AHEAD]);
+        if (are_reels) {
+            const uint32_t *offsets = usp_reel_offsets(record);
+            for (size_t ahead = 0; ahead < USP_REEL_EVENTS; ahead += 16)
+                __builtin_prefetch(offsets + 2 * USP_REEL_EVENTS + ahead);
+            for (size_t i = 0; (i += copy_lines(page, &press->bodies, record, offsets + i,
+                                                record->cycles - i, room)) < record->cycles;
+                 i++)
+                if (!write_and_keep(page, press, renderer, record, i))
+                    return 0;
+        } else if (!copy_lines(page, &press->bodies, record, &record->offset, 1, room) &&
+                   !write_and_keep(page, press, renderer, record, 0)) {
+            return 0;
+        }
+    } while (++done < count && page->text.size < enough && records[done]->packet == first.packet &&
+             records[done]->class_index == first.class_index);
+    return done;
 }
 
 USP_HOT static bool write_lines(usp_page *page, usp_press *press, size_t enough)
@@ -155,6 +264,14 @@ USP_HOT static bool write_lines(usp_page *page, usp_press *press, size_t enough)
         /* The records are fetched ahead, since they may be in another core's cache. */
         if (USP_LIKELY(end - next > LOOK_AHEAD))
             __builtin_prefetch(next[LOOK_AHEAD]);
+        if (USP_UNLIKELY((*next)->packet->form != USP_OWN_FIELDS) && press->bodies.text) {
+            size_t done =
+                write_recurring(page, press, &renderer, next, (size_t)(end - next), enough);
+            if (!done)
+                return false;
+            next += done - 1;
+            continue;
+        }
         if (USP_UNLIKELY(page->annotations))
             renderer.annotation = page->annotations[next - page->events];
         if (!write_line(page, press, &renderer, *next))
@@ -168,7 +285,7 @@ USP_HOT static bool write_lines(usp_page *page, usp_press *press, size_t enough)
 
 bool usp_page_write(usp_page *page, usp_press *press)
 {
-    size_t enough = USP_MAX(page->count * TEXT_BYTES_PER_EVENT, LEAST_TEXT_BYTES);
+    size_t enough = USP_MAX(page->share * TEXT_BYTES_PER_EVENT, LEAST_TEXT_BYTES);
     if (page->text.capacity > 4 * enough + ((size_t)1 << 20))
         usp_buffer_free(&page->text);
     page->text.size = 0;
@@ -176,5 +293,6 @@ bool usp_page_write(usp_page *page, usp_press *press)
      * released. */
     for (size_t i = 0; i < USP_COUNT(page->packets); i++)
         page->packets[i].packet = NULL;
+    page->recurring_packet.packet = NULL;
     return !page->count || write_lines(page, press, enough);
 }

@@ -2,6 +2,7 @@
 #ifndef USP_EXPORT_TEXT_PAGE_H
 #define USP_EXPORT_TEXT_PAGE_H
 
+#include "export/text/bodies.h"
 #include "export/text/disassembly.h"
 #include "export/text/stamp.h"
 
@@ -11,6 +12,7 @@ typedef struct usp_press {
     const unspool_trace *trace;
     usp_style style;
     usp_disassembly *disassembly; /* or NULL */
+    usp_bodies bodies;            /* zeroed, unless its maker starts them; reels need them */
     pthread_mutex_t lock;         /* guards the two below */
     usp_composer composer;
     usp_map lines; /* by class index */
@@ -25,6 +27,7 @@ typedef struct usp_page {
     const unspool_event *const *events;
     const usp_annotation *const *annotations; /* one for each event, or NULL */
     size_t count, done;
+    size_t share; /* for how many events its text may take memory */
     usp_stamper stamper;
     struct usp_known_line {
         uint32_t class_number; /* the index plus one */
@@ -34,6 +37,9 @@ typedef struct usp_page {
         const usp_packet *packet;
         usp_buffer text;
     } packets[64];
+    struct usp_packet_text
+        recurring_packet;     /* apart, since it alternates with its stream's other */
+    usp_buffer untimed_start; /* what comes before the body in its lines without a time */
 } usp_page;
 
 /* Starts on new events. A zeroed page is ready for this. */

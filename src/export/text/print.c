@@ -9,6 +9,8 @@
 typedef struct printer {
     usp_press press;
     unspool_cursor *cursor;
+    usp_transform *transform;
+    bool has_reels;
     usp_annotator *annotator;
     bool has_state;
     usp_stamp_history history;
@@ -79,6 +81,12 @@ static unspool_status prepare(void *context, void *memory, const unspool_batch *
         shown = (unspool_batch){part->shown.count, part->shown.items};
     }
     usp_page_begin(page, &job->press, shown.events, shown.count, job->history);
+    if (job->has_reels && shown.count) {
+        size_t events = 0;
+        for (size_t i = 0; i < shown.count; i++)
+            events += usp_events_in(shown.events[i]);
+        page->share = usp_transform_weigh(job->transform, shown.count, events);
+    }
     note_clocks(job);
     for (size_t i = shown.count; job->has_clock && i--;) {
         if (shown.events[i]->time != UNSPOOL_NO_TIME) {
@@ -125,14 +133,15 @@ static unspool_status print_all(printer *job, unspool_write_fn *write, void *con
 {
     static const usp_transform_ops ops = {
         .result_size = sizeof(result), .prepare = prepare, .work = work, .destroy = destroy};
-    usp_transform *transform;
-    unspool_status status = usp_transform_open(job->cursor, &ops, job, &transform, error);
+    unspool_status status = usp_transform_open(job->cursor, &ops, job, &job->transform, error);
+    if (status == UNSPOOL_OK && job->has_reels)
+        usp_transform_weigh(job->transform, 1, USP_REEL_EVENTS);
     for (void *part; status == UNSPOOL_OK;) {
-        status = usp_transform_next(transform, -1, &part, error);
+        status = usp_transform_next(job->transform, -1, &part, error);
         if (status == UNSPOOL_OK)
             status = hand_over(job, &((result *)part)->page, write, context, error);
     }
-    usp_transform_close(transform);
+    usp_transform_close(job->transform);
     return status == UNSPOOL_END ? UNSPOOL_OK : status;
 }
 
@@ -148,12 +157,14 @@ static unspool_status print_events(unspool_trace *trace, const unspool_selection
                                    unspool_write_fn *write, void *context, unspool_error *error)
 {
     printer job = {.annotator = annotator, .history.time = UNSPOOL_NO_TIME};
-    usp_cursor_extras extras = {.is_state = annotator ? is_state : NULL, .context = annotator};
+    job.has_reels = trace->recurring && !annotator && !options->disassemble;
+    usp_cursor_extras extras = {
+        .reels = job.has_reels, .is_state = annotator ? is_state : NULL, .context = annotator};
     USP_TRY(usp_cursor_open(trace, selection, &extras, &job.cursor, error));
     job.has_state = annotator || usp_cursor_selection(job.cursor)->state_event_count;
     tzset();
     usp_press_init(&job.press, trace, options, annotator != NULL);
-    unspool_status status = UNSPOOL_OK;
+    unspool_status status = job.has_reels ? usp_bodies_init(&job.press.bodies, error) : UNSPOOL_OK;
     if (options->disassemble)
         status = usp_disassembly_open(trace, job.press.style.json, &job.press.disassembly, error);
     if (status == UNSPOOL_OK)

@@ -143,10 +143,10 @@ static void warn_of_unused_registers(const cs_loading *loading, const char *path
 static void warn_of_unused_options(const cs_loading *loading, const char *path, unsigned protocols)
 {
     const unspool_coresight_options *options = &loading->capture->options;
-    if (options->skip && strcmp(loading->capture->kind, "perf.data") == 0)
-        usp_notify(
-            &loading->listener, UNSPOOL_NOTICE_WARNING, USP_IN_FILE(path),
-            "--skip has no effect on a perf.data file, whose records say where its trace is");
+    if (options->skip && loading->capture->has_own_spans)
+        usp_notify(&loading->listener, UNSPOOL_NOTICE_WARNING, USP_IN_FILE(path),
+                   "--skip has no effect on a %s file, whose records say where its trace is",
+                   loading->capture->kind);
     if (options->packets && options->image_count)
         usp_notify(&loading->listener, UNSPOOL_NOTICE_WARNING, USP_IN_FILE(path),
                    "--elf and --image have no effect with --packets, which follows no code");
@@ -262,6 +262,8 @@ unspool_status cs_open(const usp_opening *opening, const char *path)
     USP_TRY(usp_trace_add_source(opening->trace, &capture->source, opening->error));
     capture->clock.shift_ns = usp_opening_shift(opening, capture->source.info.path);
     capture->clock.from_epoch = opening->options->force_correlate;
+    if (!opening->trace->recurring && !(opening->trace->recurring = usp_recurring_create()))
+        return usp_fail_memory(opening->error);
     cs_loading loading = {capture, opening->listener, opening->error};
     capture->shares_ids = cpus_share_an_id(capture);
     unsigned protocols = 0;

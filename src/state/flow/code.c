@@ -31,8 +31,8 @@ bool usp_flow_code_start(usp_flow_code *code)
         return true;
     if (!USP_RESIZE(&code->blocks, 1))
         return false;
-    code->link = code->blocks.items[0].next;
-    code->slots = calloc(SLOT_COUNT, sizeof *code->slots);
+    code->slots = calloc(SLOT_COUNT + USP_RECURRING_NUMBERS, sizeof *code->slots);
+    code->recurring = code->slots ? code->slots + SLOT_COUNT : NULL;
     return code->slots;
 }
 
@@ -169,8 +169,7 @@ static usp_flow_function *add_unnamed(usp_flow_code *code, flow_file *file, cons
     return function;
 }
 
-usp_flow_function *usp_function_entered_at(usp_flow_code *code, cs_image *image,
-                                           const usp_spot *spot)
+static usp_flow_function *find_entered(usp_flow_code *code, cs_image *image, const usp_spot *spot)
 {
     if (usp_is_named(spot->home))
         return spot->home;
@@ -181,6 +180,13 @@ usp_flow_function *usp_function_entered_at(usp_flow_code *code, cs_image *image,
         return function;
     return code->unnamed_count < USP_MAX_UNNAMED_FUNCTIONS ? add_unnamed(code, file, &place)
                                                            : spot->home;
+}
+
+usp_flow_function *usp_function_entered_at(usp_flow_code *code, cs_image *image, usp_spot *spot)
+{
+    if (USP_UNLIKELY(!spot->entered))
+        spot->entered = find_entered(code, image, spot);
+    return spot->entered;
 }
 
 /* ---- Blocks ---- */
@@ -200,54 +206,64 @@ static void measure(usp_block *block, cs_fetcher *fetcher, cs_code where, cs_ran
         block->is_cut =
             ++block->count < range.count && leaves && locate(where, address).function != function;
     }
-    cs_exit exit = block->is_cut
-                       ? (cs_exit){address, CS_GOES_ON}
+    cs_exit exit = block->is_cut || !range.executed
+                       ? (cs_exit){block->is_cut ? address : range.end, CS_GOES_ON}
                        : cs_exit_of(fetcher, where.space, address - block->last_size, range.isa);
-    block->target = exit.target;
+    block->next = exit.target;
     block->exit = (uint8_t)exit.kind;
+}
+
+static bool is_block_of(const usp_block *block, const cs_code *where, cs_range range)
+{
+    return block->start.address == range.start && block->end == range.end &&
+           block->executed == range.executed && block->start.isa == range.isa &&
+           block->image == where->image &&
+           cs_space_number(block->start.space) == cs_space_number(where->space);
 }
 
 static uint32_t *find_slot(const usp_flow_code *code, const cs_code *where, cs_range range)
 {
-    for (size_t at = usp_hash_number(range.start + ((uint64_t)where->space.chain << 40));; at++) {
+    uint64_t key = 2 * range.start + range.executed + ((uint64_t)where->space.chain << 40);
+    for (size_t at = usp_hash_number(key);; at++) {
         uint32_t *slot = &code->slots[at % SLOT_COUNT];
-        if (!*slot || usp_is_block_of(&code->blocks.items[*slot], where, range))
+        if (!*slot || is_block_of(&code->blocks.items[*slot], where, range))
             return slot;
     }
 }
 
-const usp_block *usp_find_block(usp_flow_code *code, const cs_code *where, const cs_range *range)
+usp_block *usp_find_block(usp_flow_code *code, const cs_code *where, const cs_range *range)
 {
     uint32_t *slot = find_slot(code, where, *range);
     if (*slot)
         return &code->blocks.items[*slot];
     if (code->blocks.count == MOST_BLOCKS) {
-        memset(code->slots, 0, SLOT_COUNT * sizeof *code->slots);
+        memset(code->slots, 0, (SLOT_COUNT + USP_RECURRING_NUMBERS) * sizeof *code->slots);
         code->blocks.count = 1;
-        code->blocks.items[0] = (usp_block){0};
-        code->link = code->blocks.items[0].next;
         slot = find_slot(code, where, *range);
     }
     usp_block block = {.start = usp_spot_at(code, *where, range->start, range->isa),
                        .end = range->end,
+                       .executed = range->executed,
                        .image = where->image};
     measure(&block, usp_fetcher_of(code, where->image), *where, *range);
-    size_t link = (size_t)((char *)code->link - (char *)code->blocks.items);
     if (!block.start.home || !USP_PUSH(&code->blocks, block)) {
         code->pass->out_of_memory = true;
         return NULL;
     }
-    code->link = (uint32_t *)(void *)((char *)code->blocks.items + link);
     *slot = (uint32_t)code->blocks.count - 1;
     return &code->blocks.items[*slot];
 }
 
-const usp_block *usp_link_block(usp_flow_code *code, const cs_code *where, const cs_range *range)
+usp_block *usp_block_of_event(usp_flow_code *code, const unspool_event *event)
 {
-    const usp_block *block = usp_find_block(code, where, range);
-    if (!block)
-        return NULL;
-    uint32_t number = *code->link = (uint32_t)(block - code->blocks.items);
-    code->link = &code->blocks.items[number].next[range->executed];
+    uint32_t *known = event->packet->form == USP_RECURRING_FIELDS
+                          ? &code->recurring[usp_recurring_number(event->offset)]
+                          : NULL;
+    if (known && *known)
+        return &code->blocks.items[*known];
+    cs_range range = cs_read_range(event);
+    usp_block *block = usp_find_block(code, event->packet->detail, &range);
+    if (known && block && !block->is_cut)
+        *known = (uint32_t)(block - code->blocks.items);
     return block;
 }

@@ -11,8 +11,6 @@
 #include "state/keeper.h"
 #include "state/mappings.h"
 
-#define PREFETCH_BYTES 512
-
 bool usp_is_instruction_flow(const unspool_class *event_class)
 {
     return cs_layout_of(event_class).shape == CS_RANGE;
@@ -150,7 +148,7 @@ USP_INLINE void spend(usp_core *core, const unspool_event *event, uint32_t cycle
 
 /* ---- Events ---- */
 
-USP_INLINE void run_block(usp_core *core, const usp_block *block, bool executed)
+USP_INLINE void run_block(usp_core *core, usp_block *block)
 {
     if (block->start.address != core->expected || block->start.home != core->home ||
         core->exit != CS_GOES_ON || core->context != core->next_context) {
@@ -158,38 +156,58 @@ USP_INLINE void run_block(usp_core *core, const usp_block *block, bool executed)
         usp_arrive(core, &block->start);
     }
     core->spent.instructions += core->is_counting ? block->count : 0;
-    core->exit = executed ? block->exit : CS_GOES_ON;
-    core->expected = executed ? block->target : block->end;
+    core->exit = block->exit;
+    core->expected = block->next;
     core->end = block->end;
     core->last_size = block->last_size;
 }
 
-/* Runs the parts of a range that lie before its last function, and gives the rest. */
-static USP_NOINLINE const usp_block *run_cut_blocks(usp_core *core, const usp_block *block,
-                                                    const cs_code *code, cs_range range)
+static void take_range(usp_core *core, bool has_cycles, const unspool_event *event)
 {
-    while (block && block->is_cut) {
-        run_block(core, block, true);
-        range.start = block->target;
-        range.count -= block->count;
-        block = usp_find_block(&core->flow->code, code, &range);
+    usp_flow *flow = core->flow;
+    const cs_code *code = event->packet->detail;
+    const cs_range range = cs_read_range(event);
+    usp_block *block = usp_block_of_event(&flow->code, event);
+    for (cs_range rest = range; USP_UNLIKELY(block && block->is_cut);) {
+        run_block(core, block);
+        rest.start = block->next;
+        rest.count -= block->count;
+        block = usp_find_block(&flow->code, code, &rest);
     }
-    return block;
-}
-
-USP_INLINE void take_range(usp_flow *flow, usp_core *core, const cs_code *code, bool has_cycles,
-                           const unspool_event *event)
-{
-    cs_range range = cs_read_range(event);
-    const usp_block *block = usp_next_block(&flow->code, code, range);
-    if (USP_UNLIKELY(block && block->is_cut))
-        block = run_cut_blocks(core, block, code, range);
     if (USP_UNLIKELY(!block))
         return;
-    run_block(core, block, range.executed);
+    run_block(core, block);
     spend(core, event, has_cycles ? cs_read_range_cycles(event) : 0);
     if (flow->history)
         usp_note_step(core, (usp_flow_step){range.start, code->space, range.count, 0, range.isa});
+}
+
+/* Runs the recurring ranges at these offsets as far as their blocks are known, and gives how many.
+ * They bring no time, cycles or history. */
+USP_INLINE size_t run_known_blocks(usp_core *core, const uint32_t *offsets, size_t count)
+{
+    const uint32_t *recurring = core->flow->code.recurring;
+    usp_block *blocks = core->flow->code.blocks.items;
+    size_t done = 0;
+    for (uint32_t number; done < count && (number = recurring[usp_recurring_number(offsets[done])]);
+         done++)
+        run_block(core, &blocks[number]);
+    return done;
+}
+
+static void take_reel(usp_core *core, const unspool_event *reel)
+{
+    const uint32_t *offsets = usp_reel_offsets(reel);
+    const size_t count = reel->cycles;
+    /* A piece's reels lie in order, and another processor wrote them. */
+    for (size_t ahead = 0; ahead < USP_REEL_EVENTS; ahead += 16)
+        __builtin_prefetch(offsets + 2 * USP_REEL_EVENTS + ahead);
+    for (size_t i = 0; i < count; i++) {
+        if (!core->flow->history && (i += run_known_blocks(core, offsets + i, count - i)) == count)
+            break;
+        unspool_event event = usp_reel_event(reel, i);
+        take_range(core, false, &event);
+    }
 }
 
 static size_t on_ranges(void *state, void *binding, const unspool_event *const *events,
@@ -199,15 +217,17 @@ static size_t on_ranges(void *state, void *binding, const unspool_event *const *
     usp_pass *pass = flow->pass;
     const unspool_event *event = *events;
     const usp_packet *piece = event->packet;
-    const cs_code *code = piece->detail;
     const uint32_t class_index = event->class_index;
     const bool has_cycles = ((const cs_layout *)binding)->has & CS_HAS_CYCLES;
     const bool counts_all = !pass->filtered && !pass->chosen && pass->begin == INT64_MIN;
+    const bool may_know = piece->form == USP_RECURRING_FIELDS && !flow->history;
     usp_core *core = core_of(flow, event);
     for (size_t taken = 1; core; taken++) {
-        /* A piece's bytes lie in the order of its events, and another processor wrote them. */
-        __builtin_prefetch(cs_event_bytes(event) + PREFETCH_BYTES);
-        take_range(flow, core, code, has_cycles, event);
+        if (piece->form == USP_REELS)
+            take_reel(core, event);
+        else if (!may_know || (event->time != core->time && event->time != UNSPOOL_NO_TIME) ||
+                 !run_known_blocks(core, &event->offset, 1))
+            take_range(core, has_cycles, event);
         if (taken == count || (event = events[taken])->class_index != class_index ||
             event->packet != piece)
             return taken;

@@ -14,7 +14,7 @@ static bool has_failed(const usp_core *core)
     return core->flow->pass->out_of_memory;
 }
 
-static usp_flow_function *entered_at(usp_core *core, const usp_spot *spot)
+static usp_flow_function *entered_at(usp_core *core, usp_spot *spot)
 {
     return usp_function_entered_at(&core->flow->code, core->image, spot);
 }
@@ -108,7 +108,7 @@ static size_t frame_called_by(const usp_core *core, const usp_spot *spot)
 
 /* ---- Branches ---- */
 
-static void call(usp_core *core, const usp_spot *spot)
+static void call(usp_core *core, usp_spot *spot)
 {
     /* A BL to a label of its own function needs a frame for its return, but is no call of it. */
     bool is_local = spot->home == core->home && usp_is_named(spot->home) && !spot->is_entry;
@@ -117,7 +117,7 @@ static void call(usp_core *core, const usp_spot *spot)
 }
 
 /* A jump to the start of another function is a tail call. */
-static void jump(usp_core *core, const usp_spot *spot)
+static void jump(usp_core *core, usp_spot *spot)
 {
     if (spot->home != core->home)
         replace_top(core, entered_at(core, spot), spot->space,
@@ -170,7 +170,7 @@ USP_INLINE void take_return(usp_core *core, const usp_spot *spot)
         return_elsewhere(core, spot);
 }
 
-static void jump_indirectly(usp_core *core, const usp_spot *spot)
+static void jump_indirectly(usp_core *core, usp_spot *spot)
 {
     bool is_named = usp_is_named(spot->home);
     if (is_named && spot->home == core->home)
@@ -220,7 +220,7 @@ static void leave_handler(usp_core *core)
         usp_leave_frame(core);
 }
 
-static void enter_handler(usp_core *core, const usp_spot *spot)
+static void enter_handler(usp_core *core, usp_spot *spot)
 {
     push(core,
          (usp_activation){entered_at(core, spot), core->expected, spot->space, core->interrupted},
@@ -300,7 +300,7 @@ void usp_stop_seeing(usp_core *core, cs_code code)
 
 /* ---- Arriving ---- */
 
-static USP_NOINLINE void arrive_after_break(usp_core *core, const usp_spot *spot)
+static USP_NOINLINE void arrive_after_break(usp_core *core, usp_spot *spot)
 {
     if (core->exit == USP_LOST)
         lose_stack(core);
@@ -326,7 +326,7 @@ static USP_NOINLINE void arrive_after_break(usp_core *core, const usp_spot *spot
     }
 }
 
-void usp_arrive(usp_core *core, const usp_spot *spot)
+void usp_arrive(usp_core *core, usp_spot *spot)
 {
     if (USP_UNLIKELY(has_failed(core)))
         return;

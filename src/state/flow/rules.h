@@ -7,7 +7,7 @@
 #include "state/flow/core.h"
 
 /* Afterwards the innermost frame holds the spot, and the caller sets the core's exit. */
-void usp_arrive(usp_core *core, const usp_spot *spot);
+void usp_arrive(usp_core *core, usp_spot *spot);
 /* `exception` is from cs_read_event(). */
 void usp_take_exception(usp_core *core, const cs_packet *exception, cs_code code);
 void usp_take_exception_return(usp_core *core);

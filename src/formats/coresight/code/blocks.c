@@ -7,13 +7,28 @@
 #define SHARED_LIMIT (1u << 19) /* blocks in the caches of all workers together */
 #define SLOTS_PER_BLOCK 2
 
+#define NUMBER_MASK ((1u << CS_BLOCK_BITS) - 1)
+
+/* Blocks that are found one after the other lie close in the code, and so do their slots. */
+USP_INLINE uint64_t hash_of(uint64_t address, uint64_t key)
+{
+    return usp_hash_number(address >> 7 ^ key) + address % 128 / 4 * (1 + ((uint64_t)1 << 50));
+}
+
+/* The bits of a slot above the number. */
+USP_INLINE uint32_t tag_of(uint64_t hash)
+{
+    return (uint32_t)(hash >> 32) & ~NUMBER_MASK;
+}
+
 /* The slot that holds the block, or the free one where it belongs. */
-static uint32_t *probe(const cs_blocks *blocks, uint64_t address, uint64_t key)
+USP_INLINE uint32_t *probe(const cs_blocks *blocks, uint64_t hash, uint64_t address, uint64_t key)
 {
     size_t mask = (size_t)blocks->capacity * SLOTS_PER_BLOCK - 1;
-    for (size_t at = usp_hash_number(address ^ key);; at++) {
-        uint32_t *slot = &blocks->slots[at & mask];
-        if (!*slot || (blocks->blocks[*slot].start == address && blocks->keys[*slot] == key))
+    for (size_t at = hash;; at++) {
+        uint32_t *slot = &blocks->slots[at & mask], number = *slot ^ tag_of(hash);
+        if (!*slot || (number <= NUMBER_MASK && blocks->blocks[number].start == address &&
+                       blocks->keys[number] == key))
             return slot;
     }
 }
@@ -33,7 +48,9 @@ static bool grow(cs_blocks *blocks, uint32_t capacity)
     if (!resize(&blocks->links, capacity, sizeof *blocks->links) ||
         !resize(&blocks->blocks, capacity, sizeof *blocks->blocks) ||
         !resize(&blocks->keys, capacity, sizeof *blocks->keys) ||
-        (blocks->with_places && !resize(&blocks->places, capacity, sizeof *blocks->places)))
+        (blocks->use >= CS_FOR_RECORDS && !resize(&blocks->kept, capacity, sizeof *blocks->kept)) ||
+        (blocks->use == CS_FOR_PLACED_RECORDS &&
+         !resize(&blocks->places, capacity, sizeof *blocks->places)))
         return false;
     uint32_t *slots = calloc((size_t)capacity * SLOTS_PER_BLOCK, sizeof *slots);
     if (!slots)
@@ -41,18 +58,21 @@ static bool grow(cs_blocks *blocks, uint32_t capacity)
     free(blocks->slots);
     blocks->slots = slots;
     blocks->capacity = capacity;
-    for (uint32_t number = CS_FIRST_BLOCK; number < blocks->count; number++)
-        *probe(blocks, blocks->blocks[number].start, blocks->keys[number]) = number;
+    for (uint32_t number = CS_FIRST_BLOCK; number < blocks->count; number++) {
+        uint64_t address = blocks->blocks[number].start, key = blocks->keys[number];
+        uint64_t hash = hash_of(address, key);
+        *probe(blocks, hash, address, key) = tag_of(hash) | number;
+    }
     return true;
 }
 
-cs_blocks *cs_blocks_create(cs_image *image, bool with_places, size_t share)
+cs_blocks *cs_blocks_create(cs_image *image, cs_block_use use, size_t share)
 {
     cs_blocks *blocks = calloc(1, sizeof *blocks);
     if (!blocks)
         return NULL;
     cs_fetcher_init(&blocks->fetcher, image);
-    blocks->with_places = with_places;
+    blocks->use = use;
     blocks->count = CS_FIRST_BLOCK;
     blocks->limit = 1u << CS_BLOCK_BITS;
     while (blocks->limit > LEAST_LIMIT && blocks->limit * share > SHARED_LIMIT)
@@ -62,6 +82,8 @@ cs_blocks *cs_blocks_create(cs_image *image, bool with_places, size_t share)
         return NULL;
     }
     memset(blocks->links, 0, CS_FIRST_BLOCK * sizeof *blocks->links);
+    if (blocks->kept)
+        memset(blocks->kept, 0, CS_FIRST_BLOCK * sizeof *blocks->kept);
     return blocks;
 }
 
@@ -70,9 +92,11 @@ void cs_blocks_destroy(cs_blocks *blocks)
     if (!blocks)
         return;
     cs_fetcher_free(&blocks->fetcher);
+    cs_trails_free(&blocks->trails);
     free(blocks->links);
     free(blocks->blocks);
     free(blocks->places);
+    free(blocks->kept);
     free(blocks->keys);
     free(blocks->slots);
     free(blocks);
@@ -132,27 +156,29 @@ static void make_room(cs_blocks *blocks)
     memset(blocks->slots, 0, (size_t)blocks->capacity * SLOTS_PER_BLOCK * sizeof *blocks->slots);
     memset(blocks->recent, 0, sizeof blocks->recent);
     blocks->count = CS_FIRST_BLOCK;
+    cs_trails_clear(&blocks->trails);
     blocks->generation++;
 }
 
 uint32_t cs_find_block(cs_blocks *blocks, cs_view view, uint64_t address, cs_isa isa)
 {
-    uint64_t key = cs_block_key(view, isa);
-    uint32_t *slot = probe(blocks, address, key);
+    uint64_t key = cs_block_key(view, isa), hash = hash_of(address, key);
+    uint32_t *slot = probe(blocks, hash, address, key);
     if (*slot)
-        return *slot;
+        return *slot & NUMBER_MASK;
     if (blocks->count == blocks->capacity) {
         make_room(blocks);
-        slot = probe(blocks, address, key);
+        slot = probe(blocks, hash, address, key);
     }
-    uint32_t number = *slot = blocks->count++;
+    uint32_t number = blocks->count++;
+    *slot = tag_of(hash) | number;
     blocks->keys[number] = key;
     blocks->blocks[number] = walk(&blocks->fetcher, view.space, address, isa, stops_of(view.rules),
                                   UINT64_MAX, UINT32_MAX);
     blocks->links[number][0] = blocks->links[number][1] = CS_UNLINKED;
-    if (blocks->places) {
+    if (blocks->kept)
+        blocks->kept[number][0] = blocks->kept[number][1] = 0;
+    if (blocks->places)
         blocks->places[number] = cs_image_place(blocks->fetcher.image, view.space, address);
-        blocks->has_functions |= blocks->places[number].function != NULL;
-    }
     return number;
 }

@@ -4,6 +4,7 @@
 #define CS_CODE_BLOCKS_H
 
 #include "formats/coresight/code/fetch.h"
+#include "formats/coresight/code/trails.h"
 #include "formats/coresight/code/waypoints.h"
 
 /* A walk gives up after this many instructions, as it must in a dump of zeros. */
@@ -54,24 +55,33 @@ typedef struct cs_recent_block {
     uint64_t key; /* cs_block_key() with the block's number in its low bits; 0 if free */
 } cs_recent_block;
 
+/* What is made of the blocks, and so what the cache holds for each. */
+typedef enum cs_block_use {
+    CS_FOR_COUNTS,
+    CS_FOR_RECORDS,       /* `kept` */
+    CS_FOR_PLACED_RECORDS /* and `places` */
+} cs_block_use;
+
 typedef struct cs_blocks {
     /* By block number. Adding a block may move them all. */
     uint32_t (*links)[2]; /* where N and E lead */
     cs_block *blocks;
-    cs_place *places; /* NULL if nobody wants them */
+    uint32_t (*kept)[2]; /* what cs_keep_range() gave for N and E, at first 0; or NULL */
+    cs_place *places;    /* or NULL */
     uint64_t *keys;
-    uint32_t *slots; /* a hash table of numbers, twice the capacity in size */
+    uint32_t *slots; /* a hash table of numbers under more bits of their hash, twice the capacity in
+                        size */
     uint32_t count, capacity, limit;
     uint32_t generation; /* changes when the cache is emptied */
-    bool with_places;
-    bool has_functions; /* some place has named one */
+    cs_block_use use;
+    cs_trails trails;
     cs_fetcher fetcher; /* its error also tells of lack of memory */
     /* Only the targets of indirect branches are looked up often, and these fit a fast cache. */
     cs_recent_block recent[1 << CS_RECENT_BITS];
 } cs_blocks;
 
 /* `share` is how many such caches there will be. NULL when out of memory. */
-cs_blocks *cs_blocks_create(cs_image *image, bool with_places, size_t share);
+cs_blocks *cs_blocks_create(cs_image *image, cs_block_use use, size_t share);
 /* Takes NULL. */
 void cs_blocks_destroy(cs_blocks *blocks);
 
@@ -84,10 +94,14 @@ cs_block cs_walk_through(cs_blocks *blocks, cs_space space, uint64_t start, cs_i
 /* The number of the block that starts at an address, which is added if it is new. */
 uint32_t cs_find_block(cs_blocks *blocks, cs_view view, uint64_t address, cs_isa isa);
 
+USP_INLINE const cs_place *cs_block_place(const cs_blocks *blocks, uint32_t number)
+{
+    return blocks->places ? &blocks->places[number] : NULL;
+}
+
 USP_INLINE uint64_t cs_block_key(cs_view view, cs_isa isa)
 {
-    uint64_t space = (uint64_t)view.space.chain << 16 | view.space.levels;
-    return (space << 7 | (uint64_t)view.rules << 2 | isa) << CS_BLOCK_BITS;
+    return (cs_space_number(view.space) << 7 | (uint64_t)view.rules << 2 | isa) << CS_BLOCK_BITS;
 }
 
 USP_INLINE cs_recent_block *cs_recent_slot(cs_blocks *blocks, uint64_t address)

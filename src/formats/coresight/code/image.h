@@ -42,6 +42,12 @@ typedef struct cs_space {
     uint16_t levels;
 } cs_space;
 
+/* Equal only for equal spaces, and of CS_REGION_BITS + 16 bits. */
+USP_INLINE uint64_t cs_space_number(cs_space space)
+{
+    return (uint64_t)space.chain << 16 | space.levels;
+}
+
 /* From `time` on, `key` has this value. */
 typedef struct cs_step {
     uint64_t time;

@@ -5,6 +5,7 @@
 #include "formats/coresight/code/blocks.h"
 #include "formats/coresight/events/classes.h"
 #include "formats/coresight/events/time.h"
+#include "model/recurring.h"
 
 #define CS_RANGE_BYTES 24 /* without cycles and place */
 /* Before the fields of an exception or a context lies a value that is no field: the return address
@@ -44,17 +45,21 @@ typedef struct cs_output {
     const cs_config *config;
     bool bundles_overflows;
     cs_code code;
+    usp_recurring *recurring; /* or NULL */
+    bool makes_reels;
 
     unspool_notice *last_overflow;
     size_t overflows;
     bool records_ranges;
     bool spilled; /* the chunk's bytes ran out, so `next` is in its arena */
     const usp_packet *packet;
+    /* The same, for ranges whose fields are in `recurring`, and for reels of them. */
+    const usp_packet *kept_packet, *reel_packet;
     uint8_t *next, *end;
     cs_tally tally;
 } cs_output;
 
-/* Call it once the members up to `code` are set. The chunk has no records. */
+/* Call it once the members up to `makes_reels` are set. The chunk has no records. */
 void cs_output_start(cs_output *output);
 void cs_output_set_space(cs_output *output, cs_space space);
 
@@ -83,24 +88,39 @@ USP_INLINE void cs_put(cs_output *output, cs_shape_id shape, const cs_packet *va
         output->tally.events[shape]++;
 }
 
-USP_INLINE void cs_write_range(uint8_t *bytes, const cs_block *block, bool executed)
-{
-    static const char isas[][4] = {"a32", "t32", "a64"};
-    usp_store_le64(bytes, block->start);
-    usp_store_le64(bytes + 8, block->end);
-    usp_store_le32(bytes + 16, block->count);
-    usp_store_le32(bytes + 20, usp_load_le32(isas[block->isa]) | (uint32_t)executed << 24);
-}
+/* Puts a range's fields in the recurring store, and gives a word for cs_write_kept_range(); or 0 if
+ * it cannot. The word is the record's offset, with the cs_place_level in its low bits. */
+uint32_t cs_keep_range(const cs_output *output, const cs_block *block, bool executed,
+                       const cs_place *place);
 
 /* Member by member: copying a whole record that was just put together stalls the processor. */
 USP_INLINE void cs_write_record(unspool_event *record, const usp_packet *packet,
-                                uint32_t class_index, const uint8_t *bytes)
+                                uint32_t class_index, uint32_t offset)
 {
     record->time = UNSPOOL_NO_TIME;
     record->cycles = 0;
     record->packet = packet;
     record->class_index = class_index;
-    record->offset = (uint32_t)(bytes - packet->data) * 8;
+    record->offset = offset;
+}
+
+/* `first_class` is that of the shape CS_RANGE. */
+USP_INLINE void cs_write_kept_range(unspool_event *record, const usp_packet *kept_packet,
+                                    uint32_t first_class, uint32_t kept)
+{
+    cs_write_record(record, kept_packet, first_class + (kept & 7), kept & ~7u);
+}
+
+/* Like cs_put_range() without cycles for each, in an output that records ranges. */
+void cs_put_kept_ranges(cs_output *output, const uint32_t *kept, size_t count);
+
+/* How many more such ranges fit the chunk as it is. */
+USP_INLINE size_t cs_room_for_ranges(const cs_output *output)
+{
+    size_t records = output->chunk->capacity - output->chunk->count;
+    return output->makes_reels ? USP_MIN((size_t)(output->end - output->next) / sizeof(uint32_t),
+                                         records * USP_REEL_EVENTS)
+                               : records;
 }
 
 #endif

@@ -41,6 +41,7 @@ static unspool_status open_iterator(const usp_feed *feed, const usp_request *req
     iterator->buffer = own->buffer;
     iterator->next_id = CS_ID_COUNT;
     iterator->has_limit = request->has_limit;
+    iterator->makes_reels = request->takes_reels && !own->buffer->capture->time_base;
     iterator->workers = request->jobs;
     iterator->blocks = calloc(iterator->workers, sizeof(cs_blocks *));
     unspool_status status =

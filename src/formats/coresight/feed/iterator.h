@@ -55,7 +55,7 @@ typedef struct cs_iterator {
 
     cs_blocks **blocks; /* by worker */
     size_t workers;
-    bool has_limit;
+    bool has_limit, makes_reels;
 
     /* For join(). */
     cs_state *states[CS_ID_COUNT];

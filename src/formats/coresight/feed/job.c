@@ -5,6 +5,7 @@
 #include "formats/coresight/flow/decode.h"
 
 #define COUNTED_PIECE_BYTES (64u << 10)
+#define REELED_SHARE 4 /* how many times more bytes a chunk with reels takes */
 
 /* What fill() tells join() about a chunk. */
 typedef struct piece {
@@ -31,8 +32,11 @@ static unspool_status make_decoder(cs_job *job, const usp_fill *fill, cs_decoder
     cs_blocks **blocks = &iterator->blocks[fill->worker];
     cs_capture *capture = iterator->buffer->capture;
     size_t open_feeds = capture->time_base ? capture->feed_count : 1;
+    cs_block_use use = only_counts(job, fill) ? CS_FOR_COUNTS
+                       : fill->counts         ? CS_FOR_RECORDS
+                                              : CS_FOR_PLACED_RECORDS;
     if (!*blocks)
-        *blocks = cs_blocks_create(&capture->image, !fill->counts, iterator->workers * open_feeds);
+        *blocks = cs_blocks_create(&capture->image, use, iterator->workers * open_feeds);
     *decoder = (cs_decoder){.setup = &job->setup, .bytes = &job->bytes, .blocks = *blocks};
     return *blocks ? UNSPOOL_OK : usp_fail_memory(fill->error);
 }
@@ -58,7 +62,9 @@ static unspool_status decode_piece(cs_job *job, usp_fill *fill, cs_state *state,
                         .time_base = job->setup.time_base,
                         .bundles_overflows = !iterator_of(job)->has_limit,
                         .config = &job->setup.config,
-                        .code = {&capture->image, {job->setup.chain, CS_ALL_LEVELS}}};
+                        .code = {&capture->image, {job->setup.chain, CS_ALL_LEVELS}},
+                        .recurring = capture->source.trace->recurring,
+                        .makes_reels = iterator_of(job)->makes_reels};
     cs_decoder decoder;
     USP_TRY(make_decoder(job, fill, &decoder));
     decoder.state = state;
@@ -99,8 +105,10 @@ unspool_status cs_fill(usp_job *base, usp_fill *fill)
     if (!made)
         return usp_fail_memory(fill->error);
     /* join() cannot stop early, so this bounds what a chunk may grow to. */
-    size_t most =
-        only_counts(job, fill) ? COUNTED_PIECE_BYTES : chunk->capacity / (job->guess ? 1 : 2);
+    size_t most = only_counts(job, fill) ? COUNTED_PIECE_BYTES
+                  : !job->guess
+                      ? chunk->capacity / 2
+                      : chunk->capacity * (iterator_of(job)->makes_reels ? REELED_SHARE : 1);
     made->end = USP_MIN(job->bytes.end, job->from + most);
     made->ends_job = made->end == job->bytes.end;
     if (job->guess) {

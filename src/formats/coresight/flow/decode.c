@@ -206,7 +206,7 @@ bool cs_decode(cs_decoder *decoder, uint64_t end, bool may_stop)
     bool stopped = false;
     while (!stopped) {
         if (follow == cs_follow_etm4)
-            cs_follow_etm4_quickly(decoder, end, may_stop);
+            cs_sprint_etm4(decoder, end, may_stop);
         cs_packet packet;
         if (state->position >= end || !cs_parse(&state->parser, decoder->config,
                                                 bytes->data + (state->position - bytes->start),

@@ -1,6 +1,5 @@
 /* ETMv4 and ETE trace speculatively: packets become elements, which wait in a queue until they are
  * committed or cancelled. */
-#include "formats/coresight/packets/etm4.h"
 #include "formats/coresight/flow/elements.h"
 
 #define IN_TRANSACTION 0x40 /* in a Trace Info packet */
@@ -270,66 +269,4 @@ void cs_follow_etm4(cs_decoder *decoder, const cs_packet *packet)
         follow_started(decoder, packet);
     else if (packet->kind == CS_PACKET_EVENT && decoder->config->protocol == UNSPOOL_PROTOCOL_ETE)
         cs_put(decoder->output, CS_EVENT, packet);
-}
-
-/* Takes an address packet of the common forms, and gives its size; else 0. */
-USP_INLINE size_t take_plain_address(cs_parser *parser, const uint8_t *at)
-{
-    uint8_t header = *at;
-    uint32_t bytes = usp_load_le32(at + 1);
-    uint64_t last = parser->addresses[0];
-    if (header == 0x95 || header == 0x96) {
-        bool thumb = header == 0x96;
-        cs_etm4_push_address(parser, cs_etm4_short_address(last, bytes, thumb), thumb);
-        return 2 + cs_bit(bytes, 7);
-    }
-    if (header >= 0x90 && header <= 0x92) {
-        cs_etm4_push_address(parser, parser->addresses[header & 3], parser->isas[header & 3]);
-        return 1;
-    }
-    if (header == 0x9A || header == 0x9B) {
-        bool thumb = header == 0x9B;
-        cs_etm4_push_address(parser, cs_etm4_long_address(last, bytes, 4, thumb), thumb);
-        return 5;
-    }
-    return 0;
-}
-
-void cs_follow_etm4_quickly(cs_decoder *decoder, uint64_t end, bool may_stop)
-{
-    /* A round reads at most this far, with no further check. */
-    enum {
-        MOST_ATOMS = 64,
-        REACH = MOST_ATOMS + 8
-    };
-    cs_state *state = decoder->state;
-    if (!state->started || state->end || state->speculation || state->pending.p0 ||
-        decoder->config->max_speculation || end < state->position + REACH)
-        return;
-    const uint8_t *data = decoder->bytes->data;
-    uint64_t start = decoder->bytes->start;
-    uint8_t least_isa = decoder->config->m_profile ? CS_T32 : CS_A32;
-    const uint8_t *at = data + (state->position - start), *limit = data + (end - start - REACH);
-    while (at <= limit && !(may_stop && cs_output_is_full(decoder->output))) {
-        uint64_t atoms = 0;
-        unsigned count = 0;
-        while (*at >= CS_ETM4_FIRST_ATOMS && count <= MOST_ATOMS - CS_ETM4_MOST_ATOMS) {
-            uint32_t entry = cs_etm4_atoms[*at++ - CS_ETM4_FIRST_ATOMS];
-            atoms |= (uint64_t)cs_bits(entry, CS_ETM4_MOST_ATOMS - 1, 0) << count;
-            count += entry >> CS_ETM4_MOST_ATOMS;
-        }
-        state->position = start + (size_t)(at - data);
-        size_t size = take_plain_address(&state->parser, at);
-        __builtin_prefetch(cs_recent_slot(decoder->blocks, state->parser.addresses[0]));
-        cs_follow_atoms(decoder, atoms, count);
-        if (size) {
-            at += size;
-            cs_check_address(decoder, state->parser.addresses[0]);
-            cs_go_to(&state->flow, state->parser.addresses[0], state->parser.isas[0] | least_isa);
-            state->flow.no_pushes = false;
-        } else if (*at < CS_ETM4_FIRST_ATOMS) {
-            break;
-        }
-    }
-    state->position = start + (size_t)(at - data);
 }

@@ -9,7 +9,7 @@ typedef void cs_follow_fn(cs_decoder *decoder, const cs_packet *packet);
 cs_follow_fn cs_follow_ptm, cs_follow_etm3, cs_follow_etm4, cs_follow_stm, cs_follow_itm;
 
 /* Takes a run of the commonest packets from the state's position, if the state allows it. */
-void cs_follow_etm4_quickly(cs_decoder *decoder, uint64_t end, bool may_stop);
+void cs_sprint_etm4(cs_decoder *decoder, uint64_t end, bool may_stop);
 void cs_end_etm4(cs_decoder *decoder);
 void cs_release_held(cs_decoder *decoder);
 
@@ -105,6 +105,12 @@ uint32_t cs_block_at(cs_decoder *decoder, uint64_t address, cs_isa isa);
 void cs_show_failed_walk(cs_decoder *decoder, const cs_block *block, uint32_t cycles);
 /* Goes on after a block whose last instruction was, or was not, executed. */
 void cs_leave_block(cs_decoder *decoder, const cs_block *block, bool executed);
+
+/* Links a block to where an atom leads, and gives that. Gives CS_UNLINKED if passing it also
+ * changes other state, or if the cache was emptied meanwhile. */
+uint32_t cs_link_block(cs_decoder *decoder, uint32_t number, bool executed);
+/* What cs_keep_range() gives for a block. The output records ranges. */
+uint32_t cs_kept_range(cs_decoder *decoder, uint32_t number, bool executed);
 
 void cs_follow_atom(cs_decoder *decoder, bool executed, uint32_t cycles);
 /* Up to 64, the oldest in bit 0. */

@@ -112,7 +112,7 @@ void cs_release_held(cs_decoder *decoder)
         uint32_t number = cs_block_at(decoder, held->address, held->isa);
         const cs_blocks *blocks = decoder->blocks;
         cs_put_range(decoder->output, &blocks->blocks[number], held->executed, held->cycles,
-                     blocks->places ? &blocks->places[number] : NULL);
+                     cs_block_place(blocks, number));
     }
     if (held->returns)
         cs_put(decoder->output, CS_EXCEPTION_RETURN, &(cs_packet){0});

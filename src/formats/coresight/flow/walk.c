@@ -167,6 +167,11 @@ USP_INLINE void walk_to(cs_flow *flow, uint64_t address, uint8_t isa)
     flow->expects = CS_EXPECTS_SAME_ADDRESS;
 }
 
+static uint8_t target_isa(const cs_decoder *decoder, const cs_waypoint *branch)
+{
+    return decoder->config->m_profile ? CS_T32 : branch->target_isa;
+}
+
 void cs_leave_block(cs_decoder *decoder, const cs_block *block, bool executed)
 {
     cs_flow *flow = &decoder->state->flow;
@@ -179,7 +184,7 @@ void cs_leave_block(cs_decoder *decoder, const cs_block *block, bool executed)
     uint64_t link =
         stacks && last->link && !flow->no_pushes ? block->end | (block->isa == CS_T32) : 0;
     if (last->kind == CS_DIRECT) {
-        walk_to(flow, last->target, decoder->config->m_profile ? CS_T32 : last->target_isa);
+        walk_to(flow, last->target, target_isa(decoder, last));
         if (link)
             push_return(flow, link);
         return;
@@ -192,16 +197,40 @@ void cs_leave_block(cs_decoder *decoder, const cs_block *block, bool executed)
         cs_put(decoder->output, CS_EXCEPTION_RETURN, &(cs_packet){0});
 }
 
-static void pass_block(cs_decoder *decoder, uint32_t number, bool executed, uint32_t cycles)
+uint32_t cs_kept_range(cs_decoder *decoder, uint32_t number, bool executed)
+{
+    cs_blocks *blocks = decoder->blocks;
+    if (!blocks->kept)
+        return 0;
+    uint32_t *kept = &blocks->kept[number][executed];
+    if (!*kept)
+        *kept = cs_keep_range(decoder->output, &blocks->blocks[number], executed,
+                              cs_block_place(blocks, number));
+    return *kept;
+}
+
+/* Shows a block that was walked to its end. */
+static void show_block(cs_decoder *decoder, uint32_t number, bool executed, uint32_t cycles)
 {
     const cs_blocks *blocks = decoder->blocks;
-    const cs_block *block = &blocks->blocks[number];
+    cs_output *output = decoder->output;
+    uint32_t kept =
+        output->records_ranges && !cycles ? cs_kept_range(decoder, number, executed) : 0;
+    if (kept)
+        cs_put_kept_ranges(output, &kept, 1);
+    else
+        cs_put_range(output, &blocks->blocks[number], executed, cycles,
+                     cs_block_place(blocks, number));
+}
+
+static void pass_block(cs_decoder *decoder, uint32_t number, bool executed, uint32_t cycles)
+{
+    const cs_block *block = &decoder->blocks->blocks[number];
     if (block->walk_end != CS_REACHED) {
         cs_show_failed_walk(decoder, block, 0);
         return;
     }
-    cs_put_range(decoder->output, block, executed, cycles,
-                 blocks->places ? &blocks->places[number] : NULL);
+    show_block(decoder, number, executed, cycles);
     cs_leave_block(decoder, block, executed);
 }
 
@@ -213,86 +242,118 @@ void cs_follow_atom(cs_decoder *decoder, bool executed, uint32_t cycles)
         cs_drop_atoms(decoder);
 }
 
-/* Passes a block, and links it to its successor unless passing it also changes other state. */
-static USP_NOINLINE void pass_and_link(cs_decoder *decoder, uint32_t number, bool executed)
+uint32_t cs_link_block(cs_decoder *decoder, uint32_t number, bool executed)
 {
     cs_blocks *blocks = decoder->blocks;
     const cs_block *block = &blocks->blocks[number];
-    bool uses_stack =
-        decoder->config->return_stack && (block->last.link || block->last.kind == CS_INDIRECT);
-    bool plain = block->walk_end == CS_REACHED &&
-                 !(executed && (uses_stack || block->last.returns_from_exception));
-    pass_block(decoder, number, executed, 0);
-    if (!plain)
-        return;
-    uint32_t generation = blocks->generation;
-    const cs_flow *flow = &decoder->state->flow;
-    uint32_t next = flow->known
-                        ? cs_find_block(blocks, decoder->view, cs_fit_address(flow, flow->address),
-                                        cs_current_isa(flow))
-                        : CS_LEADS_NOWHERE;
-    if (generation == blocks->generation)
-        blocks->links[number][executed] = next;
+    const cs_waypoint *last = &block->last;
+    bool uses_stack = decoder->config->return_stack && (last->link || last->kind == CS_INDIRECT);
+    if (block->walk_end != CS_REACHED || (executed && (uses_stack || last->returns_from_exception)))
+        return CS_UNLINKED;
+    bool branches = executed && last->kind >= CS_DIRECT;
+    uint32_t next = CS_LEADS_NOWHERE, generation = blocks->generation;
+    if (!branches || last->kind == CS_DIRECT) {
+        const cs_flow *flow = &decoder->state->flow;
+        uint8_t isa = branches ? target_isa(decoder, last) : block->isa;
+        next = cs_find_block(blocks, decoder->view,
+                             cs_fit_address(flow, branches ? last->target : block->end),
+                             flow->context.bits == 64 ? CS_A64
+                             : isa == CS_A64          ? CS_A32
+                                                      : isa);
+    }
+    return generation == blocks->generation ? blocks->links[number][executed] = next : CS_UNLINKED;
 }
 
-/* How ranges along links are shown. */
-typedef enum range_mode {
-    COUNTED,
-    PLAIN, /* there is room for them all, and the image has no symbols */
-    GENERAL
-} range_mode;
-
-/* Follows links from a block for as long as they last, and gives how many atoms that took. */
-USP_INLINE unsigned follow_links(cs_decoder *decoder, uint32_t *at, uint64_t atoms, unsigned count,
-                                 range_mode mode)
+/* Passes a block, and links it for the next time. */
+static USP_NOINLINE void pass_and_link(cs_decoder *decoder, uint32_t number, bool executed)
 {
-    cs_output *output = decoder->output;
-    const cs_blocks *blocks = decoder->blocks;
-    uint32_t(*links)[2] = blocks->links;
-    const cs_block *all = blocks->blocks;
-    uint8_t *bytes = output->next;
-    unspool_event *records = mode == PLAIN ? output->chunk->records + output->chunk->count : NULL;
-    const usp_packet *packet = output->packet;
-    uint32_t class_index = mode == PLAIN ? output->classes->shapes[CS_RANGE].first : 0;
+    pass_block(decoder, number, executed, 0);
+    cs_link_block(decoder, number, executed);
+}
 
+/* These follow links from a block for as long as they last, and give how many atoms that took. The
+ * loops test the count and not the link, so the processor need not wait for the load. */
+
+USP_INLINE unsigned count_links(cs_decoder *decoder, uint32_t *at, uint64_t atoms, unsigned count)
+{
+    uint32_t(*links)[2] = decoder->blocks->links;
     uint32_t number = *at;
     unsigned done = 0;
-    /* The loop tests the count and not the link, so the processor need not wait for the load. */
     do {
-        bool executed = atoms & 1;
-        uint32_t next = links[number][executed];
+        uint32_t next = links[number][atoms & 1];
         if (USP_UNLIKELY(next == CS_UNLINKED))
             break;
-        if (mode == PLAIN) {
-            cs_write_range(bytes, &all[number], executed);
-            cs_write_record(records++, packet, class_index, bytes);
-            bytes += CS_RANGE_BYTES;
-        } else if (mode == GENERAL) {
-            cs_put_range(output, &all[number], executed, 0,
-                         blocks->places ? &blocks->places[number] : NULL);
-        }
         number = next;
         atoms >>= 1;
     } while (++done < count);
-
-    if (mode != GENERAL)
-        output->tally.events[CS_RANGE] += done;
-    if (mode == PLAIN) {
-        output->next = bytes;
-        output->chunk->count += done;
-    }
+    decoder->output->tally.events[CS_RANGE] += done;
     *at = number;
     return done;
 }
 
-USP_INLINE range_mode mode_for(const cs_decoder *decoder, unsigned count)
+/* The chunk has room for the records. It also stops at a range that is not kept. */
+USP_INLINE unsigned record_links(cs_decoder *decoder, uint32_t *at, uint64_t atoms, unsigned count)
+{
+    cs_output *output = decoder->output;
+    uint32_t(*links)[2] = decoder->blocks->links, (*kept)[2] = decoder->blocks->kept;
+    unspool_event *records = output->chunk->records + output->chunk->count;
+    const usp_packet *packet = output->kept_packet;
+    uint32_t first_class = output->classes->shapes[CS_RANGE].first;
+    uint32_t number = *at;
+    unsigned done = 0;
+    do {
+        uint32_t next = links[number][atoms & 1], range = kept[number][atoms & 1];
+        if (USP_UNLIKELY(next == CS_UNLINKED || !range))
+            break;
+        cs_write_kept_range(records++, packet, first_class, range);
+        number = next;
+        atoms >>= 1;
+    } while (++done < count);
+    output->tally.events[CS_RANGE] += done;
+    output->chunk->count += done;
+    *at = number;
+    return done;
+}
+
+/* For any output that records ranges. */
+static USP_NOINLINE unsigned show_links(cs_decoder *decoder, uint32_t *at, uint64_t atoms,
+                                        unsigned count)
+{
+    unsigned done = 0;
+    for (uint32_t next;
+         done < count && (next = decoder->blocks->links[*at][atoms & 1]) != CS_UNLINKED; done++) {
+        show_block(decoder, *at, atoms & 1, 0);
+        *at = next;
+        atoms >>= 1;
+    }
+    return done;
+}
+
+USP_INLINE unsigned follow_links(cs_decoder *decoder, uint32_t *at, uint64_t atoms, unsigned count)
 {
     const cs_output *output = decoder->output;
     if (!output->records_ranges)
-        return COUNTED;
-    bool fits = (size_t)(output->end - output->next) >= (size_t)count * CS_RANGE_BYTES &&
-                output->chunk->capacity - output->chunk->count >= count;
-    return fits && !decoder->blocks->has_functions ? PLAIN : GENERAL;
+        return count_links(decoder, at, atoms, count);
+    bool fits = decoder->blocks->kept && output->chunk->capacity - output->chunk->count >= count;
+    unsigned done = fits ? record_links(decoder, at, atoms, count) : 0;
+    if (USP_LIKELY(done == count))
+        return done;
+    uint32_t number = *at; /* so that the caller's can stay in a register */
+    done += show_links(decoder, &number, atoms >> done, count - done);
+    *at = number;
+    return done;
+}
+
+/* Goes on where a link has led. */
+USP_INLINE void arrive_at_block(cs_decoder *decoder, uint32_t number)
+{
+    cs_flow *flow = &decoder->state->flow;
+    if (number == CS_LEADS_NOWHERE) {
+        cs_forget_address(flow);
+        flow->expects = CS_EXPECTS_NO_ATOM;
+    } else {
+        walk_to(flow, decoder->blocks->blocks[number].start, decoder->blocks->blocks[number].isa);
+    }
 }
 
 void cs_follow_atoms(cs_decoder *decoder, uint64_t atoms, unsigned count)
@@ -300,20 +361,11 @@ void cs_follow_atoms(cs_decoder *decoder, uint64_t atoms, unsigned count)
     cs_flow *flow = &decoder->state->flow;
     while (count && (USP_LIKELY(flow->known && flow->has_context) || cs_find_address(flow))) {
         uint32_t number = current_block(decoder);
-        range_mode mode = mode_for(decoder, count);
-        unsigned done = mode == COUNTED ? follow_links(decoder, &number, atoms, count, COUNTED)
-                        : mode == PLAIN ? follow_links(decoder, &number, atoms, count, PLAIN)
-                                        : follow_links(decoder, &number, atoms, count, GENERAL);
-        if (number == CS_LEADS_NOWHERE) {
-            cs_forget_address(flow);
-            flow->expects = CS_EXPECTS_NO_ATOM;
+        unsigned done = follow_links(decoder, &number, atoms, count);
+        if (number == CS_LEADS_NOWHERE || done == count) {
+            arrive_at_block(decoder, number);
             count -= done;
             break;
-        }
-        if (done == count) {
-            const cs_block *block = &decoder->blocks->blocks[number];
-            walk_to(flow, block->start, block->isa);
-            return;
         }
         atoms >>= done;
         pass_and_link(decoder, number, atoms & 1);

@@ -75,6 +75,7 @@ typedef struct cs_capture {
     unspool_source source;
     const char *kind; /* "snapshot", "perf.data" or "raw buffer" */
     bool is_raw;
+    bool has_own_spans; /* its records say where the trace is, so the user can skip nothing */
     bool needs_code;
     bool shares_ids; /* some CPUs have the same source ID, so the ID alone does not name a unit */
     USP_VECTOR(cs_buffer *) buffers;

@@ -261,6 +261,7 @@ static unspool_status build(building *from, const char *path)
         return usp_fail(loading->error, UNSPOOL_ERROR_UNSUPPORTED, USP_IN_FILE(path),
                         "this perf.data file holds no CoreSight trace; record the event cs_etm");
     loading->capture->kind = "perf.data";
+    loading->capture->has_own_spans = true;
     from->buffer = cs_add_buffer(loading->capture, usp_file_name(path), path);
     if (!from->buffer)
         return usp_fail_memory(loading->error);

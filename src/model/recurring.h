@@ -1,0 +1,69 @@
+/* Keeps once the fields that many events have in common, such as those of a loop's ranges.
+ *
+ * A source points such events' records at the store, through a packet of the form
+ * USP_RECURRING_FIELDS whose `data` is the store's `bytes`. It then need not write the fields
+ * again, and whoever reads the events may keep what it makes of them under their number. The store
+ * lives as long as the trace, any thread may add to it, and what it holds never moves or changes.
+ *
+ * For a consumer that asks for them, one record may be a *reel*, which stands for a row of such
+ * events without a time. Its `cycles` is their number, and its bytes are a 32-bit offset for each.
+ * The classes of one piece differ only in their fields, and a reel has any one of them. */
+#ifndef USP_MODEL_RECURRING_H
+#define USP_MODEL_RECURRING_H
+
+#include "model/chunk.h"
+
+#define USP_RECURRING_BYTES ((size_t)16 << 20)
+#define USP_RECURRING_SPACING USP_SLACK /* no two entries are closer */
+#define USP_RECURRING_NUMBERS (USP_RECURRING_BYTES / USP_RECURRING_SPACING)
+#define USP_REEL_EVENTS 64 /* at most */
+
+typedef struct usp_recurring {
+    atomic_bool is_full;
+    _Alignas(128) atomic_size_t size;
+    /* A hash table of offsets, with more of the hash in their low six bits. */
+    _Alignas(128) _Atomic uint32_t slots[USP_RECURRING_NUMBERS];
+    uint8_t bytes[USP_RECURRING_BYTES];
+} usp_recurring;
+
+/* NULL when out of memory. */
+usp_recurring *usp_recurring_create(void);
+/* Takes NULL. */
+void usp_recurring_destroy(usp_recurring *store);
+
+/* What tells recurring events apart, besides their fields. */
+typedef struct usp_recurring_key {
+    uint64_t variant; /* stands for whatever else gives the fields their meaning */
+    uint32_t class_index;
+    uint32_t size; /* of the fields, in bytes */
+} usp_recurring_key;
+
+/* Finds or adds the fields of an event, and gives the offset for its record: a multiple of 64, or 0
+ * if there is no room. `position` is a number that the fields decide and nearly tell apart. Fields
+ * that are asked for one after the other are found sooner if their positions are close. */
+uint32_t usp_keep_recurring(usp_recurring *store, usp_recurring_key key, const uint8_t *fields,
+                            uint64_t position);
+
+/* For the offset of fields in the store. Events with one number have the same class, variant and
+ * fields. The numbers depend on the threads' timing, so they must never reach an output. */
+USP_INLINE size_t usp_recurring_number(uint32_t offset)
+{
+    return offset / (8 * USP_RECURRING_SPACING);
+}
+
+/* The source may use the low six bits of each for itself. */
+USP_INLINE const uint32_t *usp_reel_offsets(const unspool_event *reel)
+{
+    return (const uint32_t *)(const void *)(reel->packet->data + reel->offset / 8);
+}
+
+/* How many events an event's record stands for. */
+USP_INLINE size_t usp_events_in(const unspool_event *record)
+{
+    return record->packet->form == USP_REELS ? record->cycles : 1;
+}
+
+/* The record of one event of a reel. */
+unspool_event usp_reel_event(const unspool_event *reel, size_t index);
+
+#endif
