@@ -8,7 +8,7 @@
 /* This many bytes past the end of any event's data may be read. Their values mean nothing. */
 #define USP_SLACK 64
 
-/* What a piece's records point to. model/recurring.h explains the last two. */
+/* What a piece's records point to; see model/recurring.h and model/reels.h. */
 typedef enum usp_piece_form {
     USP_OWN_FIELDS,
     USP_RECURRING_FIELDS,

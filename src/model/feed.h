@@ -16,7 +16,7 @@ typedef struct usp_request {
     size_t byte_capacity;            /* of the chunks that will be passed */
     size_t jobs;
     bool has_limit;   /* it may stop at any event, so no notice may come before its place */
-    bool takes_reels; /* see model/recurring.h */
+    bool takes_reels; /* see model/reels.h */
 } usp_request;
 
 /* What one call of fill() or join() works with. */

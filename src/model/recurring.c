@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/map.h"
 #include "base/zeros.h"
 
 #define MOST_PROBES 256
@@ -31,7 +32,7 @@ static const entry *entry_at(const uint8_t *bytes, uint32_t offset)
  * be written there. */
 static uint32_t add(usp_recurring *store, usp_recurring_key key, const uint8_t *fields)
 {
-    size_t room = usp_align_up(sizeof key + key.size, 8) + USP_SLACK;
+    size_t room = usp_align_up(sizeof key + key.size, 8) + USP_RECURRING_SPACING;
     size_t at =
         atomic_load(&store->is_full) ? USP_RECURRING_BYTES : atomic_fetch_add(&store->size, room);
     if (at + room > USP_RECURRING_BYTES) {
@@ -68,12 +69,7 @@ uint32_t usp_keep_recurring(usp_recurring *store, usp_recurring_key key, const u
     return 0;
 }
 
-unspool_event usp_reel_event(const unspool_event *reel, size_t index)
+usp_recurring_key usp_recurring_key_at(const uint8_t *bytes, uint32_t offset)
 {
-    const usp_packet *piece = reel->packet->unreeled;
-    uint32_t offset = usp_reel_offsets(reel)[index] & ~63u;
-    return (unspool_event){.time = UNSPOOL_NO_TIME,
-                           .packet = piece,
-                           .class_index = entry_at(piece->data, offset)->key.class_index,
-                           .offset = offset};
+    return entry_at(bytes, offset)->key;
 }

@@ -4,19 +4,17 @@
  * USP_RECURRING_FIELDS whose `data` is the store's `bytes`. It then need not write the fields
  * again, and whoever reads the events may keep what it makes of them under their number. The store
  * lives as long as the trace, any thread may add to it, and what it holds never moves or changes.
- *
- * For a consumer that asks for them, one record may be a *reel*, which stands for a row of such
- * events without a time. Its `cycles` is their number, and its bytes are a 32-bit offset for each.
- * The classes of one piece differ only in their fields, and a reel has any one of them. */
+ */
 #ifndef USP_MODEL_RECURRING_H
 #define USP_MODEL_RECURRING_H
 
-#include "model/chunk.h"
+#include <stdatomic.h>
+
+#include "base/compiler.h"
 
 #define USP_RECURRING_BYTES ((size_t)16 << 20)
-#define USP_RECURRING_SPACING USP_SLACK /* no two entries are closer */
+#define USP_RECURRING_SPACING 64 /* no two entries are closer */
 #define USP_RECURRING_NUMBERS (USP_RECURRING_BYTES / USP_RECURRING_SPACING)
-#define USP_REEL_EVENTS 64 /* at most */
 
 typedef struct usp_recurring {
     atomic_bool is_full;
@@ -44,26 +42,14 @@ typedef struct usp_recurring_key {
 uint32_t usp_keep_recurring(usp_recurring *store, usp_recurring_key key, const uint8_t *fields,
                             uint64_t position);
 
+/* Of the fields at an offset that the store gave. */
+usp_recurring_key usp_recurring_key_at(const uint8_t *bytes, uint32_t offset);
+
 /* For the offset of fields in the store. Events with one number have the same class, variant and
  * fields. The numbers depend on the threads' timing, so they must never reach an output. */
 USP_INLINE size_t usp_recurring_number(uint32_t offset)
 {
     return offset / (8 * USP_RECURRING_SPACING);
 }
-
-/* The source may use the low six bits of each for itself. */
-USP_INLINE const uint32_t *usp_reel_offsets(const unspool_event *reel)
-{
-    return (const uint32_t *)(const void *)(reel->packet->data + reel->offset / 8);
-}
-
-/* How many events an event's record stands for. */
-USP_INLINE size_t usp_events_in(const unspool_event *record)
-{
-    return record->packet->form == USP_REELS ? record->cycles : 1;
-}
-
-/* The record of one event of a reel. */
-unspool_event usp_reel_event(const unspool_event *reel, size_t index);
 
 #endif

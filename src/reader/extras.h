@@ -10,7 +10,7 @@ typedef struct usp_cursor_extras {
     bool marks;
     /* Each event comes with its thread, whatever the selection; see reader/attribution.h. */
     bool threads;
-    /* A record may stand for many events, where the selection allows; see model/recurring.h. */
+    /* A record may stand for many events, where the selection allows; see model/reels.h. */
     bool reels;
     /* Says, once for each class, whether the consumer has any use for it. NULL takes all. */
     bool (*takes)(void *context, const unspool_class *event_class);

@@ -1,6 +1,6 @@
 #include "state/dispatch.h"
 
-#include "model/recurring.h"
+#include "model/reels.h"
 #include <stdlib.h>
 
 #include "reader/bundles.h"

@@ -15,7 +15,7 @@
 #include "formats/coresight/flow/decode.h"
 #include "formats/coresight/flow/decoder.h"
 #include "formats/coresight/input/scan.h"
-#include "model/recurring.h"
+#include "model/reels.h"
 #include "random.h"
 #include "reader/cursor.h"
 #include "reader/tally.h"

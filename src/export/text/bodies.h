@@ -4,7 +4,7 @@
 #define USP_EXPORT_TEXT_BODIES_H
 
 #include "export/text/composer.h"
-#include "model/recurring.h"
+#include "model/reels.h"
 
 /* A body starts at a multiple of USP_LITERAL_BLOCK, and its place is one word: that multiple, and
  * below it the size. */

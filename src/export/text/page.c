@@ -235,8 +235,7 @@ USP_HOT static size_t write_recurring(usp_page *page, usp_press *press, usp_rend
             __builtin_prefetch(records[done + LOOK_AHEAD]);
         if (are_reels) {
             const uint32_t *offsets = usp_reel_offsets(record);
-            for (size_t ahead = 0; ahead < USP_REEL_EVENTS; ahead += 16)
-                __builtin_prefetch(offsets + 2 * USP_REEL_EVENTS + ahead);
+            usp_prefetch_reels(record);
             for (size_t i = 0; (i += copy_lines(page, &press->bodies, record, offsets + i,
                                                 record->cycles - i, room)) < record->cycles;
                  i++)

@@ -4,7 +4,7 @@
 
 #include "formats/coresight/code/exits.h"
 #include "formats/coresight/reading.h"
-#include "model/recurring.h"
+#include "model/reels.h"
 #include "state/binaries.h"
 #include "state/pass.h"
 

@@ -199,9 +199,7 @@ static void take_reel(usp_core *core, const unspool_event *reel)
 {
     const uint32_t *offsets = usp_reel_offsets(reel);
     const size_t count = reel->cycles;
-    /* A piece's reels lie in order, and another processor wrote them. */
-    for (size_t ahead = 0; ahead < USP_REEL_EVENTS; ahead += 16)
-        __builtin_prefetch(offsets + 2 * USP_REEL_EVENTS + ahead);
+    usp_prefetch_reels(reel);
     for (size_t i = 0; i < count; i++) {
         if (!core->flow->history && (i += run_known_blocks(core, offsets + i, count - i)) == count)
             break;

@@ -5,7 +5,7 @@
 #include "formats/coresight/code/blocks.h"
 #include "formats/coresight/events/classes.h"
 #include "formats/coresight/events/time.h"
-#include "model/recurring.h"
+#include "model/reels.h"
 
 #define CS_RANGE_BYTES 24 /* without cycles and place */
 /* Before the fields of an exception or a context lies a value that is no field: the return address
