@@ -5,8 +5,11 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <time.h>
 
 #define STACK_BYTES ((size_t)2 << 20)
+/* About as long as one task. To sleep and be woken costs both threads a good part of that. */
+#define WATCH_NS 100000
 
 typedef struct worker {
     usp_pool *pool;
@@ -19,6 +22,8 @@ struct usp_pool {
     usp_task *first, *last;
     size_t jobs, started, idle;
     bool owner_waits, closing;
+    bool has_watcher;          /* an idle worker that is awake; there is at most one */
+    atomic_uint submits, ends; /* change under the lock, for those who watch without it */
     worker workers[];
 };
 
@@ -78,8 +83,42 @@ static void run_first(usp_pool *pool, size_t index)
     usp_pool_lock(pool);
     if (task->finish)
         task->finish(task);
+    atomic_fetch_add_explicit(&pool->ends, 1, memory_order_relaxed);
     if (pool->owner_waits)
         pthread_cond_signal(&pool->finished);
+}
+
+static int64_t now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * (int64_t)1000000000 + now.tv_nsec;
+}
+
+/* Waits a moment for a counter to change, awake and without the lock. Gives whether it did. */
+static bool watch(usp_pool *pool, const atomic_uint *counter)
+{
+    unsigned before = atomic_load_explicit(counter, memory_order_relaxed);
+    usp_pool_unlock(pool);
+    for (int64_t end = now_ns() + WATCH_NS;
+         atomic_load_explicit(counter, memory_order_relaxed) == before && now_ns() < end;)
+        sched_yield();
+    usp_pool_lock(pool);
+    return atomic_load_explicit(counter, memory_order_relaxed) != before;
+}
+
+static void await_task(usp_pool *pool)
+{
+    if (!pool->has_watcher) {
+        pool->has_watcher = true;
+        bool has_news = watch(pool, &pool->submits);
+        pool->has_watcher = false;
+        if (has_news || pool->closing)
+            return;
+    }
+    pool->idle++;
+    pthread_cond_wait(&pool->queued, &pool->lock);
+    pool->idle--;
 }
 
 static void *work(void *argument)
@@ -88,13 +127,10 @@ static void *work(void *argument)
     usp_pool *pool = self->pool;
     usp_pool_lock(pool);
     while (!pool->closing) {
-        if (pool->first) {
+        if (pool->first)
             run_first(pool, (size_t)(self - pool->workers));
-        } else {
-            pool->idle++;
-            pthread_cond_wait(&pool->queued, &pool->lock);
-            pool->idle--;
-        }
+        else
+            await_task(pool);
     }
     usp_pool_unlock(pool);
     return NULL;
@@ -127,6 +163,9 @@ void usp_pool_submit(usp_pool *pool, usp_task *task, bool urgent)
     if (!task->next)
         pool->last = task;
 
+    atomic_fetch_add_explicit(&pool->submits, 1, memory_order_relaxed);
+    if (pool->has_watcher && !backlog)
+        return;
     if (pool->idle) {
         pthread_cond_signal(&pool->queued);
     } else if (backlog && pool->started < pool->jobs && !pool->closing) {
@@ -141,7 +180,7 @@ void usp_pool_help(usp_pool *pool)
 {
     if (pool->first) {
         run_first(pool, 0);
-    } else {
+    } else if (!watch(pool, &pool->ends)) {
         pool->owner_waits = true;
         pthread_cond_wait(&pool->finished, &pool->lock);
         pool->owner_waits = false;
