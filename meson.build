@@ -109,13 +109,15 @@ shared_unspool = shared_library(
 
 if get_option('command')
     subdir('cli')
-    # Linked statically, so that it starts quickly and runs wherever it is installed.
+    # Linked statically, so that it starts quickly and runs wherever it is installed. Of the C++
+    # library, which is slow to load, it needs only the demangler.
+    static_demangler = cc.find_library('supc++', static: true, required: false)
     unspool_command = executable(
         'unspool',
         cli_sources,
         include_directories: [public_includes, cli_includes],
         link_whole: static_unspool,
-        dependencies: dependencies + cli_dependencies,
+        dependencies: [static_demangler] + dependencies + cli_dependencies,
         install: true,
     )
 endif

@@ -39,6 +39,10 @@ static void seal_members(unspool_type *type)
     type->hidden = !is_struct && type->member_count > 0;
     type->has_hidden = false;
     type->ascends = !is_struct && options_ascend(type);
+    for (size_t i = 0; !is_struct && i < USP_COUNT(type->first_options); i++) {
+        size_t option = usp_search_options(type, i);
+        type->first_options[i] = option < UINT8_MAX ? (uint8_t)(option + 1) : 0;
+    }
     type->size = 0;
     for (size_t i = 0; i < type->member_count; i++) {
         unspool_type *member = type->members[i].type;
@@ -117,7 +121,7 @@ bool usp_label_applies(const unspool_type *type, const usp_label *label, uint64_
     return false;
 }
 
-size_t usp_variant_option(const unspool_type *variant, uint64_t selector)
+size_t usp_search_options(const unspool_type *variant, uint64_t selector)
 {
     uint64_t bias = sign_bias(variant->key_signed);
     size_t first = 0, end = variant->member_count;

@@ -95,6 +95,8 @@ struct unspool_type {
     bool has_hidden; /* some member is hidden */
     bool ascends;    /* a variant whose options have one range each, in rising order */
     bool plain;      /* of fixed size, with no key or role inside: it can be jumped over */
+    /* A variant's option for each of the least selectors, counted from 1; or 0 to search. */
+    uint8_t first_options[8];
     uint32_t weight; /* values in one instance, not counting keyed arrays' elements; saturates */
     uint64_t size;   /* in bits from its aligned start, if `plain`; saturates */
 };
@@ -107,7 +109,16 @@ void usp_type_seal(unspool_type *type);
 bool usp_ranges_hold(usp_ranges ranges, uint64_t value, bool is_signed);
 bool usp_label_applies(const unspool_type *type, const usp_label *label, uint64_t value);
 /* The index of the option that a selector value chooses, or `member_count`. */
-size_t usp_variant_option(const unspool_type *variant, uint64_t selector);
+size_t usp_search_options(const unspool_type *variant, uint64_t selector);
+
+/* The same, of a sealed variant. */
+USP_INLINE size_t usp_variant_option(const unspool_type *variant, uint64_t selector)
+{
+    size_t known =
+        selector < USP_COUNT(variant->first_options) ? variant->first_options[selector] : 0;
+    return known ? known - 1 : usp_search_options(variant, selector);
+}
+
 bool usp_optional_present(const unspool_type *optional, uint64_t selector);
 /* A shown member or option by name, or NULL. */
 const usp_member *usp_type_member(const unspool_type *type, const char *name);

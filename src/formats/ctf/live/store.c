@@ -61,7 +61,7 @@ static const usp_label *keep_labels(ctf_store *store, const unspool_type *type)
 /* Types are compared as bytes, so their padding must be zero, which no assignment promises. */
 static void copy_scalars(unspool_type *copy, const unspool_type *type)
 {
-    static_assert(sizeof *type == 112, "copy the new member of unspool_type here too");
+    static_assert(sizeof *type == 120, "copy the new member of unspool_type here too");
     memset(copy, 0, sizeof *copy);
     copy->kind = type->kind;
     copy->extent = type->extent;
@@ -80,7 +80,9 @@ static void copy_scalars(unspool_type *copy, const unspool_type *type)
     copy->length = type->length;
     copy->hidden = type->hidden;
     copy->has_hidden = type->has_hidden;
+    copy->ascends = type->ascends;
     copy->plain = type->plain;
+    memcpy(copy->first_options, type->first_options, sizeof copy->first_options);
     copy->weight = type->weight;
     copy->size = type->size;
 }
