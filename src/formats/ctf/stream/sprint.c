@@ -1,10 +1,12 @@
 #include "formats/ctf/stream/sprint.h"
 
+#include "base/cache_lines.h"
 #include "formats/ctf/stream/scout.h"
 #include "formats/ctf/stream/stride.h"
 
 /* The scout goes out once this many bytes in a row were ordinary events. */
 #define BYTES_BEFORE_SCOUTING 1024
+#define WRITE_AHEAD_BYTES 2048
 
 ctf_time_line ctf_time_line_of(const usp_clock *clock)
 {
@@ -97,6 +99,7 @@ USP_INLINE uint64_t run(const ctf_sprint *sprint, usp_walk *walk, usp_fill *fill
         if (counting) {
             counts[index]++;
         } else {
+            usp_fetch_to_write(out, WRITE_AHEAD_BYTES, 1);
             out->time = (int64_t)(cycles * line.scale + (uint64_t)line.origin);
             out->cycles = cycles;
             out->packet = piece;
@@ -161,6 +164,7 @@ static size_t record_leg(const ctf_sprint *sprint, const ctf_sighting *seen, siz
     const uint32_t header = sprint->stream->short_header.size;
     unspool_event *out = fill->chunk->records + fill->chunk->count;
     for (size_t i = 0; i < chosen_count; i++) {
+        usp_fetch_to_write(&out[i], WRITE_AHEAD_BYTES, 1);
         uint64_t cycles = base + chosen[i]->cycles;
         out[i] = (unspool_event){.time = (int64_t)(cycles * line.scale + (uint64_t)line.origin),
                                  .cycles = cycles,
