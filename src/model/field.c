@@ -70,16 +70,23 @@ static USP_NOINLINE bool read_slowly(const unspool_event *event, const unspool_f
     return true;
 }
 
-/* If the field has the same place and size in every event, returns its data and sets its position.
- * Otherwise returns NULL. */
-static const uint8_t *fixed_place(const unspool_event *event, const unspool_field *field,
-                                  uint64_t *position)
+/* If nothing but strings moves the field, returns its data and sets its position. Otherwise returns
+ * NULL. */
+USP_INLINE const uint8_t *plain_place(const unspool_event *event, const unspool_field *field,
+                                      uint64_t *position)
 {
-    if (field->plan->count || field->reached->extent != USP_FIXED)
-        return NULL;
     const usp_packet *packet = event->packet;
-    *position = (field->in_packet ? packet->context_offset : event->offset) + field->plan->tail;
-    return field->in_packet ? packet->head : packet->data;
+    const usp_plan *plan = field->plan;
+    const uint8_t *data = field->in_packet ? packet->head : packet->data;
+    uint64_t at = field->in_packet ? packet->context_offset : event->offset;
+    for (const usp_step *step = plan->steps; step < plan->steps + plan->count; step++) {
+        if (step->kind != USP_STEP_STRING)
+            return NULL;
+        at += step->offset;
+        at += 8 * (strlen((const char *)data + at / 8) + 1);
+    }
+    *position = at + plan->tail;
+    return data;
 }
 
 bool unspool_read(const unspool_event *event, const unspool_field *field, unspool_value *value)
@@ -94,9 +101,10 @@ bool unspool_read(const unspool_event *event, const unspool_field *field, unspoo
 uint64_t usp_find_integer(const unspool_event *event, const unspool_field *field)
 {
     uint64_t position;
-    const uint8_t *data = fixed_place(event, field, &position);
-    if (data && usp_type_is_integer(field->reached))
-        return usp_number_at(field->reached, data, position);
+    const unspool_type *type = field->reached;
+    const uint8_t *data = plain_place(event, field, &position);
+    if (data && usp_type_is_integer(type) && type->extent == USP_FIXED)
+        return usp_number_at(type, data, position);
     unspool_value value;
     return read_slowly(event, field, &value) && value.kind < UNSPOOL_FLOAT ? value.as.u : 0;
 }
@@ -104,10 +112,13 @@ uint64_t usp_find_integer(const unspool_event *event, const unspool_field *field
 usp_text usp_read_text(const unspool_event *event, const unspool_field *field)
 {
     uint64_t position;
-    const uint8_t *data = fixed_place(event, field, &position);
-    if (data && field->reached->kind == UNSPOOL_STRING && field->reached->encoding == USP_UTF8) {
+    const unspool_type *type = field->reached;
+    const uint8_t *data = plain_place(event, field, &position);
+    if (data && type->kind == UNSPOOL_STRING && type->encoding == USP_UTF8 &&
+        type->extent != USP_KEYED) {
         const char *text = (const char *)data + position / 8;
-        return (usp_text){text, strnlen(text, field->reached->length)};
+        return (usp_text){text,
+                          type->extent == USP_FIXED ? strnlen(text, type->length) : strlen(text)};
     }
     unspool_value value;
     bool has_bytes = read_slowly(event, field, &value) &&

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/cache_lines.h"
+
 /* A key holds, from its highest bits down, the time, the input's rank, the record's kind, its
  * class's rank and the input's index. */
 #define INDEX_BITS 20
@@ -13,6 +15,7 @@
 #define STREAK 8
 /* The records are fetched ahead, since they are in the cache of the core that made them. */
 #define PREFETCH_BYTES 512
+#define MOST_SHORT_INPUTS 256
 
 USP_INLINE usp_merge_key make_key(int64_t time, uint64_t order)
 {
@@ -115,32 +118,82 @@ void usp_merge_resume(usp_merge *merge, const unspool_event *at, const unspool_e
     merge->winner = replay(merge->losers, merge->count + index, head_key(merge, input));
 }
 
+/* ---- Short keys ---- */
+
+/* A key of one word holds the input's index, and above it the time since `base`. That is enough
+ * while the inputs have no rank in common, and makes a replay several times quicker. */
+typedef struct short_tree {
+    int64_t base;
+    uint64_t losers[MOST_SHORT_INPUTS];
+} short_tree;
+
+#define LONGEST_SHORT_TIME (UINT64_MAX / MOST_SHORT_INPUTS)
+
+/* A later time gets the longest, and so loses to every key that is exact. */
+static uint64_t shorten(const usp_merge *merge, size_t node, int64_t base)
+{
+    usp_merge_key key = merge->losers[node];
+    uint64_t time = (uint64_t)(key >> 64) - (uint64_t)base;
+    return key == LAST_KEY ? UINT64_MAX
+                           : USP_MIN(time, LONGEST_SHORT_TIME) * MOST_SHORT_INPUTS +
+                                 ((uint64_t)key & INDEX_MASK);
+}
+
+static void lengthen(usp_merge *merge, const short_tree *tree)
+{
+    for (size_t node = 1; node < merge->count; node++) {
+        uint64_t key = tree->losers[node];
+        merge->losers[node] =
+            key == UINT64_MAX ? LAST_KEY : head_key(merge, &merge->inputs[key % MOST_SHORT_INPUTS]);
+    }
+}
+
+USP_INLINE uint64_t replay_short(uint64_t *losers, size_t leaf, uint64_t key)
+{
+    for (size_t node = leaf / 2; node; node /= 2) {
+        uint64_t other = losers[node], least = USP_MIN(key, other);
+        losers[node] = key ^ other ^ least;
+        key = least;
+    }
+    return key;
+}
+
+/* ---- Running ---- */
+
 /* Takes the events of the winning input that come before the head of every other one. */
-USP_INLINE size_t drain(const usp_merge *merge, size_t index, const unspool_event *at, size_t most,
-                        const unspool_event **out)
+static size_t drain(const usp_merge *merge, const short_tree *tree, size_t index,
+                    const unspool_event *at, size_t most, const unspool_event **out)
 {
     int64_t bound = INT64_MAX;
-    for (size_t node = (merge->count + index) / 2; node; node /= 2)
-        bound = USP_MIN(bound, (int64_t)(merge->losers[node] >> 64));
+    for (size_t node = (merge->count + index) / 2; node; node /= 2) {
+        int64_t time = (int64_t)(merge->losers[node] >> 64);
+        if (tree &&
+            __builtin_add_overflow(tree->base, tree->losers[node] / MOST_SHORT_INPUTS, &time))
+            continue;
+        bound = USP_MIN(bound, time);
+    }
     size_t taken = 0;
-    for (; taken < most && at[taken].time < bound && usp_record_is_event(&at[taken]); taken++)
+    for (; taken < most && at[taken].time < bound && usp_record_is_event(&at[taken]); taken++) {
+        usp_fetch_to_read(&at[taken], PREFETCH_BYTES, 1);
         out[taken] = &at[taken];
+    }
     return taken;
 }
 
-USP_INLINE usp_merge_stop run(usp_merge *merge, const unspool_event ***cursor,
-                              const unspool_event **end, bool ranks_tie)
+/* Takes records up to `end`, a notice, or the end of an input, and leaves the replay of the `last`
+ * input to the caller. A short tree stands in for the merge's own, up to a time that does not
+ * fit. */
+USP_INLINE usp_merge_stop run(usp_merge *merge, short_tree *tree, const unspool_event ***cursor,
+                              const unspool_event **end, bool ranks_tie, size_t *last)
 {
     const unspool_event **out = *cursor;
     usp_merge_input *inputs = merge->inputs;
-    usp_merge_key winner = merge->winner, *losers = merge->losers;
-    size_t count = merge->count, previous = SIZE_MAX, streak = 0;
+    size_t count = merge->count, index = usp_merge_winner(merge), previous = SIZE_MAX, streak = 0;
     usp_merge_stop stop = USP_MERGE_FULL;
-    while (out < end) {
-        size_t index = (uint64_t)winner & INDEX_MASK;
+    for (;;) {
         usp_merge_input *input = &inputs[index];
         const unspool_event *record = input->at++;
-        __builtin_prefetch((const char *)record + PREFETCH_BYTES);
+        usp_fetch_to_read(record, PREFETCH_BYTES, 1);
         if (USP_LIKELY(usp_record_is_event(record))) {
             *out++ = record;
         } else if (record->class_index == USP_MARK_NOTICE) {
@@ -154,29 +207,61 @@ USP_INLINE usp_merge_stop run(usp_merge *merge, const unspool_event ***cursor,
         previous = index;
         if (USP_UNLIKELY(streak == STREAK)) {
             size_t most = (size_t)USP_MIN(input->end - input->at, end - out);
-            size_t taken = drain(merge, index, input->at, most, out);
+            size_t taken = drain(merge, tree, index, input->at, most, out);
             input->at += taken;
             out += taken;
             streak = 0;
         }
-        if (USP_UNLIKELY(input->at == input->end)) {
-            stop = stop == USP_MERGE_NOTICE ? stop : USP_MERGE_STARVED;
+        if (USP_UNLIKELY(input->at == input->end) || USP_UNLIKELY(out == end))
             break;
+        if (tree) {
+            uint64_t time = (uint64_t)input->at->time - (uint64_t)tree->base;
+            if (USP_UNLIKELY(time >= LONGEST_SHORT_TIME || input->at->time < tree->base))
+                break;
+            index = replay_short(tree->losers, count + index, time * MOST_SHORT_INPUTS + index) %
+                    MOST_SHORT_INPUTS;
+        } else {
+            index = (uint64_t)replay(merge->losers, count + index,
+                                     key_of(merge, input, input->at, ranks_tie)) &
+                    INDEX_MASK;
         }
-        winner = replay(losers, count + index, key_of(merge, input, input->at, ranks_tie));
     }
-    merge->winner = winner;
     *cursor = out;
+    *last = index;
+    return stop;
+}
+
+static usp_merge_stop run_short(usp_merge *merge, const unspool_event ***out,
+                                const unspool_event **end, size_t *last)
+{
+    short_tree tree;
+    tree.base = (int64_t)(merge->winner >> 64);
+    for (size_t node = 1; node < merge->count; node++)
+        tree.losers[node] = shorten(merge, node, tree.base);
+    usp_merge_stop stop = run(merge, &tree, out, end, false, last);
+    lengthen(merge, &tree);
     return stop;
 }
 
 usp_merge_stop usp_merge_run(usp_merge *merge, const unspool_event ***out,
                              const unspool_event **end)
 {
-    if (merge->winner == LAST_KEY)
-        return USP_MERGE_END;
-    const usp_merge_input *input = &merge->inputs[usp_merge_winner(merge)];
-    if (input->at == input->end)
-        return USP_MERGE_STARVED;
-    return merge->class_ranks ? run(merge, out, end, true) : run(merge, out, end, false);
+    usp_merge_stop stop = USP_MERGE_FULL;
+    while (stop == USP_MERGE_FULL) {
+        if (merge->winner == LAST_KEY)
+            return USP_MERGE_END;
+        size_t index = usp_merge_winner(merge);
+        if (merge->inputs[index].at == merge->inputs[index].end)
+            return USP_MERGE_STARVED;
+        if (*out == end)
+            break;
+        stop = merge->class_ranks                 ? run(merge, NULL, out, end, true, &index)
+               : merge->count > MOST_SHORT_INPUTS ? run(merge, NULL, out, end, false, &index)
+                                                  : run_short(merge, out, end, &index);
+        const usp_merge_input *input = &merge->inputs[index];
+        merge->winner = input->at == input->end
+                            ? key_of(merge, input, input->at - 1, merge->class_ranks != NULL)
+                            : replay(merge->losers, merge->count + index, head_key(merge, input));
+    }
+    return stop;
 }
