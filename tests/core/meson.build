@@ -1,4 +1,4 @@
-foreach name : ['base', 'api']
+foreach name : ['base', 'api', 'merge']
     test(
         'core' / name,
         executable('test_' + name, 'test_' + name + '.c', dependencies: [internal_unspool, cmocka]),

@@ -216,16 +216,13 @@ static bool take_legs(const ctf_sprint *sprint, usp_walk *walk, usp_fill *fill,
     return true;
 }
 
-/* The scout's work is lost where the sprint stops, so it goes on only while that pays. Nor does it
- * pay where every event gets a record, since writing those takes as long as finding them. */
+/* The scout's work is lost where the sprint stops, so it goes on only while that pays. */
 static uint64_t run_with_scout(const ctf_sprint *sprint, usp_walk *walk, usp_fill *fill)
 {
     uint64_t first = walk->position;
-    size_t records = fill->chunk->count;
     uint64_t events = run_alone(sprint, walk, fill, first + 8 * BYTES_BEFORE_SCOUTING);
     ctf_legs legs;
-    bool pays = fill->chunk->count - records < events &&
-                walk->position - first >= 8 * BYTES_BEFORE_SCOUTING / 2;
+    bool pays = events && walk->position - first >= 8 * BYTES_BEFORE_SCOUTING / 2;
     while (pays) {
         uint64_t leg_bytes = (walk->position - first) / 8 / events * (CTF_LEG_EVENTS * 3 / 4);
         pays = walk->position % 8 == 0 && ctf_scout(sprint->stream, walk, leg_bytes, &legs) &&
