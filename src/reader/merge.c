@@ -127,7 +127,8 @@ typedef struct short_tree {
     uint64_t losers[MOST_SHORT_INPUTS];
 } short_tree;
 
-#define LONGEST_SHORT_TIME (UINT64_MAX / MOST_SHORT_INPUTS)
+/* UINT64_MAX stands for an input that has ended. */
+#define LONGEST_SHORT_TIME (UINT64_MAX / MOST_SHORT_INPUTS - 1)
 
 /* A later time gets the longest, and so loses to every key that is exact. */
 static uint64_t shorten(const usp_merge *merge, size_t node, int64_t base)
