@@ -21,6 +21,12 @@ typedef struct usp_worst_table {
     struct usp_worst_table *next;
 } usp_worst_table;
 
+/* Is given each batch before the analyses, with the events of all classes. While a live input is
+ * silent, it is given an empty one after each wait. */
+typedef struct usp_batch_tap {
+    void (*take)(struct usp_batch_tap *tap, const unspool_batch *batch);
+} usp_batch_tap;
+
 typedef struct usp_engine {
     usp_pass pass;
     unspool_analysis_options options; /* of this version's size; `table` is a copy */
@@ -38,6 +44,7 @@ typedef struct usp_engine {
     uint64_t tables_asked;               /* a hash of what usp_wants_table() has told the parts */
 
     int wait_ms;          /* for the caller to set: how long a step waits for a live input, or -1 */
+    usp_batch_tap *tap;   /* likewise; or NULL */
     uint64_t events_left; /* under the selection's limit */
     bool read;            /* all that there is to read; `outcome` says how that ended */
     unspool_status outcome;

@@ -72,12 +72,13 @@ static unspool_status open_cursor(usp_engine *engine)
     engine->events_left = selection.limit;
     selection.limit = 0;
     selection.unordered = !needs_order(engine);
+    bool takes_all = engine->events_left || engine->tap;
     usp_cursor_extras extras = {.marks = true,
-                                .reels = !engine->events_left,
-                                .takes = engine->events_left ? bind_any_class : bind_class,
+                                .reels = !takes_all,
+                                .takes = takes_all ? bind_any_class : bind_class,
                                 .is_state = pass->filtered ? bind_class : NULL,
                                 .context = engine};
-    if (engine->answer_count == 1 && !engine->events_left)
+    if (engine->answer_count == 1 && !takes_all)
         extras.bundler = pass->bundler;
     return usp_resume_pass(pass, &selection, &extras,
                            (usp_resumption){pass->begin, describe_question}, &engine->checkpoints);
@@ -148,6 +149,8 @@ unspool_status usp_read_batch(usp_engine *engine)
     USP_TRY(usp_pass_status(pass));
     if (status == UNSPOOL_END)
         usp_publish_checkpoints(engine->checkpoints);
+    if (engine->tap)
+        engine->tap->take(engine->tap, status == UNSPOOL_OK ? batch : &(unspool_batch){0});
     if (status != UNSPOOL_OK)
         return status == UNSPOOL_END ? look_ahead(engine) : status;
     unspool_batch taken = *batch;

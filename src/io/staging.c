@@ -266,7 +266,7 @@ unspool_status usp_staging_append(usp_staging *staging, const char *name, const 
                                   size_t size, unspool_error *error)
 {
     USP_TRY(select_file(staging, name, error));
-    if (staging->draft && lseek(staging->file, 0, SEEK_END) < 0)
+    if ((staging->draft || staging->is_folder) && lseek(staging->file, 0, SEEK_END) < 0)
         return fail_file(staging, "write", error);
     return write_all(staging, bytes, size, error);
 }

@@ -22,7 +22,8 @@ unspool_status usp_staging_append(usp_staging *staging, const char *name, const 
 unspool_status usp_staging_write_at(usp_staging *staging, const char *name, uint64_t offset,
                                     const void *bytes, size_t size, unspool_error *error);
 
-/* Puts the output in its place. Fails if any write did. */
+/* Puts the output in its place. Fails if any write did. A folder that was absent can still be
+ * written to afterwards. */
 unspool_status usp_staging_commit(usp_staging *staging, unspool_error *error);
 /* Removes the output unless it was committed. Takes NULL. */
 void usp_staging_close(usp_staging *staging);

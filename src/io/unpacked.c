@@ -13,13 +13,13 @@
 #include "io/file.h"
 
 /* No signal may come between making the folder and telling the caller, who removes it on one. */
-static unspool_status make_folder(usp_unpacked *unpacked, const unspool_open_options *options,
-                                  unspool_error *error)
+unspool_status usp_unpacked_make_folder(usp_unpacked *unpacked, const unspool_open_options *options,
+                                        const char *action, unspool_error *error)
 {
     const char *parent = usp_temporary_folder();
     char real[PATH_MAX];
     if (!realpath(parent, real))
-        return usp_fail_system(error, errno, parent, "unpack an archive here");
+        return usp_fail_system(error, errno, parent, action);
     char *folder = usp_arena_format(&unpacked->arena, "%s/unspool-XXXXXX", real[1] ? real : "");
     if (!folder)
         return usp_fail_memory(error);
@@ -32,8 +32,7 @@ static unspool_status make_folder(usp_unpacked *unpacked, const unspool_open_opt
     if (unpacked->folder && options->on_unpack)
         options->on_unpack(options->context, folder);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return unpacked->folder ? UNSPOOL_OK
-                            : usp_fail_system(error, cause, parent, "unpack an archive here");
+    return unpacked->folder ? UNSPOOL_OK : usp_fail_system(error, cause, parent, action);
 }
 
 unspool_status usp_unpacked_add(usp_unpacked *unpacked, const char *archive,
@@ -41,7 +40,7 @@ unspool_status usp_unpacked_add(usp_unpacked *unpacked, const char *archive,
                                 unspool_error *error)
 {
     if (!unpacked->folder)
-        USP_TRY(make_folder(unpacked, options, error));
+        USP_TRY(usp_unpacked_make_folder(unpacked, options, "unpack an archive here", error));
     *folder =
         usp_arena_format(&unpacked->arena, "%s/%zu", unpacked->folder, unpacked->archives.count);
     const char *kept = usp_arena_string(&unpacked->arena, archive);

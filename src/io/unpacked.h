@@ -16,6 +16,9 @@ typedef struct usp_unpacked {
     USP_VECTOR(const char *) archives; /* real paths; archive N is unpacked in FOLDER/N */
 } usp_unpacked;
 
+/* Makes `folder`, and tells the options' on_unpack. `action` is for the error. */
+unspool_status usp_unpacked_make_folder(usp_unpacked *unpacked, const unspool_open_options *options,
+                                        const char *action, unspool_error *error);
 /* Makes an empty folder for one more archive. */
 unspool_status usp_unpacked_add(usp_unpacked *unpacked, const char *archive,
                                 const unspool_open_options *options, const char **folder,

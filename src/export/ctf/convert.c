@@ -1,9 +1,11 @@
 /* Writes the selected events of a trace as CTF. */
+#include <ctype.h>
 #include <stdlib.h>
 #include <unspool/write.h>
 
 #include "export/ctf/copier.h"
 #include "export/ctf/foreign.h"
+#include "export/ctf/growing.h"
 #include "export/ctf/names.h"
 #include "reader/cursor.h"
 #include "state/dialects/dialect.h"
@@ -11,14 +13,15 @@
 /* Once the streams' buffers hold this much together, all are written out. */
 #define MAX_HELD_BYTES (16u << 20)
 
-typedef struct converter {
+typedef struct usp_converter {
     usp_conversion shared;
     unspool_trace *trace;
     USP_VECTOR(usp_target *) targets; /* by source index */
     USP_VECTOR(usp_copier *) copiers; /* by stream index */
     USP_VECTOR(usp_recipe) recipes;   /* by class index */
     size_t held;
-    bool reading_failed, must_repeat;
+    uint64_t bytes; /* of all the streams so far */
+    bool grows, reading_failed, must_repeat;
 } converter;
 
 /* The events that give threads, files and addresses their names. */
@@ -26,6 +29,15 @@ static bool is_state(void *context, const unspool_class *event_class)
 {
     (void)context;
     return usp_is_state_event(event_class);
+}
+
+/* A source that names no host goes by its folder's name, which a copy of it must not change. The
+ * folders of later sources start with a digit. */
+static bool keeps_name(const unspool_source *source)
+{
+    const char *name = source->info.name;
+    return !source->index && !usp_source_text(source, "hostname") && ctf_is_stream_name(name) &&
+           !isdigit((unsigned char)*name);
 }
 
 /* Takes in the sources that are new. */
@@ -39,7 +51,9 @@ static unspool_status add_targets(converter *c)
         USP_TRY(usp_target_init(target, &c->shared, source));
         if (usp_is_foreign(source))
             USP_TRY(usp_foreign_check(target));
-        if (c->trace->live && !(target->folder = usp_live_folder(target)))
+        if (c->grows && keeps_name(source))
+            target->folder = source->info.name;
+        else if (c->trace->live && !(target->folder = usp_live_folder(target)))
             return usp_fail_memory(c->shared.error);
     }
     return UNSPOOL_OK;
@@ -55,7 +69,9 @@ static unspool_status add_copier(converter *c, const unspool_stream *stream)
         !ctf_output_init(&copier->out, c->shared.staging, &c->shared.arena, target->folder, name) ||
         !USP_RESIZE(&c->copiers, unspool_stream_count(c->trace)))
         return usp_fail_memory(c->shared.error);
+    target->has_streams = true;
     copier->stream = stream;
+    copier->out.holds_open_packet = c->grows;
     if (usp_is_foreign(target->source))
         USP_TRY(usp_foreign_framing(target, &copier->framing));
     else
@@ -117,6 +133,7 @@ static unspool_status take_records(converter *c, const unspool_event *const *rec
     USP_TRY(find_copier(c, stream, &copier));
     ctf_output *out = &copier->out;
     size_t capacity = out->bytes.capacity + out->index.capacity;
+    uint64_t size = out->flushed + out->bytes.size;
     if (usp_is_foreign(stream->info.source)) {
         *count = 1;
         USP_TRY(usp_foreign_take(copier, record));
@@ -130,11 +147,23 @@ static unspool_status take_records(converter *c, const unspool_event *const *rec
         USP_TRY(usp_copier_begin_packet(copier, record->packet));
     else
         USP_TRY(usp_copier_end_packet(copier));
+    c->bytes += out->flushed + out->bytes.size - size;
     c->held += out->bytes.capacity + out->index.capacity - capacity;
     if (c->held > MAX_HELD_BYTES)
         return release_all(c);
     return out->bytes.size >= CTF_FLUSH_BYTES ? ctf_output_flush(out, false, c->shared.error)
                                               : UNSPOOL_OK;
+}
+
+static unspool_status take_batch(converter *c, const unspool_batch *batch)
+{
+    if (!USP_RESIZE(&c->recipes, unspool_class_count(c->trace)))
+        return usp_fail_memory(c->shared.error);
+    for (size_t done = 0, count; done < batch->count; done += count) {
+        count = batch->count - done;
+        USP_TRY(take_records(c, batch->events + done, &count));
+    }
+    return UNSPOOL_OK;
 }
 
 static unspool_status copy_events(converter *c, unspool_cursor *cursor)
@@ -147,29 +176,32 @@ static unspool_status copy_events(converter *c, unspool_cursor *cursor)
             continue;
         if (status != UNSPOOL_OK)
             return status == UNSPOOL_END ? UNSPOOL_OK : status;
-        if (!USP_RESIZE(&c->recipes, unspool_class_count(c->trace)))
-            return usp_fail_memory(c->shared.error);
-        for (size_t done = 0, count; done < batch->count; done += count) {
-            count = batch->count - done;
-            USP_TRY(take_records(c, batch->events + done, &count));
-        }
+        USP_TRY(take_batch(c, batch));
     }
+}
+
+static unspool_status end_packet(usp_copier *copier)
+{
+    return usp_is_foreign(copier->stream->info.source) ? usp_foreign_end_packet(copier)
+                                                       : usp_copier_end_packet(copier);
+}
+
+static unspool_status write_metadata(usp_target *target)
+{
+    if (usp_is_foreign(target->source))
+        USP_TRY(usp_foreign_describe(target));
+    return usp_target_write_metadata(target);
 }
 
 static unspool_status finish(converter *c)
 {
     for (size_t i = 0; i < c->copiers.count; i++)
         if (c->copiers.items[i])
-            USP_TRY(usp_is_foreign(c->copiers.items[i]->stream->info.source)
-                        ? usp_foreign_end_packet(c->copiers.items[i])
-                        : usp_copier_end_packet(c->copiers.items[i]));
+            USP_TRY(end_packet(c->copiers.items[i]));
     USP_TRY(release_all(c));
     USP_TRY(add_targets(c));
-    for (size_t i = 0; i < c->targets.count; i++) {
-        if (usp_is_foreign(c->targets.items[i]->source))
-            USP_TRY(usp_foreign_describe(c->targets.items[i]));
-        USP_TRY(usp_target_write_metadata(c->targets.items[i]));
-    }
+    for (size_t i = 0; i < c->targets.count; i++)
+        USP_TRY(write_metadata(c->targets.items[i]));
     return usp_staging_commit(c->shared.staging, c->shared.error);
 }
 
@@ -255,4 +287,61 @@ unspool_status unspool_convert(unspool_trace *trace, const unspool_selection *se
     status = convert(&again, &chosen, ours.keep_state, folder);
     free_converter(&again);
     return status;
+}
+
+/* ---- A copy that grows ---- */
+
+unspool_status usp_growing_open(unspool_trace *trace, const char *folder, usp_growing_copy **copy,
+                                unspool_error *error)
+{
+    converter *c = *copy = malloc(sizeof *c);
+    if (!c)
+        return usp_fail_memory(error);
+    /* Nothing is known of the cursor's selection, or of the damage to come. */
+    *c = (converter){.trace = trace,
+                     .grows = true,
+                     .shared = {.error = error,
+                                .version = 2,
+                                .drops_events = true,
+                                .required = {.times = true, .gaps = true},
+                                .begin = INT64_MIN,
+                                .end = INT64_MAX}};
+    USP_TRY(usp_stage_folder(folder, &c->shared.staging, error));
+    return usp_staging_commit(c->shared.staging, error);
+}
+
+unspool_status usp_growing_add(usp_growing_copy *copy, const unspool_batch *batch)
+{
+    return take_batch(copy, batch);
+}
+
+uint64_t usp_growing_bytes(const usp_growing_copy *copy)
+{
+    return copy->bytes;
+}
+
+unspool_status usp_growing_publish(usp_growing_copy *copy, bool is_last, int64_t *whole_until)
+{
+    *whole_until = INT64_MAX;
+    for (size_t i = 0; i < copy->copiers.count; i++) {
+        usp_copier *copier = copy->copiers.items[i];
+        if (copier && (is_last || usp_is_foreign(copier->stream->info.source)))
+            USP_TRY(end_packet(copier));
+        else if (copier && copier->out.in_packet && copier->has_events &&
+                 copier->first_time != UNSPOOL_NO_TIME)
+            *whole_until = USP_MIN(*whole_until, copier->first_time - 1);
+    }
+    USP_TRY(release_all(copy));
+    /* Writing the metadata settles a source's framing, which must wait for its first record. */
+    for (size_t i = 0; i < copy->targets.count; i++)
+        if (copy->targets.items[i]->has_streams)
+            USP_TRY(write_metadata(copy->targets.items[i]));
+    return UNSPOOL_OK;
+}
+
+void usp_growing_close(usp_growing_copy *copy)
+{
+    if (copy)
+        free_converter(copy);
+    free(copy);
 }

@@ -388,6 +388,8 @@ unspool_status usp_copier_add_events(usp_copier *copier, const unspool_event *co
     usp_walk walk;
     if (!copier->has_events && !copier->has_begin && copier->framing->timed)
         begin_at(copier, events[0]->cycles);
+    if (!copier->has_events)
+        copier->first_time = events[0]->time;
     copier->has_events = true;
     size_t done = copier->verbatim ? extend_copy(copier, events, count, recipes, &walk) : 0;
     copier->verbatim &= done == count;

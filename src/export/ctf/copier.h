@@ -20,7 +20,8 @@ typedef struct usp_copier {
     /* The open packet. */
     bool verbatim; /* so far it is the input's, bit for bit */
     bool has_events, reports_loss, has_begin, is_numbered;
-    unsigned end_bits; /* of the end time that it came with, or 0 */
+    unsigned end_bits;  /* of the end time that it came with, or 0 */
+    int64_t first_time; /* of its events */
     uint64_t old_content, old_total;
     uint64_t latest_cycles; /* carries over to the next packet */
 

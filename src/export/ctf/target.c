@@ -297,8 +297,8 @@ unspool_status usp_target_write_metadata(usp_target *target)
         ctf_metadata_write(&schema, conversion->version, target->source->info.path,
                            &conversion->listener, &text, conversion->error);
     if (status == UNSPOOL_OK)
-        status =
-            usp_staging_append(conversion->staging, name, text.data, text.size, conversion->error);
+        status = usp_staging_write_at(conversion->staging, name, 0, text.data, text.size,
+                                      conversion->error);
     usp_buffer_free(&text);
     return status;
 }

@@ -33,6 +33,7 @@ typedef struct usp_target {
     usp_conversion *conversion;
     const unspool_source *source;
     const char *folder;          /* below the output's; may be empty */
+    bool has_streams;            /* one has had a record */
     bool numbers_streams;        /* their files' names alone would not keep their order */
     unspool_type *packet_header; /* the standard one, or NULL if the source's is kept */
     usp_map framings;            /* by stream class ID */
@@ -74,6 +75,7 @@ unspool_status usp_target_recipe(usp_target *target, const unspool_class *event_
 /* What a value of the source's clock, which may be NULL, is on the clock that is written. */
 uint64_t usp_written_cycles(const usp_clock *clock, uint64_t cycles);
 
+/* It may be called again, since the metadata of a live source only grows. */
 unspool_status usp_target_write_metadata(usp_target *target);
 void usp_target_free(usp_target *target);
 

@@ -79,7 +79,8 @@ static unspool_status flush_bytes(ctf_output *out, unspool_error *error)
     /* A partly filled last byte stays in the buffer. So does the packet's head, until a whole byte
      * follows it. */
     size_t head_size = (out->head_bits + 7) / 8;
-    uint64_t whole = out->in_packet && out->position / 8 > head_size ? out->position / 8 : 0;
+    bool splits = out->in_packet && !out->holds_open_packet && out->position / 8 > head_size;
+    uint64_t whole = splits ? out->position / 8 : 0;
     size_t size = out->packet_start + whole - out->flushed;
     if (size == 0)
         return UNSPOOL_OK;

@@ -20,6 +20,7 @@ typedef struct ctf_slot {
 typedef struct ctf_output {
     usp_staging *staging;
     const char *file, *index_file;
+    bool holds_open_packet; /* so that the file can be read after any flush */
 
     /* The open packet. Its writer sets `head_bits` to the position after the context. */
     bool in_packet;
