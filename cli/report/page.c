@@ -51,6 +51,8 @@ static void list_arguments(cli_list paths, cli_list *words)
 /* The last part of the path, which for "." is the name of the current folder. */
 static const char *name_of(const char *path)
 {
+    if (strcmp(path, "-") == 0)
+        return "standard input";
     char *resolved = realpath(path, NULL);
     const char *name = keep(basename(resolved ? resolved : path));
     free(resolved);

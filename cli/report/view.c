@@ -70,8 +70,8 @@ static int run(cli_list operands)
     cli_report_losses(NULL);
     job.selection.on_progress = NULL; /* the page shows it */
     unspool_report_options page = cli_page_options(&job, operands);
-    unspool_serve_options serving = {sizeof serving, &page, on_listening, job.trace,
-                                     (uint32_t)port};
+    unspool_serve_options serving = {sizeof serving, &page,          on_listening,
+                                     job.trace,      (uint32_t)port, job.options.on_unpack};
     return cli_finish(&job, unspool_serve(job.trace, &job.selection, &serving, &job.error));
 }
 

@@ -16,6 +16,9 @@ typedef struct unspool_serve_options {
     void (*on_listening)(void *context, const char *url);
     void *context;
     uint32_t port; /* on the loopback address; 0 is any free one */
+    /* Optional. Told, with signals blocked, of the temporary folder that holds the copy of a live
+     * trace. unspool_serve() removes it; a signal handler can, with unspool_remove_unpacked(). */
+    void (*on_folder)(void *context, const char *folder);
 } unspool_serve_options;
 
 /* Serves the page until unspool_cancel(), and then gives UNSPOOL_OK. Meanwhile it reads the trace

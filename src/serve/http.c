@@ -10,6 +10,7 @@
 #include "base/library.h"
 #include "export/report/page.h"
 #include "io/socket.h"
+#include "serve/copy.h"
 #include "serve/request.h"
 
 #define MAX_CONNECTIONS 64u
@@ -59,6 +60,7 @@ static const struct route {
     {"/table.csv", usp_download_table, TABLE_PARAMETERS},
     {"/sql", usp_serve_query, " query begin end tid arg limit "},
     {"/sql.csv", usp_download_query, " query begin end tid arg "},
+    {"/excerpt", usp_serve_excerpt, ""},
     {"/sqlTables", usp_serve_sql_tables, " arg "},
 };
 
@@ -133,7 +135,8 @@ static unspool_status check_parameters(usp_http_request *request, const struct r
         const char *name = request->parameters.items[i].name;
         char word[32];
         snprintf(word, sizeof word, " %s ", name);
-        if (strchr(name, ' ') || !(strstr(route->parameters, word) || strstr(" token job ", word)))
+        if (strchr(name, ' ') ||
+            !(strstr(route->parameters, word) || strstr(" token job excerpt ", word)))
             return usp_refuse(request, "%s takes no parameter '%s'", route->path, name);
     }
     return UNSPOOL_OK;
@@ -149,6 +152,8 @@ static unspool_status answer(const usp_http *http, struct MHD_Connection *connec
     if (!is_get)
         return refuse(request, MHD_HTTP_METHOD_NOT_ALLOWED, "the viewer takes only GET");
     request->job = usp_parameter(request, "job");
+    if (usp_parameter(request, "excerpt"))
+        request->server = usp_enter_excerpt(http->server);
     for (const struct route *route = routes; route < routes + USP_COUNT(routes); route++) {
         if (strcmp(route->path, path) != 0)
             continue;
@@ -250,6 +255,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
         respond(http, connection, &request, succeeded ? MHD_HTTP_OK : explain(&request, status),
                 succeeded && strcmp(path, "/") == 0);
     usp_request_free(&request);
+    usp_leave_excerpt(request.server);
     return result;
 }
 

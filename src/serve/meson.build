@@ -1,5 +1,6 @@
 sources += files(
     'cached.c',
+    'copy.c',
     'details.c',
     'drawings.c',
     'events.c',
@@ -8,6 +9,7 @@ sources += files(
     'queries.c',
     'request.c',
     'row_choice.c',
+    'serve.c',
     'server.c',
     'status.c',
     'tables.c',

@@ -130,7 +130,7 @@ static unspool_status read_choices(usp_http_request *request)
     return UNSPOOL_OK;
 }
 
-static bool names_file(const char *name)
+bool usp_names_file(const char *name)
 {
     for (const usp_analysis *const *each = usp_analyses; *each; each++) {
         const unspool_parameter_info *parameter = usp_parameter_named(&(*each)->info, name);
@@ -159,7 +159,7 @@ static unspool_status read_arguments(usp_http_request *request)
         const char *name = usp_arena_text(&request->arena, text, (size_t)(equals - text));
         if (!name)
             return usp_fail_memory(&request->error);
-        if (names_file(name))
+        if (usp_names_file(name))
             return usp_refuse(request, "the page cannot name files; give --%s to the command",
                               name);
         all[options->argument_count++] = (unspool_argument){name, equals + 1};
@@ -258,8 +258,7 @@ unspool_status usp_become_reader(usp_http_request *request)
     usp_server *server = request->server;
     if (server->trace->live)
         return usp_fail(&request->error, UNSPOOL_ERROR_UNSUPPORTED, USP_NOWHERE,
-                        "a live trace is read only once; for this, store it with "
-                        "`unspool convert --to ctf2`, and view that");
+                        "a live trace is read only once; for this, take an excerpt of it");
     if (request->is_reader)
         return UNSPOOL_OK;
     pthread_mutex_lock(&server->lock);

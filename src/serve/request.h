@@ -49,6 +49,8 @@ unspool_status usp_number_parameter(usp_http_request *request, const char *name,
 /* Narrows the command's selection and adds to its arguments, by the parameters begin, end, tid,
  * where, event and arg. */
 unspool_status usp_read_question(usp_http_request *request);
+/* Whether an analysis has a parameter of this name, whose value is a file. */
+bool usp_names_file(const char *name);
 /* Appends all that is the same for any two questions with one answer. */
 void usp_describe_question(const usp_http_request *request, usp_buffer *key);
 /* Appends the question's time range and inputs to a command. */
@@ -75,6 +77,7 @@ typedef unspool_status usp_route_fn(usp_http_request *request);
 
 usp_route_fn usp_serve_status, usp_serve_facts;                         /* status.c */
 usp_route_fn usp_serve_lanes, usp_serve_drawing;                        /* drawings.c */
+usp_route_fn usp_serve_excerpt;                                         /* copy.c */
 usp_route_fn usp_serve_interval;                                        /* interval.c */
 usp_route_fn usp_serve_events;                                          /* events.c */
 usp_route_fn usp_serve_table, usp_download_table;                       /* tables.c */

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #define DEFAULT_ROWS 100
@@ -63,12 +64,6 @@ unspool_status usp_start_choice(usp_row_choice *choice, usp_http_request *reques
 
 /* ---- Choosing ---- */
 
-static bool is_searched(const unspool_column *column)
-{
-    return column->kind == UNSPOOL_CELL_TEXT ||
-           (column->kind == UNSPOOL_CELL_INTEGER && column->unit == UNSPOOL_UNIT_NONE);
-}
-
 /* In any case of ASCII's letters, whatever the locale, as in SQLite. */
 static bool contains(const char *text, const char *part)
 {
@@ -85,10 +80,12 @@ static bool contains(const char *text, const char *part)
 static bool passes_filter(const usp_row_choice *choice, const unspool_cell *cells)
 {
     for (size_t i = 0; i < choice->info->column_count; i++) {
-        if (cells[i].kind == UNSPOOL_CELL_NULL || !is_searched(&choice->info->columns[i]))
+        if (cells[i].kind == UNSPOOL_CELL_NULL || !usp_is_searched(&choice->info->columns[i]))
             continue;
         char digits[USP_DIGITS_ROOM];
-        if (cells[i].kind == UNSPOOL_CELL_INTEGER)
+        if (choice->info->columns[i].unit == UNSPOOL_UNIT_ADDRESS)
+            snprintf(digits, sizeof digits, "0x%" PRIx64, cells[i].as.u);
+        else if (cells[i].kind == UNSPOOL_CELL_INTEGER)
             *usp_put_signed(digits, cells[i].as.i) = '\0';
         if (contains(cells[i].kind == UNSPOOL_CELL_TEXT ? cells[i].as.text : digits,
                      choice->filter))
@@ -225,27 +222,63 @@ static void append_conditions(usp_buffer *statement, const usp_row_choice *choic
         return;
     usp_append_format(statement, "%s(0", joint);
     for (size_t i = 0; i < info->column_count; i++) {
-        if (!is_searched(&info->columns[i]))
+        if (!usp_is_searched(&info->columns[i]))
             continue;
-        usp_append_format(statement, " OR instr(lower(\"%s\"), lower(", info->columns[i].name);
+        const char *name = info->columns[i].name;
+        if (info->columns[i].unit == UNSPOOL_UNIT_ADDRESS)
+            usp_append_format(statement,
+                              " OR \"%s\" NOTNULL AND instr(printf('0x%%x', \"%s\"), lower(", name,
+                              name);
+        else
+            usp_append_format(statement, " OR instr(lower(\"%s\"), lower(", name);
         append_literal(statement, choice->filter);
         usp_append_string(statement, "))");
     }
     usp_append_char(statement, ')');
 }
 
+/* SQL's integers are signed, so the upper half of the addresses is negative there. */
+static void append_columns(usp_buffer *statement, const unspool_table_info *info)
+{
+    bool has_unsigned = false;
+    for (size_t i = 0; i < info->column_count; i++)
+        has_unsigned |= info->columns[i].kind == UNSPOOL_CELL_UNSIGNED;
+    usp_append_string(statement, has_unsigned ? "" : "*");
+    for (size_t i = 0; has_unsigned && i < info->column_count; i++) {
+        const char *name = info->columns[i].name;
+        usp_append_string(statement, i ? ", " : "");
+        if (info->columns[i].kind == UNSPOOL_CELL_UNSIGNED)
+            usp_append_format(statement, "iif(\"%s\" < 0, printf('%%u', \"%s\"), \"%s\") AS ", name,
+                              name, name);
+        usp_append_format(statement, "\"%s\"", name);
+    }
+}
+
+static void append_order(usp_buffer *statement, const usp_row_choice *choice)
+{
+    const unspool_column *column = &choice->info->columns[choice->sorted_by];
+    const char *direction = choice->direction < 0 ? "DESC" : "NULLS LAST";
+    usp_append_string(statement, " ORDER BY ");
+    /* Within an expression, the name is the table's column and not the result's. */
+    if (column->kind == UNSPOOL_CELL_UNSIGNED)
+        usp_append_format(statement, "\"%s\" < 0 %s, 0 + ", column->name, direction);
+    usp_append_format(statement, "\"%s\" %s", column->name, direction);
+}
+
+/* A report writes the same, in web/src/data/held-table.js. */
 void usp_append_choice_as_sql(usp_buffer *statement, const usp_row_choice *choice,
                               const char *analysis)
 {
     const unspool_table_info *info = choice->info;
+    usp_append_string(statement, "SELECT ");
+    append_columns(statement, info);
     /* SQL has all the cases, where the page has the worst. */
     if (info->worst_cases)
-        usp_append_format(statement, "SELECT * FROM (SELECT * FROM %s_%s ORDER BY rowid LIMIT %d)",
+        usp_append_format(statement, " FROM (SELECT * FROM %s_%s ORDER BY rowid LIMIT %d)",
                           analysis, info->name, USP_DEFAULT_WORST);
     else
-        usp_append_format(statement, "SELECT * FROM %s_%s", analysis, info->name);
+        usp_append_format(statement, " FROM %s_%s", analysis, info->name);
     append_conditions(statement, choice);
     if (is_sorted(choice))
-        usp_append_format(statement, " ORDER BY \"%s\" %s", info->columns[choice->sorted_by].name,
-                          choice->direction < 0 ? "DESC" : "NULLS LAST");
+        append_order(statement, choice);
 }

@@ -1,17 +1,15 @@
-/* The life of the server, and the passes that make its overview. */
+/* The server of one trace, and the passes that make its overview. */
+#include "serve/server.h"
+
 #include <malloc.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
-#include <unspool/serve.h>
 
 #include "io/cache.h"
-#include "serve/server.h"
 
 #define ROWS_KEPT 20000 /* of each of the overview's tables */
 #define PIECES_KEPT 2500000
 #define GONE_LANES_KEPT 100000
-#define NAP_NS 50000000
 
 /* ---- The overview ---- */
 
@@ -87,10 +85,10 @@ static unspool_status draw_timeline(usp_server *server, unspool_error *error)
     return status;
 }
 
-static unspool_status make_overview(usp_server *server, unspool_error *error)
+unspool_status usp_make_overview(usp_server *server, unspool_error *error)
 {
     usp_overview *overview = &server->overview;
-    if (usp_load_overview(server))
+    if (!server->copy && usp_load_overview(server))
         return UNSPOOL_OK;
     struct timespec began;
     clock_gettime(CLOCK_REALTIME_COARSE, &began);
@@ -107,16 +105,26 @@ static unspool_status make_overview(usp_server *server, unspool_error *error)
         pthread_mutex_unlock(&server->lock);
     }
     enter_stage(server, USP_DONE, overview->recorder.now);
-    if (status == UNSPOOL_OK)
+    /* A copy is never opened again. */
+    if (status == UNSPOOL_OK && !server->copy)
         usp_save_overview(server, began);
     return status == UNSPOOL_CANCELLED ? status : UNSPOOL_OK;
 }
 
 /* ---- The whole ---- */
 
-static unspool_status serve(usp_server *server, const unspool_serve_options *options,
-                            unspool_error *error)
+unspool_status usp_server_open(unspool_trace *trace, const unspool_selection *selection,
+                               const unspool_report_options *page, usp_server **opened,
+                               unspool_error *error)
 {
+    usp_server *server = *opened = calloc(1, sizeof *server);
+    if (!server)
+        return usp_fail_memory(error);
+    server->trace = trace;
+    server->caller = *selection;
+    server->last_time = UNSPOOL_NO_TIME;
+    pthread_mutex_init(&server->lock, NULL);
+    pthread_cond_init(&server->vacancy, NULL);
     uint64_t pieces = PIECES_KEPT;
     usp_cache_setting("UNSPOOL_TEST_OVERVIEW_PIECES", &pieces);
     usp_timeline_limits limits = {pieces, GONE_LANES_KEPT, USP_VIEWER_DEPTH};
@@ -124,55 +132,15 @@ static unspool_status serve(usp_server *server, const unspool_serve_options *opt
     watched.on_notice = on_notice;
     watched.on_progress = on_progress;
     watched.context = server;
-    USP_TRY(usp_overview_open(&server->overview, server->trace, &watched, options->page, limits,
-                              error));
+    USP_TRY(usp_overview_open(&server->overview, server->trace, &watched, page, limits, error));
     server->facts = server->overview.facts.results->info;
-    USP_TRY(choose_resumable(server, error));
-    uint16_t port = (uint16_t)options->port;
-    usp_http *http;
-    unspool_status status = usp_http_start(server, &port, &http, error);
-    if (status == UNSPOOL_OK && options->on_listening) {
-        char url[64 + USP_TOKEN_DIGITS];
-        snprintf(url, sizeof url, "http://127.0.0.1:%u/?token=%s", port, server->token);
-        options->on_listening(options->context, url);
-    }
-    if (status == UNSPOOL_OK)
-        status = make_overview(server, error);
-    /* A signal handler can only set the flag. */
-    while (status == UNSPOOL_OK && !server->trace->cancelled)
-        nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
-    server->closing = true;
-    usp_http_stop(http);
-    if (status >= 0 && server->failure.code) {
-        *error = server->failure;
-        return error->code;
-    }
-    return status < 0 ? status : UNSPOOL_OK;
+    return choose_resumable(server, error);
 }
 
-unspool_status unspool_serve(unspool_trace *trace, const unspool_selection *selection,
-                             const unspool_serve_options *options, unspool_error *error)
+void usp_server_free(usp_server *server)
 {
-    unspool_error unasked;
-    error = error ? error : &unasked;
-    unspool_serve_options own;
-    unspool_selection caller;
-    USP_TRY(usp_check_page(error));
-    USP_TRY(usp_copy_options(&own, sizeof own, options, error));
-    USP_TRY(usp_copy_options(&caller, sizeof caller, selection, error));
-    caller.size = sizeof caller;
-    if (own.port > UINT16_MAX)
-        return usp_fail(error, UNSPOOL_ERROR_USAGE, USP_NOWHERE, "a port is at most %u",
-                        UINT16_MAX);
-    usp_server *server = calloc(1, sizeof *server);
     if (!server)
-        return usp_fail_memory(error);
-    server->trace = trace;
-    server->caller = caller;
-    server->last_time = UNSPOOL_NO_TIME;
-    pthread_mutex_init(&server->lock, NULL);
-    pthread_cond_init(&server->vacancy, NULL);
-    unspool_status status = serve(server, &own, error);
+        return;
     usp_free_details(server);
     usp_free_kept_results(server);
     usp_free_kept_session(server);
@@ -181,5 +149,4 @@ unspool_status unspool_serve(unspool_trace *trace, const unspool_selection *sele
     pthread_cond_destroy(&server->vacancy);
     pthread_mutex_destroy(&server->lock);
     free(server);
-    return status;
 }

@@ -22,7 +22,9 @@ typedef struct usp_server {
     unspool_selection caller;
     const unspool_analysis_info *facts; /* describes the overview's own tables */
     char token[USP_TOKEN_DIGITS + 1];
-    usp_drawn resumable; /* the analyses of the first pass, which later ones repeat for a range */
+    usp_drawn resumable;   /* the analyses of the first pass, which later ones repeat for a range */
+    struct usp_copy *copy; /* of a live trace, also in its excerpt; or NULL */
+    struct usp_copy_excerpt *excerpt; /* whose server this is; or NULL */
     atomic_bool closing;
     _Atomic uint64_t read, total; /* of the overview */
 
@@ -41,6 +43,16 @@ typedef struct usp_server {
     struct usp_kept_results *results;
     struct usp_kept_session *session;
 } usp_server;
+
+/* ---- server.c ---- */
+
+/* The selection is of this version's size. Free `*opened` whatever the result. */
+unspool_status usp_server_open(unspool_trace *trace, const unspool_selection *selection,
+                               const unspool_report_options *page, usp_server **opened,
+                               unspool_error *error);
+unspool_status usp_make_overview(usp_server *server, unspool_error *error);
+/* Leaves its trace open. Takes NULL. */
+void usp_server_free(usp_server *server);
 
 /* ---- http.c ---- */
 

@@ -1,4 +1,5 @@
 /* The routes for the facts of the trace, and for how far the server has read. */
+#include "serve/copy.h"
 #include "serve/request.h"
 
 /* While the timeline fills, it is as long as the streams say. */
@@ -57,8 +58,9 @@ unspool_status usp_serve_status(usp_http_request *request)
                   server->failure.code ? unspool_error_text(&server->failure, text, sizeof text)
                                        : NULL);
     put_jobs(json, server);
-    usp_json_close(json, '}');
     pthread_mutex_unlock(&server->lock);
+    usp_json_copy(json, "copy", server);
+    usp_json_close(json, '}');
     return UNSPOOL_OK;
 }
 

@@ -3,12 +3,15 @@ import csv
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
+import unittest
 from pathlib import Path
 
 from relay_daemon import RelayDaemon
+from serve import viewers
 from support import ROOT
 from viewer import PATIENCE, LiveTest, wait_until
 
@@ -68,10 +71,13 @@ class Relayed(LiveTest):
 
     def follow(self, *arguments):
         viewer = self.viewer(*arguments, self.url)
+        self.wait_for_client(viewer)
+        return viewer
+
+    def wait_for_client(self, viewer):
         listing = self.url.partition("/host/")[0]
         wait_until(lambda: viewer.process.poll() is not None or re.search(
             rf"/{self.name} .* 1 client", self.unspool(listing).stdout), "the viewer to attach")
-        return viewer
 
     def destroy(self):
         self.daemon.lttng("destroy", self.name)
@@ -107,6 +113,28 @@ class Relayed(LiveTest):
         self.destroy()
         rows = [line.split() for line in viewer.finish() if line.endswith(" main")]
         self.assertEqual(sum(int(row[-2]) for row in rows), 2)
+
+    @unittest.skipUnless(viewers.HAS_PAGE, "built without the page")
+    def test_the_viewer_takes_excerpts_of_a_session(self):
+        self.create()
+        talker = self.talker()
+        viewer = viewers.Viewer(self.url)
+        self.addCleanup(viewer.stop)
+        self.wait_for_client(viewer)
+        query = {"excerpt": 1, "query": "SELECT count(*) FROM events"}
+
+        def count():
+            response, _ = viewer.fetch("excerpt")
+            return response.status == 200 and viewer.ask("sql", **query)["rows"][0][0]
+
+        talker.emit("tracef", 500, cpu=0)
+        wait_until(lambda: count() == 500, "the first events")
+        talker.emit("tracelog", 200, cpu=1)
+        wait_until(lambda: count() == 700, "the later events")
+        stored = self.destroy()
+        viewer.finished().ask("excerpt")
+        command = viewer.ask("events", excerpt=1)["command"]
+        self.assertEqual(self.lines(*shlex.split(command)[1:]), self.lines(stored))
 
     def test_metadata_grows(self):
         self.create(events=[TRACEF])

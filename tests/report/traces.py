@@ -4,7 +4,7 @@ from pathlib import Path
 
 from kernel.kernel_traces import Kernel
 from support.ctf import Trace
-from user.programs import ProgramTest, address
+from user.programs import ENTRY, EXIT, ProgramTest, address
 
 HOSTILE = "</script><b>"
 START = 1_798_219_455_295_643_291  # no double holds this
@@ -58,6 +58,15 @@ def two_leaks():
     cpu.dump(1000, ip=0)
     for time, offset, size in (2000, 5, 300), (3000, 60, 200):
         cpu.libc(time, "malloc", size=size, ptr=time, ip=address("take_order") + offset)
+    return program.trace
+
+
+def both_halves():
+    """Functions at addresses that are positive and negative as signed numbers."""
+    program = ProgramTest()
+    cpu = program.begin()
+    for time, place in (1000, 0x2000), (2000, 2**64 - 0x2000), (3000, 2**63), (4000, 0x30000):
+        cpu.emit(time, ENTRY, addr=place).emit(time + 10, EXIT, addr=place)
     return program.trace
 
 
@@ -117,5 +126,5 @@ if __name__ == "__main__":
     damaged().write(folder / "damaged")
     ticks(5, START).write(folder / "decades")
     steady().write(folder / "steady")
-    for make in crowd, multitude, two_leaks, idle_wait, snapshot, tied:
+    for make in crowd, multitude, two_leaks, both_halves, idle_wait, snapshot, tied:
         make().write(folder / make.__name__)

@@ -6,8 +6,7 @@ import shutil
 
 from checkpoints.resuming import settle
 from kernel.kernel_traces import Kernel, seconds
-from report.test_report import test_replies
-from report.traces import START, hostile, ticks
+from report.traces import START, both_halves, hostile, ticks
 from serve.viewers import ViewerTest
 from support import TRACES
 from user.programs import SYSROOT
@@ -165,6 +164,14 @@ class Tables(ViewerTest):
         events = viewer.ask("events", where="cpu_id == 0", event="sched_switch", limit=2000)
         self.assertEqual(len(events["events"]), self.output_of(events["command"]).count("\n"))
 
+    def test_addresses_are_sorted_and_filtered_as_their_command_does(self):
+        viewer = self.view(both_halves().write(self.scratch / "trace"))
+        question = {"analysis": "calls", "table": "functions", "sort": "-address", "filter": "0X"}
+        text = viewer.ask("table.csv", **question)
+        self.assertEqual([int(row["address"]) for row in csv.DictReader(io.StringIO(text))],
+                         [2**64 - 0x2000, 2**63, 0x30000, 0x2000])
+        self.assertEqual(self.output_of(viewer.ask("table", **question)["command"]), text)
+
     def test_sql(self):
         viewer = self.view(hostile().write(self.scratch / "trace"))
         query = "-- the first\nSELECT ts, name, 0.5, NULL FROM events"
@@ -244,29 +251,3 @@ class Cache(ViewerTest):
         has_read, named = self.answers("--sysroot", sysroot, trace)
         self.assertTrue(has_read)
         self.assertNotEqual(named, nameless)
-
-
-class Live(ViewerTest, test_replies.Scripted):
-    def count(self, viewer):
-        rows = viewer.rows(viewer.ask("draw", begin=0, end=100, width=100, lane="trace/a"))
-        return sum(piece.count for row in rows.values() for piece in row)
-
-    def test_it_draws_a_session_that_goes_on(self):
-        relay = self.one_stream(*test_replies.packets([10], [20, 30]),
-                                *[test_replies.RETRY] * 100_000)
-        viewer = self.view(relay.session_url)
-        status = viewer.until(lambda status: status["reached"] == 20)
-        self.assertEqual((status["done"], self.count(viewer)), (False, 3))
-        self.assertTrue(viewer.ask("facts")["live"])
-        self.assertIn("read only once", viewer.ask("events", 409)["error"])
-
-    def test_a_session_that_ended_has_its_tables(self):
-        viewer = self.view(self.replay(KERNEL).session_url).finished()
-        self.assertEqual(viewer.ask("table.csv", analysis="cpu"),
-                         self.unspool("cpu", "--format", "csv", KERNEL).stdout)
-
-    def test_a_lost_connection_leaves_what_came(self):
-        relay = self.one_stream(*test_replies.packets([10], [20, 30]), test_replies.hang_up)
-        viewer = self.view(relay.session_url, status=1).finished()
-        self.assertIn("is lost", viewer.ask("status")["error"])
-        self.assertEqual((self.count(viewer), viewer.facts["interrupted"]), (3, True))

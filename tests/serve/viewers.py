@@ -47,10 +47,10 @@ class Viewer:
         assert response.status == status, (response.status, text)
         return text if status == 200 and route.endswith(".csv") else json.loads(text)
 
-    def until(self, condition):
+    def until(self, condition, **parameters):
         """Gives the first status that meets the condition."""
         deadline = time.monotonic() + 100
-        while not condition(status := self.ask("status")):
+        while not condition(status := self.ask("status", **parameters)):
             assert time.monotonic() < deadline, status
             time.sleep(0.01)
         return status

@@ -1,6 +1,7 @@
 // The trace in a few lines, how far it has been read, and whether the server is still there.
-import { facts, findTable, lostContact, onNews, records, status } from "./data/trace.js";
+import { facts, findTable, lostContact, onNews, records, status, timeDoubt } from "./data/trace.js";
 import * as format from "./format.js";
+import { liveNote } from "./live.js";
 import { goToTable } from "./panels/tables.js";
 import { CommandLine } from "./ui/command.js";
 import { button, div, element, fill, keepingFocus, span } from "./ui/dom.js";
@@ -75,6 +76,7 @@ function progress() {
 
 function trouble() {
     if (!lostContact) return status.error && failure(`Reading stopped early: ${status.error}`);
+    if (status.copy) return failure(`${lostContact} What is on the page stays.`);
     const note = failure(`${lostContact} What is on the page stays. To go on, run this again:`);
     note.append(new CommandLine(facts.viewCommand).element);
     return note;
@@ -92,6 +94,9 @@ export function header() {
             span("", facts.title),
             facts.narrowed && span("badge", "a selected part"),
             facts.interrupted && span("badge", "interrupted before the end"),
+            facts.origin !== null &&
+                timeDoubt() &&
+                element("span", { class: "badge", title: timeDoubt() }, "times are not exact"),
         );
         fill(titles, heading, element("p", {}, description()));
         keepingFocus(() => fill(totals, ...figures()));
@@ -103,9 +108,15 @@ export function header() {
     describe();
     warn();
     onNews("lanes", describe);
-    onNews("status", () => fill(reading, ...progress()));
+    let { error } = status;
+    onNews("status", () => {
+        fill(reading, ...progress());
+        if (error !== status.error) fill(alert, trouble());
+        ({ error } = status);
+    });
     onNews("facts", warn);
     onNews("contact", warn);
     const brand = span("brand", "unspool", span("version", facts.version));
-    return element("header", {}, div("top", brand, titles, reading, totals, themeButton()), alert);
+    const top = div("top", brand, titles, reading, totals, themeButton());
+    return element("header", {}, top, alert, liveNote());
 }

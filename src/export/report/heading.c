@@ -179,6 +179,16 @@ static bool counts_from_epoch(const unspool_trace *trace)
     return false;
 }
 
+/* What `info` says of times that are not exact; or NULL. */
+static const char *rough_time(const unspool_trace *trace)
+{
+    const unspool_source *source;
+    for (size_t i = 0; (source = unspool_source_at(trace, i)); i++)
+        if (usp_source_has(source, USP_HAS_ROUGH_TIME))
+            return usp_source_text(source, "time");
+    return NULL;
+}
+
 static void put_command(usp_json *json, const char *key, const usp_overview *overview,
                         const char *command, bool is_whole)
 {
@@ -205,6 +215,11 @@ void usp_json_heading(usp_json *json, const usp_overview *overview, const char *
     put_command(json, "command", overview, command, true);
     put_command(json, "reportCommand", overview, "unspool report -o detail.html", false);
     put_command(json, "viewCommand", overview, "unspool view", false);
+    usp_append_string(&line, "unspool sql --format csv");
+    usp_append_parameters(&line, NULL, &overview->drawn.options);
+    usp_append_range(&line, selection);
+    usp_json_line(json, "sqlCommand", &line);
+    usp_json_text(json, "roughTime", rough_time(overview->trace));
     usp_json_boolean(json, "fromEpoch", counts_from_epoch(overview->trace));
     usp_json_boolean(json, "live", overview->trace->live);
     usp_json_boolean(json, "narrowed",

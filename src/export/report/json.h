@@ -24,6 +24,8 @@ uint64_t usp_grain(int64_t origin, int64_t end);
 /* ---- tables.c ---- */
 
 const char *usp_unit_name(const unspool_column *column);
+/* Whether a table's filter looks at it: it holds names, IDs or addresses. */
+bool usp_is_searched(const unspool_column *column);
 void usp_json_column(usp_json *json, const char *key, const unspool_column *column);
 void usp_json_page_cell(usp_json *json, const unspool_cell *cell);
 void usp_json_cells(usp_json *json, const unspool_cell *cells, size_t count);

@@ -10,6 +10,7 @@
  * filled. With more threads than this, the analyses take turns. */
 #define MANY_FORKS 100000
 #define LEAST_FORK_BYTES 16
+#define TAP_WAIT_MS 100
 
 unspool_status usp_check_page(unspool_error *error)
 {
@@ -208,6 +209,10 @@ static unspool_status record(usp_overview *overview, const usp_drawn *drawn, siz
                              .row_limit = row_limit,
                              .without_checkpoints = recorder->only_late};
     unspool_status status = usp_recorder_open(recorder, overview->trace, &question, error);
+    if (status == UNSPOOL_OK && overview->tap) {
+        recorder->engine->tap = overview->tap;
+        recorder->engine->wait_ms = TAP_WAIT_MS;
+    }
     if (status == UNSPOOL_OK)
         while ((status = usp_recorder_step(recorder)) == UNSPOOL_AGAIN)
             continue;

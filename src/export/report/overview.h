@@ -17,6 +17,7 @@ typedef struct usp_overview {
     usp_timeline timeline;
     usp_facts facts;
     usp_recorder recorder;
+    usp_batch_tap *tap;  /* for the caller to set; or NULL */
     usp_name_map warned; /* by the passes for one analysis each */
 
     /* After usp_overview_read(). */

@@ -22,12 +22,21 @@ const char *usp_unit_name(const unspool_column *column)
     return column->kind == UNSPOOL_CELL_TEXT ? "text" : unit_names[column->unit];
 }
 
+bool usp_is_searched(const unspool_column *column)
+{
+    return column->kind == UNSPOOL_CELL_TEXT || column->unit == UNSPOOL_UNIT_ADDRESS ||
+           (column->kind == UNSPOOL_CELL_INTEGER && column->unit == UNSPOOL_UNIT_NONE);
+}
+
 void usp_json_column(usp_json *json, const char *key, const unspool_column *column)
 {
     usp_json_open(json, key, '{');
     usp_json_text(json, "name", column->name);
     usp_json_text(json, "unit", usp_unit_name(column));
     usp_json_unsigned(json, "show", column->show & USP_PUBLIC_FLAGS);
+    usp_json_boolean(json, "isFloat", column->kind == UNSPOOL_CELL_FLOAT);
+    usp_json_boolean(json, "isUnsigned", column->kind == UNSPOOL_CELL_UNSIGNED);
+    usp_json_boolean(json, "searched", usp_is_searched(column));
     usp_json_close(json, '}');
 }
 

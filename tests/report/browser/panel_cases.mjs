@@ -103,6 +103,8 @@ export const panelCases = {
         await user.sees(".advice", []);
         await user.click("[data-column=switches_in] button");
         await user.sees(".advice", /first 1,000 of 3,001 rows by cpu, so others may belong on top/);
+        await user.sees("#tables .foot a", "Download CSV of only these 1,000 rows");
+        await user.sees("#tables .foot .hint", "From all rows:");
         await user.sees(".advice code", `unspool view ${CROWD}`);
         await user.click("#tables tbody tr");
         await user.sees(".advice", /does not list a row's intervals/);
@@ -130,6 +132,38 @@ export const panelCases = {
         const csv = shell(await user.text("#tables .foot code"));
         assert.match(csv, /"'=1,""\\x1b"/);
         await user.downloads(csv);
+
+        await user.openReport(KERNEL, { place: "#tab=tables&sort=-tid&filter=PINGer" });
+        for (const name of ["cpu", "sched", "waits"]) {
+            if (name !== "cpu") {
+                await user.tab(name);
+                await user.click("#tables [data-column=tid] button");
+            }
+            const chosen = shell(await user.text("#tables .foot code"));
+            const [head, ...lines] = chosen.split("\n", 101).filter(Boolean);
+            const tids = lines.map((line) => line.split(",")[head.split(",").indexOf("tid")]);
+            assert.deepEqual(await user.column("tid"), tids);
+            await user.downloads(chosen);
+        }
+    },
+
+    async "a download has its command's floats, and addresses of either half"(user) {
+        for (const [trace, place] of [
+            [sample("ros2"), "table=ros2.topics"],
+            [madeUp("both_halves"), "table=calls.functions&sort=-address&filter=0X"],
+        ]) {
+            await user.openReport([trace], { place: `#tab=tables&${place}` });
+            await user.downloads(shell(await user.text("#tables .foot code")));
+        }
+    },
+
+    async "CoreSight's times are said to be inexact"(user) {
+        const options = "--protocol itm --framing none --cpu-hz 8000000".split(" ");
+        await user.openReport([...options, sample("firmware/swo.bin")]);
+        await user.sees("h1 .badge", "times are not exact");
+        await user.tabTo("lanes");
+        await user.press("ArrowDown", "ArrowDown", "n");
+        await user.sees("#details .thing .hint", /^Times are not exact: .* next local timestamp/);
     },
 
     async "a histogram tells its counts"(user) {
@@ -233,6 +267,7 @@ export const panelCases = {
         const arm = [sample("arm")];
         await user.openReport(arm);
         await user.sees("#timeline", []);
+        await user.sees(".timeless", /^There is no timeline.* --timestamp-hz or --cpu-hz/);
         const ran = table("coverage", "functions", arm).filter((row) => row.instructions);
         const ranked = await user.look([".ranking", "Instructions run by function"], ([card]) =>
             [...card.querySelectorAll("li")].map((item) => item.textContent),

@@ -81,6 +81,8 @@ export const timelineCases = {
     async "times that a double cannot hold are still selected"(user) {
         await user.openReport([madeUp("decades")]);
         assert.equal((await printed(user)).length, 2);
+        await user.sees("h1 .badge", "times are not exact");
+        assert.match(await user.look("h1 .badge", ([badge]) => badge.title), /multiple of 256 ns/);
     },
 
     async "the wheel zooms about the pointer, and Shift pans"(user) {
@@ -243,6 +245,9 @@ export const timelineCases = {
         assert.ok(column.some(Boolean), "the arrow's head is in the subscriber's lane");
         await user.clickAt(lane("nodes", message.publisher), 0.5, 38);
         await user.sees("#details h3", message.topic);
+        await user.sees(".arrow-note", []);
+        await user.type("Search lanes", message.publisher);
+        await user.sees(".arrow-note", /^Not drawn: \d+ arrows?, summarised or to a hidden lane/);
     },
 
     async "a summary says that it is one"(user) {

@@ -72,7 +72,7 @@ export const viewerCases = {
             .filter((row) => row.tid === tid && row.syscall === syscall)
             .sort((a, b) => b.duration_ns - a.duration_ns);
         assert.deepEqual(await user.column("duration_ns"), column(intervals, "duration_ns"));
-        await user.sees("#tables .histogram .hint", `${calls}, log scale`);
+        await user.sees("#tables .histogram .hint", `${calls} in all, log scale`);
         await user.tabTo("Table row 0");
         await user.press("Enter");
         assert.equal((await user.range())[0], BigInt(intervals[0].begin));
@@ -155,6 +155,7 @@ export const viewerCases = {
         const arm = [sample("arm")];
         await user.openViewer(arm, { place: "#tab=events" });
         await user.sees(EVENT_NAMES, column(events(await user.text("#events .foot code")), "name"));
+        await user.sees("#events .foot [role=status]", /^\d+ (of the )?events$/);
         await user.click(["#events button", "Next"]);
         await user.sees(CURRENT_EVENT, (await user.texts("#events td:last-child"))[0]);
     },
@@ -262,7 +263,7 @@ export const viewerCases = {
         await user.sees("b, i, img", []);
     },
 
-    async "a live trace grows on the page"(user) {
+    async "a live trace grows on the page, and its excerpts have its events"(user) {
         const server = await serve(["-"]);
         const switchAt = (time, from, to) =>
             server.child.stdin.write(
@@ -274,11 +275,22 @@ export const viewerCases = {
         await user.visit(await server.url);
         await user.sees(".live", "Live");
         await user.sees(".span", "All 3.00 s");
+        await user.tabTo("excerpt");
+        await user.page.keyboard.press("Enter");
+        await user.sees(".live-note p", /^This is an excerpt/);
+        await user.tab("Events");
+        await eventually(async () =>
+            assert.equal((await user.texts("#events tbody tr")).length, 4),
+        );
         switchAt(104, 7, 9);
         switchAt(109, 9, 7);
+        await user.look(["button", "Back to the live trace"], ([button]) => button.click());
         await user.sees([".lane .name", "t9"], "t9 (9)");
         await user.sees(".span", "All 9.00 s");
         server.child.stdin.end();
+        await user.sees(["#events tbody tr", "prev_pid = 9"], /^9\.000000000 s/);
+        await user.sees(".live-note p", []);
+        await user.tab("Overview");
         await user.sees('[data-key="Busiest thread"]', /5\.00 st9 \(9\)/);
         await user.sees(".live", []);
     },

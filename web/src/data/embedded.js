@@ -1,5 +1,5 @@
 // A report's source: it answers from the data in the page, and says what that cannot tell.
-import { chooseRows, csv } from "./held-table.js";
+import { choiceAsSql, chooseRows, csv } from "./held-table.js";
 import { piecesOf } from "./pieces.js";
 import { WAITING_STATE, warningsOf } from "./protocol.js";
 import { NeedsViewer } from "./source.js";
@@ -108,14 +108,26 @@ export class Embedded {
         const warnings = warningsOf(this.#report.tables, table.analysis);
         const page = rows.slice(offset, offset + limit);
         const counts = { rowCount: rows.length, total: table.rowCount };
-        return { ...table, ...counts, rows: page, warnings, histogram: null };
+        const command = this.#commandFor(table, request);
+        return { ...table, ...counts, rows: page, warnings, histogram: null, command };
     };
 
-    /** @type {Source["tableCsv"]} It holds every row that the report has, as the command would. */
+    /**
+     * @param {import("./protocol.js").Table} table
+     * @param {TableRequest} request
+     */
+    #commandFor(table, request) {
+        if (table.analysis === "trace" || !(request.sort || request.filter)) return table.command;
+        const quoted = choiceAsSql(table, request).replaceAll("'", "'\\''");
+        return `${this.#report.sqlCommand} '${quoted}' ${this.#report.arguments}`;
+    }
+
+    /** @type {Source["tableCsv"]} It holds the chosen rows of all pages. */
     tableCsv = (request) => {
-        const { columns, rows } = this.#held(request);
+        const table = this.#held(request);
+        const text = csv(table.columns, chooseRows(table, request));
         URL.revokeObjectURL(this.#download);
-        this.#download = URL.createObjectURL(new Blob([csv(columns, rows)], { type: "text/csv" }));
+        this.#download = URL.createObjectURL(new Blob([text], { type: "text/csv" }));
         return this.#download;
     };
 

@@ -21,22 +21,58 @@ function comparing({ columns }, sort) {
     };
 }
 
+/** @param {string} text SQLite knows only the cases of ASCII's letters */
+const lower = (text) => text.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
+
 /**
- * The rows in which a name or an ID holds the filter, in the order asked for.
+ * The rows in which a name, an ID or an address holds the filter, in the order asked for.
  * @param {Table} table
  * @param {{filter?: string, sort?: string}} choice
  */
 export function chooseRows(table, { filter = "", sort }) {
-    const wanted = filter.toLowerCase();
-    /** @type {(unit: string, value: Cell) => boolean} */
-    const holds = (unit, value) =>
-        value !== null &&
-        format.isIdentity(unit) &&
-        format.cell(value, unit).toLowerCase().includes(wanted);
+    const wanted = lower(filter);
+    /** @type {(column: import("./protocol.js").Column, value: Cell) => boolean} */
+    const holds = ({ unit, searched }, value) =>
+        value !== null && searched && lower(format.cell(value, unit)).includes(wanted);
     const rows = table.rows.filter(
-        (row) => !wanted || table.columns.some(({ unit }, i) => holds(unit, row[i])),
+        (row) => !wanted || table.columns.some((column, i) => holds(column, row[i])),
     );
     return sort ? rows.sort(comparing(table, sort)) : rows;
+}
+
+/**
+ * The statement that chooses the same from all of the table's rows, as the server writes it.
+ * @param {Table} table
+ * @param {{filter?: string, sort?: string}} choice
+ */
+export function choiceAsSql({ analysis, name, columns, worstCases, rowCount }, { filter, sort }) {
+    const all = `${analysis}_${name}`;
+    const from = worstCases ? `(SELECT * FROM ${all} ORDER BY rowid LIMIT ${rowCount})` : all;
+    const wanted = `lower('${filter?.replaceAll("'", "''")}')`;
+    const tests = columns
+        .filter(({ searched }) => searched)
+        .map(({ name: column, unit }) =>
+            unit === "address"
+                ? `"${column}" NOTNULL AND instr(printf('0x%x', "${column}"), ${wanted})`
+                : `instr(lower("${column}"), ${wanted})`,
+        );
+    // SQL's integers are signed, so the upper half of the addresses is negative there.
+    const written = columns.map(({ name: column, isUnsigned }) =>
+        isUnsigned
+            ? `iif("${column}" < 0, printf('%u', "${column}"), "${column}") AS "${column}"`
+            : `"${column}"`,
+    );
+    const by = columns.find((column) => column.name === sort?.replace(/^-/, ""));
+    const direction = by?.name === sort ? "NULLS LAST" : "DESC";
+    const bySign = by?.isUnsigned ? `"${by.name}" < 0 ${direction}, 0 + ` : "";
+    const hasUnsigned = columns.some(({ isUnsigned }) => isUnsigned);
+    return [
+        `SELECT ${hasUnsigned ? written.join(", ") : "*"} FROM ${from}`,
+        filter && `WHERE ${tests.join(" OR ") || "0"}`,
+        by && `ORDER BY ${bySign}"${by.name}" ${direction}`,
+    ]
+        .filter(Boolean)
+        .join(" ");
 }
 
 /** @param {string} character */
@@ -47,12 +83,12 @@ const escaped = (character) =>
 
 /**
  * @param {Cell} value
- * @param {string} unit
+ * @param {import("./protocol.js").Column} column
  */
-function csvCell(value, unit) {
+function csvCell(value, { unit, isFloat }) {
     if (value === null) return "";
     const text = String(value);
-    if (unit === "percent" && Number.isInteger(value)) return `${text}.0`;
+    if (isFloat && Number.isInteger(value)) return `${text}.0`;
     if (unit !== "text") return text;
     // A spreadsheet would run a formula, and a terminal would obey a control character.
     const quote = /^[ \t\n]*[=+\-@]/.test(text) ? "'" : "";
@@ -66,6 +102,6 @@ function csvCell(value, unit) {
  * @param {Cell[][]} rows
  */
 export function csv(columns, rows) {
-    const lines = rows.map((row) => row.map((value, i) => csvCell(value, columns[i].unit)));
+    const lines = rows.map((row) => row.map((value, i) => csvCell(value, columns[i])));
     return [columns.map(({ name }) => name), ...lines].map((line) => `${line}\n`).join("");
 }

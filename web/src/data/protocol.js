@@ -10,6 +10,8 @@
  * @property {string} command the one that made this page
  * @property {string} reportCommand
  * @property {string} viewCommand
+ * @property {string} sqlCommand a statement and the arguments are to follow
+ * @property {string | null} roughTime says that times are not exact, and what they are
  * @property {boolean} fromEpoch times are dates
  * @property {boolean} interrupted
  * @property {boolean} narrowed options selected a part of the trace
@@ -38,6 +40,20 @@
  * @property {number} reached
  * @property {string | null} error
  * @property {{job: string, read: number, total: number}[]} jobs
+ * @property {Copy | null} [copy]
+ */
+
+/**
+ * What the server keeps of a live trace.
+ * @typedef {object} Copy
+ * @property {number} excerpt which of them gave this answer; 0 if the live trace did
+ * @property {boolean} isFinal a newer excerpt would hold no more
+ * @property {boolean} hasEvents
+ * @property {boolean} hasEnded the live trace has
+ * @property {boolean} isFlawed that had damage, or broke off
+ * @property {boolean} isFull
+ * @property {number} limit in bytes
+ * @property {string | null} error why nothing more is kept
  */
 
 /**
@@ -139,7 +155,15 @@
 
 /** @typedef {Table & {total: number, warnings: string[], histogram: Bin[] | null}} TableAnswer */
 
-/** @typedef {{name: string, unit: string, show: number}} Column */
+/**
+ * @typedef {object} Column
+ * @property {string} name
+ * @property {string} unit
+ * @property {number} show
+ * @property {boolean} isFloat
+ * @property {boolean} isUnsigned
+ * @property {boolean} searched the table's filter looks at it
+ */
 
 /** @typedef {number | string | null} Cell An integer past 2^53 is a string of digits. */
 

@@ -7,7 +7,10 @@ import { ServerGone } from "./source.js";
 const LANES_A_REQUEST = 20_000;
 const RETRY_MS = 200;
 const STATUS = { forbidden: 403, notFound: 404, busy: 503 };
-const token = new URLSearchParams(location.search).get("token") ?? "";
+const given = new URLSearchParams(location.search);
+const token = given.get("token") ?? "";
+/** Whether the page is of a live trace's excerpt, and not of that trace as it grows. */
+const excerpt = given.has("excerpt");
 
 class NotFound extends Error {}
 
@@ -17,7 +20,9 @@ class NotFound extends Error {}
  */
 function addressOf(route, parameters) {
     const query = new URLSearchParams({ token });
-    for (const [name, values] of Object.entries(parameters)) {
+    /** @type {Parameters} */
+    const all = { excerpt, ...parameters };
+    for (const [name, values] of Object.entries(all)) {
         for (const value of [values].flat()) {
             if (value === undefined || value === false || value === "") continue;
             query.append(name, value === true ? "1" : String(value));
@@ -66,6 +71,15 @@ async function allLanes() {
     }
     return [...found.values()];
 }
+
+/** Has the server open what has come of a live trace so far. */
+export const takeExcerpt = () => ask("excerpt", { excerpt: false });
+
+/**
+ * The address of this place in the live trace, or in its excerpt.
+ * @param {boolean} inExcerpt
+ */
+export const pageAddress = (inExcerpt) => addressOf("", { excerpt: inExcerpt }) + location.hash;
 
 /** @type {import("./source.js").Source} */
 export const server = {

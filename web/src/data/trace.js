@@ -41,6 +41,8 @@ const tell = (kind) => news.dispatchEvent(new Event(kind));
 
 async function refresh() {
     const latest = await source.status();
+    // Another tab has taken a newer excerpt.
+    if (status && latest.copy?.excerpt !== status.copy?.excerpt) location.reload();
     const finished = latest.done !== status?.done;
     const grown = finished || latest.revision !== status?.revision;
     const answers = grown ? await Promise.all([source.facts(), source.lanes()]) : null;
@@ -119,6 +121,8 @@ export const records = (analysis, name) => recordsOf(findTable(analysis, name));
 /** @param {import("./protocol.js").Lane} lane */
 export function titleOf({ kind, name, number, host }) {
     if (kind === "trace") return name ?? "All events";
+    // CoreSight's streams go by their trace IDs.
+    if (kind === "stream" && /^\d+$/.test(name ?? "")) return `Stream ${name}`;
     const title = kind === "cpu" ? `CPU ${number}` : format.label({ name, number });
     return severalHosts && host ? `${title} on ${host}` : title;
 }
@@ -130,7 +134,7 @@ export const offsetOf = (time) => Number(BigInt(time) - BigInt(facts.origin ?? 0
 export const clockTime = (offset) => BigInt(facts.origin ?? 0) + BigInt(Math.round(offset));
 
 /**
- * A time as the page shows it everywhere: exact, from the origin, and in one unit.
+ * A time as the page shows it everywhere: from the origin, and in one unit.
  * @param {number | bigint} offset
  */
 export const timeText = (offset) => format.offset(offset, facts.duration);
@@ -140,6 +144,24 @@ export const timeText = (offset) => format.offset(offset, facts.duration);
  * @param {number | string} time
  */
 export const clockTimeText = (time) => timeText(BigInt(time) - BigInt(facts.origin ?? 0));
+
+/**
+ * A cell's value, and a time as the page shows it.
+ * @param {import("./protocol.js").Cell} value
+ * @param {string} unit
+ */
+export const cellText = (value, unit) =>
+    unit === "time" && value !== null ? clockTimeText(value) : format.cell(value, unit);
+
+/** Says how the times of the timeline fall short; empty if they are exact. */
+export const timeDoubt = () =>
+    [
+        facts.roughTime && `Times are ${facts.roughTime}.`,
+        facts.grain > 1 &&
+            `So long a timeline has its times rounded down to a multiple of ${facts.grain} ns.`,
+    ]
+        .filter(Boolean)
+        .join(" ");
 
 /**
  * @param {Range | null} range

@@ -1,7 +1,7 @@
 // The card that tells all about the thing that was picked, and about its critical path.
 import { jump, state, update } from "../address.js";
 import { recordsOf } from "../data/protocol.js";
-import { clockTime, facts, findLane, source, titleOf } from "../data/trace.js";
+import { clockTime, facts, findLane, source, timeDoubt, titleOf } from "../data/trace.js";
 import * as format from "../format.js";
 import { explain } from "../timeline/explain.js";
 import { canExplain, pathQuestion } from "../timeline/path.js";
@@ -148,7 +148,7 @@ export class Details {
                 this.#thing,
                 element("h3", {}, colour && swatch(colour), title),
                 element("dl", {}, ...definitions(pairs)),
-                note && element("p", { class: "hint" }, note),
+                ...[note, timeDoubt()].map((text) => text && element("p", { class: "hint" }, text)),
             ),
         );
     }

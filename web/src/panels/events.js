@@ -211,7 +211,8 @@ export class EventsPanel {
         const part = state.pick ? "picked" : state.range ? "selected" : "visible";
         const place = isTimed() ? ` in the ${part} range` : "";
         const amount = format.counted(events.length, noun);
-        fill(this.#status, more || !isFirst ? `${amount} of those${place}` : amount + place);
+        const some = `${format.count(events.length)} of the ${noun}s`;
+        fill(this.#status, (more || !isFirst ? some : amount) + place);
         this.#command.show(page.command);
     }
 }

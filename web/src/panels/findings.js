@@ -82,7 +82,7 @@ function contendedLock() {
     return {
         title: "Most contended lock",
         figure: format.duration(row.total_ns),
-        words: ["Threads waited for ", name(row.symbol ?? row.address), ` ${times}.`],
+        words: [`Threads waited ${times} for `, name(row.symbol ?? row.address), "."],
         analysis: "locks",
         table: "locks",
     };

@@ -107,7 +107,7 @@ export class Histogram {
         this.#bins = bins;
         this.element.hidden = !bins.length;
         this.#title.textContent = this.#box.ariaLabel = title;
-        this.#note.textContent = `${format.count(this.#total())}, log scale`;
+        this.#note.textContent = `${format.count(this.#total())} in all, log scale`;
         this.#draw();
         return this;
     }

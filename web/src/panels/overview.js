@@ -1,6 +1,6 @@
 // The whole trace at a glance: findings, histograms and rankings, from the first pass.
 import { recordsOf } from "../data/protocol.js";
-import { facts, status } from "../data/trace.js";
+import { facts, records, status } from "../data/trace.js";
 import { CommandLine } from "../ui/command.js";
 import { div, element, fill, span } from "../ui/dom.js";
 import { findings } from "./findings.js";
@@ -16,6 +16,18 @@ function histogramOf(table) {
         count: row.count,
     }));
     return new Histogram().show(`${table.title} (${table.analysis})`, bins).element;
+}
+
+function timeless() {
+    const hasCoreSight = records("trace", "sources").some(({ format }) => format === "CoreSight");
+    const advice = hasCoreSight
+        ? " If the capture has timestamps or cycle counts, give --timestamp-hz or --cpu-hz."
+        : "";
+    return element(
+        "p",
+        { class: "hint timeless" },
+        `There is no timeline, since no event has a time.${advice}`,
+    );
 }
 
 function footer() {
@@ -34,11 +46,14 @@ export class OverviewPanel {
     refresh() {
         if (this.#done === status.done) return;
         this.#done = status.done;
-        const event = facts.live ? "the live trace ends" : "the whole trace has been read";
+        const event = facts.live
+            ? "the live trace ends, or in an excerpt"
+            : "the whole trace has been read";
         const wait = `The findings appear when ${event}. The timeline can be used meanwhile.`;
         const parts =
             this.#done && facts.tables.length
                 ? [
+                      facts.origin === null && timeless(),
                       findings(),
                       div("cards", ...facts.tables.flatMap(histogramOf)),
                       div("cards", ...rankings()),

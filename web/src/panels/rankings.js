@@ -1,6 +1,6 @@
 // The first rows of the main tables and of those that declare a bar, as ranked lists.
 import { SHOW, recordsOf } from "../data/protocol.js";
-import { facts } from "../data/trace.js";
+import { cellText, facts } from "../data/trace.js";
 import * as format from "../format.js";
 import { button, div, element, span } from "../ui/dom.js";
 import { goToTable } from "./tables.js";
@@ -57,7 +57,7 @@ function ranking(table) {
                 text,
                 span("hint", detail),
             );
-            const figure = span("", format.cell(row[measure.name], measure.unit));
+            const figure = span("", cellText(row[measure.name], measure.unit));
             return element("li", {}, label, figure, div("meter", filled));
         });
     const all = button(

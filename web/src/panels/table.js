@@ -1,7 +1,7 @@
 // The cells of one table: headings that sort, and rows that lead to their intervals or their place.
 import { state, update } from "../address.js";
 import { SHOW, recordsOf } from "../data/protocol.js";
-import { clockTimeText, facts } from "../data/trace.js";
+import { cellText, facts } from "../data/trace.js";
 import * as format from "../format.js";
 import { goToRow, hasPlace } from "../timeline/places.js";
 import { button, element, span } from "../ui/dom.js";
@@ -77,8 +77,7 @@ function heading({ name, unit }) {
  */
 function cell(row, { name, unit, show }, greatest) {
     const value = row[name];
-    const text =
-        unit === "time" && value !== null ? clockTimeText(value) : format.cell(value, unit);
+    const text = cellText(value, unit);
     const attributes = { class: value === null ? `${unit} empty` : unit, "data-column": name };
     const made = element("td", attributes, unit === "text" ? span("", text) : text);
     if (value !== null && text !== String(value))

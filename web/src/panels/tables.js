@@ -92,12 +92,21 @@ export class TablesPanel {
     #previous = button("Previous", () => this.#turn(-1), { class: "link" });
     #next = button("Next", () => this.#turn(1), { class: "link" });
     #download = element("a", {}, "Download CSV");
+    #commandScope = span("hint", "From all rows:");
     #command = new CommandLine();
     #results = div(
         "results",
         this.#notes,
         div("beside", this.#view.element, this.#histogram.element),
-        div("foot", this.#count, this.#previous, this.#next, this.#download, this.#command.element),
+        div(
+            "foot",
+            this.#count,
+            this.#previous,
+            this.#next,
+            this.#download,
+            this.#commandScope,
+            this.#command.element,
+        ),
     );
     #task = new Task(this.#results);
     #waiting = element("p", { class: "empty" });
@@ -133,7 +142,10 @@ export class TablesPanel {
         const [wanted, wantedTable] = state.table.split(".");
         const entry = all.find(({ name }) => name === wanted) ?? all[0];
         const table = entry?.tables.find(({ name }) => name === wantedTable) ?? entry?.tables[0];
-        if (!table) return this.#wait("The tables appear when the whole trace has been read.");
+        const event = facts.live
+            ? "the live trace ends, or in an excerpt"
+            : "the whole trace has been read";
+        if (!table) return this.#wait(`The tables appear when ${event}.`);
         const analysis = facts.analyses.find(({ name }) => name === entry.name);
         const idOf = (/** @type {{name: string}} */ { name }) => `${entry.name}.${name}`;
         this.#analyses.show(
@@ -251,8 +263,10 @@ export class TablesPanel {
             this.#previous.disabled = offset === 0;
             this.#next.disabled = offset + rows.length >= rowCount || offset >= MOST_OFFSET;
         });
-        const isOther = !source.hasTrace && (held < total || request.filter);
-        fill(this.#download, "Download CSV", isOther && ` of ${format.counted(held, "row")}`);
+        const isCut = held < total;
+        const only = ` of only these ${format.counted(rowCount, "row")}`;
+        fill(this.#download, "Download CSV", isCut && only);
+        this.#commandScope.hidden = !isCut;
         this.#download.href = source.tableCsv(request);
         this.#download.download = `${analysis}-${name}.csv`;
         this.#command.show(table.command);

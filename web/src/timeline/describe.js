@@ -1,6 +1,6 @@
 // Puts a piece of the timeline in words, from what is drawn.
 import { GAP_TRACK, RATE_TRACK } from "../data/protocol.js";
-import { facts, lanes, source, status, timeText, titleOf } from "../data/trace.js";
+import { cellText, facts, lanes, source, status, timeText, titleOf } from "../data/trace.js";
 import * as format from "../format.js";
 import { themed } from "../ui/theme.js";
 import { countEvents } from "./columns.js";
@@ -66,7 +66,7 @@ export function timeFacts({ begin, end }, length = "Duration") {
 function describeSingle(lane, track, piece) {
     const { pieces, index } = piece;
     const value = pieces.value[index] ?? null;
-    const written = format.cell(value, track.value?.unit ?? "none");
+    const written = cellText(value, track.value?.unit ?? "none");
     const category = track.categories[pieces.category];
     const valueName = category?.valueName ?? track.value?.name;
     const times = timeFacts(rangeOf(piece));

@@ -1,6 +1,15 @@
 // Asks the source for what a piece does not carry: all its values, its waker, who held its CPU.
 import { WAITING_STATE, WAKER_VALUE } from "../data/protocol.js";
-import { boundsOf, facts, findLane, findTrack, lanes, offsetOf, source } from "../data/trace.js";
+import {
+    boundsOf,
+    cellText,
+    facts,
+    findLane,
+    findTrack,
+    lanes,
+    offsetOf,
+    source,
+} from "../data/trace.js";
 import * as format from "../format.js";
 import { describe, hasWholeValue, laneOfLabel, ownerFacts, timeFacts } from "./describe.js";
 import { endingAt, isMerged, probe, rangeOf, withBounds } from "./find.js";
@@ -124,7 +133,7 @@ export async function explain(pick, drawn, ticket, early) {
         const told = [hasWholeValue(track) && track.value?.name, valueNameOf(piece), ""];
         for (const { name, unit, value } of values)
             if (value !== null && !told.includes(name))
-                tip.facts.push([format.capital(format.heading(name)), format.cell(value, unit)]);
+                tip.facts.push([format.capital(format.heading(name)), cellText(value, unit)]);
     } else if (valueNameOf(piece) === WAKER_VALUE) {
         if (!tip.note) tip.facts.push(wakerFact(lane, values));
     } else if (track.categories[piece.pieces.category].name !== WAITING_STATE) {

@@ -1,6 +1,7 @@
 // What is drawn over all the lanes: the selection, arrows, the critical path and the unread part.
 import { state } from "../address.js";
 import { facts, lanes, status } from "../data/trace.js";
+import * as format from "../format.js";
 import { themed } from "../ui/theme.js";
 import { prepare } from "./paint.js";
 import { inRow } from "./rows.js";
@@ -74,20 +75,25 @@ function arrow(pen, [x0, y0], [x1, y1]) {
 }
 
 /**
- * The arrows that leave the lanes in view, unless they are too many to tell apart.
+ * The arrows that leave the lanes in view, unless they are too many to tell apart. Gives a sentence
+ * on those that are not drawn, or an empty one.
  * @param {Sheet} sheet
  * @param {Timeline} timeline
  */
 function paintArrows({ pen, scale, stripOf }, timeline) {
     const arrows = [];
+    let missed = 0;
     for (const { lane, rows } of timeline.inView) {
         for (const row of rows.filter(({ track }) => track.shape === "arrows")) {
             const from = stripOf(lane.id, row.track.name);
             for (const pieces of inRow(timeline.piecesOf(lane.id) ?? [], row)) {
                 const [first, stop] = pieces.between(scale.begin, scale.end);
-                if (arrows.length + stop - first > MOST_ARROWS) return;
-                for (let i = first; i < stop; i++)
+                if (arrows.length + stop - first > MOST_ARROWS)
+                    return `Over ${MOST_ARROWS} arrows are too many to draw. Zoom in to see them.`;
+                for (let i = first; i < stop; i++) {
                     if (from && pieces.count[i] === 1) arrows.push({ lane, from, pieces, i });
+                    else missed += pieces.count[i];
+                }
             }
         }
     }
@@ -104,7 +110,16 @@ function paintArrows({ pen, scale, stripOf }, timeline) {
         }
         const [left, right] = [pieces.begin[i], pieces.end[i]].map((time) => scale.x(time));
         if (to) arrow(pen, [left, middle(from)], [right, middle(to)]);
+        else missed++;
     }
+    if (missed)
+        return `Not drawn: ${format.counted(missed, "arrow")}, summarised or to a hidden lane.`;
+    const inView = new Set(timeline.inView.map(({ key }) => key));
+    const tracks = facts.tracks.filter(({ shape }) => shape === "arrows").map(({ name }) => name);
+    const hasMore =
+        tracks.length > 0 &&
+        lanes.some(({ id, rows }) => !inView.has(id) && rows.some((r) => tracks.includes(r.track)));
+    return hasMore ? "Arrows from lanes out of view are not drawn." : "";
 }
 
 /**
@@ -165,7 +180,8 @@ export function paintOverlay(canvas, timeline, scale) {
             themed("alarm"),
             themed("alarm"),
         );
-    paintArrows(sheet, timeline);
+    const undrawn = paintArrows(sheet, timeline);
+    if (timeline.arrowNote.textContent !== undrawn) timeline.arrowNote.textContent = undrawn;
     paintPath(sheet, timeline.path?.steps ?? []);
 
     const { pick } = state;

@@ -47,7 +47,15 @@ export class Timeline {
 
     axis = new Axis(() => this.changed());
     cursor = element("div", { class: "cursor", hidden: "" });
-    body = div("lanes", this.#pinned.element, this.#others.element, this.#overlay, this.cursor);
+    arrowNote = element("p", { class: "badge arrow-note" });
+    body = div(
+        "lanes",
+        this.#pinned.element,
+        this.#others.element,
+        this.#overlay,
+        this.cursor,
+        this.arrowNote,
+    );
     surface = element(
         "div",
         {
