@@ -2,6 +2,7 @@
 import sys
 from pathlib import Path
 
+from coresight.captures import BASE, Etm4, frames, words
 from kernel.kernel_traces import Kernel
 from support.ctf import Trace
 from user.programs import ENTRY, EXIT, ProgramTest, address
@@ -113,6 +114,15 @@ def steady():
     return trace
 
 
+def write_timed_flow(folder):
+    """Source 18 runs code that has no symbols, in which each instruction calls the next but one."""
+    call = Etm4.atoms("E")
+    steps = (call + b"\x02" + bytes([time | 128, 0]) for time in (10, 20, 50, 90))
+    trace = Etm4.START + Etm4.TRACE_ON + Etm4.context(BASE) + b"".join(steps)
+    (folder / "calls.bin").write_bytes(words(*[0x94000002] * 12))
+    (folder / "etb.bin").write_bytes(frames((18, trace)))
+
+
 def damaged():
     trace = ticks(1000, 2000, 3000, 4000)
     packets = trace.streams[0].packets
@@ -125,6 +135,7 @@ if __name__ == "__main__":
     hostile().write(folder / "it's $a\ntrace")
     damaged().write(folder / "damaged")
     ticks(5, START).write(folder / "decades")
+    write_timed_flow(folder)
     steady().write(folder / "steady")
     for make in crowd, multitude, two_leaks, both_halves, idle_wait, snapshot, tied:
         make().write(folder / make.__name__)

@@ -202,7 +202,7 @@ export const viewerCases = {
         await user.sees(".lane.found .name", publisher);
     },
 
-    async "a call's details have its own time, whole"(user) {
+    async "a call's details have its own time, whole, also from a range that cuts it"(user) {
         const place =
             "#tab=tables&table=calls.intervals&is=function%3Dtake_order&sort=-duration_ns";
         await user.openViewer(SHOP, { place });
@@ -210,6 +210,35 @@ export const viewerCases = {
         await user.click("#tables tbody tr");
         assert.notEqual(own, "0 ns");
         await eventually(async () => assert.equal((await user.facts("#details")).Self, own));
+
+        const whole = await user.range();
+        const [, from, to] = (await user.address("pick=")).match(/pick=(\d+)\.\.(\d+)/).map(Number);
+        await user.page.goto(
+            `${user.page.url().split("#")[0]}${place}&range=${from + 9}..${to - 9}`,
+        );
+        await user.sees("#details h3", []);
+        await user.click("#tables tbody tr");
+        await user.sees("#details h3", "take_order");
+        const [begin, end] = await user.range();
+        assert.ok(begin <= whole[0] + 9n && end >= whole[1] - 9n && end - begin > to - from - 18);
+    },
+
+    async "a call in a CoreSight trace leads to its source's lane"(user) {
+        const options =
+            "--protocol etm4 --framing aligned --reg TRCCONFIGR=0x841 --timestamp-hz 1000000";
+        const capture = [
+            ...options.split(" "),
+            "--image",
+            `${madeUp("calls.bin")}@0x1000`,
+            madeUp("etb.bin"),
+        ];
+        await user.openViewer(capture, {
+            place: "#tab=tables&table=calls.intervals&sort=-duration_ns",
+        });
+        const [name] = await user.column("function");
+        await user.click("#tables tbody tr");
+        await user.sees("#details h3", name);
+        assert.equal((await user.facts("#details")).Stream, "Source 18");
     },
 
     async "the flame graph is of the selected range"(user) {

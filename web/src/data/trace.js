@@ -122,7 +122,7 @@ export const records = (analysis, name) => recordsOf(findTable(analysis, name));
 export function titleOf({ kind, name, number, host }) {
     if (kind === "trace") return name ?? "All events";
     // CoreSight's streams go by their trace IDs.
-    if (kind === "stream" && /^\d+$/.test(name ?? "")) return `Stream ${name}`;
+    if (kind === "stream" && /^\d+$/.test(name ?? "")) return `Source ${name}`;
     const title = kind === "cpu" ? `CPU ${number}` : format.label({ name, number });
     return severalHosts && host ? `${title} on ${host}` : title;
 }

@@ -2,7 +2,7 @@
 import { jump, state } from "../address.js";
 import { facts, findLane, lanes, offsetOf } from "../data/trace.js";
 import { focusKey } from "../ui/dom.js";
-import { probe, withBounds } from "./find.js";
+import { isMerged, probe, rangeOf, withBounds } from "./find.js";
 import { processKey } from "./outline.js";
 import { view } from "./view.js";
 
@@ -23,6 +23,8 @@ function isAbout(row, { kind, number, name, host }) {
     if (kind === "thread") return row.tid === number;
     if (kind === "process") return row.pid === number;
     if (kind === "cpu") return row.cpu === number;
+    // CoreSight's streams go by their trace IDs.
+    if (kind === "stream" && typeof row.source === "number") return String(row.source) === name;
     return kind !== "trace" && Object.values(row).includes(name);
 }
 
@@ -77,6 +79,30 @@ async function holderOf(candidates, range, depth) {
     return touching ?? candidates.at(0);
 }
 
+/**
+ * A table of the selected range may have cut an interval at that range's ends.
+ * @param {import("./find.js").RowPlace} place
+ * @param {import("../address.js").Range} range
+ */
+async function uncut(place, range) {
+    const { begin, end } = state.range ?? { begin: -Infinity, end: Infinity };
+    const [cutAtBegin, cutAtEnd] = [range.begin <= Math.ceil(begin), range.end >= Math.floor(end)];
+    if (!cutAtBegin && !cutAtEnd) return range;
+    const edge = cutAtBegin ? range.begin : range.end;
+    const near = await probe(place, { begin: edge, end: edge + 1 }).catch(() => []);
+    if (withBounds(near, range)) return range;
+    for (const pieces of near) {
+        const [first, stop] = pieces.between(edge, edge + 1);
+        for (let index = first; index < stop; index++) {
+            const whole = rangeOf({ pieces, index });
+            const beginFits = cutAtBegin ? whole.begin <= range.begin : whole.begin === range.begin;
+            const endFits = cutAtEnd ? whole.end >= range.end : whole.end === range.end;
+            if (beginFits && endFits && !isMerged({ pieces, index })) return whole;
+        }
+    }
+    return range;
+}
+
 /** @param {Row} row */
 export const hasPlace = (row) =>
     facts.origin !== null &&
@@ -95,10 +121,11 @@ export async function goToRow(analysis, row, highlight = "") {
     if ((row.begin ?? null) === null) return goToLane(found[0]?.lane.id, cleared);
 
     const begin = offsetOf(row.begin);
-    const range = { begin, end: begin + Number(row.duration_ns ?? row.wait_ns ?? 0) };
+    const told = { begin, end: begin + Number(row.duration_ns ?? row.wait_ns ?? 0) };
     const depth = Number(row.depth ?? 0);
-    const { lane, track } = (await holderOf(found, range, depth)) ?? { lane: null, track: null };
-    const shown = range.end > begin ? range : { begin, end: begin + view.duration / 1000 };
+    const { lane, track } = (await holderOf(found, told, depth)) ?? { lane: null, track: null };
+    const range = lane && track ? await uncut({ lane: lane.id, track, depth }, told) : told;
+    const shown = range.end > range.begin ? range : { begin, end: begin + view.duration / 1000 };
     const changes = { ...cleared, view: view.around(shown, ROOM) };
     if (lane && track && track.shape !== "counter")
         goToLane(lane.id, {
