@@ -22,6 +22,8 @@ EVENTS = int(os.environ.get("EVENTS", 300_000_000))
 STEPS = int(os.environ.get("STEPS", 300))
 WIDTH, LANES = 1600, 40
 PATIENCE = 2  # seconds, after which the user moves on without the full detail
+MOST_SECONDS = 600
+COARSE = b'{"coarse":true'
 CACHE = WORK / "view-cache"
 
 
@@ -74,6 +76,22 @@ class Viewer:
                  lane=[lane["id"] for lane in self.ask("lanes", limit=LANES)["lanes"]])
         return time.perf_counter() - self.started
 
+    def seconds_until_sharp(self) -> float:
+        """Until the first answer for a sixteenth of the trace has its full detail."""
+        status = self.ask("status")
+        origin = int(status["origin"])
+        lanes = [lane["id"] for lane in self.ask("lanes", limit=LANES)["lanes"]]
+        while self.fetch("draw", begin=origin, end=origin + status["duration"] // 16, width=WIDTH,
+                         lane=lanes).startswith(COARSE):
+            if time.perf_counter() - self.started > MOST_SECONDS:
+                return math.inf
+            time.sleep(0.5)
+        return time.perf_counter() - self.started
+
+    def temporary_mib(self) -> float:
+        files = [link.stat() for link in Path(f"/proc/{self.process.pid}/fd").iterdir()]
+        return sum(file.st_size for file in files if not file.st_nlink) / 2**20
+
     def processor_seconds(self) -> float:
         fields = Path(f"/proc/{self.process.pid}/stat").read_text().rsplit(")")[-1].split()
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
@@ -111,7 +129,7 @@ def wander(viewer: Viewer) -> tuple[list[float], list[float]]:
         view = {"begin": origin + centre - span // 2, "end": origin + centre + span // 2,
                 "width": WIDTH, "lane": lanes[top:top + LANES]}
         start = time.perf_counter()
-        is_coarse = viewer.fetch("draw", **view).startswith(b'{"coarse":true')
+        is_coarse = viewer.fetch("draw", **view).startswith(COARSE)
         first.append(time.perf_counter() - start)
         is_full = not is_coarse or viewer.refine(**view)
         full.append(time.perf_counter() - start if is_full else math.inf)
@@ -143,18 +161,20 @@ def main() -> None:
         show("all tables", viewer.seconds_until("done"), "s")
         show("  of the processors' time", before := viewer.processor_seconds(), "s")
         first, full = wander(viewer)
-        show_spread("pan or zoom, answer", first, "target: 100 ms")
-        show_spread("pan or zoom, full detail", full, "")
+        show_spread("pan or zoom, answer", first, "")
+        show_spread("pan or zoom, full detail", full, "target: 100 ms")
         show(f"pan or zoom, full detail, within {PATIENCE} s",
              100 * sum(map(math.isfinite, full)) / STEPS, "%")
         used = viewer.processor_seconds() - before
         show("  of the processors' time, mean", used / STEPS * 1000, "ms")
+        show("temporary files", viewer.temporary_mib(), "MiB")
     finally:
         show("server's memory", viewer.close(), "MiB", "target: 512 MiB")
     viewer = Viewer(trace)
     try:
         show("second opening", max(viewer.first_picture(), viewer.seconds_until("done")), "s",
              "target: 1 s")
+        show("  until its middling views are sharp", viewer.seconds_until_sharp(), "s")
     finally:
         viewer.close()
     show("cache", sum(file.stat().st_size for file in CACHE.rglob("*")) / 2**20, "MiB")

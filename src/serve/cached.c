@@ -5,6 +5,9 @@
 #include "serve/server.h"
 #include "timeline/copying.h"
 
+/* An entry with summaries may take this share of the cache. Checkpoints need some of the rest. */
+#define SHARE_OF_CACHE 2
+
 static void add_texts(usp_buffer *subject, const char *const *texts, size_t count)
 {
     usp_key_add_number(subject, count);
@@ -32,7 +35,8 @@ static bool make_key(const usp_server *server, usp_cache_key *key)
                                (int64_t)selection->limit,
                                selection->stream_intersection,
                                selection->strict,
-                               (int64_t)server->overview.timeline.limits.pieces};
+                               (int64_t)server->overview.timeline.limits.pieces,
+                               (int64_t)key->limit /* decides whether it holds the summaries */};
     add_numbers(subject, numbers, USP_COUNT(numbers));
     add_numbers(subject, selection->tids, selection->tid_count);
     add_numbers(subject, selection->pids, selection->pid_count);
@@ -71,6 +75,20 @@ static void encode_results(usp_buffer *bytes, const unspool_results *results)
     }
 }
 
+static void add_summaries(const usp_server *server, const usp_cache_key *key,
+                          usp_cache_draft *draft, usp_buffer *root)
+{
+    size_t size_without = root->size;
+    usp_summaries_encode(root, &server->summaries);
+    if (!server->summaries.is_damaged &&
+        server->summaries.size + root->size <= key->limit / SHARE_OF_CACHE) {
+        root->failed |= !usp_summaries_store(&server->summaries, draft, &server->trace->cancelled);
+    } else {
+        root->size = size_without;
+        usp_summaries_encode(root, &(usp_summaries){0});
+    }
+}
+
 void usp_save_overview(usp_server *server, struct timespec began)
 {
     const usp_overview *overview = &server->overview;
@@ -89,6 +107,7 @@ void usp_save_overview(usp_server *server, struct timespec began)
         pthread_mutex_lock(&server->lock);
         usp_timeline_encode(&root, &overview->timeline);
         pthread_mutex_unlock(&server->lock);
+        add_summaries(server, &key, draft, &root);
     }
     if (draft && !root.failed && usp_trace_matches_key(server->trace, &key))
         usp_cache_commit(draft, root.data, root.size);
@@ -142,7 +161,8 @@ static bool files_are_unchanged(usp_varint_reader *reader)
 }
 
 /* Into `loaded`, which has only its timeline, its results and those of its facts. */
-static bool decode(const usp_overview *overview, const usp_buffer *root, usp_overview *loaded)
+static bool decode(const usp_overview *overview, const usp_buffer *root, usp_overview *loaded,
+                   usp_summaries *summaries)
 {
     usp_varint_reader reader = {root->data, root->data + root->size};
     if (!files_are_unchanged(&reader) ||
@@ -155,6 +175,7 @@ static bool decode(const usp_overview *overview, const usp_buffer *root, usp_ove
             decode_results(&reader, &overview->drawn.analyses.items[i]->info);
     loaded->facts.results = decode_results(&reader, overview->facts.results->info);
     usp_timeline_decode(&reader, &loaded->timeline);
+    usp_summaries_decode(&reader, summaries);
     for (size_t i = 0; i < overview->timeline.tracks.count; i++)
         loaded->timeline.tracks.items[i].is_late = overview->timeline.tracks.items[i].is_late;
     return !reader.failed;
@@ -173,9 +194,12 @@ bool usp_load_overview(usp_server *server)
     usp_cache_key key = {0};
     usp_buffer root = {0};
     usp_cache_entry *entry = loaded && make_key(server, &key) ? usp_cache_open(&key, &root) : NULL;
-    bool found = entry && root.size && decode(overview, &root, loaded);
+    usp_summaries summaries = {.entry = entry};
+    bool found = entry && root.size && decode(overview, &root, loaded, &summaries);
     if (found) {
         pthread_mutex_lock(&server->lock);
+        if (summaries.size)
+            SWAP(usp_summaries, server->summaries, summaries);
         SWAP(usp_timeline, overview->timeline, loaded->timeline);
         SWAP(__typeof__(overview->results), overview->results, loaded->results);
         SWAP(unspool_results *, overview->facts.results, loaded->facts.results);
@@ -189,7 +213,7 @@ bool usp_load_overview(usp_server *server)
     if (loaded)
         usp_overview_free(loaded);
     free(loaded);
-    usp_cache_close(entry);
+    usp_summaries_free(&summaries);
     usp_cache_key_free(&key);
     usp_buffer_free(&root);
     return found;

@@ -3,14 +3,18 @@
 #include <stdlib.h>
 
 #include "timeline/copying.h"
+#include "timeline/cutout.h"
 
 #define MAX_DETAILS 32
 #define MAX_KEPT_PIECES 600000
 /* A range with fewer events is read with margins, for the next pan. */
-#define MANY_EVENTS 200000
+#define MANY_EVENTS 40000
 
 static const usp_timeline_limits limits = {
     .pieces = 600000, .gone_lanes = SIZE_MAX, .depth = USP_VIEWER_DEPTH};
+
+static const usp_timeline_limits cutout_limits = {
+    .pieces = 1500000, .gone_lanes = SIZE_MAX, .depth = USP_VIEWER_DEPTH};
 
 static void free_detail(usp_detail *detail)
 {
@@ -44,6 +48,22 @@ static void keep(usp_server *server, usp_detail *detail)
     }
 }
 
+bool usp_read_cutout(usp_server *server, const usp_window *window, usp_timeline_lane *const *lanes,
+                     size_t count, usp_timeline *cutout)
+{
+    const usp_overview *overview = &server->overview;
+    usp_cutout wanted = {lanes, count, window->begin, window->end, window->pixel};
+    usp_summaries *summaries = &server->summaries;
+    if (!usp_timeline_start(cutout, &overview->drawn, cutout_limits))
+        return false;
+    if (usp_take_cutout(cutout, &overview->timeline, summaries, &wanted) || cutout->failed)
+        return !cutout->failed;
+    summaries->is_damaged = true;
+    usp_timeline_free(cutout);
+    return usp_timeline_start(cutout, &overview->drawn, cutout_limits) &&
+           usp_take_cutout(cutout, &overview->timeline, summaries, &wanted) && !cutout->failed;
+}
+
 /* ---- Planning ---- */
 
 static int64_t moved(int64_t time, uint64_t by, bool later)
@@ -53,25 +73,24 @@ static int64_t moved(int64_t time, uint64_t by, bool later)
     return (int64_t)(later ? (uint64_t)time + by : (uint64_t)time - by);
 }
 
-/* By the overview, so 0 where that has not come yet. */
-static uint64_t count_events(const usp_timeline *overview, const usp_window *window)
+/* An estimate by the overview, so 0 where that has not come yet. */
+static double count_events(const usp_timeline *overview, const usp_window *window)
 {
-    uint64_t count = 0;
-    for (size_t i = 0; i < overview->lanes.count; i++) {
-        if (overview->lanes.items[i]->owner->kind != USP_OF_THE_TRACE)
-            continue;
-        for (usp_timeline_row *row = overview->lanes.items[i]->rows; row; row = row->next)
-            for (size_t k = usp_timeline_seek(overview, row, window->begin);
-                 row->track == USP_TRACK_OF_ALL_EVENTS && k < row->count &&
-                 row->pieces[k].begin <= window->end;
-                 k++)
-                count += row->pieces[k].count;
+    usp_timeline_row *row = usp_timeline_all_events(overview);
+    double count = 0;
+    for (size_t i = row ? usp_timeline_seek(overview, row, window->begin) : 0;
+         row && i < row->count && row->pieces[i].begin <= window->end; i++) {
+        const usp_piece *piece = &row->pieces[i];
+        uint64_t shared =
+            usp_elapsed(USP_MAX(piece->begin, window->begin), USP_MIN(piece->end, window->end));
+        count += (double)piece->count * ((double)shared + 1) /
+                 ((double)usp_elapsed(piece->begin, piece->end) + 1);
     }
     return count;
 }
 
 /* A pass tells an interval as it ends, so one that reaches past the range is still missing at the
- * range's end. If it is a piece of its own in the overview, that gives it. If the overview has
+ * range's end. If it is a piece of its own in the summaries, they give it. If they have
  * merged it with others, the pass reads on for it. */
 typedef struct awaited {
     const usp_timeline_lane *lane; /* the detail's */
@@ -82,6 +101,7 @@ typedef struct awaited {
 typedef struct reading {
     usp_recorder recorder;
     usp_detail *detail;
+    usp_timeline at_end; /* a cutout of the detail's last moment */
     USP_VECTOR(awaited) awaited;
 } reading;
 
@@ -91,16 +111,13 @@ static bool holds_intervals(const usp_timeline *timeline, const usp_timeline_row
            !timeline->tracks.items[row->track].is_late;
 }
 
-static void add_lane(reading *self, const usp_timeline *overview, const usp_timeline_lane *lane)
+static void add_lane(reading *self, const usp_timeline_lane *lane)
 {
     usp_detail *detail = self->detail;
     const usp_timeline_lane *own = usp_timeline_copy_lane(&detail->timeline, lane);
     for (usp_timeline_row *row = lane->rows; row && own; row = row->next) {
         awaited each = {own, row->track, row->depth, detail->end};
-        for (size_t i = usp_timeline_seek(overview, row, detail->end);
-             holds_intervals(overview, row) && i < row->count &&
-             row->pieces[i].begin <= detail->end;
-             i++)
+        for (size_t i = 0; holds_intervals(&self->at_end, row) && i < row->count; i++)
             if (row->pieces[i].count > 1)
                 each.until = USP_MAX(each.until, row->pieces[i].end);
         detail->timeline.failed |= each.until > detail->end && !USP_PUSH(&self->awaited, each);
@@ -122,8 +139,10 @@ static void plan(usp_http_request *request, reading *self, const usp_window *win
     detail->stage = server->stage;
     for (size_t i = 0; i < overview->tracks.count; i++)
         detail->timeline.tracks.items[i].is_late = overview->tracks.items[i].is_late;
-    for (size_t i = 0; i < count; i++)
-        add_lane(self, overview, lanes[i]);
+    usp_window moment = {.begin = detail->end, .end = detail->end};
+    detail->timeline.failed |= !usp_read_cutout(server, &moment, lanes, count, &self->at_end);
+    for (size_t i = 0; i < self->at_end.lanes.count; i++)
+        add_lane(self, self->at_end.lanes.items[i]);
     detail->timeline.is_closed = true;
 
     unspool_selection *selection = &request->selection;
@@ -183,28 +202,34 @@ unspool_status usp_record_for(usp_http_request *request, usp_recorder *recorder,
 
 /* ---- What the overview adds ---- */
 
-/* The pass has told no interval that ends at or after `edge`. */
-static void complete_row(usp_detail *detail, const usp_timeline *overview, usp_timeline_row *row,
-                         int64_t edge)
+/* The pass has told no interval that ends at or after its edge. */
+static void add_untold(const reading *self, const usp_timeline_row *row)
 {
-    bool is_late = overview->tracks.items[row->track].is_late;
-    if (!is_late && !holds_intervals(overview, row))
-        return;
-    int64_t from = is_late ? detail->begin : edge;
-    for (size_t i = usp_timeline_seek(overview, row, from);
+    for (size_t i = 0; holds_intervals(&self->at_end, row) && i < row->count; i++)
+        if (row->pieces[i].end >= self->recorder.edge && row->pieces[i].count == 1)
+            usp_timeline_copy_piece(&self->detail->timeline, &self->at_end, row, &row->pieces[i]);
+}
+
+static void add_late(usp_detail *detail, const usp_timeline *overview, usp_timeline_row *row)
+{
+    for (size_t i = usp_timeline_seek(overview, row, detail->begin);
          i < row->count && row->pieces[i].begin <= detail->end; i++)
-        if ((row->pieces[i].end >= from || row->of_counter) &&
-            (is_late || row->pieces[i].count == 1))
+        if (row->pieces[i].end >= detail->begin || row->of_counter)
             usp_timeline_copy_piece(&detail->timeline, overview, row, &row->pieces[i]);
 }
 
 /* Under the lock. */
-static void complete(usp_detail *detail, const usp_timeline *overview,
-                     usp_timeline_lane *const *lanes, size_t count, int64_t edge)
+static void complete(const reading *self, const usp_timeline *overview,
+                     usp_timeline_lane *const *lanes, size_t count)
 {
+    usp_detail *detail = self->detail;
+    for (size_t i = 0; i < self->at_end.lanes.count; i++)
+        for (usp_timeline_row *row = self->at_end.lanes.items[i]->rows; row; row = row->next)
+            add_untold(self, row);
     for (size_t i = 0; i < count; i++)
         for (usp_timeline_row *row = lanes[i]->rows; row; row = row->next)
-            complete_row(detail, overview, row, edge);
+            if (overview->tracks.items[row->track].is_late)
+                add_late(detail, overview, row);
     for (size_t i = 0; i < detail->timeline.owners.count; i++)
         usp_timeline_copy_names(&detail->timeline, detail->timeline.owners.items[i], overview);
 }
@@ -226,7 +251,7 @@ static unspool_status fill(usp_http_request *request, reading *self, const usp_w
     if (status != UNSPOOL_OK)
         return status;
     pthread_mutex_lock(&server->lock);
-    complete(detail, &server->overview.timeline, lanes, count, self->recorder.edge);
+    complete(self, &server->overview.timeline, lanes, count);
     if (!detail->timeline.failed) {
         keep(server, detail);
         return UNSPOOL_OK;
@@ -244,6 +269,7 @@ unspool_status usp_read_detail(usp_http_request *request, const usp_window *wind
         return usp_fail_memory(&request->error);
     unspool_status status = fill(request, &self, window, lanes, count);
     free(self.awaited.items);
+    usp_timeline_free(&self.at_end);
     if (status != UNSPOOL_OK)
         free_detail(self.detail);
     return status;

@@ -1,4 +1,5 @@
-/* Timelines of a part of the trace, which are read when the overview is too coarse. */
+/* Timelines of a part of the trace, for when the overview is too coarse: cutouts of its
+ * summaries, and details, for which the trace is read again. */
 #ifndef USP_SERVE_DETAILS_H
 #define USP_SERVE_DETAILS_H
 
@@ -13,6 +14,11 @@ typedef struct usp_detail {
     usp_server_stage stage; /* of the overview, from which it took what it could not read */
     struct usp_detail *next;
 } usp_detail;
+
+/* Starts `cutout`, and fills it with the window of these lanes of the overview. Call it under the
+ * server's lock. Gives false when out of memory; free the cutout whatever the result. */
+bool usp_read_cutout(usp_server *server, const usp_window *window, usp_timeline_lane *const *lanes,
+                     size_t count, usp_timeline *cutout);
 
 /* Reads the window for these lanes of the overview. Takes the server's lock, and on
  * UNSPOOL_OK returns with it held and with the detail first among the server's. */

@@ -105,6 +105,12 @@ static unspool_status read_window(usp_http_request *request, usp_window *window)
     return UNSPOOL_OK;
 }
 
+static bool is_coarse(const usp_timeline *timeline, const lane_list *lanes,
+                      const usp_window *window)
+{
+    return usp_is_coarse(timeline, lanes->items, lanes->count, window);
+}
+
 /* Gives the lanes in `own` if the detail has all that is asked for, and fine enough. */
 static bool serves(usp_http_request *request, const usp_detail *detail, const usp_window *window,
                    size_t lane_count, lane_list *own)
@@ -114,8 +120,7 @@ static bool serves(usp_http_request *request, const usp_detail *detail, const us
         return false;
     request->body.failed |= !named_lanes(request, &detail->timeline, own);
     return own->count == lane_count &&
-           (window->pixel >= detail->pixel ||
-            !usp_is_coarse(&detail->timeline, own->items, own->count, window));
+           (window->pixel >= detail->pixel || !is_coarse(&detail->timeline, own, window));
 }
 
 /* Moves the detail that serves to the front, where it is safest from being dropped. */
@@ -134,6 +139,36 @@ static const usp_detail *find_detail(usp_http_request *request, const usp_window
     return NULL;
 }
 
+static void put_drawing(usp_http_request *request, const usp_timeline *timeline,
+                        const lane_list *lanes, usp_window *window)
+{
+    const usp_timeline *overview = &request->server->overview.timeline;
+    window->origin = overview->origin;
+    window->grain = usp_grain(overview->origin, overview->end);
+    usp_json_drawing(&request->json, NULL, timeline, lanes->items, lanes->count, window);
+}
+
+/* Gives false, and draws nothing, if the request would rather wait for the trace to be read. */
+static bool draw_cutout(usp_http_request *request, usp_window *window, const lane_list *lanes,
+                        lane_list *own)
+{
+    usp_timeline cutout;
+    request->body.failed |=
+        !usp_read_cutout(request->server, window, lanes->items, lanes->count, &cutout) ||
+        !named_lanes(request, &cutout, own);
+    bool is_done = request->body.failed;
+    if (!is_done) {
+        bool is_too_coarse = is_coarse(&cutout, own, window);
+        is_done = !is_too_coarse || !usp_parameter(request, "refine");
+        window->is_coarse = is_done && is_too_coarse;
+    }
+    if (is_done && !request->body.failed)
+        put_drawing(request, &cutout, own, window);
+    usp_timeline_free(&cutout);
+    return is_done;
+}
+
+/* Takes the first that is fine enough: the overview, a kept detail, the summaries, the trace. */
 static unspool_status draw(usp_http_request *request, usp_window *window, lane_list *lanes,
                            lane_list *own)
 {
@@ -141,23 +176,18 @@ static unspool_status draw(usp_http_request *request, usp_window *window, lane_l
     const usp_timeline *overview = &server->overview.timeline;
     pthread_mutex_lock(&server->lock);
     request->body.failed |= !named_lanes(request, overview, lanes);
-    bool is_coarse =
-        !server->trace->live && usp_is_coarse(overview, lanes->items, lanes->count, window);
-    const usp_detail *detail = is_coarse ? find_detail(request, window, lanes->count, own) : NULL;
-    if (is_coarse && !detail && usp_parameter(request, "refine")) {
+    if (server->trace->live || !is_coarse(overview, lanes, window)) {
+        put_drawing(request, overview, lanes, window);
+    } else if (find_detail(request, window, lanes->count, own)) {
+        put_drawing(request, &server->details->timeline, own, window);
+    } else if (!draw_cutout(request, window, lanes, own)) {
         pthread_mutex_unlock(&server->lock);
         unspool_status status = usp_read_detail(request, window, lanes->items, lanes->count);
         if (status != UNSPOOL_OK)
             return status;
-        detail = server->details;
-        request->body.failed |= !named_lanes(request, &detail->timeline, own);
+        request->body.failed |= !named_lanes(request, &server->details->timeline, own);
+        put_drawing(request, &server->details->timeline, own, window);
     }
-    window->origin = overview->origin;
-    window->grain = usp_grain(overview->origin, overview->end);
-    window->is_coarse = is_coarse && !detail;
-    const lane_list *drawn = detail ? own : lanes;
-    usp_json_drawing(&request->json, NULL, detail ? &detail->timeline : overview, drawn->items,
-                     drawn->count, window);
     pthread_mutex_unlock(&server->lock);
     return UNSPOOL_OK;
 }

@@ -25,6 +25,7 @@ static unspool_status serve(usp_server *server, const unspool_serve_options *opt
     /* A signal handler can only set the flag. */
     while (status == UNSPOOL_OK && !server->trace->cancelled) {
         usp_copy_tend(server->copy);
+        usp_mend_summaries(server);
         nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
     }
     server->closing = true;

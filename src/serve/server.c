@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "io/cache.h"
+#include "timeline/copying.h"
 
 #define ROWS_KEPT 20000 /* of each of the overview's tables */
 #define PIECES_KEPT 2500000
@@ -65,31 +66,70 @@ static unspool_status choose_resumable(usp_server *server, unspool_error *error)
 }
 
 /* Without tables it is quick, and it leaves the checkpoints from which a range is read again. The
- * second pass gives the notices. */
-static unspool_status draw_timeline(usp_server *server, unspool_error *error)
+ * second pass gives the notices. `recorder` has only its timeline, its summaries and its lock. */
+static unspool_status record(usp_server *server, usp_recorder *recorder, unspool_error *error)
 {
     unspool_selection quiet = server->overview.selection;
+    bool only_summarises = recorder->timeline != &server->overview.timeline;
     quiet.on_notice = NULL;
-    usp_recorder recorder = {.timeline = &server->overview.timeline,
-                             .begin = quiet.has_begin ? quiet.begin : INT64_MIN,
-                             .end = quiet.has_end ? quiet.end : INT64_MAX,
-                             .lock = &server->lock};
+    quiet.on_progress = only_summarises ? NULL : quiet.on_progress;
+    recorder->listener = (usp_listener){on_notice, server};
+    recorder->begin = quiet.has_begin ? quiet.begin : INT64_MIN;
+    recorder->end = quiet.has_end ? quiet.end : INT64_MAX;
     unspool_status status =
-        usp_recorder_open_drawn(&recorder, server->trace, &server->resumable, &quiet, error);
+        usp_recorder_open_drawn(recorder, server->trace, &server->resumable, &quiet, error);
     if (status == UNSPOOL_OK)
-        while ((status = usp_recorder_step(&recorder)) == UNSPOOL_AGAIN)
-            continue;
-    usp_recorder_close(&recorder);
+        while ((status = usp_recorder_step(recorder)) == UNSPOOL_AGAIN)
+            if (only_summarises && !recorder->timeline->is_summarising)
+                break;
+    usp_recorder_close(recorder);
+    return status;
+}
+
+static unspool_status draw_timeline(usp_server *server, unspool_error *error)
+{
+    usp_recorder recorder = {.timeline = &server->overview.timeline,
+                             .lock = &server->lock,
+                             .summaries = &server->summaries};
+    unspool_status status = record(server, &recorder, error);
     if (status == UNSPOOL_OK)
         enter_stage(server, USP_COUNTING, recorder.now);
     return status;
 }
 
+/* For an overview that is done and has no summaries. It serves without them if this fails. */
+static void summarise_again(usp_server *server)
+{
+    const usp_timeline *overview = &server->overview.timeline;
+    bool is_merged = false;
+    for (size_t i = 0; i < overview->tracks.count; i++)
+        is_merged |= overview->tracks.items[i].resolution && !overview->tracks.items[i].is_late;
+    if (server->summaries.size || !is_merged)
+        return;
+    usp_timeline timeline;
+    usp_summaries made = {0};
+    unspool_error ignored;
+    if (usp_timeline_start(&timeline, &server->overview.drawn, overview->limits) &&
+        record(server, &(usp_recorder){.timeline = &timeline, .summaries = &made}, &ignored) ==
+            UNSPOOL_OK &&
+        usp_timeline_starts_as(overview, &timeline)) {
+        pthread_mutex_lock(&server->lock);
+        server->summaries = made;
+        pthread_mutex_unlock(&server->lock);
+    } else {
+        usp_summaries_free(&made);
+    }
+    usp_timeline_free(&timeline);
+    enter_stage(server, USP_DONE, server->last_time);
+}
+
 unspool_status usp_make_overview(usp_server *server, unspool_error *error)
 {
     usp_overview *overview = &server->overview;
-    if (!server->copy && usp_load_overview(server))
+    if (!server->copy && usp_load_overview(server)) {
+        summarise_again(server);
         return UNSPOOL_OK;
+    }
     struct timespec began;
     clock_gettime(CLOCK_REALTIME_COARSE, &began);
     unspool_status status = server->trace->live ? UNSPOOL_OK : draw_timeline(server, error);
@@ -109,6 +149,23 @@ unspool_status usp_make_overview(usp_server *server, unspool_error *error)
     if (status == UNSPOOL_OK && !server->copy)
         usp_save_overview(server, began);
     return status == UNSPOOL_CANCELLED ? status : UNSPOOL_OK;
+}
+
+void usp_mend_summaries(usp_server *server)
+{
+    pthread_mutex_lock(&server->lock);
+    bool is_damaged = server->summaries.is_damaged;
+    const char *place = server->summaries.entry ? "the cache" : server->summaries.folder;
+    if (is_damaged)
+        usp_summaries_free(&server->summaries);
+    pthread_mutex_unlock(&server->lock);
+    if (!is_damaged)
+        return;
+    usp_notify(&(usp_listener){on_notice, server}, UNSPOOL_NOTICE_WARNING, USP_NOWHERE,
+               "the timeline's summaries in %s are damaged, so wide views sharpen slowly until "
+               "they have been made again",
+               place);
+    summarise_again(server);
 }
 
 /* ---- The whole ---- */
@@ -144,6 +201,7 @@ void usp_server_free(usp_server *server)
     usp_free_details(server);
     usp_free_kept_results(server);
     usp_free_kept_session(server);
+    usp_summaries_free(&server->summaries);
     usp_drawn_free(&server->resumable);
     usp_overview_free(&server->overview);
     pthread_cond_destroy(&server->vacancy);

@@ -7,6 +7,7 @@
 
 #include "export/report/commands.h"
 #include "export/report/json.h"
+#include "timeline/summaries.h"
 
 #define USP_TOKEN_DIGITS 32
 #define USP_VIEWER_DEPTH 256 /* of nested intervals */
@@ -28,8 +29,9 @@ typedef struct usp_server {
     atomic_bool closing;
     _Atomic uint64_t read, total; /* of the overview */
 
-    pthread_mutex_t lock;  /* guards the rest, and the overview's timeline */
-    usp_overview overview; /* its results and facts may be read once it is done */
+    pthread_mutex_t lock;    /* guards the rest, and the overview's timeline */
+    usp_overview overview;   /* its results and facts may be read once it is done */
+    usp_summaries summaries; /* of its timeline, if that is large */
     usp_server_stage stage;
     int64_t last_time;     /* of the last event that counted, once the timeline is filled */
     unspool_error failure; /* of a live session that broke off */
@@ -51,6 +53,8 @@ unspool_status usp_server_open(unspool_trace *trace, const unspool_selection *se
                                const unspool_report_options *page, usp_server **opened,
                                unspool_error *error);
 unspool_status usp_make_overview(usp_server *server, unspool_error *error);
+/* Makes them again if a request has found them damaged. Call it once the overview is made. */
+void usp_mend_summaries(usp_server *server);
 /* Leaves its trace open. Takes NULL. */
 void usp_server_free(usp_server *server);
 

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "timeline/packing.h"
+
 static void take_names(usp_timeline *to, usp_timeline_owner *owner, const usp_timeline_owner *from)
 {
     owner->name = usp_timeline_text(to, from->name);
@@ -34,7 +36,7 @@ usp_timeline_lane *usp_timeline_copy_lane(usp_timeline *to, const usp_timeline_l
     return owner ? usp_timeline_lane_of(to, owner, lane->group) : NULL;
 }
 
-static uint32_t copy_label(usp_timeline *to, const usp_timeline_label *label)
+uint32_t usp_timeline_copy_label(usp_timeline *to, const usp_timeline_label *label)
 {
     usp_timeline_owner *owner = label->owner ? copy_owner(to, label->owner) : NULL;
     return owner ? usp_timeline_owner_label(to, owner) : usp_timeline_label_of(to, label->text);
@@ -50,13 +52,34 @@ void usp_timeline_copy_piece(usp_timeline *to, const usp_timeline *from,
         return;
     const usp_timeline_track *track = &from->tracks.items[row->track];
     usp_piece copy = *piece;
-    copy.label = copy_label(to, &from->labels.items[piece->label]);
+    copy.label = usp_timeline_copy_label(to, &from->labels.items[piece->label]);
     if (track->declared->shape == USP_ARROWS)
-        copy.value = copy_label(to, &from->labels.items[piece->value]);
+        copy.value = usp_timeline_copy_label(to, &from->labels.items[piece->value]);
     uint64_t *resolution = &to->tracks.items[row->track].resolution;
     if (piece->count > 1)
         *resolution = USP_MAX(*resolution, track->resolution);
     usp_timeline_add(to, own, &copy);
+}
+
+static const char *name_of(const usp_timeline_label *label)
+{
+    return label->owner ? label->owner->id : label->text;
+}
+
+bool usp_timeline_starts_as(const usp_timeline *timeline, const usp_timeline *first)
+{
+    bool agrees = first->lanes.count <= timeline->lanes.count &&
+                  first->labels.count <= timeline->labels.count;
+    for (size_t i = 0; agrees && i < first->lanes.count; i++) {
+        const usp_timeline_lane *one = timeline->lanes.items[i], *other = first->lanes.items[i];
+        agrees = one->group == other->group && strcmp(one->owner->id, other->owner->id) == 0;
+    }
+    for (size_t i = 1; agrees && i < first->labels.count; i++) {
+        const usp_timeline_label *one = &timeline->labels.items[i],
+                                 *other = &first->labels.items[i];
+        agrees = !one->owner == !other->owner && strcmp(name_of(one), name_of(other)) == 0;
+    }
+    return agrees;
 }
 
 /* ---- To bytes ---- */
@@ -79,18 +102,7 @@ static void encode_row(usp_buffer *bytes, const usp_timeline_row *row)
     usp_append_varint(bytes, row->unsorted);
     usp_append_varint(bytes, row->longest);
     usp_append_varint(bytes, row->count);
-    uint64_t previous = 0;
-    for (const usp_piece *piece = row->pieces; piece < row->pieces + row->count; piece++) {
-        usp_append_signed_varint(bytes, (uint64_t)piece->begin - previous);
-        previous = (uint64_t)piece->begin;
-        usp_append_varint(bytes, (uint64_t)piece->end - previous);
-        usp_append_varint(bytes, piece->busy);
-        usp_append_varint(bytes, piece->greatest);
-        usp_append_varint(bytes, (uint64_t)piece->count << 1 | (piece->value != USP_NO_VALUE));
-        usp_append_varint(bytes, piece->label);
-        if (piece->value != USP_NO_VALUE)
-            usp_append_signed_varint(bytes, (uint64_t)piece->value);
-    }
+    usp_pack_pieces(bytes, row->pieces, row->count, row->of_counter);
 }
 
 static void encode_lane(usp_buffer *bytes, const usp_timeline_lane *lane)
@@ -154,20 +166,6 @@ static usp_timeline_owner *take_owner(usp_varint_reader *reader, const usp_timel
     return reader->failed ? NULL : timeline->owners.items[index];
 }
 
-static void decode_piece(usp_varint_reader *reader, usp_piece *piece, uint64_t *previous,
-                         size_t label_count)
-{
-    *previous += usp_take_signed_varint(reader);
-    piece->begin = (int64_t)*previous;
-    piece->end = (int64_t)(*previous + usp_take_varint(reader));
-    piece->busy = usp_take_varint(reader);
-    piece->greatest = usp_take_varint(reader);
-    uint64_t count = usp_take_varint(reader);
-    piece->count = count >> 1;
-    piece->label = usp_take_index(reader, label_count);
-    piece->value = count & 1 ? (int64_t)usp_take_signed_varint(reader) : USP_NO_VALUE;
-}
-
 static void decode_row(usp_varint_reader *reader, usp_timeline *timeline, usp_timeline_owner *owner)
 {
     size_t track = usp_take_index(reader, timeline->tracks.count);
@@ -189,11 +187,9 @@ static void decode_row(usp_varint_reader *reader, usp_timeline *timeline, usp_ti
     timeline->tracks.items[track].spare += count - 1;
     timeline->spare += count - 1;
     bool has_arrows = timeline->tracks.items[track].declared->shape == USP_ARROWS;
-    uint64_t previous = 0;
-    for (usp_piece *piece = row->pieces; piece < row->pieces + count; piece++) {
-        decode_piece(reader, piece, &previous, timeline->labels.count);
-        reader->failed |= has_arrows && (uint64_t)piece->value >= timeline->labels.count;
-    }
+    usp_unpack_pieces(reader, row->pieces, count, row->of_counter, timeline->labels.count);
+    for (size_t i = 0; has_arrows && i < count; i++)
+        reader->failed |= (uint64_t)row->pieces[i].value >= timeline->labels.count;
 }
 
 static void decode_lane(usp_varint_reader *reader, usp_timeline *timeline)

@@ -1,1 +1,11 @@
-sources += files('copying.c', 'drawn.c', 'halves.c', 'pairs.c', 'recorder.c', 'timeline.c')
+sources += files(
+    'copying.c',
+    'cutout.c',
+    'drawn.c',
+    'halves.c',
+    'packing.c',
+    'pairs.c',
+    'recorder.c',
+    'summaries.c',
+    'timeline.c',
+)

@@ -23,6 +23,61 @@ static void let_others_read(usp_recorder *recorder)
     recorder->holds_lock = false;
 }
 
+/* ---- Summaries ---- */
+
+/* The rows of a large timeline are seldom in the processor's caches, so many are fetched at once.
+ */
+static void add_queued(usp_recorder *recorder)
+{
+    const usp_queued_piece *end = recorder->queue + recorder->queued;
+    for (const usp_queued_piece *each = recorder->queue; each < end; each++) {
+        const usp_timeline_row *row = each->row;
+        __builtin_prefetch(row->lane);
+        if (row->count) {
+            __builtin_prefetch(&row->pieces[row->count - 1]);
+            __builtin_prefetch(&row->pieces[row->count].greatest);
+        }
+    }
+    for (const usp_queued_piece *each = recorder->queue; each < end; each++)
+        usp_timeline_add(recorder->timeline, each->row, &each->piece);
+    recorder->queued = 0;
+}
+
+static void summarise(usp_recorder *recorder, bool is_last)
+{
+    usp_timeline *timeline = recorder->timeline;
+    add_queued(recorder);
+    if (!is_last && timeline->spare <= timeline->limits.pieces)
+        return;
+    let_others_read(recorder);
+    unspool_error error;
+    if (usp_summarise(recorder->summaries, timeline, is_last, recorder->lock, &error) < 0)
+        usp_notify(
+            &recorder->listener, UNSPOOL_NOTICE_WARNING,
+            USP_IN_FILE(*error.file ? error.file : NULL),
+            "wide views will sharpen slowly, since the timeline's summaries cannot be kept: %s",
+            error.message);
+}
+
+/* Summaries end by this count, and not with the steps, which depend on --jobs. */
+USP_INLINE void note_taken(usp_recorder *recorder)
+{
+    if (recorder->timeline->is_summarising && !(++recorder->taken % USP_QUEUED_PIECES))
+        summarise(recorder, false);
+}
+
+USP_INLINE void add_piece(usp_recorder *recorder, usp_timeline_row *row, const usp_piece *piece)
+{
+    if (!recorder->timeline->is_summarising) {
+        usp_timeline_add(recorder->timeline, row, piece);
+        return;
+    }
+    __builtin_prefetch(row);
+    __builtin_prefetch(&row->lane);
+    recorder->queue[recorder->queued++] = (usp_queued_piece){row, *piece};
+    note_taken(recorder);
+}
+
 /* ---- Owners ---- */
 
 /* Its ID is made of what no choice of range or of analyses changes. */
@@ -117,6 +172,7 @@ static void release_thread(void *state, void *data)
     if (recorder->closing || !known->owner)
         return;
     name_thread(changing(recorder), known->owner, known->thread);
+    add_queued(recorder);
     usp_timeline_note_gone(recorder->timeline, known->owner);
 }
 
@@ -314,8 +370,8 @@ static void on_interval(usp_interval_sink *sink, const usp_interval *interval)
     piece.value = interval->track->shape == USP_ARROWS ? target_of(recorder, interval, row)
                                                        : value_of(interval);
     piece.busy = usp_elapsed(piece.begin, piece.end);
-    piece.greatest = row->of_counter ? (uint64_t)piece.value : piece.busy;
-    usp_timeline_add(timeline, row, &piece);
+    piece.greatest = interval->track->shape == USP_COUNTER ? (uint64_t)piece.value : piece.busy;
+    add_piece(recorder, row, &piece);
 }
 
 /* ---- Events ---- */
@@ -367,6 +423,7 @@ static void on_event(void *state, void *binding, const unspool_event *event)
         usp_timeline_add_event(timeline, recorder->rate, event->time);
     if (bound->name && (bound->row || (bound->row = add_event_row(recorder, bound->name))))
         usp_timeline_add_event(timeline, bound->row, event->time);
+    note_taken(recorder);
 }
 
 static void bind(void *state, const unspool_class *event_class)
@@ -409,6 +466,9 @@ unspool_status usp_recorder_open(usp_recorder *recorder, unspool_trace *trace,
     recorder->sink.take = on_interval;
     question->sink = &recorder->sink;
     USP_TRY(usp_engine_open(trace, question, &recorder->engine, error));
+    if (recorder->summaries)
+        changing(recorder)->is_summarising = true;
+    let_others_read(recorder);
     usp_pass *pass = recorder->pass = &recorder->engine->pass;
     pass->wants_unfinished = pass->end != INT64_MAX && pass->end == recorder->end;
     recorder->slots[USP_OF_THREAD] = usp_add_slot(
@@ -451,6 +511,9 @@ unspool_status usp_recorder_step(usp_recorder *recorder)
     unspool_status status = usp_engine_step(recorder->engine);
     if (status == UNSPOOL_AGAIN && recorder->has_enough)
         end_if_enough(recorder);
+    add_queued(recorder);
+    if (status == UNSPOOL_OK && recorder->timeline->is_summarising)
+        summarise(recorder, true);
     if (status != UNSPOOL_AGAIN)
         name_owners(recorder);
     bool failed = recorder->timeline->failed;

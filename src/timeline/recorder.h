@@ -5,15 +5,24 @@
 #include <pthread.h>
 
 #include "reader/tally.h"
-#include "timeline/timeline.h"
+#include "timeline/summaries.h"
+
+#define USP_QUEUED_PIECES 128
+
+typedef struct usp_queued_piece {
+    usp_timeline_row *row;
+    usp_piece piece;
+} usp_queued_piece;
 
 /* Set the first members, and zero the rest. */
 typedef struct usp_recorder {
     usp_timeline *timeline;
-    int64_t begin, end;    /* intervals are cut to these, which hold the pass's own range */
-    usp_tally *tally;      /* counts the events by class and by stream; or NULL */
-    pthread_mutex_t *lock; /* held while the timeline changes, if others read it; or NULL */
-    bool only_late;        /* it draws only the late tracks */
+    int64_t begin, end;       /* intervals are cut to these, which hold the pass's own range */
+    usp_tally *tally;         /* counts the events by class and by stream; or NULL */
+    pthread_mutex_t *lock;    /* held while the timeline changes, if others read it; or NULL */
+    bool only_late;           /* it draws only the late tracks */
+    usp_summaries *summaries; /* empty ones, which it writes if the timeline fills up; or NULL */
+    usp_listener listener;    /* is warned if they cannot be written */
     /* Sees each interval, with the owner of its lane; may be NULL. */
     void (*watch)(struct usp_recorder *recorder, const usp_interval *interval,
                   const usp_timeline_owner *owner);
@@ -34,6 +43,10 @@ typedef struct usp_recorder {
     usp_timeline_row *rate;
     usp_buffer id;
     usp_recent_label labels[USP_RECENT_LABELS];
+    /* While it summarises. */
+    usp_queued_piece queue[USP_QUEUED_PIECES];
+    size_t queued;
+    size_t taken; /* intervals and events */
 } usp_recorder;
 
 /* Opens the engine for `question`, whose sink it sets. Close it whatever the result. */

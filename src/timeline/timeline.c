@@ -162,7 +162,8 @@ usp_timeline_lane *usp_timeline_lane_of(usp_timeline *timeline, usp_timeline_own
     lane = USP_NEW(&timeline->arena, usp_timeline_lane);
     if (!checked(timeline, lane, lane && USP_PUSH(&timeline->lanes, lane)))
         return NULL;
-    *lane = (usp_timeline_lane){owner, (uint32_t)group, .next = owner->lanes};
+    *lane = (usp_timeline_lane){owner, (uint32_t)group, (uint32_t)timeline->lanes.count - 1,
+                                .next = owner->lanes};
     return owner->lanes = lane;
 }
 
@@ -173,6 +174,18 @@ usp_timeline_lane *usp_timeline_find_lane(const usp_timeline *timeline, const ch
         return NULL;
     return lane_in(usp_name_map_get(&timeline->owners_by_id, slash + 1, strlen(slash + 1)),
                    find_group(timeline, id, (size_t)(slash - id)));
+}
+
+usp_timeline_row *usp_timeline_all_events(const usp_timeline *timeline)
+{
+    for (size_t i = 0; i < timeline->lanes.count; i++) {
+        const usp_timeline_lane *lane = timeline->lanes.items[i];
+        for (usp_timeline_row *row = lane->rows; row && lane->owner->kind == USP_OF_THE_TRACE;
+             row = row->next)
+            if (row->track == USP_TRACK_OF_ALL_EVENTS)
+                return row;
+    }
+    return NULL;
 }
 
 static uint64_t row_key(const usp_timeline_owner *owner, size_t track, uint32_t depth,
@@ -239,6 +252,15 @@ bool usp_piece_absorb(usp_piece *into, const usp_piece *piece, uint64_t resoluti
     return absorb(into, piece, resolution, of_counter);
 }
 
+size_t usp_merge_pieces(usp_piece *pieces, size_t count, uint64_t resolution, bool of_counter)
+{
+    size_t last = 0;
+    for (size_t i = 1; i < count; i++)
+        if (!absorb(&pieces[last], &pieces[i], resolution, of_counter))
+            pieces[++last] = pieces[i];
+    return last + 1;
+}
+
 static int by_time(const void *a, const void *b)
 {
     const usp_piece *first = a, *second = b;
@@ -248,7 +270,7 @@ static int by_time(const void *a, const void *b)
                                      : USP_COMPARE(first->value, second->value);
 }
 
-static void sort_row(usp_timeline_row *row)
+void usp_timeline_sort_row(usp_timeline_row *row)
 {
     if (row->unsorted)
         usp_sort(row->pieces, row->count, sizeof *row->pieces, by_time);
@@ -265,24 +287,29 @@ static bool set_capacity(usp_timeline_row *row, size_t capacity)
     return true;
 }
 
+void usp_timeline_trim_row(usp_timeline_row *row)
+{
+    if (row->count < row->capacity / 2)
+        set_capacity(row, row->count + row->count / 2);
+}
+
 static void forget_spare(usp_timeline *timeline, const usp_timeline_row *row, size_t count)
 {
     timeline->tracks.items[row->track].spare -= count;
     timeline->spare -= count;
 }
 
-static void merge_row(usp_timeline *timeline, usp_timeline_row *row)
+void usp_timeline_merge_row(usp_timeline *timeline, usp_timeline_row *row)
 {
-    sort_row(row);
-    size_t last = 0;
-    uint64_t resolution = timeline->tracks.items[row->track].resolution;
-    for (size_t i = 1; i < row->count; i++)
-        if (!absorb(&row->pieces[last], &row->pieces[i], resolution, row->of_counter))
-            row->pieces[++last] = row->pieces[i];
-    forget_spare(timeline, row, row->count - (last + 1));
-    row->count = last + 1;
-    if (row->count < row->capacity / 2)
-        set_capacity(row, row->count + row->count / 2);
+    if (row->count < 2)
+        return;
+    usp_timeline_sort_row(row);
+    size_t count = usp_merge_pieces(row->pieces, row->count,
+                                    timeline->tracks.items[row->track].resolution, row->of_counter);
+    forget_spare(timeline, row, row->count - count);
+    row->count = count;
+    if (!timeline->is_summarising)
+        usp_timeline_trim_row(row);
 }
 
 /* A track's share of the pieces grows with its rows, but more slowly: thousands of threads get more
@@ -313,10 +340,12 @@ void usp_timeline_reduce(usp_timeline *timeline, size_t spare)
         *resolution = *resolution
                           ? usp_multiply_saturating(*resolution, *resolution < COARSE ? 4 : 2)
                           : FINEST_RESOLUTION;
+        if (!timeline->is_summarising)
+            timeline->tracks.items[track].joining = *resolution;
         for (size_t i = 0; i < timeline->lanes.count; i++)
             for (usp_timeline_row *row = timeline->lanes.items[i]->rows; row; row = row->next)
-                if (row->track == track && row->count > 1)
-                    merge_row(timeline, row);
+                if (row->track == track)
+                    usp_timeline_merge_row(timeline, row);
     }
 }
 
@@ -340,8 +369,8 @@ void usp_timeline_add(usp_timeline *timeline, usp_timeline_row *row, const usp_p
     weigh(row, track->declared, piece);
     timeline->begin = USP_MIN(timeline->begin, piece->begin);
     timeline->end = USP_MAX(timeline->end, piece->end);
-    if (row->count &&
-        absorb(&row->pieces[row->count - 1], piece, track->resolution, row->of_counter))
+    usp_piece *last = row->count && track->joining ? &row->pieces[row->count - 1] : NULL;
+    if (last && !last->is_summarised && absorb(last, piece, track->joining, row->of_counter))
         return;
     if (row->count == row->capacity && !set_capacity(row, row->count + row->count / 2 + 1)) {
         timeline->failed = true;
@@ -353,7 +382,7 @@ void usp_timeline_add(usp_timeline *timeline, usp_timeline_row *row, const usp_p
         return;
     row->unsorted |= piece->begin < row->pieces[row->count - 2].begin;
     track->spare++;
-    if (++timeline->spare > timeline->limits.pieces)
+    if (++timeline->spare > timeline->limits.pieces && !timeline->is_summarising)
         usp_timeline_reduce(timeline, timeline->limits.pieces / 4 * 3);
 }
 
@@ -361,7 +390,7 @@ void usp_timeline_add(usp_timeline *timeline, usp_timeline_row *row, const usp_p
 
 size_t usp_timeline_seek(const usp_timeline *timeline, usp_timeline_row *row, int64_t time)
 {
-    sort_row(row);
+    usp_timeline_sort_row(row);
     uint64_t reach = USP_MAX(row->longest, timeline->tracks.items[row->track].resolution);
     size_t low = 0, high = row->count;
     while (low < high) {

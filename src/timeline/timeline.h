@@ -20,7 +20,8 @@ typedef struct usp_piece {
     /* Of the longest interval, or of a counter the last, or USP_NO_VALUE. Of an arrow, the label of
      * where it leads. */
     int64_t value;
-    __extension__ uint64_t count : 64 - USP_LABEL_BITS;
+    __extension__ uint64_t count : 63 - USP_LABEL_BITS;
+    __extension__ uint64_t is_summarised : 1;      /* see summaries.h */
     __extension__ uint64_t label : USP_LABEL_BITS; /* of the longest; an index into the labels */
 } usp_piece;
 
@@ -36,6 +37,7 @@ typedef struct usp_timeline_track {
     bool is_late; /* a second pass fills it, and no pass over a part of the trace does */
     size_t rows;
     uint64_t resolution; /* 0 while nothing is merged */
+    uint64_t joining;    /* at most that; the resolution at which a new piece joins the last */
     size_t spare;        /* pieces after the first of their row: those that merging can save */
 } usp_timeline_track;
 
@@ -62,7 +64,7 @@ typedef struct usp_timeline_owner {
 
 typedef struct usp_timeline_lane {
     usp_timeline_owner *owner;
-    uint32_t group;
+    uint32_t group, index;
     bool pinned;     /* drawn whatever its rank */
     bool dropped;    /* its rows were given up, and it takes no more */
     uint64_t weight; /* how much it has to show, to rank it in its group */
@@ -89,12 +91,13 @@ typedef struct usp_timeline {
     USP_VECTOR(usp_timeline_owner *) owners;
     USP_VECTOR(usp_timeline_lane *) lanes; /* in order of appearance, with the dropped ones */
     USP_VECTOR(usp_timeline_label) labels;
-    int64_t origin;     /* what drawings count from; UNSPOOL_NO_TIME until something has a time */
-    int64_t begin, end; /* of all the pieces */
-    uint64_t revision;  /* grows as a recorder changes it */
-    bool is_closed;     /* it takes no more lanes */
-    bool too_deep;      /* intervals past the limit were left out */
-    bool failed;        /* out of memory */
+    int64_t origin;      /* what drawings count from; UNSPOOL_NO_TIME until something has a time */
+    int64_t begin, end;  /* of all the pieces */
+    uint64_t revision;   /* grows as a recorder changes it */
+    bool is_closed;      /* it takes no more lanes */
+    bool is_summarising; /* new pieces stay apart, and only usp_summarise() keeps to the limit */
+    bool too_deep;       /* intervals past the limit were left out */
+    bool failed;         /* out of memory */
 
     usp_name_map owners_by_id, labels_by_text;
     usp_map rows;
@@ -140,8 +143,8 @@ void usp_timeline_note_gone(usp_timeline *timeline, usp_timeline_owner *owner);
 USP_INLINE void usp_timeline_add_event(usp_timeline *timeline, usp_timeline_row *row, int64_t time)
 {
     usp_piece *last = row->count ? &row->pieces[row->count - 1] : NULL;
-    if (last && time >= last->end &&
-        (uint64_t)time - (uint64_t)last->begin < timeline->tracks.items[row->track].resolution) {
+    if (last && time >= last->end && !last->is_summarised &&
+        (uint64_t)time - (uint64_t)last->begin < timeline->tracks.items[row->track].joining) {
         last->end = time;
         last->count++;
         row->lane->weight++;
@@ -157,9 +160,15 @@ USP_INLINE void usp_timeline_add_event(usp_timeline *timeline, usp_timeline_row 
  * shorter than `resolution`. */
 bool usp_piece_absorb(usp_piece *into, const usp_piece *piece, uint64_t resolution,
                       bool of_counter);
+/* The same for all neighbours among one or more sorted pieces. Gives how many are left. */
+size_t usp_merge_pieces(usp_piece *pieces, size_t count, uint64_t resolution, bool of_counter);
+/* At its track's resolution. */
+void usp_timeline_merge_row(usp_timeline *timeline, usp_timeline_row *row);
 /* Merges pieces until `spare` or fewer could still be saved. */
 void usp_timeline_reduce(usp_timeline *timeline, size_t spare);
-/* Gives back the room that the rows keep for more pieces. */
+/* Gives back the row's room for more pieces, if that is much. */
+void usp_timeline_trim_row(usp_timeline_row *row);
+/* Gives back all the room that the rows keep for more pieces. */
 void usp_timeline_shrink(usp_timeline *timeline);
 /* Frees the lane's rows. */
 void usp_timeline_drop(usp_timeline *timeline, usp_timeline_lane *lane);
@@ -170,8 +179,11 @@ void usp_timeline_drop(usp_timeline *timeline, usp_timeline_lane *lane);
 int usp_track_order(const usp_track *track);
 /* By "GROUP/OWNER"; NULL if there is none. */
 usp_timeline_lane *usp_timeline_find_lane(const usp_timeline *timeline, const char *id);
+/* The row of USP_TRACK_OF_ALL_EVENTS; NULL if there is none. */
+usp_timeline_row *usp_timeline_all_events(const usp_timeline *timeline);
 /* For usp_sort() of pointers to lanes: by group, and then CPUs by number and the rest by weight. */
 int usp_timeline_by_rank(const void *a, const void *b);
+void usp_timeline_sort_row(usp_timeline_row *row);
 /* Sorts the row, and gives an index before which no piece reaches `time`, or for a counter holds
  * its value then. */
 size_t usp_timeline_seek(const usp_timeline *timeline, usp_timeline_row *row, int64_t time);

@@ -1,1 +1,1 @@
-command_tests += files('test_answers.py', 'test_guards.py', 'test_live.py')
+command_tests += files('test_answers.py', 'test_guards.py', 'test_live.py', 'test_summaries.py')

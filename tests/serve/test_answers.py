@@ -41,7 +41,7 @@ class Drawings(ViewerTest):
             "draw", **dict(zip(("begin", "end"), extent(exact))), width=8192, lane=lanes)).values()
             for piece in row for time in piece[:2]]
         chance, refined = random.Random(1), 0
-        for _ in range(12):
+        for _ in range(20):
             begin = chance.choice(times) - chance.randrange(4000)
             window = {"begin": begin, "end": begin + 8000, "width": 8192, "lane": lanes}
             refined += merged.ask("draw", **window)["coarse"]

@@ -1,0 +1,75 @@
+#include "timeline/packing.h"
+
+/* A piece starts with a byte of these, and of its label's place among the recent ones. */
+enum {
+    IS_PLAIN = 1,    /* one interval, whose other figures follow from its times and its value */
+    KEEPS_VALUE = 2, /* of the piece before it */
+    PLACE_SHIFT = 2,
+    NEW_LABEL = 31 /* in place of a place; the label follows */
+};
+
+USP_INLINE uint64_t greatest_of_one(const usp_piece *piece, bool of_counter)
+{
+    return of_counter ? (uint64_t)piece->value : piece->busy;
+}
+
+void usp_pack_pieces(usp_buffer *bytes, const usp_piece *pieces, size_t count, bool of_counter)
+{
+    uint32_t recent[NEW_LABEL] = {0};
+    usp_piece last = {0};
+    for (const usp_piece *piece = pieces; piece < pieces + count; last = *piece++) {
+        uint64_t duration = (uint64_t)piece->end - (uint64_t)piece->begin;
+        uint32_t label = piece->label, place = label % NEW_LABEL;
+        bool is_plain = piece->count == 1 && piece->busy == duration &&
+                        piece->greatest == greatest_of_one(piece, of_counter);
+        bool keeps_value = piece->value == last.value, is_recent = recent[place] == label;
+        recent[place] = label;
+        usp_append_varint(bytes, is_plain * IS_PLAIN | keeps_value * KEEPS_VALUE |
+                                     (is_recent ? place : NEW_LABEL) << PLACE_SHIFT);
+        usp_append_signed_varint(bytes, (uint64_t)piece->begin - (uint64_t)last.end);
+        usp_append_varint(bytes, duration);
+        if (!is_recent)
+            usp_append_varint(bytes, label);
+        /* USP_NO_VALUE is common, so it is 0, and the others move up. */
+        if (!keeps_value)
+            usp_append_varint(bytes,
+                              ((uint64_t)piece->value << 1 ^ -(uint64_t)(piece->value < 0)) + 1);
+        if (is_plain)
+            continue;
+        usp_append_varint(bytes, piece->count);
+        usp_append_varint(bytes, piece->busy);
+        usp_append_varint(bytes, piece->greatest);
+    }
+}
+
+void usp_unpack_pieces(usp_varint_reader *bytes, usp_piece *pieces, size_t count, bool of_counter,
+                       size_t label_count)
+{
+    usp_varint_reader own = *bytes, *reader = &own; /* so that it can stay in registers */
+    uint32_t recent[NEW_LABEL] = {0};
+    uint64_t end = 0, value = 0;
+    for (usp_piece *piece = pieces; piece < pieces + count; piece++) {
+        size_t head = usp_take_index(reader, (NEW_LABEL + 1) << PLACE_SHIFT);
+        uint64_t begin = end + usp_take_signed_varint(reader);
+        end = begin + usp_take_varint(reader);
+        uint32_t label = head >> PLACE_SHIFT == NEW_LABEL
+                             ? (uint32_t)usp_take_index(reader, label_count)
+                             : recent[head >> PLACE_SHIFT];
+        recent[label % NEW_LABEL] = label;
+        if (!(head & KEEPS_VALUE)) {
+            value = usp_take_varint(reader) - 1;
+            value = value >> 1 ^ -(value & 1);
+        }
+        *piece = (usp_piece){(int64_t)begin,
+                             (int64_t)end,
+                             end - begin,
+                             .value = (int64_t)value,
+                             .count = head & IS_PLAIN ? 1 : usp_take_varint(reader),
+                             .label = label};
+        if (!(head & IS_PLAIN))
+            piece->busy = usp_take_varint(reader);
+        piece->greatest =
+            head & IS_PLAIN ? greatest_of_one(piece, of_counter) : usp_take_varint(reader);
+    }
+    *bytes = own;
+}
