@@ -60,12 +60,12 @@ static void make_trace(usp_buffer *trace, const kind *of, const cs_config *confi
         uint8_t bytes[CS_MAX_PACKET];
         for (size_t i = 0; i < 16; i++)
             bytes[i] = (uint8_t)random_below(seed, 256);
-        static const uint8_t plain[] = {0xF7, 0xF7, 0xF7, 0xF6, 0xF6, 0xD9, 0xDB, 0xFC, 0xF7,
-                                        0xF6, 0xE9, 0x90, 0x91, 0x92, 0x95, 0x96, 0x9A, 0x9B};
+        static const uint8_t plain[] = {0xF7, 0xF7, 0xF7, 0xF6, 0xF6, 0xD9, 0xDB, 0xFC, 0xF7, 0xF6,
+                                        0xE9, 0x90, 0x91, 0x92, 0x95, 0x96, 0x9A, 0x9B, 0x9D, 0x9E};
         if (of->is_plain && random_below(seed, 200)) {
             bytes[0] = plain[random_below(seed, trace->size / 512 % 4 ? USP_COUNT(plain) : 11)];
             bytes[2] &= 0x83;
-            bytes[3] = bytes[4] = 0;
+            memset(bytes + 3, 0, bytes[0] > 0x9B ? 6 : 2);
         }
         cs_parser trial = parser;
         if (trace->size >= next_sync) {

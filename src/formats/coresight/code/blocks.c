@@ -4,7 +4,7 @@
 
 #define FIRST_CAPACITY 4096u
 #define LEAST_LIMIT (1u << 14)
-#define SHARED_LIMIT (1u << 19) /* blocks in the caches of all workers together */
+#define SHARED_LIMIT (1u << 18) /* blocks in the caches of all workers together */
 #define SLOTS_PER_BLOCK 2
 
 #define NUMBER_MASK ((1u << CS_BLOCK_BITS) - 1)
@@ -12,7 +12,8 @@
 /* Blocks that are found one after the other lie close in the code, and so do their slots. */
 USP_INLINE uint64_t hash_of(uint64_t address, uint64_t key)
 {
-    return usp_hash_number(address >> 7 ^ key) + address % 128 / 4 * (1 + ((uint64_t)1 << 50));
+    return usp_hash_number(address >> 7 ^ key) +
+           address % 128 / 4 * (1 + ((uint64_t)1 << (32 + CS_BLOCK_BITS)));
 }
 
 /* The bits of a slot above the number. */
@@ -149,14 +150,13 @@ static unsigned stops_of(unsigned rules)
 static void make_room(cs_blocks *blocks)
 {
     if (blocks->capacity < blocks->limit) {
-        if (grow(blocks, USP_MIN(4 * blocks->capacity, blocks->limit)))
+        if (grow(blocks, USP_MAX(2 * blocks->capacity, LEAST_LIMIT)))
             return;
         usp_fail_memory(&blocks->fetcher.error);
     }
     memset(blocks->slots, 0, (size_t)blocks->capacity * SLOTS_PER_BLOCK * sizeof *blocks->slots);
     memset(blocks->recent, 0, sizeof blocks->recent);
     blocks->count = CS_FIRST_BLOCK;
-    cs_trails_clear(&blocks->trails);
     blocks->generation++;
 }
 

@@ -9,7 +9,7 @@
 
 /* A walk gives up after this many instructions, as it must in a dump of zeros. */
 #define CS_MAX_WALK (1u << 20)
-#define CS_BLOCK_BITS 18
+#define CS_BLOCK_BITS 17
 #define CS_RECENT_BITS 13
 
 /* Rules that decide where a block ends and how it is linked. */

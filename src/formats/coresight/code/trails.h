@@ -1,5 +1,5 @@
 /* A cache of trails. A trail is where a few atom packets lead from an address, with the ranges on
- * the way, so that following them all is one lookup. It belongs to a cache of blocks. */
+ * the way, so that following them all is one lookup. It serves one thread. */
 #ifndef CS_CODE_TRAILS_H
 #define CS_CODE_TRAILS_H
 
@@ -7,12 +7,13 @@
 
 /* So many ranges may be read at the start of any trail's. */
 #define CS_TRAIL_SLACK 24
+#define CS_TRAIL_LEADS_NOWHERE INT32_MIN /* only the trace can say where */
 
 typedef struct cs_trail {
     uint64_t packets, address; /* with bit 0 for T32 */
-    uint64_t key;   /* cs_block_key(), with the number of the block that it leads to; 0 if free */
-    uint32_t count; /* of its atoms */
-    uint32_t first; /* of its ranges */
+    uint64_t key;              /* cs_block_key(); 0 if the slot is free */
+    int32_t step;              /* from the address to where it leads, or CS_TRAIL_LEADS_NOWHERE */
+    uint32_t count : 8, first : 24; /* of its ranges, of which each atom has one */
 } cs_trail;
 
 typedef struct cs_trails {
@@ -26,10 +27,9 @@ typedef struct cs_trails {
  * memory. */
 bool cs_trails_start(cs_trails *trails, size_t block_limit, bool with_ranges);
 void cs_trails_free(cs_trails *trails);
-void cs_trails_clear(cs_trails *trails);
 
 /* Replaces whatever has the trail's slot, and sets `first`. */
-const cs_trail *cs_add_trail(cs_trails *trails, cs_trail trail, const uint32_t *ranges);
+const cs_trail *cs_add_trail(cs_trails *trails, const cs_trail *trail, const uint32_t *ranges);
 
 USP_INLINE size_t cs_trail_index(unsigned shift, uint64_t address, uint64_t packets)
 {

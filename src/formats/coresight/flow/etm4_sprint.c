@@ -14,36 +14,35 @@
 
 /* How a plain address packet makes an address, with bit 0 for T32, of an earlier one. */
 typedef struct address_form {
-    uint64_t kept;              /* the bits that stay */
-    uint32_t low, middle, high; /* masks for its first byte, its second, and the others */
-    uint8_t earlier;            /* which of the last three */
+    _Alignas(32) uint64_t kept; /* the bits that stay */
+    uint64_t high, middle;      /* masks for its bytes from the third on, and for the second */
+    uint8_t low;                /* and for the first */
     uint8_t shift;              /* of the second byte; the first goes one further */
     uint8_t thumb;
-} __attribute__((aligned(32))) address_form;
+    int8_t earlier; /* where the earlier one is, from the latest */
+} address_form;
 
-#define EXACT(entry)                                                                               \
-    {                                                                                              \
-        .kept = UINT64_MAX, .earlier = (entry)                                                     \
-    }
-#define GIVEN(bits, second, others, is_thumb)                                                      \
-    {                                                                                              \
-        ~(((uint64_t)1 << (bits)) - 1), 0x7F, second, others, 0, !(is_thumb), is_thumb             \
-    }
-#define EITHER(header, ...) [(header)&15] = __VA_ARGS__, [16 + ((header)&15)] = __VA_ARGS__
+// clang-format off
+#define EXACT(entry) {.kept = UINT64_MAX, .earlier = -(entry)}
+#define GIVEN(bits, second, others, is_thumb) \
+    {UINT64_MAX << ((bits) - 1) << 1, others, second, 0x7F, !(is_thumb), is_thumb}
+#define LONG(bits, is_thumb) \
+    GIVEN(bits, (is_thumb) ? 0xFF00 : 0x7F00, UINT64_MAX >> (80 - (bits)) << 16, is_thumb)
+#define EITHER(nibble, ...) [nibble] = __VA_ARGS__, [16 + (nibble)] = __VA_ARGS__
 
 /* By the low nibble of the header, and above it the top bit of the next byte. */
-// clang-format off
 static const address_form forms[32] = {
-    EITHER(0x90, EXACT(0)), EITHER(0x91, EXACT(1)), EITHER(0x92, EXACT(2)),
+    EITHER(0x0, EXACT(0)), EITHER(0x1, EXACT(1)), EITHER(0x2, EXACT(2)),
     [0x5] = GIVEN(9, 0, 0, 0), [0x15] = GIVEN(17, 0xFF00, 0, 0),
     [0x6] = GIVEN(8, 0, 0, 1), [0x16] = GIVEN(16, 0xFF00, 0, 1),
-    EITHER(0x9A, GIVEN(32, 0x7F00, 0xFFFF0000, 0)),
-    EITHER(0x9B, GIVEN(32, 0xFF00, 0xFFFF0000, 1)),
+    EITHER(0xA, LONG(32, 0)), EITHER(0xB, LONG(32, 1)),
+    EITHER(0xD, LONG(64, 0)), EITHER(0xE, LONG(64, 1)),
 };
 
 /* By the header. The high nibble counts if the next byte has its top bit. */
 static const uint8_t address_sizes[256] = {
-    [0x90] = 0x11, [0x91] = 0x11, [0x92] = 0x11, [0x95] = 0x32, [0x96] = 0x32, [0x9A] = 0x55, [0x9B] = 0x55,
+    [0x90] = 0x11, [0x91] = 0x11, [0x92] = 0x11, [0x95] = 0x32, [0x96] = 0x32,
+    [0x9A] = 0x55, [0x9B] = 0x55, [0x9D] = 0x99, [0x9E] = 0x99,
 };
 // clang-format on
 
@@ -65,16 +64,19 @@ static void remember_addresses(cs_parser *parser, const uint64_t *last)
     }
 }
 
-/* Gives the size of a plain address packet, and writes its address after the last. For any other
- * packet it gives 0. The forms follow each other at random, so it does not branch. */
-USP_INLINE size_t read_address(uint64_t *last, const uint8_t *at)
+/* Of a plain address packet, from its first two bytes; else 0. */
+USP_INLINE size_t address_size(uint8_t header, uint8_t next)
 {
-    const address_form *form = &forms[(at[0] & 15) | (at[1] >> 3 & 16)];
-    uint32_t bytes = usp_load_le32(at + 1);
-    uint32_t given = ((bytes & form->low) << 1 | (bytes & form->middle)) << form->shift |
-                     (bytes & form->high) | form->thumb;
-    last[1] = (*(last - form->earlier) & form->kept) | given;
-    return address_sizes[at[0]] >> (at[1] >> 5 & 4) & 15;
+    return address_sizes[header] >> (next >> 5 & 4) & 15;
+}
+
+/* Writes the address of a plain address packet after the last. The forms follow each other at
+ * random, so it does not branch. */
+USP_INLINE void read_address(uint64_t *last, uint8_t header, uint64_t bytes)
+{
+    const address_form *form = &forms[(header & 15) | (bytes >> 3 & 16)];
+    last[1] = (last[form->earlier] & form->kept) | (bytes & form->high) | form->thumb |
+              ((bytes & form->low) << 1 | (bytes & form->middle)) << form->shift;
 }
 
 /* Goes to the address that the parser has just taken. */
@@ -89,7 +91,7 @@ static void go_to_address(cs_decoder *decoder)
 
 /* ---- Walking ---- */
 
-/* Takes one round block by block, and gives where it ends. */
+/* Takes one round block by block, and gives where it ends. It leaves an address of 64 bits. */
 static const uint8_t *walk_round(cs_decoder *decoder, const uint8_t *at)
 {
     cs_state *state = decoder->state;
@@ -102,7 +104,8 @@ static const uint8_t *walk_round(cs_decoder *decoder, const uint8_t *at)
     }
     state->position = decoder->bytes->start + (size_t)(at - decoder->bytes->data);
     uint64_t addresses[REMEMBERED + 1], *last = list_addresses(addresses, &state->parser);
-    size_t size = read_address(last, at);
+    size_t size = *at < 0x9D ? address_size(at[0], at[1]) : 0;
+    read_address(last, at[0], usp_load_le64(at + 1));
     remember_addresses(&state->parser, last + (size > 0));
     cs_follow_atoms(decoder, atoms, count);
     if (size)
@@ -112,8 +115,8 @@ static const uint8_t *walk_round(cs_decoder *decoder, const uint8_t *at)
 
 /* ---- Trails ---- */
 
-/* Adds the trail, whose key lacks a number yet. Gives NULL if its atoms do more than follow links,
- * or if one of its ranges cannot be kept. */
+/* Adds a trail. Gives NULL if its atoms do more than follow links, or if one of its ranges cannot
+ * be kept. */
 static USP_NOINLINE const cs_trail *find_trail(cs_decoder *decoder, uint64_t key, uint64_t address,
                                                uint64_t packets)
 {
@@ -141,8 +144,16 @@ static USP_NOINLINE const cs_trail *find_trail(cs_decoder *decoder, uint64_t key
             number = next;
         }
     }
-    return cs_add_trail(&blocks->trails, (cs_trail){packets, address, key | number, count, 0},
-                        ranges);
+    cs_trail trail = {packets, address, key, .count = count, .step = CS_TRAIL_LEADS_NOWHERE};
+    if (number != CS_LEADS_NOWHERE) {
+        const cs_block *end = &blocks->blocks[number];
+        int64_t step =
+            (int64_t)((end->start | (end->isa == CS_T32)) - cs_fit_address(flow, address));
+        if (step <= CS_TRAIL_LEADS_NOWHERE || step > INT32_MAX)
+            return NULL;
+        trail.step = (int32_t)step;
+    }
+    return cs_add_trail(&blocks->trails, &trail, ranges);
 }
 
 /* A round that has been read. */
@@ -169,9 +180,12 @@ USP_INLINE read_round *read_rounds(read_round *first, size_t most, uint64_t *las
             break;
         *next = (read_round){packets, at, last};
         __builtin_prefetch(&slots[cs_trail_index(shift, *last, packets)]);
-        at += (unsigned)__builtin_ctzll(others) / 8;
-        size_t size = read_address(last, at);
-        at += size;
+        /* The next round's place waits for these two bytes, so they are not loaded again. */
+        unsigned bits = (unsigned)__builtin_ctzll(others) & 56;
+        uint8_t header = (uint8_t)(word >> bits);
+        size_t size = address_size(header, (uint8_t)(usp_load_le64(at + 1) >> bits));
+        read_address(last, header, usp_load_le64(at + 1 + bits / 8));
+        at += bits / 8 + size;
         last += size > 0;
     }
     *next = (read_round){0, at, last};
@@ -200,18 +214,18 @@ USP_INLINE const read_round *follow_rounds(cs_decoder *decoder, sprint *run, con
         uint64_t packets = next->packets;
         const cs_trail *trail = &slots[cs_trail_index(shift, run->address, packets)];
         if (USP_UNLIKELY((trail->packets ^ packets) | (trail->address ^ run->address) |
-                         (trail->key ^ run->key) >> CS_BLOCK_BITS) &&
+                         (trail->key ^ run->key)) &&
             !(trail = find_trail(decoder, run->key, run->address, packets)))
             break;
-        uint64_t number = trail->key ^ run->key;
         bool has_address = next[1].last != next->last;
         if (USP_LIKELY(has_address)) {
-            if (USP_UNLIKELY(number != CS_LEADS_NOWHERE))
+            if (USP_UNLIKELY(trail->step != CS_TRAIL_LEADS_NOWHERE))
                 break; /* the address must be checked */
             run->address = *next[1].last;
             run->expects = CS_EXPECTS_NOTHING;
-        } else if (USP_LIKELY(number != CS_LEADS_NOWHERE)) {
-            run->address = blocks->blocks[number].start | (blocks->blocks[number].isa == CS_T32);
+        } else if (USP_LIKELY(trail->step != CS_TRAIL_LEADS_NOWHERE)) {
+            run->address =
+                cs_fit_address(&decoder->state->flow, run->address) + (uint64_t)trail->step;
             run->expects = CS_EXPECTS_SAME_ADDRESS;
         } else {
             run->expects = CS_EXPECTS_NO_ATOM;
