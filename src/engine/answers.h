@@ -35,6 +35,7 @@ typedef struct usp_engine {
     size_t answer_count;
     const usp_answer *filling; /* whose fill() is running */
     usp_interval_sink *sink;
+    const unspool_table *streamed; /* the one that the sink fills; or NULL */
     usp_worst_table *worst_tables;
     bool draws;          /* the sink is a timeline's */
     bool without_tables; /* and no table will be read */
@@ -45,6 +46,7 @@ typedef struct usp_engine {
 
     int wait_ms;          /* for the caller to set: how long a step waits for a live input, or -1 */
     usp_batch_tap *tap;   /* likewise; or NULL */
+    unspool_batch rest;   /* of the cursor's latest batch, if a step has not taken it all */
     uint64_t events_left; /* under the selection's limit */
     bool read;            /* all that there is to read; `outcome` says how that ended */
     unspool_status outcome;

@@ -40,8 +40,10 @@ static unspool_status prepare_tables(usp_engine *engine, usp_answer *answer, siz
         table->wanted = usp_engine_wants(engine, table->info);
         table->row_limit = usp_is_tree(table->info) ? 0 : row_limit;
         pass->wants_tables |= table->wanted && !table->info->streamed;
-        if (table->wanted && table->info->streamed && !engine->sink)
+        if (table->wanted && table->info->streamed && !engine->sink) {
             engine->sink = usp_interval_table_sink(pass, answer->analysis, table);
+            engine->streamed = table;
+        }
     }
     return usp_pass_status(pass);
 }

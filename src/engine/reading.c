@@ -6,6 +6,9 @@
 #include "state/dispatch.h"
 #include "state/scheduling.h"
 
+#define CELLS_PER_STEP 65536 /* of a streamed table */
+#define RECORDS_PER_LOOK 4   /* at how many it has */
+
 static void note_use(usp_pass *pass, usp_answer *answer, const unspool_class *event_class)
 {
     size_t source = event_class->info.source->index;
@@ -74,7 +77,7 @@ static unspool_status open_cursor(usp_engine *engine)
     selection.unordered = !needs_order(engine);
     bool takes_all = engine->events_left || engine->tap;
     usp_cursor_extras extras = {.marks = true,
-                                .reels = !takes_all,
+                                .reels = !takes_all && !engine->streamed,
                                 .takes = takes_all ? bind_any_class : bind_class,
                                 .is_state = pass->filtered ? bind_class : NULL,
                                 .context = engine};
@@ -138,11 +141,30 @@ static unspool_status look_ahead(usp_engine *engine)
     return status == UNSPOOL_END ? UNSPOOL_OK : status;
 }
 
+/* One event of instruction flow can end thousands of calls, so a step stops at a bound on rows. */
+static unspool_status take_rest(usp_engine *engine)
+{
+    usp_pass *pass = &engine->pass;
+    unspool_batch *rest = &engine->rest;
+    const unspool_table *table = pass->trace->recurring ? engine->streamed : NULL;
+    size_t most_cells = table ? table->cells.count + CELLS_PER_STEP : 0;
+    do {
+        unspool_batch taken = {table ? USP_MIN(rest->count, RECORDS_PER_LOOK) : rest->count,
+                               rest->events};
+        usp_dispatch_and_save(engine->checkpoints, pass, &taken);
+        *rest = (unspool_batch){rest->count - taken.count, rest->events + taken.count};
+    } while (table && rest->count && table->cells.count < most_cells);
+    return engine->selection.limit && !engine->events_left && !rest->count ? UNSPOOL_OK
+                                                                           : UNSPOOL_AGAIN;
+}
+
 unspool_status usp_read_batch(usp_engine *engine)
 {
     usp_pass *pass = &engine->pass;
     if (!pass->cursor)
         USP_TRY(open_cursor(engine));
+    if (engine->rest.count)
+        return take_rest(engine);
     const unspool_batch *batch;
     unspool_status status = unspool_cursor_next(pass->cursor, engine->wait_ms, &batch, pass->error);
     USP_TRY(status);
@@ -153,9 +175,8 @@ unspool_status usp_read_batch(usp_engine *engine)
         engine->tap->take(engine->tap, status == UNSPOOL_OK ? batch : &(unspool_batch){0});
     if (status != UNSPOOL_OK)
         return status == UNSPOOL_END ? look_ahead(engine) : status;
-    unspool_batch taken = *batch;
+    engine->rest = *batch;
     if (engine->selection.limit)
-        apply_limit(engine, &taken);
-    usp_dispatch_and_save(engine->checkpoints, pass, &taken);
-    return engine->selection.limit && !engine->events_left ? UNSPOOL_OK : UNSPOOL_AGAIN;
+        apply_limit(engine, &engine->rest);
+    return take_rest(engine);
 }

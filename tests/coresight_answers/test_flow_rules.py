@@ -1,8 +1,11 @@
 """calls on instruction flow: what each kind of gap, switch and limit does to a stack."""
 import json
+import os
+import subprocess
 
 from coresight.captures import BASE, BLR, CaptureTest, Etm4, frames, words
 from coresight.paths import long_branch
+from support import UNSPOOL, environment
 
 # Each function takes 0x40 bytes, in this order.
 FUNCTIONS = {
@@ -52,6 +55,15 @@ class Rules(CaptureTest):
 
     def table(self, table, *trace, more=()):
         return self.rows("calls", "--table", table, *self.arguments(*trace), *more)
+
+    def lines_and_peak(self, *arguments):
+        with subprocess.Popen([UNSPOOL, *map(str, arguments)], stdout=subprocess.PIPE,
+                              stderr=subprocess.DEVNULL,
+                              env=environment(ASAN_OPTIONS="quarantine_size_mb=1")) as process:
+            lines = sum(1 for _ in process.stdout)
+            _, process.returncode, usage = os.wait4(process.pid, 0)
+        self.assertEqual(process.returncode, 0)
+        return lines, usage.ru_maxrss
 
     def last(self, *trace):
         return [row["function"] for row in self.table("last", *trace)]
@@ -268,6 +280,18 @@ class Rules(CaptureTest):
         self.assertLessEqual(len(rows), 100_000)
         self.assertEqual([int(row["depth"]) for row in rows if row["fault"] == str(turns)],
                          list(range(depth + 1)))
+
+    def test_intervals_do_not_pile_up(self):
+        """Each turn puts a stack of 4,000 frames aside, and so ends all its calls."""
+        depth, turns = 4000, 200
+        turn = (stop(IRQ, "recurse") + on("leaf", thread=2) + stop(IRQ, "leaf", 4)
+                + on("recurse", thread=1) + stop(IRQ, "recurse"))
+        arguments = self.arguments(on("recurse", thread=1), (N + E) * depth, turn * turns)
+        rows, peak = self.lines_and_peak("calls", "--table", "intervals", "--format", "csv",
+                                         *arguments)
+        self.assertGreater(rows, depth * turns)
+        _, usual = self.lines_and_peak("calls", *arguments)
+        self.assertLess(peak, usual + 48 * 1024)
 
     def test_a_long_history_is_refused(self):
         self.assert_refused("at most 10000", "calls", "--history", 10_001, *self.arguments())
