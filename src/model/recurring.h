@@ -12,7 +12,7 @@
 
 #include "base/compiler.h"
 
-#define USP_RECURRING_BYTES ((size_t)16 << 20)
+#define USP_RECURRING_BYTES ((size_t)9 << 20)
 #define USP_RECURRING_SPACING 64 /* no two entries are closer */
 #define USP_RECURRING_NUMBERS (USP_RECURRING_BYTES / USP_RECURRING_SPACING)
 

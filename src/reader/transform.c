@@ -8,7 +8,7 @@
 #define EVENTS_IN_FLIGHT 32768
 #define ENDED_BYTES_IN_FLIGHT ((size_t)12 << 20)
 /* Events in reels take less work, so a batch may hold this many times more of them. */
-#define REELED_SHARE 3
+#define REELED_SHARE 4
 
 typedef struct entry {
     usp_task task;

@@ -185,7 +185,7 @@ unspool_status usp_fill_crash_tables(usp_flow *flow, unspool_table *tables)
 void usp_advise_on_flow(const usp_flow *flow)
 {
     usp_pass *pass = flow->pass;
-    if (flow->code.blocks.count > 1 && !flow->code.has_names)
+    if (flow->code.has_ranges && !flow->code.has_names)
         usp_advise(pass, "the code has no symbols, so functions go by their addresses and most "
                          "tail calls are not seen; give the program with --elf");
     if (flow->has_left_code)

@@ -3,7 +3,7 @@
 #include "base/zeros.h"
 
 #define PLACES_BYTES (USP_RECURRING_NUMBERS * sizeof(uint32_t))
-#define TEXT_BYTES ((size_t)15 << 20)
+#define TEXT_BYTES ((size_t)9 << 20)
 
 _Static_assert(TEXT_BYTES / USP_LITERAL_BLOCK <= UINT32_MAX >> USP_BODY_SIZE_BITS,
                "a place is one word");

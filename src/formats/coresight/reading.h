@@ -20,6 +20,8 @@ const cs_setup *cs_setup_of(const unspool_stream *stream);
  * `value` is 1 if nothing of the source before it was decoded with it. */
 cs_packet cs_read_event(const unspool_event *event, cs_layout layout);
 
+/* In a reel, each starts where the one before leads by the code, unless that ends in an indirect
+ * branch. */
 typedef struct cs_range {
     uint64_t start, end;
     uint32_t count;

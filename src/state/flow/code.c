@@ -3,10 +3,13 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/zeros.h"
 #include "io/file.h"
 
 #define SLOT_COUNT ((size_t)1 << 18)
 #define MOST_BLOCKS (SLOT_COUNT / 2) /* then the cache starts anew */
+#define TABLES_BYTES                                                                               \
+    (SLOT_COUNT * sizeof(uint32_t) + USP_RECURRING_NUMBERS * sizeof(usp_known_block))
 
 /* One file of code, or all the code that is in none. */
 typedef struct usp_flow_file {
@@ -31,9 +34,19 @@ bool usp_flow_code_start(usp_flow_code *code)
         return true;
     if (!USP_RESIZE(&code->blocks, 1))
         return false;
-    code->slots = calloc(SLOT_COUNT + USP_RECURRING_NUMBERS, sizeof *code->slots);
-    code->recurring = code->slots ? code->slots + SLOT_COUNT : NULL;
+    code->slots = usp_reserve_zeros(TABLES_BYTES);
+    code->recurring = code->slots ? (usp_known_block *)(code->slots + SLOT_COUNT) : NULL;
     return code->slots;
+}
+
+void usp_forget_blocks(usp_flow_code *code)
+{
+    free(code->blocks.items);
+    usp_release_zeros(code->slots, TABLES_BYTES);
+    code->blocks.items = NULL;
+    code->blocks.count = code->blocks.capacity = 0;
+    code->slots = NULL;
+    code->recurring = NULL;
 }
 
 void usp_flow_code_free(usp_flow_code *code)
@@ -43,8 +56,7 @@ void usp_flow_code_free(usp_flow_code *code)
     free(code->file_list.items);
     usp_map_free(&code->files);
     usp_map_free(&code->by_symbol);
-    free(code->blocks.items);
-    free(code->slots);
+    usp_forget_blocks(code);
     if (code->fetcher.image)
         cs_fetcher_free(&code->fetcher);
 }
@@ -169,7 +181,7 @@ static usp_flow_function *add_unnamed(usp_flow_code *code, flow_file *file, cons
     return function;
 }
 
-static usp_flow_function *find_entered(usp_flow_code *code, cs_image *image, const usp_spot *spot)
+usp_flow_function *usp_find_entered(usp_flow_code *code, cs_image *image, const usp_spot *spot)
 {
     if (usp_is_named(spot->home))
         return spot->home;
@@ -180,13 +192,6 @@ static usp_flow_function *find_entered(usp_flow_code *code, cs_image *image, con
         return function;
     return code->unnamed_count < USP_MAX_UNNAMED_FUNCTIONS ? add_unnamed(code, file, &place)
                                                            : spot->home;
-}
-
-usp_flow_function *usp_function_entered_at(usp_flow_code *code, cs_image *image, usp_spot *spot)
-{
-    if (USP_UNLIKELY(!spot->entered))
-        spot->entered = find_entered(code, image, spot);
-    return spot->entered;
 }
 
 /* ---- Blocks ---- */
@@ -237,7 +242,7 @@ usp_block *usp_find_block(usp_flow_code *code, const cs_code *where, const cs_ra
     if (*slot)
         return &code->blocks.items[*slot];
     if (code->blocks.count == MOST_BLOCKS) {
-        memset(code->slots, 0, (SLOT_COUNT + USP_RECURRING_NUMBERS) * sizeof *code->slots);
+        memset(code->slots, 0, TABLES_BYTES);
         code->blocks.count = 1;
         slot = find_slot(code, where, *range);
     }
@@ -251,19 +256,32 @@ usp_block *usp_find_block(usp_flow_code *code, const cs_code *where, const cs_ra
         return NULL;
     }
     *slot = (uint32_t)code->blocks.count - 1;
+    code->has_ranges = true;
     return &code->blocks.items[*slot];
+}
+
+static bool turns(const usp_block *block, cs_code where)
+{
+    if (block->exit != CS_GOES_ON || (block->start.isa != CS_A64 && block->next > UINT32_MAX))
+        return true;
+    location here = locate(where, block->start.address), next = locate(where, block->next);
+    return here.key != next.key || here.function != next.function;
 }
 
 usp_block *usp_block_of_event(usp_flow_code *code, const unspool_event *event)
 {
-    uint32_t *known = event->packet->form == USP_RECURRING_FIELDS
-                          ? &code->recurring[usp_recurring_number(event->offset)]
-                          : NULL;
-    if (known && *known)
-        return &code->blocks.items[*known];
+    usp_known_block *known = event->packet->form == USP_RECURRING_FIELDS
+                                 ? &code->recurring[usp_recurring_number(event->offset)]
+                                 : NULL;
+    if (known && known->number)
+        return &code->blocks.items[known->number];
     cs_range range = cs_read_range(event);
     usp_block *block = usp_find_block(code, event->packet->detail, &range);
-    if (known && block && !block->is_cut)
-        *known = (uint32_t)(block - code->blocks.items);
+    if (!known || !block || block->is_cut)
+        return block;
+    usp_known_block made = {block->count, (uint32_t)(block - code->blocks.items),
+                            turns(block, cs_event_code(event))};
+    if (made.count == block->count)
+        *known = made;
     return block;
 }

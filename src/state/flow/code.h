@@ -42,23 +42,33 @@ typedef struct usp_block {
     const cs_image *image;
 } usp_block;
 
+/* What a row of ranges needs of one block, in little space. */
+typedef struct usp_known_block {
+    uint32_t count : 14;  /* a longer block is not known this way */
+    uint32_t number : 17; /* 0 if it is not known */
+    uint32_t turns : 1;   /* 0 if the code alone leads on from it, within its function */
+} usp_known_block;
+
 /* Set the first two members, and zero the rest. */
 typedef struct usp_flow_code {
     usp_pass *pass;
     usp_binaries *binaries;       /* which numbers the symbols of the whole pass */
     USP_VECTOR(usp_block) blocks; /* the first fits no range */
     uint32_t *slots;              /* a hash table of their numbers */
-    uint32_t *recurring; /* their numbers by usp_recurring_number(), or 0; no cut one is here */
-    usp_map by_symbol;   /* to functions */
+    usp_known_block *recurring;   /* by usp_recurring_number(); no cut block is here */
+    usp_map by_symbol;            /* to functions */
     usp_map files;
     USP_VECTOR(struct usp_flow_file *) file_list;
     size_t unnamed_count;
+    bool has_ranges;
     bool has_names; /* some function has a symbol */
     cs_fetcher fetcher;
 } usp_flow_code;
 
 /* Gives false when out of memory. It may be called again. */
 bool usp_flow_code_start(usp_flow_code *code);
+/* After the last range, to make room for the tables. */
+void usp_forget_blocks(usp_flow_code *code);
 void usp_flow_code_free(usp_flow_code *code);
 /* Fails if some code could not be read. */
 unspool_status usp_flow_code_status(const usp_flow_code *code);
@@ -70,8 +80,14 @@ USP_INLINE bool usp_is_named(const usp_flow_function *function)
 
 /* Its home is NULL when out of memory. */
 usp_spot usp_spot_at(usp_flow_code *code, cs_code where, uint64_t address, cs_isa isa);
-/* The function that a call to the spot enters. */
-usp_flow_function *usp_function_entered_at(usp_flow_code *code, cs_image *image, usp_spot *spot);
+/* The function that a call to the spot enters. The second keeps it in the spot. */
+usp_flow_function *usp_find_entered(usp_flow_code *code, cs_image *image, const usp_spot *spot);
+USP_INLINE usp_flow_function *usp_function_entered_at(usp_flow_code *code, cs_image *image,
+                                                      usp_spot *spot)
+{
+    return USP_LIKELY(spot->entered) ? spot->entered
+                                     : (spot->entered = usp_find_entered(code, image, spot));
+}
 /* The "?" of no file. NULL when out of memory. */
 usp_flow_function *usp_unknown_function(usp_flow_code *code);
 cs_fetcher *usp_fetcher_of(usp_flow_code *code, cs_image *image);

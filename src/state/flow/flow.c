@@ -148,18 +148,29 @@ USP_INLINE void spend(usp_core *core, const unspool_event *event, uint32_t cycle
 
 /* ---- Events ---- */
 
-USP_INLINE void run_block(usp_core *core, usp_block *block)
+USP_INLINE void enter_block(usp_core *core, usp_block *block)
 {
     if (block->start.address != core->expected || block->start.home != core->home ||
         core->exit != CS_GOES_ON || core->context != core->next_context) {
         core->isa = block->start.isa;
         usp_arrive(core, &block->start);
     }
-    core->spent.instructions += core->is_counting ? block->count : 0;
+}
+
+/* So many instructions have run since the last block was entered. */
+USP_INLINE void leave_block(usp_core *core, const usp_block *block, uint32_t instructions)
+{
+    core->spent.instructions += core->is_counting ? instructions : 0;
     core->exit = block->exit;
     core->expected = block->next;
     core->end = block->end;
     core->last_size = block->last_size;
+}
+
+USP_INLINE void run_block(usp_core *core, usp_block *block)
+{
+    enter_block(core, block);
+    leave_block(core, block, block->count);
 }
 
 static void take_range(usp_core *core, bool has_cycles, const unspool_event *event)
@@ -182,17 +193,39 @@ static void take_range(usp_core *core, bool has_cycles, const unspool_event *eve
         usp_note_step(core, (usp_flow_step){range.start, code->space, range.count, 0, range.isa});
 }
 
-/* Runs the recurring ranges at these offsets as far as their blocks are known, and gives how many.
- * They bring no time, cycles or history. */
-USP_INLINE size_t run_known_blocks(usp_core *core, const uint32_t *offsets, size_t count)
+/* Runs some of a reel's ranges, as far as their blocks are known, and gives how many. It first
+ * finds the blocks that turn, with no branch. The others only add their instructions. */
+USP_INLINE size_t run_known_row(usp_core *core, const uint32_t *offsets, size_t count)
 {
-    const uint32_t *recurring = core->flow->code.recurring;
+    const usp_known_block *recurring = core->flow->code.recurring;
     usp_block *blocks = core->flow->code.blocks.items;
-    size_t done = 0;
-    for (uint32_t number; done < count && (number = recurring[usp_recurring_number(offsets[done])]);
-         done++)
-        run_block(core, &blocks[number]);
-    return done;
+    /* For each leg, the index after its last block, and the instructions up to there. */
+    struct leg {
+        uint32_t end, instructions;
+    } legs[USP_REEL_EVENTS + 1], *last = legs;
+    struct leg sum = {0};
+    for (usp_known_block known;
+         sum.end < count && (known = recurring[usp_recurring_number(offsets[sum.end])]).number;) {
+        sum.end++;
+        sum.instructions += known.count;
+        last->end = sum.end;
+        last->instructions = sum.instructions;
+        last += known.turns;
+    }
+    struct leg done = {0};
+    for (const struct leg *leg = legs; done.end < sum.end; done = *leg++) {
+        usp_block *first = &blocks[recurring[usp_recurring_number(offsets[done.end])].number];
+        const usp_block *final =
+            &blocks[recurring[usp_recurring_number(offsets[leg->end - 1])].number];
+        __builtin_prefetch(&final->next);
+        enter_block(core, first);
+        if (USP_UNLIKELY(core->home != first->start.home || core->context != core->next_context)) {
+            leave_block(core, first, first->count);
+            return done.end + 1;
+        }
+        leave_block(core, final, leg->instructions - done.instructions);
+    }
+    return sum.end;
 }
 
 static void take_reel(usp_core *core, const unspool_event *reel)
@@ -201,7 +234,7 @@ static void take_reel(usp_core *core, const unspool_event *reel)
     const size_t count = reel->cycles;
     usp_prefetch_reels(reel);
     for (size_t i = 0; i < count; i++) {
-        if (!core->flow->history && (i += run_known_blocks(core, offsets + i, count - i)) == count)
+        if (!core->flow->history && (i += run_known_row(core, offsets + i, count - i)) == count)
             break;
         unspool_event event = usp_reel_event(reel, i);
         take_range(core, false, &event);
@@ -221,10 +254,13 @@ static size_t on_ranges(void *state, void *binding, const unspool_event *const *
     const bool may_know = piece->form == USP_RECURRING_FIELDS && !flow->history;
     usp_core *core = core_of(flow, event);
     for (size_t taken = 1; core; taken++) {
+        uint32_t number;
         if (piece->form == USP_REELS)
             take_reel(core, event);
-        else if (!may_know || (event->time != core->time && event->time != UNSPOOL_NO_TIME) ||
-                 !run_known_blocks(core, &event->offset, 1))
+        else if (may_know && (event->time == core->time || event->time == UNSPOOL_NO_TIME) &&
+                 (number = flow->code.recurring[usp_recurring_number(event->offset)].number))
+            run_block(core, &flow->code.blocks.items[number]);
+        else
             take_range(core, has_cycles, event);
         if (taken == count || (event = events[taken])->class_index != class_index ||
             event->packet != piece)
@@ -399,6 +435,7 @@ static unspool_status finish(void *state)
         usp_park(core, CS_NO_ADDRESS, false);
     }
     usp_complete_snapshots(&flow->faults);
+    usp_forget_blocks(&flow->code);
     return usp_flow_code_status(&flow->code);
 }
 

@@ -111,7 +111,9 @@ USP_INLINE void cs_write_kept_range(unspool_event *record, const usp_packet *kep
     cs_write_record(record, kept_packet, first_class + (kept & 7), kept & ~7u);
 }
 
-/* Like cs_put_range() without cycles for each, in an output that records ranges. */
+/* Like cs_put_range() without cycles for each, in an output that records ranges. Each starts where
+ * the one before leads by the code, unless that ends in an indirect branch; the readers of reels
+ * rely on it. */
 void cs_put_kept_ranges(cs_output *output, const uint32_t *kept, size_t count);
 
 /* How many more such ranges fit the chunk as it is. */
