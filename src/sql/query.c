@@ -22,7 +22,6 @@ typedef struct row {
     sqlite3_stmt *statement;
     int count;
     unspool_cell *cells;
-    sqlite3_value **values;
     usp_arena digits; /* of its BLOBs */
 } row;
 
@@ -41,16 +40,11 @@ USP_INLINE bool read_row(row *present)
 {
     if (USP_UNLIKELY(present->digits.blocks))
         usp_arena_free(&present->digits);
-    /* A row is a run of SQLite's registers, so its first value tells whether the others have moved.
-     * Asking for each would take a seventh of the time of a plain query. */
-    sqlite3_value **values = present->values;
-    if (USP_UNLIKELY(sqlite3_column_value(present->statement, 0) != values[0]))
-        for (int i = 0; i < present->count; i++)
-            values[i] = sqlite3_column_value(present->statement, i);
     unspool_cell *cell = present->cells;
     for (int i = 0; i < present->count; i++, cell++) {
-        /* The connection has no mutex, so this value may be read as a protected one. */
-        sqlite3_value *value = values[i];
+        /* One thread at a time uses the connection, so this may be read as a protected value. It
+         * is valid only until the next step. */
+        sqlite3_value *value = sqlite3_column_value(present->statement, i);
         int type = sqlite3_value_type(value);
         if (type == SQLITE_INTEGER) {
             cell->kind = UNSPOOL_CELL_INTEGER;
@@ -137,8 +131,7 @@ static unspool_status deliver_rows(sqlite3_stmt *statement, int *code, output *o
     usp_arena arena = {0};
     int count = sqlite3_column_count(statement);
     unspool_column *columns = USP_NEW_ARRAY(&arena, unspool_column, (size_t)count);
-    row present = {statement, count, USP_NEW_ARRAY(&arena, unspool_cell, (size_t)count),
-                   USP_NEW_ARRAY(&arena, sqlite3_value *, (size_t)count)};
+    row present = {statement, count, USP_NEW_ARRAY(&arena, unspool_cell, (size_t)count)};
     bool is_named =
         !arena.failed &&
         name_columns(statement, columns, out->options.format == UNSPOOL_TABLE_JSON, &arena);
