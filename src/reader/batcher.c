@@ -166,6 +166,16 @@ static bool build_merge(usp_batcher *batcher)
     return true;
 }
 
+/* A batch that ends with a notice may leave an input used up, which only a winner may be. */
+static void keep_position(usp_merged_queue *input, usp_merge_input position)
+{
+    input->position = position;
+    if (position.at && position.at == position.end) {
+        input->horizon.time = position.at[-1].time;
+        input->position = (usp_merge_input){.at = &input->horizon, .end = &input->horizon + 1};
+    }
+}
+
 unspool_status usp_batcher_update(usp_batcher *batcher, unspool_error *error)
 {
     size_t feed_count = usp_list_count(&batcher->prefetcher.selector->trace->feeds);
@@ -174,7 +184,7 @@ unspool_status usp_batcher_update(usp_batcher *batcher, unspool_error *error)
     size_t kept = 0;
     for (size_t i = 0; i < batcher->inputs.count; i++) {
         usp_merged_queue *input = batcher->inputs.items[i];
-        input->position = batcher->merge.inputs[i];
+        keep_position(input, batcher->merge.inputs[i]);
         if (input->position.at)
             batcher->inputs.items[kept++] = input;
         else

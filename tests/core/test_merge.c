@@ -7,6 +7,7 @@
 #include <cmocka.h>
 #include <stdlib.h>
 
+#include "model/feed.h"
 #include "reader/merge.h"
 
 #define MOST_INPUTS 300
@@ -79,8 +80,114 @@ static void merges_as_a_search_would(void **state)
     }
 }
 
+/* ---- A live source that gains a feed ---- */
+
+/* One chunk: an event, and then a notice, or a second event if `notice_at` is 0. */
+typedef struct scripted_feed {
+    usp_feed feed;
+    usp_iterator iterator;
+    usp_job job;
+    int64_t first, notice_at, second;
+    bool is_read;
+} scripted_feed;
+
+static unspool_status open_feed(const usp_feed *feed, const usp_request *request,
+                                usp_iterator **iterator, unspool_error *error)
+{
+    (void)request, (void)error;
+    *iterator = &USP_CONTAINER(feed, scripted_feed, feed)->iterator;
+    return UNSPOOL_OK;
+}
+
+static unspool_status next_job(usp_iterator *iterator, usp_job **job, unspool_error *error)
+{
+    (void)error;
+    scripted_feed *script = USP_CONTAINER(iterator, scripted_feed, iterator);
+    if (script->is_read)
+        return UNSPOOL_END;
+    script->is_read = true;
+    *job = &script->job;
+    return UNSPOOL_OK;
+}
+
+static unspool_status fill_chunk(usp_job *job, usp_fill *fill)
+{
+    const scripted_feed *script = USP_CONTAINER(job, scripted_feed, job);
+    usp_chunk *chunk = fill->chunk;
+    chunk->records[chunk->count++] = (unspool_event){.time = script->first};
+    if (script->notice_at)
+        usp_chunk_notice(chunk, UNSPOOL_NOTICE_WARNING, script->notice_at, NULL, USP_NOWHERE, "so");
+    /* What lies after a notice is no part of the chunk, and must never be seen. */
+    chunk->records[chunk->count] = (unspool_event){.time = script->second};
+    chunk->count += !script->notice_at;
+    return UNSPOOL_END;
+}
+
+static void close_job(usp_job *job)
+{
+    (void)job;
+}
+
+static void close_iterator(usp_iterator *iterator)
+{
+    (void)iterator;
+}
+
+static void close_source(unspool_source *source)
+{
+    (void)source;
+}
+
+static unspool_status poll_source(unspool_source *source, int timeout_ms,
+                                  const usp_listener *listener, unspool_error *error)
+{
+    (void)source, (void)timeout_ms, (void)listener, (void)error;
+    return UNSPOOL_END;
+}
+
+static void add_feed(void *context, const unspool_notice *notice)
+{
+    (void)notice;
+    usp_feed *feed = context;
+    assert_int_equal(usp_trace_add_feed((unspool_source *)feed->source, feed, NULL), UNSPOOL_OK);
+}
+
+static void a_feed_may_come_just_after_the_notice_that_ends_a_chunk(void **state)
+{
+    (void)state;
+    static const usp_source_ops source_ops = {.close = close_source, .poll = poll_source};
+    static const usp_feed_ops ops = {.open = open_feed,
+                                     .next_job = next_job,
+                                     .fill = fill_chunk,
+                                     .close_job = close_job,
+                                     .close = close_iterator};
+    unspool_source source = {.ops = &source_ops};
+    const usp_feed feed = {.ops = &ops, .source = &source, .timed = true};
+    scripted_feed early = {feed, .first = 10, .notice_at = 20, .second = 35},
+                  late = {feed, .first = 30, .second = 40};
+    unspool_trace *trace = usp_trace_create(1);
+    assert_int_equal(usp_trace_add_source(trace, &source, NULL), UNSPOOL_OK);
+    add_feed(&early.feed, NULL);
+    unspool_selection selection = {sizeof selection, .on_notice = add_feed, .context = &late.feed};
+    unspool_cursor *cursor;
+    assert_int_equal(unspool_cursor_open(trace, &selection, &cursor, NULL), UNSPOOL_OK);
+    static const int64_t times[] = {10, 30, 40};
+    size_t count = 0;
+    for (const unspool_batch *batch; unspool_cursor_next(cursor, -1, &batch, NULL) == UNSPOOL_OK;) {
+        for (size_t i = 0; i < batch->count; i++, count++) {
+            assert_true(count < USP_COUNT(times));
+            assert_int_equal(batch->events[i]->time, times[count]);
+        }
+    }
+    assert_int_equal(count, USP_COUNT(times));
+    unspool_cursor_close(cursor);
+    unspool_close(trace);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(merges_as_a_search_would)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(merges_as_a_search_would),
+        cmocka_unit_test(a_feed_may_come_just_after_the_notice_that_ends_a_chunk)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
