@@ -14,6 +14,7 @@ typedef struct usp_batch {
     size_t capacity;
     usp_attributed_event *attributed; /* what `records` point to if the cursor has a finder */
     const unspool_notice *notice;     /* comes after the events */
+    bool is_last;                     /* of a cursor that has come to its end */
     usp_chunk *ended;
     size_t ended_bytes;
 } usp_batch;

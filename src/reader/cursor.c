@@ -210,10 +210,8 @@ unspool_status usp_cursor_pull(unspool_cursor *cursor, int timeout_ms, usp_batch
     if (status == UNSPOOL_AGAIN && !batch->view.count && !batch->ended) {
         if (cursor->ending == UNSPOOL_OK && atomic_load(&trace->cancelled))
             cursor->ending = UNSPOOL_CANCELLED;
-        if (cursor->ending == UNSPOOL_END || cursor->ending == UNSPOOL_CANCELLED)
+        if (cursor->ending == UNSPOOL_CANCELLED)
             usp_selector_warn(&cursor->selector);
-        if (cursor->ending == UNSPOOL_END)
-            usp_selector_check_threads(&cursor->selector);
         return cursor->ending == UNSPOOL_OK ? UNSPOOL_AGAIN : ending(cursor, error);
     }
     cursor->ending = status == UNSPOOL_AGAIN ? UNSPOOL_OK : status;
@@ -223,6 +221,7 @@ unspool_status usp_cursor_pull(unspool_cursor *cursor, int timeout_ms, usp_batch
         apply_limit(cursor, batch);
     if (batch->view.count)
         take_notice(cursor, batch);
+    batch->is_last = cursor->ending == UNSPOOL_END;
     return UNSPOOL_OK;
 }
 
@@ -250,6 +249,10 @@ void usp_cursor_release(unspool_cursor *cursor, usp_batch *batch)
         uint64_t done = total ? USP_MIN(cursor->bytes_done, total) : cursor->bytes_done;
         if (!selection->on_progress(selection->context, done, total) && !cursor->ending)
             cursor->ending = UNSPOOL_CANCELLED;
+    }
+    if (batch->is_last) {
+        usp_selector_warn(&cursor->selector);
+        usp_selector_check_threads(&cursor->selector);
     }
     usp_prefetcher_recycle(&batcher->prefetcher, batch->ended);
     empty(batch);

@@ -22,7 +22,8 @@ void usp_batch_free(usp_batch *batch);
  * status leaves it untouched and, except for UNSPOOL_AGAIN, is returned by every later call too. */
 unspool_status usp_cursor_pull(unspool_cursor *cursor, int timeout_ms, usp_batch *batch,
                                unspool_error *error);
-/* Reports the batch's notice and the progress, and frees its chunks for further use. */
+/* Reports the batch's notice and the progress, and after the last batch what the selection never
+ * met. Frees the batch's chunks for further use. */
 void usp_cursor_release(unspool_cursor *cursor, usp_batch *batch);
 
 #endif

@@ -2,6 +2,7 @@
 import hashlib
 
 from support import TRACES, CommandTest
+from support.ctf import Trace
 
 BOTH = [TRACES / "kernel", TRACES / "shop", "--sysroot", TRACES / "sysroot"]
 
@@ -22,6 +23,30 @@ class Threads(CommandTest):
     def test_a_selection(self):
         self.assert_same_for_any_jobs("--where", 'cpu_id == 1 || prev_comm ~ "*p*"', "--limit",
                                       17000)
+
+    def warnings(self, *arguments):
+        outputs = {self.unspool(*arguments, "--jobs", jobs).stderr for jobs in (1, 2, 7)}
+        self.assertEqual(len(outputs), 1, outputs)
+        return outputs.pop().splitlines()
+
+    def lossy_trace(self, times, **options):
+        """Each time has a packet, and events are lost before the second."""
+        trace = Trace(**options).declare("e", n="u8")
+        stream = trace.stream(0)
+        for number, time in enumerate(times):
+            stream.emit(time, "e", n=number).end_packet(discarded=5 * (number == 1))
+        return trace.write(self.scratch / "lossy")
+
+    def test_what_a_selection_never_met_is_told_last(self):
+        loss, last = self.warnings("--tid", 7, self.lossy_trace([10, 20]))
+        self.assertIn("discarded 5", loss)
+        self.assertIn("thread", last)
+
+    def test_negative_times_are_told_of_in_their_place(self):
+        trace = self.lossy_trace([10, 20, 30], offset_seconds=-5)
+        loss, last = self.warnings("--where", "n == 2", trace)
+        self.assertIn("discarded 5", loss)
+        self.assertIn("negative", last)
 
     def test_debug_info(self):
         self.assert_same_for_any_jobs("--debug-info")

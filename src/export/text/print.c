@@ -20,6 +20,7 @@ typedef struct printer {
 
 typedef struct result {
     usp_page page;
+    bool has_first_negative; /* of all the times that are shown */
     /* Only if the batches hold state events, which are not printed. */
     USP_VECTOR(const unspool_event *) shown;
     USP_VECTOR(const usp_annotation *) annotations;
@@ -52,21 +53,17 @@ static void note_clocks(printer *job)
     }
 }
 
-static void note_negative_time(printer *job, const usp_page *page)
+static bool meets_first_negative(printer *job, const usp_page *page)
 {
     const usp_style *style = &job->press.style;
-    if (!job->may_be_negative || style->json || style->options.clock_seconds ||
-        style->options.clock_cycles)
-        return;
-    const unspool_selection *selection = usp_cursor_selection(job->cursor);
+    if (!job->may_be_negative || job->history.has_shown_negative || style->json ||
+        style->options.clock_seconds || style->options.clock_cycles)
+        return false;
     for (size_t i = 0; i < page->count && !job->history.has_shown_negative; i++) {
         int64_t time = page->events[i]->time;
         job->history.has_shown_negative = time < 0 && time != UNSPOOL_NO_TIME;
-        if (job->history.has_shown_negative)
-            usp_notify(&(usp_listener){selection->on_notice, selection->context},
-                       UNSPOOL_NOTICE_WARNING, USP_NOWHERE,
-                       "some times are negative, which only --clock-seconds shows rightly");
     }
+    return job->history.has_shown_negative;
 }
 
 static unspool_status prepare(void *context, void *memory, const unspool_batch *batch,
@@ -95,7 +92,7 @@ static unspool_status prepare(void *context, void *memory, const unspool_batch *
             break;
         }
     }
-    note_negative_time(job, page);
+    part->has_first_negative = meets_first_negative(job, page);
     return UNSPOOL_OK;
 }
 
@@ -114,9 +111,15 @@ static void destroy(void *context, void *memory)
     free(part->annotations.items);
 }
 
-static unspool_status hand_over(printer *job, usp_page *page, unspool_write_fn *write,
-                                void *context, unspool_error *error)
+static unspool_status hand_over(printer *job, result *part, unspool_write_fn *write, void *context,
+                                unspool_error *error)
 {
+    const unspool_selection *selection = usp_cursor_selection(job->cursor);
+    if (part->has_first_negative)
+        usp_notify(&(usp_listener){selection->on_notice, selection->context},
+                   UNSPOOL_NOTICE_WARNING, USP_NOWHERE,
+                   "some times are negative, which only --clock-seconds shows rightly");
+    usp_page *page = &part->page;
     for (;;) {
         int trouble = page->text.size ? write(context, page->text.data, page->text.size) : 0;
         if (trouble)
@@ -139,7 +142,7 @@ static unspool_status print_all(printer *job, unspool_write_fn *write, void *con
     for (void *part; status == UNSPOOL_OK;) {
         status = usp_transform_next(job->transform, -1, &part, error);
         if (status == UNSPOOL_OK)
-            status = hand_over(job, &((result *)part)->page, write, context, error);
+            status = hand_over(job, part, write, context, error);
     }
     usp_transform_close(job->transform);
     return status == UNSPOOL_END ? UNSPOOL_OK : status;
