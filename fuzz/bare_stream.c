@@ -43,9 +43,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     if (!size)
         return 0;
-    const char *schema = SCHEMAS[data[0] % USP_COUNT(SCHEMAS)];
-    ctf_memory_file parts[] = {{"metadata", schema, strlen(schema)}, {"chan", data + 1, size - 1}};
-    unspool_trace *trace = open_parts(parts, USP_COUNT(parts));
+    unspool_trace *trace = open_stream(SCHEMAS[data[0] % USP_COUNT(SCHEMAS)], data + 1, size - 1);
     read_every_way(trace, NULL);
     split_in_pieces(ctf_source_of(unspool_source_at(trace, 0))->decoder, data + 1, size - 1,
                     16 + data[0]);

@@ -40,40 +40,12 @@ static const char *const SCHEMAS[] = {
                "integer { size = 5; byte_order = le; } h[stream.event.header.m]; }; };",
     WIDE_FIELDS};
 
-static uint64_t count_in_small_windows(const unspool_trace *trace)
-{
-    static char any;
-    void *wanted[8] = {&any, &any, &any, &any, &any, &any, &any, &any};
-    usp_request request = {.begin = INT64_MIN, .end = INT64_MAX, .byte_capacity = 16, .jobs = 1};
-    uint64_t events = 0;
-    for (size_t i = 0; i < usp_list_count(&trace->feeds); i++) {
-        const usp_feed *feed = usp_list_at(&trace->feeds, i);
-        usp_iterator *iterator;
-        if (feed->ops->open(feed, &request, &iterator, NULL) != UNSPOOL_OK)
-            abort();
-        for (usp_job *job; feed->ops->next_job(iterator, &job, NULL) == UNSPOOL_OK;) {
-            for (unspool_status status = UNSPOOL_OK; status == UNSPOOL_OK;) {
-                usp_fill fill = {.chunk = usp_chunk_create(16, 9), .wanted = wanted};
-                status = feed->ops->fill(job, &fill);
-                for (size_t j = 0; j < fill.chunk->count; j++)
-                    events += usp_record_is_event(&fill.chunk->records[j]);
-                usp_chunk_destroy(fill.chunk);
-            }
-            feed->ops->close_job(job);
-        }
-        feed->ops->close(iterator);
-    }
-    return events;
-}
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     if (!size)
         return 0;
-    const char *schema = SCHEMAS[data[0] % USP_COUNT(SCHEMAS)];
-    ctf_memory_file parts[] = {{"metadata", schema, strlen(schema)}, {"chan", data + 1, size - 1}};
-    unspool_trace *trace = open_parts(parts, USP_COUNT(parts));
-    if (read_every_way(trace, NULL) != count_in_small_windows(trace))
+    unspool_trace *trace = open_stream(SCHEMAS[data[0] % USP_COUNT(SCHEMAS)], data + 1, size - 1);
+    if (read_every_way(trace, NULL) != scan_in_windows(trace, 16, 9, ALL_CLASSES).events)
         abort();
     unspool_close(trace);
     return 0;

@@ -10,7 +10,8 @@
 typedef struct scout {
     const ctf_stream_decoder *stream;
     usp_walk *walk;
-    uint64_t last; /* of an event that begins up to here, the header and 32 of text can be read */
+    uint64_t
+        last; /* of an event that begins up to here, the header and a string's start can be read */
     uint64_t ends[CTF_LEGS];
     bool has_met_text;
 } scout;

@@ -37,9 +37,9 @@ USP_INLINE uint64_t header_field(const ctf_header_field *field, const uint8_t *d
     return usp_bits_at(data, start + field->offset, field->bits, field->big_endian);
 }
 
-/* Takes the events that end by bit `last`  and gives their
- * number. `position` counts bits for ANY_BITS, and bytes otherwise. For speed, the next event's
- * position depends on only two loads, of the ID and of the class's size. */
+/* Takes the events that end by bit `last`, and gives their number. `position` counts bits for
+ * ANY_BITS, and bytes otherwise. For speed, the next event's position depends on only two loads, of
+ * the ID and of the class's size. */
 USP_INLINE uint64_t run(const ctf_sprint *sprint, usp_walk *walk, usp_fill *fill, shape known,
                         bool counting, uint64_t last)
 {

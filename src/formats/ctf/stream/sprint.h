@@ -23,9 +23,8 @@ typedef struct ctf_sprint {
     bool stops_at_zero; /* eight zero bytes may be a zero fill */
 } ctf_sprint;
 
-/* Moves the walk and its clock past the events that it takes, and gives their number if it only
- * counts, or else 1 if there were any. It stops at a full chunk, a long header, a time out of order
- * and any failure, and never reports one. */
+/* Moves the walk and its clock past the events that it takes, and gives their number. It stops at a
+ * full chunk, a long header, a time out of order and any failure, and never reports one. */
 uint64_t ctf_sprint_run(const ctf_sprint *sprint, usp_walk *walk, usp_fill *fill);
 
 #endif
