@@ -5,7 +5,8 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <time.h>
+
+#include "base/now.h"
 
 #define STACK_BYTES ((size_t)2 << 20)
 /* About as long as one task. To sleep and be woken costs both threads a good part of that. */
@@ -88,20 +89,13 @@ static void run_first(usp_pool *pool, size_t index)
         pthread_cond_signal(&pool->finished);
 }
 
-static int64_t now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * (int64_t)1000000000 + now.tv_nsec;
-}
-
 /* Waits a moment for a counter to change, awake and without the lock. Gives whether it did. */
 static bool watch(usp_pool *pool, const atomic_uint *counter)
 {
     unsigned before = atomic_load_explicit(counter, memory_order_relaxed);
     usp_pool_unlock(pool);
-    for (int64_t end = now_ns() + WATCH_NS;
-         atomic_load_explicit(counter, memory_order_relaxed) == before && now_ns() < end;)
+    for (int64_t end = usp_now_ns() + WATCH_NS;
+         atomic_load_explicit(counter, memory_order_relaxed) == before && usp_now_ns() < end;)
         sched_yield();
     usp_pool_lock(pool);
     return atomic_load_explicit(counter, memory_order_relaxed) != before;

@@ -23,14 +23,6 @@ size_t usp_utf8_length(const void *bytes, size_t size)
     return length;
 }
 
-bool usp_is_utf8(const char *text)
-{
-    size_t size = strlen(text), length = 1;
-    for (size_t at = 0; length && at < size; at += length)
-        length = usp_utf8_length(text + at, size - at);
-    return length != 0;
-}
-
 void usp_append_utf8(usp_buffer *buffer, const void *bytes, size_t size)
 {
     const char *text = bytes;

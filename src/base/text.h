@@ -8,7 +8,6 @@
 
 /* The length of the valid UTF-8 character at `bytes`, or 0. `size` is 1 or more. */
 size_t usp_utf8_length(const void *bytes, size_t size);
-bool usp_is_utf8(const char *text);
 /* Invalid UTF-8 becomes U+FFFD. */
 void usp_append_utf8(usp_buffer *buffer, const void *bytes, size_t size);
 /* Like usp_utf8_length(), but 0 for a control character too. */

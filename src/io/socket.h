@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "base/now.h"
 
 /* How long each of a host's addresses may take to accept a connection. */
 #define USP_CONNECT_PATIENCE_MS 20000
@@ -19,8 +20,5 @@ const char *usp_take_endpoint(const char **text, usp_arena *arena, usp_endpoint 
 /* The descriptor does not block. An error names `shown`, and says that it cannot `action`. */
 unspool_status usp_connect(const usp_endpoint *endpoint, const char *shown, const char *action,
                            int *descriptor, unspool_error *error);
-
-/* A clock for deadlines. */
-int64_t usp_now_ms(void);
 
 #endif

@@ -25,6 +25,15 @@ void usp_chunk_destroy(usp_chunk *chunk)
     free(chunk);
 }
 
+void usp_chunk_destroy_all(usp_chunk *first)
+{
+    while (first) {
+        usp_chunk *next = first->next;
+        usp_chunk_destroy(first);
+        first = next;
+    }
+}
+
 bool usp_chunk_grow_bytes(usp_chunk *chunk, size_t byte_capacity)
 {
     if (byte_capacity <= chunk->byte_capacity)

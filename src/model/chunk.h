@@ -146,6 +146,8 @@ static inline int64_t usp_recorded_time(const unspool_event *event)
 
 usp_chunk *usp_chunk_create(size_t byte_capacity, size_t record_capacity);
 void usp_chunk_destroy(usp_chunk *chunk);
+/* The same for a list that is linked by `next`. */
+void usp_chunk_destroy_all(usp_chunk *first);
 /* Makes room for one huge event. The bytes are lost, so no record may point to them. */
 bool usp_chunk_grow_bytes(usp_chunk *chunk, size_t byte_capacity);
 /* Makes room for `more` records past the count, as a join() that inserts some needs. */

@@ -2,9 +2,8 @@
 
 #include <stdlib.h>
 
-#include "model/recurring.h"
-
 #include "io/file.h"
+#include "model/recurring.h"
 
 unspool_trace *usp_trace_create(size_t jobs)
 {

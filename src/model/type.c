@@ -101,7 +101,7 @@ void usp_type_seal(unspool_type *type)
     }
 }
 
-bool usp_ranges_hold(usp_ranges ranges, uint64_t value, bool is_signed)
+static bool ranges_hold(usp_ranges ranges, uint64_t value, bool is_signed)
 {
     uint64_t bias = sign_bias(is_signed);
     for (size_t i = 0; i < ranges.count; i++)
@@ -114,9 +114,9 @@ bool usp_ranges_hold(usp_ranges ranges, uint64_t value, bool is_signed)
 bool usp_label_applies(const unspool_type *type, const usp_label *label, uint64_t value)
 {
     if (type->kind != UNSPOOL_BITS)
-        return usp_ranges_hold(label->ranges, value, type->kind == UNSPOOL_SIGNED);
+        return ranges_hold(label->ranges, value, type->kind == UNSPOOL_SIGNED);
     for (; value; value &= value - 1)
-        if (usp_ranges_hold(label->ranges, (uint64_t)__builtin_ctzll(value), false))
+        if (ranges_hold(label->ranges, (uint64_t)__builtin_ctzll(value), false))
             return true;
     return false;
 }
@@ -133,7 +133,7 @@ size_t usp_search_options(const unspool_type *variant, uint64_t selector)
             first = middle;
     }
     for (size_t i = first; i < end; i++)
-        if (usp_ranges_hold(variant->members[i].ranges, selector, variant->key_signed))
+        if (ranges_hold(variant->members[i].ranges, selector, variant->key_signed))
             return i;
     return variant->member_count;
 }
@@ -142,7 +142,7 @@ bool usp_optional_present(const unspool_type *optional, uint64_t selector)
 {
     if (!optional->present.count)
         return selector != 0;
-    return usp_ranges_hold(optional->present, selector, optional->key_signed);
+    return ranges_hold(optional->present, selector, optional->key_signed);
 }
 
 const usp_member *usp_type_member(const unspool_type *type, const char *name)

@@ -106,7 +106,6 @@ struct unspool_type {
  * members. The tree is at most USP_MAX_NESTING deep. Sealing twice does no harm. */
 void usp_type_seal(unspool_type *type);
 
-bool usp_ranges_hold(usp_ranges ranges, uint64_t value, bool is_signed);
 bool usp_label_applies(const unspool_type *type, const usp_label *label, uint64_t value);
 /* The index of the option that a selector value chooses, or `member_count`. */
 size_t usp_search_options(const unspool_type *variant, uint64_t selector);

@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "io/socket.h"
+#include "base/now.h"
 #include "reader/cursor.h"
 #include "reader/pull.h"
 
@@ -23,11 +23,7 @@ static void empty(usp_batch *batch)
 
 static void drop_chunks(usp_batch *batch)
 {
-    while (batch->ended) {
-        usp_chunk *chunk = batch->ended;
-        batch->ended = chunk->next;
-        usp_chunk_destroy(chunk);
-    }
+    usp_chunk_destroy_all(batch->ended);
     empty(batch);
 }
 

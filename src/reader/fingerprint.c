@@ -26,31 +26,37 @@ static int64_t nanoseconds(struct timespec time)
     return (int64_t)((uint64_t)time.tv_sec * USP_NS_PER_SECOND + (uint64_t)time.tv_nsec);
 }
 
-/* No program can set a file's time of change, so every write shows in it. */
-usp_file_standing usp_stamp_file(const char *path, struct timespec since, usp_buffer *stamp)
+typedef enum file_standing {
+    FILE_SETTLED,
+    FILE_ABSENT,
+    FILE_CHANGED /* at or after `since`, or it is no regular file */
+} file_standing;
+
+/* Appends what changes with the file. No program can set its time of change, so every write shows
+ * in that. */
+static file_standing append_stamp(const char *path, struct timespec since, usp_buffer *stamp)
 {
     struct stat about;
     bool exists = stat(path, &about) == 0;
     usp_key_add_number(stamp, exists);
     if (!exists)
-        return USP_FILE_ABSENT;
+        return FILE_ABSENT;
     usp_key_add_number(stamp, about.st_ino);
     usp_key_add_number(stamp, (uint64_t)about.st_size);
     usp_key_add_number(stamp, (uint64_t)nanoseconds(about.st_mtim));
     usp_key_add_number(stamp, (uint64_t)nanoseconds(about.st_ctim));
-    return S_ISREG(about.st_mode) && nanoseconds(about.st_ctim) < nanoseconds(since)
-               ? USP_FILE_SETTLED
-               : USP_FILE_CHANGED;
+    return S_ISREG(about.st_mode) && nanoseconds(about.st_ctim) < nanoseconds(since) ? FILE_SETTLED
+                                                                                     : FILE_CHANGED;
 }
 
 /* A file that has changed since the trace was opened is not the one that the trace knows. */
 static bool stamp_file(const unspool_trace *trace, const char *path, usp_buffer *stamp)
 {
-    usp_file_standing standing = usp_stamp_file(path, trace->opened, stamp);
-    for (size_t i = 0; standing == USP_FILE_ABSENT && i < trace->unpacked.archives.count; i++)
+    file_standing standing = append_stamp(path, trace->opened, stamp);
+    for (size_t i = 0; standing == FILE_ABSENT && i < trace->unpacked.archives.count; i++)
         if (usp_is_within(path, trace->unpacked.archives.items[i]))
             return true;
-    return standing == USP_FILE_SETTLED;
+    return standing == FILE_SETTLED;
 }
 
 static bool stamp_ctf_file(const unspool_trace *trace, const ctf_file *file, usp_buffer *stamp)
@@ -142,7 +148,7 @@ uint64_t usp_stamp_files(const usp_buffer *paths, struct timespec since)
     usp_buffer stamp = {0};
     bool is_settled = true;
     for (size_t at = 0; at < paths->size; at += strlen(paths->data + at) + 1)
-        is_settled &= usp_stamp_file(paths->data + at, since, &stamp) != USP_FILE_CHANGED;
+        is_settled &= append_stamp(paths->data + at, since, &stamp) != FILE_CHANGED;
     uint64_t hash = is_settled && !stamp.failed ? usp_hash_bytes(stamp.data, stamp.size) | 1 : 0;
     usp_buffer_free(&stamp);
     return hash;

@@ -15,16 +15,9 @@ bool usp_trace_cache_key(const unspool_trace *trace, const char *kind, const usp
 /* Whether the trace's files are still as the key found them. Ask before committing an entry. */
 bool usp_trace_matches_key(const unspool_trace *trace, const usp_cache_key *key);
 
-typedef enum usp_file_standing {
-    USP_FILE_SETTLED,
-    USP_FILE_ABSENT,
-    USP_FILE_CHANGED /* at or after `since`, or it is no regular file */
-} usp_file_standing;
-
-/* Appends what changes with the file. `since` is by CLOCK_REALTIME_COARSE, as files' times are. */
-usp_file_standing usp_stamp_file(const char *path, struct timespec since, usp_buffer *stamp);
-/* The same as one number, for `paths` that are terminated, one after the other. Gives 0 if a file
- * has changed since. */
+/* One number that changes with any of the files. `paths` are terminated, one after the other. Gives
+ * 0 if a file has changed at or after `since`, which is by CLOCK_REALTIME_COARSE, as files' times
+ * are. */
 uint64_t usp_stamp_files(const usp_buffer *paths, struct timespec since);
 
 #endif

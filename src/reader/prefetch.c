@@ -77,18 +77,9 @@ void usp_prefetcher_recycle(usp_prefetcher *prefetcher, usp_chunk *chunks)
     }
 }
 
-static void destroy_chunks(usp_chunk *chunks)
-{
-    while (chunks) {
-        usp_chunk *next = chunks->next;
-        usp_chunk_destroy(chunks);
-        chunks = next;
-    }
-}
-
 void usp_prefetcher_free_spares(usp_prefetcher *prefetcher)
 {
-    destroy_chunks(prefetcher->spare);
+    usp_chunk_destroy_all(prefetcher->spare);
     prefetcher->spare = NULL;
     prefetcher->spare_bytes = 0;
 }
@@ -283,7 +274,7 @@ static void close_slot(usp_job_slot *slot)
     if (slot->ended_iterator)
         slot->ended_iterator->feed->ops->close(slot->ended_iterator);
     usp_chunk_destroy(slot->filling);
-    destroy_chunks(slot->first_ready);
+    usp_chunk_destroy_all(slot->first_ready);
     free(slot->error);
     free(slot);
 }

@@ -1,17 +1,5 @@
 #include "state/fields.h"
 
-const unspool_field *usp_first_field(const unspool_class *event_class, bool text,
-                                     const char *const *paths)
-{
-    for (; *paths; paths++) {
-        const unspool_field *field = unspool_class_field(event_class, *paths);
-        if (field && (!field->type || (text ? field->type->kind == UNSPOOL_STRING
-                                            : field->type->kind <= UNSPOOL_BITS)))
-            return field;
-    }
-    return NULL;
-}
-
 usp_thread_fields usp_bind_thread(const unspool_class *event_class)
 {
     usp_thread_fields fields = {

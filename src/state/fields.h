@@ -32,12 +32,4 @@ typedef struct usp_fork_fields {
 
 usp_fork_fields usp_bind_fork(const usp_meaning *meaning);
 
-/* An integer field, or a string field, by the first of these paths that the class has; or NULL. */
-#define USP_INTEGER_FIELD(event_class, ...)                                                        \
-    usp_first_field((event_class), false, (const char *const[]){__VA_ARGS__, NULL})
-#define USP_TEXT_FIELD(event_class, ...)                                                           \
-    usp_first_field((event_class), true, (const char *const[]){__VA_ARGS__, NULL})
-const unspool_field *usp_first_field(const unspool_class *event_class, bool text,
-                                     const char *const *paths);
-
 #endif

@@ -1,4 +1,4 @@
-/* Runs format plans. */
+/* Runs templates. */
 #ifndef USP_EXPORT_TEXT_RENDER_H
 #define USP_EXPORT_TEXT_RENDER_H
 

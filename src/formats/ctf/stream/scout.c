@@ -16,6 +16,12 @@ typedef struct scout {
     bool has_met_text;
 } scout;
 
+static USP_NOINLINE uint64_t careful_end(const scout *self, uint64_t start, uint64_t id)
+{
+    uint64_t bytes = self->stream->strides[id].bytes;
+    return bytes ? start + bytes : ctf_varying_end(self->stream, self->walk, start, id);
+}
+
 /* Gives the end of a few events from `start` on, if their IDs are known and their times close
  * together; else 0. */
 static uint64_t try_place(scout *self, uint64_t start)
@@ -34,8 +40,7 @@ static uint64_t try_place(scout *self, uint64_t start)
             return 0;
         before = time;
         has_text |= !stream->text_strides[id].has_no_text;
-        uint64_t bytes = stream->strides[id].bytes;
-        start = bytes ? start + bytes : ctf_varying_end(stream, self->walk, start, id);
+        start = careful_end(self, start, id);
     }
     self->has_met_text |= has_text;
     return start <= self->last ? start : 0;
@@ -47,12 +52,6 @@ static uint64_t guess_place(scout *self, uint64_t from)
     for (size_t i = 0; !place && i < MOST_PLACES_TRIED; i++)
         place = try_place(self, from + i);
     return place;
-}
-
-static USP_NOINLINE uint64_t careful_end(const scout *self, uint64_t start, uint64_t id)
-{
-    uint64_t bytes = self->stream->strides[id].bytes;
-    return bytes ? start + bytes : ctf_varying_end(self->stream, self->walk, start, id);
 }
 
 /* Where strings are common, it looks for a NUL in every event. That costs less than a branch which
