@@ -4,7 +4,7 @@
 
 #include <unspool/unspool.h>
 
-/* unspool_open(), but for the trace's thread finder. */
+/* unspool_open(), but for what src/state/open.c adds. */
 unspool_status usp_open_sources(const char *const *paths, size_t path_count,
                                 const unspool_open_options *options, unspool_trace **trace,
                                 unspool_error *error);

@@ -37,6 +37,7 @@ sources += files(
     'kept_pass.c',
     'lifecycle.c',
     'mappings.c',
+    'open.c',
     'open_spans.c',
     'open_syscalls.c',
     'pass.c',

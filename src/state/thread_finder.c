@@ -1,10 +1,9 @@
-/* Tells cursors whose each event is. Every trace is opened here, so that it has this finder. */
+#include "state/thread_finder.h"
+
 #include <stdlib.h>
 
-#include "reader/open.h"
 #include "state/dispatch.h"
 #include "state/fields.h"
-#include "state/hosts.h"
 #include "state/lifecycle.h"
 #include "state/scheduling.h"
 
@@ -80,14 +79,5 @@ static void close_finder(usp_thread_finder *finder)
     free(finder);
 }
 
-unspool_status unspool_open(const char *const *paths, size_t path_count,
-                            const unspool_open_options *options, unspool_trace **trace,
-                            unspool_error *error)
-{
-    static const usp_thread_finder_ops ops = {open_finder, bind_class, attribute, close_finder};
-    USP_TRY(usp_open_sources(paths, path_count, options, trace, error));
-    (*trace)->thread_finder = &ops;
-    for (size_t i = 0; i < unspool_source_count(*trace); i++)
-        (*trace)->has_kernel |= usp_is_kernel_source(unspool_source_at(*trace, i));
-    return UNSPOOL_OK;
-}
+const usp_thread_finder_ops usp_pass_thread_finder = {open_finder, bind_class, attribute,
+                                                      close_finder};
