@@ -10,7 +10,7 @@ sources += files(
     'pipe.c',
     'records.c',
     'runs.c',
+    'strands.c',
     'survey.c',
-    'tracks.c',
     'walk.c',
 )

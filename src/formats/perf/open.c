@@ -175,6 +175,6 @@ unspool_status perf_open(const usp_opening *opening, const char *path)
     USP_TRY(usp_trace_add_source(opening->trace, &source->source, opening->error));
     USP_TRY(perf_add_classes(source, opening->error));
     USP_TRY(add_streams(source, opening->error));
-    USP_TRY(perf_add_tracks(source, opening->error));
+    USP_TRY(perf_add_strands(source, opening->error));
     return perf_add_notes_feed(source, opening->error);
 }

@@ -5,17 +5,17 @@
 #include "base/pool.h"
 #include "io/file.h"
 
-#define SEGMENT_BYTES ((uint64_t)512 << 10)
-#define SEGMENTS_AT_ONCE 256
+#define PORTION_BYTES ((uint64_t)512 << 10)
+#define PORTIONS_AT_ONCE 256
 #define WINDOW_BYTES ((size_t)96 << 10) /* more than any record, with the header after it */
 #define LEAST_RUN_BYTES 512
-#define MOST_MISSES 65536 /* places tried in vain, before a segment is left to the walk */
+#define MOST_MISSES 65536 /* places tried in vain, before a portion is left to the walk */
 
-typedef struct perf_segment {
+typedef struct perf_portion {
     uint64_t begin, end;
     const perf_attribute *attributes[PERF_RUN_ATTRIBUTES];
     USP_VECTOR(perf_run) runs;
-} perf_segment;
+} perf_portion;
 
 /* What the samples with one ID share. */
 typedef struct known_id {
@@ -27,7 +27,7 @@ typedef struct known_id {
 
 typedef struct searching {
     const perf_runs *runs;
-    perf_segment *segment;
+    perf_portion *portion;
     perf_run run;
     size_t misses;
     bool is_placed; /* the last record made sense */
@@ -38,9 +38,9 @@ typedef struct searching {
 /* Without memory a run is left to the walk, as a short one is. */
 static USP_NOINLINE void keep_run(searching *s, perf_run run)
 {
-    run.attributes = s->segment->attributes;
+    run.attributes = s->portion->attributes;
     if (run.size >= LEAST_RUN_BYTES)
-        (void)USP_PUSH(&s->segment->runs, run);
+        (void)USP_PUSH(&s->portion->runs, run);
 }
 
 /* Gives false if the record is no sound sample with a time. Else `known` is for its ID. */
@@ -52,7 +52,7 @@ static USP_NOINLINE bool learn(searching *s, const uint8_t *header, uint64_t id,
         return false;
     if (known->bit && known->id == id)
         return true;
-    const perf_attribute *attribute = sample.stamp.attribute, **listed = s->segment->attributes;
+    const perf_attribute *attribute = sample.stamp.attribute, **listed = s->portion->attributes;
     size_t index = 0;
     while (index < PERF_RUN_ATTRIBUTES && listed[index] && listed[index] != attribute)
         index++;
@@ -156,7 +156,7 @@ static size_t take_samples(searching *s, uint64_t offset, size_t at, size_t stop
 /* Gives how many of the window's bytes it is done with. */
 static size_t search_window(searching *s, uint64_t offset, size_t size)
 {
-    size_t at = 0, stop = USP_MIN(size, s->segment->end - offset);
+    size_t at = 0, stop = USP_MIN(size, s->portion->end - offset);
     while (at < stop && s->misses < MOST_MISSES) {
         size_t from = at;
         at = take_samples(s, offset, at, stop, size);
@@ -174,7 +174,7 @@ static size_t search_window(searching *s, uint64_t offset, size_t size)
 }
 
 /* What cannot be read is left for the walk to report. */
-static void search_segment(void *context, size_t index)
+static void search_portion(void *context, size_t index)
 {
     const perf_runs *runs = context;
     searching *s = malloc(sizeof *s);
@@ -182,11 +182,11 @@ static void search_segment(void *context, size_t index)
         return;
     memset(s, 0, offsetof(searching, window));
     s->runs = runs;
-    s->segment = &runs->segments[index];
+    s->portion = &runs->portions[index];
     unspool_error error;
     size_t size, done = 1;
-    for (uint64_t offset = s->segment->begin; done && offset < s->segment->end; offset += done) {
-        uint64_t near_end = USP_MIN(runs->end, s->segment->end + 4096);
+    for (uint64_t offset = s->portion->begin; done && offset < s->portion->end; offset += done) {
+        uint64_t near_end = USP_MIN(runs->end, s->portion->end + 4096);
         if (usp_file_read(runs->descriptor, "", offset, s->window,
                           USP_MIN(WINDOW_BYTES, near_end - offset), &size, &error) != UNSPOOL_OK)
             break;
@@ -198,38 +198,38 @@ static void search_segment(void *context, size_t index)
 
 void perf_runs_free(perf_runs *runs)
 {
-    for (size_t i = 0; i < runs->segment_count; i++)
-        free(runs->segments[i].runs.items);
-    free(runs->segments);
-    runs->segments = NULL;
-    runs->segment_count = runs->next_segment = runs->next_run = 0;
+    for (size_t i = 0; i < runs->portion_count; i++)
+        free(runs->portions[i].runs.items);
+    free(runs->portions);
+    runs->portions = NULL;
+    runs->portion_count = runs->next_portion = runs->next_run = 0;
 }
 
 static void search_from(perf_runs *runs, uint64_t offset)
 {
     perf_runs_free(runs);
-    size_t count = USP_MIN((runs->end - offset) / SEGMENT_BYTES + 1, SEGMENTS_AT_ONCE);
-    runs->searched_to = USP_MIN(offset + count * SEGMENT_BYTES, runs->end);
-    runs->segments = runs->file->big_endian ? NULL : calloc(count, sizeof(perf_segment));
-    if (!runs->segments)
+    size_t count = USP_MIN((runs->end - offset) / PORTION_BYTES + 1, PORTIONS_AT_ONCE);
+    runs->searched_to = USP_MIN(offset + count * PORTION_BYTES, runs->end);
+    runs->portions = runs->file->big_endian ? NULL : calloc(count, sizeof(perf_portion));
+    if (!runs->portions)
         return;
-    runs->segment_count = count;
+    runs->portion_count = count;
     for (size_t i = 0; i < count; i++) {
-        runs->segments[i].begin = offset + i * SEGMENT_BYTES;
-        runs->segments[i].end = USP_MIN(runs->segments[i].begin + SEGMENT_BYTES, runs->end);
+        runs->portions[i].begin = offset + i * PORTION_BYTES;
+        runs->portions[i].end = USP_MIN(runs->portions[i].begin + PORTION_BYTES, runs->end);
     }
-    usp_parallel_for(runs->jobs, count, search_segment, runs);
+    usp_parallel_for(runs->jobs, count, search_portion, runs);
 }
 
 const perf_run *perf_next_run(perf_runs *runs, uint64_t offset)
 {
     if (offset >= runs->searched_to && offset < runs->end)
         search_from(runs, offset);
-    for (; runs->next_segment < runs->segment_count; runs->next_segment++, runs->next_run = 0) {
-        const perf_segment *segment = &runs->segments[runs->next_segment];
-        for (; runs->next_run < segment->runs.count; runs->next_run++)
-            if (segment->runs.items[runs->next_run].offset >= offset)
-                return &segment->runs.items[runs->next_run];
+    for (; runs->next_portion < runs->portion_count; runs->next_portion++, runs->next_run = 0) {
+        const perf_portion *portion = &runs->portions[runs->next_portion];
+        for (; runs->next_run < portion->runs.count; runs->next_run++)
+            if (portion->runs.items[runs->next_run].offset >= offset)
+                return &portion->runs.items[runs->next_run];
     }
     return NULL;
 }

@@ -24,8 +24,8 @@ typedef struct perf_runs {
     uint64_t end;
     size_t jobs;
     uint32_t longest; /* a run ends once it has so many bytes */
-    struct perf_segment *segments;
-    size_t segment_count, next_segment, next_run;
+    struct perf_portion *portions;
+    size_t portion_count, next_portion, next_run;
     uint64_t searched_to;
 } perf_runs;
 

@@ -2,8 +2,9 @@
  *
  * perf writes each ring buffer's records in turn, so a file is many runs that overlap in time.
  * Opening surveys it once and cuts it into blocks. Blocks that do not overlap are chained into a
- * track, and each track is a feed. The workers decode the blocks, and the reader's merge puts them
- * in order. One more feed has the notes: losses, faults, and where each stream begins and ends. */
+ * strand, and each strand is a feed. The workers decode the blocks, and the reader's merge puts
+ * them in order. One more feed has the notes: losses, faults, and where each stream begins and
+ * ends. */
 #ifndef USP_FORMATS_PERF_SOURCE_H
 #define USP_FORMATS_PERF_SOURCE_H
 
@@ -12,7 +13,7 @@
 #include "model/feed.h"
 
 #define PERF_MAX_FILES 1000 /* in a folder */
-#define PERF_MAX_TRACKS 4096
+#define PERF_MAX_STRANDS 4096
 #define PERF_MAX_FAULTS 1000 /* that are reported one by one */
 #define PERF_MAX_ENV 8
 
@@ -27,16 +28,16 @@ typedef struct perf_store {
 typedef struct perf_block {
     uint64_t offset, first, last;
     uint32_t size;
-    uint16_t store, track;
+    uint16_t store, strand;
     uint32_t cpu; /* of its first event */
     bool is_sorted;
 } perf_block;
 
-typedef struct perf_track {
+typedef struct perf_strand {
     usp_feed feed;
     const perf_block *blocks;
     size_t count;
-} perf_track;
+} perf_strand;
 
 /* The events of one CPU, or all those that name none. */
 typedef struct perf_stream {
@@ -121,11 +122,11 @@ unspool_status perf_settle_kind(perf_source *source, const perf_attribute *attri
                                 unspool_error *fault, unspool_error *error);
 unspool_status perf_add_classes(perf_source *source, unspool_error *error);
 
-/* tracks.c */
-unspool_status perf_add_tracks(perf_source *source, unspool_error *error);
+/* strands.c */
+unspool_status perf_add_strands(perf_source *source, unspool_error *error);
 /* notes.c */
 unspool_status perf_add_notes_feed(perf_source *source, unspool_error *error);
 /* feed.c */
-extern const usp_feed_ops perf_track_ops;
+extern const usp_feed_ops perf_strand_ops;
 
 #endif

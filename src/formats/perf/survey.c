@@ -8,7 +8,7 @@
 #include "formats/perf/walk.h"
 #include "io/file.h"
 
-/* Each ring buffer has a track, which holds a few blocks in memory. */
+/* Each ring buffer has a strand, which holds a few blocks in memory. */
 #define BYTES_FOR_ALL_CPUS ((uint32_t)4 << 20)
 #define LARGEST_BLOCK ((uint32_t)128 << 10)
 #define LEAST_BLOCK ((uint32_t)4 << 10)

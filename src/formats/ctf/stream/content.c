@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "formats/ctf/stream/pass.h"
+#include "formats/ctf/stream/stint.h"
 
 #define MOST_EVENTS_AT_WRAP 16
 
@@ -18,24 +18,24 @@ static uint64_t file_offset(const ctf_scan *scan)
     return scan->offset + scan->packet.position / 8;
 }
 
-static outcome give_up(ctf_pass *pass, const char *cause)
+static outcome give_up(ctf_stint *stint, const char *cause)
 {
-    const ctf_scan *scan = pass->scan;
-    ctf_report(pass, UNSPOOL_NOTICE_FAULT, file_offset(scan), "%s; %" PRIu64 " bytes are skipped",
+    const ctf_scan *scan = stint->scan;
+    ctf_report(stint, UNSPOOL_NOTICE_FAULT, file_offset(scan), "%s; %" PRIu64 " bytes are skipped",
                cause, (scan->packet.limit - scan->packet.position + 7) / 8);
     return STOPPED;
 }
 
 /* How many bits from the event's start on are zero, within the content. */
-static uint64_t zero_bits(ctf_pass *pass)
+static uint64_t zero_bits(ctf_stint *stint)
 {
-    ctf_scan *scan = pass->scan;
+    ctf_scan *scan = stint->scan;
     ctf_progress *packet = &scan->packet;
     uint64_t start = (packet->position + 7) / 8;
-    if (pass->walk.data[start - ctf_data_offset(pass)])
+    if (stint->walk.data[start - ctf_data_offset(stint)])
         return 0;
     if (packet->nonzero_at <= scan->offset + start)
-        packet->nonzero_at = ctf_reader_skip_zeros(&pass->reader, scan->offset + start,
+        packet->nonzero_at = ctf_reader_skip_zeros(&stint->reader, scan->offset + start,
                                                    scan->offset + (packet->limit + 7) / 8);
     return (packet->nonzero_at - scan->offset) * 8 - packet->position;
 }
@@ -46,24 +46,24 @@ static bool may_have_zero_tail(const ctf_packet *packet)
 }
 
 /* Whether the event's first bytes are zeros, so that it is worth looking further. */
-static bool starts_with_zeros(const ctf_pass *pass, uint64_t size)
+static bool starts_with_zeros(const ctf_stint *stint, uint64_t size)
 {
-    uint64_t start = (pass->scan->packet.position + 7) / 8 - ctf_data_offset(pass);
+    uint64_t start = (stint->scan->packet.position + 7) / 8 - ctf_data_offset(stint);
     unsigned bits = (unsigned)USP_MIN(size / 8 * 8, 64);
-    return !bits || !(usp_load_le64(pass->walk.data + start) & usp_low_mask(bits));
+    return !bits || !(usp_load_le64(stint->walk.data + start) & usp_low_mask(bits));
 }
 
 /* Reports a zero fill, which could otherwise decode as events of ID 0 at time 0. `size` is that of
  * the event, or of its header. */
-static bool stops_at_zeros(ctf_pass *pass, const ctf_event *event, uint64_t size)
+static bool stops_at_zeros(ctf_stint *stint, const ctf_event *event, uint64_t size)
 {
-    ctf_scan *scan = pass->scan;
+    ctf_scan *scan = stint->scan;
     ctf_progress *packet = &scan->packet;
-    if (!starts_with_zeros(pass, size))
+    if (!starts_with_zeros(stint, size))
         return false;
-    uint64_t zeros = zero_bits(pass), left = packet->limit - packet->position;
+    uint64_t zeros = zero_bits(stint), left = packet->limit - packet->position;
     if (may_have_zero_tail(&packet->facts.packet) && zeros >= left && left >= 2 * size) {
-        ctf_report(pass, UNSPOOL_NOTICE_WARNING, file_offset(scan),
+        ctf_report(stint, UNSPOOL_NOTICE_WARNING, file_offset(scan),
                    "the last %" PRIu64 " bytes are zeros, and hold no events", left / 8);
         packet->position = packet->limit;
         return true;
@@ -76,64 +76,64 @@ static bool stops_at_zeros(ctf_pass *pass, const ctf_event *event, uint64_t size
     bool is_repeated = zeros >= 2 * size && event->cycles_bits && scan->cycles && !is_at_wrap;
     if (zeros < size || !(is_repeated || (is_untimely && packet->bound != UINT64_MAX)))
         return false;
-    give_up(pass, "the events are overwritten with zeros");
+    give_up(stint, "the events are overwritten with zeros");
     return true;
 }
 
-static void note_time(ctf_pass *pass, uint64_t cycles, uint64_t events)
+static void note_time(ctf_stint *stint, uint64_t cycles, uint64_t events)
 {
-    ctf_scan *scan = pass->scan;
+    ctf_scan *scan = stint->scan;
     scan->packet.last_cycles = cycles;
     scan->packet.has_event = true;
     scan->now = ctf_time(scan, cycles);
-    if (pass->piece) {
-        if (pass->piece->first_time == UNSPOOL_NO_TIME)
-            pass->piece->first_time = scan->now;
-        pass->piece->last_time = scan->now;
+    if (stint->piece) {
+        if (stint->piece->first_time == UNSPOOL_NO_TIME)
+            stint->piece->first_time = scan->now;
+        stint->piece->last_time = scan->now;
         return;
     }
-    struct usp_counted *counted = &pass->fill->counted;
+    struct usp_counted *counted = &stint->fill->counted;
     counted->first = counted->events ? USP_MIN(counted->first, scan->now) : scan->now;
     counted->last = USP_MAX(counted->last, scan->now);
     counted->events += events;
 }
 
-static void take_event(ctf_pass *pass, const ctf_event *event)
+static void take_event(ctf_stint *stint, const ctf_event *event)
 {
-    ctf_scan *scan = pass->scan;
+    ctf_scan *scan = stint->scan;
     ctf_progress *packet = &scan->packet;
-    usp_chunk *chunk = pass->chunk;
+    usp_chunk *chunk = stint->chunk;
     if (packet->has_event && event->cycles < packet->last_cycles) {
         /* The horizon keeps the merge at the later time, even if the event that has it is not
          * selected. */
-        if (pass->piece)
+        if (stint->piece)
             usp_chunk_mark(chunk, USP_MARK_HORIZON, scan->now, NULL);
         if (!packet->has_gone_back)
-            ctf_report(pass, UNSPOOL_NOTICE_WARNING, file_offset(scan),
+            ctf_report(stint, UNSPOOL_NOTICE_WARNING, file_offset(scan),
                        "the time goes back by %" PRIu64 " cycles",
                        packet->last_cycles - event->cycles);
         packet->has_gone_back = true;
     }
-    note_time(pass, event->cycles, 1);
+    note_time(stint, event->cycles, 1);
     uint32_t index = event->entry->index;
-    if (pass->fill->counts)
-        pass->fill->counts[index]++;
-    else if (pass->fill->wanted[index] && usp_chunk_grow_records(chunk, 1))
+    if (stint->fill->counts)
+        stint->fill->counts[index]++;
+    else if (stint->fill->wanted[index] && usp_chunk_grow_records(chunk, 1))
         chunk->records[chunk->count++] = (unspool_event){.time = scan->now,
                                                          .cycles = event->cycles,
-                                                         .packet = pass->piece,
+                                                         .packet = stint->piece,
                                                          .class_index = index,
                                                          .offset = (uint32_t)event->offset};
-    else if (pass->fill->wanted[index])
+    else if (stint->fill->wanted[index])
         chunk->arena.failed = true;
 }
 
-static outcome run_short(ctf_pass *pass, const ctf_event *event, uint64_t origin)
+static outcome run_short(ctf_stint *stint, const ctf_event *event, uint64_t origin)
 {
-    ctf_scan *scan = pass->scan;
+    ctf_scan *scan = stint->scan;
     ctf_progress *packet = &scan->packet;
-    bool overruns = pass->walk.position > packet->limit - origin;
-    if (!overruns && !pass->window_is_short)
+    bool overruns = stint->walk.position > packet->limit - origin;
+    if (!overruns && !stint->window_is_short)
         return NEEDS_BYTES;
     bool is_sized = ctf_packet_has_size(&packet->facts.packet);
     if (overruns && !is_sized && packet->limit - packet->position < 8) {
@@ -145,71 +145,71 @@ static outcome run_short(ctf_pass *pass, const ctf_event *event, uint64_t origin
         char cause[CTF_CAUSE_SIZE];
         snprintf(cause, sizeof cause, "the event %.60s runs past the end of its packet",
                  event->entry ? event->entry->event_class->info.name : "header");
-        return give_up(pass, cause);
+        return give_up(stint, cause);
     }
-    ctf_report_end(pass, file_offset(scan), "an event");
+    ctf_report_end(stint, file_offset(scan), "an event");
     return STOPPED;
 }
 
 /* `origin` is the walk's position 0, in bits from the packet's start. */
-static outcome take_carefully(ctf_pass *pass, uint64_t origin)
+static outcome take_carefully(ctf_stint *stint, uint64_t origin)
 {
-    ctf_scan *scan = pass->scan;
+    ctf_scan *scan = stint->scan;
     ctf_progress *packet = &scan->packet;
-    usp_walk *walk = &pass->walk;
+    usp_walk *walk = &stint->walk;
     ctf_event event;
     char cause[CTF_CAUSE_SIZE];
     uint64_t start = walk->position;
     ctf_head head = ctf_event_parse(scan->order.classes, walk, &event, cause);
     if (head == CTF_HEAD_SHORT)
-        return run_short(pass, &event, origin);
+        return run_short(stint, &event, origin);
     if (walk->position > start && walk->position <= walk->limit &&
-        stops_at_zeros(pass, &event, walk->position - start))
+        stops_at_zeros(stint, &event, walk->position - start))
         return STOPPED;
     if (head == CTF_HEAD_BAD)
-        return give_up(pass, cause);
+        return give_up(stint, cause);
     if ((event.cycles > packet->bound || event.cycles < packet->floor) &&
-        !ctf_settle_time(pass, &event))
-        return give_up(pass,
+        !ctf_settle_time(stint, &event))
+        return give_up(stint,
                        "the event's time lies outside its packet, and what follows is garbage");
-    if (packet->bound != UINT64_MAX || ctf_settle_leap(pass, &event))
-        take_event(pass, &event);
+    if (packet->bound != UINT64_MAX || ctf_settle_leap(stint, &event))
+        take_event(stint, &event);
     return TAKEN;
 }
 
-static void keep_place(ctf_pass *pass, uint64_t origin)
+static void keep_place(ctf_stint *stint, uint64_t origin)
 {
-    pass->scan->packet.position = origin + pass->walk.position;
-    pass->scan->packet.order = pass->walk.order;
-    pass->scan->cycles = pass->walk.cycles;
+    stint->scan->packet.position = origin + stint->walk.position;
+    stint->scan->packet.order = stint->walk.order;
+    stint->scan->cycles = stint->walk.cycles;
 }
 
-ctf_step ctf_scan_content(ctf_pass *pass)
+ctf_scan_status ctf_scan_content(ctf_stint *stint)
 {
-    ctf_scan *scan = pass->scan;
+    ctf_scan *scan = stint->scan;
     ctf_progress *packet = &scan->packet;
-    usp_walk *walk = &pass->walk;
-    uint64_t origin = ctf_data_offset(pass) * 8;
-    uint64_t window_end = (pass->window_start + pass->window_size - scan->offset) * 8;
-    usp_walk_start(walk, ctf_data(pass), packet->position - origin,
+    usp_walk *walk = &stint->walk;
+    uint64_t origin = ctf_data_offset(stint) * 8;
+    uint64_t window_end = (stint->window_start + stint->window_size - scan->offset) * 8;
+    usp_walk_start(walk, ctf_data(stint), packet->position - origin,
                    USP_MIN(packet->limit, window_end) - origin);
     walk->packet_keys = scan->keys;
     walk->cycles = scan->cycles;
     walk->order = packet->order;
     const ctf_stream_decoder *classes = scan->order.classes;
     ctf_sprint sprint = {.stream = classes,
-                         .piece = pass->piece,
+                         .piece = stint->piece,
                          .line = scan->line,
                          .stops_at_zero = classes->short_header.time.mask ||
                                           may_have_zero_tail(&packet->facts.packet)};
 
-    while (packet->position < packet->limit && !pass->chunk->arena.failed) {
-        if (pass->chunk->count >= pass->chunk->capacity)
+    while (packet->position < packet->limit && !stint->chunk->arena.failed) {
+        if (stint->chunk->count >= stint->chunk->capacity)
             return CTF_CHUNK_IS_FULL;
-        outcome result = take_carefully(pass, origin);
+        outcome result = take_carefully(stint, origin);
         if (result != TAKEN)
             return result == NEEDS_BYTES ? CTF_NEEDS_BYTES : CTF_GO_ON;
-        keep_place(pass, origin);
+        keep_place(stint, origin);
         /* The next event needs every check too if a field has set the clock back, or after
          * garbage. */
         if (walk->cycles < packet->last_cycles || packet->wild_end == packet->position)
@@ -218,11 +218,11 @@ ctf_step ctf_scan_content(ctf_pass *pass)
         /* The sprint does not measure events, so it never sees enough bytes for too large a one. */
         uint64_t limit = walk->limit;
         walk->limit = USP_MIN(limit, walk->position + USP_MAX_EVENT_BITS);
-        uint64_t events = ctf_sprint_run(&sprint, walk, pass->fill);
+        uint64_t events = ctf_sprint_run(&sprint, walk, stint->fill);
         walk->limit = limit;
-        keep_place(pass, origin);
+        keep_place(stint, origin);
         if (events)
-            note_time(pass, walk->cycles, events);
+            note_time(stint, walk->cycles, events);
     }
     return CTF_GO_ON;
 }

@@ -8,7 +8,7 @@
 #define BOTH_ORDERS (USP_ORDER(false) | USP_ORDER(true))
 #define LARGEST_STRIDE (1u << 20)
 
-bool ctf_pass_scope(usp_walk *walk, const usp_plan *plan, const unspool_type *type, bool interpret)
+bool ctf_skip_scope(usp_walk *walk, const usp_plan *plan, const unspool_type *type, bool interpret)
 {
     if (interpret || plan->needs_interpreter)
         return usp_interpret(walk, type, NULL, NULL);

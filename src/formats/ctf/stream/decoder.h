@@ -105,6 +105,6 @@ static inline uint64_t ctf_short_time_mask(const ctf_stream_decoder *stream)
 }
 
 /* Moves the walk past a scope, with its plan or, where that is not enough, with the interpreter. */
-bool ctf_pass_scope(usp_walk *walk, const usp_plan *plan, const unspool_type *type, bool interpret);
+bool ctf_skip_scope(usp_walk *walk, const usp_plan *plan, const unspool_type *type, bool interpret);
 
 #endif

@@ -43,7 +43,7 @@ ctf_head ctf_event_parse(const ctf_stream_decoder *stream, usp_walk *walk, ctf_e
     walk->cycles_bits = 0;
     walk->values_left = USP_MAX_EVENT_VALUES;
     *event = (ctf_event){0};
-    if (!ctf_pass_scope(walk, stream->header, stream->stream_class->event_header,
+    if (!ctf_skip_scope(walk, stream->header, stream->stream_class->event_header,
                         stream->interpreted))
         return failure(walk, start, "header", cause);
     bool has_id = walk->roles_seen & USP_ROLE_BIT(USP_ROLE_EVENT_CLASS_ID);

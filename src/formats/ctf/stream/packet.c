@@ -95,7 +95,7 @@ ctf_head ctf_packet_parse(const ctf_decoder *decoder, const ctf_stream_decoder *
     *packet = (ctf_packet){.file = packet->file, .offset = packet->offset};
     usp_walk_start(walk, bytes, 0, (uint64_t)size * 8);
     bool interpreted = expected && expected->interpreted;
-    if (!ctf_pass_scope(walk, decoder->header, decoder->schema->packet_header, interpreted))
+    if (!ctf_skip_scope(walk, decoder->header, decoder->schema->packet_header, interpreted))
         return scope_failure(walk, cause);
     packet->roles = walk->roles_seen;
     if (check_header(decoder, walk, packet, cause) == CTF_HEAD_BAD)
@@ -106,7 +106,7 @@ ctf_head ctf_packet_parse(const ctf_decoder *decoder, const ctf_stream_decoder *
 
     const unspool_type *context = packet->stream->stream_class->packet_context;
     packet->context_offset = usp_align_up(walk->position, context ? context->align : 1);
-    if (!ctf_pass_scope(walk, packet->stream->context, context, interpreted))
+    if (!ctf_skip_scope(walk, packet->stream->context, context, interpreted))
         return scope_failure(walk, cause);
     if (walk->position > USP_MAX_EVENT_BITS)
         return too_large(cause);

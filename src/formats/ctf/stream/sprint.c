@@ -86,7 +86,7 @@ USP_INLINE uint64_t run(const ctf_sprint *sprint, usp_walk *walk, usp_fill *fill
                 break;
             body = usp_align_up(body, entry->align);
             end =
-                entry->plan->count ? ctf_pass_fields(entry, walk, body) : body + entry->plan->tail;
+                entry->plan->count ? ctf_skip_fields(entry, walk, body) : body + entry->plan->tail;
             if (end == position)
                 break;
         }

@@ -1,6 +1,6 @@
 #include "formats/ctf/stream/stride.h"
 
-uint64_t ctf_pass_fields(const ctf_class_entry *entry, usp_walk *walk, uint64_t start)
+uint64_t ctf_skip_fields(const ctf_class_entry *entry, usp_walk *walk, uint64_t start)
 {
     const usp_plan *plan = entry->plan;
     /* The usual reason is one string, which needs none of a plan's machinery. */

@@ -7,7 +7,7 @@
 
 /* Gives the end of the fields that begin at bit `start`, or a place past every limit. It moves the
  * walk. */
-uint64_t ctf_pass_fields(const ctf_class_entry *entry, usp_walk *walk, uint64_t start);
+uint64_t ctf_skip_fields(const ctf_class_entry *entry, usp_walk *walk, uint64_t start);
 
 /* A field of a bytewise header that begins at byte `start`, with other bits above it. */
 USP_INLINE uint64_t ctf_bytewise_field(const ctf_header_field *field, const uint8_t *data,
@@ -39,7 +39,7 @@ USP_INLINE uint64_t ctf_varying_end(const ctf_stream_decoder *stream, usp_walk *
     if (nuls)
         return start + stride->bytes + (unsigned)__builtin_ctz(nuls);
     uint64_t end =
-        ctf_pass_fields(&stream->entries[id], walk, start * 8 + stream->short_header.size);
+        ctf_skip_fields(&stream->entries[id], walk, start * 8 + stream->short_header.size);
     return end % 8 || end == start * 8 ? USP_NO_LIMIT : end / 8;
 }
 

@@ -2,7 +2,7 @@
  * single wrong one would move all the events after it. */
 #include <inttypes.h>
 
-#include "formats/ctf/stream/pass.h"
+#include "formats/ctf/stream/stint.h"
 
 /* The table's entry for the present packet, if it comes from an index. */
 static const ctf_span *index_entry(const ctf_scan *scan)
@@ -55,9 +55,9 @@ static uint64_t begin_by_witnesses(const ctf_scan *scan)
     return packet->begin > packet->end || is_too_early ? other : packet->begin;
 }
 
-static uint64_t believable_begin(ctf_pass *pass)
+static uint64_t believable_begin(ctf_stint *stint)
 {
-    const ctf_scan *scan = pass->scan;
+    const ctf_scan *scan = stint->scan;
     const ctf_packet *packet = &scan->packet.facts.packet;
     if (!packet->end_is_wide)
         return packet->begin;
@@ -71,7 +71,7 @@ static uint64_t believable_begin(ctf_pass *pass)
     doubt.cycles = 0;
     doubt.bound = packet->end;
     doubt.bound_is_confirmed = next && next->begin >= packet->end && next->begin < begin;
-    return ctf_begin_by_events(&doubt, &pass->reader);
+    return ctf_begin_by_events(&doubt, &stint->reader);
 }
 
 /* If the previous packet begins after its own end, its end time is the one to compare with. */
@@ -83,17 +83,17 @@ static bool goes_back(const ctf_scan *scan)
            scan->packet.facts.packet.begin < (goes_by_end ? previous->end : previous->begin);
 }
 
-static void check_begin_time(ctf_pass *pass)
+static void check_begin_time(ctf_stint *stint)
 {
-    ctf_scan *scan = pass->scan;
+    ctf_scan *scan = stint->scan;
     ctf_packet *packet = &scan->packet.facts.packet;
-    uint64_t better = believable_begin(pass);
+    uint64_t better = believable_begin(stint);
     if (better != packet->begin)
-        ctf_report(pass, UNSPOOL_NOTICE_FAULT, packet->offset,
+        ctf_report(stint, UNSPOOL_NOTICE_FAULT, packet->offset,
                    "the packet's begin time of %" PRIu64 " cycles is wrong; %" PRIu64 " is used",
                    packet->begin, better);
     else if (goes_back(scan))
-        ctf_report(pass, UNSPOOL_NOTICE_WARNING, packet->offset,
+        ctf_report(stint, UNSPOOL_NOTICE_WARNING, packet->offset,
                    "the time goes back: the packet begins before the one before it");
     scan->cycles = packet->begin = better;
 }
@@ -111,14 +111,14 @@ static uint64_t earliest_plausible_time(const ctf_scan *scan)
     return mask && begin > mask ? begin - mask : 0;
 }
 
-void ctf_start_clock(ctf_pass *pass)
+void ctf_start_clock(ctf_stint *stint)
 {
-    ctf_scan *scan = pass->scan;
+    ctf_scan *scan = stint->scan;
     ctf_progress *progress = &scan->packet;
     const ctf_packet *packet = &progress->facts.packet;
     progress->bound = UINT64_MAX;
     if (ctf_packet_has(packet, USP_ROLE_CLOCK))
-        check_begin_time(pass);
+        check_begin_time(stint);
     if (!ctf_packet_has_range(packet) || !packet->end_is_wide)
         return;
     /* Old tracers put events between two packets' times, so the next begin time counts too. */
@@ -127,33 +127,33 @@ void ctf_start_clock(ctf_pass *pass)
     progress->floor = earliest_plausible_time(scan);
 }
 
-bool ctf_settle_time(ctf_pass *pass, ctf_event *event)
+bool ctf_settle_time(ctf_stint *stint, ctf_event *event)
 {
-    ctf_scan *scan = pass->scan;
+    ctf_scan *scan = stint->scan;
     ctf_progress *packet = &scan->packet;
     ctf_doubt doubt = doubt_here(scan);
     /* A ruling reads the rest of the packet, so each packet gets at most one. */
     packet->floor = 0;
     packet->bound = UINT64_MAX;
-    ctf_ruling ruling = ctf_rule_on_time(&doubt, &pass->reader);
+    ctf_ruling ruling = ctf_rule_on_time(&doubt, &stint->reader);
     uint64_t offset = scan->offset + packet->position / 8;
     if (ruling == CTF_TIME_IS_WRONG) {
-        ctf_report(pass, UNSPOOL_NOTICE_FAULT, offset,
+        ctf_report(stint, UNSPOOL_NOTICE_FAULT, offset,
                    "the event's time lies outside its packet; it gets the time of the one before");
-        pass->walk.cycles = event->cycles = scan->cycles;
+        stint->walk.cycles = event->cycles = scan->cycles;
     } else if (ruling == CTF_EARLIER_IS_WRONG || ruling == CTF_BEGIN_IS_WRONG) {
-        ctf_report(pass, UNSPOOL_NOTICE_FAULT, offset, "%s is too late",
+        ctf_report(stint, UNSPOOL_NOTICE_FAULT, offset, "%s is too late",
                    ruling == CTF_BEGIN_IS_WRONG ? "the packet's begin time"
                                                 : "the time of an event before this one");
-        pass->walk.cycles = event->cycles -= (uint64_t)1 << event->cycles_bits;
+        stint->walk.cycles = event->cycles -= (uint64_t)1 << event->cycles_bits;
         packet->has_gone_back = true;
     }
     return ruling != CTF_GARBAGE;
 }
 
-bool ctf_settle_leap(ctf_pass *pass, ctf_event *event)
+bool ctf_settle_leap(ctf_stint *stint, ctf_event *event)
 {
-    ctf_scan *scan = pass->scan;
+    ctf_scan *scan = stint->scan;
     ctf_progress *packet = &scan->packet;
     uint64_t leap = USP_MAX(event->cycles, scan->cycles) - USP_MIN(event->cycles, scan->cycles);
     bool follows_garbage = packet->wild_end == packet->position;
@@ -161,13 +161,13 @@ bool ctf_settle_leap(ctf_pass *pass, ctf_event *event)
         leap <= (follows_garbage ? CTF_NEAR_CYCLES : CTF_ABSURD_CYCLES))
         return true;
     ctf_doubt doubt = doubt_here(scan);
-    ctf_ruling ruling = ctf_rule_on_leap(&doubt, &pass->reader);
-    uint64_t end = ctf_data_offset(pass) * 8 + pass->walk.position;
+    ctf_ruling ruling = ctf_rule_on_leap(&doubt, &stint->reader);
+    uint64_t end = ctf_data_offset(stint) * 8 + stint->walk.position;
     if (ruling == CTF_BOUND_IS_WRONG && !(follows_garbage && end >= packet->limit))
         return true;
-    pass->walk.cycles = event->cycles = scan->cycles;
+    stint->walk.cycles = event->cycles = scan->cycles;
     if (!follows_garbage)
-        ctf_report(pass, UNSPOOL_NOTICE_FAULT, scan->offset + packet->position / 8, "%s",
+        ctf_report(stint, UNSPOOL_NOTICE_FAULT, scan->offset + packet->position / 8, "%s",
                    ruling == CTF_GARBAGE
                        ? "the events from here on have wild times, and are skipped while they do"
                        : "the event's time is wild; it gets the time of the one before");

@@ -1,7 +1,7 @@
 /* The state of a scan, shared by the files that implement it: scan.c reads windows, bounds.c
  * packets and content.c events, and times.c judges doubtful times. */
-#ifndef USP_FORMATS_CTF_STREAM_PASS_H
-#define USP_FORMATS_CTF_STREAM_PASS_H
+#ifndef USP_FORMATS_CTF_STREAM_STINT_H
+#define USP_FORMATS_CTF_STREAM_STINT_H
 
 #include "formats/ctf/stream/event.h"
 #include "formats/ctf/stream/scan_order.h"
@@ -38,8 +38,8 @@ typedef struct ctf_scan {
     uint64_t keys[];
 } ctf_scan;
 
-/* One call of fill(). */
-typedef struct ctf_pass {
+/* The part of a scan that fills one chunk. */
+typedef struct ctf_stint {
     ctf_scan *scan;
     usp_fill *fill;
     usp_chunk *chunk;
@@ -50,44 +50,45 @@ typedef struct ctf_pass {
     int system_error;
     usp_packet *piece; /* NULL if the scan only counts */
     usp_walk walk;
-} ctf_pass;
+} ctf_stint;
 
-typedef enum ctf_step {
+typedef enum ctf_scan_status {
     CTF_GO_ON,
     CTF_NEEDS_BYTES,
     CTF_CHUNK_IS_FULL
-} ctf_step;
+} ctf_scan_status;
 
-ctf_step ctf_begin_packet(ctf_pass *pass);
+ctf_scan_status ctf_begin_packet(ctf_stint *stint);
 /* Gives CTF_GO_ON at the end of the content, or after a fault. */
-ctf_step ctf_scan_content(ctf_pass *pass);
-void ctf_end_packet(ctf_pass *pass);
+ctf_scan_status ctf_scan_content(ctf_stint *stint);
+void ctf_end_packet(ctf_stint *stint);
 
 /* Sets the clock, the floor and the bound for the packet just entered. May correct its begin. */
-void ctf_start_clock(ctf_pass *pass);
+void ctf_start_clock(ctf_stint *stint);
 /* For an event outside the plausible times. Gives false for garbage, and may correct the event's
  * time and the walk's clock. */
-bool ctf_settle_time(ctf_pass *pass, ctf_event *event);
+bool ctf_settle_time(ctf_stint *stint, ctf_event *event);
 /* The same for a packet with no bound, where only a large leap makes a time doubtful. Returns false
  * if this one event is garbage. */
-bool ctf_settle_leap(ctf_pass *pass, ctf_event *event);
+bool ctf_settle_leap(ctf_stint *stint, ctf_event *event);
 
 /* Makes the piece for the part of the present packet that the window holds. */
-void ctf_open_piece(ctf_pass *pass);
-void ctf_report(ctf_pass *pass, unspool_notice_kind kind, uint64_t offset, const char *format, ...)
-    USP_PRINTF(4, 5);
+void ctf_open_piece(ctf_stint *stint);
+void ctf_report(ctf_stint *stint, unspool_notice_kind kind, uint64_t offset, const char *format,
+                ...) USP_PRINTF(4, 5);
 /* Reports that the file has ended inside something, such as "an event". */
-void ctf_report_end(ctf_pass *pass, uint64_t offset, const char *inside);
+void ctf_report_end(ctf_stint *stint, uint64_t offset, const char *inside);
 
 /* Where the window's part of the present packet starts, in bytes from the packet's start. */
-static inline uint64_t ctf_data_offset(const ctf_pass *pass)
+static inline uint64_t ctf_data_offset(const ctf_stint *stint)
 {
-    return pass->window_start - USP_MIN(pass->window_start, pass->scan->offset);
+    return stint->window_start - USP_MIN(stint->window_start, stint->scan->offset);
 }
 
-static inline const uint8_t *ctf_data(const ctf_pass *pass)
+static inline const uint8_t *ctf_data(const ctf_stint *stint)
 {
-    return pass->chunk->bytes + (pass->scan->offset + ctf_data_offset(pass) - pass->window_start);
+    return stint->chunk->bytes +
+           (stint->scan->offset + ctf_data_offset(stint) - stint->window_start);
 }
 
 static inline int64_t ctf_time(const ctf_scan *scan, uint64_t cycles)
