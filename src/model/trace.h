@@ -144,6 +144,12 @@ static inline unspool_status usp_lookup_status(const unspool_trace *trace, unspo
 
 unspool_trace *usp_trace_create(size_t jobs);
 
+/* How many threads a reading may use. */
+static inline size_t usp_jobs_of(const unspool_trace *trace, const unspool_selection *selection)
+{
+    return selection->jobs ? selection->jobs : trace->jobs;
+}
+
 /* The trace closes the source from now on, also if this fails. */
 unspool_status usp_trace_add_source(unspool_trace *trace, unspool_source *source,
                                     unspool_error *error);

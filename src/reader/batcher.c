@@ -26,7 +26,7 @@ typedef struct usp_merged_queue {
 unspool_status usp_batcher_open(usp_batcher *batcher, usp_selector *selector, unspool_error *error)
 {
     const unspool_selection *selection = &selector->selection;
-    size_t jobs = USP_MIN(selection->jobs ? selection->jobs : selector->trace->jobs, USP_MAX_JOBS);
+    size_t jobs = USP_MIN(usp_jobs_of(selector->trace, selection), USP_MAX_JOBS);
     *batcher = (usp_batcher){.prefetcher = {.selector = selector, .jobs = jobs},
                              .merge.gives_marks = selector->extras.marks || selector->finder};
     if (selection->part_count) {

@@ -111,7 +111,8 @@ static unspool_status write_rows(row *present, int *code, output *out,
     usp_row_writer *writer;
     USP_TRY(usp_row_writer_open(out->options.format, columns, (size_t)present->count, out->write,
                                 out->context, &writer, error));
-    usp_row_writer_share(writer, out->sql->trace->jobs, &out->sql->names);
+    usp_row_writer_share(writer, usp_jobs_of(out->sql->trace, &out->sql->selection),
+                         &out->sql->names);
     unspool_status status = UNSPOOL_OK;
     for (size_t rows = 1; *code == SQLITE_ROW && status == UNSPOOL_OK; rows++) {
         status = read_row(present) ? usp_row_writer_add(writer, present->cells, error)

@@ -1,10 +1,12 @@
-/* How often a statement passes over the trace, and how a session is stopped. */
+/* How often a statement passes over the trace, on how many threads, and how a session is stopped.
+ */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
 
 #include <cmocka.h>
+#include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -100,6 +102,39 @@ static void an_interrupt_ends_one_statement(void **state)
     assert_int_equal(scans_of(*state, "SELECT count(*) FROM sched_switch"), 1);
 }
 
+static size_t count_threads(void)
+{
+    size_t count = 0;
+    DIR *threads = opendir("/proc/self/task");
+    assert_non_null(threads);
+    while (readdir(threads))
+        count++;
+    closedir(threads);
+    return count;
+}
+
+static int note_threads(void *most, const void *bytes, size_t size)
+{
+    (void)bytes, (void)size;
+    size_t count = count_threads();
+    *(size_t *)most = USP_MAX(*(size_t *)most, count);
+    return 0;
+}
+
+static void a_selection_of_one_job_starts_no_thread(void **state)
+{
+    unspool_trace *trace = ((unspool_sql *)*state)->trace;
+    trace->jobs = 4;
+    unspool_selection alone = {sizeof alone, .jobs = 1};
+    unspool_sql *sql;
+    assert_int_equal(unspool_sql_open(trace, &alone, NULL, &sql, NULL), UNSPOOL_OK);
+    size_t before = count_threads(), most = 0;
+    assert_int_equal(unspool_sql_run(sql, "SELECT * FROM events", NULL, note_threads, &most, NULL),
+                     UNSPOOL_OK);
+    assert_in_range(most, 1, before);
+    unspool_sql_close(sql);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -107,6 +142,7 @@ int main(void)
         cmocka_unit_test(a_join_scans_its_inner_table_twice_at_most),
         cmocka_unit_test(a_join_with_or_scans_for_each_branch_and_not_each_row),
         cmocka_unit_test(an_interrupt_ends_one_statement),
+        cmocka_unit_test(a_selection_of_one_job_starts_no_thread),
     };
     return cmocka_run_group_tests(tests, open_session, close_session);
 }
