@@ -25,7 +25,8 @@ def link_timed_command() -> Path:
     link = shlex.split(output_of(["ninja", "-C", build, "-t", "commands", "-s", "unspool"]))
     link[link.index("-o") + 1] = str(program)
     subprocess.run([*link, str(ROOT / "bench/serial_parts/share.c"),
-                    "-Wl,--wrap=usp_pool_help,--wrap=usp_parallel_for"], cwd=build, check=True)
+                    "-Wl,--wrap=usp_pool_help,--wrap=usp_parallel_for,--wrap=sched_yield"],
+                   cwd=build, check=True)
     return program
 
 

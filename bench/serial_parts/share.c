@@ -13,6 +13,8 @@ void real_loop(size_t jobs, size_t count, step_fn *step,
 void timed_loop(size_t jobs, size_t count, step_fn *step,
                 void *context) __asm__("__wrap_usp_parallel_for");
 
+int idle_yield(void) __asm__("__wrap_sched_yield");
+
 static _Thread_local double shared_seconds;
 
 static double seconds_of(clockid_t clock)
@@ -34,6 +36,12 @@ void timed_loop(size_t jobs, size_t count, step_fn *step, void *context)
     shared_seconds -= seconds_of(CLOCK_THREAD_CPUTIME_ID);
     real_loop(jobs, count, step, context);
     shared_seconds += seconds_of(CLOCK_THREAD_CPUTIME_ID);
+}
+
+/* A thread that watches for work does none. Its spinning would make the share look smaller. */
+int idle_yield(void)
+{
+    return nanosleep(&(struct timespec){.tv_nsec = 50000}, NULL);
 }
 
 __attribute__((destructor)) static void report(void)
