@@ -142,38 +142,47 @@ static void count_leg(const ctf_stride *strides, const ctf_sighting *seen, size_
         counts[strides[seen[i].id].index]++;
 }
 
+/* A bit for each wanted one of up to 64 events. A list of them would be slower, since loads wait for
+ * stores whose places are not known yet. */
+USP_INLINE uint64_t find_wanted(const ctf_stride *strides, void *const *wanted,
+                                const ctf_sighting *seen, size_t count)
+{
+    uint64_t bits = 0;
+#pragma GCC unroll 8
+    while (count--)
+        bits += bits + (wanted[strides[seen[count].id].index] != NULL);
+    return bits;
+}
+
 /* Gives how many events it has passed, which is fewer than `count` if the chunk is full. */
-static size_t record_leg(const ctf_sprint *sprint, const ctf_sighting *seen, size_t count,
-                         uint64_t base, usp_fill *fill)
+USP_HOT static size_t record_leg(const ctf_sprint *sprint, const ctf_sighting *seen, size_t count,
+                                 uint64_t base, usp_fill *fill)
 {
     const ctf_stride *strides = sprint->stream->strides;
-    void *const *wanted = fill->wanted;
-    const ctf_sighting *chosen[CTF_LEG_EVENTS];
-    size_t chosen_count = 0, room = fill->chunk->capacity - fill->chunk->count;
-#pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++) {
-        chosen[chosen_count] = &seen[i];
-        chosen_count += wanted[strides[seen[i].id].index] != NULL;
-    }
-    if (chosen_count >= room) {
-        chosen_count = room;
-        count = room ? (size_t)(chosen[room - 1] - seen) + 1 : 0;
-    }
     const ctf_time_line line = sprint->line;
     const usp_packet *piece = sprint->piece;
     const uint32_t header = sprint->stream->short_header.size;
-    unspool_event *out = fill->chunk->records + fill->chunk->count;
-    for (size_t i = 0; i < chosen_count; i++) {
-        usp_fetch_to_write(&out[i], WRITE_AHEAD_BYTES, 1);
-        uint64_t cycles = base + chosen[i]->cycles;
-        out[i] = (unspool_event){.time = (int64_t)(cycles * line.scale + (uint64_t)line.origin),
-                                 .cycles = cycles,
-                                 .packet = piece,
-                                 .class_index = strides[chosen[i]->id].index,
-                                 .offset = chosen[i]->start * 8 + header};
+    usp_chunk *chunk = fill->chunk;
+    unspool_event *out = chunk->records + chunk->count;
+    size_t passed = 0;
+    for (size_t size; (size = USP_MIN(USP_MIN(count - passed, 64),
+                                      (size_t)(chunk->records + chunk->capacity - out)));
+         passed += size) {
+        const ctf_sighting *first = seen + passed;
+        for (uint64_t bits = find_wanted(strides, fill->wanted, first, size); bits;
+             bits &= bits - 1) {
+            const ctf_sighting *chosen = first + __builtin_ctzll(bits);
+            uint64_t cycles = base + chosen->cycles;
+            usp_fetch_to_write(out, WRITE_AHEAD_BYTES, 1);
+            *out++ = (unspool_event){.time = (int64_t)(cycles * line.scale + (uint64_t)line.origin),
+                                     .cycles = cycles,
+                                     .packet = piece,
+                                     .class_index = strides[chosen->id].index,
+                                     .offset = chosen->start * 8 + header};
+        }
     }
-    fill->chunk->count += chosen_count;
-    return count;
+    chunk->count = (size_t)(out - chunk->records);
+    return passed;
 }
 
 /* Takes a leg that begins at the walk's position, and gives the number of its events that it took.
