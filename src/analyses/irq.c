@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "engine/analysis.h"
+#include "state/interrupt_bundles.h"
 #include "state/interrupts.h"
 
 enum {
@@ -78,8 +79,7 @@ typedef struct interrupt_figures {
     const usp_interrupt *interrupt;
     uint64_t entries, untimed; /* the second are those whose entry has no time */
     usp_distribution durations;
-    uint64_t max_delay; /* of a soft one, from its raising to its entry */
-    bool has_delay;
+    usp_delay delay;
 } interrupt_figures;
 
 /* Index 0 is for hard interrupts, and 1 for soft ones. */
@@ -127,10 +127,7 @@ static void on_enter(usp_interrupt_listener *listener, usp_cpu *cpu, const usp_s
     figures->untimed += event->time == UNSPOOL_NO_TIME;
     of_cpu->has_exceptions |= served->interrupt->kind == USP_IRQ_EXCEPTION;
     of_cpu->entries[served->interrupt->kind == USP_IRQ_SOFT]++;
-    if (served->raised_at == UNSPOOL_NO_TIME)
-        return;
-    figures->max_delay = USP_MAX(figures->max_delay, usp_elapsed(served->raised_at, event->time));
-    figures->has_delay = true;
+    usp_note_delay(&figures->delay, served->raised_at, event->time);
 }
 
 static void on_leave(usp_interrupt_listener *listener, usp_cpu *cpu, const usp_served *served,
@@ -161,6 +158,23 @@ static void on_leave(usp_interrupt_listener *listener, usp_cpu *cpu, const usp_s
                                        .category = interrupt->kind != USP_IRQ_SOFT});
 }
 
+static void on_sum(usp_interrupt_listener *listener, usp_cpu *cpu, const usp_interrupt_sum *sum)
+{
+    irq_analysis *self = USP_CONTAINER(listener, irq_analysis, listener);
+    interrupt_figures *figures = figures_of(self, sum->interrupt);
+    cpu_figures *of_cpu = usp_slot_in(self->pass, cpu->slots, self->of_cpu);
+    if (!figures || !of_cpu)
+        return;
+    figures->entries += sum->count;
+    figures->delay.longest = USP_MAX(figures->delay.longest, sum->delay.longest);
+    figures->delay.is_known |= sum->delay.is_known;
+    for (size_t i = 0; i < sum->count; i++)
+        self->pass->out_of_memory |= !usp_distribution_add(&figures->durations, sum->durations[i]);
+    of_cpu->entries[sum->interrupt->kind == USP_IRQ_SOFT] += sum->count;
+    of_cpu->time[sum->interrupt->kind == USP_IRQ_SOFT] += sum->own_ns;
+    of_cpu->has_times = true;
+}
+
 static void add_interrupts(irq_analysis *self, unspool_table *tables)
 {
     usp_histogram all = {0};
@@ -173,7 +187,7 @@ static void add_interrupts(irq_analysis *self, unspool_table *tables)
                     usp_amount_cell_if(interrupt->kind != USP_IRQ_EXCEPTION || row->durations.count,
                                        row->durations.total),
                     usp_text_cell(interrupt->name), USP_LATENCY_CELLS(&row->durations),
-                    usp_amount_cell_if(row->has_delay, row->max_delay),
+                    usp_amount_cell_if(row->delay.is_known, row->delay.longest),
                     usp_host_cell(interrupt->host));
         usp_count_in_histogram(&all, &row->durations);
     }
@@ -241,8 +255,10 @@ static unspool_status start(void *state, usp_pass *pass)
 {
     irq_analysis *self = state;
     self->pass = pass;
-    self->listener = (usp_interrupt_listener){.enter = on_enter, .leave = on_leave};
+    self->listener =
+        (usp_interrupt_listener){.enter = on_enter, .leave = on_leave, .add_sum = on_sum};
     self->interrupts = usp_follow_interrupts(pass, &self->listener);
+    usp_require(pass, &usp_interrupt_bundles_part);
     self->of_cpu = usp_add_slot(pass, USP_OF_CPU, (usp_slot_kind){.size = sizeof(cpu_figures)});
     return UNSPOOL_OK;
 }

@@ -32,4 +32,10 @@ USP_INLINE void *usp_list_at(const usp_list *list, size_t index)
     return usp_list_items(list)[index];
 }
 
+/* NULL past the end. */
+USP_INLINE void *usp_list_get(const usp_list *list, size_t index)
+{
+    return index < usp_list_count(list) ? usp_list_at(list, index) : NULL;
+}
+
 #endif

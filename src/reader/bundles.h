@@ -18,6 +18,14 @@ typedef struct usp_bundle {
     struct usp_bundle *next; /* in its chunk */
 } usp_bundle;
 
+USP_INLINE usp_bundle usp_make_bundle(const unspool_event *first, const unspool_event *end,
+                                      uint64_t key)
+{
+    unspool_event mark = {
+        .time = end[-1].time, .packet = first->packet, .class_index = USP_MARK_BUNDLE};
+    return (usp_bundle){mark, first, end, key};
+}
+
 /* A consumer that takes marks embeds this in its state. */
 typedef struct usp_bundler {
     /* On any thread: gives the chunk's bundles in order, made in its arena. */

@@ -9,19 +9,18 @@ typedef struct call_bundles {
     usp_pass *pass;
     usp_stacks *stacks;
     usp_list classes; /* by index: a usp_call_class, or NULL */
-    atomic_bool has_classes;
 } call_bundles;
 
 static usp_bundle *make(const usp_bundler *bundler, usp_chunk *chunk)
 {
     call_bundles *self = USP_CONTAINER(bundler, call_bundles, bundler);
-    return atomic_load(&self->has_classes) ? usp_sum_calls(&self->classes, chunk) : NULL;
+    return usp_list_count(&self->classes) ? usp_sum_calls(&self->classes, chunk) : NULL;
 }
 
 static bool key_of(const usp_bundler *bundler, const unspool_event *event, uint64_t *key)
 {
     const call_bundles *self = USP_CONTAINER(bundler, const call_bundles, bundler);
-    const usp_call_class *known = usp_list_at(&self->classes, event->class_index);
+    const usp_call_class *known = usp_list_get(&self->classes, event->class_index);
     if (!known || self->pass->routes.items[event->class_index].hooks->next)
         return false;
     *key = usp_read_quickly(event, known->thread);
@@ -31,10 +30,8 @@ static bool key_of(const usp_bundler *bundler, const unspool_event *event, uint6
 /* The stack that the bundle's first event would find, if that needs no update. */
 static usp_stack *stack_for(const call_bundles *self, const usp_bundle *bundle)
 {
-    const usp_tracker *tracker = &self->pass->tracker;
     const unspool_stream *stream = bundle->mark.packet->stream;
-    size_t index = stream->info.index;
-    const usp_lane *lane = index < tracker->lanes.count ? tracker->lanes.items[index] : NULL;
+    const usp_lane *lane = usp_known_lane(self->pass, stream);
     const usp_thread *thread = lane && stream->feed ? lane->recent : NULL;
     if (!thread || thread->tid <= 0 || (uint64_t)thread->tid != bundle->key || thread->replaced)
         return NULL;
@@ -154,13 +151,8 @@ static void bind(void *state, const unspool_class *event_class)
                  bind_quickly(fields->thread.tid, &known.thread) &&
                  bind_quickly(fields->address, &known.address) &&
                  bind_quickly(fields->call_site, &known.call_site);
-    void *kept = suits ? usp_arena_copy(&pass->arena, &known, sizeof known) : NULL;
-    while (usp_list_count(&self->classes) <= event_class->info.index && !pass->out_of_memory) {
-        bool is_own = usp_list_count(&self->classes) == event_class->info.index;
-        pass->out_of_memory |= !usp_list_append(&self->classes, &pass->arena, is_own ? kept : NULL);
-    }
-    if (kept)
-        atomic_store(&self->has_classes, true);
+    if (suits)
+        usp_list_for_class(pass, &self->classes, event_class, &known, sizeof known);
 }
 
 static unspool_status start(void *state, usp_pass *pass)
@@ -169,8 +161,7 @@ static unspool_status start(void *state, usp_pass *pass)
     self->bundler = (usp_bundler){make, key_of, accepts, take};
     self->pass = pass;
     self->stacks = usp_require(pass, &usp_stacks_part);
-    if (self->stacks && !self->stacks->on_return && self->stacks->at == INT64_MAX &&
-        !pass->filtered && !pass->chosen && !pass->monitors)
+    if (self->stacks && self->stacks->at == INT64_MAX && usp_may_offer_bundler(pass))
         pass->bundler = &self->bundler;
     return UNSPOOL_OK;
 }

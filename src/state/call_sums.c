@@ -92,11 +92,7 @@ static void keep_bundle(summer *s, const unspool_event *first, const unspool_eve
     usp_call_bundle *made = usp_arena_alloc(&s->chunk->arena, 1, sizeof *made + size);
     if (!made)
         return;
-    made->bundle = (usp_bundle){
-        {.time = end[-1].time, .packet = first->packet, .class_index = USP_MARK_BUNDLE},
-        first,
-        end,
-        s->thread};
+    made->bundle = usp_make_bundle(first, end, s->thread);
     made->count = s->count;
     memcpy(made->sums, s->sums, size);
     *s->link = &made->bundle;
@@ -150,24 +146,18 @@ USP_HOT static const unspool_event *take_run(summer *s, const unspool_event *eve
     return event;
 }
 
-USP_INLINE const usp_call_class *class_of(const usp_list *classes, const unspool_event *record)
-{
-    return record->class_index < usp_list_count(classes) ? usp_list_at(classes, record->class_index)
-                                                         : NULL;
-}
-
 /* Finds the two classes of the run that starts at `event`, if it is long enough to matter. Else
  * gives the next event at which one may start. */
 static const unspool_event *begin_run(summer *s, const usp_list *classes,
                                       const unspool_event *event, const unspool_event *end)
 {
-    const usp_call_class *own = class_of(classes, event);
+    const usp_call_class *own = usp_list_get(classes, event->class_index);
     if (!own)
         return event + 1;
     const unspool_event *next = event + 1;
     while (next < end && next - event < MOST_DEPTH && next->class_index == event->class_index)
         next++;
-    const usp_call_class *other = next < end ? class_of(classes, next) : NULL;
+    const usp_call_class *other = next < end ? usp_list_get(classes, next->class_index) : NULL;
     if (!other || other->enters == own->enters || other->thread.byte != own->thread.byte ||
         other->thread.mask != own->thread.mask)
         return next;

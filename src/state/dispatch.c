@@ -69,10 +69,8 @@ bool usp_bind_class(usp_pass *pass, const unspool_class *event_class)
 
 USP_INLINE usp_lane *lane_of(usp_pass *pass, const unspool_stream *stream)
 {
-    size_t index = stream->info.index;
-    if (USP_LIKELY(index < pass->tracker.lanes.count && pass->tracker.lanes.items[index]))
-        return pass->tracker.lanes.items[index];
-    return usp_lane_of(pass, stream);
+    usp_lane *lane = usp_known_lane(pass, stream);
+    return USP_LIKELY(lane) ? lane : usp_lane_of(pass, stream);
 }
 
 /* The stream has an event at `time`. */

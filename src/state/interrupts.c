@@ -4,36 +4,7 @@
 
 #include "state/dialects/coresight.h"
 #include "state/keeper.h"
-
-#define MAX_DEPTH 8
-#define MAX_EXCEPTION_DEPTH 32 /* Cortex-M nests as deep as it has priorities */
-#define SOFTIRQ_COUNT 10
-
-struct usp_interrupts {
-    usp_pass *pass;
-    usp_slot slot;      /* of cpu_interrupts */
-    usp_map interrupts; /* of usp_interrupt */
-    unsigned ending;    /* a bit for each kind that the trace has exits of */
-    /* Likewise: those whose exits it declares, and those whose exits it has been seen to lack. */
-    unsigned declared, unended;
-    bool looks_ahead;
-    usp_interrupt_listener *listeners;
-};
-
-typedef struct cpu_interrupts {
-    usp_served stack[MAX_EXCEPTION_DEPTH];
-    size_t depth;
-    const usp_lane *lane;
-    uint32_t raised; /* a bit for each soft one that waits */
-    int64_t raised_at[SOFTIRQ_COUNT];
-} cpu_interrupts;
-
-typedef struct interrupt_fields {
-    usp_interrupt_kind kind;
-    usp_text vector_name;
-    const unspool_field *number, *name;
-    const unspool_field *action, *core; /* of an exception */
-} interrupt_fields;
+#include "state/serving.h"
 
 bool usp_is_interrupt_entry(const unspool_class *event_class)
 {
@@ -50,10 +21,10 @@ bool usp_is_interrupt_exit(const unspool_class *event_class)
 
 static void name_interrupt(usp_pass *pass, usp_interrupt *interrupt, usp_text name)
 {
-    static const char *const soft_names[SOFTIRQ_COUNT] = {
+    static const char *const soft_names[USP_SOFTIRQ_COUNT] = {
         "HI",       "TIMER",   "NET_TX", "NET_RX",  "BLOCK",
         "IRQ_POLL", "TASKLET", "SCHED",  "HRTIMER", "RCU"};
-    if (interrupt->kind == USP_IRQ_SOFT && (uint64_t)interrupt->number < SOFTIRQ_COUNT)
+    if (interrupt->kind == USP_IRQ_SOFT && (uint64_t)interrupt->number < USP_SOFTIRQ_COUNT)
         interrupt->name = soft_names[interrupt->number];
     else if (interrupt->kind == USP_IRQ_ISR)
         interrupt->name = "isr";
@@ -70,13 +41,13 @@ static void name_interrupt(usp_pass *pass, usp_interrupt *interrupt, usp_text na
             usp_arena_format(&pass->arena, "[%s %" PRId64 "]", kind, interrupt->number);
 }
 
-static usp_interrupt *interrupt_of(usp_interrupts *all, const interrupt_fields *fields,
+static usp_interrupt *interrupt_of(usp_interrupts *all, const usp_interrupt_fields *fields,
                                    const unspool_event *event)
 {
     usp_pass *pass = all->pass;
     const usp_host *host = pass->lane->origin->host;
     int64_t number = usp_optional_integer(event, fields->number);
-    uint64_t key = (uint64_t)host->index << 35 | (uint64_t)fields->kind << 32 | (uint32_t)number;
+    uint64_t key = usp_interrupt_key(host, fields->kind, number);
     usp_interrupt *interrupt = usp_entry(pass, &all->interrupts, key, sizeof *interrupt);
     if (interrupt && !interrupt->host) {
         *interrupt = (usp_interrupt){.kind = fields->kind,
@@ -89,13 +60,13 @@ static usp_interrupt *interrupt_of(usp_interrupts *all, const interrupt_fields *
     return interrupt;
 }
 
-static cpu_interrupts *serving_of(const usp_interrupts *all, usp_cpu *cpu)
+static usp_serving *serving_of(const usp_interrupts *all, usp_cpu *cpu)
 {
     return cpu ? usp_slot_in(all->pass, cpu->slots, all->slot) : NULL;
 }
 
 /* The depth of the entry that this event would close, from 1; or 0. */
-static size_t find_open(const cpu_interrupts *serving, usp_interrupt_kind kind, int64_t number)
+static size_t find_open(const usp_serving *serving, usp_interrupt_kind kind, int64_t number)
 {
     size_t depth = serving->depth;
     while (depth && (serving->stack[depth - 1].interrupt->kind != kind ||
@@ -104,17 +75,8 @@ static size_t find_open(const cpu_interrupts *serving, usp_interrupt_kind kind, 
     return depth;
 }
 
-static int64_t take_raising(cpu_interrupts *serving, const usp_interrupt *interrupt)
-{
-    uint64_t vector = (uint64_t)interrupt->number;
-    if (interrupt->kind != USP_IRQ_SOFT || vector >= SOFTIRQ_COUNT ||
-        !(serving->raised >> vector & 1))
-        return UNSPOOL_NO_TIME;
-    serving->raised &= ~(1u << vector);
-    return serving->raised_at[vector];
-}
-
-static usp_cpu *cpu_of(usp_pass *pass, const interrupt_fields *fields, const unspool_event *event)
+static usp_cpu *cpu_of(usp_pass *pass, const usp_interrupt_fields *fields,
+                       const unspool_event *event)
 {
     return fields->core ? usp_cpu_of(pass, pass->lane->origin->host,
                                      (int64_t)usp_read_integer(event, fields->core))
@@ -124,10 +86,10 @@ static usp_cpu *cpu_of(usp_pass *pass, const interrupt_fields *fields, const uns
 static void on_entry(void *state, void *binding, const unspool_event *event)
 {
     usp_interrupts *all = state;
-    const interrupt_fields *fields = binding;
+    const usp_interrupt_fields *fields = binding;
     usp_pass *pass = all->pass;
     usp_cpu *cpu = cpu_of(pass, fields, event);
-    cpu_interrupts *serving = serving_of(all, cpu);
+    usp_serving *serving = serving_of(all, cpu);
     const usp_interrupt *interrupt = interrupt_of(all, fields, event);
     if (!serving || !interrupt)
         return;
@@ -137,15 +99,19 @@ static void on_entry(void *state, void *binding, const unspool_event *event)
         fields->kind == USP_IRQ_ISR ? 0 : find_open(serving, fields->kind, interrupt->number);
     all->unended |= (unsigned)(again || (fields->kind == USP_IRQ_ISR && serving->depth))
                     << fields->kind;
-    size_t deepest = fields->kind == USP_IRQ_EXCEPTION ? MAX_EXCEPTION_DEPTH : MAX_DEPTH;
+    size_t deepest =
+        fields->kind == USP_IRQ_EXCEPTION ? USP_MOST_EXCEPTION_DEPTH : USP_MOST_INTERRUPT_DEPTH;
     if (fields->kind == USP_IRQ_SOFT || serving->depth >= deepest)
         serving->depth = 0;
     else if (again)
         serving->depth = again - 1;
     usp_served *served = &serving->stack[serving->depth];
+    int64_t raised_at = fields->kind == USP_IRQ_SOFT
+                            ? usp_take_raising(&serving->raisings, (uint64_t)interrupt->number)
+                            : UNSPOOL_NO_TIME;
     *served = (usp_served){.interrupt = interrupt,
                            .begin = event->time,
-                           .raised_at = take_raising(serving, interrupt),
+                           .raised_at = raised_at,
                            .depth = (uint32_t)serving->depth++,
                            .matched = usp_matches(pass, event)};
     serving->lane = pass->lane;
@@ -158,10 +124,10 @@ static void on_entry(void *state, void *binding, const unspool_event *event)
 static void on_return(void *state, void *binding, const unspool_event *event)
 {
     usp_interrupts *all = state;
-    const interrupt_fields *fields = binding;
+    const usp_interrupt_fields *fields = binding;
     usp_pass *pass = all->pass;
     usp_cpu *cpu = cpu_of(pass, fields, event);
-    cpu_interrupts *serving = serving_of(all, cpu);
+    usp_serving *serving = serving_of(all, cpu);
     all->ending |= 1u << fields->kind;
     size_t depth =
         serving ? find_open(serving, fields->kind, usp_optional_integer(event, fields->number)) : 0;
@@ -183,22 +149,19 @@ static void on_raise(void *state, void *binding, const unspool_event *event)
 {
     const usp_interrupts *all = state;
     usp_pass *pass = all->pass;
-    const interrupt_fields *fields = binding;
-    cpu_interrupts *serving = serving_of(all, usp_event_cpu(pass, event));
+    const usp_interrupt_fields *fields = binding;
+    usp_serving *serving = serving_of(all, usp_event_cpu(pass, event));
     uint64_t vector = (uint64_t)usp_optional_integer(event, fields->number);
-    if (!serving || vector >= SOFTIRQ_COUNT || serving->raised >> vector & 1)
-        return;
-    serving->raised |= 1u << vector;
-    serving->raised_at[vector] = event->time;
-    serving->lane = pass->lane;
+    if (serving && usp_raise(&serving->raisings, vector, event->time))
+        serving->lane = pass->lane;
 }
 
 /* The core says which handler it goes on with, so all inside that one have ended. If that one's
  * entry was not seen, it is all that is known of the stack. */
-static void resume_exception(usp_interrupts *all, const interrupt_fields *fields,
+static void resume_exception(usp_interrupts *all, const usp_interrupt_fields *fields,
                              const unspool_event *event)
 {
-    cpu_interrupts *serving = serving_of(all, cpu_of(all->pass, fields, event));
+    usp_serving *serving = serving_of(all, cpu_of(all->pass, fields, event));
     if (!serving)
         return;
     int64_t number = usp_optional_integer(event, fields->number);
@@ -215,7 +178,7 @@ static void resume_exception(usp_interrupts *all, const interrupt_fields *fields
 /* A chained handler's entry follows an exit, with no return between them. */
 static void on_exception_step(void *state, void *binding, const unspool_event *event)
 {
-    const interrupt_fields *fields = binding;
+    const usp_interrupt_fields *fields = binding;
     usp_action action = usp_read_action(event, fields->action);
     if (action == USP_ACTION_ENTER && usp_optional_integer(event, fields->number))
         on_entry(state, binding, event);
@@ -230,9 +193,9 @@ static void on_gap(void *state, usp_lane *lane)
     const usp_interrupts *all = state;
     const usp_tracker *tracker = &all->pass->tracker;
     for (size_t i = 0; i < tracker->cpus.count; i++) {
-        cpu_interrupts *serving = tracker->cpus.items[i]->slots[all->slot.index];
+        usp_serving *serving = tracker->cpus.items[i]->slots[all->slot.index];
         if (serving && serving->lane == lane)
-            serving->depth = serving->raised = 0;
+            serving->depth = serving->raisings.waiting = 0;
     }
 }
 
@@ -257,21 +220,21 @@ static void bind_class(void *state, const unspool_class *event_class)
     usp_interrupts *all = state;
     if (meaning.kind == USP_MEANS_INTERRUPT_EXIT)
         all->declared |= 1u << meaning.variant;
-    interrupt_fields *fields = (all->looks_ahead ? usp_hook_ahead : usp_hook)(
+    usp_interrupt_fields *fields = (all->looks_ahead ? usp_hook_ahead : usp_hook)(
         all->pass, handlers[meaning.kind], state, sizeof *fields);
     if (fields)
-        *fields = (interrupt_fields){meaning.kind == USP_MEANS_EXCEPTION_STEP ? USP_IRQ_EXCEPTION
-                                                                              : meaning.variant,
-                                     meaning.name,
-                                     usp_role_field(&meaning, USP_AS_IRQ_NUMBER),
-                                     usp_role_field(&meaning, USP_AS_IRQ_NAME),
-                                     usp_role_field(&meaning, USP_AS_ACTION),
-                                     usp_role_field(&meaning, USP_AS_CORE)};
+        *fields = (usp_interrupt_fields){
+            meaning.kind == USP_MEANS_EXCEPTION_STEP ? USP_IRQ_EXCEPTION : meaning.variant,
+            meaning.name,
+            usp_role_field(&meaning, USP_AS_IRQ_NUMBER),
+            usp_role_field(&meaning, USP_AS_IRQ_NAME),
+            usp_role_field(&meaning, USP_AS_ACTION),
+            usp_role_field(&meaning, USP_AS_CORE)};
 }
 
 const usp_served *usp_current_serving(const usp_interrupts *all, const usp_cpu *cpu)
 {
-    const cpu_interrupts *serving = cpu->slots[all->slot.index];
+    const usp_serving *serving = cpu->slots[all->slot.index];
     if (!serving || !serving->depth)
         return NULL;
     const usp_served *top = &serving->stack[serving->depth - 1];
@@ -289,7 +252,7 @@ static unspool_status start(void *state, usp_pass *pass)
 {
     usp_interrupts *all = state;
     all->pass = pass;
-    all->slot = usp_add_slot(pass, USP_OF_CPU, (usp_slot_kind){.size = sizeof(cpu_interrupts)});
+    all->slot = usp_add_slot(pass, USP_OF_CPU, (usp_slot_kind){.size = sizeof(usp_serving)});
     return UNSPOOL_OK;
 }
 
@@ -305,15 +268,17 @@ USP_KEEPER(usp_keep_served, usp_served, USP_OWNED(interrupt, keep_interrupt), US
            USP_KEPT(raised_at), USP_KEPT(inside), USP_KEPT(depth), USP_KEPT(matched),
            USP_KEPT(is_inferred));
 
-static USP_KEEPER(keep_serving, cpu_interrupts, USP_INNER_ARRAY(stack, usp_keep_served),
-                  USP_KEPT(depth), USP_KEPT(lane), USP_KEPT(raised), USP_KEPT_ARRAY(raised_at));
+static USP_KEEPER(keep_raisings, usp_raisings, USP_KEPT(waiting), USP_KEPT_ARRAY(times));
+
+static USP_KEEPER(keep_serving, usp_serving, USP_INNER_ARRAY(stack, usp_keep_served),
+                  USP_KEPT(depth), USP_KEPT(lane), USP_INNER(raisings, keep_raisings));
 
 static USP_KEEPER(keep, usp_interrupts, USP_SETUP(pass), USP_KEPT_SLOT(slot, keep_serving),
                   USP_KEPT_MAP(interrupts, usp_interrupt, keep_interrupt), USP_KEPT(ending),
                   USP_SETUP(declared), USP_KEPT(unended), USP_SETUP(looks_ahead),
                   USP_SETUP(listeners));
 
-static const usp_part part = {
+const usp_part usp_interrupts_part = {
     .state_size = sizeof(usp_interrupts),
     .lets_threads_go = true,
     .start = start,
@@ -325,7 +290,7 @@ static const usp_part part = {
 
 const usp_interrupts *usp_follow_interrupts(usp_pass *pass, usp_interrupt_listener *listener)
 {
-    usp_interrupts *all = usp_require(pass, &part);
+    usp_interrupts *all = usp_require(pass, &usp_interrupts_part);
     if (all && listener) {
         listener->next = all->listeners;
         all->listeners = listener;
@@ -335,7 +300,7 @@ const usp_interrupts *usp_follow_interrupts(usp_pass *pass, usp_interrupt_listen
 
 const usp_interrupts *usp_follow_interrupts_ahead(usp_pass *pass)
 {
-    usp_interrupts *all = usp_require(pass, &part);
+    usp_interrupts *all = usp_require(pass, &usp_interrupts_part);
     if (all)
         all->looks_ahead = true;
     return all;

@@ -32,6 +32,8 @@ sources += files(
     'graph_calls.c',
     'half_switches.c',
     'hosts.c',
+    'interrupt_bundles.c',
+    'interrupt_sums.c',
     'interrupts.c',
     'keeper.c',
     'kept_pass.c',

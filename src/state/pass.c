@@ -187,6 +187,17 @@ void usp_hook_series(usp_pass *pass, usp_series_handler *handler)
         pass->route->series = handler;
 }
 
+void usp_list_for_class(usp_pass *pass, usp_list *list, const unspool_class *event_class,
+                        const void *item, size_t size)
+{
+    void *kept = usp_arena_copy(&pass->arena, item, size);
+    pass->out_of_memory |= !kept;
+    for (size_t index = usp_list_count(list);
+         index <= event_class->info.index && !pass->out_of_memory; index++)
+        pass->out_of_memory =
+            !usp_list_append(list, &pass->arena, index == event_class->info.index ? kept : NULL);
+}
+
 void usp_mark_drawn(usp_pass *pass)
 {
     pass->route->drawn = true;

@@ -154,6 +154,12 @@ usp_started_part *usp_start_part(usp_pass *pass, const usp_part *part);
 
 usp_slot usp_add_slot(usp_pass *pass, usp_holder holder, usp_slot_kind kind);
 
+/* Whether a part may set pass->bundler: every event counts, and none is needed on its own. */
+USP_INLINE bool usp_may_offer_bundler(const usp_pass *pass)
+{
+    return !pass->filtered && !pass->chosen && !pass->monitors && !pass->wants_intervals;
+}
+
 /* NULL, or `absent`, if there is no such argument. */
 const char *usp_text_argument(const usp_pass *pass, const char *name);
 int64_t usp_number_argument(const usp_pass *pass, const char *name, int64_t absent);
@@ -170,6 +176,10 @@ void *usp_hook_ahead(usp_pass *pass, usp_handler *handler, void *state, size_t s
  * It is used only if no other part hooks the class. The lane's `last_time` lags behind meanwhile.
  */
 void usp_hook_series(usp_pass *pass, usp_series_handler *handler);
+/* Puts a copy of `item` at the class's index in a list that workers may read. The list has NULL for
+ * the classes that were passed over. */
+void usp_list_for_class(usp_pass *pass, usp_list *list, const unspool_class *event_class,
+                        const void *item, size_t size);
 /* The class's events become intervals, so a timeline need not show them too. */
 void usp_mark_drawn(usp_pass *pass);
 
@@ -204,6 +214,13 @@ USP_INLINE void *usp_entry(usp_pass *pass, usp_map *map, uint64_t key, size_t si
 {
     void *value = usp_map_get(map, key);
     return USP_LIKELY(value) ? value : usp_add_entry(pass, map, key, size);
+}
+
+/* NULL before the stream's first record. */
+USP_INLINE usp_lane *usp_known_lane(const usp_pass *pass, const unspool_stream *stream)
+{
+    size_t index = stream->info.index;
+    return USP_LIKELY(index < pass->tracker.lanes.count) ? pass->tracker.lanes.items[index] : NULL;
 }
 
 /* Whether the part, or one that it requires, has hooked a class of the source. */

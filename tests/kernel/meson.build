@@ -3,6 +3,7 @@ command_tests += files(
     'test_sched.py', 'test_syscalls.py', 'test_tables.py', 'test_chosen_threads.py',
     'test_compare.py', 'test_why.py', 'test_why_simulated.py',
     'test_locks.py', 'test_locks_simulated.py', 'test_processes.py', 'test_zephyr.py',
+    'test_interrupt_bundles.py',
 )
 foreach name : ['distribution', 'pass', 'roles', 'spool', 'writer']
     test(

@@ -106,7 +106,7 @@ def text(size):
 class Stream:
     def __init__(self, trace, cpu_id):
         self.trace = trace
-        self.cpu_id = cpu_id
+        self.cpu_id = self.instance_id = cpu_id
         self.packets = []  # the bytes of each; a test may damage them before write()
         self.times = []
         self.events = []
@@ -136,8 +136,8 @@ class Stream:
         body = b"".join(self.events)
         bits = (PACKET_HEAD.size + len(body)) * 8
         self.packets.append(PACKET_HEAD.pack(
-            MAGIC, 0, self.cpu_id, times[0] if begin is None else begin, self.last_time, bits, bits,
-            self.sequence_number, self.discarded, self.cpu_id) + body)
+            MAGIC, 0, self.instance_id, times[0] if begin is None else begin, self.last_time, bits,
+            bits, self.sequence_number, self.discarded, self.cpu_id) + body)
         self.sequence_number += 1
         self.times, self.events = [], []
         return self
@@ -179,5 +179,5 @@ class Trace:
         for stream in self.streams:
             if stream.events:
                 stream.end_packet()
-            (folder / f"channel_{stream.cpu_id}").write_bytes(b"".join(stream.packets))
+            (folder / f"channel_{stream.instance_id}").write_bytes(b"".join(stream.packets))
         return folder

@@ -142,8 +142,8 @@ static void count_leg(const ctf_stride *strides, const ctf_sighting *seen, size_
         counts[strides[seen[i].id].index]++;
 }
 
-/* A bit for each wanted one of up to 64 events. A list of them would be slower, since loads wait for
- * stores whose places are not known yet. */
+/* A bit for each wanted one of up to 64 events. A list of them would be slower, since loads wait
+ * for stores whose places are not known yet. */
 USP_INLINE uint64_t find_wanted(const ctf_stride *strides, void *const *wanted,
                                 const ctf_sighting *seen, size_t count)
 {
