@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/bytes.h"
+
 bool usp_map_reserve(usp_map *map, size_t count)
 {
     if (2 * count <= map->capacity)
@@ -65,18 +67,22 @@ typedef struct name_entry {
     char key[];
 } name_entry;
 
+/* Of 1 to 7 bytes, by loads that overlap. */
+static uint64_t load_short(const uint8_t *bytes, size_t size)
+{
+    if (size >= 4)
+        return usp_load_le32(bytes) | (uint64_t)usp_load_le32(bytes + size - 4) << 8 * (size - 4);
+    return bytes[0] | (uint64_t)bytes[size / 2] << 8 * (size / 2) |
+           (uint64_t)bytes[size - 1] << 8 * (size - 1);
+}
+
 uint64_t usp_hash_bytes(const void *bytes, size_t size)
 {
+    const uint8_t *at = bytes;
     uint64_t hash = size;
-    for (size_t at = 0; at < size; at += 8) {
-        uint64_t word = 0;
-        if (size - at >= 8)
-            memcpy(&word, (const char *)bytes + at, 8);
-        else
-            memcpy(&word, (const char *)bytes + at, size - at);
-        hash = usp_hash_number(hash ^ word);
-    }
-    return hash;
+    for (; size >= 8; at += 8, size -= 8)
+        hash = usp_hash_number(hash ^ usp_load_le64(at));
+    return size ? usp_hash_number(hash ^ load_short(at, size)) : hash;
 }
 
 static name_entry *find_name(name_entry *entry, const void *key, size_t size)

@@ -248,19 +248,29 @@ void usp_distribution_free(usp_distribution *distribution)
     *distribution = (usp_distribution){0};
 }
 
-/* Durations come in no order, so this chooses by arithmetic where a branch would be mispredicted.
- */
-static void merge_values(const uint64_t *values, size_t middle, size_t count, uint64_t *out)
+/* Sorts the values into `to`; both start as the same values. Durations come in no order, so it
+ * merges by arithmetic where a branch would be mispredicted. It works from both ends at once, and
+ * the halves are so even that neither end can run past one. */
+static void sort_into(uint64_t *to, uint64_t *from, size_t count)
 {
-    size_t left = 0, right = middle;
-    while (left < middle && right < count) {
-        bool from_right = values[right] < values[left];
-        *out++ = from_right ? values[right] : values[left];
-        right += from_right;
-        left += !from_right;
+    size_t half = count / 2;
+    if (half > 1)
+        sort_into(from, to, half);
+    if (count - half > 1)
+        sort_into(from + half, to + half, count - half);
+    size_t left = 0, right = half, left_end = half, right_end = count;
+    for (size_t i = 0; i < half; i++) {
+        bool right_first = from[right] < from[left];
+        bool left_last = from[left_end - 1] > from[right_end - 1];
+        to[i] = USP_MIN(from[left], from[right]);
+        to[count - 1 - i] = USP_MAX(from[left_end - 1], from[right_end - 1]);
+        right += right_first;
+        left += !right_first;
+        left_end -= left_last;
+        right_end -= !left_last;
     }
-    for (size_t at = left < middle ? left : right, end = left < middle ? middle : count; at < end;)
-        *out++ = values[at++];
+    if (count % 2)
+        to[half] = from[left < left_end ? left : right];
 }
 
 /* They are sorted already for a second percentile. */
@@ -269,19 +279,9 @@ static void sort_values(uint64_t *values, size_t count)
     size_t sorted = 1;
     while (sorted < count && values[sorted - 1] <= values[sorted])
         sorted++;
-    if (sorted >= count)
-        return;
-    uint64_t spare[EXACT_VALUES], *from = values, *to = spare;
-    for (size_t width = 1; width < count; width *= 2) {
-        for (size_t at = 0; at < count; at += 2 * width)
-            merge_values(from + at, USP_MIN(width, count - at), USP_MIN(2 * width, count - at),
-                         to + at);
-        uint64_t *merged = to;
-        to = from;
-        from = merged;
-    }
-    if (from != values)
-        memcpy(values, from, count * sizeof *values);
+    uint64_t spare[EXACT_VALUES];
+    if (sorted < count)
+        sort_into(values, memcpy(spare, values, count * sizeof *values), count);
 }
 
 /* A hash table has no order, so this finds the bucket's least value some bits at a time. */
