@@ -1,7 +1,7 @@
 /* Each protocol's packet parser and flow. The input is a byte that picks the protocol and the mode,
  * five registers, and bytes that serve both as the trace and, at address 0, as the code. */
 #include "base/bytes.h"
-#include "coresight_drain.h"
+#include "drain.h"
 
 #define REGISTERS 5
 #define HEAD_BYTES (1 + 4 * REGISTERS)

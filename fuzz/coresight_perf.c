@@ -1,5 +1,5 @@
 /* The perf.data reader. */
-#include "coresight_drain.h"
+#include "drain.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

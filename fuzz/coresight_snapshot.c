@@ -1,7 +1,7 @@
 /* The snapshot reader. Form feeds part the input into snapshot.ini and the files "a" to "e". */
 #include <string.h>
 
-#include "coresight_drain.h"
+#include "drain.h"
 
 static const char *const names[] = {"snapshot.ini", "a", "b", "c", "d", "e"};
 

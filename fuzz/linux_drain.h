@@ -4,7 +4,7 @@
 
 #include <unspool/analysis.h>
 
-#include "coresight_drain.h"
+#include "drain.h"
 
 static inline void drain_recording(const uint8_t *data, size_t size)
 {

@@ -1,6 +1,6 @@
-/* What the CoreSight fuzzers share: files in memory, and reading all that a trace gives. */
-#ifndef FUZZ_CORESIGHT_DRAIN_H
-#define FUZZ_CORESIGHT_DRAIN_H
+/* What the fuzzers of whole recordings share: files in memory, and reading all that one gives. */
+#ifndef FUZZ_DRAIN_H
+#define FUZZ_DRAIN_H
 
 #include <stdio.h>
 #include <stdlib.h>
