@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "model/trace.h"
 #include "sql/session.h"
 
 static int open_session(void **state)
