@@ -59,7 +59,9 @@ def main() -> None:
     if sys.argv[1:]:
         show_shares(program, Path(sys.argv[1]), sys.argv[2:])
         return
+    # Starting takes some milliseconds on one thread, which weigh less in a longer trace.
     show_shares(program, inputs.kernel(), [])
+    show_shares(program, inputs.kernel(times=10), [])
     show_shares(program, inputs.user_space(), ["--sysroot", ROOT / "tests/traces/sysroot"])
 
 

@@ -64,8 +64,8 @@ def repeated(name: str, repeats: int) -> Path:
     return cached(f"{name}-{repeats}", make)
 
 
-def kernel() -> Path:
-    return repeated("kernel", 300)
+def kernel(times: int = 1) -> Path:
+    return repeated("kernel", 300 * times)
 
 
 def user_space() -> Path:
