@@ -11,6 +11,7 @@ import shutil
 import signal
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs, urlencode, urlsplit
@@ -21,6 +22,9 @@ from lib.measure import UNSPOOL, WORK, count_events
 EVENTS = int(os.environ.get("EVENTS", 300_000_000))
 STEPS = int(os.environ.get("STEPS", 300))
 WIDTH, LANES = 1600, 40
+OVERHANG = 0.25  # of the view, which the page asks for on either side of it
+PARTS = 4  # of its lanes, which the page asks for at once
+FIRST_LANES = 16  # of each group: the most that the page lists until it is asked for all
 PATIENCE = 2  # seconds, after which the user moves on without the full detail
 MOST_SECONDS = 600
 COARSE = b'{"coarse":true'
@@ -37,29 +41,36 @@ class Viewer:
         assert self.process.stdout
         address = urlsplit(self.process.stdout.readline().strip())
         self.token = parse_qs(address.query)["token"]
-        self.connection = http.client.HTTPConnection(address.netloc)
+        self.connections = [http.client.HTTPConnection(address.netloc) for _ in range(PARTS)]
+        self.askers = ThreadPoolExecutor(PARTS)
 
-    def fetch(self, route: str, **parameters: object) -> bytes:
+    def fetch(self, route: str, parameters: dict[str, Any], part: int = 0) -> bytes:
         query = urlencode({"token": self.token, **parameters}, doseq=True)
-        self.connection.request("GET", f"/{route}?{query}")
-        response = self.connection.getresponse()
+        self.connections[part].request("GET", f"/{route}?{query}")
+        response = self.connections[part].getresponse()
         body = response.read()
         assert response.status == 200, body
         return body
 
+    def draws_coarsely(self, **view: Any) -> bool:
+        def draw(part: int) -> bytes:
+            return self.fetch("draw", {**view, "lane": view["lane"][part::PARTS]}, part)
+
+        return any([body.startswith(COARSE) for body in self.askers.map(draw, range(PARTS))])
+
     def refine(self, **view: object) -> bool:
         """Gives false if that took too long, and was cancelled."""
-        self.connection.sock.settimeout(PATIENCE)
+        self.connections[0].sock.settimeout(PATIENCE)
         try:
-            self.fetch("draw", refine=1, **view)
-            self.connection.sock.settimeout(None)
+            self.fetch("draw", {**view, "refine": 1})
+            self.connections[0].sock.settimeout(None)
             return True
         except TimeoutError:
-            self.connection.close()
+            self.connections[0].close()
             return False
 
     def ask(self, route: str, **parameters: object) -> Any:
-        return json.loads(self.fetch(route, **parameters))
+        return json.loads(self.fetch(route, parameters))
 
     def seconds_until(self, *stages: str) -> float:
         """From the start of the command."""
@@ -81,8 +92,8 @@ class Viewer:
         status = self.ask("status")
         origin = int(status["origin"])
         lanes = [lane["id"] for lane in self.ask("lanes", limit=LANES)["lanes"]]
-        while self.fetch("draw", begin=origin, end=origin + status["duration"] // 16, width=WIDTH,
-                         lane=lanes).startswith(COARSE):
+        while self.draws_coarsely(begin=origin, end=origin + status["duration"] // 16, width=WIDTH,
+                                  lane=lanes):
             if time.perf_counter() - self.started > MOST_SECONDS:
                 return math.inf
             time.sleep(0.5)
@@ -104,12 +115,21 @@ class Viewer:
         return int(status.split("VmHWM:")[1].split()[0]) / 1024
 
 
+def lane_lists(viewer: Viewer) -> list[list[str]]:
+    """What the page lists at first, and with all of its first groups."""
+    groups = [viewer.ask("lanes", group=group["name"], limit=FIRST_LANES)
+              for group in viewer.ask("facts")["groups"]]
+    return [[lane["id"] for answer in answers for lane in answer["lanes"]]
+            for answers in (groups, [viewer.ask("lanes", limit=10 * LANES)])]
+
+
 def wander(viewer: Viewer) -> tuple[list[float], list[float]]:
     """Dives from the whole trace to some microseconds and back, with pans and scrolls between.
     Gives the seconds until each view's first answer, and until its full detail or infinity."""
     status, chance = viewer.ask("status"), random.Random(1)
     origin, duration = int(status["origin"]), status["duration"]
-    lanes = [lane["id"] for lane in viewer.ask("lanes", limit=10 * LANES)["lanes"]]
+    lists = lane_lists(viewer)
+    lanes = lists[0]
     deepest = max(int(math.log2(duration / 20_000)), 1)
     first: list[float] = []
     full: list[float] = []
@@ -123,13 +143,16 @@ def wander(viewer: Viewer) -> tuple[list[float], list[float]]:
         elif action < 0.95:
             centre += int(chance.choice([-0.3, 0.3]) * span)
         else:
+            lanes = chance.choice(lists)
             top = chance.randrange(max(len(lanes) - LANES, 1))
         span = duration >> level
         centre = min(max(centre, span // 2), duration - span // 2)
-        view = {"begin": origin + centre - span // 2, "end": origin + centre + span // 2,
-                "width": WIDTH, "lane": lanes[top:top + LANES]}
+        reach = int(span * (0.5 + OVERHANG))
+        begin, end = max(centre - reach, 0), min(centre + reach, duration)
+        view = {"begin": origin + begin, "end": origin + end,
+                "width": math.ceil((end - begin) * WIDTH / span), "lane": lanes[top:top + LANES]}
         start = time.perf_counter()
-        is_coarse = viewer.fetch("draw", **view).startswith(COARSE)
+        is_coarse = viewer.draws_coarsely(**view)
         first.append(time.perf_counter() - start)
         is_full = not is_coarse or viewer.refine(**view)
         full.append(time.perf_counter() - start if is_full else math.inf)

@@ -48,20 +48,26 @@ static void keep(usp_server *server, usp_detail *detail)
     }
 }
 
+static bool take_cutout(usp_server *server, const usp_cutout *wanted, usp_timeline *cutout)
+{
+    const usp_overview *overview = &server->overview;
+    return usp_timeline_start(cutout, &overview->drawn, cutout_limits) &&
+           usp_take_cutout(cutout, &overview->timeline, &server->summaries, wanted) &&
+           !cutout->failed;
+}
+
 bool usp_read_cutout(usp_server *server, const usp_window *window, usp_timeline_lane *const *lanes,
                      size_t count, usp_timeline *cutout)
 {
-    const usp_overview *overview = &server->overview;
     usp_cutout wanted = {lanes, count, window->begin, window->end, window->pixel};
-    usp_summaries *summaries = &server->summaries;
-    if (!usp_timeline_start(cutout, &overview->drawn, cutout_limits))
-        return false;
-    if (usp_take_cutout(cutout, &overview->timeline, summaries, &wanted) || cutout->failed)
-        return !cutout->failed;
-    summaries->is_damaged = true;
-    usp_timeline_free(cutout);
-    return usp_timeline_start(cutout, &overview->drawn, cutout_limits) &&
-           usp_take_cutout(cutout, &overview->timeline, summaries, &wanted) && !cutout->failed;
+    pthread_rwlock_rdlock(&server->summaries_lock);
+    bool is_taken = take_cutout(server, &wanted, cutout);
+    if (!is_taken && server->summaries.is_damaged) {
+        usp_timeline_free(cutout);
+        is_taken = take_cutout(server, &wanted, cutout);
+    }
+    pthread_rwlock_unlock(&server->summaries_lock);
+    return is_taken;
 }
 
 /* ---- Planning ---- */

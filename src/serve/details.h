@@ -16,7 +16,8 @@ typedef struct usp_detail {
 } usp_detail;
 
 /* Starts `cutout`, and fills it with the window of these lanes of the overview. Call it under the
- * server's lock. Gives false when out of memory; free the cutout whatever the result. */
+ * server's lock, unless the overview is done. Gives false when out of memory; free the cutout
+ * whatever the result. */
 bool usp_read_cutout(usp_server *server, const usp_window *window, usp_timeline_lane *const *lanes,
                      size_t count, usp_timeline *cutout);
 

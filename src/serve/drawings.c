@@ -140,23 +140,26 @@ static const usp_detail *find_detail(usp_http_request *request, const usp_window
 }
 
 static void put_drawing(usp_http_request *request, const usp_timeline *timeline,
-                        const lane_list *lanes, usp_window *window)
+                        const lane_list *lanes, const usp_window *window)
 {
-    const usp_timeline *overview = &request->server->overview.timeline;
-    window->origin = overview->origin;
-    window->grain = usp_grain(overview->origin, overview->end);
     usp_json_drawing(&request->json, NULL, timeline, lanes->items, lanes->count, window);
 }
 
-/* Gives false, and draws nothing, if the request would rather wait for the trace to be read. */
+/* Call it under the server's lock, which it gives up as soon as it can: the page asks for several
+ * drawings at once. Gives false, and draws nothing, if the request would rather wait for the trace
+ * to be read. */
 static bool draw_cutout(usp_http_request *request, usp_window *window, const lane_list *lanes,
                         lane_list *own)
 {
+    usp_server *server = request->server;
+    bool is_settled = server->stage == USP_DONE;
     usp_timeline cutout;
-    request->body.failed |=
-        !usp_read_cutout(request->server, window, lanes->items, lanes->count, &cutout) ||
-        !named_lanes(request, &cutout, own);
-    bool is_done = request->body.failed;
+    if (is_settled)
+        pthread_mutex_unlock(&server->lock);
+    request->body.failed |= !usp_read_cutout(server, window, lanes->items, lanes->count, &cutout);
+    if (!is_settled)
+        pthread_mutex_unlock(&server->lock);
+    bool is_done = request->body.failed |= !named_lanes(request, &cutout, own);
     if (!is_done) {
         bool is_too_coarse = is_coarse(&cutout, own, window);
         is_done = !is_too_coarse || !usp_parameter(request, "refine");
@@ -175,13 +178,16 @@ static unspool_status draw(usp_http_request *request, usp_window *window, lane_l
     usp_server *server = request->server;
     const usp_timeline *overview = &server->overview.timeline;
     pthread_mutex_lock(&server->lock);
+    window->origin = overview->origin;
+    window->grain = usp_grain(overview->origin, overview->end);
     request->body.failed |= !named_lanes(request, overview, lanes);
     if (server->trace->live || !is_coarse(overview, lanes, window)) {
         put_drawing(request, overview, lanes, window);
     } else if (find_detail(request, window, lanes->count, own)) {
         put_drawing(request, &server->details->timeline, own, window);
-    } else if (!draw_cutout(request, window, lanes, own)) {
-        pthread_mutex_unlock(&server->lock);
+    } else if (draw_cutout(request, window, lanes, own)) {
+        return UNSPOOL_OK;
+    } else {
         unspool_status status = usp_read_detail(request, window, lanes->items, lanes->count);
         if (status != UNSPOOL_OK)
             return status;

@@ -207,11 +207,13 @@ static enum MHD_Result respond(const usp_http *http, struct MHD_Connection *conn
     struct MHD_Response *response =
         is_file ? http->library.MHD_create_response_from_fd64(request->file_size, request->file)
                 : http->library.MHD_create_response_from_buffer(
-                      request->body.size, request->body.data, MHD_RESPMEM_MUST_COPY);
+                      request->body.size, request->body.data, MHD_RESPMEM_MUST_FREE);
     if (!response)
         return MHD_NO;
     if (is_file)
         request->file = -1;
+    else
+        request->body = (usp_buffer){0};
     enum MHD_Result result = MHD_YES;
     for (size_t i = 0; i < USP_COUNT(headers) && result == MHD_YES; i++)
         result = http->library.MHD_add_response_header(response, headers[i][0], headers[i][1]);

@@ -30,6 +30,14 @@ static void on_notice(void *context, const unspool_notice *notice)
         server->caller.on_notice(server->caller.context, notice);
 }
 
+/* What a pass has freed lies between the timeline's rows, where no other thread would use it. */
+static void give_back_memory(void)
+{
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
+}
+
 static void enter_stage(usp_server *server, usp_server_stage stage, int64_t last_time)
 {
     pthread_mutex_lock(&server->lock);
@@ -37,13 +45,9 @@ static void enter_stage(usp_server *server, usp_server_stage stage, int64_t last
     server->last_time = last_time;
     if (stage == USP_COUNTING)
         server->read = 0;
-    usp_timeline_shrink(&server->overview.timeline);
+    usp_timeline_settle(&server->overview.timeline);
     pthread_mutex_unlock(&server->lock);
-#ifdef __GLIBC__
-    /* What a pass has freed lies between the timeline's rows, where no other thread would use it.
-     */
-    malloc_trim(0);
-#endif
+    give_back_memory();
 }
 
 /* One that explains something walks back from the end of its range, so a part of that range does
@@ -97,6 +101,15 @@ static unspool_status draw_timeline(usp_server *server, unspool_error *error)
     return status;
 }
 
+/* Of an overview that is done. */
+static void replace_summaries(usp_server *server, const usp_summaries *others)
+{
+    pthread_rwlock_wrlock(&server->summaries_lock);
+    usp_summaries_free(&server->summaries);
+    server->summaries = *others;
+    pthread_rwlock_unlock(&server->summaries_lock);
+}
+
 /* For an overview that is done and has no summaries. It serves without them if this fails. */
 static void summarise_again(usp_server *server)
 {
@@ -112,15 +125,12 @@ static void summarise_again(usp_server *server)
     if (usp_timeline_start(&timeline, &server->overview.drawn, overview->limits) &&
         record(server, &(usp_recorder){.timeline = &timeline, .summaries = &made}, &ignored) ==
             UNSPOOL_OK &&
-        usp_timeline_starts_as(overview, &timeline)) {
-        pthread_mutex_lock(&server->lock);
-        server->summaries = made;
-        pthread_mutex_unlock(&server->lock);
-    } else {
+        usp_timeline_starts_as(overview, &timeline))
+        replace_summaries(server, &made);
+    else
         usp_summaries_free(&made);
-    }
     usp_timeline_free(&timeline);
-    enter_stage(server, USP_DONE, server->last_time);
+    give_back_memory();
 }
 
 unspool_status usp_make_overview(usp_server *server, unspool_error *error)
@@ -153,18 +163,13 @@ unspool_status usp_make_overview(usp_server *server, unspool_error *error)
 
 void usp_mend_summaries(usp_server *server)
 {
-    pthread_mutex_lock(&server->lock);
-    bool is_damaged = server->summaries.is_damaged;
-    const char *place = server->summaries.entry ? "the cache" : server->summaries.folder;
-    if (is_damaged)
-        usp_summaries_free(&server->summaries);
-    pthread_mutex_unlock(&server->lock);
-    if (!is_damaged)
+    if (!server->summaries.is_damaged)
         return;
     usp_notify(&(usp_listener){on_notice, server}, UNSPOOL_NOTICE_WARNING, USP_NOWHERE,
                "the timeline's summaries in %s are damaged, so wide views sharpen slowly until "
                "they have been made again",
-               place);
+               server->summaries.entry ? "the cache" : server->summaries.folder);
+    replace_summaries(server, &(usp_summaries){0});
     summarise_again(server);
 }
 
@@ -181,6 +186,7 @@ unspool_status usp_server_open(unspool_trace *trace, const unspool_selection *se
     server->caller = *selection;
     server->last_time = UNSPOOL_NO_TIME;
     pthread_mutex_init(&server->lock, NULL);
+    pthread_rwlock_init(&server->summaries_lock, NULL);
     pthread_cond_init(&server->vacancy, NULL);
     uint64_t pieces = PIECES_KEPT;
     usp_cache_setting("UNSPOOL_TEST_OVERVIEW_PIECES", &pieces);
@@ -204,6 +210,7 @@ void usp_server_free(usp_server *server)
     usp_summaries_free(&server->summaries);
     usp_drawn_free(&server->resumable);
     usp_overview_free(&server->overview);
+    pthread_rwlock_destroy(&server->summaries_lock);
     pthread_cond_destroy(&server->vacancy);
     pthread_mutex_destroy(&server->lock);
     free(server);

@@ -29,6 +29,8 @@ typedef struct usp_server {
     atomic_bool closing;
     _Atomic uint64_t read, total; /* of the overview */
 
+    /* A done overview never changes, so its cutouts need only this, to read. It comes second. */
+    pthread_rwlock_t summaries_lock;
     pthread_mutex_t lock;    /* guards the rest, and the overview's timeline */
     usp_overview overview;   /* its results and facts may be read once it is done */
     usp_summaries summaries; /* of its timeline, if that is large */

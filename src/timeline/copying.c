@@ -188,6 +188,8 @@ static void decode_row(usp_varint_reader *reader, usp_timeline *timeline, usp_ti
     timeline->spare += count - 1;
     bool has_arrows = timeline->tracks.items[track].declared->shape == USP_ARROWS;
     usp_unpack_pieces(reader, row->pieces, count, row->of_counter, timeline->labels.count);
+    if (!reader->failed)
+        usp_timeline_sort_row(row);
     for (size_t i = 0; has_arrows && i < count; i++)
         reader->failed |= (uint64_t)row->pieces[i].value >= timeline->labels.count;
 }

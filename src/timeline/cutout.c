@@ -26,30 +26,48 @@ USP_INLINE uint32_t own_label(taker *self, uint64_t label)
                 : (*own = usp_timeline_copy_label(self->to, &self->from->labels.items[label]));
 }
 
-USP_INLINE void take_piece(taker *self, usp_timeline_row *row, usp_piece piece)
+/* Adds the first `count` of the taker's run, which are sorted. Each step goes through them all, as
+ * a piece that was changed a moment ago is slow to copy. */
+static void add_run(taker *self, usp_timeline_row *row, size_t count)
 {
+    if (!count)
+        return;
     usp_timeline_track *track = &self->to->tracks.items[row->track];
-    piece.is_summarised = false;
-    piece.label = own_label(self, piece.label);
-    if (track->declared->shape == USP_ARROWS)
-        piece.value = own_label(self, (uint64_t)piece.value);
-    if (piece.count > 1)
-        track->resolution =
-            USP_MAX(track->resolution, usp_add_saturating(usp_elapsed(piece.begin, piece.end), 1));
-    usp_timeline_add(self->to, row, &piece);
+    bool has_arrows = track->declared->shape == USP_ARROWS;
+    count = usp_merge_pieces(self->run, count, track->joining, row->of_counter);
+    for (usp_piece *piece = self->run; piece < self->run + count; piece++) {
+        uint64_t width = usp_elapsed(piece->begin, piece->end);
+        if (width >= track->resolution && piece->count > 1)
+            track->resolution = usp_add_saturating(width, 1);
+        piece->label = own_label(self, piece->label);
+        piece->is_summarised = false;
+        if (has_arrows)
+            piece->value = own_label(self, (uint64_t)piece->value);
+    }
+    usp_timeline_reserve(self->to, row, count);
+    for (size_t i = 0; i < count; i++)
+        usp_timeline_add(self->to, row, &self->run[i]);
 }
 
-/* Of sorted pieces, those in the range, and of a counter the last one before it. */
+/* Of sorted pieces, those in the range, and of a counter the last one before it. They may be the
+ * taker's run. */
 static void take_pieces(taker *self, usp_timeline_row *row, const usp_piece *pieces, size_t count,
                         bool takes_summarised)
 {
     const usp_cutout *wanted = self->wanted;
+    size_t taken = 0;
     for (size_t i = 0; i < count && pieces[i].begin <= wanted->end; i++) {
         bool reaches = pieces[i].end >= wanted->begin ||
                        (row->of_counter && (i + 1 == count || pieces[i + 1].end >= wanted->begin));
-        if (reaches && (takes_summarised || !pieces[i].is_summarised))
-            take_piece(self, row, pieces[i]);
+        if (!reaches || (!takes_summarised && pieces[i].is_summarised))
+            continue;
+        if (taken == USP_RUN_PIECES) {
+            add_run(self, row, taken);
+            taken = 0;
+        }
+        self->run[taken++] = pieces[i];
     }
+    add_run(self, row, taken);
 }
 
 static bool take_summary(taker *self, usp_timeline_owner *owner, const usp_summary *summary,
@@ -136,7 +154,7 @@ static bool take_lane(taker *self, const usp_timeline_lane *lane)
     return true;
 }
 
-bool usp_take_cutout(usp_timeline *to, const usp_timeline *from, const usp_summaries *summaries,
+bool usp_take_cutout(usp_timeline *to, const usp_timeline *from, usp_summaries *summaries,
                      const usp_cutout *wanted)
 {
     taker self = {to, from, summaries, wanted, calloc(from->labels.count, sizeof(uint32_t))};
@@ -152,5 +170,7 @@ bool usp_take_cutout(usp_timeline *to, const usp_timeline *from, const usp_summa
         is_sound = take_lane(&self, wanted->lanes[i]);
     free(self.labels);
     usp_buffer_free(&self.level);
+    if (!is_sound && !to->failed)
+        summaries->is_damaged = true;
     return is_sound;
 }

@@ -12,8 +12,8 @@ typedef struct usp_cutout {
 } usp_cutout;
 
 /* Fills `to`, which is empty and has the analyses of `from`. The summaries may be empty. Gives
- * false if they are damaged; when out of memory it sets `to`'s `failed`. */
-bool usp_take_cutout(usp_timeline *to, const usp_timeline *from, const usp_summaries *summaries,
+ * false, and marks them, if they turn out damaged; when out of memory it sets `to`'s `failed`. */
+bool usp_take_cutout(usp_timeline *to, const usp_timeline *from, usp_summaries *summaries,
                      const usp_cutout *wanted);
 
 #endif

@@ -1,5 +1,7 @@
 #include "timeline/packing.h"
 
+#include "base/bytes.h"
+
 /* A piece starts with a byte of these, and of its label's place among the recent ones. */
 enum {
     IS_PLAIN = 1,    /* one interval, whose other figures follow from its times and its value */
@@ -7,11 +9,6 @@ enum {
     PLACE_SHIFT = 2,
     NEW_LABEL = 31 /* in place of a place; the label follows */
 };
-
-USP_INLINE uint64_t greatest_of_one(const usp_piece *piece, bool of_counter)
-{
-    return of_counter ? (uint64_t)piece->value : piece->busy;
-}
 
 void usp_pack_pieces(usp_buffer *bytes, const usp_piece *pieces, size_t count, bool of_counter)
 {
@@ -21,7 +18,7 @@ void usp_pack_pieces(usp_buffer *bytes, const usp_piece *pieces, size_t count, b
         uint64_t duration = (uint64_t)piece->end - (uint64_t)piece->begin;
         uint32_t label = piece->label, place = label % NEW_LABEL;
         bool is_plain = piece->count == 1 && piece->busy == duration &&
-                        piece->greatest == greatest_of_one(piece, of_counter);
+                        piece->greatest == (of_counter ? (uint64_t)piece->value : duration);
         bool keeps_value = piece->value == last.value, is_recent = recent[place] == label;
         recent[place] = label;
         usp_append_varint(bytes, is_plain * IS_PLAIN | keeps_value * KEEPS_VALUE |
@@ -42,6 +39,25 @@ void usp_pack_pieces(usp_buffer *bytes, const usp_piece *pieces, size_t count, b
     }
 }
 
+/* As usp_take_varint(), but with no branch on the length, which the processor cannot foresee. */
+USP_INLINE uint64_t take_figure(usp_varint_reader *reader)
+{
+    uint64_t word = reader->end - reader->at >= 8 ? usp_load_le64(reader->at) : UINT64_MAX;
+    uint64_t ends = ~word & 0x8080808080808080;
+    if (USP_UNLIKELY(!ends))
+        return usp_take_varint(reader);
+    reader->at += __builtin_ctzll(ends) / 8 + 1;
+    word &= ends ^ (ends - 1);
+    word = (word & 0x007F007F007F007F) | (word & 0x7F007F007F007F00) >> 1;
+    word = (word & 0x00003FFF00003FFF) | (word & 0x3FFF00003FFF0000) >> 2;
+    return (word & 0x000000000FFFFFFF) | (word & 0x0FFFFFFF00000000) >> 4;
+}
+
+USP_INLINE uint64_t to_signed(uint64_t number)
+{
+    return number >> 1 ^ -(number & 1);
+}
+
 void usp_unpack_pieces(usp_varint_reader *bytes, usp_piece *pieces, size_t count, bool of_counter,
                        size_t label_count)
 {
@@ -50,26 +66,22 @@ void usp_unpack_pieces(usp_varint_reader *bytes, usp_piece *pieces, size_t count
     uint64_t end = 0, value = 0;
     for (usp_piece *piece = pieces; piece < pieces + count; piece++) {
         size_t head = usp_take_index(reader, (NEW_LABEL + 1) << PLACE_SHIFT);
-        uint64_t begin = end + usp_take_signed_varint(reader);
-        end = begin + usp_take_varint(reader);
+        uint64_t begin = end + to_signed(take_figure(reader));
+        end = begin + take_figure(reader);
         uint32_t label = head >> PLACE_SHIFT == NEW_LABEL
                              ? (uint32_t)usp_take_index(reader, label_count)
                              : recent[head >> PLACE_SHIFT];
         recent[label % NEW_LABEL] = label;
-        if (!(head & KEEPS_VALUE)) {
-            value = usp_take_varint(reader) - 1;
-            value = value >> 1 ^ -(value & 1);
+        if (!(head & KEEPS_VALUE))
+            value = to_signed(take_figure(reader) - 1);
+        uint64_t parts = 1, busy = end - begin, greatest = of_counter ? value : busy;
+        if (!(head & IS_PLAIN)) {
+            parts = take_figure(reader);
+            busy = take_figure(reader);
+            greatest = take_figure(reader);
         }
-        *piece = (usp_piece){(int64_t)begin,
-                             (int64_t)end,
-                             end - begin,
-                             .value = (int64_t)value,
-                             .count = head & IS_PLAIN ? 1 : usp_take_varint(reader),
-                             .label = label};
-        if (!(head & IS_PLAIN))
-            piece->busy = usp_take_varint(reader);
-        piece->greatest =
-            head & IS_PLAIN ? greatest_of_one(piece, of_counter) : usp_take_varint(reader);
+        *piece = (usp_piece){(int64_t)begin, (int64_t)end, busy,          greatest,
+                             (int64_t)value, parts,        .label = label};
     }
     *bytes = own;
 }

@@ -272,8 +272,9 @@ static int by_time(const void *a, const void *b)
 
 void usp_timeline_sort_row(usp_timeline_row *row)
 {
-    if (row->unsorted)
-        usp_sort(row->pieces, row->count, sizeof *row->pieces, by_time);
+    if (!row->unsorted)
+        return;
+    usp_sort(row->pieces, row->count, sizeof *row->pieces, by_time);
     row->unsorted = false;
 }
 
@@ -363,6 +364,12 @@ USP_INLINE void weigh(usp_timeline_row *row, const usp_track *track, const usp_p
         *weight = usp_add_saturating(*weight, is_work ? piece->busy : (uint64_t)piece->count);
 }
 
+void usp_timeline_reserve(usp_timeline *timeline, usp_timeline_row *row, size_t count)
+{
+    if (row->count + count > row->capacity)
+        timeline->failed |= !set_capacity(row, 3 * row->count + count);
+}
+
 void usp_timeline_add(usp_timeline *timeline, usp_timeline_row *row, const usp_piece *piece)
 {
     usp_timeline_track *track = &timeline->tracks.items[row->track];
@@ -424,12 +431,14 @@ int usp_timeline_by_rank(const void *a, const void *b)
 
 /* ---- Forgetting ---- */
 
-void usp_timeline_shrink(usp_timeline *timeline)
+void usp_timeline_settle(usp_timeline *timeline)
 {
     for (size_t i = 0; i < timeline->lanes.count; i++)
-        for (usp_timeline_row *row = timeline->lanes.items[i]->rows; row; row = row->next)
+        for (usp_timeline_row *row = timeline->lanes.items[i]->rows; row; row = row->next) {
+            usp_timeline_sort_row(row);
             if (row->count)
                 set_capacity(row, row->count);
+        }
 }
 
 void usp_timeline_drop(usp_timeline *timeline, usp_timeline_lane *lane)

@@ -135,6 +135,8 @@ usp_timeline_lane *usp_timeline_lane_of(usp_timeline *timeline, usp_timeline_own
 usp_timeline_row *usp_timeline_row_of(usp_timeline *timeline, usp_timeline_owner *owner,
                                       size_t track, uint32_t depth, uint32_t category);
 
+/* Makes room for `count` more pieces, and plenty: for a timeline that is soon freed. */
+void usp_timeline_reserve(usp_timeline *timeline, usp_timeline_row *row, size_t count);
 void usp_timeline_add(usp_timeline *timeline, usp_timeline_row *row, const usp_piece *piece);
 /* The owner's thread has exited. Rows of such owners may be freed by this call. */
 void usp_timeline_note_gone(usp_timeline *timeline, usp_timeline_owner *owner);
@@ -168,8 +170,9 @@ void usp_timeline_merge_row(usp_timeline *timeline, usp_timeline_row *row);
 void usp_timeline_reduce(usp_timeline *timeline, size_t spare);
 /* Gives back the row's room for more pieces, if that is much. */
 void usp_timeline_trim_row(usp_timeline_row *row);
-/* Gives back all the room that the rows keep for more pieces. */
-void usp_timeline_shrink(usp_timeline *timeline);
+/* Gives back all the room that the rows keep for more pieces, and sorts them. Until the next piece
+ * is added, reading then changes nothing. */
+void usp_timeline_settle(usp_timeline *timeline);
 /* Frees the lane's rows. */
 void usp_timeline_drop(usp_timeline *timeline, usp_timeline_lane *lane);
 

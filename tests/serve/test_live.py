@@ -89,7 +89,8 @@ class Pipes(ViewerTest):
     def mark(self, viewer, write, *seconds):
         for second in seconds:
             write(f"t-7 [000] ..... {second}.000000: kind{second}: n={second}\n".encode())
-        viewer.until(lambda status: status["reached"] == (seconds[-1] - 1) * 10**9)
+        viewer.until(lambda status: status["origin"] is not None
+                     and status["reached"] == (seconds[-1] - 1) * 10**9)
 
     def test_each_excerpt_holds_what_has_come(self):
         viewer, write = self.follow()

@@ -98,6 +98,20 @@ class Summaries(SummaryTest):
         for window in self.windows(one):
             self.assertEqual(one.ask("draw", **window), many.ask("draw", **window))
 
+    def test_requests_at_once_and_those_that_hang_up_leave_each_other_alone(self):
+        self.read_exactly(KERNEL)
+        viewer = self.view(KERNEL, env=COARSE).finished()
+        windows = list(self.windows(viewer))
+        expected = [viewer.fetch("draw", **window)[1] for window in windows[:8]]
+        waiting = [viewer.send("draw", **window) for window in windows[:8]]
+        for window in windows:
+            viewer.send("draw", refine=1, **window).close()
+        for connection, text in zip(waiting, expected):
+            self.addCleanup(connection.close)
+            self.assertTrue(connection.getresponse().read().decode() == text)
+        viewer.until(lambda status: not status["jobs"])
+        self.assert_sharp(viewer)
+
     def check_without(self, viewer, cause):
         self.read_exactly(KERNEL)
         self.assertIn(True, self.check(viewer.finished())[:8])

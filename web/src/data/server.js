@@ -5,6 +5,7 @@ import { ServerGone } from "./source.js";
 /** @typedef {Record<string, string | number | boolean | string[] | undefined>} Parameters */
 
 const LANES_A_REQUEST = 20_000;
+const [MOST_PARTS, LANES_A_PART] = [4, 4]; // of a drawing; a browser opens six connections
 const RETRY_MS = 200;
 const STATUS = { forbidden: 403, notFound: 404, busy: 503 };
 const given = new URLSearchParams(location.search);
@@ -72,6 +73,39 @@ async function allLanes() {
     return [...found.values()];
 }
 
+/** @type {import("./source.js").Source["draw"]} */
+async function drawPart(request, ticket) {
+    /** @type {import("./protocol.js").Drawing} */
+    const { lanes, labels, ...rest } = await ask("draw", request, ticket);
+    return { ...rest, lanes: new Map(lanes.map(({ id, rows }) => [id, piecesOf(rows, labels)])) };
+}
+
+/**
+ * The server works on the parts at once, while the page reads those that have come. To refine, it
+ * reads the trace, which is as much work for a part as for all.
+ * @type {import("./source.js").Source["draw"]}
+ */
+async function draw(request, ticket) {
+    const count = Math.min(Math.floor(request.lane.length / LANES_A_PART), MOST_PARTS);
+    if (request.refine || count < 2) return drawPart(request, ticket);
+    const parts = await Promise.all(
+        Array.from({ length: count }, (_, part) => {
+            const lane = request.lane.filter((_id, i) => i % count === part);
+            return drawPart({ ...request, lane }, ticket);
+        }),
+    );
+    /** @type {Record<string, number>} */
+    const resolutions = {};
+    for (const [track, ns] of parts.flatMap((part) => Object.entries(part.resolutions ?? {})))
+        resolutions[track] = Math.max(resolutions[track] ?? 0, ns);
+    return {
+        coarse: parts.some(({ coarse }) => coarse),
+        depthLimit: Math.max(...parts.map(({ depthLimit }) => depthLimit)),
+        resolutions,
+        lanes: new Map(parts.flatMap(({ lanes }) => [...lanes])),
+    };
+}
+
 /** Has the server open what has come of a live trace so far. */
 export const takeExcerpt = () => ask("excerpt", { excerpt: false });
 
@@ -87,12 +121,7 @@ export const server = {
     facts: () => ask("facts"),
     status: () => ask("status"),
     lanes: allLanes,
-    async draw(request, ticket) {
-        /** @type {import("./protocol.js").Drawing} */
-        const { lanes, labels, ...rest } = await ask("draw", request, ticket);
-        const drawn = new Map(lanes.map(({ id, rows }) => [id, piecesOf(rows, labels)]));
-        return { ...rest, lanes: drawn };
-    },
+    draw,
     interval: (request, ticket) =>
         ask("interval", request, ticket).catch((error) => {
             if (error instanceof NotFound) return null;
