@@ -53,9 +53,9 @@ export function report(trace, status = 0) {
 
 const servers = new Set();
 
-export async function serve(trace) {
+export async function serve(trace, settings = {}) {
     const words = ["view", "--no-open", ...trace];
-    const child = spawn(UNSPOOL, words, { stdio: ["pipe", "pipe", "pipe"] });
+    const child = spawn(UNSPOOL, words, { stdio: "pipe", env: { ...process.env, ...settings } });
     let errors = "";
     child.stderr.on("data", (data) => (errors += data));
     const ended = once(child, "close");

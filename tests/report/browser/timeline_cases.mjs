@@ -33,6 +33,17 @@ export const timelineCases = {
         assert.equal(loaded, 0);
     },
 
+    async "a thread's states have their colours"(user) {
+        await user.openReport(HOSTILE);
+        const running = await user.page.evaluate(() =>
+            getComputedStyle(document.documentElement).getPropertyValue("--running"),
+        );
+        const channels = running.match(/\w\w/g).map((digits) => parseInt(digits, 16));
+        const column = await user.pixels(lane("threads", "t8"), 0.995, 2, 15);
+        const bar = Array.from({ length: 13 }, () => [...channels, 255]).flat();
+        assert.deepEqual(column, [0, 0, 0, 0, ...bar, 0, 0, 0, 0]);
+    },
+
     async "lanes are painted, and hovering tells what a thing is"(user) {
         await user.openReport(HOSTILE);
         const [first, second] = [

@@ -56,8 +56,8 @@ export class User {
         return this.visit(report(trace, status) + place);
     }
 
-    async openViewer(trace, { place = "" } = {}) {
-        const server = await serve(trace);
+    async openViewer(trace, { place = "", settings = {} } = {}) {
+        const server = await serve(trace, settings);
         await this.visit((await server.url) + place);
         await this.sees(".figure dt", "Events");
         await this.settle();

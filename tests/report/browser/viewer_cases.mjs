@@ -352,6 +352,26 @@ export const viewerCases = {
         await user.sees("#tables .empty", /when the whole trace has been read/);
     },
 
+    async "a timeline that is too large for memory is painted as a small one is"(user) {
+        const runs = table("cpu", "intervals", KERNEL);
+        const look = async (settings) => {
+            await user.openViewer(KERNEL, { settings });
+            const [origin] = await user.range();
+            const time = BigInt(runs[runs.length >> 1].begin) - origin;
+            const place = `#view=${time - 50_000n}..${time + 50_000n}`;
+            await user.openViewer(KERNEL, { settings, place });
+            return user.look(".lane[data-group=cpus] canvas, [data-group=threads] canvas", (all) =>
+                all.map((canvas) => canvas.toDataURL()),
+            );
+        };
+        const [small, large] = [await look({}), await look({ UNSPOOL_TEST_OVERVIEW_PIECES: "300" })];
+        assert.ok(small.length >= 8 && new Set(small).size > 2, "they come in parts, and differ");
+        assert.deepEqual(
+            large.map((picture, i) => picture === small[i]),
+            small.map(() => true),
+        );
+    },
+
     async "the page stays, and says so, when the server goes away"(user) {
         const server = await user.openViewer(KERNEL);
         const before = await user.pixels(lane("cpus"), 0.9, 0, 25);

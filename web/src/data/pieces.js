@@ -9,7 +9,11 @@ export class Pieces {
      */
     constructor({ track, depth, category, has, pieces }, labels) {
         const [lasting, labelled, valued, aimed] = [..."dlvt"].map((part) => has.includes(part));
-        const room = Math.ceil(pieces.length / (1 + has.length));
+        const plainLength = 1 + has.length;
+        const mergedLength = plainLength + (lasting || valued ? 4 : 3);
+        let room = 0;
+        for (let at = 0; at < pieces.length; room++)
+            at += pieces[at] === "*" ? mergedLength : plainLength;
         const column = () => new Float64Array(room);
         this.track = track;
         this.depth = depth;

@@ -58,21 +58,27 @@ export function measureCover(pieces, scale, wide) {
     const perNs = scale.width / scale.span;
     const widePieces = [];
     const [first, stop] = pieces.between(scale.begin, scale.end);
-    let i = first;
-    /** @type {(column: number, share: number) => void} */
-    const take = (column, share) => {
-        const part = share * pieces.busy[i] * perNs;
-        cover[column] += part;
-        if (part > most[column]) {
-            most[column] = part;
-            leader[column] = i;
+    const { begin, end, count, busy } = pieces;
+    for (let i = first; i < stop; i++) {
+        const left = (begin[i] - scale.begin) * perNs;
+        const right = (end[i] - scale.begin) * perNs;
+        if (count[i] === 1 && right - left >= wide) {
+            widePieces.push(i);
+            continue;
         }
-    };
-    for (; i < stop; i++) {
-        const left = (pieces.begin[i] - scale.begin) * perNs;
-        const right = (pieces.end[i] - scale.begin) * perNs;
-        if (pieces.count[i] === 1 && right - left >= wide) widePieces.push(i);
-        else spread(left, right, scale.width, take);
+        if (right < 0 || left > scale.width || (right === 0 && left < 0)) continue;
+        // A piece without length falls into one column.
+        const density = left < right ? (busy[i] * perNs) / (right - left) : 0;
+        let column = Math.max(left < right ? left : Math.min(left, scale.width - 1), 0) | 0;
+        if (column === scale.width) continue;
+        do {
+            const part = density * (Math.min(right, column + 1) - Math.max(left, column));
+            cover[column] += part;
+            if (part > most[column]) {
+                most[column] = part;
+                leader[column] = i;
+            }
+        } while (++column < right && column < scale.width);
     }
     return { cover, leader, widePieces };
 }

@@ -19,7 +19,7 @@ import { boundsOf, facts, following, source, status } from "../data/trace.js";
 const MOST_LANES = 300;
 const MOST_WIDTH = 8192;
 const OVERHANG = 0.25; // of the view, on either side
-const REST_MS = 80;
+const REST_MS = 80; // moves that follow each other sooner are one gesture
 
 export class Loader {
     /** @type {Map<string, Held>} The one that was wanted last comes last. */
@@ -32,6 +32,9 @@ export class Loader {
     /** @type {{controller: AbortController, extent: Extent} | null} */
     #refining = null;
     #timer = 0;
+    #movedAt = -Infinity;
+    /** A single move is refined at once, and a gesture when it rests. */
+    #refineAt = 0;
     /** @type {Record<string, number>} */
     resolutions = {};
     depthLimit = 0;
@@ -73,6 +76,11 @@ export class Loader {
      */
     want(lanes, scale) {
         this.#wanted = [...new Set(lanes)].slice(0, MOST_LANES);
+        if (scale.begin !== this.#scale?.begin || scale.span !== this.#scale.span) {
+            const now = performance.now();
+            this.#refineAt = now - this.#movedAt < REST_MS ? now + REST_MS : now;
+            this.#movedAt = now;
+        }
         this.#scale = scale;
         for (const id of this.#wanted) {
             const held = this.#held.get(id);
@@ -119,7 +127,9 @@ export class Loader {
         const lanes = this.#stale();
         clearTimeout(this.#timer);
         if (!lanes.length) {
-            this.#timer = window.setTimeout(() => this.#refine(), REST_MS);
+            const wait = this.#refineAt - performance.now();
+            if (wait > 0) this.#timer = window.setTimeout(() => this.#refine(), wait);
+            else this.#refine();
             return;
         }
         this.#asking = true;

@@ -2,6 +2,7 @@
 import { GAP_TRACK, RATE_TRACK } from "../data/protocol.js";
 import * as format from "../format.js";
 import { inkOn, themed } from "../ui/theme.js";
+import { Bars, rgbOf } from "./bars.js";
 import { countEvents, measureCover, measureLevels, pack } from "./columns.js";
 import { canHighlight, colourOf, nameOf } from "./looks.js";
 import { inRow } from "./rows.js";
@@ -15,7 +16,8 @@ import { inRow } from "./rows.js";
  * @typedef {object} Easel
  * @property {CanvasRenderingContext2D} pen
  * @property {Scale} scale
- * @property {(name: string, track: import("../data/protocol.js").Track) => boolean} fades
+ * @property {((name: string, track: import("../data/protocol.js").Track) => boolean) | null} fades
+ * null if nothing does
  */
 
 /** @typedef {(easel: Easel, row: Row, sequences: Pieces[]) => void} Painter */
@@ -86,7 +88,7 @@ function edges({ scale }, pieces, index) {
  * @param {number} index
  */
 const strengthOf = ({ fades }, { track }, pieces, index) =>
-    canHighlight(track) && fades(nameOf(track, pieces, index), track) ? FADED : 1;
+    fades && canHighlight(track) && fades(nameOf(track, pieces, index), track) ? FADED : 1;
 
 /**
  * @param {Easel} easel
@@ -109,45 +111,81 @@ function paintBox(easel, row, pieces, index) {
 }
 
 /**
- * Draws what is too narrow for a box, and gives the rest. On a CPU, a column is as high as its time
- * was busy. Elsewhere it is as dark.
- * @param {Easel} easel
+ * Gives each piece's colour for a bar.
  * @param {Row} row
  * @param {Pieces} pieces
+ * @returns {(index: number) => number}
  */
-function paintNarrow(easel, row, pieces) {
+function barColours({ track }, pieces) {
+    if (!track.categories[pieces.category]) return (index) => rgbOf(colourOf(track, pieces, index));
+    const rgb = rgbOf(colourOf(track, pieces, 0));
+    return () => rgb;
+}
+
+/**
+ * The pieces that lead in some column, and are wide enough for a phrase.
+ * @param {Easel} easel
+ * @param {Pieces} pieces
+ * @param {Int32Array} leader
+ */
+function roomyLeaders({ scale }, pieces, leader) {
+    const least = (LEAST_PHRASE_WIDTH * scale.span) / scale.width;
+    /** @type {Set<number>} */
+    const found = new Set();
+    for (let x = 0, last = -1; x < leader.length; last = leader[x++]) {
+        const i = leader[x];
+        if (i < 0 || i === last) continue;
+        const seen = Math.min(pieces.end[i], scale.end) - Math.max(pieces.begin[i], scale.begin);
+        if (seen >= least) found.add(i);
+    }
+    return found;
+}
+
+/**
+ * Draws what is too narrow for a box, and gives the rest of each sequence. On a CPU, a column is as
+ * high as its time was busy. Elsewhere it is as dark.
+ * @param {Easel} easel
+ * @param {Row} row
+ * @param {Pieces[]} sequences
+ */
+function paintNarrow(easel, row, sequences) {
     const { pen, scale } = easel;
-    const { cover, leader, widePieces } = measureCover(pieces, scale, WIDE);
     const byHeight = row.track.scheduler === "runs";
-    for (let x = 0; x < scale.width; x++) {
-        if (leader[x] < 0) continue;
-        const share = Math.min(cover[x], 1);
-        const height = byHeight ? Math.max(share * row.height, 2) : row.height;
-        const darkness = byHeight ? 1 : 0.3 + 0.7 * share;
-        pen.globalAlpha = strengthOf(easel, row, pieces, leader[x]) * darkness;
-        pen.fillStyle = colourOf(row.track, pieces, leader[x]);
-        pen.fillRect(x, row.top + row.height - height, 1, height);
-    }
-    pen.globalAlpha = 1;
+    const bars = new Bars(scale.width, row);
+    const measured = sequences.map((pieces) => {
+        const { cover, leader, widePieces } = measureCover(pieces, scale, WIDE);
+        const rgbAt = barColours(row, pieces);
+        for (let x = 0; x < scale.width; x++) {
+            if (leader[x] < 0) continue;
+            const share = Math.min(cover[x], 1);
+            const height = byHeight ? Math.max(share * row.height, 2) : row.height;
+            const darkness = byHeight ? 1 : 0.3 + 0.7 * share;
+            const strength = strengthOf(easel, row, pieces, leader[x]) * darkness;
+            bars.add(x, 0, height, rgbAt(leader[x]), strength);
+        }
+        return { pieces, widePieces, roomy: roomyLeaders(easel, pieces, leader) };
+    });
+    bars.draw(pen);
     pen.fillStyle = themed("text");
-    for (const i of new Set(leader)) {
-        if (i < 0 || pieces.count[i] === 1) continue;
-        const [left, right] = edges(easel, pieces, i);
-        if (right - left < LEAST_PHRASE_WIDTH) continue;
-        caption(easel, row, format.counted(pieces.count[i], row.track.noun), left, right);
+    for (const { pieces, roomy } of measured) {
+        for (const i of roomy) {
+            if (pieces.count[i] === 1) continue;
+            const [left, right] = edges(easel, pieces, i);
+            caption(easel, row, format.counted(pieces.count[i], row.track.noun), left, right);
+        }
     }
-    return widePieces;
+    return measured;
 }
 
 /** @type {Painter} */
 function paintNested(easel, row, sequences) {
-    for (const pieces of sequences)
-        for (const index of paintNarrow(easel, row, pieces)) paintBox(easel, row, pieces, index);
+    for (const { pieces, widePieces } of paintNarrow(easel, row, sequences))
+        for (const index of widePieces) paintBox(easel, row, pieces, index);
 }
 
 /** @type {Painter} */
 function paintOverlapping(easel, row, sequences) {
-    for (const pieces of sequences) paintNarrow(easel, row, pieces);
+    paintNarrow(easel, row, sequences);
     const { packed, levels } = pack(sequences, easel.scale, WIDE);
     const step = (row.height + 1) / levels;
     for (const { pieces, index, level } of packed)
@@ -161,21 +199,26 @@ function paintStates(easel, row, sequences) {
     const isQuiet = (/** @type {Pieces} */ pieces) =>
         row.track.categories[pieces.category]?.colour === QUIET_COLOUR;
     const stacked = [...sequences].sort((a, b) => +isQuiet(a) - +isQuiet(b));
-    for (const pieces of stacked) {
+    const bars = new Bars(scale.width, row);
+    const measured = stacked.map((pieces) => {
         const { cover, leader } = measureCover(pieces, scale, Infinity);
         const least = isQuiet(pieces) ? 0 : 1.5;
+        const rgbAt = barColours(row, pieces);
         for (let x = 0; x < scale.width; x++) {
             if (leader[x] < 0) continue;
             const height = Math.min(Math.max(cover[x] * row.height, least), row.height - filled[x]);
+            if (height > 0) bars.add(x, filled[x], height, rgbAt(leader[x]), 1);
             filled[x] += height;
-            pen.fillStyle = colourOf(row.track, pieces, leader[x]);
-            pen.fillRect(x, row.top + row.height - filled[x], 1, height);
         }
-        for (const i of new Set(leader)) {
-            if (i < 0 || pieces.count[i] > 1) continue;
+        return { pieces, roomy: roomyLeaders(easel, pieces, leader) };
+    });
+    bars.draw(pen);
+    for (const { pieces, roomy } of measured) {
+        for (const i of roomy) {
+            if (pieces.count[i] > 1) continue;
             const [left, right] = edges(easel, pieces, i);
-            if (right - left < LEAST_PHRASE_WIDTH) continue;
-            pen.fillStyle = least ? inkOn(colourOf(row.track, pieces, i)) : themed("muted");
+            const colour = colourOf(row.track, pieces, i);
+            pen.fillStyle = isQuiet(pieces) ? themed("muted") : inkOn(colour);
             caption(easel, row, nameOf(row.track, pieces, i), left, right);
         }
     }
@@ -226,11 +269,12 @@ function paintChart({ pen, scale }, { track, top, height }, [pieces]) {
 function paintMarks({ pen, scale }, row, [pieces]) {
     const counts = countEvents(pieces, scale, scale.width);
     const peak = counts.reduce((most, count) => Math.max(most, count), 0);
-    pen.fillStyle = colourOf(row.track, pieces, 0);
+    const rgb = rgbOf(colourOf(row.track, pieces, 0));
+    const bars = new Bars(scale.width, row);
     counts.forEach((count, x) => {
-        const height = row.height * (0.25 + 0.75 * Math.sqrt(count / peak));
-        if (count) pen.fillRect(x, row.top + row.height - height, 1, height);
+        if (count) bars.add(x, 0, row.height * (0.25 + 0.75 * Math.sqrt(count / peak)), rgb, 1);
     });
+    bars.draw(pen);
 }
 
 /** @type {Painter} An arrow's lane has its tail. The rest is drawn over all the lanes. */

@@ -60,9 +60,11 @@ export function layOut(lane, folded, tracks = facts.tracks) {
 }
 
 /**
- * Those of a lane's pieces that a row shows: one sequence for each category.
+ * Those of a lane's pieces that a row shows: one sequence for each category, in their order.
  * @param {Pieces[]} all
  * @param {{track: Track, depth: number}} row
  */
 export const inRow = (all, { track, depth }) =>
-    all.filter((pieces) => pieces.track === track.name && pieces.depth === depth);
+    all
+        .filter((pieces) => pieces.track === track.name && pieces.depth === depth)
+        .sort((a, b) => a.category - b.category);

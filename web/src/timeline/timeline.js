@@ -256,10 +256,10 @@ export class Timeline {
 
         const ticks = ticksOf(scale).times;
         /** @type {import("./paint.js").Easel["fades"]} */
-        const fades = (name, { colour }) =>
-            state.highlight
-                ? name !== state.highlight
-                : colour === "thread" && this.#found.size > 0 && !this.#found.has(name);
+        let fades = null;
+        if (state.highlight) fades = (name) => name !== state.highlight;
+        else if (this.#found.size)
+            fades = (name, { colour }) => colour === "thread" && !this.#found.has(name);
         for (const { item, canvas, top, bottom } of shown) {
             // A deep stack is higher than a canvas may be.
             const pen = prepare(canvas, scale.width, bottom - top);

@@ -33,8 +33,8 @@ const lookUp = (name) =>
 
 /** @param {string} name of a custom property in style.css */
 export function themed(name) {
-    const value = known.get(name) ?? lookUp(name);
-    known.set(name, value);
+    let value = known.get(name);
+    if (value === undefined) known.set(name, (value = lookUp(name)));
     return value;
 }
 
