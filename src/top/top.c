@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <unspool/top.h>
 
+#include "base/now.h"
 #include "engine/engine.h"
 #include "engine/list.h"
 #include "io/socket.h"

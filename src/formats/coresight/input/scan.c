@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/now.h"
 #include "formats/coresight/input/detect.h"
 #include "io/file.h"
 #include "io/socket.h"

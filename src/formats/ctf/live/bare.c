@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/now.h"
 #include "formats/ctf/live/feed.h"
 #include "formats/ctf/metadata/load.h"
 #include "formats/ctf/stream/splitter.h"

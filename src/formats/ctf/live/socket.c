@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/now.h"
 #include "formats/ctf/live/link.h"
 
 #define RECEIVE_BYTES ((size_t)256 << 10)
