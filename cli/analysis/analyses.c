@@ -155,9 +155,12 @@ static cli_group group_for(const unspool_analysis_info *analysis)
     add_formats(&list, analysis);
     cli_add_option(&list, (cli_option){"table", 0, "NAME", table_help(analysis), cli_set_text,
                                        &writing.table});
-    cli_add_option(&list,
-                   (cli_option){"top", 0, "N", "write the first N rows of each table; 0 is all",
-                                cli_set_top, &writing.top});
+    cli_add_option(
+        &list,
+        (cli_option){"top", 0, "N",
+                     "write the first N rows of each table; 0 is all; a side table that would "
+                     "mislead if it were cut, such as a histogram, is cut only with --table",
+                     cli_set_top, &writing.top});
     cli_add_option(&list, (cli_option)CLI_OUTPUT_OPTION(&output_path));
     return (cli_group){.title = "Analysis", .options = list.items};
 }

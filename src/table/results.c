@@ -92,7 +92,8 @@ static unspool_status write_rows(usp_output *out, const unspool_table *table, si
 size_t usp_rows_to_write(const usp_output *out, const unspool_table *table)
 {
     size_t count = unspool_table_row_count(table), top = out->options.top;
-    if (!out->options.table && table->info->show & UNSPOOL_SHOW_ALL_ROWS)
+    if (!out->options.table && table->info->show & UNSPOOL_SHOW_ALL_ROWS &&
+        !(top && table == out->main_table))
         return count;
     if (!top && !out->options.table && !out->options.format_name &&
         out->options.format == UNSPOOL_TABLE_TEXT)
@@ -192,7 +193,8 @@ unspool_status unspool_results_write(const unspool_results *results,
                                      const unspool_table_options *options, unspool_write_fn *write,
                                      void *context, unspool_error *error)
 {
-    usp_output out = {.write = write, .context = context, .error = error};
+    usp_output out = {
+        .write = write, .context = context, .error = error, .main_table = results->tables};
     USP_TRY(usp_copy_options(&out.options, sizeof out.options, options, error));
     unspool_status status = write_results(&out, results);
     if (status == UNSPOOL_OK)

@@ -10,6 +10,7 @@ typedef struct usp_output {
     unspool_write_fn *write;
     void *context;
     unspool_error *error;
+    const unspool_table *main_table;
     usp_buffer text; /* not yet written */
 } usp_output;
 

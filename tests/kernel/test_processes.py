@@ -1,5 +1,6 @@
 """`processes`: the tree, and how each process ended."""
 from kernel_traces import ZOMBIE, AnalysisTest
+from support import TRACES
 
 INT, KILL, SEGV, TERM, CHLD = 2, 9, 11, 15, 17
 
@@ -41,6 +42,12 @@ class Tree(ProcessTest):
     def test_the_text_is_a_tree(self):
         lines = self.lines("processes", self.folder())[2:]
         self.assertEqual([line.index("t") - lines[0].index("t") for line in lines], [0, 2, 4, 6, 2])
+
+    def test_top_cuts_the_tree_but_no_side_table(self):
+        folder = self.folder()
+        self.assertEqual(len(self.lines("processes", "--top", 2, folder)), 4)
+        self.assertEqual(len(self.lines("processes", "--top", 2, "--format", "csv", folder)), 3)
+        self.assertIn("Use of each CPU [cpus]", self.lines("cpu", "--top", 1, TRACES / "kernel"))
 
     def test_a_selection_keeps_the_order(self):
         self.assertEqual(self.processes("pid depth", begin=95), [(1, 0), (5, 1), (9, 2), (8, 1)])
