@@ -6,6 +6,8 @@
 
 #include "framework.h"
 
+#define MOST_NAMED_COMMANDS 8 /* in a message */
+
 static void show_help(const cli_option *option, const char *text)
 {
     (void)option, (void)text;
@@ -147,12 +149,14 @@ static _Noreturn void refuse_name(const cli_command *command, const char *name)
         if (option->help)
             cli_offer_name(&nearest, option->name);
     const cli_command *other;
-    const char *owners = NULL;
+    const char *owners = "";
+    size_t count = 0;
     for (size_t i = 0; (other = cli_command_at(i)); i++)
         if ((option = cli_find_option(other, name)) && option->help)
-            owners = cli_format("%s%s'%s'", owners ? owners : "", owners ? ", " : "", other->name);
-    if (owners)
-        cli_fail_usage("--%s is an option of %s, and not of '%s'", name, owners, command->name);
+            owners = cli_format("%s%s'%s'", owners, count++ ? ", " : "", other->name);
+    if (count)
+        cli_fail_usage("--%s is an option of %s, and not of '%s'", name,
+                       count > MOST_NAMED_COMMANDS ? "many commands" : owners, command->name);
     if (nearest.name)
         cli_fail_usage("unknown option --%s; did you mean --%s?", name, nearest.name);
     cli_fail_usage("unknown option --%s", name);

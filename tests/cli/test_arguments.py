@@ -37,6 +37,7 @@ class Arguments(CommandTest):
             (["--format", "json"], "did you mean 'jsonl'"),
             (["--names", "payload,contxt"], "did you mean 'context'"),
             (["check", "--no-delta"], "option of 'print', and not of 'check'"),
+            (["--top", 3], "--top is an option of many commands, and not of 'print'"),
             (["chekc"], "did you mean 'check'"),
             (["-o", "out.txt"], "use -w FILE"),
             (["--zzzzzz"], "unknown option --zzzzzz\n"),
