@@ -51,12 +51,6 @@ USP_INLINE uint64_t usp_take_varint(usp_varint_reader *reader)
     return 0;
 }
 
-USP_INLINE uint64_t usp_take_signed_varint(usp_varint_reader *reader)
-{
-    uint64_t number = usp_take_varint(reader);
-    return number >> 1 ^ -(number & 1);
-}
-
 /* Fails unless the number is below `limit`. */
 USP_INLINE size_t usp_take_index(usp_varint_reader *reader, size_t limit)
 {

@@ -55,7 +55,7 @@ class Threads(CommandTest):
         self.assert_same_for_any_jobs("info", "--format", "json")
 
     def test_analyses(self):
-        for name in ("sched", "calls"):
+        for name in ("sched", "irq", "calls"):
             self.assert_same_for_any_jobs(name, "--format", "csv")
 
     def test_sql(self):
@@ -82,5 +82,5 @@ class Threads(CommandTest):
         buffer.write_bytes((TRACES / "arm/etb.bin").read_bytes() * 4000)
         raw = [buffer, "--protocol", "16=etm4", "--protocol", "1=itm", "--profile", "m",
                "--elf", TRACES / "arm/program.elf"]
-        for command in ("print", "coverage"):
+        for command in ("print", "calls", "coverage"):
             self.assert_same_for_any_jobs(command, inputs=raw)
