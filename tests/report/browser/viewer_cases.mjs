@@ -364,7 +364,8 @@ export const viewerCases = {
                 all.map((canvas) => canvas.toDataURL()),
             );
         };
-        const [small, large] = [await look({}), await look({ UNSPOOL_TEST_OVERVIEW_PIECES: "300" })];
+        const small = await look({});
+        const large = await look({ UNSPOOL_TEST_OVERVIEW_PIECES: "300" });
         assert.ok(small.length >= 8 && new Set(small).size > 2, "they come in parts, and differ");
         assert.deepEqual(
             large.map((picture, i) => picture === small[i]),
