@@ -47,7 +47,7 @@ check-tsan: ## run the tests that use many threads under ThreadSanitizer
 	CC=clang $(CONFIGURE) build-tsan --werror -Dtests=enabled -Dweb=disabled -Doptimization=1 \
 		-Db_lundef=false -Db_sanitize=thread -Dc_args=-g1
 	ninja -C build-tsan unspool
-	meson test -C build-tsan --timeout-multiplier 5 --print-errorlogs arrow/stream
+	meson test -C build-tsan --timeout-multiplier 5 --print-errorlogs arrow/stream coresight-jobs
 	UNSPOOL=$(CURDIR)/build-tsan/unspool $(PYTHON) tests/support/run.py tests/cli/test_threads.py
 	UNSPOOL=$(CURDIR)/build-tsan/unspool $(PYTHON) tests/support/run.py tests/live/test_replies.py \
 		Sessions

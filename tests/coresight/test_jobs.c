@@ -1,5 +1,6 @@
 /* However a buffer is cut into jobs, its events are those of one decoder that reads from the start.
  * The traces are random packets between syncs, so that guessed states are often wrong. */
+#include <pthread.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -142,6 +143,20 @@ static outcome read_by_cursor(unspool_trace *trace, size_t jobs, bool reels)
     return result;
 }
 
+typedef struct reader {
+    unspool_trace *trace;
+    bool takes_reels;
+    pthread_t thread;
+    outcome found;
+} reader;
+
+static void *run_reader(void *context)
+{
+    reader *self = context;
+    self->found = read_by_cursor(self->trace, 3, self->takes_reels);
+    return NULL;
+}
+
 static int mix_text(void *context, const void *text, size_t size)
 {
     uint64_t *digest = context;
@@ -246,8 +261,15 @@ static void check_kind(const kind *of, uint64_t seed)
         trace->recurring->size = USP_RECURRING_BYTES - 50000;
     outcome expected = read_in_one_go(trace, &bytes, &seed);
     assert_true(expected.events > of->bytes / 20);
-    for (int reels = 0; reels < 2; reels++) {
-        outcome found = read_by_cursor(trace, 3, reels);
+    /* The two cursors race to fill the trace's recurring store. */
+    reader readers[] = {{trace, false}, {trace, true}};
+    for (size_t i = 0; i < USP_COUNT(readers); i++)
+        assert_int_equal(pthread_create(&readers[i].thread, NULL, run_reader, &readers[i]), 0);
+    for (size_t i = 0; i < USP_COUNT(readers); i++)
+        pthread_join(readers[i].thread, NULL);
+    for (size_t i = 0; i < USP_COUNT(readers); i++) {
+        outcome found = readers[i].found;
+        bool reels = readers[i].takes_reels;
         assert_int_equal(found.events, expected.events);
         assert_int_equal(found.digest, expected.digest);
         assert_true(reels ? found.reels || !of->is_plain || of->fills_store : !found.reels);
