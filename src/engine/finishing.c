@@ -36,6 +36,12 @@ static void find_time_span(usp_engine *engine, const usp_answer *answer,
         bool goes_on = is_complete(engine) && lane->stream->info.end > pass->end;
         int64_t begin = USP_MAX(lane->first_time, pass->begin);
         int64_t end = goes_on ? pass->end : USP_CLAMP(lane->last_time, lane->first_time, pass->end);
+        /* A packet may reach beyond the streams' intersection. */
+        if (pass->cursor) {
+            usp_time_range common = usp_cursor_intersection(pass->cursor, lane->origin->source);
+            begin = USP_MAX(begin, common.begin);
+            end = USP_MIN(end, common.end);
+        }
         if (begin > end)
             continue;
         usp_host *host = lane->origin->host;

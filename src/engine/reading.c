@@ -80,7 +80,8 @@ static unspool_status open_cursor(usp_engine *engine)
                                 .reels = !takes_all && !engine->streamed,
                                 .takes = takes_all ? bind_any_class : bind_class,
                                 .is_state = pass->filtered ? bind_class : NULL,
-                                .context = engine};
+                                .context = engine,
+                                .intersects_state = true};
     if (engine->answer_count == 1 && !takes_all)
         extras.bundler = pass->bundler;
     return usp_resume_pass(pass, &selection, &extras,

@@ -275,6 +275,11 @@ bool usp_cursor_selects(const unspool_cursor *cursor, const unspool_event *event
     return usp_selector_selects(&cursor->selector, event);
 }
 
+usp_time_range usp_cursor_intersection(const unspool_cursor *cursor, const unspool_source *source)
+{
+    return usp_selector_intersection(&cursor->selector, source);
+}
+
 bool usp_cursor_finds_threads(const unspool_cursor *cursor)
 {
     return cursor->selector.finder;

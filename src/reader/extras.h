@@ -17,6 +17,8 @@ typedef struct usp_cursor_extras {
     /* Names more state classes than the selection's globs do. May be NULL. */
     bool (*is_state)(void *context, const unspool_class *event_class);
     void *context;
+    /* State from before the streams' intersection is left out too. */
+    bool intersects_state;
     /* Each feed starts at its first record, be it state or a mark, that is not before `resume_at`.
      */
     bool resumes;

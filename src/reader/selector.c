@@ -147,7 +147,7 @@ void usp_selector_free(usp_selector *selector)
     usp_arena_free(&selector->arena);
 }
 
-static usp_time_range source_range(const usp_selector *selector, const unspool_source *source)
+usp_time_range usp_selector_intersection(const usp_selector *selector, const unspool_source *source)
 {
     return selector->intersections.count ? selector->intersections.items[source->index] : ALL_TIME;
 }
@@ -158,7 +158,7 @@ static unspool_status judge(usp_selector *selector, const unspool_class *event_c
     const unspool_selection *selection = &selector->selection;
     const usp_cursor_extras *extras = &selector->extras;
     const char *name = event_class->info.name;
-    *result = (verdict){.range = source_range(selector, event_class->info.source)};
+    *result = (verdict){.range = usp_selector_intersection(selector, event_class->info.source)};
     bool taken = !extras->takes || extras->takes(extras->context, event_class);
     result->state = (extras->is_state && extras->is_state(extras->context, event_class)) ||
                     matches_any(selection->state_events, selection->state_event_count, name);
@@ -198,9 +198,11 @@ static usp_time_range narrowed(usp_time_range a, usp_time_range b)
 
 usp_time_range usp_selector_needs(const usp_selector *selector, const unspool_source *source)
 {
-    usp_time_range range = narrowed(selector->range, source_range(selector, source));
+    usp_time_range common = usp_selector_intersection(selector, source);
+    usp_time_range range = narrowed(selector->range, common);
     if (selector->has_state || selector->finder)
-        range.begin = INT64_MIN;
+        range.begin =
+            selector->extras.intersects_state && !selector->finder ? common.begin : INT64_MIN;
     if (selector->extras.resumes)
         range.begin = USP_MAX(range.begin, selector->extras.resume_at);
     return range;
@@ -222,6 +224,12 @@ bool usp_selector_allows_reels(const usp_selector *selector)
     return selector->extras.reels && goes_by_class(selector) && !selector->selection.limit;
 }
 
+USP_INLINE bool is_state(const usp_selector *selector, const verdict *rule,
+                         const unspool_event *event)
+{
+    return rule->state && (!selector->extras.intersects_state || event->time >= rule->range.begin);
+}
+
 /* `early` is for the workers, which keep state too, and do not know the event's thread. */
 USP_INLINE bool passes(const usp_selector *selector, const verdict *rule,
                        const unspool_event *event, bool early)
@@ -231,7 +239,7 @@ USP_INLINE bool passes(const usp_selector *selector, const verdict *rule,
     usp_time_range range = narrowed(selector->range, rule->range);
     if (event->time > range.end)
         return false;
-    if (early && (rule->state || rule->tells_threads))
+    if (early && (is_state(selector, rule, event) || rule->tells_threads))
         return true;
     return rule->selected && event->time >= range.begin &&
            (!rule->predicate || (early && selector->tests_threads) ||
@@ -268,7 +276,7 @@ unspool_status usp_selector_attribute(usp_selector *selector, usp_attributed_eve
     record->selected = allowed && passes(selector, rule, event, false);
     if (selector->untold_facts)
         selector->untold_facts &= record->selected ? 0 : ~told_facts(record);
-    return record->selected || rule->state ? UNSPOOL_OK : UNSPOOL_AGAIN;
+    return record->selected || is_state(selector, rule, event) ? UNSPOOL_OK : UNSPOOL_AGAIN;
 }
 
 unspool_status usp_selector_rewind(usp_selector *selector, unspool_error *error)
@@ -305,7 +313,7 @@ static bool keeps_mark(const usp_selector *selector, const unspool_event *record
     if (!notice || !notice->stream || notice->begin == UNSPOOL_NO_TIME)
         return true;
     const unspool_source *source = notice->stream->info.source;
-    usp_time_range range = narrowed(selector->range, source_range(selector, source));
+    usp_time_range range = narrowed(selector->range, usp_selector_intersection(selector, source));
     return USP_MAX(notice->begin, notice->end) >= range.begin && notice->begin <= range.end;
 }
 

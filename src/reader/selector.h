@@ -42,6 +42,9 @@ unspool_status usp_selector_bind(usp_selector *selector, unspool_error *error);
  * a stored trace; a live one must wait for its end, when all its classes are known. */
 void usp_selector_warn(usp_selector *selector);
 
+/* All time, unless the selection asks for the streams' intersection. */
+usp_time_range usp_selector_intersection(const usp_selector *selector,
+                                         const unspool_source *source);
 /* The times that a source has to read, state included. */
 usp_time_range usp_selector_needs(const usp_selector *selector, const unspool_source *source);
 

@@ -127,6 +127,18 @@ class CpuTime(AnalysisTest):
                          [(3, 50), (2, 10), (1, 0)])
         self.assertEqual(self.warnings, "")
 
+    def test_nothing_outside_the_intersection_counts_though_packets_reach_there(self):
+        self.cpu.switch(10, 1).switch(60, 2).switch(70, 0).switch(100, 0).switch(250, 0)
+        self.kernel.cpu().switch(50, 3).switch(100, 0)
+        for options in ([], ["--event", "*"], ["--where", "!(thread.tid == 99)"]):
+            with self.subTest(options):
+                self.assertEqual(
+                    self.threads("tid cpu_ns percent", "--stream-intersection", *options),
+                    [(3, 50, 100), (2, 10, 20), (1, 0, 0)])
+                self.assertEqual(self.table("cpu", "cpus", "busy_ns idle_ns unknown_ns",
+                                            "--stream-intersection", *options),
+                                 [(10, 30, 10), (50, 0, 0)])
+
     def test_a_filter_narrows_the_answer(self):
         self.cpu.switch(10, 1).switch(50, 2).switch(55, 0)
         self.kernel.cpu().switch(60, 1).switch(63, 0)
