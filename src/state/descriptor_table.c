@@ -1,6 +1,7 @@
 /* Each tree is a radix tree with counted references, whose nodes are copied before a change. A tree
  * of height 0 is one usp_open_file, and an empty one is NULL. */
 #include "state/descriptor_table.h"
+
 #include <stdlib.h>
 
 #define LEVEL_BITS 4

@@ -1,8 +1,8 @@
 #include "state/dispatch.h"
 
-#include "model/reels.h"
 #include <stdlib.h>
 
+#include "model/reels.h"
 #include "reader/bundles.h"
 #include "state/departures.h"
 #include "state/dialects/dialect.h"

@@ -199,11 +199,12 @@ USP_INLINE size_t run_known_row(usp_core *core, const uint32_t *offsets, size_t 
 {
     const usp_known_block *recurring = core->flow->code.recurring;
     usp_block *blocks = core->flow->code.blocks.items;
-    /* For each leg, the index after its last block, and the instructions up to there. */
-    struct leg {
+    /* A straight ends with a block that turns. For each, the index after its last block, and the
+     * instructions up to there. */
+    struct straight {
         uint32_t end, instructions;
-    } legs[USP_REEL_EVENTS + 1], *last = legs;
-    struct leg sum = {0};
+    } straights[USP_REEL_EVENTS + 1], *last = straights;
+    struct straight sum = {0};
     for (usp_known_block known;
          sum.end < count && (known = recurring[usp_recurring_number(offsets[sum.end])]).number;) {
         sum.end++;
@@ -212,18 +213,18 @@ USP_INLINE size_t run_known_row(usp_core *core, const uint32_t *offsets, size_t 
         last->instructions = sum.instructions;
         last += known.turns;
     }
-    struct leg done = {0};
-    for (const struct leg *leg = legs; done.end < sum.end; done = *leg++) {
+    struct straight done = {0};
+    for (const struct straight *straight = straights; done.end < sum.end; done = *straight++) {
         usp_block *first = &blocks[recurring[usp_recurring_number(offsets[done.end])].number];
         const usp_block *final =
-            &blocks[recurring[usp_recurring_number(offsets[leg->end - 1])].number];
+            &blocks[recurring[usp_recurring_number(offsets[straight->end - 1])].number];
         __builtin_prefetch(&final->next);
         enter_block(core, first);
         if (USP_UNLIKELY(core->home != first->start.home || core->context != core->next_context)) {
             leave_block(core, first, first->count);
             return done.end + 1;
         }
-        leave_block(core, final, leg->instructions - done.instructions);
+        leave_block(core, final, straight->instructions - done.instructions);
     }
     return sum.end;
 }
