@@ -4,6 +4,7 @@
 #include "export/report/json.h"
 
 #define COARSE_PIXELS 4
+#define PIECE_ROOM ((size_t)9 * (USP_DIGITS_ROOM + 3)) /* for each of its parts, with a comma */
 
 static void put_number(usp_json *json, const char *key, int64_t number)
 {
@@ -111,31 +112,44 @@ static int64_t offset_of(const painter *out, int64_t time)
     return (int64_t)((uint64_t)offset & ~(window->grain - 1));
 }
 
+/* These write a comma first, and give the end. */
+
+USP_INLINE char *put_next(char *at, uint64_t number, bool is_signed)
+{
+    return usp_put_json_integer(USP_PUT(at, ","), number, is_signed, UINT64_MAX);
+}
+
+static char *put_next_value(char *at, int64_t value)
+{
+    return value == USP_NO_VALUE ? USP_PUT(at, ",null")
+                                 : usp_put_json_integer(USP_PUT(at, ","), (uint64_t)value, true,
+                                                        USP_JSON_SAFE_INTEGER);
+}
+
 static void put_piece(painter *out, const usp_piece *piece)
 {
-    usp_json *json = out->json;
+    char *at = usp_buffer_reserve(usp_json_raw(out->json, NULL), PIECE_ROOM);
+    if (!at)
+        return;
     int64_t begin = offset_of(out, piece->begin);
     bool merged = piece->count > 1;
-    if (merged) {
-        usp_append_string(usp_json_raw(json, NULL), "\"*\"");
-        usp_json_unsigned(json, NULL, piece->count);
-    }
-    usp_json_signed(json, NULL, begin - out->previous);
+    if (merged)
+        at = USP_PUT(usp_put_unsigned(USP_PUT(at, "\"*\","), piece->count), ",");
+    at = usp_put_signed(at, begin - out->previous);
     out->previous = begin;
     if (merged || out->lasts)
-        usp_json_signed(json, NULL, offset_of(out, piece->end) - begin);
-    if (merged && out->lasts) {
-        usp_json_unsigned(json, NULL, piece->busy);
-        usp_json_unsigned(json, NULL, piece->greatest);
-    } else if (merged && out->of_counter) {
-        put_number(json, NULL, (int64_t)piece->greatest);
-    }
+        at = put_next(at, (uint64_t)(offset_of(out, piece->end) - begin), true);
+    if (merged && out->lasts)
+        at = put_next(put_next(at, piece->busy, false), piece->greatest, false);
+    else if (merged && out->of_counter)
+        at = put_next_value(at, (int64_t)piece->greatest);
     if (out->lasts)
-        usp_json_unsigned(json, NULL, label_number(out, piece->label));
+        at = put_next(at, label_number(out, piece->label), false);
     if (out->has_value)
-        put_number(json, NULL, piece->value);
+        at = put_next_value(at, piece->value);
     if (out->has_target)
-        usp_json_unsigned(json, NULL, label_number(out, (uint32_t)piece->value));
+        at = put_next(at, label_number(out, (uint32_t)piece->value), false);
+    usp_buffer_commit(out->json->out, at);
 }
 
 static void put_pieces(painter *out, const usp_timeline_row *row, size_t first)
