@@ -18,7 +18,7 @@ typedef struct usp_copy_excerpt {
     usp_server *server;
     usp_arena arena;
     USP_VECTOR(const char *) arguments;
-    pthread_t thread; /* makes the overview */
+    pthread_t thread; /* makes the overview, and mends it */
     bool has_thread;
     size_t requests;
 } excerpt;
@@ -34,13 +34,14 @@ struct usp_copy {
     USP_VECTOR(unspool_notice) notices; /* of the opening, and the faults: the copy has neither */
     uint64_t limit;
     int64_t last_time; /* of any event */
-    atomic_bool has_events, has_faults, is_full, is_wanted;
+    atomic_bool has_events, has_faults, is_full, is_wanted, has_warning;
 
     pthread_mutex_t lock; /* guards the rest, and the excerpt's count of requests */
     excerpt *latest;
     uint64_t excerpts;
     bool is_final; /* no later excerpt would hold more than the latest */
     unspool_error failure;
+    unspool_error warning; /* an excerpt's, while `has_warning` */
 };
 
 static void nap(void)
@@ -179,7 +180,28 @@ static void list_arguments(excerpt *self, const usp_copy *copy)
     arena->failed |= !USP_PUSH(&self->arguments, copy->folder);
 }
 
-static void *make_overview(void *context)
+/* The caller takes notices only on its own thread. */
+static void keep_warning(void *context, const unspool_notice *notice)
+{
+    usp_copy *copy = context;
+    pthread_mutex_lock(&copy->lock);
+    usp_fail(&copy->warning, UNSPOOL_ERROR_IO, USP_IN_FILE(notice->file), "%s", notice->message);
+    copy->has_warning = true;
+    pthread_mutex_unlock(&copy->lock);
+}
+
+static void give_warning(usp_copy *copy)
+{
+    pthread_mutex_lock(&copy->lock);
+    unspool_error warning = copy->warning;
+    copy->has_warning = false;
+    pthread_mutex_unlock(&copy->lock);
+    usp_notify(&copy->live->warned, UNSPOOL_NOTICE_WARNING,
+               USP_IN_FILE(*warning.file ? warning.file : NULL), "in the excerpt, %s",
+               warning.message);
+}
+
+static void *keep_overview(void *context)
 {
     usp_server *server = context;
     unspool_error error;
@@ -187,6 +209,11 @@ static void *make_overview(void *context)
         pthread_mutex_lock(&server->lock);
         server->failure = error;
         pthread_mutex_unlock(&server->lock);
+        return NULL;
+    }
+    while (!server->trace->cancelled) {
+        usp_mend_summaries(server);
+        nap();
     }
     return NULL;
 }
@@ -226,7 +253,10 @@ static unspool_status open_excerpt(excerpt *self, usp_copy *copy)
     USP_TRY(status);
     self->server->copy = copy;
     self->server->excerpt = self;
-    self->has_thread = pthread_create(&self->thread, NULL, make_overview, self->server) == 0;
+    /* The live timeline needs the memory more, as it has no summaries. */
+    self->server->overview.timeline.limits.pieces /= 2;
+    self->server->warned = (usp_listener){keep_warning, copy};
+    self->has_thread = pthread_create(&self->thread, NULL, keep_overview, self->server) == 0;
     return self->has_thread ? UNSPOOL_OK : usp_fail_memory(error);
 }
 
@@ -259,6 +289,8 @@ static void close_excerpt(usp_copy *copy, excerpt *self)
 
 void usp_copy_tend(usp_copy *copy)
 {
+    if (copy && copy->has_warning)
+        give_warning(copy);
     if (!copy || !copy->is_wanted)
         return;
     excerpt *spare = NULL;

@@ -19,7 +19,7 @@ void usp_copy_free(usp_copy *copy);
 
 /* Nothing more will come. */
 void usp_copy_end(usp_copy *copy);
-/* Takes an excerpt if a request waits for one. */
+/* Gives an excerpt's warning to the caller, and takes an excerpt if a request waits for one. */
 void usp_copy_tend(usp_copy *copy);
 /* Ends the excerpt's work, and that of its requests. */
 void usp_copy_cancel(usp_copy *copy);

@@ -13,9 +13,6 @@
 static const usp_timeline_limits limits = {
     .pieces = 600000, .gone_lanes = SIZE_MAX, .depth = USP_VIEWER_DEPTH};
 
-static const usp_timeline_limits cutout_limits = {
-    .pieces = 1500000, .gone_lanes = SIZE_MAX, .depth = USP_VIEWER_DEPTH};
-
 static void free_detail(usp_detail *detail)
 {
     usp_timeline_free(&detail->timeline);
@@ -48,23 +45,25 @@ static void keep(usp_server *server, usp_detail *detail)
     }
 }
 
-static bool take_cutout(usp_server *server, const usp_cutout *wanted, usp_timeline *cutout)
+static bool take_cutout(usp_server *server, const usp_cutout *wanted, size_t most_pieces,
+                        usp_timeline *cutout)
 {
     const usp_overview *overview = &server->overview;
+    usp_timeline_limits cutout_limits = {most_pieces, limits.gone_lanes, limits.depth};
     return usp_timeline_start(cutout, &overview->drawn, cutout_limits) &&
            usp_take_cutout(cutout, &overview->timeline, &server->summaries, wanted) &&
            !cutout->failed;
 }
 
 bool usp_read_cutout(usp_server *server, const usp_window *window, usp_timeline_lane *const *lanes,
-                     size_t count, usp_timeline *cutout)
+                     size_t count, size_t most_pieces, usp_timeline *cutout)
 {
     usp_cutout wanted = {lanes, count, window->begin, window->end, window->pixel};
     pthread_rwlock_rdlock(&server->summaries_lock);
-    bool is_taken = take_cutout(server, &wanted, cutout);
+    bool is_taken = take_cutout(server, &wanted, most_pieces, cutout);
     if (!is_taken && server->summaries.is_damaged) {
         usp_timeline_free(cutout);
-        is_taken = take_cutout(server, &wanted, cutout);
+        is_taken = take_cutout(server, &wanted, most_pieces, cutout);
     }
     pthread_rwlock_unlock(&server->summaries_lock);
     return is_taken;
@@ -146,7 +145,8 @@ static void plan(usp_http_request *request, reading *self, const usp_window *win
     for (size_t i = 0; i < overview->tracks.count; i++)
         detail->timeline.tracks.items[i].is_late = overview->tracks.items[i].is_late;
     usp_window moment = {.begin = detail->end, .end = detail->end};
-    detail->timeline.failed |= !usp_read_cutout(server, &moment, lanes, count, &self->at_end);
+    detail->timeline.failed |=
+        !usp_read_cutout(server, &moment, lanes, count, limits.pieces, &self->at_end);
     for (size_t i = 0; i < self->at_end.lanes.count; i++)
         add_lane(self, self->at_end.lanes.items[i]);
     detail->timeline.is_closed = true;

@@ -19,7 +19,7 @@ typedef struct usp_detail {
  * server's lock, unless the overview is done. Gives false when out of memory; free the cutout
  * whatever the result. */
 bool usp_read_cutout(usp_server *server, const usp_window *window, usp_timeline_lane *const *lanes,
-                     size_t count, usp_timeline *cutout);
+                     size_t count, size_t most_pieces, usp_timeline *cutout);
 
 /* Reads the window for these lanes of the overview. Takes the server's lock, and on
  * UNSPOOL_OK returns with it held and with the detail first among the server's. */

@@ -9,6 +9,7 @@
 #define MAX_LISTED 20000
 #define MAX_DRAWN 300
 #define MAX_WIDTH 8192
+#define MAX_AT_ONCE 4
 
 typedef USP_VECTOR(usp_timeline_lane *) lane_list;
 
@@ -89,9 +90,8 @@ unspool_status usp_serve_lanes(usp_http_request *request)
 
 /* ---- Drawings ---- */
 
-static unspool_status read_window(usp_http_request *request, usp_window *window)
+static unspool_status read_window(usp_http_request *request, usp_window *window, int64_t *width)
 {
-    int64_t width = 0;
     if (!usp_parameter(request, "begin") || !usp_parameter(request, "end") ||
         !usp_parameter(request, "width"))
         return usp_refuse(request, "a drawing needs begin, end and width");
@@ -100,8 +100,8 @@ static unspool_status read_window(usp_http_request *request, usp_window *window)
     USP_TRY(usp_read_question(request));
     USP_TRY(usp_number_parameter(request, "begin", INT64_MIN, INT64_MAX, &window->begin));
     USP_TRY(usp_number_parameter(request, "end", INT64_MIN, INT64_MAX, &window->end));
-    USP_TRY(usp_number_parameter(request, "width", 1, MAX_WIDTH, &width));
-    window->pixel = usp_elapsed(window->begin, window->end) / (uint64_t)width;
+    USP_TRY(usp_number_parameter(request, "width", 1, MAX_WIDTH, width));
+    window->pixel = usp_elapsed(window->begin, window->end) / (uint64_t)*width;
     return UNSPOOL_OK;
 }
 
@@ -156,7 +156,8 @@ static bool draw_cutout(usp_http_request *request, usp_window *window, const lan
     usp_timeline cutout;
     if (is_settled)
         pthread_mutex_unlock(&server->lock);
-    request->body.failed |= !usp_read_cutout(server, window, lanes->items, lanes->count, &cutout);
+    request->body.failed |= !usp_read_cutout(server, window, lanes->items, lanes->count,
+                                             request->drawn_pieces, &cutout);
     if (!is_settled)
         pthread_mutex_unlock(&server->lock);
     bool is_done = request->body.failed |= !named_lanes(request, &cutout, own);
@@ -171,15 +172,32 @@ static bool draw_cutout(usp_http_request *request, usp_window *window, const lan
     return is_done;
 }
 
+/* What a drawing reserves, and is merged to keep to. A row has at most two pieces for a pixel,
+ * unless its intervals overlap. */
+static size_t pieces_for(const lane_list *lanes, size_t width)
+{
+    size_t rows = 0;
+    for (size_t i = 0; i < lanes->count; i++)
+        for (const usp_timeline_row *row = lanes->items[i]->rows; row; row = row->next)
+            rows++;
+    return USP_MIN(USP_MAX(2 * rows * width, USP_DRAWN_PIECES / MAX_AT_ONCE), USP_DRAWN_PIECES);
+}
+
 /* Takes the first that is fine enough: the overview, a kept detail, the summaries, the trace. */
-static unspool_status draw(usp_http_request *request, usp_window *window, lane_list *lanes,
-                           lane_list *own)
+static unspool_status draw(usp_http_request *request, usp_window *window, size_t width,
+                           lane_list *lanes, lane_list *own)
 {
     usp_server *server = request->server;
     const usp_timeline *overview = &server->overview.timeline;
     pthread_mutex_lock(&server->lock);
+    request->body.failed |= !named_lanes(request, overview, lanes);
+    if (!usp_reserve_pieces(request, pieces_for(lanes, width))) {
+        pthread_mutex_unlock(&server->lock);
+        return UNSPOOL_CANCELLED;
+    }
     window->origin = overview->origin;
     window->grain = usp_grain(overview->origin, overview->end);
+    /* Some may have been dropped meanwhile. */
     request->body.failed |= !named_lanes(request, overview, lanes);
     if (server->trace->live || !is_coarse(overview, lanes, window)) {
         put_drawing(request, overview, lanes, window);
@@ -188,6 +206,10 @@ static unspool_status draw(usp_http_request *request, usp_window *window, lane_l
     } else if (draw_cutout(request, window, lanes, own)) {
         return UNSPOOL_OK;
     } else {
+        /* Reading may take minutes, and readers have a limit of their own. */
+        pthread_mutex_lock(&server->lock);
+        usp_release_pieces(request);
+        pthread_mutex_unlock(&server->lock);
         unspool_status status = usp_read_detail(request, window, lanes->items, lanes->count);
         if (status != UNSPOOL_OK)
             return status;
@@ -201,9 +223,10 @@ static unspool_status draw(usp_http_request *request, usp_window *window, lane_l
 unspool_status usp_serve_drawing(usp_http_request *request)
 {
     usp_window window = {0};
-    USP_TRY(read_window(request, &window));
+    int64_t width = 1;
+    USP_TRY(read_window(request, &window, &width));
     lane_list lanes = {0}, own = {0};
-    unspool_status status = draw(request, &window, &lanes, &own);
+    unspool_status status = draw(request, &window, (size_t)width, &lanes, &own);
     free(lanes.items);
     free(own.items);
     return status;

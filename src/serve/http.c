@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "base/library.h"
+#include "base/now.h"
 #include "export/report/page.h"
-#include "io/socket.h"
 #include "serve/copy.h"
 #include "serve/request.h"
 
@@ -191,18 +191,21 @@ static unsigned explain(usp_http_request *request, unspool_status status)
 static enum MHD_Result respond(const usp_http *http, struct MHD_Connection *connection,
                                usp_http_request *request, unsigned http_status, bool is_page)
 {
+    bool is_download = http_status == MHD_HTTP_OK && request->file >= 0;
+    if (http_status == MHD_HTTP_OK && !is_download)
+        usp_spill_body(request);
     bool is_file = http_status == MHD_HTTP_OK && request->file >= 0;
     const char *const headers[][2] = {
-        {"Content-Type", is_file   ? "text/csv; charset=utf-8"
-                         : is_page ? "text/html; charset=utf-8"
-                                   : "application/json"},
+        {"Content-Type", is_download ? "text/csv; charset=utf-8"
+                         : is_page   ? "text/html; charset=utf-8"
+                                     : "application/json"},
         {"Cache-Control", "no-store"},
         {"Referrer-Policy", "no-referrer"}, /* the address holds the token */
         {"X-Content-Type-Options", "nosniff"},
         {"Cross-Origin-Resource-Policy", "same-origin"},
         /* The page has a policy of its own, which cannot say this. */
         {"Content-Security-Policy", is_page ? "frame-ancestors 'none'" : "default-src 'none'"},
-        {"Content-Disposition", is_file ? "attachment" : "inline"},
+        {"Content-Disposition", is_download ? "attachment" : "inline"},
     };
     struct MHD_Response *response =
         is_file ? http->library.MHD_create_response_from_fd64(request->file_size, request->file)

@@ -5,14 +5,15 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "base/now.h"
 #include "engine/arguments.h"
 #include "engine/list.h"
 #include "io/cache.h"
 #include "io/file.h"
-#include "io/socket.h"
 
 #define MAX_READERS 4
 #define MAX_WAITING 16
@@ -21,6 +22,7 @@
 #define WAIT_NS 50000000
 #define MAX_WARNINGS 20
 #define MAX_DOWNLOAD_GIB 1
+#define MAX_HELD_BODY ((size_t)1 << 20)
 
 /* ---- Parameters ---- */
 
@@ -238,18 +240,23 @@ void usp_request_notice(void *context, const unspool_notice *notice)
     request->body.failed |= !kept || !USP_PUSH(&request->warnings, kept);
 }
 
+/* Until another request makes room, or it is time to see whether this one is still wanted. */
+static void wait_a_while(usp_server *server)
+{
+    struct timespec until;
+    clock_gettime(CLOCK_REALTIME, &until);
+    until.tv_nsec += WAIT_NS;
+    until.tv_sec += until.tv_nsec / USP_NS_PER_SECOND;
+    until.tv_nsec %= USP_NS_PER_SECOND;
+    pthread_cond_timedwait(&server->vacancy, &server->lock, &until);
+}
+
 static void wait_for_vacancy(usp_http_request *request)
 {
     usp_server *server = request->server;
     server->waiting++;
-    while (server->readers == MAX_READERS && !usp_is_abandoned(request)) {
-        struct timespec until;
-        clock_gettime(CLOCK_REALTIME, &until);
-        until.tv_nsec += WAIT_NS;
-        until.tv_sec += until.tv_nsec / USP_NS_PER_SECOND;
-        until.tv_nsec %= USP_NS_PER_SECOND;
-        pthread_cond_timedwait(&server->vacancy, &server->lock, &until);
-    }
+    while (server->readers == MAX_READERS && !usp_is_abandoned(request))
+        wait_a_while(server);
     server->waiting--;
 }
 
@@ -279,7 +286,26 @@ unspool_status usp_become_reader(usp_http_request *request)
                     "the server is busy with other questions; try again");
 }
 
-/* ---- Downloads ---- */
+/* ---- Drawing ---- */
+
+bool usp_reserve_pieces(usp_http_request *request, size_t count)
+{
+    usp_server *server = request->server;
+    while (!usp_is_abandoned(request) && server->drawn_pieces + count > USP_DRAWN_PIECES)
+        wait_a_while(server);
+    request->drawn_pieces = request->abandoned ? 0 : count;
+    server->drawn_pieces += request->drawn_pieces;
+    return !request->abandoned;
+}
+
+void usp_release_pieces(usp_http_request *request)
+{
+    request->server->drawn_pieces -= request->drawn_pieces;
+    request->drawn_pieces = 0;
+    pthread_cond_broadcast(&request->server->vacancy);
+}
+
+/* ---- Answers in files ---- */
 
 int usp_write_download(void *context, const void *bytes, size_t size)
 {
@@ -287,6 +313,10 @@ int usp_write_download(void *context, const void *bytes, size_t size)
     unspool_error error;
     request->file_size += size;
     if (request->file_size > (uint64_t)MAX_DOWNLOAD_GIB << 30)
+        return EFBIG;
+    /* A write past the process's limit on a file's size would end it. */
+    struct rlimit files;
+    if (getrlimit(RLIMIT_FSIZE, &files) == 0 && request->file_size > files.rlim_cur)
         return EFBIG;
     if ((request->file < 0 && usp_temporary_open(&request->file, &error) < 0) ||
         usp_temporary_write(request->file, bytes, size, &error) < 0)
@@ -304,9 +334,26 @@ unspool_status usp_end_download(usp_http_request *request, unspool_status status
     return status;
 }
 
+void usp_spill_body(usp_http_request *request)
+{
+    if (request->body.size <= MAX_HELD_BODY)
+        return;
+    if (usp_write_download(request, request->body.data, request->body.size) == 0) {
+        usp_buffer_free(&request->body);
+    } else if (request->file >= 0) {
+        close(request->file);
+        request->file = -1;
+    }
+}
+
 void usp_request_free(usp_http_request *request)
 {
     usp_server *server = request->server;
+    if (request->drawn_pieces) {
+        pthread_mutex_lock(&server->lock);
+        usp_release_pieces(request);
+        pthread_mutex_unlock(&server->lock);
+    }
     if (request->is_reader) {
         pthread_mutex_lock(&server->lock);
         usp_http_request **link = &server->requests;
@@ -314,7 +361,7 @@ void usp_request_free(usp_http_request *request)
             link = &(*link)->next;
         *link = request->next;
         server->readers--;
-        pthread_cond_signal(&server->vacancy);
+        pthread_cond_broadcast(&server->vacancy);
         pthread_mutex_unlock(&server->lock);
     }
     if (request->file >= 0)

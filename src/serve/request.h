@@ -28,6 +28,7 @@ typedef struct usp_http_request {
     _Atomic uint64_t read, total;
     int64_t began_ms, polled_ms;
     bool is_reader, abandoned;
+    size_t drawn_pieces; /* that it has reserved */
     int overdue_minutes; /* the limit on its time, once it has passed that */
     struct usp_http_request *next;
 } usp_http_request;
@@ -70,6 +71,17 @@ unspool_notice_fn usp_request_notice;
 unspool_write_fn usp_write_download;
 /* Turns the status of what wrote to it into that of the request. */
 unspool_status usp_end_download(usp_http_request *request, unspool_status status);
+/* Moves a large body to the file, where it takes no memory while the page is slow to read it. It
+ * stays if the file cannot be written. */
+void usp_spill_body(usp_http_request *request);
+
+/* ---- Drawing. Call these under the server's lock. ---- */
+
+/* Waits, without the lock, until the other drawings leave room for so many pieces, which are at
+ * most USP_DRAWN_PIECES. Gives false if the request is abandoned meanwhile. */
+bool usp_reserve_pieces(usp_http_request *request, size_t count);
+/* Freeing the request does this too. */
+void usp_release_pieces(usp_http_request *request);
 
 /* ---- Routes. Each gives UNSPOOL_OK with its answer in the request. ---- */
 

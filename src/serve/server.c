@@ -77,7 +77,7 @@ static unspool_status record(usp_server *server, usp_recorder *recorder, unspool
     bool only_summarises = recorder->timeline != &server->overview.timeline;
     quiet.on_notice = NULL;
     quiet.on_progress = only_summarises ? NULL : quiet.on_progress;
-    recorder->listener = (usp_listener){on_notice, server};
+    recorder->listener = server->warned;
     recorder->begin = quiet.has_begin ? quiet.begin : INT64_MIN;
     recorder->end = quiet.has_end ? quiet.end : INT64_MAX;
     unspool_status status =
@@ -165,7 +165,7 @@ void usp_mend_summaries(usp_server *server)
 {
     if (!server->summaries.is_damaged)
         return;
-    usp_notify(&(usp_listener){on_notice, server}, UNSPOOL_NOTICE_WARNING, USP_NOWHERE,
+    usp_notify(&server->warned, UNSPOOL_NOTICE_WARNING, USP_NOWHERE,
                "the timeline's summaries in %s are damaged, so wide views sharpen slowly until "
                "they have been made again",
                server->summaries.entry ? "the cache" : server->summaries.folder);
@@ -184,6 +184,7 @@ unspool_status usp_server_open(unspool_trace *trace, const unspool_selection *se
         return usp_fail_memory(error);
     server->trace = trace;
     server->caller = *selection;
+    server->warned = (usp_listener){on_notice, server};
     server->last_time = UNSPOOL_NO_TIME;
     pthread_mutex_init(&server->lock, NULL);
     pthread_rwlock_init(&server->summaries_lock, NULL);

@@ -10,7 +10,8 @@
 #include "timeline/summaries.h"
 
 #define USP_TOKEN_DIGITS 32
-#define USP_VIEWER_DEPTH 256 /* of nested intervals */
+#define USP_VIEWER_DEPTH 256     /* of nested intervals */
+#define USP_DRAWN_PIECES 1000000 /* of all the drawings that are being made */
 
 typedef enum usp_server_stage {
     USP_DRAWING,  /* the first pass fills the timeline */
@@ -21,6 +22,7 @@ typedef enum usp_server_stage {
 typedef struct usp_server {
     unspool_trace *trace;
     unspool_selection caller;
+    usp_listener warned;                /* of what is wrong with the summaries */
     const unspool_analysis_info *facts; /* describes the overview's own tables */
     char token[USP_TOKEN_DIGITS + 1];
     usp_drawn resumable;   /* the analyses of the first pass, which later ones repeat for a range */
@@ -41,6 +43,7 @@ typedef struct usp_server {
     pthread_cond_t vacancy;
     size_t readers, waiting;           /* requests that read the trace, and that would */
     struct usp_http_request *requests; /* those that read */
+    size_t drawn_pieces;               /* the sum of all requests' */
 
     /* What was read for earlier requests, the latest first. */
     struct usp_detail *details;

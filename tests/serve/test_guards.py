@@ -1,12 +1,15 @@
 """Whom the viewer's server answers, what it refuses, and how its work ends."""
+import resource
 import socket
 from pathlib import Path
 
 from report.traces import HOSTILE, damaged, hostile
 from serve.viewers import ViewerTest
 from support import TRACES
+from support.ctf import Trace
 
 KERNEL = TRACES / "kernel"
+KINDS = 20
 ROUTES = ("", "status", "facts", "lanes", "draw", "interval", "events", "table", "table.csv", "sql",
           "sql.csv", "sqlTables", "other")
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n"
@@ -137,6 +140,48 @@ class Callers(ViewerTest):
         self.addCleanup(running.close)
         self.viewer.until(lambda status: status["jobs"])
         self.assertEqual(self.viewer.stop()[0], 0)
+
+
+class Memory(ViewerTest):
+    def setUp(self):
+        super().setUp()
+        trace = Trace()
+        stream = trace.stream()
+        for kind in range(KINDS):
+            trace.declare(f"tick{kind}")
+        for time in range(KINDS * 8000):
+            stream.emit(10**7 * time, f"tick{time % KINDS}")
+        self.trace = trace.write(self.scratch / "trace")
+
+    def largest(self, viewer):
+        return {"begin": 0, "end": viewer.facts["duration"], "width": 8192,
+                "lane": [lane["id"] for lane in viewer.ask("lanes")["lanes"]]}
+
+    def test_large_answers_wait_in_files_and_leave_room_for_others(self):
+        viewer = self.view(self.trace).finished()
+        window = self.largest(viewer)
+        response, expected = viewer.fetch("draw", **window)
+        self.assertEqual(response.getheader("Content-Type"), "application/json")
+        self.assertGreater(len(expected), 2**20)
+        unread = [viewer.send("draw", **window) for _ in range(12)]
+        responses = [connection.getresponse() for connection in unread]
+        for connection, response in zip(unread, responses):
+            self.addCleanup(connection.close)
+            self.assertTrue(response.read().decode() == expected)
+
+    def test_they_are_the_same_if_no_file_can_hold_them(self):
+        limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, limits[1]))
+        try:
+            limited = self.view(self.trace).finished()
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        homeless = self.view(self.trace, env={"TMPDIR": str(self.scratch / "absent")}).finished()
+        window = self.largest(limited)
+        expected = self.view(self.trace).finished().ask("draw", **window)
+        for viewer in limited, homeless:
+            self.assertTrue(viewer.ask("draw", **window) == expected)
+        self.assertIn("too large", limited.ask("sql.csv", 422, query="SELECT * FROM events")["error"])
 
 
 class Names(ViewerTest):

@@ -1,5 +1,7 @@
 """The viewer on a trace that is read only once, and on its excerpts."""
+import contextlib
 import os
+from pathlib import Path
 
 from report.test_report import test_replies
 from report.traces import ticks
@@ -56,11 +58,30 @@ class Live(ViewerTest, test_replies.Scripted):
             self.assertEqual(self.output_of(viewer.ask(route, excerpt=1, **question)["command"]),
                              expected)
 
-    def test_an_excerpt_sharpens_what_was_merged(self):
+    def summarised_excerpt(self):
         coarse = {"UNSPOOL_TEST_OVERVIEW_PIECES": "300"}
         viewer = self.view(self.replay(KERNEL).session_url, env=coarse).finished()
         viewer.ask("excerpt")
         viewer.until(lambda status: status["done"], excerpt=1)
+        return viewer
+
+    def test_an_excerpt_tells_of_damaged_summaries_and_makes_them_again(self):
+        viewer = self.summarised_excerpt()
+        begin = int(viewer.facts["origin"])
+        window = {"begin": begin, "end": begin + viewer.facts["duration"], "width": 100,
+                  "lane": viewer.lane("cpus", 0), "excerpt": 1}
+        sound = viewer.ask("draw", **window)
+        for link in Path(f"/proc/{viewer.process.pid}/fd").iterdir():
+            with contextlib.suppress(FileNotFoundError):  # a connection that has closed
+                if link.is_file() and not link.stat().st_nlink:
+                    link.write_bytes(b"")
+        self.assertNotEqual(viewer.ask("draw", **window), sound)
+        self.assertRegex(next(line for line in viewer.process.stderr if "summaries" in line),
+                         "in the excerpt, the timeline's summaries in .* are damaged")
+        viewer.until(lambda _: viewer.ask("draw", **window) == sound)
+
+    def test_an_excerpt_sharpens_what_was_merged(self):
+        viewer = self.summarised_excerpt()
         stored = self.view(KERNEL).finished()
         begin = int(stored.facts["origin"])
         window = {"begin": begin, "end": begin + stored.facts["duration"] // 2, "width": 8000,
