@@ -16,6 +16,7 @@ typedef struct usp_kept_session {
     usp_buffer question;
     usp_arena arena;           /* holds what its selection and its options point to */
     usp_http_request *request; /* that is using it */
+    bool has_denied;           /* that request's statement */
 } session;
 
 static void close_session(session *self)
@@ -51,19 +52,16 @@ static int should_stop(void *context)
 static int authorize(void *context, int action, const char *first, const char *second,
                      const char *database, const char *view)
 {
-    (void)context;
     (void)first;
     (void)database;
     (void)view;
-    if (action == SQLITE_FUNCTION)
-        return strcasecmp(second, "load_extension") == 0 ||
-                       strcasecmp(second, "fts3_tokenizer") == 0
-                   ? SQLITE_DENY
-                   : SQLITE_OK;
-    return action == SQLITE_ATTACH || action == SQLITE_DETACH || action == SQLITE_PRAGMA ||
-                   action == SQLITE_TRANSACTION || action == SQLITE_SAVEPOINT
-               ? SQLITE_DENY
-               : SQLITE_OK;
+    bool denies =
+        action == SQLITE_FUNCTION
+            ? strcasecmp(second, "load_extension") == 0 || strcasecmp(second, "fts3_tokenizer") == 0
+            : action == SQLITE_ATTACH || action == SQLITE_DETACH || action == SQLITE_PRAGMA ||
+                  action == SQLITE_TRANSACTION || action == SQLITE_SAVEPOINT;
+    ((session *)context)->has_denied |= denies;
+    return denies ? SQLITE_DENY : SQLITE_OK;
 }
 
 static unspool_status start_session(session *self, usp_http_request *request)
@@ -91,7 +89,7 @@ static unspool_status start_session(session *self, usp_http_request *request)
     sqlite3 *db = self->sql->db;
     sqlite3_limit(db, SQLITE_LIMIT_ATTACHED, 0);
     sqlite3_limit(db, SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES);
-    sqlite3_set_authorizer(db, authorize, NULL);
+    sqlite3_set_authorizer(db, authorize, self);
     sqlite3_progress_handler(db, WATCH_PERIOD, should_stop, self);
     return UNSPOOL_OK;
 }
@@ -122,6 +120,7 @@ static unspool_status take_session(usp_http_request *request, session **taken)
     usp_buffer_free(&self->question);
     self->question = question;
     self->request = request;
+    self->has_denied = false;
     *taken = self;
     return serves ? UNSPOOL_OK : start_session(self, request);
 }
@@ -129,6 +128,10 @@ static unspool_status take_session(usp_http_request *request, session **taken)
 static unspool_status give_back(usp_http_request *request, session *self, unspool_status status)
 {
     usp_server *server = request->server;
+    if (self && self->has_denied && status == UNSPOOL_ERROR_USAGE)
+        usp_refuse(request,
+                   "here a query only reads the trace: it cannot attach, load an extension, "
+                   "use a pragma or start a transaction");
     /* One that was cut short may hold results that are. */
     if (self && self->sql && (status == UNSPOOL_OK || status == UNSPOOL_ERROR_USAGE)) {
         self->sql->take_row = NULL;

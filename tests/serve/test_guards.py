@@ -116,7 +116,10 @@ class Callers(ViewerTest):
                       "BEGIN", "DELETE FROM cpu_threads", "SELECT 1; CREATE TABLE t(a)",
                       "SELECT load_extension('x')", "SELECT zeroblob(100000000) || 'x'"):
             for route in ("sql", "sql.csv"):
-                self.viewer.ask(route, 400, query=query)
+                error = self.viewer.ask(route, 400, query=query)["error"]
+                self.assertNotIn("not authorized", error)
+        self.assertIn("only reads", self.viewer.ask("sql", 400, query="PRAGMA x")["error"])
+        self.assertIn("nope", self.viewer.ask("sql", 400, query="SELECT nope")["error"])
         self.assertFalse(file.exists())
         self.assertEqual(self.viewer.ask("sql", query="SELECT count(*) FROM sqlite_master; -- c")
                          ["rows"], [[0]])
@@ -181,7 +184,8 @@ class Memory(ViewerTest):
         expected = self.view(self.trace).finished().ask("draw", **window)
         for viewer in limited, homeless:
             self.assertTrue(viewer.ask("draw", **window) == expected)
-        self.assertIn("too large", limited.ask("sql.csv", 422, query="SELECT * FROM events")["error"])
+        refusal = limited.ask("sql.csv", 422, query="SELECT * FROM events")
+        self.assertIn("too large", refusal["error"])
 
 
 class Names(ViewerTest):
