@@ -203,7 +203,7 @@ bool usp_load_overview(usp_server *server)
         SWAP(usp_timeline, overview->timeline, loaded->timeline);
         SWAP(__typeof__(overview->results), overview->results, loaded->results);
         SWAP(unspool_results *, overview->facts.results, loaded->facts.results);
-        server->last_time = loaded->recorder.now;
+        usp_note_last_time(server, loaded->recorder.now);
         server->stage = USP_DONE;
         pthread_mutex_unlock(&server->lock);
         /* Those of the opening were just given again. */

@@ -92,7 +92,7 @@ static unspool_status step_back(listing *self, unspool_selection *selection, uin
                                 uint64_t *count)
 {
     int64_t first, last;
-    if (!find_bounds(self->request->server->trace, &first, &last))
+    if (selection->limit || !find_bounds(self->request->server->trace, &first, &last))
         return scan(self, selection, 0, 0, count);
     first = USP_MAX(first, selection->begin);
     unspool_selection step = *selection;
@@ -131,7 +131,7 @@ static unspool_status list(listing *self, uint64_t skip, uint64_t limit, bool *m
         if (status != UNSPOOL_OK || first == last)
             return status;
     }
-    selection.limit = last + 1;
+    selection.limit = selection.limit ? USP_MIN(selection.limit, last + 1) : last + 1;
     unspool_status status = scan(self, &selection, first, last, &count);
     *more |= !goes_back && count > last;
     return status;

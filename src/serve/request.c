@@ -71,20 +71,29 @@ static size_t count_of(const usp_http_request *request, const char *name)
 
 /* ---- The question ---- */
 
-static unspool_status read_range(usp_http_request *request)
+/* A limit counts from the overview's beginning, so here it stands for where that ended. It stays
+ * if no time tells that, except in a range of a timeline that is still filling. */
+static void turn_limit_into_end(usp_http_request *request)
 {
     usp_server *server = request->server;
     unspool_selection *selection = &request->selection;
-    /* A limit counts from the overview's beginning, so here it stands for where that ended. */
-    if (selection->limit) {
-        pthread_mutex_lock(&server->lock);
-        if (server->last_time != UNSPOOL_NO_TIME) {
-            selection->has_end = true;
-            selection->end = server->last_time;
-        }
-        pthread_mutex_unlock(&server->lock);
+    pthread_mutex_lock(&server->lock);
+    int64_t end = server->last_time;
+    pthread_mutex_unlock(&server->lock);
+    if (end != UNSPOOL_NO_TIME) {
+        selection->has_end = true;
+        selection->end = end;
+        selection->limit = 0;
+    } else if (usp_parameter(request, "end")) {
         selection->limit = 0;
     }
+}
+
+static unspool_status read_range(usp_http_request *request)
+{
+    unspool_selection *selection = &request->selection;
+    if (selection->limit)
+        turn_limit_into_end(request);
     int64_t first = selection->has_begin ? selection->begin : INT64_MIN + 1;
     int64_t last = selection->has_end ? selection->end : INT64_MAX;
     int64_t begin = first, end = last;
@@ -186,6 +195,7 @@ void usp_describe_question(const usp_http_request *request, usp_buffer *key)
     const unspool_selection *selection = &request->selection;
     usp_key_add_number(key, (uint64_t)selection->begin);
     usp_key_add_number(key, (uint64_t)selection->end);
+    usp_key_add_number(key, selection->limit);
     for (size_t i = 0; i < request->parameters.count; i++) {
         const unspool_argument *parameter = &request->parameters.items[i];
         if (strcmp(parameter->name, "tid") == 0 || strcmp(parameter->name, "arg") == 0) {

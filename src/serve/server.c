@@ -38,11 +38,18 @@ static void give_back_memory(void)
 #endif
 }
 
+void usp_note_last_time(usp_server *server, int64_t last_event)
+{
+    const usp_timeline *timeline = &server->overview.timeline;
+    server->last_time =
+        timeline->begin <= timeline->end ? USP_MAX(last_event, timeline->end) : last_event;
+}
+
 static void enter_stage(usp_server *server, usp_server_stage stage, int64_t last_time)
 {
     pthread_mutex_lock(&server->lock);
     server->stage = stage;
-    server->last_time = last_time;
+    usp_note_last_time(server, last_time);
     if (stage == USP_COUNTING)
         server->read = 0;
     usp_timeline_settle(&server->overview.timeline);

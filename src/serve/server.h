@@ -37,7 +37,7 @@ typedef struct usp_server {
     usp_overview overview;   /* its results and facts may be read once it is done */
     usp_summaries summaries; /* of its timeline, if that is large */
     usp_server_stage stage;
-    int64_t last_time;     /* of the last event that counted, once the timeline is filled */
+    int64_t last_time; /* of an event that counted or an interval, once the timeline is filled */
     unspool_error failure; /* of a live session that broke off */
 
     pthread_cond_t vacancy;
@@ -58,6 +58,8 @@ unspool_status usp_server_open(unspool_trace *trace, const unspool_selection *se
                                const unspool_report_options *page, usp_server **opened,
                                unspool_error *error);
 unspool_status usp_make_overview(usp_server *server, unspool_error *error);
+/* Call it under the lock, once the timeline is filled. */
+void usp_note_last_time(usp_server *server, int64_t last_event);
 /* Makes them again if a request has found them damaged. Call it once the overview is made. */
 void usp_mend_summaries(usp_server *server);
 /* Leaves its trace open. Takes NULL. */

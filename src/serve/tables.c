@@ -187,6 +187,13 @@ static unspool_status find_table(asked_table *asked)
     USP_TRY(usp_read_question(request));
     USP_TRY(find_info(asked));
     USP_TRY(usp_start_choice(&asked->choice, request, asked->info));
+    /* A limit cuts a little otherwise than its time does, but SQL takes only the time. */
+    if (request->is_whole && usp_is_plain_choice(&asked->choice) && request->server->caller.limit) {
+        const unspool_selection *caller = &request->server->caller;
+        request->selection.limit = caller->limit;
+        request->selection.has_end = caller->has_end;
+        request->selection.end = caller->has_end ? caller->end : INT64_MAX;
+    }
     asked->table = table_of_overview(asked);
     if (asked->table || asked->info->streamed)
         return UNSPOOL_OK;
@@ -247,7 +254,7 @@ static void put_command(usp_json *json, const asked_table *asked)
 {
     const usp_http_request *request = asked->request;
     usp_buffer line = {0}, statement = {0};
-    if (asked->is_of_trace || usp_is_plain_choice(&asked->choice)) {
+    if (asked->is_of_trace || usp_is_plain_choice(&asked->choice) || request->selection.limit) {
         if (asked->is_of_trace)
             usp_append_string(&line, "unspool info");
         else

@@ -164,6 +164,27 @@ class Tables(ViewerTest):
         events = viewer.ask("events", where="cpu_id == 0", event="sched_switch", limit=2000)
         self.assertEqual(len(events["events"]), self.output_of(events["command"]).count("\n"))
 
+    def test_a_limit_holds_where_no_time_tells_its_end(self):
+        arm = ("--limit", 10, TRACES / "arm")
+        viewer = self.view(*arm).finished()
+        self.assertIn("limit", viewer.ask("sql", 400, query="SELECT * FROM events")["error"])
+        events = viewer.ask("events", skip=5)
+        self.assertEqual((len(events["events"]), events["more"]), (5, False))
+        self.assertEqual(viewer.ask("events", back=1, limit=5)["events"], events["events"])
+        self.assertEqual(self.output_of(events["command"]).count("\n"), 10)
+        table = viewer.ask("table", analysis="coverage")
+        self.assertEqual(self.output_of(table["command"]),
+                         self.unspool("coverage", "--format=csv", *arm).stdout)
+
+    def test_a_tables_command_has_the_limit_and_not_only_its_time(self):
+        for limit in 10, 9000:
+            chosen = ("--limit", limit, "--comm", "pinger", KERNEL)
+            viewer = self.view(*chosen).finished()
+            expected = self.unspool("cpu", "--format=csv", "--table=cpus", *chosen).stdout
+            table = viewer.ask("table", analysis="cpu", table="cpus")
+            self.assertEqual(self.output_of(table["command"]), expected)
+            self.assertEqual(viewer.ask("table.csv", analysis="cpu", table="cpus"), expected)
+
     def test_addresses_are_sorted_and_filtered_as_their_command_does(self):
         viewer = self.view(both_halves().write(self.scratch / "trace"))
         question = {"analysis": "calls", "table": "functions", "sort": "-address", "filter": "0X"}

@@ -215,9 +215,12 @@ void usp_json_heading(usp_json *json, const usp_overview *overview, const char *
     put_command(json, "command", overview, command, true);
     put_command(json, "reportCommand", overview, "unspool report -o detail.html", false);
     put_command(json, "viewCommand", overview, "unspool view", false);
-    usp_append_string(&line, "unspool sql --format csv");
-    usp_append_parameters(&line, NULL, &overview->drawn.options);
-    usp_append_range(&line, selection);
+    /* SQL takes no limit on the events. */
+    if (!selection->limit) {
+        usp_append_string(&line, "unspool sql --format csv");
+        usp_append_parameters(&line, NULL, &overview->drawn.options);
+        usp_append_range(&line, selection);
+    }
     usp_json_line(json, "sqlCommand", &line);
     usp_json_text(json, "roughTime", rough_time(overview->trace));
     usp_json_boolean(json, "fromEpoch", counts_from_epoch(overview->trace));

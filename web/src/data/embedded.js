@@ -117,7 +117,8 @@ export class Embedded {
      * @param {TableRequest} request
      */
     #commandFor(table, request) {
-        if (table.analysis === "trace" || !(request.sort || request.filter)) return table.command;
+        const hasSql = table.analysis !== "trace" && this.#report.sqlCommand;
+        if (!hasSql || !(request.sort || request.filter)) return table.command;
         const quoted = choiceAsSql(table, request).replaceAll("'", "'\\''");
         return `${this.#report.sqlCommand} '${quoted}' ${this.#report.arguments}`;
     }

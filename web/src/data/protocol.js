@@ -10,7 +10,7 @@
  * @property {string} command the one that made this page
  * @property {string} reportCommand
  * @property {string} viewCommand
- * @property {string} sqlCommand a statement and the arguments are to follow
+ * @property {string} sqlCommand a statement and the arguments are to follow; empty if SQL cannot
  * @property {string | null} roughTime says that times are not exact, and what they are
  * @property {boolean} fromEpoch times are dates
  * @property {boolean} interrupted
