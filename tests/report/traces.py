@@ -80,6 +80,17 @@ def idle_wait():
     return trace
 
 
+def starved():
+    """A thread waits while two others take more turns than a report holds."""
+    trace = Kernel()
+    cpu = trace.cpu()
+    cpu.switch(1000, 7).wake(2000, 9)
+    for time in range(3000, 160_000_000, 2000):
+        cpu.switch(time, 8).switch(time + 1500, 7)
+    cpu.switch(160_001_000, 9).switch(160_002_000, 0)
+    return trace
+
+
 def snapshot():
     """The second CPU's oldest events were overwritten."""
     trace = Kernel()
@@ -137,5 +148,5 @@ if __name__ == "__main__":
     ticks(5, START).write(folder / "decades")
     write_timed_flow(folder)
     steady().write(folder / "steady")
-    for make in crowd, multitude, two_leaks, both_halves, idle_wait, snapshot, tied:
+    for make in crowd, multitude, two_leaks, both_halves, idle_wait, starved, snapshot, tied:
         make().write(folder / make.__name__)

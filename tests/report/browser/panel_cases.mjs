@@ -16,6 +16,13 @@ async function shareOf(user, name) {
 }
 
 export const panelCases = {
+    async "a sorted table's command runs though the report has a limit"(user) {
+        const part = ["--limit", "3000", ...KERNEL];
+        await user.openReport(part, { place: "#tab=tables&sort=-switches_in" });
+        const printed = shell(await user.text("#tables .foot code")).trimEnd();
+        assert.equal(printed.split("\n").length - 1, (await user.column("tid")).length);
+    },
+
     async "smoke: a report's findings and tables have the figures of the commands"(user) {
         await user.openReport(KERNEL);
         await user.sees(".figure dd", grouped(Number(unspool("check", ...KERNEL).split(" ")[0])));
@@ -278,7 +285,7 @@ export const panelCases = {
         );
         const [{ covered_functions: covered, functions }] = table("coverage", "binaries", arm);
         await user.sees(".findings", new RegExp(`${covered} of ${functions} functions`));
-        await user.button("Hottest function");
+        await user.button("Most instructions");
         assert.equal((await user.column("function"))[0], ran[0].function);
     },
 };

@@ -75,6 +75,14 @@ export const timelineCases = {
         await user.sees(".lane.found .name", /\(7\)$/);
     },
 
+    async "a long wait has its holder though the CPU's runs are summarised"(user) {
+        const trace = [madeUp("starved")];
+        const [{ holder, holder_tid: tid }] = table("sched", "waits", trace);
+        await user.openReport(trace);
+        await user.button("Longest wait");
+        await user.sees("#details", new RegExp(`CPU held by${holder} \\(${tid}\\) the longest`));
+    },
+
     async "the command line selects what the page shows"(user) {
         await user.openReport([...HOSTILE, "--clock-offset-ns", "3"]);
         assert.equal((await printed(user)).length, 9);
@@ -199,6 +207,8 @@ export const timelineCases = {
         assert.ok((await user.texts(".lane")).length < 40);
         await user.type("Search lanes", "t3098");
         await user.sees(".lane .name", ["All events", "CPU 0", "t3098 (3098)"]);
+        await user.type("Search lanes", "1");
+        await user.sees(names("threads"), "t1 (1)");
         await user.type("Search lanes", "nobody");
         await user.sees(".notice", /^No lane matches “nobody”\.$/);
     },

@@ -192,7 +192,7 @@ function hottestCode() {
         unnamed && ` Code that no binary names ran ${format.percent(unnamed.percent)} of all.`;
     const address = name(format.cell(stretch?.address ?? null, "address"));
     return {
-        title: row === named ? "Hottest function" : "Hottest code",
+        title: row === named ? "Most instructions" : "Hottest code",
         figure: format.percent(row.percent),
         words:
             row === named

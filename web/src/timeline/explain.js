@@ -1,5 +1,5 @@
 // Asks the source for what a piece does not carry: all its values, its waker, who held its CPU.
-import { WAITING_STATE, WAKER_VALUE } from "../data/protocol.js";
+import { WAITING_STATE, WAKER_VALUE, recordsOf } from "../data/protocol.js";
 import {
     boundsOf,
     cellText,
@@ -64,11 +64,29 @@ function wakerFact({ group, host }, values) {
 }
 
 /**
+ * Where a CPU's runs are summarised, a table may still know who held it the longest.
+ * @param {Lane} waiter
+ * @param {Pick} wait
+ */
+function listedHolder(waiter, wait) {
+    const row = facts.tables
+        .filter(({ analysis }) => analysis === findTrack(wait.track)?.analysis)
+        .flatMap(recordsOf)
+        .filter(({ tid, holder_tid: holder }) => tid === waiter.number && (holder ?? null) !== null)
+        .filter(({ host }) => !host || !waiter.host || host === waiter.host)
+        .find(({ begin }) => offsetOf(begin) === wait.begin);
+    if (!row) return null;
+    return `${row.holder_tid ? format.named(row.holder, row.holder_tid) : "idle"} the longest`;
+}
+
+/**
  * @param {Interval["holders"]} holders
+ * @param {Lane} waiter
+ * @param {Pick} wait
  * @returns {Fact[]}
  */
-function holderFacts(holders) {
-    if (!holders) return [["CPU held by", "not in this summary"]];
+function holderFacts(holders, waiter, wait) {
+    if (!holders) return [["CPU held by", listedHolder(waiter, wait) ?? "not in this summary"]];
     if (!holders.length) return [["CPU held by", "the trace does not tell"]];
     /** @type {Fact[]} */
     const known = holders.slice(0, MOST_HOLDERS).map((holder, i) => {
@@ -144,7 +162,7 @@ export async function explain(pick, drawn, ticket, early) {
             tip.facts.push(wakerFact(lane, (await detailsOf(before)).values));
         else if (before) tip.facts.push(["After", "it was preempted"]);
 
-        if (cpu !== null) tip.facts.push(["Waited for", `CPU ${cpu}`], ...holderFacts(holders));
+        if (cpu !== null) tip.facts.push(["Waited for", `CPU ${cpu}`], ...holderFacts(holders, lane, pick));
     }
     return tip;
 }

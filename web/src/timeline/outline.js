@@ -119,6 +119,9 @@ function groupItems(group, members, wanted) {
             wanted.has(lane.id) || (text && matches(lane, text)) || (!searched && rank < limit),
     );
     if (!shown.length) return [];
+    // An ID is also a part of many longer ones.
+    const isSought = (/** @type {Lane} */ { number }) => String(number) === text;
+    if (searched) shown.sort((a, b) => +isSought(b) - +isSought(a));
     const folded = state.fold.includes(group.name) && !searched;
     const count = searched ? shown.length : members.length;
     const hasMore = !searched && !folded && few < members.length;
