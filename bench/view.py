@@ -54,15 +54,17 @@ class Viewer:
 
     def draws_coarsely(self, **view: Any) -> bool:
         def draw(part: int) -> bytes:
-            return self.fetch("draw", {**view, "lane": view["lane"][part::PARTS]}, part)
+            return self.fetch("draw", {**view, "lane": view["lane"][part::PARTS], "packed": 1},
+                              part)
 
-        return any([body.startswith(COARSE) for body in self.askers.map(draw, range(PARTS))])
+        return any([body.startswith(COARSE, int.from_bytes(body[:4], "little"))
+                    for body in self.askers.map(draw, range(PARTS))])
 
     def refine(self, **view: object) -> bool:
         """Gives false if that took too long, and was cancelled."""
         self.connections[0].sock.settimeout(PATIENCE)
         try:
-            self.fetch("draw", {**view, "refine": 1})
+            self.fetch("draw", {**view, "refine": 1, "packed": 1})
             self.connections[0].sock.settimeout(None)
             return True
         except TimeoutError:

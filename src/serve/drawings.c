@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/bytes.h"
 #include "serve/details.h"
 
 #define DEFAULT_LISTED 1000
@@ -220,13 +221,33 @@ static unspool_status draw(usp_http_request *request, usp_window *window, size_t
     return UNSPOOL_OK;
 }
 
+/* The answer is a word that tells where its JSON starts, the words of the pieces, and the JSON. */
+static unspool_status draw_packed(usp_http_request *request, usp_window *window, size_t width,
+                                  lane_list *lanes, lane_list *own)
+{
+    usp_buffer *body = window->words = &request->body, text = {0};
+    usp_append(body, &(uint32_t){0}, sizeof(uint32_t));
+    request->json.out = &text;
+    unspool_status status = draw(request, window, width, lanes, own);
+    request->json.out = body;
+    request->is_packed = true;
+    if (!body->failed)
+        usp_store_le32(body->data, (uint32_t)body->size);
+    body->failed |= text.failed;
+    if (text.size)
+        usp_append(body, text.data, text.size);
+    usp_buffer_free(&text);
+    return status;
+}
+
 unspool_status usp_serve_drawing(usp_http_request *request)
 {
     usp_window window = {0};
     int64_t width = 1;
     USP_TRY(read_window(request, &window, &width));
     lane_list lanes = {0}, own = {0};
-    unspool_status status = draw(request, &window, (size_t)width, &lanes, &own);
+    unspool_status status = (usp_parameter(request, "packed") ? draw_packed : draw)(
+        request, &window, (size_t)width, &lanes, &own);
     free(lanes.items);
     free(own.items);
     return status;

@@ -53,7 +53,7 @@ static const struct route {
     {"/status", usp_serve_status, ""},
     {"/facts", usp_serve_facts, ""},
     {"/lanes", usp_serve_lanes, " group search offset limit lane "},
-    {"/draw", usp_serve_drawing, " begin end width lane refine "},
+    {"/draw", usp_serve_drawing, " begin end width lane refine packed "},
     {"/interval", usp_serve_interval, " lane track depth begin end "},
     {"/events", usp_serve_events, " begin end where event tid skip limit back "},
     {"/table", usp_serve_table, TABLE_PARAMETERS "offset limit histogram "},
@@ -195,8 +195,10 @@ static enum MHD_Result respond(const usp_http *http, struct MHD_Connection *conn
     if (http_status == MHD_HTTP_OK && !is_download)
         usp_spill_body(request);
     bool is_file = http_status == MHD_HTTP_OK && request->file >= 0;
+    bool is_packed = http_status == MHD_HTTP_OK && request->is_packed;
     const char *const headers[][2] = {
         {"Content-Type", is_download ? "text/csv; charset=utf-8"
+                         : is_packed ? "application/octet-stream"
                          : is_page   ? "text/html; charset=utf-8"
                                      : "application/json"},
         {"Cache-Control", "no-store"},

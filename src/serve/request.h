@@ -13,7 +13,8 @@ typedef struct usp_http_request {
     /* The answer: the JSON in `body`, or else the file. After a failure, it is `error`. */
     usp_buffer body;
     usp_json json;
-    int file; /* or -1 */
+    bool is_packed; /* words come before the JSON */
+    int file;       /* or -1 */
     uint64_t file_size;
     unspool_error error;
     unsigned http_status; /* of a failure, if its code does not tell it */

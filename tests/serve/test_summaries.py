@@ -1,10 +1,14 @@
 """Drawings from the summaries of a timeline that is too large for memory, against each interval."""
+import contextlib
+import json
 import random
 import resource
 import shutil
+import struct
 
 from checkpoints.resuming import settle
 from report.test_report import Page, pieces_of
+from report.traces import START, ticks
 from serve.test_answers import COARSE, KERNEL, SHOP, extent
 from serve.viewers import ViewerTest
 from user.programs import SYSROOT
@@ -91,6 +95,27 @@ class Summaries(SummaryTest):
         self.read_exactly(KERNEL)
         viewer = self.view(KERNEL, env={"UNSPOOL_TEST_OVERVIEW_PIECES": "12000"}).finished()
         self.assertNotIn(True, self.check(viewer))
+
+    def test_a_packed_drawing_has_the_same_pieces(self):
+        decades = ticks(5, 2**31 + 5, 2**32 + 4, START).write(self.scratch / "decades")
+        kinds = set()
+        for arguments in [KERNEL], ["--sysroot", SYSROOT, SHOP], [decades]:
+            viewer = self.view(*arguments, env=COARSE).finished()
+            first, last = extent(viewer)
+            lanes = [lane["id"] for lane in viewer.ask("lanes")["lanes"]]
+            window = {"begin": first, "end": last, "width": 8000, "lane": lanes}
+            with contextlib.closing(viewer.send("draw", packed=1, **window)) as connection:
+                body = connection.getresponse().read()
+            drawing = json.loads(body[int.from_bytes(body[:4], "little"):])
+            for row in (row for lane in drawing["lanes"] for row in lane["rows"]):
+                kinds.update(map(type, row["pieces"]))
+                others = iter(row["pieces"])
+                words = struct.unpack_from(f"<{row.pop('wordCount')}i", body,
+                                           4 * row.pop("firstWord"))
+                row["pieces"] = [next(others) if word == -2**31 else
+                                 "*" if word == 1 - 2**31 else word for word in words]
+            self.assertTrue(drawing == viewer.ask("draw", **window))
+        self.assertLessEqual({int, type(None)}, kinds)
 
     def test_they_do_not_depend_on_the_jobs(self):
         self.read_exactly(KERNEL)

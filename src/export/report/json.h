@@ -50,6 +50,8 @@ typedef struct usp_window {
     int64_t begin, end;
     uint64_t pixel; /* pieces that together are shorter than this are merged; or 0 */
     bool is_coarse; /* reading the trace would give more detail */
+    /* Takes the pieces as 32-bit words, which a page reads much sooner than JSON; or NULL. */
+    usp_buffer *words;
 } usp_window;
 
 void usp_json_drawing(usp_json *json, const char *key, const usp_timeline *timeline,

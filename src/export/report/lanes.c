@@ -1,9 +1,12 @@
 /* A timeline as the page reads it. */
 #include <stdlib.h>
 
+#include "base/bytes.h"
 #include "export/report/json.h"
 
 #define COARSE_PIXELS 4
+#define ESCAPE_WORD INT32_MIN /* the part is the next one in the row's JSON */
+#define MERGED_WORD (INT32_MIN + 1)
 #define PIECE_ROOM ((size_t)9 * (USP_DIGITS_ROOM + 3)) /* for each of its parts, with a comma */
 
 static void put_number(usp_json *json, const char *key, int64_t number)
@@ -112,44 +115,74 @@ static int64_t offset_of(const painter *out, int64_t time)
     return (int64_t)((uint64_t)offset & ~(window->grain - 1));
 }
 
-/* These write a comma first, and give the end. */
+/* These write one part of a piece, as a word or as JSON and a comma, and give its end. */
 
-USP_INLINE char *put_next(char *at, uint64_t number, bool is_signed)
+USP_INLINE char *put_word(char *at, int32_t word)
 {
-    return usp_put_json_integer(USP_PUT(at, ","), number, is_signed, UINT64_MAX);
+    usp_store_le32(at, (uint32_t)word);
+    return at + sizeof word;
 }
 
-static char *put_next_value(char *at, int64_t value)
+USP_INLINE char *put_part(painter *out, char *at, uint64_t number, bool is_signed, uint64_t limit)
 {
-    return value == USP_NO_VALUE ? USP_PUT(at, ",null")
-                                 : usp_put_json_integer(USP_PUT(at, ","), (uint64_t)value, true,
-                                                        USP_JSON_SAFE_INTEGER);
+    if (!out->window->words)
+        return USP_PUT(usp_put_json_integer(at, number, is_signed, limit), ",");
+    bool fits = is_signed ? (int64_t)number > MERGED_WORD && (int64_t)number <= INT32_MAX
+                          : number <= INT32_MAX;
+    if (USP_LIKELY(fits))
+        return put_word(at, (int32_t)number);
+    char digits[USP_DIGITS_ROOM + 2];
+    char *end = usp_put_json_integer(digits, number, is_signed, limit);
+    usp_append(usp_json_raw(out->json, NULL), digits, (size_t)(end - digits));
+    return put_word(at, ESCAPE_WORD);
+}
+
+USP_INLINE char *put_amount(painter *out, char *at, uint64_t amount)
+{
+    return put_part(out, at, amount, false, UINT64_MAX);
+}
+
+USP_INLINE char *put_difference(painter *out, char *at, int64_t difference)
+{
+    return put_part(out, at, (uint64_t)difference, true, UINT64_MAX);
+}
+
+static char *put_value(painter *out, char *at, int64_t value)
+{
+    if (value != USP_NO_VALUE)
+        return put_part(out, at, (uint64_t)value, true, USP_JSON_SAFE_INTEGER);
+    if (!out->window->words)
+        return USP_PUT(at, "null,");
+    usp_json_null(out->json, NULL);
+    return put_word(at, ESCAPE_WORD);
 }
 
 static void put_piece(painter *out, const usp_piece *piece)
 {
-    char *at = usp_buffer_reserve(usp_json_raw(out->json, NULL), PIECE_ROOM);
+    usp_buffer *words = out->window->words, *to = words ? words : usp_json_raw(out->json, NULL);
+    char *at = usp_buffer_reserve(to, PIECE_ROOM);
     if (!at)
         return;
     int64_t begin = offset_of(out, piece->begin);
     bool merged = piece->count > 1;
     if (merged)
-        at = USP_PUT(usp_put_unsigned(USP_PUT(at, "\"*\","), piece->count), ",");
-    at = usp_put_signed(at, begin - out->previous);
+        at = put_amount(out, words ? put_word(at, MERGED_WORD) : USP_PUT(at, "\"*\","),
+                        piece->count);
+    at = put_difference(out, at, begin - out->previous);
     out->previous = begin;
     if (merged || out->lasts)
-        at = put_next(at, (uint64_t)(offset_of(out, piece->end) - begin), true);
+        at = put_difference(out, at, offset_of(out, piece->end) - begin);
     if (merged && out->lasts)
-        at = put_next(put_next(at, piece->busy, false), piece->greatest, false);
+        at = put_amount(out, put_amount(out, at, piece->busy), piece->greatest);
     else if (merged && out->of_counter)
-        at = put_next_value(at, (int64_t)piece->greatest);
+        at = put_value(out, at, (int64_t)piece->greatest);
     if (out->lasts)
-        at = put_next(at, label_number(out, piece->label), false);
+        at = put_amount(out, at, label_number(out, piece->label));
     if (out->has_value)
-        at = put_next_value(at, piece->value);
+        at = put_value(out, at, piece->value);
     if (out->has_target)
-        at = put_next(at, label_number(out, (uint32_t)piece->value), false);
-    usp_buffer_commit(out->json->out, at);
+        at = put_amount(out, at, label_number(out, (uint32_t)piece->value));
+    usp_buffer_commit(to, words ? at : at - strlen(","));
 }
 
 static void put_pieces(painter *out, const usp_timeline_row *row, size_t first)
@@ -186,8 +219,14 @@ static void put_row(painter *out, usp_timeline_row *row)
     usp_append_format(usp_json_raw(json, "has"), "\"%s%s%s\"", out->lasts ? "dl" : "",
                       out->has_value ? "v" : "", out->has_target ? "t" : "");
     usp_json_open(json, "pieces", '[');
+    const usp_buffer *words = out->window->words;
+    size_t start = words ? words->size : 0;
     put_pieces(out, row, first);
     usp_json_close(json, ']');
+    if (words) {
+        usp_json_unsigned(json, "firstWord", start / sizeof(int32_t));
+        usp_json_unsigned(json, "wordCount", (words->size - start) / sizeof(int32_t));
+    }
     usp_json_close(json, '}');
 }
 

@@ -2,19 +2,46 @@
 
 /** @typedef {import("./protocol.js").Label} Label */
 
+const ESCAPE_WORD = -(2 ** 31);
+const MERGED_WORD = ESCAPE_WORD + 1;
+const COLUMNS = 6; // of numbers, which share one allocation
+
+/**
+ * A row's parts as words, and those of them that do not fit in one.
+ * @param {import("./protocol.js").RowData} row
+ * @param {Int32Array} [packed] the words of its drawing
+ */
+function partsOf({ pieces, firstWord = 0, wordCount = 0 }, packed) {
+    if (packed) return { words: packed.subarray(firstWord, firstWord + wordCount), others: pieces };
+    const words = new Int32Array(pieces.length);
+    /** @type {import("./protocol.js").Cell[]} */
+    const others = [];
+    pieces.forEach((part, i) => {
+        const fits = typeof part === "number" && Math.abs(part) < -MERGED_WORD;
+        words[i] = fits ? part : part === "*" ? MERGED_WORD : ESCAPE_WORD;
+        if (words[i] === ESCAPE_WORD) others.push(part);
+    });
+    return { words, others };
+}
+
 export class Pieces {
     /**
      * @param {import("./protocol.js").RowData} data
      * @param {Label[]} labels
+     * @param {Int32Array} [packed]
      */
-    constructor({ track, depth, category, has, pieces }, labels) {
+    constructor(data, labels, packed) {
+        const { track, depth, category, has } = data;
+        const { words, others } = partsOf(data, packed);
         const [lasting, labelled, valued, aimed] = [..."dlvt"].map((part) => has.includes(part));
         const plainLength = 1 + has.length;
         const mergedLength = plainLength + (lasting || valued ? 4 : 3);
         let room = 0;
-        for (let at = 0; at < pieces.length; room++)
-            at += pieces[at] === "*" ? mergedLength : plainLength;
-        const column = () => new Float64Array(room);
+        for (let at = 0; at < words.length; room++)
+            at += words[at] === MERGED_WORD ? mergedLength : plainLength;
+        const columns = new Float64Array(COLUMNS * room);
+        let made = 0;
+        const column = () => columns.subarray(room * made, room * ++made);
         this.track = track;
         this.depth = depth;
         this.category = category;
@@ -34,9 +61,11 @@ export class Pieces {
 
         let size = 0;
         let at = 0;
-        const next = () => Number(pieces[at++]);
-        for (let time = 0, reach = -Infinity; at < pieces.length; size++) {
-            const merged = pieces[at] === "*";
+        let other = 0;
+        const nextCell = () => (words[at++] === ESCAPE_WORD ? others[other++] : words[at - 1]);
+        const next = () => (words[at] === ESCAPE_WORD ? Number(nextCell()) : words[at++]);
+        for (let time = 0, reach = -Infinity; at < words.length; size++) {
+            const merged = words[at] === MERGED_WORD;
             if (merged) at++;
             this.count[size] = merged ? next() : 1;
             time += next();
@@ -44,7 +73,7 @@ export class Pieces {
             this.busy[size] = merged && lasting ? next() : duration;
             this.greatest[size] = merged && (lasting || valued) ? next() : duration;
             if (labelled) this.label[size] = next();
-            if (valued) this.value.push(pieces[at++]);
+            if (valued) this.value.push(nextCell());
             if (aimed) this.target[size] = next();
             if (valued && !lasting && !merged) this.greatest[size] = Number(this.value[size]);
             reach = Math.max(reach, time + duration);
@@ -100,5 +129,7 @@ export class Pieces {
 /**
  * @param {import("./protocol.js").RowData[]} rows
  * @param {Label[]} labels
+ * @param {Int32Array} [packed]
  */
-export const piecesOf = (rows, labels) => rows.map((row) => new Pieces(row, labels));
+export const piecesOf = (rows, labels, packed) =>
+    rows.map((row) => new Pieces(row, labels, packed));

@@ -104,7 +104,17 @@
  * piece began, (d) its duration, (l) the index of its label, (v) its value, and (t) the label of an
  * arrow's target. One that stands for several starts with "*" and their count. It always has a
  * duration, and after that (d) the sum of theirs, and (d or v) the greatest duration or value.
- * @typedef {{track: string, depth: number, category: number, has: string, pieces: Cell[]}} RowData
+ *
+ * The server packs these as little-endian 32-bit words. The second lowest word stands for "*", and
+ * the lowest for the next of `pieces`, which then has only what does not fit in one.
+ * @typedef {object} RowData
+ * @property {string} track
+ * @property {number} depth
+ * @property {number} category
+ * @property {string} has
+ * @property {Cell[]} pieces
+ * @property {number} [firstWord]
+ * @property {number} [wordCount]
  */
 
 /**

@@ -13,6 +13,8 @@ const token = given.get("token") ?? "";
 /** Whether the page is of a live trace's excerpt, and not of that trace as it grows. */
 const excerpt = given.has("excerpt");
 
+const decoder = new TextDecoder();
+
 class NotFound extends Error {}
 
 /**
@@ -36,23 +38,23 @@ function addressOf(route, parameters) {
  * @param {string} route
  * @param {Parameters} parameters
  * @param {import("./source.js").Ticket} ticket
- * @returns {Promise<any>}
  */
-async function ask(route, parameters = {}, { signal, job } = {}) {
+async function bytesOf(route, parameters, { signal, job } = {}) {
     for (;;) {
-        let response, text;
+        let response, bytes;
         try {
             const address = addressOf(route, { ...parameters, job });
             response = await fetch(address, { signal, cache: "no-store" });
-            text = await response.text();
+            bytes = await response.arrayBuffer();
         } catch {
             signal?.throwIfAborted();
             throw new ServerGone("The server does not answer.");
         }
-        if (response.ok) return JSON.parse(text);
+        if (response.ok) return bytes;
         if (response.status === STATUS.forbidden)
             throw new ServerGone("The server does not know this page's token.");
         if (response.status !== STATUS.busy) {
+            const text = decoder.decode(bytes);
             const message = text.startsWith("{")
                 ? JSON.parse(text).error
                 : `The server refused the request: ${response.statusText}.`;
@@ -61,6 +63,15 @@ async function ask(route, parameters = {}, { signal, job } = {}) {
         await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
     }
 }
+
+/**
+ * @param {string} route
+ * @param {Parameters} parameters
+ * @param {import("./source.js").Ticket} [ticket]
+ * @returns {Promise<any>}
+ */
+const ask = async (route, parameters = {}, ticket) =>
+    JSON.parse(decoder.decode(await bytesOf(route, parameters, ticket)));
 
 async function allLanes() {
     /** @type {Map<string, import("./protocol.js").Lane>} The order may change between pages. */
@@ -75,9 +86,13 @@ async function allLanes() {
 
 /** @type {import("./source.js").Source["draw"]} */
 async function drawPart(request, ticket) {
+    const bytes = await bytesOf("draw", { ...request, packed: true }, ticket);
+    const textStart = new DataView(bytes).getUint32(0, true);
+    const words = new Int32Array(bytes, 0, textStart / Int32Array.BYTES_PER_ELEMENT);
     /** @type {import("./protocol.js").Drawing} */
-    const { lanes, labels, ...rest } = await ask("draw", request, ticket);
-    return { ...rest, lanes: new Map(lanes.map(({ id, rows }) => [id, piecesOf(rows, labels)])) };
+    const { lanes, labels, ...rest } = JSON.parse(decoder.decode(new Uint8Array(bytes, textStart)));
+    const drawn = new Map(lanes.map(({ id, rows }) => [id, piecesOf(rows, labels, words)]));
+    return { ...rest, lanes: drawn };
 }
 
 /**

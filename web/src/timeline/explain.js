@@ -162,7 +162,8 @@ export async function explain(pick, drawn, ticket, early) {
             tip.facts.push(wakerFact(lane, (await detailsOf(before)).values));
         else if (before) tip.facts.push(["After", "it was preempted"]);
 
-        if (cpu !== null) tip.facts.push(["Waited for", `CPU ${cpu}`], ...holderFacts(holders, lane, pick));
+        if (cpu !== null)
+            tip.facts.push(["Waited for", `CPU ${cpu}`], ...holderFacts(holders, lane, pick));
     }
     return tip;
 }
