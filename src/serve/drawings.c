@@ -175,13 +175,13 @@ static bool draw_cutout(usp_http_request *request, usp_window *window, const lan
 
 /* What a drawing reserves, and is merged to keep to. A row has at most two pieces for a pixel,
  * unless its intervals overlap. */
-static size_t pieces_for(const lane_list *lanes, size_t width)
+static size_t pieces_for(const lane_list *lanes, size_t width, size_t most)
 {
     size_t rows = 0;
     for (size_t i = 0; i < lanes->count; i++)
         for (const usp_timeline_row *row = lanes->items[i]->rows; row; row = row->next)
             rows++;
-    return USP_MIN(USP_MAX(2 * rows * width, USP_DRAWN_PIECES / MAX_AT_ONCE), USP_DRAWN_PIECES);
+    return USP_MIN(USP_MAX(2 * rows * width, most / MAX_AT_ONCE), most);
 }
 
 /* Takes the first that is fine enough: the overview, a kept detail, the summaries, the trace. */
@@ -192,7 +192,7 @@ static unspool_status draw(usp_http_request *request, usp_window *window, size_t
     const usp_timeline *overview = &server->overview.timeline;
     pthread_mutex_lock(&server->lock);
     request->body.failed |= !named_lanes(request, overview, lanes);
-    if (!usp_reserve_pieces(request, pieces_for(lanes, width))) {
+    if (!usp_reserve_pieces(request, pieces_for(lanes, width, server->most_drawn))) {
         pthread_mutex_unlock(&server->lock);
         return UNSPOOL_CANCELLED;
     }

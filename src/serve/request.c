@@ -301,7 +301,7 @@ unspool_status usp_become_reader(usp_http_request *request)
 bool usp_reserve_pieces(usp_http_request *request, size_t count)
 {
     usp_server *server = request->server;
-    while (!usp_is_abandoned(request) && server->drawn_pieces + count > USP_DRAWN_PIECES)
+    while (!usp_is_abandoned(request) && server->drawn_pieces + count > server->most_drawn)
         wait_a_while(server);
     request->drawn_pieces = request->abandoned ? 0 : count;
     server->drawn_pieces += request->drawn_pieces;

@@ -79,7 +79,7 @@ void usp_spill_body(usp_http_request *request);
 /* ---- Drawing. Call these under the server's lock. ---- */
 
 /* Waits, without the lock, until the other drawings leave room for so many pieces, which are at
- * most USP_DRAWN_PIECES. Gives false if the request is abandoned meanwhile. */
+ * most the server's `most_drawn`. Gives false if the request is abandoned meanwhile. */
 bool usp_reserve_pieces(usp_http_request *request, size_t count);
 /* Freeing the request does this too. */
 void usp_release_pieces(usp_http_request *request);

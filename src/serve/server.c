@@ -10,6 +10,7 @@
 
 #define ROWS_KEPT 20000 /* of each of the overview's tables */
 #define PIECES_KEPT 2500000
+#define PIECES_DRAWN 1000000
 #define GONE_LANES_KEPT 100000
 
 /* ---- The overview ---- */
@@ -196,7 +197,9 @@ unspool_status usp_server_open(unspool_trace *trace, const unspool_selection *se
     pthread_mutex_init(&server->lock, NULL);
     pthread_rwlock_init(&server->summaries_lock, NULL);
     pthread_cond_init(&server->vacancy, NULL);
-    uint64_t pieces = PIECES_KEPT;
+    uint64_t pieces = PIECES_KEPT, drawn = PIECES_DRAWN;
+    usp_cache_setting("UNSPOOL_TEST_DRAWN_PIECES", &drawn);
+    server->most_drawn = drawn;
     usp_cache_setting("UNSPOOL_TEST_OVERVIEW_PIECES", &pieces);
     usp_timeline_limits limits = {pieces, GONE_LANES_KEPT, USP_VIEWER_DEPTH};
     unspool_selection watched = server->caller;

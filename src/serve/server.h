@@ -10,8 +10,7 @@
 #include "timeline/summaries.h"
 
 #define USP_TOKEN_DIGITS 32
-#define USP_VIEWER_DEPTH 256     /* of nested intervals */
-#define USP_DRAWN_PIECES 1000000 /* of all the drawings that are being made */
+#define USP_VIEWER_DEPTH 256 /* of nested intervals */
 
 typedef enum usp_server_stage {
     USP_DRAWING,  /* the first pass fills the timeline */
@@ -28,6 +27,7 @@ typedef struct usp_server {
     usp_drawn resumable;   /* the analyses of the first pass, which later ones repeat for a range */
     struct usp_copy *copy; /* of a live trace, also in its excerpt; or NULL */
     struct usp_copy_excerpt *excerpt; /* whose server this is; or NULL */
+    size_t most_drawn;                /* pieces, of all the drawings that are being made */
     atomic_bool closing;
     _Atomic uint64_t read, total; /* of the overview */
 

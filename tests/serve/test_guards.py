@@ -145,7 +145,7 @@ class Callers(ViewerTest):
         self.assertEqual(self.viewer.stop()[0], 0)
 
 
-class Memory(ViewerTest):
+class LargeAnswers(ViewerTest):
     def setUp(self):
         super().setUp()
         trace = Trace()
@@ -160,7 +160,7 @@ class Memory(ViewerTest):
         return {"begin": 0, "end": viewer.facts["duration"], "width": 8192,
                 "lane": [lane["id"] for lane in viewer.ask("lanes")["lanes"]]}
 
-    def test_large_answers_wait_in_files_and_leave_room_for_others(self):
+    def test_large_answers_that_are_not_read_hold_up_no_others(self):
         viewer = self.view(self.trace).finished()
         window = self.largest(viewer)
         response, expected = viewer.fetch("draw", **window)

@@ -137,6 +137,22 @@ class Summaries(SummaryTest):
         viewer.until(lambda status: not status["jobs"])
         self.assert_sharp(viewer)
 
+    def test_drawings_keep_to_their_share_of_the_pieces_and_take_turns(self):
+        self.read_exactly(KERNEL)
+        viewer = self.view(KERNEL, env={**COARSE, "UNSPOOL_TEST_DRAWN_PIECES": "1000"}).finished()
+        first, last = extent(viewer)
+        window = {"begin": first, "end": last, "width": 8192, "lane": self.lanes}
+        waiting = [viewer.send("draw", **window) for _ in range(12)]
+        drawing = viewer.ask("draw", **window)
+        rows = viewer.rows(drawing)
+        self.assertGreater(sum(map(len, self.exact.values())), 10_000)
+        self.assertLessEqual(sum(map(len, rows.values())), 1000 + len(rows))
+        for key in self.exact:
+            self.check_row(key, rows[key], first, last)
+        for connection in waiting:
+            self.addCleanup(connection.close)
+            self.assertTrue(json.load(connection.getresponse()) == drawing)
+
     def check_without(self, viewer, cause):
         self.read_exactly(KERNEL)
         self.assertIn(True, self.check(viewer.finished())[:8])
