@@ -158,6 +158,43 @@ static char *read_script(void)
     return kept;
 }
 
+static bool names_a_table_of(const char *query, const unspool_analysis_info *analysis)
+{
+    for (size_t i = 0; i < analysis->table_count; i++)
+        if (strcasestr(query, cli_format("%s_%s", analysis->name, analysis->tables[i]->name)))
+            return true;
+    return false;
+}
+
+static bool may_use(const char *query, const char *parameter)
+{
+    const unspool_analysis_info *analysis;
+    for (size_t i = 0; (analysis = unspool_analysis_at(i)); i++)
+        for (size_t k = 0; k < analysis->parameter_count; k++)
+            if (strcmp(analysis->parameters[k]->name, parameter) == 0 &&
+                names_a_table_of(query, analysis))
+                return true;
+    return false;
+}
+
+static void warn_of_unused_options(const cli_job *job, const char *query)
+{
+    const char *reason = "on the tables that the query names";
+    for (const cli_option *option = cli_parameter_group.options; option->name; option++) {
+        if (may_use(query, option->name))
+            continue;
+        if (strcmp(option->name, "elf") != 0)
+            cli_warn_unused(option->name, reason);
+        else if (!cli_reads_coresight(job))
+            cli_warn_unused("elf sysroot", reason);
+    }
+    if (job->options.align == UNSPOOL_ALIGN_NONE &&
+        !names_a_table_of(query, unspool_analysis_find("clocks")))
+        cli_warn_unused("reference", "without --align network");
+    if (!strcasestr(query, "_changes"))
+        cli_warn_unused("before", reason);
+}
+
 /* A lone word that names no file is more likely a mistyped trace than a query. */
 static bool starts_with_query(cli_list operands)
 {
@@ -188,6 +225,8 @@ static int run(cli_list operands)
     cli_open(&sql.job, operands);
     cli_redirect_output(&sql.job, output_path);
     cli_pass_arguments(&sql.job, &asking);
+    if (query)
+        warn_of_unused_options(&sql.job, query);
     unspool_status status =
         unspool_sql_open(sql.job.trace, &sql.job.selection, &asking, &sql.session, &sql.job.error);
     if (status == UNSPOOL_OK && before_path)

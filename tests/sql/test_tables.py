@@ -183,6 +183,16 @@ class Tables(CommandTest):
         self.assertTrue(rows)
         self.assertEqual(rows, self.rows("spans", "--table", "summary", *options, KERNEL))
 
+    def test_an_option_that_no_table_takes_is_named(self):
+        for option, table in ((["--from", "a"], "spans_slowest"), (["--reference", "a"], None),
+                              (["--before", KERNEL], "cpu_threads_changes"),
+                              (["--sysroot", TRACES], "locks_locks"), (["--elf", "a"], None)):
+            result = self.unspool("sql", *option, "SELECT 1 FROM cpu_threads", KERNEL)
+            self.assertIn(f"{option[0]} has no effect", result.stderr)
+            if table:
+                result = self.unspool("sql", *option, f".schema {table.upper()}", KERNEL)
+                self.assertEqual(result.stderr, "")
+
     def test_the_tables_of_one_moment_need_their_options(self):
         for command, table, options, trace in [("calls", "at", ["--at", "+0.02"], TRACES / "shop"),
                                                ("sched", "chain", ["--chain", "185"], KERNEL)]:
