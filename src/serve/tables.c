@@ -291,8 +291,13 @@ static void put_histogram(usp_json *json, const usp_row_choice *choice)
     usp_json_close(json, ']');
 }
 
+/* Null for a table of the overview, whose warnings are among the facts. */
 static void put_warnings(usp_json *json, const asked_table *asked)
 {
+    if (asked->table && !asked->kept) {
+        usp_json_null(json, "warnings");
+        return;
+    }
     const usp_http_request *request = asked->request;
     const usp_buffer *kept = asked->kept ? &asked->kept->warnings : &(usp_buffer){0};
     usp_json_open(json, "warnings", '[');

@@ -21,6 +21,14 @@ export const panelCases = {
         await user.openReport(part, { place: "#tab=tables&sort=-switches_in" });
         const printed = shell(await user.text("#tables .foot code")).trimEnd();
         assert.equal(printed.split("\n").length - 1, (await user.column("tid")).length);
+        await user.sees("#tables .foot .hint", "Not sorted or filtered:");
+    },
+
+    async "a table has its command's warnings, in a report and in the viewer"(user) {
+        for (const open of ["openReport", "openViewer"]) {
+            await user[open]([madeUp("snapshot")], { place: "#tab=tables&table=sched.waits" });
+            await user.sees("#tables .notes", /as in a snapshot.*waits may be too long/i);
+        }
     },
 
     async "smoke: a report's findings and tables have the figures of the commands"(user) {

@@ -193,6 +193,20 @@ export const viewerCases = {
         await user.sees(".pinned .lane", []);
     },
 
+    async "an interrupt's details name its kind once"(user) {
+        await user.openViewer(KERNEL, { place: "#tab=tables&table=irq.intervals" });
+        await user.click("#tables tbody tr");
+        await user.sees(["#details dt", "Kind"], ["Kind"]);
+        assert.match((await user.facts("#details")).Kind, / interrupt$/);
+    },
+
+    async "steps of a path that are no thread's are not called events"(user) {
+        await user.openViewer(["--from=sched_waking", "--to=sched_switch", ...KERNEL], {
+            place: "#search=whole&fold=cpus",
+        });
+        await user.sees(".lane .name", ["All events", "Whole trace"]);
+    },
+
     async "a row that names two lanes leads to the one that holds it"(user) {
         await user.openViewer([sample("ros2")], { place: "#tab=tables&table=ros2.topics" });
         await user.click("#tables tbody tr");

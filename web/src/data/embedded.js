@@ -1,7 +1,7 @@
 // A report's source: it answers from the data in the page, and says what that cannot tell.
 import { choiceAsSql, chooseRows, csv } from "./held-table.js";
 import { piecesOf } from "./pieces.js";
-import { WAITING_STATE, warningsOf } from "./protocol.js";
+import { WAITING_STATE } from "./protocol.js";
 import { NeedsViewer } from "./source.js";
 
 /** @typedef {import("./source.js").Source} Source */
@@ -105,11 +105,10 @@ export class Embedded {
         const table = this.#held(request);
         const { offset = 0, limit = Infinity } = request;
         const rows = chooseRows(table, request);
-        const warnings = warningsOf(this.#report.tables, table.analysis);
         const page = rows.slice(offset, offset + limit);
         const counts = { rowCount: rows.length, total: table.rowCount };
         const command = this.#commandFor(table, request);
-        return { ...table, ...counts, rows: page, warnings, histogram: null, command };
+        return { ...table, ...counts, rows: page, warnings: null, histogram: null, command };
     };
 
     /**

@@ -163,7 +163,10 @@
 
 /** @typedef {{from: number, to: number, count: number}} Bin */
 
-/** @typedef {Table & {total: number, warnings: string[], histogram: Bin[] | null}} TableAnswer */
+/**
+ * Its `warnings` are null if it comes from the first pass, whose notices have them.
+ * @typedef {Table & {total: number, warnings: ?string[], histogram: ?Bin[]}} TableAnswer
+ */
 
 /**
  * @typedef {object} Column

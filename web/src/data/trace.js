@@ -1,7 +1,7 @@
 // The trace that the page shows: its source, and what is known of it so far.
 import * as format from "../format.js";
 import { Embedded } from "./embedded.js";
-import { recordsOf } from "./protocol.js";
+import { recordsOf, warningsOf } from "./protocol.js";
 import { server } from "./server.js";
 
 /** @typedef {import("../address.js").Range} Range */
@@ -118,9 +118,13 @@ export const findTable = (analysis, name) =>
  */
 export const records = (analysis, name) => recordsOf(findTable(analysis, name));
 
+/** @param {import("./protocol.js").TableAnswer} table */
+export const warningsAbout = ({ warnings, analysis }) =>
+    warnings ?? warningsOf(facts.tables, analysis);
+
 /** @param {import("./protocol.js").Lane} lane */
-export function titleOf({ kind, name, number, host }) {
-    if (kind === "trace") return name ?? "All events";
+export function titleOf({ kind, group, name, number, host }) {
+    if (kind === "trace") return name ?? (group === "trace" ? "All events" : "Whole trace");
     // CoreSight's streams go by their trace IDs.
     if (kind === "stream" && /^\d+$/.test(name ?? "")) return `Source ${name}`;
     const title = kind === "cpu" ? `CPU ${number}` : format.label({ name, number });

@@ -1,7 +1,15 @@
 // The card that tells all about the thing that was picked, and about its critical path.
 import { jump, state, update } from "../address.js";
 import { recordsOf } from "../data/protocol.js";
-import { clockTime, facts, findLane, source, timeDoubt, titleOf } from "../data/trace.js";
+import {
+    clockTime,
+    facts,
+    findLane,
+    source,
+    timeDoubt,
+    titleOf,
+    warningsAbout,
+} from "../data/trace.js";
 import * as format from "../format.js";
 import { explain } from "../timeline/explain.js";
 import { canExplain, pathQuestion } from "../timeline/path.js";
@@ -50,7 +58,7 @@ function causesOf(table) {
     });
     const rest = table.rowCount - items.length;
     return [
-        ...table.warnings.map(warning),
+        ...warningsAbout(table).map(warning),
         element("ol", {}, ...items),
         rest > 0 && element("p", { class: "hint" }, `and ${format.counted(rest, "smaller cause")}`),
         new CommandLine(table.command).element,

@@ -1,6 +1,6 @@
 // The flame graph of the selected range, from the top down or from the bottom up.
 import { state, update } from "../address.js";
-import { boundsOf, facts, findTable, source, status } from "../data/trace.js";
+import { boundsOf, facts, findTable, source, status, warningsAbout } from "../data/trace.js";
 import * as format from "../format.js";
 import { CommandLine } from "../ui/command.js";
 import { button, div, element, fill, span } from "../ui/dom.js";
@@ -101,7 +101,7 @@ export class FlamePanel {
             this.#notes,
             state.range && !source.hasTrace && viewerAdvice(whole),
             !this.#tree.root.value && warning("No function ran in this range."),
-            ...table.warnings.map(warning),
+            ...warningsAbout(table).map(warning),
         );
         const left = table.total - table.rows.length;
         this.#cut.hidden = left <= 0;

@@ -1,6 +1,6 @@
 // Any table of any analysis, for the selected range: one at a time, a page at a time.
 import { jump, state, update } from "../address.js";
-import { boundsOf, facts, findTable, source, status } from "../data/trace.js";
+import { boundsOf, facts, findTable, source, status, warningsAbout } from "../data/trace.js";
 import * as format from "../format.js";
 import { CommandLine } from "../ui/command.js";
 import { button, div, element, fill, focusKey, keepingFocus, span } from "../ui/dom.js";
@@ -92,7 +92,7 @@ export class TablesPanel {
     #previous = button("Previous", () => this.#turn(-1), { class: "link" });
     #next = button("Next", () => this.#turn(1), { class: "link" });
     #download = element("a", {}, "Download CSV");
-    #commandScope = span("hint", "From all rows:");
+    #commandScope = span("hint");
     #command = new CommandLine();
     #results = div(
         "results",
@@ -243,7 +243,7 @@ export class TablesPanel {
             this.#notes,
             caveat && viewerAdvice(caveat),
             table.worstCases && (state.sort || state.filter) && warning(worst),
-            ...table.warnings.map(warning),
+            ...warningsAbout(table).map(warning),
         );
         this.#view.show(table);
         this.#histogram.show("Their durations", table.histogram ?? []);
@@ -266,7 +266,11 @@ export class TablesPanel {
         const isCut = held < total;
         const only = ` of only these ${format.counted(rowCount, "row")}`;
         fill(this.#download, "Download CSV", isCut && only);
-        this.#commandScope.hidden = !isCut;
+        // Only SQL sorts and filters, and it cannot give every table.
+        const isChosen = request.sort || request.filter || request.is?.length;
+        const isPlain = isChosen && !table.command.startsWith("unspool sql ");
+        this.#commandScope.hidden = !isCut && !isPlain;
+        this.#commandScope.textContent = isPlain ? "Not sorted or filtered:" : "From all rows:";
         this.#download.href = source.tableCsv(request);
         this.#download.download = `${analysis}-${name}.csv`;
         this.#command.show(table.command);

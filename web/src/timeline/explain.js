@@ -145,16 +145,19 @@ export async function explain(pick, drawn, ticket, early) {
     const { values, holders } = await detailsOf(piece);
     const cpu = piece.pieces.value[piece.index] ?? null;
     const label = piece.pieces.labelOf(piece.index);
+    const category = track.categories[piece.pieces.category];
     if (label.owner && label.owner !== lane.owner)
         tip.facts.unshift(["Thread", format.label(label), laneOfLabel(label)]);
     if (track.scheduler !== "states") {
         const told = [hasWholeValue(track) && track.value?.name, valueNameOf(piece), ""];
-        for (const { name, unit, value } of values)
-            if (value !== null && !told.includes(name))
-                tip.facts.push([format.capital(format.heading(name)), cellText(value, unit)]);
+        for (const { name, unit, value } of values) {
+            const title = format.capital(format.heading(name));
+            const isTold = told.includes(name) || (title === "Kind" && !!category);
+            if (value !== null && !isTold) tip.facts.push([title, cellText(value, unit)]);
+        }
     } else if (valueNameOf(piece) === WAKER_VALUE) {
         if (!tip.note) tip.facts.push(wakerFact(lane, values));
-    } else if (track.categories[piece.pieces.category].name !== WAITING_STATE) {
+    } else if (category.name !== WAITING_STATE) {
         if (cpu !== null) tip.facts.push(["On", `CPU ${cpu}`]);
     } else {
         const before = endingAt(atHand, pick.begin) ?? endingAt(await nearBegin(), pick.begin);

@@ -98,6 +98,13 @@ export const matches = (lane, text) =>
     [titleOf(lane), lane.process].some((name) => name?.toLowerCase().includes(text));
 
 /**
+ * Such a lane comes before those that have the ID only as a part of theirs.
+ * @param {Lane} lane
+ * @param {string} text
+ */
+export const hasId = ({ number }, text) => number !== null && String(number) === text;
+
+/**
  * The lanes that give the others their meaning stay through a search.
  * @param {Lane} lane
  */
@@ -119,9 +126,7 @@ function groupItems(group, members, wanted) {
             wanted.has(lane.id) || (text && matches(lane, text)) || (!searched && rank < limit),
     );
     if (!shown.length) return [];
-    // An ID is also a part of many longer ones.
-    const isSought = (/** @type {Lane} */ { number }) => String(number) === text;
-    if (searched) shown.sort((a, b) => +isSought(b) - +isSought(a));
+    if (searched) shown.sort((a, b) => +hasId(b, text) - +hasId(a, text));
     const folded = state.fold.includes(group.name) && !searched;
     const count = searched ? shown.length : members.length;
     const hasMore = !searched && !folded && few < members.length;

@@ -13,7 +13,7 @@ import { Controls } from "./controls.js";
 import { Keyboard } from "./keyboard.js";
 import { LaneList } from "./list.js";
 import { Loader } from "./loader.js";
-import { matches, outline, searchText } from "./outline.js";
+import { hasId, matches, outline, searchText } from "./outline.js";
 import { paintOverlay } from "./overlay.js";
 import { paintLane, prepare } from "./paint.js";
 import { PATH_LANE, findPath } from "./path.js";
@@ -150,7 +150,8 @@ export class Timeline {
 
     #showFirstMatch() {
         const text = searchText();
-        const first = text && this.listed().find(({ lane }) => matches(lane, text));
+        const found = text ? this.listed().filter(({ lane }) => matches(lane, text)) : [];
+        const first = found.find(({ lane }) => hasId(lane, text)) ?? found[0];
         this.#others.element.scrollTop = 0;
         if (first) this.#others.reveal(first.key);
     }
