@@ -157,10 +157,19 @@ usp_cpu *usp_find_event_cpu(usp_pass *pass, const unspool_event *event)
     return cpu;
 }
 
+/* perf takes names from /proc, which puts a kernel worker's latest queue after its real name. */
+static bool is_same_name(const usp_thread *thread, usp_text name)
+{
+    size_t size = thread->name_size;
+    if (!size || name.size < size || memcmp(name.bytes, thread->name, size) != 0)
+        return false;
+    return name.size == size || (strncmp(thread->name, "kworker/", strlen("kworker/")) == 0 &&
+                                 (name.bytes[size] == '-' || name.bytes[size] == '+'));
+}
+
 void usp_name_thread(usp_pass *pass, usp_thread *thread, usp_text name)
 {
-    if (!name.size ||
-        (name.size == thread->name_size && memcmp(name.bytes, thread->name, name.size) == 0))
+    if (!name.size || is_same_name(thread, name))
         return;
     thread->name = usp_intern(pass, name);
     thread->name_size = thread->name ? name.size : 0;

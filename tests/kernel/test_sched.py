@@ -12,6 +12,15 @@ class Waits(AnalysisTest):
         self.assertEqual(self.threads("tid wait_ns max_wait_ns waits asleep_ns blocked_ns"),
                          [(1, 30, 30, 1, 12, 0), (2, 13, 8, 2, 0, 5)])
 
+    def test_a_kernel_worker_keeps_its_name_without_its_queue(self):
+        self.start({"tid": "s32", "procname": "string"})
+        self.cpu.switch(0, 7, name="kworker/0:0")
+        self.cpu.log(5, "sched_wakeup", {"tid": 7, "procname": "kworker/0:0-eve"}, comm="t2", tid=2)
+        self.cpu.switch(9, 2, PREEMPTED, prev_name="kworker/0:0").switch(12, 7, name="kworker/0:0")
+        self.cpu.end_packet()
+        self.cpu.log(15, "sched_wakeup", {"tid": 7, "procname": "kworker/0:0-eve"}, comm="", tid=2)
+        self.assertEqual(self.table("sched", "waits", "comm"), [("t2",), ("kworker/0:0",)])
+
     def test_waking_a_running_thread_begins_nothing(self):
         self.cpu.switch(0, 1).wake(5, 1).switch(10, 0).wake(30, 1).switch(32, 1)
         self.assertEqual(self.threads("tid wait_ns asleep_ns"), [(1, 2, 20)])
