@@ -1,6 +1,7 @@
 """Times `unspool view` on a large kernel trace, asking as its page does.
 
 EVENTS=N sets the trace's size, 300 million by default, and TRACE=DIR takes another trace.
+If Perfetto's trace_processor_shell is on the PATH, it loads a smaller trace beside the viewer.
 """
 import http.client
 import json
@@ -17,9 +18,10 @@ from typing import Any
 from urllib.parse import parse_qs, urlencode, urlsplit
 
 from lib import inputs
-from lib.measure import UNSPOOL, WORK, count_events
+from lib.measure import UNSPOOL, WORK, count_events, output_of, run_once
 
 EVENTS = int(os.environ.get("EVENTS", 300_000_000))
+PERFETTO_EVENTS = 10_000_000
 STEPS = int(os.environ.get("STEPS", 300))
 WIDTH, LANES = 1600, 40
 OVERHANG = 0.25  # of the view, which the page asks for on either side of it
@@ -174,6 +176,31 @@ def show_spread(name: str, seconds: list[float], target: str) -> None:
     show(f"{name}, within 100 ms", 100 * sum(each <= 0.1 for each in seconds) / len(seconds), "%")
 
 
+def compare_with_perfetto() -> None:
+    processor = shutil.which("trace_processor_shell")
+    if not processor:
+        print("\nPerfetto is not timed, since trace_processor_shell is not on the PATH")
+        return
+    trace, converted = inputs.server(PERFETTO_EVENTS), WORK / "server.pftrace"
+    query = WORK / "count.sql"
+    query.write_text("SELECT count(*) FROM sched")
+    output_of([UNSPOOL, "convert", "--to", "perfetto", "-o", converted, trace])
+    version = output_of([processor, "--version"]).splitlines()[0]
+    print(f"\n{count_events(trace):,} events, beside {version}")
+    loading = run_once([processor, "-q", query, converted])
+    converted.unlink()
+    show("Perfetto, loading the converted trace", loading.wall_seconds, "s")
+    show("Perfetto, memory", loading.peak_mib, "MiB")
+    viewer = Viewer(trace)
+    try:
+        show("first picture", viewer.first_picture(), "s")
+        show("whole timeline", viewer.seconds_until("tables", "done"), "s")
+        show("all tables", viewer.seconds_until("done"), "s")
+    finally:
+        show("server's memory", viewer.close(), "MiB")
+    shutil.rmtree(CACHE, ignore_errors=True)
+
+
 def main() -> None:
     trace = Path(os.environ["TRACE"]) if "TRACE" in os.environ else inputs.server(EVENTS)
     print(f"\nview of {count_events(trace):,} events; {len(os.sched_getaffinity(0))} processors")
@@ -204,6 +231,7 @@ def main() -> None:
         viewer.close()
     show("cache", sum(file.stat().st_size for file in CACHE.rglob("*")) / 2**20, "MiB")
     shutil.rmtree(CACHE)
+    compare_with_perfetto()
 
 
 if __name__ == "__main__":
