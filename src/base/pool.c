@@ -130,6 +130,19 @@ static void *work(void *argument)
     return NULL;
 }
 
+/* Linux often starts a thread on its creator's processor, and takes milliseconds to move it. */
+static void move_away(pthread_t thread)
+{
+    cpu_set_t allowed;
+    int own = sched_getcpu();
+    if (own < 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return;
+    cpu_set_t others = allowed;
+    CPU_CLR((size_t)own, &others);
+    if (pthread_setaffinity_np(thread, sizeof others, &others) == 0)
+        pthread_setaffinity_np(thread, sizeof allowed, &allowed);
+}
+
 /* Our threads block all signals, so that the program's handlers run on the program's own
  * threads. */
 static bool start_thread(pthread_t *thread, void *(*function)(void *), void *argument)
@@ -141,6 +154,8 @@ static bool start_thread(pthread_t *thread, void *(*function)(void *), void *arg
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
     bool started = pthread_create(thread, &attributes, function, argument) == 0;
+    if (started)
+        move_away(*thread);
     pthread_attr_destroy(&attributes);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return started;
