@@ -13,7 +13,7 @@
 /* The least work between checkpoints takes some milliseconds. Large ones lie further apart, so that
  * saving takes a few percent of the time. */
 #define FIRST_WORK ((uint64_t)24 << 20)
-#define LEAST_WORK ((uint64_t)64 << 20)
+#define LEAST_WORK ((uint64_t)40 << 20)
 #define WORK_FOR_BYTE 160
 #define WORK_TO_PASS_OVER 512 /* a thread that is discarded */
 /* Those of one question take at most about this share of the cache. */
