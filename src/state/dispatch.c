@@ -38,6 +38,7 @@ void usp_pass_free(usp_pass *pass)
     free(pass->routes.items);
     usp_arguments_free(&pass->arguments);
     free(pass->files.items);
+    usp_map_free(&pass->listed_files);
     for (size_t i = 0; i < USP_HOLDER_COUNT; i++)
         free(pass->slots[i].items);
     usp_name_map_free(&pass->texts);

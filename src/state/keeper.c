@@ -406,8 +406,7 @@ void usp_keep_binding(usp_pass *pass, usp_keep_fn *keep)
 void usp_depend_on_file(usp_pass *pass, const char *path)
 {
     const char *kept = usp_intern(pass, (usp_text){path, strlen(path)});
-    for (size_t i = 0; i < pass->files.count; i++)
-        if (pass->files.items[i] == kept)
-            return;
-    pass->out_of_memory |= kept && !USP_PUSH(&pass->files, kept);
+    if (kept && !usp_map_get(&pass->listed_files, (uintptr_t)kept))
+        pass->out_of_memory |= !usp_map_put(&pass->listed_files, (uintptr_t)kept, pass) ||
+                               !USP_PUSH(&pass->files, kept);
 }

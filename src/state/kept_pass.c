@@ -164,8 +164,9 @@ static USP_KEEPER(keep_own, usp_pass, USP_SETUP(trace), USP_SETUP(error), USP_SE
                   USP_KEPT(lane), USP_INNER(tracker, keep_tracker), USP_SETUP(arena),
                   USP_SETUP(arguments), USP_SETUP(parts), USP_SETUP(acting), USP_SETUP(route),
                   USP_SETUP(origin), USP_KEPT_VECTOR(routes, keep_route), USP_UNSAVED_ARRAY(slots),
-                  USP_SETUP(texts), USP_SETUP(files), USP_SETUP(lives), USP_FIGURE(has_chosen),
-                  USP_KEPT(holds_threads), USP_SETUP(bundler), USP_SETUP(failure));
+                  USP_SETUP(texts), USP_SETUP(files), USP_SETUP(listed_files), USP_SETUP(lives),
+                  USP_FIGURE(has_chosen), USP_KEPT(holds_threads), USP_SETUP(bundler),
+                  USP_SETUP(failure));
 
 bool usp_keep_pass(usp_keeper *keeper, bool restoring, int64_t time)
 {

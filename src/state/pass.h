@@ -137,6 +137,7 @@ struct usp_pass {
     USP_VECTOR(usp_slot_kind) slots[USP_HOLDER_COUNT];
     usp_name_map texts;
     USP_VECTOR(const char *) files; /* that the state depends on, besides the trace's */
+    usp_map listed_files;           /* the same as a set, by their addresses */
     usp_map lives;                  /* by thread key: what the first pass for `chosen` found */
     bool has_chosen;                /* some thread was */
     bool holds_threads;             /* some part does not let them go */
