@@ -17,8 +17,8 @@ typedef struct interrupt_bundles {
 
 static usp_bundle *make(const usp_bundler *bundler, usp_chunk *chunk)
 {
-    return usp_sum_interrupts(&USP_CONTAINER(bundler, const interrupt_bundles, bundler)->classes,
-                              chunk);
+    const interrupt_bundles *self = USP_CONTAINER(bundler, const interrupt_bundles, bundler);
+    return usp_list_count(&self->classes) ? usp_sum_interrupts(&self->classes, chunk) : NULL;
 }
 
 static bool key_of(const usp_bundler *bundler, const unspool_event *event, uint64_t *key)
