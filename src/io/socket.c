@@ -8,6 +8,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/now.h"
+
 const char *usp_take_endpoint(const char **text, usp_arena *arena, usp_endpoint *endpoint)
 {
     bool bracketed = **text == '[';

@@ -4,7 +4,6 @@
 
 #include "base/arena.h"
 #include "base/error.h"
-#include "base/now.h"
 
 /* How long each of a host's addresses may take to accept a connection. */
 #define USP_CONNECT_PATIENCE_MS 20000
